@@ -1,0 +1,11 @@
+//! Workloads, the baselines that `linreg` is timed against, and an interleaved timer.
+
+mod baselines;
+#[cfg(feature = "mkl")]
+mod mkl;
+mod timing;
+mod workload;
+
+pub use baselines::{baselines, fits};
+pub use timing::{Contender, Role, race};
+pub use workload::{Difficulty, Layout, TARGETS, Target, Workload};

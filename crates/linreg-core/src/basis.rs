@@ -1,0 +1,30 @@
+//! Functions of the input columns, evaluated a block at a time.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use crate::{Block, MatrixView};
+
+/// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
+pub trait Basis: Debug + Send + Sync + 'static {
+    /// The number of functions of `inputs` columns, saturating at `usize::MAX`.
+    fn width(&self, inputs: usize) -> usize;
+
+    /// The name of a function, given the name of each input column.
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String;
+
+    /// Whether the functions are the input columns themselves, and so carry their rounding.
+    fn is_identity(&self) -> bool {
+        false
+    }
+
+    /// Writes `functions` at `rows` of `x` to [`Block::values_mut`], the first of them at 0.
+    /// A function of a value that is not finite must not be finite.
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    );
+}

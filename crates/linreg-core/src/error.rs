@@ -1,0 +1,68 @@
+//! The one error type.
+
+/// The result of any fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Rows, columns and indices count from zero.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    /// An input holds NaN or an infinity.
+    #[error("{argument}[{row}, {column}] is {value}; expected a finite number")]
+    NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
+
+    /// A weight or count is negative, or a sigma is not positive.
+    #[error("{argument}[{row}, 0] is {value:?}; expected {expected}")]
+    BadWeight { argument: &'static str, row: usize, value: f64, expected: &'static str },
+
+    /// An option or a scalar argument is outside its range.
+    #[error("{argument} is {value:?}; expected {expected}")]
+    OutOfRange { argument: &'static str, value: f64, expected: &'static str },
+
+    /// An input has no rows or no columns.
+    #[error("{argument} is empty: it has {nrows} rows and {ncols} columns")]
+    Empty { argument: &'static str, nrows: usize, ncols: usize },
+
+    /// The rows, or the columns, of a nested input differ in length.
+    #[error("{argument}[{index}] has {found} values; expected {expected}, like {argument}[0]")]
+    Ragged { argument: &'static str, index: usize, found: usize, expected: usize },
+
+    /// The size of an argument disagrees with another argument or with the fit.
+    #[error("{argument} has {found} {unit}; expected {expected}, {reason}")]
+    Mismatch {
+        argument: &'static str,
+        unit: &'static str,
+        found: usize,
+        expected: usize,
+        reason: &'static str,
+    },
+
+    /// Two coefficients would have the same name.
+    #[error("names[{index}] is {name:?}, which is already the name of another coefficient")]
+    RepeatedName { index: usize, name: String },
+
+    /// No row is left to fit.
+    #[error("none of the {nrows} rows of x can be used: each has a missing value or zero weight")]
+    NoUsableRows { nrows: usize },
+
+    /// The problem is past a stated limit of size.
+    #[error("{argument} gives {found} {what}; the limit is {limit}")]
+    TooLarge { argument: &'static str, what: &'static str, found: usize, limit: usize },
+
+    /// There is no room for a result with one entry a row.
+    #[error("x has {nrows} rows, and there is not enough memory for a result for each")]
+    OutOfMemory { nrows: usize },
+
+    /// A basis function of finite input is not finite.
+    #[error("basis function {function} is not finite at row {row} of x; rescale x")]
+    BasisNotFinite { row: usize, function: usize },
+
+    /// A result is too large for `f64`.
+    #[error("{what} {index} is beyond the range of f64; rescale x or y")]
+    Overflow { what: &'static str, index: usize },
+
+    /// Rounding would leave no correct digit in the slopes.
+    #[error("{method} would leave no correct digit in the slopes; {advice}")]
+    NoDigits { method: &'static str, advice: &'static str },
+}

@@ -1,0 +1,116 @@
+//! The shift and scale under which rows are summed.
+
+use crate::kernel::{self, Extent};
+use crate::schedule::Plan;
+use crate::{Affine, Block, Dd, Error, Result, Table, WeightKind, exponent_of, times_power_of_two};
+
+/// Scales stay well inside the range of `f64`, even for subnormal data.
+const LARGEST_EXPONENT: i32 = 1000;
+
+/// For each column, a shift near its mean and a power of two near the inverse of its spread.
+///
+/// The shift keeps the digits that a large offset would take. The scale keeps squares from
+/// overflowing or underflowing, and costs no rounding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub(crate) maps: Vec<Affine>,
+    /// Multiplies the square root of each weight.
+    pub(crate) root_scale: f64,
+    /// How many rows the scales come from. If all, looking again would not improve them.
+    pub(crate) surveyed: usize,
+}
+
+impl Frame {
+    /// A frame from a few rows, which the pass corrects if they mislead.
+    pub fn guess(table: &Table<'_>) -> Result<Self> {
+        const SAMPLE_ROWS: usize = 24;
+        Self::survey(&table.sample(SAMPLE_ROWS)).or_else(|_| Self::survey(table))
+    }
+
+    /// A frame from all rows. This is also what finds the first bad cell.
+    pub(crate) fn survey(table: &Table<'_>) -> Result<Self> {
+        let width = table.ncols() + 1;
+        let plan = Plan::new(table.nrows(), 128, 0, 2 * width);
+        let mut total = Extents::default();
+        plan.run(
+            || Block::new(table.isa, plan.block_rows, width, table.has_basis()),
+            |block, segment| {
+                let mut part = Extents::default();
+                for rows in plan.blocks(segment) {
+                    table.load(rows, None, true, block)?;
+                    part.include(Extents::of(block));
+                }
+                Ok(part)
+            },
+            |part| total.include(part),
+        )?;
+        let (weights, columns) =
+            total.columns.split_first().ok_or(Error::NoUsableRows { nrows: table.nrows() })?;
+        let maps = columns.iter().copied().map(map_for).collect();
+        Ok(Self {
+            maps,
+            root_scale: root_scale_for(*weights, table.weight_kind()),
+            surveyed: table.nrows(),
+        })
+    }
+
+    /// Column `j` is multiplied by 2 to this power.
+    pub fn exponent(&self, j: usize) -> i32 {
+        exponent_of(self.maps[j].scale)
+    }
+
+    /// The square root of each weight is multiplied by 2 to this power.
+    pub fn root_exponent(&self) -> i32 {
+        exponent_of(self.root_scale)
+    }
+
+    /// The shift of column `j`, in scaled units.
+    pub fn shift(&self, j: usize) -> f64 {
+        -self.maps[j].offset.hi
+    }
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+    times_power_of_two(1.0, exponent.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT))
+}
+
+pub(crate) fn map_for(Extent { least, most, mean }: Extent) -> Affine {
+    // Clamping makes the shift of a constant column exact.
+    let shift = mean.max(least).min(most);
+    let spread = (most - shift).max(shift - least).min(f64::MAX);
+    let scale = power_of_two(-exponent_of(if spread > 0.0 { spread } else { shift }));
+    Affine { scale, offset: Dd::from(-shift * scale) }
+}
+
+pub(crate) fn root_scale_for(weights: Extent, kind: Option<WeightKind>) -> f64 {
+    match kind {
+        Some(WeightKind::Sigmas) => power_of_two(exponent_of(weights.least)),
+        _ => power_of_two(-exponent_of(weights.most) / 2),
+    }
+}
+
+/// The extent of each column of some rows, weights first. Empty if no row is usable.
+#[derive(Default)]
+struct Extents {
+    rows: usize,
+    columns: Vec<Extent>,
+}
+
+impl Extents {
+    fn of(block: &Block) -> Self {
+        let rows = kernel::tally(block, None).rows;
+        let width = if rows == 0 { 0 } else { block.high.ncols() };
+        Self { rows, columns: (0..width).map(|j| kernel::extent(block, j, rows)).collect() }
+    }
+
+    fn include(&mut self, other: Self) {
+        if self.rows == 0 {
+            return *self = other;
+        }
+        self.rows += other.rows;
+        let share = other.rows as f64 / self.rows as f64;
+        for (mine, theirs) in self.columns.iter_mut().zip(other.columns) {
+            *mine = mine.union(theirs, share);
+        }
+    }
+}

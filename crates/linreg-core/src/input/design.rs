@@ -1,0 +1,119 @@
+//! [`DesignMatrix`], and its implementations for plain Rust containers.
+
+use super::{Layout, MatrixView, Number};
+use crate::{Error, Matrix, Result};
+
+/// Anything that can be read in place as a matrix. A vector is one column.
+///
+/// `Library` is a marker that lets another crate implement this for a foreign type, which the
+/// orphan rule would otherwise forbid. Callers never spell it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read as a matrix or a vector",
+    note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, or Columns",
+    note = "types of ndarray, nalgebra and faer need the linreg feature of that name"
+)]
+pub trait DesignMatrix<Library = Native> {
+    /// A view of the values.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Ragged`], naming `argument`, if the rows differ in length.
+    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>>;
+}
+
+/// Marks the implementations of [`DesignMatrix`] for standard types and this library's own.
+#[derive(Debug)]
+pub enum Native {}
+
+/// One row of a nested input: a number, or an array, `Vec` or slice of numbers.
+pub trait Row: Sized {
+    #[doc(hidden)]
+    fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>>;
+}
+
+impl<T: Number, const N: usize> Row for [T; N] {
+    fn stack<'a>(rows: &'a [Self], _: &'static str) -> Result<MatrixView<'a>> {
+        MatrixView::row_major(rows.as_flattened(), rows.len(), N)
+    }
+}
+
+impl<T: Number> Row for Vec<T> {
+    fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>> {
+        Ok(MatrixView::new(Layout::RowVecs(rows), rows.len(), common_length(rows, argument)?))
+    }
+}
+
+impl<T: Number> Row for &[T] {
+    fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>> {
+        Ok(MatrixView::new(Layout::RowSlices(rows), rows.len(), common_length(rows, argument)?))
+    }
+}
+
+fn common_length<T>(lines: &[impl AsRef<[T]>], argument: &'static str) -> Result<usize> {
+    let expected = lines.first().map_or(0, |line| line.as_ref().len());
+    let mut lengths = lines.iter().map(|line| line.as_ref().len()).enumerate();
+    match lengths.find(|&(_, found)| found != expected) {
+        Some((index, found)) => Err(Error::Ragged { argument, index, found, expected }),
+        None => Ok(expected),
+    }
+}
+
+impl<R: Row> DesignMatrix for [R] {
+    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
+        R::stack(self, argument)
+    }
+}
+
+impl<R: Row, const N: usize> DesignMatrix for [R; N] {
+    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
+        R::stack(self, argument)
+    }
+}
+
+impl<R: Row> DesignMatrix for Vec<R> {
+    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
+        R::stack(self, argument)
+    }
+}
+
+impl<Library, X: DesignMatrix<Library> + ?Sized> DesignMatrix<Library> for &X {
+    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
+        (**self).as_view(argument)
+    }
+}
+
+impl DesignMatrix for MatrixView<'_> {
+    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
+        Ok(*self)
+    }
+}
+
+impl DesignMatrix for Matrix {
+    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
+        MatrixView::column_major(self.as_slice(), self.nrows(), self.ncols())
+    }
+}
+
+/// A matrix whose columns lie in separate slices.
+#[derive(Clone, Debug)]
+pub struct Columns<'a, T = f64> {
+    columns: Vec<&'a [T]>,
+    nrows: usize,
+}
+
+impl<'a, T: Number> Columns<'a, T> {
+    /// Borrows the columns, but not the list of them.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Ragged`] if they differ in length.
+    pub fn new(columns: &[&'a [T]]) -> Result<Self> {
+        Ok(Self { nrows: common_length(columns, "columns")?, columns: columns.to_vec() })
+    }
+}
+
+impl<T: Number> DesignMatrix for Columns<'_, T> {
+    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
+        Ok(MatrixView::new(Layout::Columns(&self.columns), self.nrows, self.columns.len()))
+    }
+}

@@ -1,0 +1,78 @@
+//! The element types that inputs may hold.
+
+use super::{Layout, MatrixView, Row};
+use crate::{ROUNDING_UNIT, Result};
+
+/// An element of an input: `f64`, `f32` or an integer of up to 64 bits.
+pub trait Number: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn to_f64(self) -> f64;
+
+    #[doc(hidden)]
+    fn erase(layout: Layout<'_, Self>) -> Cells<'_>;
+}
+
+macro_rules! numbers {
+    ($($variant:ident($type:ty)),*) => {
+        /// A layout of any element type.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Cells<'a> {
+            $($variant(Layout<'a, $type>)),*
+        }
+
+        $(impl Number for $type {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+
+            fn erase(layout: Layout<'_, Self>) -> Cells<'_> {
+                Cells::$variant(layout)
+            }
+        }
+
+        impl Row for $type {
+            fn stack<'a>(rows: &'a [Self], _: &'static str) -> Result<MatrixView<'a>> {
+                MatrixView::column_major(rows, rows.len(), 1)
+            }
+        })*
+    };
+}
+
+numbers!(
+    F64(f64),
+    F32(f32),
+    U8(u8),
+    U16(u16),
+    U32(u32),
+    U64(u64),
+    Usize(usize),
+    I8(i8),
+    I16(i16),
+    I32(i32),
+    I64(i64),
+    Isize(isize)
+);
+
+/// Evaluates `$body` with `$layout` bound to the typed layout inside `$cells`.
+macro_rules! with_cells {
+    ($cells:expr, |$layout:ident| $body:expr) => {
+        with_cells!($cells, $layout, $body, F64 F32 U8 U16 U32 U64 Usize I8 I16 I32 I64 Isize)
+    };
+    ($cells:expr, $layout:ident, $body:expr, $($variant:ident)*) => {
+        match $cells {
+            $($crate::input::Cells::$variant($layout) => $body),*
+        }
+    };
+}
+pub(crate) use with_cells;
+
+impl Cells<'_> {
+    /// The largest relative error with which these numbers were stored.
+    pub(crate) fn rounding_unit(&self) -> f64 {
+        match self {
+            Self::F32(_) => f64::from(f32::EPSILON) / 2.0,
+            _ => ROUNDING_UNIT,
+        }
+    }
+}

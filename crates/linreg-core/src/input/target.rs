@@ -1,0 +1,130 @@
+//! Targets, with or without weights.
+
+use super::{DesignMatrix, MatrixView, Native};
+use crate::{Error, Result};
+
+/// What a row's weight means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WeightKind {
+    /// See [`Weighted::precision`].
+    Precision,
+    /// See [`Weighted::counts`].
+    Counts,
+    /// See [`Weighted::sigmas`].
+    Sigmas,
+}
+
+impl WeightKind {
+    pub(crate) fn argument(self) -> &'static str {
+        match self {
+            Self::Precision => "weights",
+            Self::Counts => "counts",
+            Self::Sigmas => "sigmas",
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn allows(self, value: f64) -> bool {
+        let least = if self == Self::Sigmas { f64::from_bits(1) } else { 0.0 };
+        (value >= least) & (value <= f64::MAX)
+    }
+
+    pub(crate) fn reject(self, row: usize, value: f64) -> Error {
+        let argument = self.argument();
+        if !value.is_finite() {
+            return Error::NotFinite { argument, row, column: 0, value };
+        }
+        let expected = if self == Self::Sigmas { "a positive number" } else { "zero or more" };
+        Error::BadWeight { argument, row, value, expected }
+    }
+}
+
+/// Targets with a weight for each row. The fit reports any fault in either.
+#[derive(Clone, Debug)]
+pub struct Weighted<'a>(Result<Observed<'a>>);
+
+impl<'a> Weighted<'a> {
+    /// Row n has noise variance σ²/wₙ, with σ² estimated. A row of weight zero is left out.
+    pub fn precision<A, B>(
+        y: &'a (impl DesignMatrix<A> + ?Sized),
+        weights: &'a (impl DesignMatrix<B> + ?Sized),
+    ) -> Self {
+        Self::new(y, WeightKind::Precision, weights)
+    }
+
+    /// Row n stands for cₙ equal rows. Counts may be integers or floats.
+    pub fn counts<A, B>(
+        y: &'a (impl DesignMatrix<A> + ?Sized),
+        counts: &'a (impl DesignMatrix<B> + ?Sized),
+    ) -> Self {
+        Self::new(y, WeightKind::Counts, counts)
+    }
+
+    /// Row n has the known noise standard deviation sₙ. Standard errors are not rescaled by the
+    /// residuals, and tests and intervals use the normal distribution.
+    pub fn sigmas<A, B>(
+        y: &'a (impl DesignMatrix<A> + ?Sized),
+        sigmas: &'a (impl DesignMatrix<B> + ?Sized),
+    ) -> Self {
+        Self::new(y, WeightKind::Sigmas, sigmas)
+    }
+
+    fn new<A, B>(
+        y: &'a (impl DesignMatrix<A> + ?Sized),
+        kind: WeightKind,
+        weights: &'a (impl DesignMatrix<B> + ?Sized),
+    ) -> Self {
+        Self(y.as_view("y").and_then(|y| {
+            let weights = weights.as_view(kind.argument())?.into_column(kind.argument())?;
+            Ok(Observed { y, weights: Some((kind, weights)) })
+        }))
+    }
+}
+
+/// Views of the targets and of their weights.
+#[derive(Clone, Copy, Debug)]
+pub struct Observed<'a> {
+    pub(crate) y: MatrixView<'a>,
+    pub(crate) weights: Option<(WeightKind, MatrixView<'a>)>,
+}
+
+impl<'a> Observed<'a> {
+    /// The targets, a column each.
+    pub fn y(&self) -> MatrixView<'a> {
+        self.y
+    }
+
+    /// Requires one target.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Mismatch`] if there are several.
+    pub fn single(self) -> Result<Self> {
+        self.y.require_cells("y")?;
+        Ok(Self { y: self.y.into_column("y")?, ..self })
+    }
+}
+
+/// What a model is fitted to: any [`DesignMatrix`] with a column for each target, or a
+/// [`Weighted`] one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read as a target",
+    note = "pass a slice, array or Vec of numbers, a Weighted, or a vector of an enabled library"
+)]
+pub trait Target<Library = Native> {
+    #[doc(hidden)]
+    fn observed(&self) -> Result<Observed<'_>>;
+}
+
+impl<Library, Y: DesignMatrix<Library> + ?Sized> Target<Library> for Y {
+    fn observed(&self) -> Result<Observed<'_>> {
+        Ok(Observed { y: self.as_view("y")?, weights: None })
+    }
+}
+
+impl Target for Weighted<'_> {
+    fn observed(&self) -> Result<Observed<'_>> {
+        self.0.clone()
+    }
+}

@@ -1,0 +1,144 @@
+//! Kernels that work on one column at a time. The compiler vectorises most of them.
+
+use std::ops::Range;
+
+use super::lanes::{Lanes, vectors};
+use super::{Affine, ROW_MULTIPLE, dispatch};
+use crate::{Block, Dd, InstructionSet};
+
+/// Multiplies each row by its entry in column 0. A zero there wipes out even a NaN.
+pub fn weigh(block: &mut Block) {
+    let panel = &mut block.high;
+    dispatch!(block.isa, |_| for j in 1..panel.ncols() {
+        let (roots, column) = panel.first_and(j);
+        for (value, &root) in column.iter_mut().zip(&*roots) {
+            *value = if root == 0.0 { 0.0 } else { *value * root };
+        }
+    });
+}
+
+/// Maps the value columns in double-double and, if `weighted`, weighs them as [`weigh`] does.
+pub fn standardise(block: &mut Block, maps: &[Affine], weighted: bool) {
+    let Block { high, low, isa } = block;
+    dispatch!(isa, |_| for (j, map) in (1..).zip(maps) {
+        let ((root_high, high), (root_low, low)) = (high.first_and(j), low.first_and(j));
+        let roots = root_high.iter().zip(&*root_low);
+        for ((high, low), (&hi, &lo)) in high.iter_mut().zip(low).zip(roots) {
+            let mut value = Dd { hi: *high, lo: *low }.scaled(map.scale) + map.offset;
+            if weighted {
+                value = if hi == 0.0 { Dd::ZERO } else { value * Dd { hi, lo } };
+            }
+            (*high, *low) = (value.hi, value.lo);
+        }
+    });
+}
+
+/// Replaces the numbers in column `at` by their `powers`, a column each.
+pub fn raise(block: &mut Block, at: usize, powers: Range<usize>) {
+    let Block { high, low, isa } = block;
+    dispatch!(isa, |_| for top in (0..high.nrows()).step_by(ROW_MULTIPLE) {
+        let rows = top..top + ROW_MULTIPLE;
+        let mut base = [0.0; ROW_MULTIPLE];
+        base.copy_from_slice(&high.padded(at)[rows.clone()]);
+        let (mut hi, mut lo) = ([1.0; ROW_MULTIPLE], [0.0; ROW_MULTIPLE]);
+        // Squaring reaches a late first power in few steps.
+        for bit in (0..usize::BITS - (powers.start - 1).leading_zeros()).rev() {
+            let odd = (powers.start - 1) >> bit & 1 == 1;
+            for i in 0..ROW_MULTIPLE {
+                let value = Dd { hi: hi[i], lo: lo[i] };
+                Dd { hi: hi[i], lo: lo[i] } =
+                    value * value * Dd::from(if odd { base[i] } else { 1.0 });
+            }
+        }
+        for j in at..at + powers.len() {
+            for i in 0..ROW_MULTIPLE {
+                Dd { hi: hi[i], lo: lo[i] } = Dd { hi: hi[i], lo: lo[i] } * Dd::from(base[i]);
+            }
+            high.padded_mut(j)[rows.clone()].copy_from_slice(&hi);
+            low.padded_mut(j)[rows.clone()].copy_from_slice(&lo);
+        }
+    });
+}
+
+/// Makes `marks[i]` NaN if `column[i]` is not finite, and otherwise leaves it as it is.
+pub fn mark_non_finite(isa: InstructionSet, marks: &mut [f64], column: &[f64]) {
+    add_multiple(isa, marks, 0.0, column);
+}
+
+/// Adds `factor * terms` to `sums`, entry by entry.
+pub fn add_multiple(isa: InstructionSet, sums: &mut [f64], factor: f64, terms: &[f64]) {
+    dispatch!(isa, |_| for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += factor * term;
+    });
+}
+
+/// Adds `factor` times column `j` to column 0, in double-double.
+pub fn add_to_first(block: &mut Block, j: usize, factor: Dd) {
+    let Block { high, low, isa } = block;
+    let ((sum_high, high), (sum_low, low)) = (high.first_and(j), low.first_and(j));
+    dispatch!(isa, |_| for ((sum_hi, sum_lo), (hi, lo)) in
+        sum_high.iter_mut().zip(sum_low).zip(high.iter().zip(&*low))
+    {
+        Dd { hi: *sum_hi, lo: *sum_lo } =
+            Dd { hi: *sum_hi, lo: *sum_lo } + factor * Dd { hi: *hi, lo: *lo };
+    });
+}
+
+/// The inner product, in double-double, of a column of one exact block and one of another.
+pub fn dot_extended((a, i): (&Block, usize), (b, j): (&Block, usize)) -> Dd {
+    const CHAINS: usize = 8;
+    let parts = [a.high.padded(i), a.low.padded(i), b.high.padded(j), b.low.padded(j)];
+    let [a_hi, a_lo, b_hi, b_lo] = parts.map(|part| part.as_chunks::<CHAINS>().0);
+    dispatch!(a.isa, |_| {
+        let (mut hi, mut lo) = ([0.0; CHAINS], [0.0; CHAINS]);
+        for ((a_hi, a_lo), (b_hi, b_lo)) in a_hi.iter().zip(a_lo).zip(b_hi.iter().zip(b_lo)) {
+            for k in 0..CHAINS {
+                let product = Dd { hi: a_hi[k], lo: a_lo[k] } * Dd { hi: b_hi[k], lo: b_lo[k] };
+                Dd { hi: hi[k], lo: lo[k] } = Dd { hi: hi[k], lo: lo[k] } + product;
+            }
+        }
+        hi.into_iter().zip(lo).map(|(hi, lo)| Dd { hi, lo }).sum()
+    })
+}
+
+/// The range and the rough mean of some numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub least: f64,
+    pub most: f64,
+    pub mean: f64,
+}
+
+impl Extent {
+    /// The extent of both, where `other` has the given `share` of the numbers.
+    pub fn union(self, other: Self, share: f64) -> Self {
+        let mean = self.mean * (1.0 - share) + other.mean * share;
+        Self { least: self.least.min(other.least), most: self.most.max(other.most), mean }
+    }
+}
+
+/// The extent of column `j` over the `count` rows that are not zero in column 0.
+pub fn extent(block: &Block, j: usize, count: usize) -> Extent {
+    let (weights, values) = (block.high.padded(0), block.high.padded(j));
+    dispatch!(block.isa, |simd| extent_of(simd, weights, values, count))
+}
+
+#[inline(always)]
+fn extent_of<S: Lanes>(simd: S, weights: &[f64], values: &[f64], count: usize) -> Extent {
+    let zero = simd.splat_f64s(0.0);
+    let (mut least, mut most) =
+        (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(f64::NEG_INFINITY));
+    // Dividing first cannot overflow.
+    let (mut mean, share) = (zero, simd.splat_f64s(1.0 / count as f64));
+    for (&weight, &value) in vectors(simd, weights).iter().zip(vectors(simd, values)) {
+        let absent = simd.equal_f64s(weight, zero);
+        least = simd.select_f64s(absent, least, simd.min_f64s(least, value));
+        most = simd.select_f64s(absent, most, simd.max_f64s(most, value));
+        mean = simd.select_f64s(absent, mean, simd.mul_add_e_f64s(value, share, mean));
+    }
+    Extent {
+        least: simd.reduce_min_f64s(least),
+        most: simd.reduce_max_f64s(most),
+        mean: simd.reduce_sum_f64s(mean),
+    }
+}

@@ -1,0 +1,120 @@
+//! Cross-products in `f64` of a panel with few columns, where general matrix products are slow.
+
+use super::lanes::{Lanes, vectors, vectors_mut};
+use super::{Ahead, dispatch, packed};
+use crate::block::Aligned;
+use crate::{Dd, InstructionSet, Panel};
+
+/// A packed upper triangle with a whole vector for each entry, so that lanes are added up once
+/// in a while instead of once a block.
+pub struct NarrowGram {
+    isa: InstructionSet,
+    sums: Aligned,
+}
+
+impl NarrowGram {
+    pub fn new(isa: InstructionSet, width: usize) -> Self {
+        Self { isa, sums: Aligned::zeros(packed(0, width) * isa.lanes()) }
+    }
+
+    pub fn add(&mut self, panel: &Panel, ahead: &mut Ahead) {
+        let sums = self.sums.as_mut_slice();
+        dispatch!(self.isa, |simd| add_panel(simd, panel, sums, ahead));
+    }
+
+    /// The packed sums so far. They start again from zero.
+    pub fn take(&mut self) -> Vec<Dd> {
+        let sums = self.sums.as_mut_slice();
+        dispatch!(self.isa, |simd| take_sums(simd, sums))
+    }
+}
+
+#[inline(always)]
+fn take_sums<S: Lanes>(simd: S, sums: &mut [f64]) -> Vec<Dd> {
+    let sums = vectors_mut(simd, sums);
+    let mut totals = vec![Dd::ZERO; sums.len()];
+    for (total, sum) in totals.iter_mut().zip(sums) {
+        total.hi = simd.reduce_sum_f64s(std::mem::replace(sum, simd.splat_f64s(0.0)));
+    }
+    totals
+}
+
+#[inline(always)]
+fn add_panel<S: Lanes>(simd: S, panel: &Panel, sums: &mut [f64], ahead: &mut Ahead) {
+    let mut tiles = Tiles { simd, panel, sums: vectors_mut(simd, sums), ahead };
+    // The largest square of sums that leaves registers for its operands.
+    match (S::ROOMY, panel.ncols() % if S::ROOMY { 5 } else { 3 }) {
+        (true, 0) => tiles.cover::<5, 5>(),
+        (true, 1) => tiles.cover::<1, 5>(),
+        (true, 2) => tiles.cover::<2, 5>(),
+        (true, 3) => tiles.cover::<3, 5>(),
+        (true, _) => tiles.cover::<4, 5>(),
+        (false, 0) => tiles.cover::<3, 3>(),
+        (false, 1) => tiles.cover::<1, 3>(),
+        (false, _) => tiles.cover::<2, 3>(),
+    }
+}
+
+struct Tiles<'a, S: Lanes> {
+    simd: S,
+    panel: &'a Panel,
+    sums: &'a mut [S::f64s],
+    ahead: &'a mut Ahead,
+}
+
+impl<S: Lanes> Tiles<'_, S> {
+    /// Covers the triangle, with the columns in a group of `FIRST` and then groups of `SIDE`.
+    #[inline(always)]
+    fn cover<const FIRST: usize, const SIDE: usize>(&mut self) {
+        self.tile::<FIRST, FIRST, true>(0, 0);
+        for left in (FIRST..self.panel.ncols()).step_by(SIDE) {
+            self.tile::<SIDE, SIDE, true>(left, left);
+            self.tile::<FIRST, SIDE, false>(0, left);
+            for top in (FIRST..left).step_by(SIDE) {
+                self.tile::<SIDE, SIDE, false>(top, left);
+            }
+        }
+    }
+
+    /// Keeps one tile of sums in registers while it walks the rows.
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "indices let the loops unroll into registers")]
+    fn tile<const DOWN: usize, const ACROSS: usize, const DIAGONAL: bool>(
+        &mut self,
+        top: usize,
+        left: usize,
+    ) {
+        let simd = self.simd;
+        let zero = simd.splat_f64s(0.0);
+        let steps = self.panel.nrows().div_ceil(S::F64_LANES);
+        let stride = self.panel.stride() / S::F64_LANES;
+        let cells = vectors(simd, self.panel.as_slice());
+        assert!(steps <= stride && (top + DOWN).max(left + ACROSS) * stride <= cells.len());
+        let mut streams = self.ahead.take::<2>(S::F64_LANES);
+
+        let mut tile = [[zero; DOWN]; ACROSS];
+        for step in 0..steps {
+            streams[0].advance();
+            streams[1].advance();
+            // SAFETY: the assertion above covers every step of every column of the tile.
+            let load = |column: usize| unsafe { *cells.get_unchecked(column * stride + step) };
+            let mut down = [zero; DOWN];
+            for i in 0..DOWN {
+                down[i] = load(top + i);
+            }
+            for j in 0..ACROSS {
+                let across = if DIAGONAL { down[j] } else { load(left + j) };
+                for i in 0..if DIAGONAL { j + 1 } else { DOWN } {
+                    tile[j][i] = simd.mul_add_e_f64s(down[i], across, tile[j][i]);
+                }
+            }
+        }
+        for j in 0..ACROSS {
+            let count = if DIAGONAL { j + 1 } else { DOWN };
+            let sums = &mut self.sums[packed(top, left + j)..][..count];
+            for i in 0..count {
+                sums[i] = simd.add_f64s(sums[i], tile[j][i]);
+            }
+        }
+    }
+}

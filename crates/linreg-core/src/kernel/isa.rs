@@ -1,0 +1,111 @@
+//! Run-time choice of instruction set.
+
+use std::fmt;
+
+use crate::Dd;
+
+/// A SIMD instruction set that this processor has.
+///
+/// Each keeps the same promises, but their last bits differ.
+#[derive(Clone, Copy)]
+pub struct InstructionSet(pub(crate) Isa);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Isa {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+    Portable,
+}
+
+/// Compiles `$body` for every instruction set, and runs the one that `$isa` names.
+/// Whatever it calls must be `#[inline(always)]` to be compiled likewise.
+macro_rules! dispatch {
+    ($isa:expr, |$simd:pat_param| $body:expr) => {
+        match $isa.0 {
+            #[cfg(target_arch = "x86_64")]
+            $crate::kernel::Isa::Avx512(token) => dispatch!(@on token, $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::kernel::Isa::Avx2(token) => dispatch!(@on token, $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::kernel::Isa::Neon(token) => dispatch!(@on token, $simd, $body),
+            $crate::kernel::Isa::Portable => dispatch!(@on pulp::Scalar, $simd, $body),
+        }
+    };
+    (@on $token:expr, $simd:pat_param, $body:expr) => {
+        $crate::kernel::run_on($token, #[inline(always)] || {
+            let $simd = $token;
+            $body
+        })
+    };
+}
+pub(crate) use dispatch;
+
+/// The `FnOnce` bound matters: any other closure is called through a shim that is not inlined,
+/// and so is compiled without the instruction set.
+#[inline(always)]
+pub(crate) fn run_on<R>(simd: impl pulp::Simd, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
+}
+
+impl InstructionSet {
+    /// Every instruction set that this processor can run, fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Isa::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Isa::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Isa::Neon),
+            Some(Isa::Portable),
+        ]
+        .into_iter()
+        .flatten()
+        .map(Self)
+    }
+
+    /// `"AVX-512"`, `"AVX2"`, `"NEON"` or `"portable"`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon(_) => "NEON",
+            Isa::Portable => "portable",
+        }
+    }
+
+    pub(crate) fn lanes(self) -> usize {
+        fn of<S: pulp::Simd>(_: S) -> usize {
+            S::F64_LANES
+        }
+        dispatch!(self, |simd| of(simd))
+    }
+
+    /// Adds `factor * terms` to `sums`, entry by entry.
+    #[doc(hidden)]
+    pub fn add_multiple(self, sums: &mut [Dd], factor: Dd, terms: &[Dd]) {
+        dispatch!(self, |_| for (sum, &term) in sums.iter_mut().zip(terms) {
+            *sum += factor * term;
+        });
+    }
+}
+
+impl Default for InstructionSet {
+    /// The fastest one.
+    fn default() -> Self {
+        Self::available().next().unwrap_or(Self(Isa::Portable))
+    }
+}
+
+impl fmt::Debug for InstructionSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,41 @@
+//! SIMD kernels, chosen at run time. All of this crate's `unsafe` code is in here.
+//!
+//! A vector always holds neighbouring rows of one column, so a kernel is written once for any
+//! number of lanes.
+
+#![allow(unsafe_code)]
+
+mod columns;
+mod extended;
+mod gram;
+mod isa;
+mod lanes;
+mod prefetch;
+mod read;
+mod strided;
+mod weights;
+mod whiten;
+
+pub(crate) use columns::{
+    Extent, add_multiple, add_to_first, dot_extended, extent, mark_non_finite, raise, standardise,
+    weigh,
+};
+pub(crate) use extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
+pub(crate) use gram::NarrowGram;
+pub use isa::InstructionSet;
+pub(crate) use isa::{Isa, dispatch, run_on};
+pub(crate) use prefetch::Ahead;
+pub use read::Affine;
+pub(crate) use read::{Request, read};
+pub(crate) use strided::Strided;
+pub(crate) use weights::{all_allowed, take_roots, tally};
+pub(crate) use whiten::whiten;
+
+/// Panels are padded to a multiple of this many rows: the tallest tile of any kernel.
+pub(crate) const ROW_MULTIPLE: usize = 32;
+
+/// Where entry (i, j), i ≤ j, of a packed upper triangle is.
+#[inline(always)]
+pub(crate) fn packed(i: usize, j: usize) -> usize {
+    j * (j + 1) / 2 + i
+}

@@ -1,0 +1,98 @@
+//! Fetches the next block from memory while the arithmetic of this one runs.
+
+use std::ops::Range;
+
+use crate::MatrixView;
+use crate::input::{Layout, with_cells};
+
+/// A run of memory to touch at an even pace: one step for each vector of rows in a tile.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    next: *const u8,
+    step: isize,
+}
+
+impl Stream {
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        // SAFETY: a prefetch is a hint that never faults, whatever the address.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(self.next.cast());
+        }
+        self.next = self.next.wrapping_offset(self.step);
+    }
+}
+
+/// The memory that the next block will read, cut into streams the size of one of its columns.
+#[derive(Default)]
+pub struct Ahead {
+    /// Each stream's start, and its bytes for each row.
+    streams: Vec<(*const u8, isize)>,
+    taken: usize,
+    /// The tiles that the last block had, and that this one has had so far.
+    tiles: (usize, usize),
+}
+
+impl Ahead {
+    /// Starts a new block.
+    pub fn clear(&mut self) {
+        self.streams.clear();
+        self.taken = 0;
+        self.tiles = (self.tiles.1, 0);
+    }
+
+    pub fn add(&mut self, view: &MatrixView<'_>, rows: &Range<usize>, columns: Range<usize>) {
+        if view.step == 1 && !rows.is_empty() {
+            with_cells!(view.cells, |layout| self.add_layout(layout, rows, columns));
+        }
+    }
+
+    fn add_layout<T: Copy>(
+        &mut self,
+        layout: Layout<'_, T>,
+        rows: &Range<usize>,
+        columns: Range<usize>,
+    ) {
+        let size = size_of::<T>() as isize;
+        match layout {
+            Layout::Strided(cells) => match cells.strides() {
+                (down @ -2..=2, _) => {
+                    let starts = columns.map(|j| cells.address(rows.start, j).cast());
+                    self.streams.extend(starts.map(|start| (start, down * size)));
+                }
+                (down, _) if down.unsigned_abs() <= 2 * columns.len() => {
+                    let (first, direction) =
+                        (cells.address(rows.start, columns.start), down.signum());
+                    let starts = (0..down.abs())
+                        .map(|k| first.wrapping_offset(direction * k * rows.len() as isize));
+                    self.streams.extend(starts.map(|start| (start.cast(), direction * size)));
+                }
+                _ => {}
+            },
+            Layout::Columns(all) => {
+                self.streams.extend(
+                    all[columns].iter().map(|column| (column[rows.start..].as_ptr().cast(), size)),
+                );
+            }
+            Layout::RowVecs(_) | Layout::RowSlices(_) => {}
+        }
+    }
+
+    /// The streams for the next tile, so that all are spread evenly over the block's tiles.
+    /// A tile with none due gets one that stands still.
+    #[inline(always)]
+    pub fn take<const N: usize>(&mut self, lanes: usize) -> [Stream; N] {
+        self.tiles.1 += 1;
+        let mut due = [Stream { next: std::ptr::from_ref(self).cast(), step: 0 }; N];
+        for stream in &mut due {
+            let behind = self.taken * self.tiles.0 < self.streams.len() * self.tiles.1;
+            if let (true, Some(&(next, bytes))) = (behind, self.streams.get(self.taken)) {
+                *stream = Stream { next, step: bytes * lanes as isize };
+                self.taken += 1;
+            }
+        }
+        due
+    }
+}

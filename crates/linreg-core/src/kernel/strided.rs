@@ -1,0 +1,92 @@
+//! Memory at any pair of strides, which no safe slice can describe.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::{Error, MatrixView, Number, Result};
+
+/// Invariant: for each i and j within `shape`, `origin + i·strides.0 + j·strides.1` may be read
+/// for `'a`.
+#[derive(Clone, Copy, Debug)]
+pub struct Strided<'a, T> {
+    origin: *const T,
+    shape: (usize, usize),
+    strides: (isize, isize),
+    borrow: PhantomData<&'a T>,
+}
+
+// SAFETY: this is a shared borrow of `T`s, like `&[T]`.
+unsafe impl<T: Sync> Send for Strided<'_, T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Strided<'_, T> {}
+
+impl<'a> MatrixView<'a> {
+    /// Views another library's matrix. Strides count elements, and may be zero or negative.
+    ///
+    /// # Safety
+    ///
+    /// For each `i < shape.0` and `j < shape.1`, the element `i * strides.0 + j * strides.1`
+    /// places from `origin` must be initialised, in the same allocation, and unchanged for `'a`.
+    pub unsafe fn from_raw_parts<T: Number>(
+        origin: *const T,
+        shape: (usize, usize),
+        strides: (isize, isize),
+    ) -> Self {
+        Self::strided(Strided { origin, shape, strides, borrow: PhantomData })
+    }
+}
+
+impl<'a, T: Copy> Strided<'a, T> {
+    pub(crate) fn column_major(data: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
+        let expected = nrows.saturating_mul(ncols);
+        if data.len() != expected {
+            let (found, reason) = (data.len(), "which is nrows × ncols");
+            return Err(Error::Mismatch {
+                argument: "data",
+                unit: "values",
+                found,
+                expected,
+                reason,
+            });
+        }
+        let strides = (1, nrows as isize);
+        Ok(Self { origin: data.as_ptr(), shape: (nrows, ncols), strides, borrow: PhantomData })
+    }
+
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        self.shape
+    }
+
+    pub(crate) fn strides(&self) -> (isize, isize) {
+        self.strides
+    }
+
+    pub(crate) fn transpose(self) -> Self {
+        let (shape, strides) = ((self.shape.1, self.shape.0), (self.strides.1, self.strides.0));
+        Self { shape, strides, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn address(&self, i: usize, j: usize) -> *const T {
+        let (down, across) = self.strides;
+        let offset =
+            (i as isize).wrapping_mul(down).wrapping_add((j as isize).wrapping_mul(across));
+        self.origin.wrapping_offset(offset)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, i: usize, j: usize) -> T {
+        assert!(i < self.shape.0 && j < self.shape.1);
+        // SAFETY: the cell is within the shape.
+        unsafe { *self.address(i, j) }
+    }
+
+    /// Part of row `i`, whose cells must be neighbours.
+    #[inline(always)]
+    pub(crate) fn row(&self, i: usize, columns: Range<usize>) -> &'a [T] {
+        assert!(self.strides.1 == 1 && columns.start < columns.end && columns.end <= self.shape.1);
+        assert!(i < self.shape.0);
+        // SAFETY: the cells are within the shape, and the slice covers them and nothing else.
+        unsafe { std::slice::from_raw_parts(self.address(i, columns.start), columns.len()) }
+    }
+}

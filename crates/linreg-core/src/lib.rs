@@ -1,0 +1,42 @@
+//! The part of `linreg` that reads rows: input views, the block pass into [`SufficientStats`],
+//! all double-double arithmetic, and the [`Solver`] interface that backends implement.
+//!
+//! This crate names no linear algebra library. Applications depend on `linreg`, which
+//! re-exports what they need.
+
+mod basis;
+mod block;
+mod combine;
+mod dd;
+mod engine;
+mod error;
+mod frame;
+mod input;
+mod kernel;
+mod matrix;
+mod pass;
+mod schedule;
+mod solver;
+mod stats;
+mod sweep;
+mod table;
+mod transposed;
+
+pub use basis::Basis;
+pub use block::{Block, Panel};
+pub use combine::Combination;
+pub use dd::{Dd, ROUNDING_UNIT, exponent_of, times_power_of_two};
+pub use engine::{Backend, Engine};
+pub use error::{Error, Result};
+pub use frame::Frame;
+pub use input::{
+    Columns, DesignMatrix, MatrixView, Native, Number, Observed, Row, Target, WeightKind, Weighted,
+};
+pub use kernel::{Affine, InstructionSet};
+pub use matrix::{Matrix, dot, norm};
+pub use pass::{CrossProducts, Rounding, Summation, Whitening};
+pub use solver::{Solve, Solver, Svd};
+pub use stats::SufficientStats;
+pub use sweep::Sweep;
+pub use table::{Missing, Table, Tally};
+pub use transposed::{ColumnMoments, Transposed};

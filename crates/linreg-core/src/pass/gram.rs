@@ -1,0 +1,198 @@
+//! The plain, whitened and extended routes.
+//!
+//! Sums stay in `f64` for a few blocks and are then carried into double-double, so their error
+//! does not grow with the number of rows.
+
+use std::ops::Range;
+
+use super::{CrossProducts, Rounding, Rows, Summation, pack};
+use crate::kernel::{self, Ahead, EXTENDED_BLOCK_VECTORS, NarrowGram, ROW_MULTIPLE, packed};
+use crate::schedule::Plan;
+use crate::{Block, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Tally};
+
+/// Past this many columns the backend's products win.
+const NARROW: usize = 160;
+
+const BLOCKS_PER_CARRY: usize = 16;
+
+/// The roundings outside the chain of additions: shift, weight, lane sum and factorization.
+const OTHER_ROUNDINGS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kernel {
+    Narrow,
+    Backend,
+    Extended,
+}
+
+impl Kernel {
+    fn choose(summation: Summation<'_>, width: usize) -> Self {
+        match summation {
+            Summation::Extended => Self::Extended,
+            Summation::Plain | Summation::Whitened(_) if width <= NARROW => Self::Narrow,
+            _ => Self::Backend,
+        }
+    }
+
+    fn block_rows(self, width: usize, lanes: usize) -> usize {
+        /// The numbers that fit the first-level cache beside the sums and the incoming rows.
+        const NEAR: usize = 3072;
+        let vectors = match self {
+            Self::Backend => return 256,
+            Self::Extended => EXTENDED_BLOCK_VECTORS,
+            Self::Narrow if (NEAR / 32..NEAR / 16).contains(&(width * lanes)) => 16,
+            Self::Narrow => 32,
+        };
+        (vectors * lanes).next_multiple_of(ROW_MULTIPLE)
+    }
+
+    fn rounding(self, plan: &Plan, lanes: usize) -> Rounding {
+        let carried = plan.blocks_per_segment().min(BLOCKS_PER_CARRY) + OTHER_ROUNDINGS;
+        let units = match self {
+            Self::Narrow => (plan.block_rows.div_ceil(lanes) + carried) as f64,
+            Self::Backend => (plan.block_rows + carried) as f64,
+            Self::Extended => {
+                Rounding::EXTENDED_UNITS * ROUNDING_UNIT
+                    + (plan.segments() as f64).sqrt() * ROUNDING_UNIT
+            }
+        };
+        Rounding { products: units * ROUNDING_UNIT, ..Rounding::default() }
+    }
+}
+
+impl Rounding {
+    /// The error of a double-double sum or factorization, in units of u².
+    pub(super) const EXTENDED_UNITS: f64 = 64.0;
+}
+
+pub(super) fn sum(
+    source: &dyn Rows,
+    summation: Summation<'_>,
+    engine: &Engine,
+) -> Result<(CrossProducts, Tally)> {
+    let ((nrows, width), lanes) = (source.shape(), engine.isa.lanes());
+    let kernel = Kernel::choose(summation, width);
+    let effort = match summation {
+        Summation::Extended => 6,
+        Summation::Whitened(_) => 2,
+        _ => 1,
+    };
+    let least_rows = if kernel == Kernel::Backend { 2048 } else { 512 / effort };
+    let row_cycles = width + effort * width * width / (4 * lanes);
+    let plan = Plan::new(nrows, kernel.block_rows(width, lanes), least_rows, row_cycles);
+
+    let mut total = Part::default();
+    plan.run(
+        || Worker::new(source, kernel, &plan, engine),
+        |worker, segment| worker.sum(source, summation, &plan, segment),
+        |part| total.add(part, engine),
+    )?;
+    let mut products = CrossProducts {
+        width,
+        sums: total.sums,
+        rounding: kernel.rounding(&plan, lanes),
+        triangle: None,
+    };
+    if let Summation::Whitened(whitening) = summation {
+        whitening.undo(&mut products, engine);
+    }
+    Ok((products, total.tally))
+}
+
+#[derive(Default)]
+struct Part {
+    /// Empty until something is added.
+    sums: Vec<Dd>,
+    tally: Tally,
+}
+
+impl Part {
+    fn add(&mut self, other: Self, engine: &Engine) {
+        self.tally += other.tally;
+        self.add_sums(other.sums, engine);
+    }
+
+    fn add_sums(&mut self, sums: Vec<Dd>, engine: &Engine) {
+        if self.sums.is_empty() {
+            self.sums = sums;
+        } else {
+            engine.isa.add_multiple(&mut self.sums, Dd::ONE, &sums);
+        }
+    }
+}
+
+enum Running {
+    Narrow(NarrowGram),
+    Backend(Matrix),
+    Extended,
+}
+
+/// One thread's buffers.
+struct Worker<'a> {
+    engine: &'a Engine,
+    block: Block,
+    running: Running,
+    ahead: Ahead,
+}
+
+impl<'a> Worker<'a> {
+    fn new(source: &dyn Rows, kernel: Kernel, plan: &Plan, engine: &'a Engine) -> Self {
+        let width = source.shape().1;
+        let running = match kernel {
+            Kernel::Narrow => Running::Narrow(NarrowGram::new(engine.isa, width)),
+            Kernel::Backend => Running::Backend(Matrix::zeros(width, width)),
+            Kernel::Extended => Running::Extended,
+        };
+        let exact = kernel == Kernel::Extended || source.needs_low_parts();
+        Self {
+            engine,
+            block: Block::new(engine.isa, plan.block_rows, width, exact),
+            running,
+            ahead: Ahead::default(),
+        }
+    }
+
+    fn sum(
+        &mut self,
+        source: &dyn Rows,
+        summation: Summation<'_>,
+        plan: &Plan,
+        segment: Range<usize>,
+    ) -> Result<Part> {
+        let Self { engine, block, running, ahead } = self;
+        let mut part = Part::default();
+        for (count, rows) in (1..).zip(plan.blocks(segment.clone())) {
+            let next = rows.end..segment.end.min(rows.end + plan.block_rows);
+            part.tally += source.fill(rows, block)?;
+            ahead.clear();
+            source.look_ahead(&next, ahead);
+            let carry = next.is_empty() || count % BLOCKS_PER_CARRY == 0;
+            match running {
+                Running::Narrow(gram) => {
+                    if let Summation::Whitened(whitening) = summation {
+                        kernel::whiten(engine.isa, &mut block.high, &whitening.unit, ahead);
+                    }
+                    gram.add(&block.high, ahead);
+                    if carry {
+                        part.add_sums(gram.take(), engine);
+                    }
+                }
+                Running::Backend(gram) => {
+                    if let Summation::Whitened(whitening) = summation {
+                        engine.backend.divide_by_triangle(&mut block.high, &whitening.unit);
+                    }
+                    engine.backend.add_gram(&block.high, gram);
+                    if carry {
+                        part.add_sums(pack(gram), engine);
+                        (0..gram.ncols()).for_each(|j| gram.column_mut(j)[..=j].fill(0.0));
+                    }
+                }
+                Running::Extended => {
+                    part.sums.resize(packed(0, block.high.ncols()), Dd::ZERO);
+                    kernel::add_extended_gram(block, &mut part.sums, ahead);
+                }
+            }
+        }
+        Ok(part)
+    }
+}

@@ -1,0 +1,101 @@
+//! The block pass: from rows to their cross-products, with a model of the rounding in them.
+
+mod gram;
+mod qr;
+mod whitening;
+
+use std::ops::Range;
+
+pub use whitening::Whitening;
+
+use crate::kernel::{Ahead, packed};
+use crate::{Block, Dd, Engine, Matrix, Result, Tally};
+
+/// How to sum the cross-products.
+#[derive(Clone, Copy, Debug)]
+pub enum Summation<'a> {
+    /// In `f64`: on this crate's kernel for few columns, and on the backend for many.
+    Plain,
+    /// Likewise, after making the columns nearly orthogonal.
+    Whitened(&'a Whitening),
+    /// In double-double.
+    Extended,
+    /// In `f64`, on the backend at any width.
+    BackendGram,
+    /// By the backend's QR factorization of one block after another.
+    BackendQr,
+}
+
+/// How far computed cross-products `G` may be from those of the rows `A`.
+///
+/// Write N(v) for the length of `v` with each entry times its column's norm, and E(v) for ‖Av‖.
+/// The error in vᵀGw is then at most about
+/// `products`·N(v)N(w) + `energy`·E(v)E(w) + `values`·(N(v)E(w) + E(v)N(w)).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rounding {
+    /// From summing products of the columns as they are.
+    pub products: f64,
+    /// From summing products of whitened columns.
+    pub energy: f64,
+    /// From changing the values before they are multiplied.
+    pub values: f64,
+}
+
+/// `AᵀA` for some rows `A`.
+#[derive(Clone, Debug)]
+pub struct CrossProducts {
+    width: usize,
+    /// The upper triangle, column by column.
+    sums: Vec<Dd>,
+    /// How much error they may hold.
+    pub rounding: Rounding,
+    /// The `R` of `A = QR`, if that is how they were found.
+    pub triangle: Option<Matrix>,
+}
+
+impl CrossProducts {
+    /// The number of columns of `A`.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The products of column `j` with columns `0..=j`.
+    pub fn column(&self, j: usize) -> &[Dd] {
+        &self.sums[packed(0, j)..][..=j]
+    }
+}
+
+/// A source of blocks.
+pub(crate) trait Rows: Sync {
+    /// Rows and columns.
+    fn shape(&self) -> (usize, usize);
+
+    /// Whether `fill` needs an exact block on every route.
+    fn needs_low_parts(&self) -> bool;
+
+    /// Writes `rows` to the block, with zeros in its padding.
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally>;
+
+    /// Lists the memory that filling `rows` will read.
+    fn look_ahead(&self, _rows: &Range<usize>, _ahead: &mut Ahead) {}
+}
+
+pub(crate) fn sum(
+    source: &dyn Rows,
+    summation: Summation<'_>,
+    engine: &Engine,
+) -> Result<(CrossProducts, Tally)> {
+    match summation {
+        Summation::BackendQr => qr::sum(source, engine),
+        _ => gram::sum(source, summation, engine),
+    }
+}
+
+/// The upper triangle, column by column.
+fn pack(matrix: &Matrix) -> Vec<Dd> {
+    let mut sums = Vec::with_capacity(packed(0, matrix.ncols()));
+    for (j, column) in matrix.columns().enumerate() {
+        sums.extend(column[..=j].iter().copied().map(Dd::from));
+    }
+    sums
+}

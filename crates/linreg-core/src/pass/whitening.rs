@@ -1,0 +1,109 @@
+//! The whitened route: sum the products of `Z = A·U⁻¹`, and recover `AᵀA = Uᵀ(ZᵀZ)U`.
+//!
+//! The columns of `Z` are nearly orthogonal, so rounding in their products is not magnified by
+//! the conditioning of `A`. Any unit triangle `U` gives the right answer; a good one gives a
+//! small bound.
+
+use super::{CrossProducts, Rounding};
+use crate::kernel::packed;
+use crate::schedule::for_each_chunk;
+use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
+
+/// A unit upper triangle that makes features nearly orthogonal, and targets nearly residuals.
+#[derive(Clone, Debug)]
+pub struct Whitening {
+    pub(super) unit: Matrix,
+    /// The columns before the targets.
+    leading: usize,
+}
+
+impl Whitening {
+    /// What a whitening from a sample usually achieves, to judge whether it is worth a pass.
+    pub const TYPICAL: Rounding = Rounding {
+        products: Rounding::EXTENDED_UNITS * ROUNDING_UNIT * ROUNDING_UNIT,
+        energy: 160.0 * ROUNDING_UNIT,
+        values: 2.0 * ROUNDING_UNIT,
+    };
+
+    /// From the products of some or all rows, whose last columns are `targets`. `None` if the
+    /// other columns are numerically dependent.
+    pub fn new(products: &CrossProducts, targets: usize, engine: &Engine) -> Option<Self> {
+        let leading = products.width - targets;
+        let (r, projections) = factor(products, leading, engine)?;
+        let unit =
+            Matrix::from_fn(products.width, products.width, |i, j| match j.checked_sub(leading) {
+                _ if i >= j.min(leading) => f64::from(i == j),
+                None => r[(i, j)] / r[(i, i)],
+                Some(target) => projections[(i, target)] / r[(i, i)],
+            });
+        Some(Self { unit, leading })
+    }
+
+    /// Turns the products of whitened columns into those of the original ones.
+    pub(super) fn undo(&self, products: &mut CrossProducts, engine: &Engine) {
+        let energy = products.rounding.products
+            * self.magnification(products, engine).unwrap_or(f64::INFINITY);
+        products.rounding = Rounding { energy, ..Self::TYPICAL };
+
+        let width = products.width;
+        let whitened =
+            Matrix::from_fn(width, width, |i, j| products.sums[packed(i.min(j), i.max(j))]);
+        let lower = self.unit.transpose().map(Dd::from);
+        let mut result = Matrix::<Dd>::zeros(width, width);
+        for_each_chunk(result.as_mut_slice(), width, width.pow(3), |(j, column)| {
+            // Only the upper triangle is wanted, and that needs only rows up to j.
+            let mut half = vec![Dd::ZERO; j + 1];
+            for (k, &factor) in self.unit.column(j)[..=j].iter().enumerate() {
+                engine.isa.add_multiple(&mut half, Dd::from(factor), whitened.column(k));
+            }
+            for (k, &factor) in half.iter().enumerate() {
+                engine.isa.add_multiple(&mut column[k..=j], factor, &lower.column(k)[k..]);
+            }
+        });
+        for (j, column) in result.columns().enumerate() {
+            products.sums[packed(0, j)..][..=j].copy_from_slice(&column[..=j]);
+        }
+    }
+
+    /// How far the whitened columns are from orthogonal: the inverse of the least eigenvalue of
+    /// their correlation matrix, with whichever one target makes it largest.
+    fn magnification(&self, products: &CrossProducts, engine: &Engine) -> Option<f64> {
+        let (r, mut fits) = factor(products, self.leading, engine)?;
+        let squares = |j: usize| products.column(j)[j].hi;
+        let norms: Vec<f64> = (0..self.leading).map(|j| squares(j).sqrt()).collect();
+        let features = 1.2 * engine.backend.invert_triangle(&r).spectral_norm(&norms, 0.02).powi(2);
+        let explained: Vec<f64> = fits.columns().map(|column| dot(column, column)).collect();
+        engine.backend.solve_triangle(&r, Solve::Direct, &mut fits);
+
+        let mut largest = features;
+        for ((j, slopes), explained) in (self.leading..).zip(fits.columns()).zip(explained) {
+            if squares(j) == 0.0 {
+                continue;
+            }
+            // The inverse is the features' own plus a term of rank one; 2 × 2 bounds the sum.
+            let residual = Some(squares(j) - explained).filter(|&residual| residual > 0.0)?;
+            let along: f64 =
+                slopes.iter().zip(&norms).map(|(slope, norm)| (slope * norm).powi(2)).sum();
+            let (along, own) = (along / residual, squares(j) / residual);
+            let (middle, gap) = ((features + along + own) / 2.0, (features + along - own) / 2.0);
+            largest = largest.max(middle + (gap * gap + along * own).sqrt());
+        }
+        largest.is_finite().then_some(largest)
+    }
+}
+
+/// The Cholesky factor `R` of the `leading` columns, and `R⁻ᵀ` times their products with the
+/// rest. A column of zeros is given unit length, so that it is left alone.
+fn factor(products: &CrossProducts, leading: usize, engine: &Engine) -> Option<(Matrix, Matrix)> {
+    let r = engine.backend.cholesky(Matrix::from_fn(leading, leading, |i, j| {
+        match products.column(j).get(i) {
+            Some(sum) if i == j && sum.hi == 0.0 => 1.0,
+            sum => sum.map_or(0.0, |sum| sum.hi),
+        }
+    }))?;
+    let mut projections = Matrix::from_fn(leading, products.width - leading, |i, k| {
+        products.column(leading + k)[i].hi
+    });
+    engine.backend.solve_triangle(&r, Solve::Transposed, &mut projections);
+    Some((r, projections))
+}

@@ -1,0 +1,198 @@
+//! Shares rows among threads so that no result depends on how many there are.
+
+use std::ops::Range;
+
+use crate::Result;
+use crate::kernel::ROW_MULTIPLE;
+
+/// Below about this many cycles, waking a thread costs more than it saves.
+const WORTH_THREADS: usize = 150_000;
+
+/// Cuts rows into segments, and those into blocks, by the shape of the job alone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Plan {
+    nrows: usize,
+    pub block_rows: usize,
+    segment_rows: usize,
+    threaded: bool,
+}
+
+impl Plan {
+    /// `row_cycles` is a row's rough cost. A segment is long enough to pay for its merge if it
+    /// has `least_rows`.
+    pub fn new(nrows: usize, block_rows: usize, least_rows: usize, row_cycles: usize) -> Self {
+        const MOST_BLOCKS: usize = 128;
+        const ENOUGH_SEGMENTS: usize = 32;
+        let least_rows = least_rows.max(WORTH_THREADS / 4 / row_cycles).max(block_rows);
+        // A power of two divides evenly among most machines' cores.
+        let affordable = 1 << (nrows / least_rows).clamp(1, ENOUGH_SEGMENTS).ilog2();
+        let segment_rows = nrows.div_ceil(affordable).min(MOST_BLOCKS * block_rows).max(1);
+        let threaded = nrows.saturating_mul(row_cycles) >= WORTH_THREADS;
+        let segment_rows = segment_rows.next_multiple_of(block_rows.min(ROW_MULTIPLE));
+        Self { nrows, block_rows: block_rows.min(nrows), segment_rows, threaded }
+    }
+
+    pub fn segments(&self) -> usize {
+        self.nrows.div_ceil(self.segment_rows)
+    }
+
+    pub fn blocks_per_segment(&self) -> usize {
+        self.segment_rows.div_ceil(self.block_rows)
+    }
+
+    pub fn blocks(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (end, step) = (rows.end, self.block_rows);
+        rows.step_by(step).map(move |start| start..end.min(start + step))
+    }
+
+    /// Runs `work` on each segment, with scratch space from `start` for each thread, and hands
+    /// the results to `consume` in the order of the rows. The earliest error wins.
+    pub fn run<Scratch, Part: Send>(
+        &self,
+        start: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, Range<usize>) -> Result<Part> + Sync,
+        mut consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        let work = |scratch: &mut Scratch, index: usize| {
+            let first = index * self.segment_rows;
+            work(scratch, first..first + self.segment_rows.min(self.nrows - first))
+        };
+        if self.threaded && self.segments() > 1 {
+            #[cfg(feature = "parallel")]
+            return threads::run(self.segments(), &start, &work, &mut consume);
+        }
+        let mut scratch = start();
+        (0..self.segments()).try_for_each(|index| work(&mut scratch, index).map(&mut consume))
+    }
+}
+
+/// Calls `work` on each run of `len` items, with its index; on threads if all of it takes
+/// enough `cycles`.
+pub(crate) fn for_each_chunk<T: Send>(
+    items: &mut [T],
+    len: usize,
+    cycles: usize,
+    work: impl Fn((usize, &mut [T])) + Send + Sync,
+) {
+    if cycles >= 2 * WORTH_THREADS {
+        #[cfg(feature = "parallel")]
+        {
+            use rayon::prelude::*;
+            return items.par_chunks_mut(len).enumerate().for_each(work);
+        }
+    }
+    items.chunks_mut(len).enumerate().for_each(work);
+}
+
+#[cfg(feature = "parallel")]
+mod threads {
+    use std::collections::BTreeMap;
+    use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+    use crate::{Error, Result};
+
+    struct Queue<'a, Part> {
+        claimed: usize,
+        consumed: usize,
+        /// Parts that were finished before an earlier one.
+        waiting: BTreeMap<usize, Result<Part>>,
+        consume: &'a mut (dyn FnMut(Part) + Send),
+        error: Option<Error>,
+        stopped: bool,
+        sleepers: usize,
+    }
+
+    impl<Part> Queue<'_, Part> {
+        fn deliver(&mut self, index: usize, part: Result<Part>) {
+            self.waiting.insert(index, part);
+            while let Some(part) = self.waiting.remove(&self.consumed) {
+                match part {
+                    Ok(part) => (self.consume)(part),
+                    Err(error) => return (self.error, self.stopped) = (Some(error), true),
+                }
+                self.consumed += 1;
+            }
+        }
+    }
+
+    struct Shared<'a, Part> {
+        queue: Mutex<Queue<'a, Part>>,
+        moved: Condvar,
+    }
+
+    impl<'a, Part> Shared<'a, Part> {
+        fn lock(&self) -> MutexGuard<'_, Queue<'a, Part>> {
+            self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+
+        /// Hands in a part and claims the next segment, but never one more than `lead` ahead
+        /// of the merge: that bounds memory when another thread stalls.
+        fn exchange(
+            &self,
+            done: Option<(usize, Result<Part>)>,
+            count: usize,
+            lead: usize,
+        ) -> Option<usize> {
+            let mut queue = self.lock();
+            if let Some((index, part)) = done {
+                queue.deliver(index, part);
+                if queue.sleepers > 0 {
+                    self.moved.notify_all();
+                }
+            }
+            while !queue.stopped && queue.claimed < count && queue.claimed >= queue.consumed + lead
+            {
+                queue.sleepers += 1;
+                queue = self.moved.wait(queue).unwrap_or_else(PoisonError::into_inner);
+                queue.sleepers -= 1;
+            }
+            queue.claimed += 1;
+            (!queue.stopped && queue.claimed <= count).then(|| queue.claimed - 1)
+        }
+    }
+
+    /// Releases the other threads if a caller's basis panics on this one.
+    struct StopOnPanic<'s, 'a, Part>(&'s Shared<'a, Part>);
+
+    impl<Part> Drop for StopOnPanic<'_, '_, Part> {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                self.0.lock().stopped = true;
+                self.0.moved.notify_all();
+            }
+        }
+    }
+
+    pub fn run<Scratch, Part: Send>(
+        count: usize,
+        start: &(dyn Fn() -> Scratch + Sync),
+        work: &(dyn Fn(&mut Scratch, usize) -> Result<Part> + Sync),
+        consume: &mut (dyn FnMut(Part) + Send),
+    ) -> Result<()> {
+        let threads = rayon::current_num_threads().min(count);
+        let waiting = BTreeMap::new();
+        let queue = Queue {
+            claimed: 0,
+            consumed: 0,
+            waiting,
+            consume,
+            error: None,
+            stopped: false,
+            sleepers: 0,
+        };
+        let shared = Shared { queue: Mutex::new(queue), moved: Condvar::new() };
+        let worker = || {
+            let _guard = StopOnPanic(&shared);
+            let (mut scratch, mut done) = (None, None);
+            while let Some(index) = shared.exchange(done, count, 3 * threads) {
+                done = Some((index, work(scratch.get_or_insert_with(start), index)));
+            }
+        };
+        // The caller starts at once, while its helpers wake up.
+        rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| worker()));
+            worker();
+        });
+        shared.lock().error.take().map_or(Ok(()), Err)
+    }
+}

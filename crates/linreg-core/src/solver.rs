@@ -1,0 +1,61 @@
+//! What a backend supplies.
+
+use crate::{Matrix, Panel};
+
+/// Dense `f64` kernels. A solver knows no statistics.
+///
+/// Every method runs on the calling thread: the pass owns the parallelism, which is what keeps
+/// results the same on any number of threads. No dimension is ever zero.
+pub trait Solver: Send + Sync + 'static {
+    /// A short name for tables and reports.
+    fn name(&self) -> &'static str;
+
+    /// Adds `blockᵀ·block` to the upper triangle of `gram`. The rest of `gram` may change.
+    fn add_gram(&self, block: &Panel, gram: &mut Matrix);
+
+    /// Replaces `block` by `block·R⁻¹`, where `R` is upper triangular.
+    fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix);
+
+    /// The upper triangular `R` with `RᵀR = A`, reading only the upper triangle of `a`.
+    /// `None` if `A` is not numerically positive definite.
+    fn cholesky(&self, a: Matrix) -> Option<Matrix>;
+
+    /// The square upper triangle `R` of `A = QR`, for `A` with no fewer rows than columns.
+    /// Columns stay in order, and nearly dependent ones are reduced like any other.
+    fn qr_triangle(&self, a: &Matrix) -> Matrix;
+
+    /// The singular value decomposition of a finite square matrix, or `None` if it does not
+    /// converge.
+    fn svd(&self, a: &Matrix) -> Option<Svd>;
+
+    /// Replaces `b` by the solution of a system in the upper triangular `R`, whose diagonal has
+    /// no zero.
+    fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix);
+
+    /// `R⁻¹`, for upper triangular `R` with no zero on its diagonal.
+    fn invert_triangle(&self, r: &Matrix) -> Matrix {
+        let mut inverse = Matrix::identity(r.nrows());
+        self.solve_triangle(r, Solve::Direct, &mut inverse);
+        inverse
+    }
+}
+
+/// Which triangular system to solve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Solve {
+    /// `R·X = B`.
+    Direct,
+    /// `Rᵀ·X = B`.
+    Transposed,
+}
+
+/// `A = U·diag(values)·Vᵀ`, with the values in any order.
+#[derive(Clone, Debug)]
+pub struct Svd {
+    /// The left singular vectors, a column each.
+    pub u: Matrix,
+    /// The singular values.
+    pub values: Vec<f64>,
+    /// The right singular vectors, a column each.
+    pub v: Matrix,
+}

@@ -1,0 +1,160 @@
+//! The summary that every Gaussian linear model is a function of.
+
+use std::ops::Range;
+
+use crate::kernel::{self, Ahead};
+use crate::pass::{self, Rows};
+use crate::{Block, CrossProducts, Dd, Engine, Frame, Result, Summation, Table, Tally};
+
+/// The weighted cross-products of `[1 | Φ | T]`, in a [`Frame`].
+///
+/// All quantities are in the frame's scaled units. Columns count from the first feature.
+#[derive(Clone, Debug)]
+pub struct SufficientStats {
+    /// The shifts and scales.
+    pub frame: Frame,
+    /// The row count and its kin.
+    pub tally: Tally,
+    /// The sums, with the column of ones first.
+    pub products: CrossProducts,
+    /// Each column's mean, less its shift.
+    pub offsets: Vec<Dd>,
+}
+
+impl SufficientStats {
+    /// Reads the table once, or again in a better frame if `frame` proves unfit.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn of(
+        table: &Table<'_>,
+        mut frame: Frame,
+        mut summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<Self> {
+        // Each new shift gains some 14 digits on the mean.
+        let mut shifts_left = 3;
+        loop {
+            let summed = pass::sum(&Framed { table, frame: &frame }, summation, engine);
+            let stats = summed.map(|(products, tally)| Self::new(frame, tally, products));
+            frame = match stats {
+                Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
+                    let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
+                    if shifts_left == 0 || !stats.is_off_centre(allowed) {
+                        return Ok(stats);
+                    }
+                    shifts_left -= 1;
+                    stats.centred_frame()
+                }
+                Ok(_) => Frame::survey(table)?,
+                Err(error) => return Err(Frame::survey(table).err().unwrap_or(error)),
+            };
+            // A whitening belongs to the frame that it was made in.
+            if matches!(summation, Summation::Whitened(_)) {
+                summation = Summation::Plain;
+            }
+        }
+    }
+
+    fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
+        let weight = products.column(0)[0];
+        let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
+        Self { frame, tally, products, offsets }
+    }
+
+    /// The sum of the weights.
+    pub fn weight(&self) -> Dd {
+        self.products.column(0)[0]
+    }
+
+    /// The mean of column `j`.
+    pub fn mean(&self, j: usize) -> Dd {
+        self.offsets[j] + Dd::from(self.frame.shift(j))
+    }
+
+    /// The sum of squares of column `j` about its shift.
+    pub fn shifted_squares(&self, j: usize) -> f64 {
+        self.products.column(j + 1)[j + 1].hi
+    }
+
+    /// The sum of squares of column `j` about its mean.
+    pub fn centred_squares(&self, j: usize) -> Dd {
+        let sums = self.products.column(j + 1);
+        sums[j + 1] - sums[0] * self.offsets[j]
+    }
+
+    /// Writes the centred products of column `j` with the first `out.len()` columns, none of
+    /// which may come after it.
+    pub fn centred_products(&self, j: usize, engine: &Engine, out: &mut [Dd]) {
+        let sums = self.products.column(j + 1);
+        out.copy_from_slice(&sums[1..=out.len()]);
+        engine.isa.add_multiple(out, -sums[0], &self.offsets);
+    }
+
+    /// The frame with each shift moved to its column's mean.
+    pub fn centred_frame(&self) -> Frame {
+        let mut frame = self.frame.clone();
+        for (j, map) in frame.maps.iter_mut().enumerate() {
+            map.offset = Dd::from(-self.mean(j).hi);
+        }
+        frame
+    }
+
+    /// Whether no sum overflowed or underflowed, and so no cell was NaN or infinite either.
+    fn is_in_range(&self) -> bool {
+        const SAFE: Range<f64> = 1e-100..1e100;
+        let weight = self.weight().hi;
+        SAFE.contains(&weight)
+            && (0..self.offsets.len()).all(|j| {
+                SAFE.contains(&(self.shifted_squares(j) + weight * self.frame.shift(j).powi(2)))
+            })
+    }
+
+    /// Whether some shift inflates a sum of squares more than `allowed` times, and can be moved.
+    fn is_off_centre(&self, allowed: f64) -> bool {
+        (0..self.offsets.len()).any(|j| {
+            let (shifted, from_offset) =
+                (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
+            shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
+        })
+    }
+}
+
+/// The rows √w·[1 | Φ − shift | T − shift], scaled.
+struct Framed<'a> {
+    table: &'a Table<'a>,
+    frame: &'a Frame,
+}
+
+impl Rows for Framed<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.table.nrows(), self.table.ncols() + 1)
+    }
+
+    fn needs_low_parts(&self) -> bool {
+        self.table.has_basis()
+    }
+
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
+        let (maps, kind) = (&self.frame.maps[..], self.table.weight_kind());
+        let nrows = rows.len();
+        self.table.load(rows, (!block.is_exact()).then_some(maps), false, block)?;
+        let tally = kernel::tally(block, kind);
+        if let Some(kind) = kind {
+            kernel::take_roots(block, kind, self.frame.root_scale);
+        }
+        let weighted = kind.is_some() || tally.rows < nrows;
+        if block.is_exact() {
+            kernel::standardise(block, maps, weighted);
+            block.clear_padding();
+        } else if weighted {
+            kernel::weigh(block);
+        }
+        Ok(tally)
+    }
+
+    fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
+        self.table.look_ahead(rows, ahead);
+    }
+}

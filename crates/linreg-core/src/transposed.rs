@@ -1,0 +1,228 @@
+//! A table with more columns than rows, read in bands of columns for the N × N dual.
+
+use std::ops::Range;
+
+use crate::frame::{map_for, root_scale_for};
+use crate::kernel::{self, Strided};
+use crate::pass::{self, Rows};
+use crate::schedule::Plan;
+use crate::{
+    Affine, Block, CrossProducts, Dd, Engine, Error, Matrix, MatrixView, Result, Summation, Table,
+    Tally, exponent_of,
+};
+
+const BAND: usize = 64;
+
+/// One column's moments, after multiplying it by `scale`.
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnMoments {
+    /// A power of two near the inverse of the column's spread.
+    pub scale: f64,
+    /// The weighted mean.
+    pub mean: Dd,
+    /// The weighted sum of squares about it.
+    pub squares: f64,
+}
+
+/// The usable rows of a table, each times the square root of its weight.
+///
+/// Methods take `maps`, one for each column of the table, that shift and scale it first.
+#[derive(Debug)]
+pub struct Transposed<'a> {
+    table: &'a Table<'a>,
+    usable: Vec<usize>,
+    /// The scaled square root of each usable row's weight.
+    pub roots: Vec<Dd>,
+    /// The roots were multiplied by 2 to this power.
+    pub root_exponent: i32,
+    /// The row count and its kin.
+    pub tally: Tally,
+}
+
+impl<'a> Transposed<'a> {
+    /// Checks every cell, and finds the usable rows.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn new(table: &'a Table<'a>) -> Result<Self> {
+        let (nrows, kind) = (table.nrows(), table.weight_kind());
+        let mut marks = vec![0.0; nrows];
+        let plan = Plan::new(table.ncols(), BAND, 0, nrows);
+        plan.run(
+            || Block::new(table.isa, nrows, BAND + 1, table.has_basis()),
+            |block, segment| {
+                let mut marks = vec![0.0; nrows];
+                for columns in plan.blocks(segment) {
+                    table.read(0..nrows, columns.clone(), None, block);
+                    table.mark(block, columns.len(), &mut marks);
+                }
+                Ok(marks)
+            },
+            |part| kernel::mark_non_finite(table.isa, &mut marks, &part),
+        )?;
+
+        let mut block = Block::new(table.isa, nrows, 1, true);
+        table.read_weights(0..nrows, &mut block);
+        table.screen(0, &marks, block.high.column_mut(0))?;
+        block.clear_padding();
+        let tally = kernel::tally(&block, kind);
+        if tally.rows == 0 {
+            return Err(Error::NoUsableRows { nrows });
+        }
+        let usable: Vec<usize> = (0..nrows).filter(|&i| block.high.column(0)[i] > 0.0).collect();
+        let root_scale = root_scale_for(kernel::extent(&block, 0, tally.rows), kind);
+        if let Some(kind) = kind {
+            kernel::take_roots(&mut block, kind, root_scale);
+        }
+        let roots = usable.iter().map(|&i| block.get(i, 0)).collect();
+        Ok(Self { table, usable, roots, root_exponent: exponent_of(root_scale), tally })
+    }
+
+    /// The sum of the scaled weights.
+    pub fn weight(&self) -> Dd {
+        self.roots.iter().map(|&root| root * root).sum()
+    }
+
+    /// The moments of every column.
+    pub fn moments(&self) -> Result<Vec<ColumnMoments>> {
+        let (weight, count) = (self.weight(), self.usable.len());
+        self.for_each_band(self.table.ncols(), |columns, block, moments| {
+            self.read(columns.clone(), block);
+            let maps: Vec<Affine> =
+                (1..=columns.len()).map(|j| map_for(kernel::extent(block, j, count))).collect();
+            self.standardise(&maps, block);
+            moments.extend((1..).zip(maps).map(|(j, Affine { scale, offset })| {
+                let sum = kernel::dot_extended((block, 0), (block, j));
+                let squares = kernel::dot_extended((block, j), (block, j)) - sum * sum / weight;
+                ColumnMoments { scale, mean: sum / weight - offset, squares: squares.hi.max(0.0) }
+            }));
+        })
+    }
+
+    /// The targets, a column each.
+    pub fn targets(&self, maps: &[Affine]) -> Matrix<Dd> {
+        let columns = self.table.features()..self.table.ncols();
+        let mut block = Block::new(self.table.isa, self.table.nrows(), columns.len() + 1, true);
+        self.read(columns.clone(), &mut block);
+        self.standardise(&maps[columns.clone()], &mut block);
+        Matrix::from_fn(self.usable.len(), columns.len(), |i, k| block.get(i, k + 1))
+    }
+
+    /// `ΦΦᵀ`, where Φ has one more column that is `constant` before it is weighted.
+    pub fn kernel(
+        &self,
+        maps: &[Affine],
+        constant: f64,
+        summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<CrossProducts> {
+        Ok(pass::sum(&Features { transposed: self, maps, constant }, summation, engine)?.0)
+    }
+
+    /// `Φᵀ·duals`, in double-double.
+    pub fn times(&self, maps: &[Affine], duals: &Matrix<Dd>) -> Result<Matrix<Dd>> {
+        let mut vectors = Block::new(self.table.isa, duals.nrows(), duals.ncols(), true);
+        duals.columns().enumerate().for_each(|(k, column)| vectors.set_column(k, column));
+        let entries = self.for_each_band(self.table.features(), |columns, block, entries| {
+            self.read(columns.clone(), block);
+            self.standardise(&maps[columns.clone()], block);
+            for j in 1..=columns.len() {
+                entries.extend(
+                    (0..duals.ncols()).map(|k| kernel::dot_extended((block, j), (&vectors, k))),
+                );
+            }
+        })?;
+        Ok(Matrix::from_fn(self.table.features(), duals.ncols(), |j, k| {
+            entries[j * duals.ncols() + k]
+        }))
+    }
+
+    /// Collects what `work` appends for each band of the first `ncols` columns.
+    fn for_each_band<T: Send>(
+        &self,
+        ncols: usize,
+        work: impl Fn(Range<usize>, &mut Block, &mut Vec<T>) + Sync,
+    ) -> Result<Vec<T>> {
+        let plan = Plan::new(ncols, BAND, 0, 4 * self.table.nrows());
+        let mut all = Vec::new();
+        plan.run(
+            || Block::new(self.table.isa, self.table.nrows(), BAND + 1, true),
+            |block, segment| {
+                let mut part = Vec::new();
+                plan.blocks(segment).for_each(|columns| work(columns, block, &mut part));
+                Ok(part)
+            },
+            |part| all.extend(part),
+        )?;
+        Ok(all)
+    }
+
+    /// Reads the usable rows of `columns`, with their roots in column 0.
+    fn read(&self, columns: Range<usize>, block: &mut Block) {
+        let nrows = self.table.nrows();
+        self.table.read(0..nrows, columns.clone(), None, block);
+        if self.usable.len() < nrows {
+            for j in 1..=columns.len() {
+                for part in [block.high.column_mut(j), block.low.column_mut(j)] {
+                    self.usable.iter().enumerate().for_each(|(to, &from)| part[to] = part[from]);
+                }
+            }
+        }
+        block.set_rows(self.usable.len());
+        block.set_column(0, &self.roots);
+        block.clear_padding();
+    }
+
+    fn standardise(&self, maps: &[Affine], block: &mut Block) {
+        kernel::standardise(block, maps, self.table.weight_kind().is_some());
+        block.clear_padding();
+    }
+}
+
+/// The rows of Φᵀ: one for each feature, and a last one for the constant.
+struct Features<'a> {
+    transposed: &'a Transposed<'a>,
+    maps: &'a [Affine],
+    constant: f64,
+}
+
+impl Rows for Features<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.transposed.table.features() + 1, self.transposed.usable.len())
+    }
+
+    fn needs_low_parts(&self) -> bool {
+        false
+    }
+
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
+        let Transposed { table, roots, .. } = self.transposed;
+        let features = rows.start..rows.end.min(table.features());
+        let mut band = Block::new(table.isa, table.nrows(), rows.len() + 1, true);
+        self.transposed.read(features.clone(), &mut band);
+        self.transposed.standardise(&self.maps[features.clone()], &mut band);
+        if features != rows {
+            let constant: Vec<Dd> =
+                roots.iter().map(|&root| root * Dd::from(self.constant)).collect();
+            band.set_column(rows.len(), &constant);
+        }
+
+        block.set_rows(rows.len());
+        for (from, to) in [(&band.high, &mut block.high), (&band.low, &mut block.low)] {
+            if to.ncols() > 0 {
+                let turned = Strided::column_major(from.as_slice(), from.stride(), from.ncols())?
+                    .transpose();
+                to.read(
+                    table.isa,
+                    &MatrixView::strided(turned),
+                    (1..rows.len() + 1, 0..roots.len()),
+                    None,
+                    0,
+                );
+            }
+        }
+        block.clear_padding();
+        Ok(Tally::default())
+    }
+}

@@ -1,0 +1,9 @@
+//! The [nalgebra](https://docs.rs/nalgebra) backend of `linreg`, and nalgebra's matrices as its
+//! input.
+
+mod input;
+mod solver;
+
+/// Pure Rust. Its factorizations are unblocked, so it is slower on hundreds of columns.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nalgebra;

@@ -1,0 +1,155 @@
+//! The dense kernels: ndarray-linalg where it has the routine, and BLAS or LAPACK directly where
+//! it would do twice the work (a full product for `dsyrk`, forming Q after `dgeqrf`).
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int};
+
+use cblas_sys::CBLAS_DIAG::CblasNonUnit;
+use cblas_sys::CBLAS_LAYOUT::CblasColMajor;
+use cblas_sys::CBLAS_SIDE::{self, CblasLeft, CblasRight};
+use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
+use cblas_sys::CBLAS_UPLO::CblasUpper;
+use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
+use ndarray::{Array2, ArrayViewMut2, ShapeBuilder};
+use ndarray_linalg::{CholeskyInplace, JobSvd, SVDDCInplace, UPLO};
+
+use crate::Ndarray;
+
+fn view_mut(matrix: &mut Matrix) -> Option<ArrayViewMut2<'_, f64>> {
+    ArrayViewMut2::from_shape((matrix.nrows(), matrix.ncols()).f(), matrix.as_mut_slice()).ok()
+}
+
+fn from_ndarray(array: &Array2<f64>) -> Matrix {
+    Matrix::from_fn(array.nrows(), array.ncols(), |i, j| array[(i, j)])
+}
+
+fn int(size: usize) -> c_int {
+    c_int::try_from(size).expect("linreg's limits keep every dimension within 32 bits")
+}
+
+/// Solves with the square `r` on the given side of `b`, which is `stride` high in memory.
+fn trsm(
+    r: &Matrix,
+    side: CBLAS_SIDE,
+    transpose: CBLAS_TRANSPOSE,
+    b: &mut [f64],
+    (nrows, ncols): (usize, usize),
+    stride: usize,
+) {
+    let size = if matches!(side, CblasLeft) { nrows } else { ncols };
+    assert!(r.nrows() == size && r.ncols() == size && nrows <= stride && b.len() >= stride * ncols);
+    let (r, b) = (r.as_slice().as_ptr(), b.as_mut_ptr());
+    // SAFETY: the assertion shows that both buffers have the sizes passed.
+    unsafe {
+        cblas_sys::cblas_dtrsm(
+            CblasColMajor,
+            side,
+            CblasUpper,
+            transpose,
+            CblasNonUnit,
+            int(nrows),
+            int(ncols),
+            1.0,
+            r,
+            int(size),
+            b,
+            int(stride),
+        );
+    }
+}
+
+impl Solver for Ndarray {
+    fn name(&self) -> &'static str {
+        if cfg!(feature = "mkl") { "ndarray+MKL" } else { "ndarray+OpenBLAS" }
+    }
+
+    fn add_gram(&self, block: &Panel, gram: &mut Matrix) {
+        assert!(gram.nrows() == block.ncols() && gram.ncols() == block.ncols());
+        let (nrows, ncols, stride) = (int(block.nrows()), int(block.ncols()), int(block.stride()));
+        let (a, c) = (block.as_slice().as_ptr(), gram.as_mut_slice().as_mut_ptr());
+        // SAFETY: a panel holds `stride * ncols` numbers, and `gram` is `ncols` square.
+        unsafe {
+            cblas_sys::cblas_dsyrk(
+                CblasColMajor,
+                CblasUpper,
+                CblasTrans,
+                ncols,
+                nrows,
+                1.0,
+                a,
+                stride,
+                1.0,
+                c,
+                ncols,
+            )
+        };
+    }
+
+    fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix) {
+        let (shape, stride) = ((block.nrows(), block.ncols()), block.stride());
+        trsm(r, CblasRight, CblasNoTrans, block.as_mut_slice(), shape, stride);
+    }
+
+    fn cholesky(&self, mut a: Matrix) -> Option<Matrix> {
+        view_mut(&mut a)?.cholesky_inplace(UPLO::Upper).ok()?;
+        Some(a)
+    }
+
+    fn qr_triangle(&self, a: &Matrix) -> Matrix {
+        /// Room for any block size that LAPACK picks; it adapts to less.
+        const WORK_PER_COLUMN: usize = 256;
+        let (mut a, nrows, ncols) = (a.clone(), int(a.nrows()), int(a.ncols()));
+        let (mut tau, mut work) = (vec![0.0; a.ncols()], vec![0.0; WORK_PER_COLUMN * a.ncols()]);
+        let data = a.as_mut_slice().as_mut_ptr();
+        // SAFETY: `a` is `nrows` by `ncols`, `tau` has one entry a column, and `work` is as long
+        // as stated. `info` reports only illegal arguments.
+        unsafe {
+            lapack_sys::dgeqrf_(
+                &nrows,
+                &ncols,
+                data,
+                &nrows,
+                tau.as_mut_ptr(),
+                work.as_mut_ptr(),
+                &int(work.len()),
+                &mut 0,
+            )
+        };
+        Matrix::from_fn(a.ncols(), a.ncols(), |i, j| if i <= j { a[(i, j)] } else { 0.0 })
+    }
+
+    fn svd(&self, a: &Matrix) -> Option<Svd> {
+        let (u, values, v_transposed) =
+            view_mut(&mut a.clone())?.svddc_inplace(JobSvd::Some).ok()?;
+        Some(Svd {
+            u: from_ndarray(&u?),
+            values: values.to_vec(),
+            v: from_ndarray(&v_transposed?.reversed_axes()),
+        })
+    }
+
+    fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix) {
+        let transpose = if system == Solve::Transposed { CblasTrans } else { CblasNoTrans };
+        let shape = (b.nrows(), b.ncols());
+        trsm(r, CblasLeft, transpose, b.as_mut_slice(), shape, shape.0);
+    }
+
+    fn invert_triangle(&self, r: &Matrix) -> Matrix {
+        assert_eq!(r.nrows(), r.ncols());
+        let (mut inverse, size) = (r.clone(), int(r.nrows()));
+        let (upper, non_unit) = (b'U' as c_char, b'N' as c_char);
+        // SAFETY: `inverse` is `size` square. `info` reports only a zero on the diagonal.
+        unsafe {
+            lapack_sys::dtrtri_(
+                &upper,
+                &non_unit,
+                &size,
+                inverse.as_mut_slice().as_mut_ptr(),
+                &size,
+                &mut 0,
+            )
+        };
+        inverse
+    }
+}

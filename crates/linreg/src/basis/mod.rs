@@ -1,0 +1,6 @@
+//! Functions of the input columns, to fit in their place. Pass one to [`crate::Model::basis`].
+
+mod polynomial;
+
+pub use linreg_core::Basis;
+pub use polynomial::Polynomial;

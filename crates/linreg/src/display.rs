@@ -1,0 +1,169 @@
+//! The printed table.
+
+use std::fmt::{self, Display, Formatter};
+
+use linreg_core::WeightKind;
+
+use crate::solve::Intercept;
+use crate::{Fit, OlsFit, RidgeFit};
+
+/// Longer lists of aliased names are cut short; the table marks each one anyway.
+const NAMES_IN_A_NOTE: usize = 20;
+
+impl Display for OlsFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let known_noise = self.noise_is_known();
+        writeln!(f, "Least squares: minimises {}\n", self.loss())?;
+        self.write_table(
+            f,
+            &[
+                ("estimate", numbers(self.coefficients(), 6)),
+                ("std error", numbers(&self.std_errors(), 6)),
+                (if known_noise { "z" } else { "t" }, numbers(&self.t_values(), 4)),
+                ("p", numbers(&self.p_values(), 3)),
+            ],
+        )?;
+        writeln!(
+            f,
+            "{}, rank {} of {}",
+            self.sample_size(),
+            self.rank(),
+            self.coefficients().len()
+        )?;
+        let (noise, df) = (number(self.residual_std_error(), 6), self.df_residual());
+        writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
+        writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
+        self.write_accuracy_and_notes(f)?;
+        match (known_noise, df == 0.0, self.rss() == 0.0) {
+            (true, ..) => write!(
+                f,
+                "\nNote: the noise is known, so errors are not rescaled and p is from the normal distribution."
+            ),
+            (_, true, _) => write!(
+                f,
+                "\nNote: no degrees of freedom are left to estimate the noise, so standard errors are NaN."
+            ),
+            (.., true) => write!(
+                f,
+                "\nNote: the fit is perfect, so standard errors are zero and t is infinite or NaN."
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Display for RidgeFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let objective = self.design().objective;
+        let covered = if objective.intercept == Intercept::Penalised {
+            "(intercept² + ‖slopes‖²)"
+        } else {
+            "‖slopes‖²"
+        };
+        writeln!(
+            f,
+            "Ridge: minimises {} + {:?}·{covered}, in raw units\n",
+            self.loss(),
+            objective.lambda
+        )?;
+        self.write_table(f, &[("estimate", numbers(self.coefficients(), 6))])?;
+        writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
+        writeln!(f, "{}", self.explained())?;
+        self.write_accuracy_and_notes(f)
+    }
+}
+
+impl<E> Fit<E> {
+    fn loss(&self) -> &'static str {
+        match self.design().weight_kind {
+            None => "RSS",
+            Some(WeightKind::Counts) => "RSS weighted by counts",
+            Some(WeightKind::Sigmas) => "RSS weighted by 1/sigma²",
+            Some(_) => "RSS weighted by precisions",
+        }
+    }
+
+    fn sample_size(&self) -> String {
+        match self.design().nrows - self.design().tally.rows {
+            0 => format!("{} observations", self.nobs()),
+            unused => format!("{} observations (rows left out: {unused})", self.nobs()),
+        }
+    }
+
+    fn explained(&self) -> String {
+        let kind = if self.has_intercept() { "" } else { " (uncentred)" };
+        format!("R²{kind} {}", number(self.r_squared(), 6))
+    }
+
+    fn write_table(&self, f: &mut Formatter<'_>, columns: &[(&str, Vec<String>)]) -> fmt::Result {
+        // A name must not be able to break a line or drive the terminal.
+        let names: Vec<String> = self.names().iter().map(|name| printable(name)).collect();
+        let widest =
+            |cells: &[String]| cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
+        let name_width = widest(&names).min(usize::from(u16::MAX));
+        let widths: Vec<usize> =
+            columns.iter().map(|(title, cells)| widest(cells).max(title.len()) + 2).collect();
+        write!(f, "{:name_width$}", "")?;
+        columns
+            .iter()
+            .zip(&widths)
+            .try_for_each(|((title, _), width)| write!(f, "{title:>width$}"))?;
+        for (row, name) in names.iter().enumerate() {
+            write!(f, "\n{name:name_width$}")?;
+            columns
+                .iter()
+                .zip(&widths)
+                .try_for_each(|((_, cells), width)| write!(f, "{:>width$}", cells[row]))?;
+            f.write_str(if self.design().aliased[row] { "  aliased" } else { "" })?;
+        }
+        f.write_str("\n\n")
+    }
+
+    fn write_accuracy_and_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let accuracy = self.accuracy();
+        let (digits, kappa) = (accuracy.digits.floor(), number(accuracy.condition_number, 2));
+        write!(
+            f,
+            "slopes good to {digits} digits (κ {kappa}, {} route, {})",
+            accuracy.route,
+            self.backend()
+        )?;
+        let aliased = self.aliased_names();
+        if !aliased.is_empty() {
+            let mut list = printable(&aliased[..aliased.len().min(NAMES_IN_A_NOTE)].join(", "));
+            if aliased.len() > NAMES_IN_A_NOTE {
+                list += &format!(" and {} more", aliased.len() - NAMES_IN_A_NOTE);
+            }
+            write!(
+                f,
+                "\nNote: aliased: {list}. The data do not determine these; the smallest slopes that fit are shown, and have no standard error."
+            )?;
+        }
+        if self.r_squared().is_nan() {
+            write!(f, "\nNote: the target is constant, so R² is undefined.")?;
+        }
+        Ok(())
+    }
+}
+
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+fn numbers(values: &[f64], digits: i32) -> Vec<String> {
+    values.iter().map(|&value| number(value, digits)).collect()
+}
+
+/// To `digits` significant digits, with an exponent only where that is shorter.
+fn number(value: f64, digits: i32) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return (value + 0.0).to_string();
+    }
+    let scientific = format!("{value:.*e}", digits as usize - 1);
+    match scientific.rsplit('e').next().and_then(|exponent| exponent.parse::<i32>().ok()) {
+        Some(exponent @ -4..6) => format!("{value:.*}", (digits - 1 - exponent).max(0) as usize),
+        _ => scientific,
+    }
+}

@@ -1,0 +1,323 @@
+//! What every fitted model offers.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{
+    Affine, Combination, Dd, DesignMatrix, Error, Frame, MatrixView, Observed, Result,
+    SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
+};
+
+use crate::Accuracy;
+use crate::names::InputNames;
+use crate::reading::Reading;
+use crate::solve::{Design, Estimate, Intercept};
+
+/// A fitted model: [`crate::OlsFit`] or [`crate::RidgeFit`]. Printing it gives a table.
+///
+/// It keeps no rows, so methods that need them take `x` and `y` again. Coefficients and
+/// predictions are always finite, except the NaN of a dropped row.
+#[derive(Clone, Debug)]
+pub struct Fit<E> {
+    pub(crate) estimator: E,
+    pub(crate) estimate: Estimate,
+    coefficients: Vec<f64>,
+    common: Arc<Common>,
+}
+
+/// What the fits of one pass share. Anything that few callers want is made on first use.
+#[derive(Debug)]
+pub(crate) struct Common {
+    reading: Reading,
+    input_names: InputNames,
+    inputs: usize,
+    design: Design,
+    names: OnceLock<Vec<String>>,
+    condition_number: OnceLock<f64>,
+}
+
+impl Common {
+    pub fn new(reading: Reading, input_names: InputNames, inputs: usize, design: Design) -> Self {
+        Self {
+            reading,
+            input_names,
+            inputs,
+            design,
+            names: OnceLock::new(),
+            condition_number: OnceLock::new(),
+        }
+    }
+
+    fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
+        let table = self.reading.table(x)?;
+        if x.ncols() != self.inputs {
+            let (found, reason) = (x.ncols(), "as when it was fitted");
+            return Err(Error::Mismatch {
+                argument: "x",
+                unit: "columns",
+                found,
+                expected: self.inputs,
+                reason,
+            });
+        }
+        Ok(table)
+    }
+
+    fn predict(&self, estimate: &Estimate, table: &Table<'_>) -> Result<Vec<f64>> {
+        let Design { exponents, means, objective, .. } = &self.design;
+        let centre = |mean: &Dd| {
+            Dd::from(if objective.intercept == Intercept::Absent { 0.0 } else { mean.hi })
+        };
+        let map = |(&exponent, mean)| Affine {
+            scale: times_power_of_two(1.0, exponent),
+            offset: -centre(mean),
+        };
+        let at_centre: Dd =
+            estimate.slopes.iter().zip(means).map(|(&slope, mean)| slope * centre(mean)).sum();
+        let combination = Combination {
+            maps: exponents.iter().zip(means).map(map).collect(),
+            weights: estimate.slopes.clone(),
+            level: estimate.intercept + at_centre,
+            unit: times_power_of_two(1.0, -estimate.exponent),
+            extended: estimate.cancels,
+        };
+        combination.evaluate(table)
+    }
+
+    fn residuals(
+        &self,
+        estimate: &Estimate,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+    ) -> Result<Vec<f64>> {
+        let features = self.table(x)?;
+        let table = features.with_targets(observed, &[0])?;
+        let mut values = self.predict(estimate, &features)?;
+        table.subtract_from_target(&mut values)?;
+        Ok(values)
+    }
+
+    /// Sums the residuals as a column of their own, which gives their weights, missing values
+    /// and range the same care as in a fit.
+    fn score(&self, estimate: &Estimate, x: MatrixView<'_>, observed: Observed<'_>) -> Result<f64> {
+        let residuals = self.residuals(estimate, x, observed)?;
+        let Reading { missing, engine, .. } = &self.reading;
+        let table = Table::new(residuals.as_view("x")?, None, *missing, engine.isa)?
+            .with_targets(observed, &[0])?;
+        let stats = SufficientStats::of(&table, Frame::guess(&table)?, Summation::Plain, engine)?;
+        let squares = |j: usize, about_zero: bool| {
+            stats.centred_squares(j).hi
+                + if about_zero { stats.weight().hi * stats.mean(j).hi.powi(2) } else { 0.0 }
+        };
+        let total = squares(1, self.design.objective.intercept == Intercept::Absent);
+        let exponent = 2 * (stats.frame.exponent(1) - stats.frame.exponent(0));
+        Ok(if total > 0.0 {
+            1.0 - times_power_of_two(squares(0, true) / total, exponent)
+        } else {
+            f64::NAN
+        })
+    }
+}
+
+impl Fit<()> {
+    pub(crate) fn new(common: Arc<Common>, estimate: Estimate) -> Result<Self> {
+        let coefficients = estimate.coefficients(&common.design)?;
+        Ok(Self { estimator: (), estimate, coefficients, common })
+    }
+
+    pub(crate) fn of<E>(self, estimator: E) -> Fit<E> {
+        Fit {
+            estimator,
+            estimate: self.estimate,
+            coefficients: self.coefficients,
+            common: self.common,
+        }
+    }
+}
+
+impl<E> Fit<E> {
+    /// The intercept, if there is one, and then the slopes.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    /// The intercept, or zero if there is none.
+    pub fn intercept(&self) -> f64 {
+        if self.has_intercept() { self.coefficients[0] } else { 0.0 }
+    }
+
+    /// The coefficients of the columns, or of the basis functions.
+    pub fn slopes(&self) -> &[f64] {
+        &self.coefficients[usize::from(self.has_intercept())..]
+    }
+
+    /// Whether the first coefficient is an intercept.
+    pub fn has_intercept(&self) -> bool {
+        self.design().objective.intercept != Intercept::Absent
+    }
+
+    /// The name of each coefficient: by default `intercept`, `x1`, `x2` and so on.
+    pub fn names(&self) -> &[String] {
+        let Common { reading, input_names, names, .. } = &*self.common;
+        names.get_or_init(|| {
+            input_names.expand(reading.basis.as_deref(), self.slopes().len(), self.has_intercept())
+        })
+    }
+
+    /// The coefficient of this name, if there is one.
+    pub fn coefficient(&self, name: &str) -> Option<f64> {
+        self.names().iter().position(|known| known == name).map(|index| self.coefficients[index])
+    }
+
+    /// The prediction for each row of `x`, or NaN for a row that is dropped.
+    ///
+    /// # Errors
+    ///
+    /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
+    /// a NaN that is not dropped, or if a prediction overflows.
+    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
+        self.common.predict(&self.estimate, &self.common.table(x.as_view("x")?)?)
+    }
+
+    /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), and for the same faults in `y`.
+    pub fn residuals<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Vec<f64>> {
+        self.common.residuals(&self.estimate, x.as_view("x")?, y.observed()?.single()?)
+    }
+
+    /// R² on any data, weighted if `y` is. On the fitted data it is
+    /// [`r_squared`](Self::r_squared); on other data it can be negative.
+    ///
+    /// # Errors
+    ///
+    /// As for [`residuals`](Self::residuals), or if no row is usable.
+    pub fn score<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<f64> {
+        self.common.score(&self.estimate, x.as_view("x")?, y.observed()?.single()?)
+    }
+
+    /// N: the sum of the counts, or else the number of rows of positive weight that were used.
+    pub fn nobs(&self) -> f64 {
+        self.design().tally.observations
+    }
+
+    /// The weighted residual sum of squares. It is zero if it is within rounding of zero.
+    pub fn rss(&self) -> f64 {
+        times_power_of_two(self.estimate.rss, -2 * self.residual_exponent())
+    }
+
+    /// 1 − RSS / Σ wₙ(yₙ − ȳ)², with ȳ taken as zero if there is no intercept. NaN if the
+    /// denominator is zero.
+    pub fn r_squared(&self) -> f64 {
+        1.0 - self.estimate.unexplained()
+    }
+
+    /// The root-mean-square error, √(RSS/N).
+    pub fn rms_error(&self) -> f64 {
+        self.root_mean_square(self.nobs())
+    }
+
+    /// The maximum-likelihood noise precision β = N/RSS. It is infinite for a perfect fit, and 1
+    /// under [`Weighted::sigmas`](crate::Weighted::sigmas).
+    pub fn noise_precision(&self) -> f64 {
+        if self.noise_is_known() { 1.0 } else { self.nobs() / self.rss() }
+    }
+
+    /// The route taken, the condition number, and the digits that the slopes are sure to have.
+    pub fn accuracy(&self) -> Accuracy {
+        let design = self.design();
+        let condition_number =
+            *self.common.condition_number.get_or_init(|| design.condition_number());
+        Accuracy { route: design.route, condition_number, digits: self.estimate.digits() }
+    }
+
+    /// The name of the backend that made this fit.
+    pub fn backend(&self) -> &'static str {
+        self.common.reading.engine.backend.name()
+    }
+
+    pub(crate) fn design(&self) -> &Design {
+        &self.common.design
+    }
+
+    pub(crate) fn aliased_names(&self) -> Vec<&str> {
+        let aliased =
+            self.names().iter().zip(&self.design().aliased).filter(|(_, aliased)| **aliased);
+        aliased.map(|(name, _)| name.as_str()).collect()
+    }
+
+    pub(crate) fn noise_is_known(&self) -> bool {
+        self.design().weight_kind == Some(WeightKind::Sigmas)
+    }
+
+    /// Weighted residuals were multiplied by 2 to this power.
+    pub(crate) fn residual_exponent(&self) -> i32 {
+        self.estimate.exponent + self.design().root_exponent
+    }
+
+    pub(crate) fn root_mean_square(&self, count: f64) -> f64 {
+        if count > 0.0 {
+            times_power_of_two(self.estimate.rss.sqrt() / count.sqrt(), -self.residual_exponent())
+        } else {
+            f64::NAN
+        }
+    }
+}
+
+/// The fits of several targets, in their order. It is indexed and iterated like a slice.
+#[derive(Clone, Debug)]
+pub struct Fits<E>(pub(crate) Vec<Fit<E>>);
+
+impl<E> Fits<E> {
+    /// The maximum-likelihood precision of a noise that all K targets share, NK/ΣRSS. Where
+    /// targets have different rows, NK is the sum of their N.
+    pub fn noise_precision(&self) -> f64 {
+        if self.iter().all(Fit::noise_is_known) {
+            return 1.0;
+        }
+        self.iter().map(Fit::nobs).sum::<f64>() / self.iter().map(Fit::rss).sum::<f64>()
+    }
+
+    /// The prediction for each row of `x`, with a column for each target.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Fit::predict`].
+    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<crate::Matrix> {
+        let columns = self.iter().map(|fit| fit.predict(x)).collect::<Result<Vec<_>>>()?;
+        Ok(crate::Matrix::from_fn(columns[0].len(), columns.len(), |i, k| columns[k][i]))
+    }
+}
+
+impl<E> Deref for Fits<E> {
+    type Target = [Fit<E>];
+    fn deref(&self) -> &[Fit<E>] {
+        &self.0
+    }
+}
+
+impl<E> IntoIterator for Fits<E> {
+    type Item = Fit<E>;
+    type IntoIter = std::vec::IntoIter<Fit<E>>;
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'a, E> IntoIterator for &'a Fits<E> {
+    type Item = &'a Fit<E>;
+    type IntoIter = std::slice::Iter<'a, Fit<E>>;
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}

@@ -1,0 +1,135 @@
+//! The error bound: how far rounding in the cross-products can move what is computed from them.
+//!
+//! It is first order, and treats the roundings in different entries as mostly independent.
+//! docs/accuracy.md derives it.
+
+use linreg_core::{Dd, Rounding};
+
+use super::factor::Factor;
+
+/// `error / size`, where no error is small even beside nothing.
+pub(super) fn ratio(error: f64, size: f64) -> f64 {
+    if error == 0.0 { 0.0 } else { error / size }
+}
+
+pub(super) fn leaves_a_digit(error: f64) -> bool {
+    error < 0.1
+}
+
+/// Relative errors.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Errors {
+    pub slopes: f64,
+    pub intercept: f64,
+    /// Of the residual sum of squares, the squared standard errors and the log-determinant.
+    pub statistics: f64,
+    /// Of the inverse. The other bounds hold only while this one is small.
+    pub inverse: f64,
+}
+
+impl Errors {
+    /// The largest ratio of an error to what the default method promises.
+    pub fn excess(&self) -> f64 {
+        [self.slopes / 1e-12, self.intercept / 1e-10, self.statistics / 1e-10, self.inverse / 1e-10]
+            .into_iter()
+            .fold(0.0, worse)
+    }
+
+    pub fn leave_a_digit(&self) -> bool {
+        leaves_a_digit(self.slopes) && leaves_a_digit(self.inverse)
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            slopes: worse(self.slopes, other.slopes),
+            intercept: worse(self.intercept, other.intercept),
+            statistics: worse(self.statistics, other.statistics),
+            inverse: worse(self.inverse, other.inverse),
+        }
+    }
+}
+
+/// The larger, taking NaN as infinite.
+fn worse(a: f64, b: f64) -> f64 {
+    if a.is_nan() || b.is_nan() { f64::INFINITY } else { a.max(b) }
+}
+
+/// How much the equations magnify rounding. `D` is the diagonal of the norms that were summed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sensitivity {
+    /// ‖DW‖₂, the most that N(v) can be for E(v) = 1.
+    reach: f64,
+    /// ‖DW‖ in the Frobenius norm.
+    frobenius: f64,
+    size: f64,
+}
+
+impl Sensitivity {
+    pub fn new(factor: &Factor, norms: &[f64]) -> Self {
+        /// Up to this size, the Frobenius norm is a close enough bound on the spectral one.
+        const SMALL: usize = 8;
+        /// Covers what a few steps of power iteration fall short by.
+        const MARGIN: f64 = 1.15;
+        let rows =
+            factor.variances.iter().zip(norms).map(|(variance, norm)| variance * norm * norm);
+        let (frobenius, longest_row) =
+            (rows.clone().sum::<f64>().sqrt(), rows.fold(0.0, f64::max).sqrt());
+        let reach = if norms.len() <= SMALL {
+            frobenius
+        } else {
+            (MARGIN * factor.inverse_root.spectral_norm(norms, 0.03).max(longest_row))
+                .min(frobenius)
+        };
+        Self { reach: reach.max(1.0), frobenius, size: norms.len() as f64 }
+    }
+
+    /// A bound on E(error) of a solution: times √Vᵢᵢ, it bounds the error of entry i.
+    pub fn disturbance(&self, rounding: Rounding, residual: Direction) -> f64 {
+        let Rounding { products, energy, values } = rounding;
+        let terms = [
+            (products * self.reach + values) * residual.length,
+            energy * residual.energy,
+            values * self.reach * residual.energy,
+        ];
+        // The three come from different roundings, so they add like independent errors.
+        linreg_core::norm(&terms)
+    }
+
+    /// The relative error of any vᵀVv.
+    pub fn of_inverse(&self, rounding: Rounding) -> f64 {
+        Direction { length: self.reach, energy: 1.0 }.error(rounding)
+    }
+
+    /// The absolute error of the log-determinant.
+    pub fn of_log_determinant(&self, rounding: Rounding) -> f64 {
+        Direction { length: self.frobenius, energy: self.size.sqrt() }.error(rounding)
+    }
+}
+
+/// A combination v of columns, by the two sizes that [`Rounding`] is stated in.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Direction {
+    /// N(v), with an allowance for roundings that line up.
+    pub length: f64,
+    /// E(v).
+    pub energy: f64,
+}
+
+impl Direction {
+    /// For these `coefficients` of columns with these `norms`, and one more column of norm
+    /// `last` whose coefficient is 1.
+    pub fn new(coefficients: &[Dd], norms: &[f64], last: f64, energy: f64) -> Self {
+        let terms =
+            coefficients.iter().zip(norms).map(|(coefficient, norm)| coefficient.hi.abs() * norm);
+        let (sum, squares) = terms
+            .fold((last, last * last), |(sum, squares), term| (sum + term, squares + term * term));
+        Self { length: (squares + sum * sum / 16.0).sqrt(), energy }
+    }
+
+    /// The error of vᵀGv.
+    pub fn error(&self, Rounding { products, energy, values }: Rounding) -> f64 {
+        let length = self.length;
+        (products + values * values) * length * length
+            + (energy * self.energy + 2.0 * values * length) * self.energy
+    }
+}

@@ -1,0 +1,331 @@
+//! More slopes than rows: solve (ΦΦᵀ + λI)α = t, and the slopes are Φᵀα.
+
+use linreg_core::{
+    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, Transposed, exponent_of,
+    norm, times_power_of_two,
+};
+
+use super::bound::{Direction, Errors, Sensitivity, ratio};
+use super::dependence::Dependence;
+use super::equations::{self, Equations};
+use super::factor::{self, Solved};
+use super::solution::Scales;
+use super::{Attempt, Centring, Design, Factoring, Intercept, Problem, Solution, solve_by};
+use crate::{Method, Route};
+
+/// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
+pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
+    let rows = Transposed::new(problem.table)?;
+    let moments = rows.moments()?;
+    let dual = Dual::new(problem, &rows, &moments, Units::Raw);
+    let (attempt, route) = if method == Method::Auto {
+        let independent = Dependence::default();
+        match dual.attempt(
+            &dual.sum(Summation::Plain)?,
+            Factoring::Backend(Method::Cholesky, &independent),
+        ) {
+            Some(attempt) if attempt.is_enough() => (attempt, Route::Plain),
+            _ => match dual.attempt(&dual.sum(Summation::Extended)?, Factoring::Sweep) {
+                Some(attempt) if attempt.errors.excess() <= 1.0 => (attempt, Route::Extended),
+                // The primal will do better, if it is within the limit.
+                Some(attempt)
+                    if attempt.errors.leave_a_digit()
+                        && problem.table.features() > PRIMAL_IS_AFFORDABLE =>
+                {
+                    (attempt, Route::Extended)
+                }
+                _ => return Ok(None),
+            },
+        }
+    } else {
+        (
+            solve_by(
+                method,
+                |summation| dual.sum(summation),
+                |sums, factoring| dual.attempt(sums, factoring),
+            )?,
+            method.route(),
+        )
+    };
+
+    if !attempt.dependence.is_empty() {
+        // The rank must not depend on units.
+        let balanced = Dual::new(problem, &rows, &moments, Units::Balanced);
+        let sums = balanced.sum(Summation::Extended)?;
+        let found = factor::solve(
+            &balanced.equations(&sums, &balanced.targets),
+            Factoring::Sweep,
+            problem.engine,
+        );
+        if found.is_none_or(|found| {
+            found.dependence.relations.len() < attempt.dependence.relations.len()
+        }) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(attempt.by(route)))
+}
+
+const PRIMAL_IS_AFFORDABLE: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Units {
+    /// One scale for all features, as the penalty and the smallest solution need.
+    Raw,
+    /// Each feature at its own scale, and no penalty: for the rank alone.
+    Balanced,
+}
+
+struct Dual<'a> {
+    problem: Problem<'a>,
+    rows: &'a Transposed<'a>,
+    moments: &'a [ColumnMoments],
+    weight: Dd,
+    centring: Centring,
+    penalty: f64,
+    /// For each column: its exponent, its mean, and the map that scales and centres it.
+    exponents: Vec<i32>,
+    means: Vec<Dd>,
+    maps: Vec<Affine>,
+    spreads: Vec<f64>,
+    /// The length of the features' offsets: what a stored row has beyond a centred one.
+    offset: f64,
+    targets: Matrix<Dd>,
+}
+
+impl<'a> Dual<'a> {
+    fn new(
+        problem: Problem<'a>,
+        rows: &'a Transposed<'a>,
+        moments: &'a [ColumnMoments],
+        units: Units,
+    ) -> Self {
+        let Problem { table, objective, .. } = problem;
+        let (features, weight) = (table.features(), rows.weight());
+        let centring = objective.centring(weight, rows.root_exponent);
+        // Rows centred by this share of the means have the products that the intercept leaves.
+        let share = Dd::ONE - centring.left.sqrt();
+        let spread = |column: &ColumnMoments| {
+            (column.squares + weight.hi * centring.left.hi * column.mean.hi.powi(2)).sqrt()
+        };
+        let varies = |column: &ColumnMoments| {
+            let stored = (column.squares + weight.hi * column.mean.hi.powi(2)).sqrt();
+            spread(column) > equations::tolerance(table.rounding_unit(), stored, 0.0)
+        };
+        let own_exponent =
+            |column: &ColumnMoments| exponent_of(column.scale) - exponent_of(spread(column));
+        let largest = moments[..features]
+            .iter()
+            .filter(|column| varies(column))
+            .map(own_exponent)
+            .min()
+            .unwrap_or(0);
+        let common = objective.limit_exponent(largest.min(1000), rows.root_exponent);
+
+        let (mut exponents, mut means, mut maps, mut spreads) = (vec![], vec![], vec![], vec![]);
+        for (j, column) in moments.iter().enumerate() {
+            let flat = j < features && !varies(column);
+            let exponent = match units {
+                _ if j >= features || flat => exponent_of(column.scale),
+                Units::Raw => common,
+                Units::Balanced => own_exponent(column).min(1000),
+            };
+            let change = exponent - exponent_of(column.scale);
+            let mean = column.mean.times_power_of_two(change);
+            let map = Affine { scale: times_power_of_two(1.0, exponent), offset: -share * mean };
+            maps.push(if flat { Affine { scale: 0.0, offset: Dd::ZERO } } else { map });
+            spreads.push(if flat { 0.0 } else { times_power_of_two(spread(column), change) });
+            exponents.push(exponent);
+            means.push(mean);
+        }
+        let offset = maps[..features].iter().map(|map| map.offset.hi.powi(2)).sum::<f64>().sqrt();
+        let penalty =
+            if units == Units::Raw { objective.penalty(common, rows.root_exponent) } else { 0.0 };
+        let targets = rows.targets(&maps);
+        Self {
+            problem,
+            rows,
+            moments,
+            weight,
+            centring,
+            penalty,
+            exponents,
+            means,
+            maps,
+            spreads,
+            offset,
+            targets,
+        }
+    }
+
+    fn sum(&self, summation: Summation<'_>) -> Result<CrossProducts> {
+        // Centred rows add up to zero. A constant feature of typical size fills that direction,
+        // and changes no solution because the targets are centred too.
+        let typical = norm(&self.spreads[..self.problem.table.features()])
+            / (self.weight.hi * self.rows.roots.len() as f64).sqrt();
+        let constant = match self.problem.objective.intercept {
+            Intercept::Free if typical > 0.0 => typical,
+            Intercept::Free => 1.0,
+            _ => 0.0,
+        };
+        self.rows.kernel(&self.maps, constant, summation, self.problem.engine)
+    }
+
+    fn equations<'b>(&'b self, sums: &'b CrossProducts, targets: &'b Matrix<Dd>) -> Kernel<'b> {
+        Kernel { dual: self, sums, targets }
+    }
+
+    /// Solves for the part of the targets that the rows can reach, and returns that part too.
+    fn reach(
+        &self,
+        sums: &CrossProducts,
+        factoring: Factoring<'_>,
+    ) -> Option<(Solved, Matrix<Dd>)> {
+        let engine = self.problem.engine;
+        let solved = factor::solve(&self.equations(sums, &self.targets), factoring, engine)?;
+        let mut reachable = self.targets.clone();
+        if solved.dependence.is_empty() {
+            return Some((solved, reachable));
+        }
+        solved.dependence.project(&mut reachable, |_| 0, engine.isa);
+        Some((factor::solve(&self.equations(sums, &reachable), factoring, engine)?, reachable))
+    }
+
+    fn attempt(&self, sums: &CrossProducts, factoring: Factoring<'_>) -> Option<Attempt> {
+        let (solved, reachable) = self.reach(sums, factoring)?;
+        let features = self.problem.table.features();
+        let norms: Vec<f64> =
+            (0..sums.width()).map(|i| (sums.column(i)[i].hi + self.penalty).sqrt()).collect();
+        let sensitivity = Sensitivity::new(&solved.factor, &norms);
+        let slopes = self.rows.times(&self.maps, &solved.solutions).ok()?;
+        let widest = self.spreads[..features].iter().copied().fold(0.0, f64::max);
+
+        let mut errors =
+            Errors { inverse: sensitivity.of_inverse(sums.rounding), ..Errors::default() };
+        let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
+            let (mut estimate, yardsticks) = self.scales(k).estimate(slopes.column(k).to_vec());
+            let direction = Direction::new(duals, &norms, 0.0, norm(solved.halves.column(k)));
+            // The energy of an error in α is the length of the error in the slopes.
+            let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.drift[k];
+            estimate.error = ratio(widest * disturbance, yardsticks.slopes);
+            let intercept = ratio(self.offset * disturbance, yardsticks.intercept);
+            errors =
+                errors.union(Errors { slopes: estimate.error, intercept, ..Errors::default() });
+            estimate.rss = self.rss(k, duals, reachable.column(k));
+            estimate
+        });
+        let estimates = estimates.collect();
+        let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
+        Some(Attempt {
+            solution: Solution { design: self.design(solved), estimates },
+            errors,
+            dependence,
+            may_be_aliased,
+        })
+    }
+
+    /// The rows' residuals are λα, plus whatever they cannot reach.
+    fn rss(&self, target: usize, duals: &[Dd], reachable: &[Dd]) -> f64 {
+        let unreached =
+            self.targets.column(target).iter().zip(reachable).map(|(&all, &part)| all - part);
+        let residuals: Vec<Dd> = unreached
+            .zip(duals)
+            .map(|(unreached, &dual)| unreached + Dd::from(self.penalty) * dual)
+            .collect();
+        // Along the constant, those residuals also hold a penalised intercept's penalty.
+        let along: Dd =
+            residuals.iter().zip(&self.rows.roots).map(|(&residual, &root)| residual * root).sum();
+        let squares: Dd = residuals.iter().map(|&residual| residual * residual).sum();
+        let has_penalty = self.problem.objective.intercept == Intercept::Penalised;
+        let penalty = if has_penalty {
+            self.centring.absorbed * along * along / self.weight
+        } else {
+            Dd::ZERO
+        };
+        (squares - penalty).hi.max(0.0)
+    }
+
+    fn scales(&self, target: usize) -> Scales<'_> {
+        let features = self.problem.table.features();
+        Scales {
+            exponent: self.exponents[features + target],
+            mean: self.means[features + target],
+            squares: self.moments[features + target].squares,
+            weight: self.weight.hi,
+            centring: self.centring,
+            exponents: &self.exponents[..features],
+            means: &self.means[..features],
+            spreads: &self.spreads[..features],
+        }
+    }
+
+    fn design(&self, solved: Solved) -> Design {
+        let Problem { table, objective, .. } = self.problem;
+        let (features, intercepts) =
+            (table.features(), usize::from(objective.intercept != Intercept::Absent));
+        let independent_rows = self.rows.roots.len() - solved.dependence.relations.len();
+        Design {
+            objective,
+            route: Route::Plain,
+            nrows: table.nrows(),
+            tally: self.rows.tally,
+            weight_kind: table.weight_kind(),
+            weight: self.weight.hi,
+            root_exponent: self.rows.root_exponent,
+            exponents: self.exponents[..features].to_vec(),
+            means: self.means[..features].to_vec(),
+            rank: independent_rows.saturating_sub(intercepts),
+            aliased: vec![objective.lambda == 0.0; intercepts + features],
+            factor: solved.factor,
+            lever: Vec::new(),
+        }
+    }
+}
+
+struct Kernel<'a> {
+    dual: &'a Dual<'a>,
+    sums: &'a CrossProducts,
+    targets: &'a Matrix<Dd>,
+}
+
+impl Equations for Kernel<'_> {
+    fn size(&self) -> usize {
+        self.sums.width()
+    }
+
+    fn sides(&self) -> usize {
+        self.targets.ncols()
+    }
+
+    fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
+        out.copy_from_slice(
+            j.checked_sub(self.size())
+                .map_or_else(|| self.sums.column(j), |k| self.targets.column(k)),
+        );
+    }
+
+    fn penalty(&self, _: usize) -> f64 {
+        self.dual.penalty
+    }
+
+    fn total(&self, _: usize) -> Dd {
+        Dd::ZERO
+    }
+
+    fn tolerance(&self, i: usize) -> f64 {
+        let summed = self.sums.column(i)[i].hi.sqrt();
+        equations::tolerance(
+            self.dual.problem.table.rounding_unit(),
+            summed + self.dual.rows.roots[i].hi * self.dual.offset,
+            summed,
+        )
+    }
+
+    fn exponent(&self, _: usize) -> i32 {
+        0
+    }
+
+    fn root_rows(&self) -> Option<Matrix> {
+        self.sums.triangle.clone()
+    }
+}

@@ -1,0 +1,50 @@
+//! The symmetric equations that the primal and the dual both come down to.
+
+use linreg_core::{Dd, Matrix, ROUNDING_UNIT};
+
+/// `(A + diag(penalty))·X = B`, with `A` positive semidefinite.
+pub(super) trait Equations {
+    /// The side of `A`.
+    fn size(&self) -> usize;
+
+    /// The number of columns of `B`.
+    fn sides(&self) -> usize;
+
+    /// Writes column `j` of `[A | B]`, from the top down to the diagonal or the last row.
+    fn unpenalised_column(&self, j: usize, out: &mut [Dd]);
+
+    fn penalty(&self, j: usize) -> f64;
+
+    /// The sum of squares of the column behind side `k`, or zero if there is no such column.
+    fn total(&self, k: usize) -> Dd;
+
+    /// How far column `j` may be from its true value, in norm: see [`tolerance`].
+    fn tolerance(&self, j: usize) -> f64;
+
+    /// Unknown `j` is 2 to this power smaller than in the units where small is preferred.
+    fn exponent(&self, j: usize) -> i32;
+
+    /// If the sums came from QR: rows whose cross-products are `A` and the first sides.
+    fn root_rows(&self) -> Option<Matrix>;
+
+    /// The stored part of column `j`, penalty included.
+    fn column<'a>(&self, j: usize, buffer: &'a mut [Dd]) -> &'a [Dd] {
+        let out = &mut buffer[..self.size().min(j + 1)];
+        self.unpenalised_column(j, out);
+        if j < self.size() {
+            out[j] += Dd::from(self.penalty(j));
+        }
+        out
+    }
+}
+
+/// The part of a column that rounding alone could explain: 2uₖ‖xₖ‖ from storing it with
+/// rounding unit uₖ, and 16u‖xₖ − shift‖ from summing its squares in double-double.
+///
+/// A column is aliased if the residual of its regression on others, with coefficients c, is no
+/// longer than Σ|cₖ|·toleranceₖ. That depends neither on units nor on the number of rows.
+pub(super) fn tolerance(stored_unit: f64, stored_norm: f64, summed_norm: f64) -> f64 {
+    /// Below this, squares have lost their low parts to underflow.
+    const FLOOR: f64 = 1e-135;
+    2.0 * stored_unit * stored_norm + 16.0 * ROUNDING_UNIT * summed_norm + FLOOR
+}

@@ -1,0 +1,169 @@
+//! From a table and an objective to coefficients, with a bound on their error.
+//!
+//! Everything here works in scaled units: each column, and the square root of each weight, has
+//! been multiplied by a power of two. [`Estimate::coefficients`] goes back.
+
+mod bound;
+mod dependence;
+mod dual;
+mod equations;
+mod factor;
+mod primal;
+mod rank;
+mod routes;
+mod solution;
+
+use linreg_core::{Dd, Engine, Error, Result, Summation, Table, exponent_of};
+
+use self::bound::Errors;
+use self::dependence::Dependence;
+pub(crate) use self::solution::{Design, Estimate, Solution};
+use crate::{MAX_SHORT_SIDE, Method, Route};
+
+/// RSS + λ‖slopes‖², and what becomes of the intercept.
+#[derive(Clone, Copy, Debug)]
+pub struct Objective {
+    pub(crate) lambda: f64,
+    pub(crate) intercept: Intercept,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Intercept {
+    Free,
+    Penalised,
+    Absent,
+}
+
+impl Objective {
+    /// Lowers a column's exponent where that is needed to keep its scaled penalty in range.
+    fn limit_exponent(&self, exponent: i32, root_exponent: i32) -> i32 {
+        const LARGEST_ROOT: i32 = 100;
+        if self.lambda == 0.0 {
+            exponent
+        } else {
+            exponent.min(LARGEST_ROOT - root_exponent - exponent_of(self.lambda) / 2)
+        }
+    }
+
+    /// λ in scaled units.
+    fn penalty(&self, exponent: i32, root_exponent: i32) -> f64 {
+        linreg_core::times_power_of_two(self.lambda, 2 * (exponent + root_exponent))
+    }
+
+    fn centring(&self, weight: Dd, root_exponent: i32) -> Centring {
+        match self.intercept {
+            Intercept::Free => Centring { absorbed: Dd::ONE, left: Dd::ZERO },
+            Intercept::Absent => Centring { absorbed: Dd::ZERO, left: Dd::ONE },
+            Intercept::Penalised => {
+                let penalty = Dd::from(self.penalty(0, root_exponent).min(1e290));
+                Centring {
+                    absorbed: weight / (weight + penalty),
+                    left: penalty / (weight + penalty),
+                }
+            }
+        }
+    }
+}
+
+/// Eliminates the intercept. It absorbs a share of the gap ȳ − slopesᵀx̄, and the share that is
+/// left adds Σw·left·gap² to the centred objective.
+#[derive(Clone, Copy, Debug)]
+struct Centring {
+    absorbed: Dd,
+    left: Dd,
+}
+
+/// How to solve the equations once they are summed.
+#[derive(Clone, Copy)]
+enum Factoring<'a> {
+    /// In double-double, with the rank test.
+    Sweep,
+    /// In `f64`, without the columns that are known to depend on others.
+    Backend(Method, &'a Dependence),
+}
+
+/// A solution that may not be good enough.
+struct Attempt {
+    solution: Solution,
+    errors: Errors,
+    dependence: Dependence,
+    /// Whether a rank test in double-double might find more than `dependence`.
+    may_be_aliased: bool,
+}
+
+impl Attempt {
+    fn is_enough(&self) -> bool {
+        !self.may_be_aliased && self.errors.excess() <= 1.0
+    }
+
+    fn by(mut self, route: Route) -> Solution {
+        self.solution.design.route = route;
+        self.solution
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Problem<'a> {
+    pub table: &'a Table<'a>,
+    pub objective: Objective,
+    pub engine: &'a Engine,
+}
+
+impl Problem<'_> {
+    pub fn solve(self, method: Method) -> Result<Solution> {
+        /// Up to this many slopes the primal is quick at any shape, and can say just which
+        /// columns are aliased.
+        const ALWAYS_PRIMAL: usize = 128;
+        let slopes = self.table.features();
+        if slopes > self.table.nrows().max(ALWAYS_PRIMAL) {
+            match dual::solve(self, method)? {
+                Some(solution) => return Ok(solution),
+                None if slopes > MAX_SHORT_SIDE => {
+                    let advice = "the columns' scales are too far apart for so wide a design, so rescale them";
+                    return Err(Error::NoDigits { method: "the dual form", advice });
+                }
+                None => {}
+            }
+        }
+        routes::solve(self, method)
+    }
+}
+
+/// Runs a method that the caller named. Only double-double can tell an aliased design from a
+/// badly conditioned one, so a doubtful attempt asks it which columns to leave out.
+fn solve_by<Sums>(
+    method: Method,
+    mut sum: impl FnMut(Summation<'_>) -> Result<Sums>,
+    attempt: impl Fn(&Sums, Factoring<'_>) -> Option<Attempt>,
+) -> Result<Attempt> {
+    let (summation, name) = match method {
+        Method::Qr => (Summation::BackendQr, "Method::Qr"),
+        Method::Svd => (Summation::BackendQr, "Method::Svd"),
+        _ => (Summation::BackendGram, "Method::Cholesky"),
+    };
+    let sums = sum(summation)?;
+    let without = |dependence: &Dependence| {
+        attempt(&sums, Factoring::Backend(method, dependence))
+            .filter(|attempt| attempt.errors.leave_a_digit())
+    };
+    let outcome = match without(&Dependence::default()) {
+        Some(attempt) if !attempt.may_be_aliased => Some(attempt),
+        _ => attempt(&sum(Summation::Extended)?, Factoring::Sweep)
+            .and_then(|exact| without(&exact.dependence)),
+    };
+    outcome.ok_or(Error::NoDigits {
+        method: name,
+        advice: "the design is too ill-conditioned for it, so use Method::Auto",
+    })
+}
+
+impl Method {
+    fn route(self) -> Route {
+        match self {
+            Self::Auto => Route::Extended,
+            Self::Cholesky => Route::Cholesky,
+            Self::Qr => Route::Qr,
+            Self::Svd => Route::Svd,
+        }
+    }
+}

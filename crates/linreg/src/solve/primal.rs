@@ -1,0 +1,338 @@
+//! The M × M normal equations of a summary, and the fit that they give.
+
+use linreg_core::{Dd, Matrix, Rounding, SufficientStats, norm, times_power_of_two};
+
+use super::bound::{Direction, Errors, Sensitivity, ratio};
+use super::equations::{self, Equations};
+use super::factor::{self, Solved};
+use super::solution::{Scales, Yardsticks, gap};
+use super::{Attempt, Centring, Design, Estimate, Factoring, Intercept, Problem, Solution};
+use crate::Route;
+
+/// The sides are the targets, and last the features' means, for the intercept's variance.
+pub(super) struct Primal<'a> {
+    problem: Problem<'a>,
+    stats: &'a SufficientStats,
+    features: usize,
+    centring: Centring,
+    /// Σw times the share of the means that the intercept leaves in the equations.
+    uncentred: Dd,
+    /// For each column. A feature's is below the frame's if its penalty would overflow.
+    exponents: Vec<i32>,
+    rescaled: bool,
+    means: Vec<Dd>,
+    /// Each column's norm in the equations, without its penalty.
+    spreads: Vec<f64>,
+    /// Each column's norm as it was summed and factored, which its rounding is relative to.
+    norms: Vec<f64>,
+}
+
+impl<'a> Primal<'a> {
+    pub fn new(problem: Problem<'a>, stats: &'a SufficientStats) -> Self {
+        let (Problem { table, objective, .. }, frame) = (problem, &stats.frame);
+        let (features, columns) = (table.features(), 0..table.ncols());
+        let centring = objective.centring(stats.weight(), frame.root_exponent());
+        let limited = |j: usize| objective.limit_exponent(frame.exponent(j), frame.root_exponent());
+        let exponents: Vec<i32> = columns
+            .clone()
+            .map(|j| if j < features { limited(j) } else { frame.exponent(j) })
+            .collect();
+        let rescaled =
+            objective.lambda > 0.0 && columns.clone().any(|j| exponents[j] != frame.exponent(j));
+        let uncentred = stats.weight() * centring.left;
+        let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
+        let mut primal = Self {
+            problem,
+            stats,
+            features,
+            centring,
+            uncentred,
+            exponents,
+            rescaled,
+            means,
+            spreads,
+            norms,
+        };
+
+        primal.means = columns.clone().map(|j| stats.mean(j).scaled(primal.rescale(j))).collect();
+        let with_mean = |j: usize, squares: f64| {
+            squares * primal.rescale(j).powi(2) + uncentred.hi * primal.means[j].hi.powi(2)
+        };
+        let penalty = |j: usize| if j < features { primal.penalty(j) } else { 0.0 };
+        let spreads = columns
+            .clone()
+            .map(|j| with_mean(j, stats.centred_squares(j).hi.max(0.0)).sqrt())
+            .collect();
+        let norms =
+            columns.map(|j| (with_mean(j, stats.shifted_squares(j)) + penalty(j)).sqrt()).collect();
+        Self { spreads, norms, ..primal }
+    }
+
+    /// What takes column `j` from the frame's units to the equations'.
+    fn rescale(&self, j: usize) -> f64 {
+        if self.rescaled {
+            times_power_of_two(1.0, self.exponents[j] - self.stats.frame.exponent(j))
+        } else {
+            1.0
+        }
+    }
+
+    pub fn attempt(&self, factoring: Factoring<'_>) -> Option<Attempt> {
+        self.attempt_beside(factoring, None).map(|(attempt, _)| attempt)
+    }
+
+    /// Also gives the errors that the same solution would have with `other` rounding.
+    pub fn attempt_beside(
+        &self,
+        factoring: Factoring<'_>,
+        other: Option<Rounding>,
+    ) -> Option<(Attempt, Errors)> {
+        let (features, targets) = (self.features, self.problem.table.targets());
+        let solved = factor::solve(self, factoring, self.problem.engine)?;
+        let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
+        let mut shortest = solved.solutions.clone();
+        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.problem.engine.isa);
+
+        let rounding = self.stats.products.rounding;
+        let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
+        let estimates = (0..targets).map(|k| {
+            let (mut estimate, yardsticks) = self.scales(k).estimate(shortest.column(k).to_vec());
+            let residual = self.residual(&solved, k, sensitivity, yardsticks);
+            let own = residual.errors(rounding);
+            errors = errors.union(own);
+            other_errors =
+                other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
+            (estimate.rss, estimate.error) = (residual.rss, own.slopes);
+            if residual.rss <= residual.rss_error(rounding) {
+                self.make_perfect(&mut estimate, &residual.yardsticks);
+            }
+            estimate
+        });
+        let estimates = estimates.collect();
+
+        let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
+        let design = self.design(solved);
+        let log_determinant = |rounding: Rounding| {
+            let error = sensitivity.of_log_determinant(rounding);
+            // Logarithms are slow, and can only help.
+            let size = if error < 1e-10 { 1.0 } else { design.log_determinant().abs().max(1.0) };
+            Errors { statistics: error / size, ..Errors::default() }
+        };
+        errors = errors.union(log_determinant(rounding));
+        other_errors =
+            other.map_or(other_errors, |other| other_errors.union(log_determinant(other)));
+        Some((
+            Attempt {
+                solution: Solution { design, estimates },
+                errors,
+                dependence,
+                may_be_aliased,
+            },
+            other_errors,
+        ))
+    }
+
+    fn scales(&self, target: usize) -> Scales<'_> {
+        let (j, features) = (self.features + target, ..self.features);
+        Scales {
+            exponent: self.exponents[j],
+            mean: self.means[j],
+            squares: self.stats.centred_squares(j).hi.max(0.0),
+            weight: self.stats.weight().hi,
+            centring: self.centring,
+            exponents: &self.exponents[features],
+            means: &self.means[features],
+            spreads: &self.spreads[features],
+        }
+    }
+
+    fn residual(
+        &self,
+        solved: &Solved,
+        target: usize,
+        sensitivity: Sensitivity,
+        yardsticks: Yardsticks,
+    ) -> Residual {
+        let (slopes, j) = (solved.solutions.column(target), self.features + target);
+        let mut penalty = Dd::ZERO;
+        if self.problem.objective.lambda > 0.0 {
+            let gap = gap(self.means[j], slopes, &self.means);
+            let of_slopes: Dd = slopes
+                .iter()
+                .enumerate()
+                .map(|(i, &slope)| Dd::from(self.penalty(i)) * slope * slope)
+                .sum();
+            penalty = of_slopes + self.uncentred * self.centring.absorbed * gap * gap;
+        }
+        let objective = solved.unexplained[target];
+        let widths = solved
+            .factor
+            .variances
+            .iter()
+            .zip(&self.spreads)
+            .map(|(variance, spread)| variance * spread * spread);
+        Residual {
+            rss: (objective - penalty).hi.max(0.0),
+            penalty: penalty.hi,
+            direction: Direction::new(
+                slopes,
+                &self.norms,
+                self.norms[j],
+                objective.hi.max(0.0).sqrt(),
+            ),
+            drift: solved.drift[target],
+            slope_width: widths.fold(0.0, f64::max).sqrt(),
+            intercept_width: self.centring.absorbed.hi * self.intercept_width(solved),
+            sensitivity,
+            yardsticks,
+        }
+    }
+
+    /// √(1/Σw + x̄ᵀVx̄).
+    fn intercept_width(&self, solved: &Solved) -> f64 {
+        (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.stats.weight().hi).sqrt()
+    }
+
+    /// The residuals are within rounding of zero, so report zero, and likewise for coefficients
+    /// that are only the noise of double-double.
+    fn make_perfect(&self, estimate: &mut Estimate, yardsticks: &Yardsticks) {
+        const NOISE: f64 = 1e-24;
+        estimate.rss = 0.0;
+        if self.problem.objective.lambda > 0.0 {
+            return;
+        }
+        let slopes = estimate
+            .slopes
+            .iter_mut()
+            .zip(&self.spreads)
+            .map(|(slope, spread)| (slope, yardsticks.slopes / spread));
+        for (value, size) in slopes.chain([(&mut estimate.intercept, yardsticks.intercept)]) {
+            if value.hi.abs() < NOISE * size {
+                *value = Dd::ZERO;
+            }
+        }
+    }
+
+    fn design(&self, solved: Solved) -> Design {
+        let Problem { table, objective, .. } = self.problem;
+        let first_slope = usize::from(objective.intercept != Intercept::Absent);
+        let mut aliased = vec![false; first_slope + self.features];
+        for relation in &solved.dependence.relations {
+            aliased[first_slope + relation.column] = true;
+            relation.terms.iter().for_each(|&(k, _)| aliased[first_slope + k] = true);
+            // The centred columns cancel; if the raw ones leave a constant, that is the intercept.
+            if first_slope == 1
+                && relation.defect(&self.means).hi.abs()
+                    > relation.slack * self.intercept_width(&solved)
+            {
+                aliased[0] = true;
+            }
+        }
+        Design {
+            objective,
+            route: Route::Plain,
+            nrows: table.nrows(),
+            tally: self.stats.tally,
+            weight_kind: table.weight_kind(),
+            weight: self.stats.weight().hi,
+            root_exponent: self.stats.frame.root_exponent(),
+            exponents: self.exponents[..self.features].to_vec(),
+            means: self.means[..self.features].to_vec(),
+            rank: self.features - solved.dependence.relations.len(),
+            aliased,
+            lever: solved.halves.column(self.sides() - 1).to_vec(),
+            factor: solved.factor,
+        }
+    }
+}
+
+impl Equations for Primal<'_> {
+    fn size(&self) -> usize {
+        self.features
+    }
+
+    fn sides(&self) -> usize {
+        self.problem.table.targets() + 1
+    }
+
+    fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
+        if j == self.means.len() {
+            return out.copy_from_slice(&self.means[..self.features]);
+        }
+        self.stats.centred_products(j, self.problem.engine, out);
+        if self.rescaled {
+            out.iter_mut().enumerate().for_each(|(i, entry)| {
+                *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
+            });
+        }
+        if self.uncentred != Dd::ZERO {
+            self.problem.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
+        }
+    }
+
+    fn penalty(&self, j: usize) -> f64 {
+        self.problem.objective.penalty(self.exponents[j], self.stats.frame.root_exponent())
+    }
+
+    fn total(&self, k: usize) -> Dd {
+        let j = self.features + k;
+        self.means
+            .get(j)
+            .map_or(Dd::ZERO, |&mean| self.stats.centred_squares(j) + self.uncentred * mean * mean)
+    }
+
+    fn tolerance(&self, j: usize) -> f64 {
+        let stored = (self.spreads[j].powi(2)
+            + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
+        .sqrt();
+        equations::tolerance(self.problem.table.rounding_unit(), stored, self.norms[j])
+    }
+
+    fn exponent(&self, j: usize) -> i32 {
+        self.exponents[j]
+    }
+
+    fn root_rows(&self) -> Option<Matrix> {
+        // Without its first row and column, the triangle is that of the centred columns.
+        let (triangle, root) = (self.stats.products.triangle.as_ref()?, self.uncentred.sqrt());
+        Some(Matrix::from_fn(triangle.nrows(), self.means.len(), |i, j| match i {
+            0 => (root * self.means[j]).hi,
+            _ => triangle[(i, j + 1)] * self.rescale(j),
+        }))
+    }
+}
+
+/// One target's residuals, and all else that its errors depend on.
+struct Residual {
+    rss: f64,
+    penalty: f64,
+    direction: Direction,
+    drift: f64,
+    /// The most that a unit disturbance moves a slope, times its feature's spread.
+    slope_width: f64,
+    intercept_width: f64,
+    sensitivity: Sensitivity,
+    yardsticks: Yardsticks,
+}
+
+impl Residual {
+    fn disturbance(&self, rounding: Rounding) -> f64 {
+        self.sensitivity.disturbance(rounding, self.direction) + self.drift
+    }
+
+    fn rss_error(&self, rounding: Rounding) -> f64 {
+        // The objective is stationary in the slopes, but the penalty that comes off it is not.
+        self.direction.error(rounding) + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
+    }
+
+    fn errors(&self, rounding: Rounding) -> Errors {
+        let (disturbance, inverse) =
+            (self.disturbance(rounding), self.sensitivity.of_inverse(rounding));
+        Errors {
+            slopes: ratio(self.slope_width * disturbance, self.yardsticks.slopes),
+            intercept: ratio(self.intercept_width * disturbance, self.yardsticks.intercept),
+            statistics: ratio(self.rss_error(rounding), self.rss) + inverse,
+            inverse,
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What solving gives, in scaled units.
+
+use std::f64::consts::LN_2;
+
+use linreg_core::{Dd, Error, ROUNDING_UNIT, Result, Tally, WeightKind, times_power_of_two};
+
+use super::bound::{leaves_a_digit, ratio};
+use super::factor::Factor;
+use super::{Centring, Intercept, Objective};
+use crate::Route;
+
+pub(crate) struct Solution {
+    pub design: Design,
+    /// One for each target.
+    pub estimates: Vec<Estimate>,
+}
+
+/// What does not depend on the target.
+#[derive(Debug)]
+pub(crate) struct Design {
+    pub objective: Objective,
+    pub route: Route,
+    pub nrows: usize,
+    pub tally: Tally,
+    pub weight_kind: Option<WeightKind>,
+    /// The sum of the weights.
+    pub weight: f64,
+    pub root_exponent: i32,
+    /// The exponent and the mean of each feature.
+    pub exponents: Vec<i32>,
+    pub means: Vec<Dd>,
+    /// The number of independent features.
+    pub rank: usize,
+    /// For each coefficient, the intercept included, whether it is in a dependence.
+    pub aliased: Vec<bool>,
+    /// Of the features' equations, or of the rows' if every slope is aliased or penalised.
+    pub factor: Factor,
+    /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
+    pub lever: Vec<f64>,
+}
+
+impl Design {
+    pub fn condition_number(&self) -> f64 {
+        self.factor.condition_number()
+    }
+
+    /// In raw units.
+    pub fn log_determinant(&self) -> f64 {
+        if self.rank < self.exponents.len() {
+            return f64::NEG_INFINITY;
+        }
+        let unscale = |exponent: i32| -2.0 * f64::from(exponent + self.root_exponent) * LN_2;
+        let pivots =
+            self.exponents.iter().enumerate().map(|(j, &exponent)| {
+                2.0 * self.factor.root[(j, j)].abs().ln() + unscale(exponent)
+            });
+        let ones = if self.objective.intercept == Intercept::Absent {
+            0.0
+        } else {
+            self.weight.ln() + unscale(0)
+        };
+        ones + pivots.sum::<f64>()
+    }
+}
+
+/// The fit of one target.
+#[derive(Clone, Debug)]
+pub(crate) struct Estimate {
+    pub exponent: i32,
+    pub slopes: Vec<Dd>,
+    pub intercept: Dd,
+    pub rss: f64,
+    /// The denominator of R².
+    pub total: f64,
+    /// A bound on the relative error of the standardised slopes.
+    pub error: f64,
+    /// What they lose besides, on the same scale, by underflowing in raw units.
+    pub underflow: f64,
+    /// Whether the terms of a prediction are much larger than their sum.
+    pub cancels: bool,
+}
+
+/// ȳ − slopesᵀx̄.
+pub(super) fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
+    target_mean - slopes.iter().zip(means).map(|(&slope, &mean)| slope * mean).sum()
+}
+
+/// A target's moments, beside the features' that its slopes are judged by.
+pub(super) struct Scales<'a> {
+    pub exponent: i32,
+    pub mean: Dd,
+    /// The target's sum of squares about its mean.
+    pub squares: f64,
+    pub weight: f64,
+    pub centring: Centring,
+    pub exponents: &'a [i32],
+    pub means: &'a [Dd],
+    /// The norm of each feature, centred as far as the intercept allows.
+    pub spreads: &'a [f64],
+}
+
+/// The sizes that errors are relative to.
+pub(super) struct Yardsticks {
+    /// The larger of the target's spread and the largest slope times its feature's.
+    pub slopes: f64,
+    pub intercept: f64,
+}
+
+impl Scales<'_> {
+    /// The estimate with these slopes. Its `rss` and `error` are still to be set.
+    pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, Yardsticks) {
+        const CANCELLATION: f64 = 100.0;
+        let Centring { absorbed, left } = self.centring;
+        let intercept = absorbed * gap(self.mean, &slopes, self.means);
+        let spread = (self.squares + self.weight * left.hi * self.mean.hi.powi(2)).sqrt();
+        let total = if absorbed == Dd::ZERO { spread * spread } else { self.squares };
+
+        let (mut largest, mut sum, mut underflow) = (spread, 0.0, 0.0_f64);
+        for ((slope, spread), exponent) in slopes.iter().zip(self.spreads).zip(self.exponents) {
+            let term = slope.hi.abs() * spread;
+            (largest, sum) = (largest.max(term), sum + term);
+            if times_power_of_two(slope.hi, exponent - self.exponent).abs() < f64::MIN_POSITIVE {
+                let step = times_power_of_two(f64::from_bits(1), self.exponent - exponent);
+                underflow = underflow.max(term.min(step * spread));
+            }
+        }
+        let yardsticks = Yardsticks {
+            slopes: largest,
+            intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
+        };
+        let cancels = sum > CANCELLATION * spread;
+        (
+            Estimate {
+                exponent: self.exponent,
+                slopes,
+                intercept,
+                rss: 0.0,
+                total,
+                error: 0.0,
+                underflow: ratio(underflow, largest),
+                cancels,
+            },
+            yardsticks,
+        )
+    }
+}
+
+impl Estimate {
+    /// 1 − R².
+    pub fn unexplained(&self) -> f64 {
+        if self.total > 0.0 { self.rss / self.total } else { f64::NAN }
+    }
+
+    pub fn digits(&self) -> f64 {
+        (-(self.error + self.underflow + 2.0 * ROUNDING_UNIT).log10()).max(0.0)
+    }
+
+    /// The intercept, if there is one, and the slopes, in raw units.
+    pub fn coefficients(&self, design: &Design) -> Result<Vec<f64>> {
+        let intercept =
+            (design.objective.intercept != Intercept::Absent).then_some((&self.intercept, &0));
+        let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&design.exponents));
+        // Adding zero turns −0 into 0.
+        let raw: Vec<f64> = scaled
+            .map(|(value, exponent)| times_power_of_two(value.hi, exponent - self.exponent) + 0.0)
+            .collect();
+        let first_slope = raw.len() - self.slopes.len();
+        let vanished =
+            |j: usize| raw[first_slope + j].abs() < f64::MIN_POSITIVE && self.slopes[j] != Dd::ZERO;
+        let lost = if leaves_a_digit(self.underflow) {
+            None
+        } else {
+            (0..self.slopes.len()).find(|&j| vanished(j))
+        };
+        match raw.iter().position(|value| !value.is_finite()).or(lost.map(|j| first_slope + j)) {
+            Some(index) => Err(Error::Overflow { what: "coefficient", index }),
+            None => Ok(raw),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Data sets, seeded designs and a high-precision reference, for the suite and the report.
+
+mod data;
+mod exact;
+mod synthetic;
+
+pub use data::{Data, Nist, diabetes, nist};
+pub use exact::{Exact, Reference, correct_digits};
+pub use synthetic::{Order, Spectrum, Synthetic};
+
+use linreg::Method;
+
+/// Every method, the default first.
+pub const METHODS: [Method; 4] = [Method::Auto, Method::Cholesky, Method::Qr, Method::Svd];
