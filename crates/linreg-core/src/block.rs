@@ -2,42 +2,16 @@
 
 use std::ops::Range;
 
+use crate::aligned::Aligned;
 use crate::kernel::{self, ROW_MULTIPLE};
 use crate::{Dd, InstructionSet, MatrixView};
 
 const LINE: usize = 64 / size_of::<f64>();
 
-/// Zeroed numbers that start on a cache line.
-#[derive(Debug, Default)]
-pub(crate) struct Aligned {
-    storage: Vec<f64>,
-    start: usize,
-}
-
-impl Aligned {
-    pub fn zeros(len: usize) -> Self {
-        if len == 0 {
-            return Self::default();
-        }
-        let mut storage = vec![0.0; len + LINE];
-        let start = storage.as_ptr().align_offset(64).min(LINE);
-        storage.truncate(start + len);
-        Self { storage, start }
-    }
-
-    pub fn as_slice(&self) -> &[f64] {
-        &self.storage[self.start..]
-    }
-
-    pub fn as_mut_slice(&mut self) -> &mut [f64] {
-        &mut self.storage[self.start..]
-    }
-}
-
 /// Some rows, stored column by column. Entry (i, j) is at `i + j * stride()`.
 #[derive(Debug)]
 pub struct Panel {
-    data: Aligned,
+    data: Aligned<f64>,
     nrows: usize,
     ncols: usize,
     stride: usize,
@@ -68,12 +42,12 @@ impl Panel {
 
     /// All `stride() * ncols()` numbers.
     pub fn as_slice(&self) -> &[f64] {
-        self.data.as_slice()
+        &self.data
     }
 
     /// All `stride() * ncols()` numbers, to change.
     pub fn as_mut_slice(&mut self) -> &mut [f64] {
-        self.data.as_mut_slice()
+        &mut self.data
     }
 
     /// Column `j`.
@@ -95,21 +69,21 @@ impl Panel {
 
     #[inline]
     pub(crate) fn padded(&self, j: usize) -> &[f64] {
-        &self.data.as_slice()[j * self.stride..][..self.padded_rows()]
+        &self.data[j * self.stride..][..self.padded_rows()]
     }
 
     #[inline]
     pub(crate) fn padded_mut(&mut self, j: usize) -> &mut [f64] {
         let len = self.padded_rows();
-        &mut self.data.as_mut_slice()[j * self.stride..][..len]
+        &mut self.data[j * self.stride..][..len]
     }
 
-    /// Column 0 and column `j`, both to change.
+    /// Column 0 to read, beside column `j` to change.
     #[inline]
-    pub(crate) fn first_and(&mut self, j: usize) -> (&mut [f64], &mut [f64]) {
+    pub(crate) fn first_and(&mut self, j: usize) -> (&[f64], &mut [f64]) {
         let len = self.padded_rows();
-        let (before, from) = self.data.as_mut_slice().split_at_mut(j * self.stride);
-        (&mut before[..len], &mut from[..len])
+        let (before, from) = self.data.split_at_mut(j * self.stride);
+        (&before[..len], &mut from[..len])
     }
 
     /// Copies part of `source`, through `maps` if given, to the columns from `at` on.
@@ -164,6 +138,14 @@ impl Block {
     pub(crate) fn clear_padding(&mut self) {
         self.high.clear_padding();
         self.low.clear_padding();
+    }
+
+    /// Makes this exact block `nrows` high, with `value` all down column 0.
+    pub(crate) fn start_sums(&mut self, nrows: usize, value: Dd) {
+        self.set_rows(nrows);
+        self.high.column_mut(0).fill(value.hi);
+        self.low.column_mut(0).fill(value.lo);
+        self.clear_padding();
     }
 
     pub(crate) fn get(&self, i: usize, j: usize) -> Dd {

@@ -40,12 +40,19 @@ impl Combination {
             .try_reserve_exact(table.nrows())
             .map_err(|_| Error::OutOfMemory { nrows: table.nrows() })?;
         plan.run(
-            || Block::new(table.isa, plan.block_rows, width, self.extended || table.has_basis()),
-            |block, segment| {
+            || {
+                let exact = self.extended || table.has_basis();
+                (
+                    Block::new(table.isa, plan.block_rows, width, exact),
+                    Block::new(table.isa, plan.block_rows, 1, true),
+                )
+            },
+            |(block, sums), segment| {
                 let mut part = Vec::with_capacity(segment.len());
                 for rows in plan.blocks(segment) {
-                    let first = part.len();
-                    self.sum(table, rows.clone(), block, &mut part);
+                    self.sum(table, rows.clone(), block, sums);
+                    part.extend(sums.high.column(0).iter().map(|sum| sum * self.unit));
+                    let first = part.len() - rows.len();
                     check(table, rows, &mut part[first..])?;
                 }
                 Ok(part)
@@ -55,12 +62,8 @@ impl Combination {
         Ok(values)
     }
 
-    fn sum(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, out: &mut Vec<f64>) {
-        block.set_rows(rows.len());
-        block.high.column_mut(0).fill(self.level.hi);
-        if block.is_exact() {
-            block.low.column_mut(0).fill(self.level.lo);
-        }
+    fn sum(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
+        sums.start_sums(rows.len(), self.level);
         for (band, (maps, weights)) in
             self.maps.chunks(BAND).zip(self.weights.chunks(BAND)).enumerate()
         {
@@ -71,14 +74,17 @@ impl Combination {
             }
             for (j, &weight) in (1..).zip(weights) {
                 if self.extended {
-                    kernel::add_to_first(block, j, weight);
+                    kernel::add_multiple_extended((sums, 0), weight, (block, j));
                 } else {
-                    let (sums, terms) = block.high.first_and(j);
-                    kernel::add_multiple(table.isa, sums, weight.hi, terms);
+                    kernel::add_multiple(
+                        table.isa,
+                        sums.high.column_mut(0),
+                        weight.hi,
+                        block.high.column(j),
+                    );
                 }
             }
         }
-        out.extend(block.high.column(0).iter().map(|sum| sum * self.unit));
     }
 }
 

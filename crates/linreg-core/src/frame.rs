@@ -79,7 +79,14 @@ pub(crate) fn map_for(Extent { least, most, mean }: Extent) -> Affine {
     let shift = mean.max(least).min(most);
     let spread = (most - shift).max(shift - least).min(f64::MAX);
     let scale = power_of_two(-exponent_of(if spread > 0.0 { spread } else { shift }));
-    Affine { scale, offset: Dd::from(-shift * scale) }
+    Affine { scale, offset: Dd::from(-shortened(shift * scale, spread * scale)) }
+}
+
+/// `shift`, without the bits far below `spread`. Subtracting it is then mostly exact, and where
+/// it is not, the roundings do not all lean one way.
+pub(crate) fn shortened(shift: f64, spread: f64) -> f64 {
+    let coarse = spread * f64::from(1 << 28);
+    if shift.abs() < coarse { (shift + 3.0 * coarse) - 3.0 * coarse } else { shift }
 }
 
 pub(crate) fn root_scale_for(weights: Extent, kind: Option<WeightKind>) -> f64 {

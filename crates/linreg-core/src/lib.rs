@@ -4,6 +4,7 @@
 //! This crate names no linear algebra library. Applications depend on `linreg`, which
 //! re-exports what they need.
 
+mod aligned;
 mod basis;
 mod block;
 mod combine;

@@ -3,28 +3,30 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use crate::aligned::Aligned;
+
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Matrix<T = f64> {
+#[derive(Clone, Default, PartialEq)]
+pub struct Matrix<T: Copy + Default = f64> {
     nrows: usize,
     ncols: usize,
-    data: Vec<T>,
+    data: Aligned<T>,
 }
 
 impl<T: Copy + Default> Matrix<T> {
     /// A matrix of zeros.
     pub fn zeros(nrows: usize, ncols: usize) -> Self {
-        Self { nrows, ncols, data: vec![T::default(); nrows * ncols] }
+        Self { nrows, ncols, data: Aligned::zeros(nrows * ncols) }
     }
 
     /// The matrix whose entry in row `i` and column `j` is `entry(i, j)`.
     #[inline]
     pub fn from_fn(nrows: usize, ncols: usize, mut entry: impl FnMut(usize, usize) -> T) -> Self {
-        let mut data = Vec::with_capacity(nrows * ncols);
+        let mut matrix = Self::zeros(nrows, ncols);
         for j in 0..ncols {
-            data.extend((0..nrows).map(|i| entry(i, j)));
+            matrix.column_mut(j).iter_mut().enumerate().for_each(|(i, cell)| *cell = entry(i, j));
         }
-        Self { nrows, ncols, data }
+        matrix
     }
 
     /// The number of rows.
@@ -83,9 +85,14 @@ impl<T: Copy + Default> Matrix<T> {
     }
 
     /// The matrix of `convert` applied to each entry.
-    pub fn map<U>(&self, convert: impl FnMut(T) -> U) -> Matrix<U> {
-        let data = self.data.iter().copied().map(convert).collect();
-        Matrix { nrows: self.nrows, ncols: self.ncols, data }
+    pub fn map<U: Copy + Default>(&self, mut convert: impl FnMut(T) -> U) -> Matrix<U> {
+        let mut matrix = Matrix::zeros(self.nrows, self.ncols);
+        matrix
+            .data
+            .iter_mut()
+            .zip(self.as_slice())
+            .for_each(|(cell, &entry)| *cell = convert(entry));
+        matrix
     }
 
     /// Sets every entry below the diagonal to zero.
@@ -151,7 +158,7 @@ pub fn norm(vector: &[f64]) -> f64 {
     dot(vector, vector).sqrt()
 }
 
-impl<T> Index<(usize, usize)> for Matrix<T> {
+impl<T: Copy + Default> Index<(usize, usize)> for Matrix<T> {
     type Output = T;
     #[inline]
     fn index(&self, (i, j): (usize, usize)) -> &T {
@@ -159,10 +166,16 @@ impl<T> Index<(usize, usize)> for Matrix<T> {
     }
 }
 
-impl<T> IndexMut<(usize, usize)> for Matrix<T> {
+impl<T: Copy + Default> IndexMut<(usize, usize)> for Matrix<T> {
     #[inline]
     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut T {
         &mut self.data[j * self.nrows..][..self.nrows][i]
+    }
+}
+
+impl<T: Copy + Default + fmt::Debug> fmt::Debug for Matrix<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.transpose().columns()).finish()
     }
 }
 

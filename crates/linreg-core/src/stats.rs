@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use crate::frame::shortened;
 use crate::kernel::{self, Ahead};
 use crate::pass::{self, Rows};
-use crate::{Block, CrossProducts, Dd, Engine, Frame, Result, Summation, Table, Tally};
+use crate::{Block, CrossProducts, Dd, Engine, Frame, Matrix, Result, Summation, Table, Tally};
 
 /// The weighted cross-products of `[1 | Φ | T]`, in a [`Frame`].
 ///
@@ -92,11 +93,23 @@ impl SufficientStats {
         engine.isa.add_multiple(out, -sums[0], &self.offsets);
     }
 
+    /// `Aᵀ(A·v)` for each column `v` of `combinations`, where `A` is the framed rows with their
+    /// column of ones. It reads `table` again: if `A·v` is small, that is far more accurate than
+    /// multiplying the sums by `v`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`of`](Self::of).
+    pub fn times_rows(&self, table: &Table<'_>, combinations: &Matrix<Dd>) -> Result<Matrix<Dd>> {
+        pass::times_rows(&Framed { table, frame: &self.frame }, combinations, table.isa)
+    }
+
     /// The frame with each shift moved to its column's mean.
     pub fn centred_frame(&self) -> Frame {
         let mut frame = self.frame.clone();
         for (j, map) in frame.maps.iter_mut().enumerate() {
-            map.offset = Dd::from(-self.mean(j).hi);
+            let spread = (self.centred_squares(j).hi.max(0.0) / self.weight().hi).sqrt();
+            map.offset = Dd::from(-shortened(self.mean(j).hi, spread));
         }
         frame
     }

@@ -2,7 +2,7 @@
 //! strips for it.
 
 use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
-use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, Dyn, QR, SVD};
+use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, QR, SVD};
 
 use crate::Nalgebra;
 
@@ -52,13 +52,8 @@ impl Solver for Nalgebra {
     fn add_gram(&self, block: &Panel, gram: &mut Matrix) {
         let (nrows, ncols, stride) = (block.nrows(), block.ncols(), block.stride());
         let a = DMatrixView::from_slice(block.as_slice(), stride, ncols);
-        let transposed = DMatrixView::<f64, Dyn, Dyn>::from_slice_with_strides(
-            block.as_slice(),
-            ncols,
-            nrows,
-            stride,
-            1,
-        );
+        // A copy, not a strided view: small products index those out of bounds in nalgebra 0.35.
+        let transposed = a.rows(0, nrows).transpose();
         let mut gram = view_mut(gram);
         for strip in strips(ncols, 2 * STRIP) {
             let mut part = gram.view_range_mut(..strip.end, strip.clone());

@@ -1,5 +1,6 @@
-//! The dense kernels: ndarray-linalg where it has the routine, and BLAS or LAPACK directly where
-//! it would do twice the work (a full product for `dsyrk`, forming Q after `dgeqrf`).
+//! The dense kernels. Most call BLAS or LAPACK directly, because the wrappers would do twice the
+//! work (a full product for `dsyrk`, forming Q after `dgeqrf`), or allocate unaligned scratch
+//! space, with which MKL's last bits change from run to run.
 
 #![allow(unsafe_code)]
 
@@ -11,17 +12,16 @@ use cblas_sys::CBLAS_SIDE::{self, CblasLeft, CblasRight};
 use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
 use cblas_sys::CBLAS_UPLO::CblasUpper;
 use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
-use ndarray::{Array2, ArrayViewMut2, ShapeBuilder};
-use ndarray_linalg::{CholeskyInplace, JobSvd, SVDDCInplace, UPLO};
+use ndarray::{ArrayViewMut2, ShapeBuilder};
+use ndarray_linalg::{CholeskyInplace, UPLO};
 
 use crate::Ndarray;
 
+/// Room for any block size that LAPACK picks; it adapts to less.
+const WORK_PER_COLUMN: usize = 256;
+
 fn view_mut(matrix: &mut Matrix) -> Option<ArrayViewMut2<'_, f64>> {
     ArrayViewMut2::from_shape((matrix.nrows(), matrix.ncols()).f(), matrix.as_mut_slice()).ok()
-}
-
-fn from_ndarray(array: &Array2<f64>) -> Matrix {
-    Matrix::from_fn(array.nrows(), array.ncols(), |i, j| array[(i, j)])
 }
 
 fn int(size: usize) -> c_int {
@@ -97,10 +97,10 @@ impl Solver for Ndarray {
     }
 
     fn qr_triangle(&self, a: &Matrix) -> Matrix {
-        /// Room for any block size that LAPACK picks; it adapts to less.
-        const WORK_PER_COLUMN: usize = 256;
         let (mut a, nrows, ncols) = (a.clone(), int(a.nrows()), int(a.ncols()));
-        let (mut tau, mut work) = (vec![0.0; a.ncols()], vec![0.0; WORK_PER_COLUMN * a.ncols()]);
+        let (mut tau, mut work) =
+            (Matrix::zeros(1, a.ncols()), Matrix::zeros(WORK_PER_COLUMN, a.ncols()));
+        let (tau, work) = (tau.as_mut_slice(), work.as_mut_slice());
         let data = a.as_mut_slice().as_mut_ptr();
         // SAFETY: `a` is `nrows` by `ncols`, `tau` has one entry a column, and `work` is as long
         // as stated. `info` reports only illegal arguments.
@@ -120,13 +120,35 @@ impl Solver for Ndarray {
     }
 
     fn svd(&self, a: &Matrix) -> Option<Svd> {
-        let (u, values, v_transposed) =
-            view_mut(&mut a.clone())?.svddc_inplace(JobSvd::Some).ok()?;
-        Some(Svd {
-            u: from_ndarray(&u?),
-            values: values.to_vec(),
-            v: from_ndarray(&v_transposed?.reversed_axes()),
-        })
+        assert_eq!(a.nrows(), a.ncols());
+        let (mut a, n, size, mut info) = (a.clone(), a.nrows(), int(a.nrows()), 0);
+        let (mut u, mut values, mut v) =
+            (Matrix::zeros(n, n), Matrix::zeros(n, 1), Matrix::zeros(n, n));
+        let (mut work, mut indices) = (Matrix::zeros(4 * n + WORK_PER_COLUMN, n), vec![0; 8 * n]);
+        let work_len = int(work.as_slice().len());
+        let [a, d, left, right, work] = [&mut a, &mut values, &mut u, &mut v, &mut work]
+            .map(|matrix| matrix.as_mut_slice().as_mut_ptr());
+        // SAFETY: the matrices are `size` square, and the work arrays have at least the 4n² + 7n
+        // and 8n entries that LAPACK asks for.
+        unsafe {
+            lapack_sys::dgesdd_(
+                &(b'S' as c_char),
+                &size,
+                &size,
+                a,
+                &size,
+                d,
+                left,
+                &size,
+                right,
+                &size,
+                work,
+                &work_len,
+                indices.as_mut_ptr(),
+                &mut info,
+            );
+        }
+        (info == 0).then(|| Svd { u, values: values.as_slice().to_vec(), v: v.transpose() })
     }
 
     fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix) {

@@ -36,12 +36,50 @@ impl TestDistribution {
         let tail = (1.0 - level) / 2.0;
         match self {
             Self::Undefined => f64::NAN,
+            _ if tail == 0.5 => 0.0,
             Self::Normal => Normal::new(0.0, 1.0).inverse_ccdf(tail).unwrap_or(f64::NAN),
             // The library's search stops at 8 digits, and one Newton step doubles them. It fails
             // only for a quantile past 1e30.
             Self::Student(student) => student
                 .inverse_ccdf(tail)
                 .map_or(f64::INFINITY, |t| t + (student.ccdf(t) - tail) / student.pdf(t)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Degrees of freedom, the 95% critical value, and p at t = 2.5: the density integrated to 40
+    /// digits with mpmath.
+    const TABLE: [(f64, f64, f64); 5] = [
+        (3.0, 3.182_446_305_283_709_5, 0.087_706_647_008_065_55),
+        (98.0, 1.984_467_454_508_481_8, 0.014_079_755_374_771_98),
+        (999_998.0, 1.959_966_356_818_851_6, 0.012_419_489_502_480_95),
+        (9_999_999_998.0, 1.959_963_984_777_281_4, 0.012_419_330_667_437_292),
+        (f64::INFINITY, 1.959_963_984_540_054_3, 0.012_419_330_651_552_27),
+    ];
+
+    #[test]
+    fn keeps_twelve_digits_at_any_degrees_of_freedom() {
+        for (df, critical, p) in TABLE {
+            let distribution = TestDistribution::new(df);
+            assert!((distribution.critical_value(0.95) / critical - 1.0).abs() < 1e-12, "{df}");
+            assert!((distribution.two_sided_p(-2.5) / p - 1.0).abs() < 1e-12, "{df}");
+        }
+    }
+
+    #[test]
+    fn extreme_arguments_give_probabilities_and_quantiles() {
+        for df in [1e-300, 1e-3, 0.5, 1.0, 30.0, 1e15, 1e21, 1e300] {
+            let distribution = TestDistribution::new(df);
+            for t in [0.0, 1e-300, 1.0, 40.0, 1e150, 1e300, f64::INFINITY] {
+                assert!((0.0..=1.0).contains(&distribution.two_sided_p(t)), "{df} {t}");
+            }
+            for level in [1e-300, 0.5, 1.0 - f64::EPSILON] {
+                assert!(distribution.critical_value(level) >= 0.0, "{df:?} {level:?}");
+            }
         }
     }
 }

@@ -106,7 +106,7 @@ impl Common {
             .with_targets(observed, &[0])?;
         let stats = SufficientStats::of(&table, Frame::guess(&table)?, Summation::Plain, engine)?;
         let squares = |j: usize, about_zero: bool| {
-            stats.centred_squares(j).hi
+            stats.centred_squares(j).hi.max(0.0)
                 + if about_zero { stats.weight().hi * stats.mean(j).hi.powi(2) } else { 0.0 }
         };
         let total = squares(1, self.design.objective.intercept == Intercept::Absent);

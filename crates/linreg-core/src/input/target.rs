@@ -101,7 +101,10 @@ impl<'a> Observed<'a> {
     ///
     /// [`Error::Mismatch`] if there are several.
     pub fn single(self) -> Result<Self> {
-        self.y.require_cells("y")?;
+        if self.y.require_cells("y").is_err() {
+            // The table reports that, once it has looked at x.
+            return Ok(self);
+        }
         Ok(Self { y: self.y.into_column("y")?, ..self })
     }
 }

@@ -11,7 +11,7 @@ pub fn weigh(block: &mut Block) {
     let panel = &mut block.high;
     dispatch!(block.isa, |_| for j in 1..panel.ncols() {
         let (roots, column) = panel.first_and(j);
-        for (value, &root) in column.iter_mut().zip(&*roots) {
+        for (value, &root) in column.iter_mut().zip(roots) {
             *value = if root == 0.0 { 0.0 } else { *value * root };
         }
     });
@@ -22,7 +22,7 @@ pub fn standardise(block: &mut Block, maps: &[Affine], weighted: bool) {
     let Block { high, low, isa } = block;
     dispatch!(isa, |_| for (j, map) in (1..).zip(maps) {
         let ((root_high, high), (root_low, low)) = (high.first_and(j), low.first_and(j));
-        let roots = root_high.iter().zip(&*root_low);
+        let roots = root_high.iter().zip(root_low);
         for ((high, low), (&hi, &lo)) in high.iter_mut().zip(low).zip(roots) {
             let mut value = Dd { hi: *high, lo: *low }.scaled(map.scale) + map.offset;
             if weighted {
@@ -72,15 +72,16 @@ pub fn add_multiple(isa: InstructionSet, sums: &mut [f64], factor: f64, terms: &
     });
 }
 
-/// Adds `factor` times column `j` to column 0, in double-double.
-pub fn add_to_first(block: &mut Block, j: usize, factor: Dd) {
-    let Block { high, low, isa } = block;
-    let ((sum_high, high), (sum_low, low)) = (high.first_and(j), low.first_and(j));
-    dispatch!(isa, |_| for ((sum_hi, sum_lo), (hi, lo)) in
-        sum_high.iter_mut().zip(sum_low).zip(high.iter().zip(&*low))
-    {
-        Dd { hi: *sum_hi, lo: *sum_lo } =
-            Dd { hi: *sum_hi, lo: *sum_lo } + factor * Dd { hi: *hi, lo: *lo };
+/// Adds `factor` times a column of one exact block to a column of another, in double-double.
+pub fn add_multiple_extended(
+    (sums, i): (&mut Block, usize),
+    factor: Dd,
+    (terms, j): (&Block, usize),
+) {
+    let parts = terms.high.padded(j).iter().zip(terms.low.padded(j));
+    let sums = sums.high.padded_mut(i).iter_mut().zip(sums.low.padded_mut(i));
+    dispatch!(terms.isa, |_| for ((sum_hi, sum_lo), (&hi, &lo)) in sums.zip(parts) {
+        Dd { hi: *sum_hi, lo: *sum_lo } = Dd { hi: *sum_hi, lo: *sum_lo } + factor * Dd { hi, lo };
     });
 }
 

@@ -2,14 +2,14 @@
 
 use super::lanes::{Lanes, vectors, vectors_mut};
 use super::{Ahead, dispatch, packed};
-use crate::block::Aligned;
+use crate::aligned::Aligned;
 use crate::{Dd, InstructionSet, Panel};
 
 /// A packed upper triangle with a whole vector for each entry, so that lanes are added up once
 /// in a while instead of once a block.
 pub struct NarrowGram {
     isa: InstructionSet,
-    sums: Aligned,
+    sums: Aligned<f64>,
 }
 
 impl NarrowGram {
@@ -18,13 +18,13 @@ impl NarrowGram {
     }
 
     pub fn add(&mut self, panel: &Panel, ahead: &mut Ahead) {
-        let sums = self.sums.as_mut_slice();
+        let sums = &mut self.sums[..];
         dispatch!(self.isa, |simd| add_panel(simd, panel, sums, ahead));
     }
 
     /// The packed sums so far. They start again from zero.
     pub fn take(&mut self) -> Vec<Dd> {
-        let sums = self.sums.as_mut_slice();
+        let sums = &mut self.sums[..];
         dispatch!(self.isa, |simd| take_sums(simd, sums))
     }
 }

@@ -2,10 +2,12 @@
 
 mod gram;
 mod qr;
+mod residual;
 mod whitening;
 
 use std::ops::Range;
 
+pub(crate) use residual::times_rows;
 pub use whitening::Whitening;
 
 use crate::kernel::{Ahead, packed};

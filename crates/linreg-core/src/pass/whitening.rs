@@ -5,6 +5,7 @@
 //! small bound.
 
 use super::{CrossProducts, Rounding};
+use crate::frame::shortened;
 use crate::kernel::packed;
 use crate::schedule::for_each_chunk;
 use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
@@ -30,12 +31,19 @@ impl Whitening {
     pub fn new(products: &CrossProducts, targets: usize, engine: &Engine) -> Option<Self> {
         let leading = products.width - targets;
         let (r, projections) = factor(products, leading, engine)?;
-        let unit =
+        let mut unit =
             Matrix::from_fn(products.width, products.width, |i, j| match j.checked_sub(leading) {
                 _ if i >= j.min(leading) => f64::from(i == j),
                 None => r[(i, j)] / r[(i, i)],
                 Some(target) => projections[(i, target)] / r[(i, i)],
             });
+        for j in 1..products.width {
+            // The first row is one more shift.
+            unit[(0, j)] = shortened(
+                unit[(0, j)],
+                (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
+            );
+        }
         Some(Self { unit, leading })
     }
 

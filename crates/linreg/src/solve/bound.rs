@@ -6,6 +6,7 @@
 use linreg_core::{Dd, Rounding};
 
 use super::factor::Factor;
+use super::solution::Yardsticks;
 
 /// `error / size`, where no error is small even beside nothing.
 pub(super) fn ratio(error: f64, size: f64) -> f64 {
@@ -20,6 +21,9 @@ pub(super) fn leaves_a_digit(error: f64) -> bool {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Errors {
     pub slopes: f64,
+    /// The slopes' again, over √(1 − R²). In a close fit, coefficients far smaller than the
+    /// target's spread mean something, and need digits of their own.
+    pub beside_noise: f64,
     pub intercept: f64,
     /// Of the residual sum of squares, the squared standard errors and the log-determinant.
     pub statistics: f64,
@@ -30,9 +34,15 @@ pub(super) struct Errors {
 impl Errors {
     /// The largest ratio of an error to what the default method promises.
     pub fn excess(&self) -> f64 {
-        [self.slopes / 1e-12, self.intercept / 1e-10, self.statistics / 1e-10, self.inverse / 1e-10]
-            .into_iter()
-            .fold(0.0, worse)
+        [
+            self.slopes / 1e-12,
+            self.beside_noise / 3e-11,
+            self.intercept / 1e-10,
+            self.statistics / 1e-10,
+            self.inverse / 1e-10,
+        ]
+        .into_iter()
+        .fold(0.0, worse)
     }
 
     pub fn leave_a_digit(&self) -> bool {
@@ -42,6 +52,7 @@ impl Errors {
     pub fn union(self, other: Self) -> Self {
         Self {
             slopes: worse(self.slopes, other.slopes),
+            beside_noise: worse(self.beside_noise, other.beside_noise),
             intercept: worse(self.intercept, other.intercept),
             statistics: worse(self.statistics, other.statistics),
             inverse: worse(self.inverse, other.inverse),
@@ -131,5 +142,55 @@ impl Direction {
         let length = self.length;
         (products + values * values) * length * length
             + (energy * self.energy + 2.0 * values * length) * self.energy
+    }
+}
+
+/// One target's residuals, and all else that its errors depend on.
+pub(super) struct Residual {
+    pub rss: f64,
+    pub penalty: f64,
+    pub direction: Direction,
+    /// The energy of an error that was measured rather than bounded.
+    pub drift: f64,
+    /// Whether the slopes have had a step of refinement on the rows.
+    pub refined: bool,
+    /// The most that a unit disturbance moves a slope, times its feature's spread.
+    pub slope_width: f64,
+    pub intercept_width: f64,
+    pub sensitivity: Sensitivity,
+    pub yardsticks: Yardsticks,
+}
+
+impl Residual {
+    fn disturbance(&self, mut rounding: Rounding) -> f64 {
+        if self.refined {
+            let contraction = self.sensitivity.of_inverse(rounding);
+            rounding = Rounding {
+                products: rounding.products * contraction,
+                values: rounding.products,
+                ..rounding
+            };
+        }
+        self.sensitivity.disturbance(rounding, self.direction) + self.drift
+    }
+
+    pub fn rss_error(&self, rounding: Rounding) -> f64 {
+        // The objective is stationary in the slopes, but the penalty that comes off it is not.
+        self.direction.error(rounding) + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
+    }
+
+    pub fn errors(&self, rounding: Rounding) -> Errors {
+        let (disturbance, inverse) =
+            (self.disturbance(rounding), self.sensitivity.of_inverse(rounding));
+        Errors {
+            slopes: ratio(self.slope_width * disturbance, self.yardsticks.slopes),
+            beside_noise: ratio(
+                self.slope_width * disturbance,
+                self.rss.sqrt() * self.yardsticks.growth,
+            ),
+            intercept: ratio(self.intercept_width * disturbance, self.yardsticks.intercept),
+            statistics: ratio(self.rss_error(rounding), self.rss) + inverse,
+            inverse,
+        }
     }
 }

@@ -37,7 +37,7 @@ pub(crate) enum Intercept {
 impl Objective {
     /// Lowers a column's exponent where that is needed to keep its scaled penalty in range.
     fn limit_exponent(&self, exponent: i32, root_exponent: i32) -> i32 {
-        const LARGEST_ROOT: i32 = 100;
+        const LARGEST_ROOT: i32 = 16;
         if self.lambda == 0.0 {
             exponent
         } else {

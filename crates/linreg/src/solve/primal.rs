@@ -1,12 +1,12 @@
 //! The M × M normal equations of a summary, and the fit that they give.
 
-use linreg_core::{Dd, Matrix, Rounding, SufficientStats, norm, times_power_of_two};
+use linreg_core::{Dd, Matrix, Result, Rounding, SufficientStats, dot, norm, times_power_of_two};
 
-use super::bound::{Direction, Errors, Sensitivity, ratio};
+use super::bound::{Direction, Errors, Residual, Sensitivity};
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
 use super::solution::{Scales, Yardsticks, gap};
-use super::{Attempt, Centring, Design, Estimate, Factoring, Intercept, Problem, Solution};
+use super::{Attempt, Centring, Design, Estimate, Factoring, Intercept, Problem, Solution, rank};
 use crate::Route;
 
 /// The sides are the targets, and last the features' means, for the intercept's variance.
@@ -19,7 +19,8 @@ pub(super) struct Primal<'a> {
     uncentred: Dd,
     /// For each column. A feature's is below the frame's if its penalty would overflow.
     exponents: Vec<i32>,
-    rescaled: bool,
+    /// What takes each column from the frame's units to these; empty if they are the same.
+    rescales: Vec<f64>,
     means: Vec<Dd>,
     /// Each column's norm in the equations, without its penalty.
     spreads: Vec<f64>,
@@ -39,6 +40,8 @@ impl<'a> Primal<'a> {
             .collect();
         let rescaled =
             objective.lambda > 0.0 && columns.clone().any(|j| exponents[j] != frame.exponent(j));
+        let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - frame.exponent(j));
+        let rescales = if rescaled { columns.clone().map(rescale).collect() } else { Vec::new() };
         let uncentred = stats.weight() * centring.left;
         let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
         let mut primal = Self {
@@ -48,7 +51,7 @@ impl<'a> Primal<'a> {
             centring,
             uncentred,
             exponents,
-            rescaled,
+            rescales,
             means,
             spreads,
             norms,
@@ -68,13 +71,8 @@ impl<'a> Primal<'a> {
         Self { spreads, norms, ..primal }
     }
 
-    /// What takes column `j` from the frame's units to the equations'.
     fn rescale(&self, j: usize) -> f64 {
-        if self.rescaled {
-            times_power_of_two(1.0, self.exponents[j] - self.stats.frame.exponent(j))
-        } else {
-            1.0
-        }
+        self.rescales.get(j).copied().unwrap_or(1.0)
     }
 
     pub fn attempt(&self, factoring: Factoring<'_>) -> Option<Attempt> {
@@ -87,8 +85,61 @@ impl<'a> Primal<'a> {
         factoring: Factoring<'_>,
         other: Option<Rounding>,
     ) -> Option<(Attempt, Errors)> {
+        Some(self.assess(factor::solve(self, factoring, self.problem.engine)?, false, other))
+    }
+
+    /// Solves in double-double. Where even that is near its limit, one step of refinement on
+    /// the rows takes the squared condition number out of the slopes' error.
+    pub fn last_attempt(&self) -> Result<Attempt> {
+        const NEAR_THE_LIMIT: f64 = 1e-13;
+        let mut solved = rank::sweep(self, self.problem.engine.isa);
+        let magnification: f64 = solved
+            .factor
+            .variances
+            .iter()
+            .zip(&self.norms)
+            .map(|(variance, norm)| variance * norm * norm)
+            .sum();
+        let refine = self.stats.products.rounding.products * magnification > NEAR_THE_LIMIT;
+        if refine {
+            self.refine(&mut solved)?;
+        }
+        Ok(self.assess(solved, refine, None).0)
+    }
+
+    fn refine(&self, solved: &mut Solved) -> Result<()> {
+        let Self { problem: Problem { table, .. }, stats, features, .. } = *self;
+        let mut residuals = Matrix::zeros(table.ncols() + 1, table.targets());
+        for k in 0..table.targets() {
+            let slopes: Vec<Dd> =
+                (0..features).map(|j| solved.solutions[(j, k)].scaled(self.rescale(j))).collect();
+            residuals[(0, k)] = -gap(stats.offsets[features + k], &slopes, &stats.offsets);
+            slopes.iter().enumerate().for_each(|(j, &slope)| residuals[(j + 1, k)] = -slope);
+            residuals[(features + k + 1, k)] = Dd::ONE;
+        }
+        for (k, products) in stats.times_rows(table, &residuals)?.columns().enumerate() {
+            let slopes = solved.solutions.column_mut(k);
+            let pull = self.uncentred * gap(self.means[features + k], slopes, &self.means);
+            let centred = |j: usize| {
+                (products[j + 1] - products[0] * stats.offsets[j]).scaled(self.rescale(j))
+            };
+            let gradient = |j: usize| {
+                (centred(j) + pull * self.means[j] - Dd::from(self.penalty(j)) * slopes[j]).hi
+            };
+            let gradient: Vec<f64> = (0..features).map(gradient).collect();
+            for column in solved.factor.inverse_root.columns() {
+                let along = dot(column, &gradient);
+                slopes
+                    .iter_mut()
+                    .zip(column)
+                    .for_each(|(slope, entry)| *slope += Dd::from(along * entry));
+            }
+        }
+        Ok(())
+    }
+
+    fn assess(&self, solved: Solved, refined: bool, other: Option<Rounding>) -> (Attempt, Errors) {
         let (features, targets) = (self.features, self.problem.table.targets());
-        let solved = factor::solve(self, factoring, self.problem.engine)?;
         let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
         let mut shortest = solved.solutions.clone();
         solved.dependence.project(&mut shortest, |j| self.exponents[j], self.problem.engine.isa);
@@ -97,7 +148,8 @@ impl<'a> Primal<'a> {
         let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
         let estimates = (0..targets).map(|k| {
             let (mut estimate, yardsticks) = self.scales(k).estimate(shortest.column(k).to_vec());
-            let residual = self.residual(&solved, k, sensitivity, yardsticks);
+            let residual =
+                Residual { refined, ..self.residual(&solved, k, sensitivity, yardsticks) };
             let own = residual.errors(rounding);
             errors = errors.union(own);
             other_errors =
@@ -121,7 +173,7 @@ impl<'a> Primal<'a> {
         errors = errors.union(log_determinant(rounding));
         other_errors =
             other.map_or(other_errors, |other| other_errors.union(log_determinant(other)));
-        Some((
+        (
             Attempt {
                 solution: Solution { design, estimates },
                 errors,
@@ -129,7 +181,7 @@ impl<'a> Primal<'a> {
                 may_be_aliased,
             },
             other_errors,
-        ))
+        )
     }
 
     fn scales(&self, target: usize) -> Scales<'_> {
@@ -181,6 +233,7 @@ impl<'a> Primal<'a> {
                 objective.hi.max(0.0).sqrt(),
             ),
             drift: solved.drift[target],
+            refined: false,
             slope_width: widths.fold(0.0, f64::max).sqrt(),
             intercept_width: self.centring.absorbed.hi * self.intercept_width(solved),
             sensitivity,
@@ -260,7 +313,7 @@ impl Equations for Primal<'_> {
             return out.copy_from_slice(&self.means[..self.features]);
         }
         self.stats.centred_products(j, self.problem.engine, out);
-        if self.rescaled {
+        if !self.rescales.is_empty() {
             out.iter_mut().enumerate().for_each(|(i, entry)| {
                 *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
             });
@@ -299,40 +352,5 @@ impl Equations for Primal<'_> {
             0 => (root * self.means[j]).hi,
             _ => triangle[(i, j + 1)] * self.rescale(j),
         }))
-    }
-}
-
-/// One target's residuals, and all else that its errors depend on.
-struct Residual {
-    rss: f64,
-    penalty: f64,
-    direction: Direction,
-    drift: f64,
-    /// The most that a unit disturbance moves a slope, times its feature's spread.
-    slope_width: f64,
-    intercept_width: f64,
-    sensitivity: Sensitivity,
-    yardsticks: Yardsticks,
-}
-
-impl Residual {
-    fn disturbance(&self, rounding: Rounding) -> f64 {
-        self.sensitivity.disturbance(rounding, self.direction) + self.drift
-    }
-
-    fn rss_error(&self, rounding: Rounding) -> f64 {
-        // The objective is stationary in the slopes, but the penalty that comes off it is not.
-        self.direction.error(rounding) + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
-    }
-
-    fn errors(&self, rounding: Rounding) -> Errors {
-        let (disturbance, inverse) =
-            (self.disturbance(rounding), self.sensitivity.of_inverse(rounding));
-        Errors {
-            slopes: ratio(self.slope_width * disturbance, self.yardsticks.slopes),
-            intercept: ratio(self.intercept_width * disturbance, self.yardsticks.intercept),
-            statistics: ratio(self.rss_error(rounding), self.rss) + inverse,
-            inverse,
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Chooses how carefully to sum: the cheapest route that the error bound accepts.
 
-use linreg_core::{Error, Frame, Result, SufficientStats, Summation, Whitening};
+use linreg_core::{Frame, Result, SufficientStats, Summation, Whitening};
 
 use super::dependence::Dependence;
 use super::primal::Primal;
@@ -58,9 +58,7 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
             }
             Pass::Extended(frame) => {
                 let stats = SufficientStats::of(table, frame, Summation::Extended, engine)?;
-                let attempt = Primal::new(problem, &stats).attempt(Factoring::Sweep);
-                let failure = Error::NoDigits { method: "Method::Auto", advice: "rescale x" };
-                return attempt.map(|attempt| attempt.by(Route::Extended)).ok_or(failure);
+                return Ok(Primal::new(problem, &stats).last_attempt()?.by(Route::Extended));
             }
         };
     }

@@ -103,6 +103,8 @@ pub(super) struct Scales<'a> {
 pub(super) struct Yardsticks {
     /// The larger of the target's spread and the largest slope times its feature's.
     pub slopes: f64,
+    /// That, over the target's spread.
+    pub growth: f64,
     pub intercept: f64,
 }
 
@@ -126,6 +128,7 @@ impl Scales<'_> {
         }
         let yardsticks = Yardsticks {
             slopes: largest,
+            growth: largest / spread,
             intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
         };
         let cancels = sum > CANCELLATION * spread;

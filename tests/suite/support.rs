@@ -1,0 +1,76 @@
+//! Models to loop over, and assertions on numbers.
+
+use linreg::{Estimator, InstructionSet, Model, Ols, OlsFit, backend};
+use linreg_tests::{Exact, METHODS, correct_digits};
+use proptest::test_runner::{Config, RngSeed};
+
+/// A small design whose fit is (7/5, 4/5), with RSS 18/5 and variances (18/25, 3/25).
+pub const X: [f64; 5] = [0.0, 1.0, 2.0, 3.0, 4.0];
+pub const Y: [f64; 5] = [1.0, 3.0, 2.0, 5.0, 4.0];
+pub const W: [f64; 5] = [1.0, 2.0, 1.0, 2.0, 4.0];
+
+/// The model on each backend and each instruction set of this machine.
+pub fn everywhere<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
+    let on = |backend| {
+        InstructionSet::available()
+            .map(|isa| model.clone().backend(&backend).instruction_set(isa))
+            .collect::<Vec<_>>()
+    };
+    backend::available().into_iter().flat_map(on).collect()
+}
+
+/// The same, by each method.
+pub fn every_way<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
+    METHODS.into_iter().flat_map(|method| everywhere(model.clone().method(method))).collect()
+}
+
+pub fn ols() -> Vec<Ols> {
+    every_way(Ols::new())
+}
+
+/// The same cases on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` explore further.
+pub fn seeded(cases: u32) -> Config {
+    let defaults = Config::default();
+    let is_set = |name| std::env::var_os(name).is_some();
+    Config {
+        cases: if is_set("PROPTEST_CASES") { defaults.cases } else { cases },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") { defaults.rng_seed } else { RngSeed::Fixed(3) },
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..defaults
+    }
+}
+
+#[track_caller]
+pub fn assert_digits(found: &[f64], truth: &[f64], digits: f64) {
+    assert!(
+        correct_digits(found, truth) >= digits,
+        "found {found:?}\nexpected {truth:?} to {digits} digits"
+    );
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f64], truth: &[f64]) {
+    assert_digits(found, truth, 12.0);
+}
+
+/// What the default method promises of any fit.
+#[track_caller]
+pub fn assert_promises<E>(fit: &linreg::Fit<E>, exact: &Exact) {
+    let (delivered, accuracy) = (exact.slope_digits(fit.slopes()), fit.accuracy());
+    assert!(delivered >= 12.0 && delivered >= accuracy.digits, "{delivered} digits, {accuracy:?}");
+    let intercept = exact.intercept_digits(fit.intercept());
+    assert!(intercept >= 10.0, "{intercept} digits of the intercept, {accuracy:?}");
+}
+
+/// What it promises of least squares, while the residuals are well above rounding.
+#[track_caller]
+pub fn assert_statistics(fit: &OlsFit, exact: &Exact) {
+    assert_digits(&[fit.rss()], &[exact.rss], 10.0);
+    assert_digits(&fit.std_errors(), &exact.std_errors, 10.0);
+    let error = (fit.log_determinant() - exact.log_determinant).abs();
+    assert!(
+        error <= 1e-10 * exact.log_determinant.abs().max(1.0),
+        "log-determinant off by {error}"
+    );
+}
