@@ -23,8 +23,20 @@ pub struct Frame {
 impl Frame {
     /// A frame from a few rows, which the pass corrects if they mislead.
     pub fn guess(table: &Table<'_>) -> Result<Self> {
-        const SAMPLE_ROWS: usize = 24;
-        Self::survey(&table.sample(SAMPLE_ROWS)).or_else(|_| Self::survey(table))
+        const SAMPLE_ROWS: usize = 16;
+        let sample = table.sample(SAMPLE_ROWS);
+        let mut block = Block::new(table.isa, sample.nrows(), table.ncols() + 1, table.has_basis());
+        let extents =
+            sample.load(0..sample.nrows(), None, false, &mut block).map(|()| Extents::of(&block));
+        match extents {
+            Ok(extents)
+                if extents.rows > 0
+                    && extents.columns.iter().all(|extent| extent.mean.is_finite()) =>
+            {
+                Self::around(&extents, table, 0)
+            }
+            _ => Self::survey(table),
+        }
     }
 
     /// A frame from all rows. This is also what finds the first bad cell.
@@ -44,14 +56,14 @@ impl Frame {
             },
             |part| total.include(part),
         )?;
+        Self::around(&total, table, table.nrows())
+    }
+
+    fn around(extents: &Extents, table: &Table<'_>, surveyed: usize) -> Result<Self> {
         let (weights, columns) =
-            total.columns.split_first().ok_or(Error::NoUsableRows { nrows: table.nrows() })?;
+            extents.columns.split_first().ok_or(Error::NoUsableRows { nrows: table.nrows() })?;
         let maps = columns.iter().copied().map(map_for).collect();
-        Ok(Self {
-            maps,
-            root_scale: root_scale_for(*weights, table.weight_kind()),
-            surveyed: table.nrows(),
-        })
+        Ok(Self { maps, root_scale: root_scale_for(*weights, table.weight_kind()), surveyed })
     }
 
     /// Column `j` is multiplied by 2 to this power.

@@ -36,6 +36,7 @@ pub use input::{
 pub use kernel::{Affine, InstructionSet};
 pub use matrix::{Matrix, dot, norm};
 pub use pass::{CrossProducts, Rounding, Summation, Whitening};
+pub use schedule::wake_threads;
 pub use solver::{Solve, Solver, Svd};
 pub use stats::SufficientStats;
 pub use sweep::Sweep;

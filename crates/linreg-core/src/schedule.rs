@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::kernel::ROW_MULTIPLE;
+use crate::{Result, Table};
 
 /// Below about this many cycles, waking a thread costs more than it saves.
 const WORTH_THREADS: usize = 150_000;
@@ -66,6 +66,15 @@ impl Plan {
     }
 }
 
+/// Starts a helper thread waking if a pass over `table` will want it, so that it is ready by the
+/// time the caller has finished preparing.
+pub fn wake_threads(table: &Table<'_>) {
+    if table.nrows().saturating_mul(table.ncols()) >= WORTH_THREADS {
+        #[cfg(feature = "parallel")]
+        rayon::spawn(|| ());
+    }
+}
+
 /// Calls `work` on each run of `len` items, with its index; on threads if all of it takes
 /// enough `cycles`.
 pub(crate) fn for_each_chunk<T: Send>(
@@ -87,7 +96,9 @@ pub(crate) fn for_each_chunk<T: Send>(
 #[cfg(feature = "parallel")]
 mod threads {
     use std::collections::BTreeMap;
+    use std::sync::atomic::{AtomicUsize, Ordering};
     use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+    use std::time::{Duration, Instant};
 
     use crate::{Error, Result};
 
@@ -163,6 +174,18 @@ mod threads {
         }
     }
 
+    /// Waits briefly for the helpers without sleeping: to be woken again takes longer than the
+    /// last segment of a small job.
+    fn linger(helping: &AtomicUsize) {
+        const PATIENCE: Duration = Duration::from_micros(60);
+        let start = Instant::now();
+        while helping.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
+            std::hint::spin_loop();
+        }
+        // The last helper is still on its way out of the scope.
+        (0..8).for_each(|_| std::hint::spin_loop());
+    }
+
     pub fn run<Scratch, Part: Send>(
         count: usize,
         start: &(dyn Fn() -> Scratch + Sync),
@@ -188,10 +211,17 @@ mod threads {
                 done = Some((index, work(scratch.get_or_insert_with(start), index)));
             }
         };
+        let helping = AtomicUsize::new(threads - 1);
         // The caller starts at once, while its helpers wake up.
         rayon::in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| worker()));
+            for _ in 1..threads {
+                scope.spawn(|_| {
+                    worker();
+                    helping.fetch_sub(1, Ordering::Relaxed);
+                });
+            }
             worker();
+            linger(&helping);
         });
         shared.lock().error.take().map_or(Ok(()), Err)
     }

@@ -1,6 +1,6 @@
 //! Cross-products in `f64` of a panel with few columns, where general matrix products are slow.
 
-use super::lanes::{Lanes, vectors, vectors_mut};
+use super::lanes::{Lanes, opaque, vectors, vectors_mut};
 use super::{Ahead, dispatch, packed};
 use crate::aligned::Aligned;
 use crate::{Dd, InstructionSet, Panel};
@@ -93,21 +93,24 @@ impl<S: Lanes> Tiles<'_, S> {
         let mut streams = self.ahead.take::<2>(S::F64_LANES);
 
         let mut tile = [[zero; DOWN]; ACROSS];
-        for step in 0..steps {
+        let (mut tops, mut lefts) =
+            (cells[top * stride..].as_ptr(), cells[left * stride..].as_ptr());
+        for _ in 0..steps {
             streams[0].advance();
             streams[1].advance();
             // SAFETY: the assertion above covers every step of every column of the tile.
-            let load = |column: usize| unsafe { *cells.get_unchecked(column * stride + step) };
+            let load = |row: *const S::f64s, column: usize| unsafe { *row.add(column * stride) };
             let mut down = [zero; DOWN];
             for i in 0..DOWN {
-                down[i] = load(top + i);
+                down[i] = load(tops, i);
             }
             for j in 0..ACROSS {
-                let across = if DIAGONAL { down[j] } else { load(left + j) };
+                let across = if DIAGONAL { down[j] } else { load(lefts, j) };
                 for i in 0..if DIAGONAL { j + 1 } else { DOWN } {
                     tile[j][i] = simd.mul_add_e_f64s(down[i], across, tile[j][i]);
                 }
             }
+            (tops, lefts) = (opaque(tops.wrapping_add(1)), opaque(lefts.wrapping_add(1)));
         }
         for j in 0..ACROSS {
             let count = if DIAGONAL { j + 1 } else { DOWN };

@@ -26,36 +26,49 @@ pub trait Lanes: Simd {
         vector[0]
     }
 
-    /// `widen`, for fewer numbers than lanes.
+    /// `widen`, for a length that is known only at run time.
     #[inline(always)]
-    fn load_few_f64(self, values: &[f64]) -> Self::f64s {
+    fn load_f64(self, values: &[f64]) -> Self::f64s {
         self.widen(values)
     }
 
-    /// `widen`, for fewer numbers than lanes.
+    /// `widen`, for a length that is known only at run time.
     #[inline(always)]
-    fn load_few_f32(self, values: &[f32]) -> Self::f64s {
+    fn load_f32(self, values: &[f32]) -> Self::f64s {
         self.widen(values)
     }
 }
 
 /// An element type with SIMD loads.
 pub trait Float: Number {
-    fn load_few<S: Lanes>(simd: S, values: &[Self]) -> S::f64s;
+    fn load_up_to<S: Lanes>(simd: S, values: &[Self]) -> S::f64s;
 }
 
 impl Float for f64 {
     #[inline(always)]
-    fn load_few<S: Lanes>(simd: S, values: &[f64]) -> S::f64s {
-        simd.load_few_f64(values)
+    fn load_up_to<S: Lanes>(simd: S, values: &[f64]) -> S::f64s {
+        simd.load_f64(values)
     }
 }
 
 impl Float for f32 {
     #[inline(always)]
-    fn load_few<S: Lanes>(simd: S, values: &[f32]) -> S::f64s {
-        simd.load_few_f32(values)
+    fn load_up_to<S: Lanes>(simd: S, values: &[f32]) -> S::f64s {
+        simd.load_f32(values)
     }
+}
+
+/// `pointer` itself, but the optimiser cannot tell. It would otherwise keep a pointer for each
+/// column of a tile, and spend a fifth of the loop's instructions on advancing them.
+#[inline(always)]
+pub fn opaque<T>(pointer: *const T) -> *const T {
+    #[cfg(target_arch = "x86_64")]
+    let pointer = pointer.map_addr(|mut address| {
+        // SAFETY: the assembly is only a comment.
+        unsafe { std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+        address
+    });
+    pointer
 }
 
 #[inline(always)]
@@ -117,13 +130,13 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn load_few_f64(self, values: &[f64]) -> pulp::f64x8 {
+        fn load_f64(self, values: &[f64]) -> pulp::f64x8 {
             // SAFETY: `self` proves AVX-512, and the mask reads no lane past the slice.
             cast(unsafe { _mm512_maskz_loadu_pd(first_lanes(values.len()), values.as_ptr()) })
         }
 
         #[inline(always)]
-        fn load_few_f32(self, values: &[f32]) -> pulp::f64x8 {
+        fn load_f32(self, values: &[f32]) -> pulp::f64x8 {
             let mask = first_lanes(values.len());
             // SAFETY: as for `f64`.
             cast(unsafe { _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, values.as_ptr())) })
@@ -153,14 +166,14 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn load_few_f64(self, values: &[f64]) -> pulp::f64x4 {
+        fn load_f64(self, values: &[f64]) -> pulp::f64x4 {
             let mask = lane_mask(self, values.len());
             // SAFETY: `self` proves AVX2, and the mask reads no lane past the slice.
             cast(unsafe { _mm256_maskload_pd(values.as_ptr(), _mm256_cvtepi32_epi64(mask)) })
         }
 
         #[inline(always)]
-        fn load_few_f32(self, values: &[f32]) -> pulp::f64x4 {
+        fn load_f32(self, values: &[f32]) -> pulp::f64x4 {
             let mask = lane_mask(self, values.len());
             // SAFETY: as for `f64`.
             cast(unsafe { _mm256_cvtps_pd(_mm_maskload_ps(values.as_ptr(), mask)) })

@@ -29,7 +29,7 @@ pub use read::Affine;
 pub(crate) use read::{Request, read};
 pub(crate) use strided::Strided;
 pub(crate) use weights::{all_allowed, take_roots, tally};
-pub(crate) use whiten::whiten;
+pub(crate) use whiten::Strips;
 
 /// Panels are padded to a multiple of this many rows: the tallest tile of any kernel.
 pub(crate) const ROW_MULTIPLE: usize = 32;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::dispatch;
-use super::lanes::{Float, Lanes, MOST_LANES, vectors_mut};
+use super::lanes::{Float, Lanes, MOST_LANES, opaque, vectors, vectors_mut};
 use crate::input::{Cells, Layout, with_cells};
 use crate::{Dd, InstructionSet, MatrixView, Number};
 
@@ -49,7 +49,7 @@ fn read_floats<T: Float>(
     request: Request<'_>,
 ) {
     let (rows, columns) = (request.rows.clone(), request.columns.clone());
-    let several = columns.len() > 1;
+    let has_squares = columns.len() > 1 && rows.len() >= MOST_LANES;
     match layout {
         Layout::Strided(cells) if cells.strides().0 == 1 && step == 1 => {
             let transposed = cells.transpose();
@@ -58,16 +58,19 @@ fn read_floats<T: Float>(
         Layout::Columns(all) if step == 1 => {
             dispatch!(isa, |simd| read_columns(simd, request, |j| &all[j][rows.clone()]));
         }
-        Layout::Strided(cells) if cells.strides().1 == 1 && several => {
-            dispatch!(isa, |simd| read_rows(simd, request, |i| cells
-                .row(i * step, columns.clone())));
+        Layout::Strided(cells) if cells.strides().1 == 1 && has_squares => {
+            let (nrows, ncols) = cells.shape();
+            assert!((rows.end - 1) * step < nrows && columns.end <= ncols);
+            let (first, down) =
+                (cells.address(0, columns.start), cells.strides().0 * step as isize);
+            // SAFETY: the assertion puts the request within the shape, and a row's cells are
+            // neighbours.
+            dispatch!(isa, |simd| unsafe {
+                read_rows(simd, request, move |i| first.offset(i as isize * down))
+            });
         }
-        Layout::RowVecs(all) if several => {
-            dispatch!(isa, |simd| read_rows(simd, request, |i| &all[i * step][columns.clone()]));
-        }
-        Layout::RowSlices(all) if several => {
-            dispatch!(isa, |simd| read_rows(simd, request, |i| &all[i * step][columns.clone()]));
-        }
+        Layout::RowVecs(all) if has_squares => read_nested(isa, all, step, request),
+        Layout::RowSlices(all) if has_squares => read_nested(isa, all, step, request),
         _ => read_scattered(layout, step, request),
     }
 }
@@ -85,7 +88,7 @@ fn read_columns<'a, S: Lanes, T: Float>(
         let groups = column(j).chunks_exact(S::F64_LANES);
         if !groups.remainder().is_empty() {
             out[groups.len()] =
-                simd.mul_add_e_f64s(T::load_few(simd, groups.remainder()), scale, offset);
+                simd.mul_add_e_f64s(T::load_up_to(simd, groups.remainder()), scale, offset);
         }
         for (out, group) in out.iter_mut().zip(groups) {
             *out = simd.mul_add_e_f64s(simd.widen(group), scale, offset);
@@ -93,63 +96,67 @@ fn read_columns<'a, S: Lanes, T: Float>(
     }
 }
 
-/// Turns squares of lanes × lanes cells in registers.
-#[inline(always)]
-fn read_rows<'a, S: Lanes, T: Float>(
-    simd: S,
-    mut request: Request<'_>,
-    row: impl Fn(usize) -> &'a [T],
+fn read_nested<T: Float>(
+    isa: InstructionSet,
+    all: &[impl AsRef<[T]>],
+    step: usize,
+    request: Request<'_>,
 ) {
-    let (lanes, width) = (S::F64_LANES, request.columns.len());
-    let whole = width - width % lanes;
-    let Range { start, end } = request.rows;
-    assert!(request.rows.len().next_multiple_of(lanes) <= request.stride);
-    assert!(width * request.stride <= request.out.len());
-    for top in (start..end).step_by(lanes) {
-        let mut rows: [&[T]; MOST_LANES] = [&[]; MOST_LANES];
-        for (k, cells) in rows[..lanes].iter_mut().enumerate() {
-            *cells = &row((top + k).min(end - 1))[..width];
-        }
-        let mut square = [simd.splat_f64s(0.0); MOST_LANES];
-        for left in (0..whole).step_by(lanes) {
-            for k in 0..lanes {
-                // SAFETY: each row has `width` cells, and `left + lanes <= whole <= width`.
-                square[k] = simd.widen(unsafe { rows[k].get_unchecked(left..left + lanes) });
-            }
-            // SAFETY: the two assertions above cover these rows and columns.
-            unsafe { store_square(simd, square, &mut request, top - start, left, lanes) };
-        }
-        if whole < width {
-            for k in 0..lanes {
-                square[k] = T::load_few(simd, &rows[k][whole..]);
-            }
-            // SAFETY: as above.
-            unsafe { store_square(simd, square, &mut request, top - start, whole, width - whole) };
-        }
-    }
+    let columns = request.columns.clone();
+    let row = |i: usize| all[i * step].as_ref()[columns.clone()].as_ptr();
+    // SAFETY: each pointer is that of a slice of the requested columns.
+    dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
 }
 
+/// Turns squares of lanes × lanes cells in registers. There must be a square's worth of rows.
+///
 /// # Safety
 ///
-/// `request.out` must hold a vector from row `top` of each column in `left..left + count`.
+/// For each requested row, `row` must give a pointer to its requested cells, side by side.
 #[inline(always)]
-unsafe fn store_square<S: Lanes>(
+unsafe fn read_rows<S: Lanes, T: Float>(
     simd: S,
-    mut square: [S::f64s; MOST_LANES],
-    request: &mut Request<'_>,
-    top: usize,
-    left: usize,
-    count: usize,
+    request: Request<'_>,
+    row: impl Fn(usize) -> *const T,
 ) {
-    simd.transpose(&mut square);
-    for (k, &column) in square[..S::F64_LANES].iter().enumerate() {
-        if k < count {
-            let (scale, offset) = request.map(left + k);
-            let mapped =
-                simd.mul_add_e_f64s(column, simd.splat_f64s(scale), simd.splat_f64s(offset));
-            let at = (left + k) * request.stride + top;
-            // SAFETY: the caller's promise.
-            unsafe { request.out.as_mut_ptr().add(at).cast::<S::f64s>().write_unaligned(mapped) };
+    let (lanes, nrows, width) = (S::F64_LANES, request.rows.len(), request.columns.len());
+    assert!(
+        lanes <= nrows && nrows <= request.stride && width * request.stride <= request.out.len()
+    );
+    // Few enough rows at a time that lines shared by neighbouring squares are still in cache.
+    let band = if width <= 32 { nrows } else { 32 };
+    for first in (0..nrows).step_by(band) {
+        for left in (0..width).step_by(lanes) {
+            let count = lanes.min(width - left);
+            let (mut scales, mut offsets) = ([0.0; MOST_LANES], [0.0; MOST_LANES]);
+            (0..count).for_each(|k| (scales[k], offsets[k]) = request.map(left + k));
+            let (scales, offsets) = (vectors(simd, &scales)[0], vectors(simd, &offsets)[0]);
+
+            for top in (first..nrows.min(first + band)).step_by(lanes) {
+                // The last square overlaps the one before, so that it is whole.
+                let top = top.min(nrows - lanes);
+                let mut square = [scales; MOST_LANES];
+                for (k, vector) in square[..lanes].iter_mut().enumerate() {
+                    // SAFETY: these are `count` of the requested cells of a requested row.
+                    let cells = unsafe {
+                        std::slice::from_raw_parts(
+                            row(request.rows.start + top + k).add(left),
+                            count,
+                        )
+                    };
+                    *vector = simd.mul_add_e_f64s(T::load_up_to(simd, cells), scales, offsets);
+                }
+                simd.transpose(&mut square);
+                let mut out =
+                    request.out.as_mut_ptr().wrapping_add(left * request.stride + top).cast_const();
+                for (k, &column) in square[..lanes].iter().enumerate() {
+                    if k < count {
+                        // SAFETY: the assertion covers these rows of these columns.
+                        unsafe { out.cast_mut().cast::<S::f64s>().write_unaligned(column) };
+                        out = opaque(out.wrapping_add(request.stride));
+                    }
+                }
+            }
         }
     }
 }

@@ -18,6 +18,15 @@ const BLOCKS_PER_CARRY: usize = 16;
 /// The roundings outside the chain of additions: shift, weight, lane sum and factorization.
 const OTHER_ROUNDINGS: usize = 16;
 
+const NARROW_BLOCK_VECTORS: usize = 32;
+const BACKEND_BLOCK_ROWS: usize = 256;
+
+/// The error of `f64` sums over many rows, in rounding units.
+pub(super) fn typical_units(width: usize) -> f64 {
+    let chain = if width <= NARROW { NARROW_BLOCK_VECTORS } else { BACKEND_BLOCK_ROWS };
+    (chain + BLOCKS_PER_CARRY + OTHER_ROUNDINGS) as f64
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Kernel {
     Narrow,
@@ -38,18 +47,22 @@ impl Kernel {
         /// The numbers that fit the first-level cache beside the sums and the incoming rows.
         const NEAR: usize = 3072;
         let vectors = match self {
-            Self::Backend => return 256,
+            Self::Backend => return BACKEND_BLOCK_ROWS,
             Self::Extended => EXTENDED_BLOCK_VECTORS,
-            Self::Narrow if (NEAR / 32..NEAR / 16).contains(&(width * lanes)) => 16,
-            Self::Narrow => 32,
+            Self::Narrow if (NEAR / 32..NEAR / 16).contains(&(width * lanes)) => {
+                NARROW_BLOCK_VECTORS / 2
+            }
+            Self::Narrow => NARROW_BLOCK_VECTORS,
         };
         (vectors * lanes).next_multiple_of(ROW_MULTIPLE)
     }
 
-    fn rounding(self, plan: &Plan, lanes: usize) -> Rounding {
+    fn rounding(self, plan: &Plan, width: usize, lanes: usize) -> Rounding {
         let carried = plan.blocks_per_segment().min(BLOCKS_PER_CARRY) + OTHER_ROUNDINGS;
         let units = match self {
             Self::Narrow => (plan.block_rows.div_ceil(lanes) + carried) as f64,
+            // With few entries, the long chains can all round the worst way at once.
+            Self::Backend if width <= NARROW => (2 * plan.block_rows + carried) as f64,
             Self::Backend => (plan.block_rows + carried) as f64,
             Self::Extended => {
                 Rounding::EXTENDED_UNITS * ROUNDING_UNIT
@@ -90,7 +103,7 @@ pub(super) fn sum(
     let mut products = CrossProducts {
         width,
         sums: total.sums,
-        rounding: kernel.rounding(&plan, lanes),
+        rounding: kernel.rounding(&plan, width, lanes),
         triangle: None,
     };
     if let Summation::Whitened(whitening) = summation {
@@ -170,7 +183,7 @@ impl<'a> Worker<'a> {
             match running {
                 Running::Narrow(gram) => {
                     if let Summation::Whitened(whitening) = summation {
-                        kernel::whiten(engine.isa, &mut block.high, &whitening.unit, ahead);
+                        whitening.strips.whiten(engine.isa, &mut block.high);
                     }
                     gram.add(&block.high, ahead);
                     if carry {

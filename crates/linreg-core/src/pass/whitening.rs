@@ -4,9 +4,9 @@
 //! the conditioning of `A`. Any unit triangle `U` gives the right answer; a good one gives a
 //! small bound.
 
-use super::{CrossProducts, Rounding};
+use super::{CrossProducts, Rounding, gram};
 use crate::frame::shortened;
-use crate::kernel::packed;
+use crate::kernel::{Strips, packed};
 use crate::schedule::for_each_chunk;
 use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
 
@@ -14,17 +14,23 @@ use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
 #[derive(Clone, Debug)]
 pub struct Whitening {
     pub(super) unit: Matrix,
+    pub(super) strips: Strips,
     /// The columns before the targets.
     leading: usize,
 }
 
 impl Whitening {
-    /// What a whitening from a sample usually achieves, to judge whether it is worth a pass.
-    pub const TYPICAL: Rounding = Rounding {
-        products: Rounding::EXTENDED_UNITS * ROUNDING_UNIT * ROUNDING_UNIT,
-        energy: 160.0 * ROUNDING_UNIT,
-        values: 2.0 * ROUNDING_UNIT,
-    };
+    /// What a whitening from a sample usually achieves on this many columns, to judge whether
+    /// it is worth a pass.
+    pub fn typical_rounding(width: usize) -> Rounding {
+        const MAGNIFICATION: f64 = 2.5;
+        Self::rounding(MAGNIFICATION * gram::typical_units(width) * ROUNDING_UNIT)
+    }
+
+    fn rounding(energy: f64) -> Rounding {
+        let products = Rounding::EXTENDED_UNITS * ROUNDING_UNIT * ROUNDING_UNIT;
+        Rounding { products, energy, values: 2.0 * ROUNDING_UNIT }
+    }
 
     /// From the products of some or all rows, whose last columns are `targets`. `None` if the
     /// other columns are numerically dependent.
@@ -44,14 +50,14 @@ impl Whitening {
                 (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
             );
         }
-        Some(Self { unit, leading })
+        Some(Self { strips: Strips::new(&unit), unit, leading })
     }
 
     /// Turns the products of whitened columns into those of the original ones.
     pub(super) fn undo(&self, products: &mut CrossProducts, engine: &Engine) {
         let energy = products.rounding.products
             * self.magnification(products, engine).unwrap_or(f64::INFINITY);
-        products.rounding = Rounding { energy, ..Self::TYPICAL };
+        products.rounding = Self::rounding(energy);
 
         let width = products.width;
         let whitened =

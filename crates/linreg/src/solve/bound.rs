@@ -77,15 +77,15 @@ pub(super) struct Sensitivity {
 
 impl Sensitivity {
     pub fn new(factor: &Factor, norms: &[f64]) -> Self {
-        /// Up to this size, the Frobenius norm is a close enough bound on the spectral one.
-        const SMALL: usize = 8;
+        /// Up to here the Frobenius norm, which is free, is a good enough bound on the spectral one.
+        const SMALL: f64 = 6.0;
         /// Covers what a few steps of power iteration fall short by.
         const MARGIN: f64 = 1.15;
         let rows =
             factor.variances.iter().zip(norms).map(|(variance, norm)| variance * norm * norm);
         let (frobenius, longest_row) =
             (rows.clone().sum::<f64>().sqrt(), rows.fold(0.0, f64::max).sqrt());
-        let reach = if norms.len() <= SMALL {
+        let reach = if frobenius <= SMALL {
             frobenius
         } else {
             (MARGIN * factor.inverse_root.spectral_norm(norms, 0.03).max(longest_row))

@@ -76,8 +76,8 @@ enum Verdict {
 fn judge_plain(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
     let independent = Dependence::default();
     let factoring = Factoring::Backend(Method::Cholesky, &independent);
-    let Some((attempt, if_whitened)) =
-        Primal::new(problem, stats).attempt_beside(factoring, Some(Whitening::TYPICAL))
+    let Some((attempt, if_whitened)) = Primal::new(problem, stats)
+        .attempt_beside(factoring, Some(Whitening::typical_rounding(stats.products.width())))
     else {
         return Verdict::Unresolved;
     };
@@ -104,13 +104,14 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
     /// Enough for a whitening to leave correlations of about a third.
     const ROWS_PER_COLUMN: usize = 8;
     /// A sample that is more than one part in this many costs more than it saves.
-    const LEAST_DILUTION: usize = 12;
+    const LEAST_DILUTION: usize = 24;
     /// A sample looks worse conditioned than the whole.
     const LENIENCY: f64 = 1.5;
     let sample_rows = (ROWS_PER_COLUMN * (problem.table.ncols() + 1)).max(128);
     if problem.table.nrows() < LEAST_DILUTION * sample_rows {
         return None;
     }
+    linreg_core::wake_threads(problem.table);
     let table = &problem.table.sample(sample_rows);
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);
     let sample = Problem { table, objective: Objective { lambda, ..problem.objective }, ..problem };
