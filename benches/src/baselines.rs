@@ -10,11 +10,17 @@ use faer::linalg::qr::no_pivoting as qr;
 use faer::{Accum, Mat, MatRef, Par};
 use linfa::traits::Fit;
 use linfa_ndarray::{ArrayView1, ArrayView2, ShapeBuilder};
+use linreg::backend::Backend;
 use linreg::{Method, Ols};
 use nalgebra::{DMatrix, DMatrixView, DVector, DVectorView, Dyn};
 use rayon::prelude::*;
 
 use crate::{Contender, Layout, Role, Workload};
+
+/// The name of our fit in tables.
+pub fn label(backend: &Backend, method: Method) -> String {
+    format!("{} {method:?}", backend.name())
+}
 
 /// `Ols::new().fit` with its standard errors, for each backend in this build and each method.
 pub fn fits<'a>(work: &'a Workload, methods: &[Method]) -> Vec<Contender<'a>> {
@@ -22,27 +28,20 @@ pub fn fits<'a>(work: &'a Workload, methods: &[Method]) -> Vec<Contender<'a>> {
     for backend in linreg::backend::available() {
         for &method in methods {
             let backend = backend.clone();
-            contenders.push(Contender::new(
-                Role::Linreg,
-                format!("{} {method:?}", backend.name()),
-                move || {
-                    let fit = Ols::new()
-                        .backend(&backend)
-                        .method(method)
-                        .fit(&work.view(), &work.y)
-                        .ok()?;
-                    black_box(fit.std_errors());
-                    Some(fit.slopes().to_vec())
-                },
-            ));
+            contenders.push(Contender::new(Role::Linreg, label(&backend, method), move || {
+                let fit =
+                    Ols::new().backend(&backend).method(method).fit(&work.view(), &work.y).ok()?;
+                black_box(fit.std_errors());
+                Some(fit.slopes().to_vec())
+            }));
         }
     }
     contenders
 }
 
-/// Every baseline in this build.
+/// Every baseline in this build that can take this shape.
 pub fn baselines(work: &Workload) -> Vec<Contender<'_>> {
-    vec![
+    let mut all = vec![
         Contender::new(Role::Read, "reading once", || Some(vec![read(&work.x) + read(&work.y)])),
         Contender::new(Role::NormalEquations, "faer normal equations", || {
             faer_normal_equations(work, Par::rayon(0))
@@ -67,7 +66,9 @@ pub fn baselines(work: &Workload) -> Vec<Contender<'_>> {
         #[cfg(feature = "mkl")]
         Contender::new(Role::Qr, "MKL QR", || crate::mkl::qr(work)),
         Contender::new(Role::Peer, "linfa-linear", || linfa(work)),
-    ]
+    ];
+    all.retain(|baseline| baseline.role == Role::Read || work.ncols < work.nrows());
+    all
 }
 
 fn read(values: &[f64]) -> f64 {

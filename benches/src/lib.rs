@@ -6,6 +6,6 @@ mod mkl;
 mod timing;
 mod workload;
 
-pub use baselines::{baselines, fits};
+pub use baselines::{baselines, fits, label};
 pub use timing::{Contender, Role, race};
 pub use workload::{Difficulty, Layout, TARGETS, Target, Workload};

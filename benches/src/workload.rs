@@ -1,7 +1,9 @@
 //! The data that is timed, and the speed that is aimed for.
 
+use std::fmt;
+
 use linreg::MatrixView;
-use linreg_tests::Synthetic;
+use linreg_tests::{Data, Synthetic};
 
 /// How hard the data are to fit accurately: see [`Synthetic`]'s constructors of these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +23,12 @@ pub enum Layout {
     ColumnMajor,
 }
 
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::RowMajor { "row-major" } else { "column-major" })
+    }
+}
+
 /// A design in one layout, and its target.
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -32,6 +40,12 @@ pub struct Workload {
     pub ncols: usize,
     /// How `x` is stored.
     pub layout: Layout,
+}
+
+impl From<Data> for Workload {
+    fn from(data: Data) -> Self {
+        Self { ncols: data.ncols(), x: data.x, y: data.y, layout: Layout::RowMajor }
+    }
 }
 
 impl Workload {
@@ -49,7 +63,7 @@ impl Workload {
             ncols,
             layout: Layout::ColumnMajor,
         };
-        [Self { x: data.x, y: data.y, ncols, layout: Layout::RowMajor }, by_columns]
+        [data.into(), by_columns]
     }
 
     /// The number of rows.

@@ -1,2 +1,97 @@
-//! x
-fn main() {}
+//! The comparison behind `cargo xtask report`.
+
+mod accuracy;
+mod advice;
+mod machine;
+mod own_data;
+mod page;
+mod peers;
+mod plot;
+mod reader;
+mod section;
+mod speed;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use serde::Serialize;
+use xtask::ReportOptions;
+
+use crate::machine::Machine;
+use crate::peers::Peers;
+use crate::section::Section;
+
+/// The content of `report.json`.
+#[derive(Serialize)]
+struct Report {
+    machine: Machine,
+    #[serde(flatten)]
+    results: Results,
+    advice: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Results {
+    BuiltIn { accuracy: accuracy::Results, speed: speed::Results },
+    OwnData { data: own_data::Results },
+}
+
+impl Results {
+    fn sections(&self) -> Vec<Section> {
+        match self {
+            Self::BuiltIn { accuracy, speed } => [accuracy.sections(), speed.sections()].concat(),
+            Self::OwnData { data } => data.sections(),
+        }
+    }
+
+    fn advice(&self) -> Vec<String> {
+        match self {
+            Self::BuiltIn { speed, .. } => {
+                advice::advise(speed.by_rows.iter().chain(&speed.by_columns))
+            }
+            Self::OwnData { data } => advice::advise([&data.race]),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(&ReportOptions::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &ReportOptions) -> Result<()> {
+    let read = |(path, target): (&std::path::PathBuf, &String)| {
+        let data = std::fs::read(path)
+            .map_err(Into::into)
+            .and_then(|bytes| reader::read(&bytes, target, options.drop_missing));
+        data.with_context(|| format!("cannot read {}", path.display()))
+    };
+    let own_data = options.data.as_ref().zip(options.target.as_ref()).map(read).transpose()?;
+    let folder = xtask::root().join("target/report");
+    std::fs::create_dir_all(&folder)?;
+
+    let mut peers = if options.peers { Peers::start(&folder)? } else { Peers::default() };
+    let results = match own_data {
+        Some(table) => Results::OwnData { data: own_data::compare(table, &mut peers)? },
+        None => Results::BuiltIn {
+            accuracy: accuracy::measure(&mut peers)?,
+            speed: speed::measure(options.quick, &mut peers)?,
+        },
+    };
+    let report = Report { machine: Machine::describe(&peers), advice: results.advice(), results };
+
+    let closing = Section::new("Which backend to choose").paragraphs(report.advice.clone());
+    let sections =
+        [vec![report.machine.section()], report.results.sections(), vec![closing]].concat();
+    std::fs::write(folder.join("report.json"), serde_json::to_string_pretty(&report)?)?;
+    std::fs::write(folder.join("index.html"), page::render(&sections)?)?;
+    eprintln!("Wrote {} and report.json beside it", folder.join("index.html").display());
+    section::print(&sections)
+}
