@@ -53,9 +53,8 @@ impl Machine {
         let mkl = xtask::find_mkl(&xtask::mkl_root())
             .filter(|_| cfg!(feature = "mkl"))
             .and_then(|mkl| mkl.version().ok());
-        versions.extend(
-            mkl.map(|(year, minor, update)| ("MKL".to_owned(), format!("{year}.{minor}.{update}"))),
-        );
+        versions
+            .extend(mkl.map(|(year, _, update)| ("MKL".to_owned(), format!("{year}.{update}"))));
         Self {
             processor: system.cpus().first().map_or("unknown", |cpu| cpu.brand()).to_owned(),
             instruction_set: linreg::InstructionSet::default().name(),

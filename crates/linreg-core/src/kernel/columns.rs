@@ -87,19 +87,32 @@ pub fn add_multiple_extended(
 
 /// The inner product, in double-double, of a column of one exact block and one of another.
 pub fn dot_extended((a, i): (&Block, usize), (b, j): (&Block, usize)) -> Dd {
-    const CHAINS: usize = 8;
     let parts = [a.high.padded(i), a.low.padded(i), b.high.padded(j), b.low.padded(j)];
-    let [a_hi, a_lo, b_hi, b_lo] = parts.map(|part| part.as_chunks::<CHAINS>().0);
-    dispatch!(a.isa, |_| {
-        let (mut hi, mut lo) = ([0.0; CHAINS], [0.0; CHAINS]);
-        for ((a_hi, a_lo), (b_hi, b_lo)) in a_hi.iter().zip(a_lo).zip(b_hi.iter().zip(b_lo)) {
-            for k in 0..CHAINS {
-                let product = Dd { hi: a_hi[k], lo: a_lo[k] } * Dd { hi: b_hi[k], lo: b_lo[k] };
-                Dd { hi: hi[k], lo: lo[k] } = Dd { hi: hi[k], lo: lo[k] } + product;
-            }
-        }
-        hi.into_iter().zip(lo).map(|(hi, lo)| Dd { hi, lo }).sum()
-    })
+    dispatch!(a.isa, |simd| dot_of(simd, parts))
+}
+
+#[inline(always)]
+fn dot_of<S: Lanes>(simd: S, [a, a_low, b, b_low]: [&[f64]; 4]) -> Dd {
+    let (mut high, mut low) = (simd.splat_f64s(0.0), simd.splat_f64s(0.0));
+    let pairs = |high, low| vectors(simd, high).iter().zip(vectors(simd, low));
+    for ((&a, &a_low), (&b, &b_low)) in pairs(a, a_low).zip(pairs(b, b_low)) {
+        let product = simd.mul_f64s(a, b);
+        let lost = simd.mul_add_f64s(a, b, simd.neg_f64s(product));
+        let lost = simd.mul_add_e_f64s(a, b_low, simd.mul_add_e_f64s(a_low, b, lost));
+        let sum = simd.add_f64s(high, product);
+        let taken = simd.sub_f64s(sum, high);
+        let left = simd.add_f64s(
+            simd.sub_f64s(high, simd.sub_f64s(sum, taken)),
+            simd.sub_f64s(product, taken),
+        );
+        (high, low) = (sum, simd.add_f64s(low, simd.add_f64s(left, lost)));
+    }
+    let mut total = Dd::from(simd.reduce_sum_f64s(low));
+    for &lane in bytemuck::cast_slice::<_, f64>(&[high]) {
+        let sum = Dd::sum_of(total.hi, lane);
+        total = Dd { hi: sum.hi, lo: total.lo + sum.lo };
+    }
+    Dd::sum_of(total.hi, total.lo)
 }
 
 /// The range and the rough mean of some numbers.

@@ -30,38 +30,30 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
     }
 
     let mut pass = pilot(problem, &frame).unwrap_or(Pass::Plain(frame));
+    // A whitening from a sample can miss long tails; one from all rows cannot be bettered.
+    let mut may_whiten = true;
     loop {
-        pass = match pass {
-            Pass::Plain(frame) => {
-                let stats = SufficientStats::of(table, frame, Summation::Plain, engine)?;
-                match judge_plain(problem, &stats, 1.0) {
-                    Verdict::Enough(attempt) => return Ok(attempt.by(Route::Plain)),
-                    Verdict::Needs(pass) => pass,
-                    Verdict::Unresolved => Pass::Extended(stats.centred_frame()),
-                }
-            }
+        let stats = match pass {
+            Pass::Plain(frame) => SufficientStats::of(table, frame, Summation::Plain, engine)?,
             Pass::Whitened(frame, whitening) => {
-                let stats =
-                    SufficientStats::of(table, frame, Summation::Whitened(&whitening), engine)?;
-                // The pass sums plainly if it has had to change the frame.
-                let route = if stats.products.rounding.energy > 0.0 {
-                    Route::Whitened
-                } else {
-                    Route::Plain
-                };
-                match Primal::new(problem, &stats).attempt(Factoring::Sweep) {
-                    Some(attempt) if attempt.is_enough() && attempt.dependence.is_empty() => {
-                        return Ok(attempt.by(route));
-                    }
-                    _ => Pass::Extended(stats.centred_frame()),
-                }
+                SufficientStats::of(table, frame, Summation::Whitened(&whitening), engine)?
             }
             Pass::Extended(frame) => {
                 let stats = SufficientStats::of(table, frame, Summation::Extended, engine)?;
                 return Ok(Primal::new(problem, &stats).last_attempt()?.by(Route::Extended));
             }
         };
+        pass = match judge(problem, &stats, 1.0) {
+            Verdict::Enough(attempt) => return Ok(attempt.by(route_of(&stats))),
+            Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
+            _ => Pass::Extended(stats.centred_frame()),
+        };
     }
+}
+
+/// A whitened pass sums plainly if it has to change the frame, so only the sums can tell.
+fn route_of(stats: &SufficientStats) -> Route {
+    if stats.products.rounding.energy > 0.0 { Route::Whitened } else { Route::Plain }
 }
 
 #[expect(clippy::large_enum_variant, reason = "it is matched at once, never stored")]
@@ -72,30 +64,32 @@ enum Verdict {
     Unresolved,
 }
 
-/// Judges plain sums, allowing errors `leniency` times those promised.
-fn judge_plain(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
+/// Judges plain or whitened sums, allowing errors `leniency` times those promised.
+fn judge(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
     let independent = Dependence::default();
-    let factoring = Factoring::Backend(Method::Cholesky, &independent);
-    let Some((attempt, if_whitened)) = Primal::new(problem, stats)
-        .attempt_beside(factoring, Some(Whitening::typical_rounding(stats.products.width())))
+    let factoring = match route_of(stats) {
+        Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
+        _ => Factoring::Sweep,
+    };
+    let typical = Whitening::typical_rounding(stats.products.width());
+    let Some((attempt, if_whitened)) =
+        Primal::new(problem, stats).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
-    if attempt.may_be_aliased || !attempt.errors.leave_a_digit() {
+    if attempt.may_be_aliased || !attempt.dependence.is_empty() || !attempt.errors.leave_a_digit() {
         return Verdict::Unresolved;
     }
     if attempt.errors.excess() <= leniency {
         return Verdict::Enough(attempt);
     }
     let worthwhile = if_whitened.excess() <= leniency * leniency;
-    Verdict::Needs(
-        match worthwhile
-            .then(|| Whitening::new(&stats.products, problem.table.targets(), problem.engine))
-        {
-            Some(Some(whitening)) => Pass::Whitened(stats.frame.clone(), whitening),
-            _ => Pass::Extended(stats.centred_frame()),
-        },
-    )
+    let whitening = worthwhile
+        .then(|| Whitening::new(&stats.products, problem.table.targets(), problem.engine));
+    Verdict::Needs(match whitening.flatten() {
+        Some(whitening) => Pass::Whitened(stats.frame.clone(), whitening),
+        None => Pass::Extended(stats.centred_frame()),
+    })
 }
 
 /// Fits a sample, to skip passes that are bound to fail. Whatever it suggests, only the bound on
@@ -116,9 +110,21 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);
     let sample = Problem { table, objective: Objective { lambda, ..problem.objective }, ..problem };
     let stats = SufficientStats::of(table, frame.clone(), Summation::Plain, problem.engine).ok()?;
-    match judge_plain(sample, &stats, LENIENCY) {
+    match judge(sample, &stats, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
-        // A sample can look singular just by missing a rare category.
-        Verdict::Enough(_) | Verdict::Unresolved => Some(Pass::Plain(stats.centred_frame())),
+        Verdict::Enough(_) => Some(Pass::Plain(stats.centred_frame())),
+        Verdict::Unresolved => {
+            let stats = SufficientStats::of(
+                table,
+                stats.centred_frame(),
+                Summation::Extended,
+                problem.engine,
+            )
+            .ok()?;
+            // A sample can be singular just by missing a rare category, but hardly nearly so.
+            let nearly =
+                Primal::new(sample, &stats).attempt(Factoring::Sweep)?.dependence.is_empty();
+            Some(if nearly { Pass::Extended } else { Pass::Plain }(stats.centred_frame()))
+        }
     }
 }

@@ -1,11 +1,12 @@
-//! The block reader: basis, weights, missing values and every check on single cells.
+//! The block reader: features, targets and weights, a block of rows at a time.
+
+mod screen;
 
 use std::ops::{AddAssign, Range};
 
 use crate::kernel::{self, Ahead};
 use crate::{
-    Affine, Basis, Block, Error, InstructionSet, MatrixView, Observed, ROUNDING_UNIT, Result,
-    WeightKind,
+    Affine, Basis, Block, InstructionSet, MatrixView, Observed, ROUNDING_UNIT, Result, WeightKind,
 };
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
@@ -122,30 +123,6 @@ impl<'a> Table<'a> {
         Self { x: self.x.every(step), y: self.y.every(step), weights, ..*self }
     }
 
-    /// Replaces each row's prediction by the first target less it, or by NaN if the row has a
-    /// missing value.
-    ///
-    /// # Errors
-    ///
-    /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
-    pub fn subtract_from_target(&self, predictions: &mut [f64]) -> Result<()> {
-        const BLOCK_ROWS: usize = 1024;
-        let mut block = Block::new(self.isa, BLOCK_ROWS.min(self.nrows()), 2, false);
-        for (first, values) in (0..).step_by(BLOCK_ROWS).zip(predictions.chunks_mut(BLOCK_ROWS)) {
-            let rows = first..first + values.len();
-            self.read(rows.clone(), self.features..self.features + 1, None, &mut block);
-            self.read_weights(rows.clone(), &mut block);
-            let cells = block.high.column(0).iter().zip(block.high.column(1));
-            for ((row, value), (&weight, target)) in rows.zip(values).zip(cells) {
-                *value = target - *value;
-                if !value.is_finite() || !self.allows(weight) {
-                    *value = self.vet(row, *value, "the residual of row")?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Whether blocks need low parts on every route.
     pub(crate) fn has_basis(&self) -> bool {
         self.basis.is_some()
@@ -217,76 +194,6 @@ impl<'a> Table<'a> {
             self.screen(rows.start, &marks, block.high.column_mut(0))?;
         }
         block.clear_padding();
-        Ok(())
-    }
-
-    /// Marks with NaN the rows in which one of the first `count` values is not finite.
-    pub(crate) fn mark(&self, block: &Block, count: usize, marks: &mut [f64]) {
-        (1..=count).for_each(|j| kernel::mark_non_finite(self.isa, marks, block.high.column(j)));
-    }
-
-    /// Inspects the rows from `first` on that are marked or have a bad weight, and sets the
-    /// weights of dropped ones to zero.
-    pub(crate) fn screen(&self, first: usize, marks: &[f64], weights: &mut [f64]) -> Result<()> {
-        for ((row, mark), weight) in (first..).zip(marks).zip(weights) {
-            // With no feature, nothing carries a NaN in x to the marks.
-            if mark.is_nan() || !self.allows(*weight) || self.features == 0 {
-                if !self.is_complete(row)? {
-                    *weight = 0.0;
-                } else if *weight > 0.0 {
-                    self.check_basis(row)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// What to report for a suspect row whose result is `value`: that, or NaN if it is dropped.
-    pub(crate) fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
-        match self.is_complete(row)? {
-            true if value.is_finite() => Ok(value),
-            true => self.check_basis(row).and(Err(Error::Overflow { what, index: row })),
-            false => Ok(f64::NAN),
-        }
-    }
-
-    fn allows(&self, weight: f64) -> bool {
-        self.weight_kind().unwrap_or(WeightKind::Counts).allows(weight)
-    }
-
-    /// Looks at each input cell of one row: `false` means that the row is dropped.
-    fn is_complete(&self, row: usize) -> Result<bool> {
-        let excused = |value: f64| value.is_nan() && self.missing == Missing::Drop;
-        let inputs = (0..self.x.ncols()).map(|column| ("x", column, self.x.at(row, column)));
-        let targets = self.targets.iter().map(|&column| ("y", column, self.y.at(row, column)));
-        let mut complete = true;
-        for (argument, column, value) in inputs.chain(targets).filter(|cell| !cell.2.is_finite()) {
-            complete = false;
-            if !excused(value) {
-                return Err(Error::NotFinite { argument, row, column, value });
-            }
-        }
-        match self.weights.map(|(kind, weights)| (kind, weights.at(row, 0))) {
-            Some((_, weight)) if excused(weight) => Ok(false),
-            Some((kind, weight)) if !kind.allows(weight) => Err(kind.reject(row, weight)),
-            _ => Ok(complete),
-        }
-    }
-
-    fn check_basis(&self, row: usize) -> Result<()> {
-        const CHUNK: usize = 64;
-        let count = if self.has_basis() { self.features } else { 0 };
-        for first in (0..count).step_by(CHUNK) {
-            let functions = first..self.features.min(first + CHUNK);
-            let mut block = Block::new(self.isa, 1, functions.len() + 1, true);
-            self.read(row..row + 1, functions.clone(), None, &mut block);
-            for (j, function) in (1..).zip(functions) {
-                let value = block.high.column(j)[0];
-                if !value.is_finite() {
-                    return Err(Error::BasisNotFinite { row, function });
-                }
-            }
-        }
         Ok(())
     }
 }
