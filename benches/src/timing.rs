@@ -62,6 +62,10 @@ pub fn race(contenders: &[Contender<'_>], rounds: usize, budget: Duration) -> Ve
         for ((contender, first), samples) in contenders.iter().zip(&first_times).zip(&mut samples) {
             if first.is_some_and(|first| first * round as f64 <= budget.as_secs_f64()) {
                 let expected: f64 = samples.last().copied().or(*first).unwrap_or(SAMPLE);
+                if expected < 5.0 * SAMPLE {
+                    // So that no one pays for the cold cache that the one before left.
+                    contender.time(1);
+                }
                 samples.push(contender.time((SAMPLE / expected).ceil() as usize));
             }
         }

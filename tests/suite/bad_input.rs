@@ -169,6 +169,20 @@ fn results_beyond_the_range_of_f64_are_errors() {
 }
 
 #[test]
+fn values_that_reading_would_round_are_errors() {
+    let nanoseconds = [0, 1, 2, 3, 4].map(|i| 1_700_000_000_000_000_000_i64 + 1_000 * i);
+    for model in ols() {
+        assert_says(model.fit(&nanoseconds, &Y), "x[1, 0] is about 1.7");
+        let lacking = model.clone().missing(Missing::Drop).fit_many(&X, &Y.map(|y| [y, f64::NAN]));
+        assert_says(lacking, "none of the 5 rows of x can be used with column 1 of y");
+        assert_says(
+            model.basis(Polynomial::new(2)).fit(&X.map(|x| x * 1e-170), &Y),
+            "column 0 of x is at most 4e-170",
+        );
+    }
+}
+
+#[test]
 fn sizes_past_a_limit_are_refused_before_allocating() {
     let one = ndarray::arr0(1.0);
     let ones = |nrows: usize, ncols: usize| one.broadcast((nrows, ncols)).unwrap();

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::support::{
-    assert_digits, assert_promises, assert_statistics, every_way, everywhere, seeded,
+    X, Y, assert_digits, assert_promises, assert_statistics, every_way, everywhere, seeded,
 };
 
 prop_compose! {
@@ -228,5 +228,34 @@ fn the_condition_number_is_that_of_the_correlation_matrix() {
             &[2.0],
             3.0,
         );
+    }
+}
+
+#[test]
+fn residuals_that_cancellation_hides_are_not_called_zero() {
+    let mut data = Synthetic::easy(200, 2).generate();
+    for (row, y) in data.x.chunks_mut(2).zip(&mut data.y) {
+        (*y, row[1]) = (row[1] + 0.03 * y.sin(), row[0] + 2e-14 * row[1]);
+    }
+    let exact = Reference::new(&data).solve();
+    for model in everywhere(Ols::new()) {
+        assert_digits(&[model.fit(&data.view(), &data.y).unwrap().rss()], &[exact.rss], 3.0);
+    }
+}
+
+#[test]
+fn weights_that_undo_a_columns_range_keep_its_digits() {
+    let x = [1.0, 1e70, 1e140];
+    for model in every_way(Ols::new().intercept(false)) {
+        let fit = model.fit(&x, &Weighted::sigmas(&[1.0, 2e70, 6e140], &x)).unwrap();
+        assert_digits(fit.slopes(), &[3.0], 12.0);
+    }
+}
+
+#[test]
+fn an_offset_in_the_target_costs_the_residuals_nothing() {
+    let y = Y.map(|y| y + 1e15);
+    for model in everywhere(Ols::new()) {
+        assert_digits(&[model.fit(&X, &y).unwrap().score(&X, &y).unwrap()], &[0.64], 12.0);
     }
 }

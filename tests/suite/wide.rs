@@ -122,3 +122,17 @@ fn one_row_or_constant_columns_leave_only_the_intercept() {
         assert_eq!((fit.slopes(), fit.rank()), (&[0.0; WIDTH][..], 1));
     }
 }
+
+#[test]
+fn the_rounding_of_one_large_f32_column_does_not_hide_the_others() {
+    let data = Synthetic::easy(10, 9_000).generate();
+    let scaled =
+        data.x.iter().enumerate().map(|(i, &x)| x as f32 * if i % 9_000 == 0 { 1e10 } else { 1.0 });
+    let cells: Vec<f32> = scaled.collect();
+    let x = linreg::MatrixView::row_major(&cells, 10, 9_000).unwrap();
+    for backend in linreg::backend::available() {
+        let fit = Ols::new().backend(backend).fit(&x, &data.y).unwrap();
+        assert_eq!(fit.rank(), 10);
+        assert_digits(&fit.predict(&x).unwrap(), &data.y, 9.0);
+    }
+}

@@ -18,8 +18,16 @@ pub trait Basis: Debug + Send + Sync + 'static {
         false
     }
 
+    /// The least magnitude that some value of a column must reach for its functions not to
+    /// underflow.
+    fn least_magnitude(&self) -> f64 {
+        0.0
+    }
+
     /// Writes `functions` at `rows` of `x` to [`Block::values_mut`], the first of them at 0.
     /// A function of a value that is not finite must not be finite.
+    ///
+    /// This is called from many threads, and must not itself wait on rayon.
     fn expand(
         &self,
         x: &MatrixView<'_>,

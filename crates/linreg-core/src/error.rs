@@ -12,6 +12,12 @@ pub enum Error {
     #[error("{argument}[{row}, {column}] is {value}; expected a finite number")]
     NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
 
+    /// A 64-bit integer would be rounded.
+    #[error(
+        "{argument}[{row}, {column}] is about {value:e}, an integer that f64 cannot hold exactly; subtract an offset from it, or convert it yourself"
+    )]
+    Inexact { argument: &'static str, row: usize, column: usize, value: f64 },
+
     /// A weight or count is negative, or a sigma is not positive.
     #[error("{argument}[{row}, 0] is {value:?}; expected {expected}")]
     BadWeight { argument: &'static str, row: usize, value: f64, expected: &'static str },
@@ -43,8 +49,10 @@ pub enum Error {
     RepeatedName { index: usize, name: String },
 
     /// No row is left to fit.
-    #[error("none of the {nrows} rows of x can be used: each has a missing value or zero weight")]
-    NoUsableRows { nrows: usize },
+    #[error(
+        "none of the {nrows} rows of x can be used with column {target} of y: each has a missing value or zero weight"
+    )]
+    NoUsableRows { nrows: usize, target: usize },
 
     /// The problem is past a stated limit of size.
     #[error("{argument} gives {found} {what}; the limit is {limit}")]
@@ -57,6 +65,12 @@ pub enum Error {
     /// A basis function of finite input is not finite.
     #[error("basis function {function} is not finite at row {row} of x; rescale x")]
     BasisNotFinite { row: usize, function: usize },
+
+    /// A column is so small that its basis functions underflow.
+    #[error(
+        "column {column} of x is at most {largest:e}, too small for its basis functions; rescale it"
+    )]
+    BasisUnderflow { column: usize, largest: f64 },
 
     /// A result is too large for `f64`.
     #[error("{what} {index} is beyond the range of f64; rescale x or y")]

@@ -2,7 +2,7 @@
 
 use crate::kernel::{self, Extent};
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dd, Error, Result, Table, WeightKind, exponent_of, times_power_of_two};
+use crate::{Affine, Block, Dd, Result, Table, WeightKind, exponent_of, times_power_of_two};
 
 /// Scales stay well inside the range of `f64`, even for subnormal data.
 const LARGEST_EXPONENT: i32 = 1000;
@@ -61,7 +61,7 @@ impl Frame {
 
     fn around(extents: &Extents, table: &Table<'_>, surveyed: usize) -> Result<Self> {
         let (weights, columns) =
-            extents.columns.split_first().ok_or(Error::NoUsableRows { nrows: table.nrows() })?;
+            extents.columns.split_first().ok_or_else(|| table.no_usable_rows())?;
         let maps = columns.iter().copied().map(map_for).collect();
         Ok(Self { maps, root_scale: root_scale_for(*weights, table.weight_kind()), surveyed })
     }
@@ -82,7 +82,7 @@ impl Frame {
     }
 }
 
-fn power_of_two(exponent: i32) -> f64 {
+pub(crate) fn power_of_two(exponent: i32) -> f64 {
     times_power_of_two(1.0, exponent.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT))
 }
 

@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
-use crate::frame::shortened;
+use crate::frame::{power_of_two, shortened};
 use crate::kernel::{self, Ahead};
 use crate::pass::{self, Rows};
-use crate::{Block, CrossProducts, Dd, Engine, Frame, Matrix, Result, Summation, Table, Tally};
+use crate::{
+    Affine, Block, CrossProducts, Dd, Engine, Frame, Matrix, Result, Summation, Table, Tally,
+    exponent_of,
+};
+
+/// Sums of squares that are far from both overflow and underflow.
+const SAFE: Range<f64> = 1e-100..1e100;
 
 /// The weighted cross-products of `[1 | Φ | T]`, in a [`Frame`].
 ///
@@ -35,18 +41,21 @@ impl SufficientStats {
         engine: &Engine,
     ) -> Result<Self> {
         // Each new shift gains some 14 digits on the mean.
-        let mut shifts_left = 3;
+        let (mut shifts_left, mut may_lift) = (24, table.weight_kind().is_some());
         loop {
             let summed = pass::sum(&Framed { table, frame: &frame }, summation, engine);
             let stats = summed.map(|(products, tally)| Self::new(frame, tally, products));
             frame = match stats {
                 Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
-                    if shifts_left == 0 || !stats.is_off_centre(allowed) {
+                    if shifts_left > 0 && stats.is_off_centre(allowed) {
+                        shifts_left -= 1;
+                        stats.centred_frame()
+                    } else if !stats.is_in_range() && std::mem::take(&mut may_lift) {
+                        stats.lifted_frame()
+                    } else {
                         return Ok(stats);
                     }
-                    shifts_left -= 1;
-                    stats.centred_frame()
                 }
                 Ok(_) => Frame::survey(table)?,
                 Err(error) => return Err(Frame::survey(table).err().unwrap_or(error)),
@@ -114,14 +123,28 @@ impl SufficientStats {
         frame
     }
 
+    /// The frame with a larger scale for each column that is large only in very light rows.
+    fn lifted_frame(&self) -> Frame {
+        let mut frame = self.frame.clone();
+        for (j, map) in
+            frame.maps.iter_mut().enumerate().filter(|(j, _)| self.magnitude(*j) < SAFE.start)
+        {
+            let lift = -exponent_of(self.magnitude(j).max(f64::MIN_POSITIVE)) / 2;
+            let scale = power_of_two(exponent_of(map.scale) + lift);
+            *map = Affine { scale, offset: map.offset.scaled(scale / map.scale) };
+        }
+        frame
+    }
+
+    /// Roughly the sum of squares of column `j` before its shift.
+    fn magnitude(&self, j: usize) -> f64 {
+        self.shifted_squares(j) + self.weight().hi * self.frame.shift(j).powi(2)
+    }
+
     /// Whether no sum overflowed or underflowed, and so no cell was NaN or infinite either.
     fn is_in_range(&self) -> bool {
-        const SAFE: Range<f64> = 1e-100..1e100;
         let weight = self.weight().hi;
-        SAFE.contains(&weight)
-            && (0..self.offsets.len()).all(|j| {
-                SAFE.contains(&(self.shifted_squares(j) + weight * self.frame.shift(j).powi(2)))
-            })
+        SAFE.contains(&weight) && (0..self.offsets.len()).all(|j| SAFE.contains(&self.magnitude(j)))
     }
 
     /// Whether some shift inflates a sum of squares more than `allowed` times, and can be moved.

@@ -7,8 +7,8 @@ use crate::kernel::{self, Strided};
 use crate::pass::{self, Rows};
 use crate::schedule::Plan;
 use crate::{
-    Affine, Block, CrossProducts, Dd, Engine, Error, Matrix, MatrixView, Result, Summation, Table,
-    Tally, exponent_of,
+    Affine, Block, CrossProducts, Dd, Engine, Matrix, MatrixView, Result, Summation, Table, Tally,
+    exponent_of,
 };
 
 const BAND: usize = 64;
@@ -68,7 +68,7 @@ impl<'a> Transposed<'a> {
         block.clear_padding();
         let tally = kernel::tally(&block, kind);
         if tally.rows == 0 {
-            return Err(Error::NoUsableRows { nrows });
+            return Err(table.no_usable_rows());
         }
         let usable: Vec<usize> = (0..nrows).filter(|&i| block.high.column(0)[i] > 0.0).collect();
         let root_scale = root_scale_for(kernel::extent(&block, 0, tally.rows), kind);

@@ -34,7 +34,7 @@ impl Display for OlsFit {
         writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
         writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
         self.write_accuracy_and_notes(f)?;
-        match (known_noise, df == 0.0, self.rss() == 0.0) {
+        match (known_noise, df == 0.0, self.estimate.rss == 0.0) {
             (true, ..) => write!(
                 f,
                 "\nNote: the noise is known, so errors are not rescaled and p is from the normal distribution."
@@ -45,7 +45,7 @@ impl Display for OlsFit {
             ),
             (.., true) => write!(
                 f,
-                "\nNote: the fit is perfect, so standard errors are zero and t is infinite or NaN."
+                "\nNote: the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN."
             ),
             _ => Ok(()),
         }

@@ -63,7 +63,7 @@ impl Common {
         Ok(table)
     }
 
-    fn predict(&self, estimate: &Estimate, table: &Table<'_>) -> Result<Vec<f64>> {
+    fn combination(&self, estimate: &Estimate) -> Combination {
         let Design { exponents, means, objective, .. } = &self.design;
         let centre = |mean: &Dd| {
             Dd::from(if objective.intercept == Intercept::Absent { 0.0 } else { mean.hi })
@@ -74,14 +74,13 @@ impl Common {
         };
         let at_centre: Dd =
             estimate.slopes.iter().zip(means).map(|(&slope, mean)| slope * centre(mean)).sum();
-        let combination = Combination {
+        Combination {
             maps: exponents.iter().zip(means).map(map).collect(),
             weights: estimate.slopes.clone(),
             level: estimate.intercept + at_centre,
             unit: times_power_of_two(1.0, -estimate.exponent),
             extended: estimate.cancels,
-        };
-        combination.evaluate(table)
+        }
     }
 
     fn residuals(
@@ -92,8 +91,12 @@ impl Common {
     ) -> Result<Vec<f64>> {
         let features = self.table(x)?;
         let table = features.with_targets(observed, &[0])?;
-        let mut values = self.predict(estimate, &features)?;
-        table.subtract_from_target(&mut values)?;
+        // The level comes off the target first: a prediction would be rounded at its size.
+        let mut combination = self.combination(estimate);
+        let level = combination.level.hi * combination.unit;
+        combination.level = Dd::from(combination.level.lo);
+        let mut values = combination.evaluate(&features)?;
+        table.subtract_from_target(&mut values, level)?;
         Ok(values)
     }
 
@@ -176,7 +179,7 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.common.predict(&self.estimate, &self.common.table(x.as_view("x")?)?)
+        self.common.combination(&self.estimate).evaluate(&self.common.table(x.as_view("x")?)?)
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.

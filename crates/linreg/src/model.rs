@@ -155,6 +155,7 @@ impl Options {
         let y = observed.y();
         limits::check(x.nrows(), table.features(), self.intercept, y.ncols())?;
         self.names.check(x.ncols(), self.intercept)?;
+        table.check_representable()?;
         if y.ncols() == 1 {
             return self.fit_table(objective, &table, x.ncols());
         }

@@ -124,6 +124,7 @@ impl Plot {
                 .bold_line_style(BLACK.mix(0.08))
                 .label_style(("sans-serif", 15))
                 .x_labels(8)
+                .y_labels(9)
                 .x_desc(self.x.label)
                 .y_desc(self.y.label)
                 .x_label_formatter(&|&place| self.x.tick(place))

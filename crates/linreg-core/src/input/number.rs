@@ -3,10 +3,13 @@
 use super::{Layout, MatrixView, Row};
 use crate::{ROUNDING_UNIT, Result};
 
-/// An element of an input: `f64`, `f32` or an integer of up to 64 bits.
+/// An element of an input: `f64`, `f32` or an integer that `f64` holds exactly.
 pub trait Number: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn to_f64(self) -> f64;
+
+    #[doc(hidden)]
+    fn fits_f64(self) -> bool;
 
     #[doc(hidden)]
     fn erase(layout: Layout<'_, Self>) -> Cells<'_>;
@@ -24,6 +27,10 @@ macro_rules! numbers {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
+            }
+
+            fn fits_f64(self) -> bool {
+                self as f64 as i128 == self as i128
             }
 
             fn erase(layout: Layout<'_, Self>) -> Cells<'_> {

@@ -15,14 +15,13 @@ pub enum Layout<'a, T> {
 
 impl<T: Number> Layout<'_, T> {
     #[inline(always)]
-    pub(crate) fn get(&self, i: usize, j: usize) -> f64 {
+    pub(crate) fn get(&self, i: usize, j: usize) -> T {
         match self {
             Self::Strided(cells) => cells.get(i, j),
             Self::RowVecs(rows) => rows[i][j],
             Self::RowSlices(rows) => rows[i][j],
             Self::Columns(columns) => columns[j][i],
         }
-        .to_f64()
     }
 }
 
@@ -80,7 +79,7 @@ impl<'a> MatrixView<'a> {
     }
 
     pub(crate) fn at(&self, i: usize, j: usize) -> f64 {
-        with_cells!(self.cells, |layout| layout.get(i * self.step, j))
+        with_cells!(self.cells, |layout| layout.get(i * self.step, j).to_f64())
     }
 
     /// Rows 0, `step`, 2·`step` and so on.
@@ -104,6 +103,22 @@ impl<'a> MatrixView<'a> {
     pub(crate) fn require_cells(&self, argument: &'static str) -> Result<()> {
         let Self { nrows, ncols, .. } = *self;
         if nrows == 0 || ncols == 0 { Err(Error::Empty { argument, nrows, ncols }) } else { Ok(()) }
+    }
+
+    pub(crate) fn require_exact(&self, argument: &'static str) -> Result<()> {
+        if !matches!(self.cells, Cells::I64(_) | Cells::U64(_) | Cells::Isize(_) | Cells::Usize(_))
+        {
+            return Ok(());
+        }
+        let mut cells = (0..self.nrows).flat_map(|i| (0..self.ncols).map(move |j| (i, j)));
+        match with_cells!(self.cells, |layout| cells
+            .find(|&(i, j)| !layout.get(i * self.step, j).fits_f64()))
+        {
+            Some((row, column)) => {
+                Err(Error::Inexact { argument, row, column, value: self.at(row, column) })
+            }
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn require_rows(&self, argument: &'static str, expected: usize) -> Result<()> {

@@ -5,6 +5,7 @@
 //! more fused multiply-add gives what the step rounded away.
 
 use super::lanes::{Lanes, vectors};
+use super::tiling::Tiling;
 use super::{Ahead, dispatch, packed};
 use crate::{Block, Dd};
 
@@ -14,9 +15,6 @@ pub const EXTENDED_BLOCK_VECTORS: usize = 32;
 /// How often the low parts are moved into the high ones. Where rows repeat, their roundings
 /// all have one sign and would pile up.
 const CARRY_EVERY: usize = 8;
-
-/// The columns that stay in cache while all later ones stream past.
-const BAND: usize = 96;
 
 /// Adds the block's cross-products to the packed upper triangle `sums`.
 pub fn add_extended_gram(block: &Block, sums: &mut [Dd], ahead: &mut Ahead) {
@@ -29,10 +27,13 @@ fn add_block<S: Lanes>(simd: S, block: &Block, sums: &mut [Dd], ahead: &mut Ahea
     for j in 0..block.high.ncols() {
         columns.push(Column::new(simd, block, j));
     }
-    if S::ROOMY {
-        cover::<S, 3>(simd, &columns, sums, ahead);
-    } else {
-        cover::<S, 2>(simd, &columns, sums, ahead);
+    let mut tiles = Tiles { simd, columns: &columns, sums, ahead };
+    match (S::ROOMY, columns.len() % if S::ROOMY { 3 } else { 2 }) {
+        (true, 0) => tiles.cover::<3, 3>(),
+        (true, 1) => tiles.cover::<1, 3>(),
+        (true, _) => tiles.cover::<2, 3>(),
+        (false, 0) => tiles.cover::<2, 2>(),
+        (false, _) => tiles.cover::<1, 2>(),
     }
 }
 
@@ -58,69 +59,69 @@ impl<'a, S: Lanes> Column<'a, S> {
     }
 }
 
-#[inline(always)]
-fn cover<S: Lanes, const SIDE: usize>(
+struct Tiles<'a, S: Lanes> {
     simd: S,
-    columns: &[Column<'_, S>],
-    sums: &mut [Dd],
-    ahead: &mut Ahead,
-) {
-    let width = columns.len();
-    // A tile past the edge repeats the last column, and its extra sums are dropped.
-    let group =
-        |first: usize| std::array::from_fn::<_, SIDE, _>(|k| &columns[(first + k).min(width - 1)]);
-    for band in (0..width).step_by(BAND) {
-        for left in (band..width).step_by(SIDE) {
-            for top in (band..(band + BAND).min(left + 1)).step_by(SIDE) {
-                let tile = tile(simd, group(top), group(left), ahead);
-                for (j, column) in (left..width).zip(tile) {
-                    for (sum, term) in sums[packed(top, j)..=packed(j, j)].iter_mut().zip(column) {
-                        *sum += Dd::sum_of(term.hi, term.lo);
+    columns: &'a [Column<'a, S>],
+    sums: &'a mut [Dd],
+    ahead: &'a mut Ahead,
+}
+
+impl<S: Lanes> Tiling for Tiles<'_, S> {
+    fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "indices let the loops unroll into registers")]
+    fn tile<const DOWN: usize, const ACROSS: usize, const DIAGONAL: bool>(
+        &mut self,
+        top: usize,
+        left: usize,
+    ) {
+        let simd = self.simd;
+        let (down, across) = (&self.columns[top..][..DOWN], &self.columns[left..][..ACROSS]);
+        let height = |j: usize| if DIAGONAL { j + 1 } else { DOWN };
+        let [mut stream] = self.ahead.take(S::F64_LANES);
+        let mut sums = [[Biased::<S>::new(simd, simd.splat_f64s(0.0)); DOWN]; ACROSS];
+        for j in 0..ACROSS {
+            for i in 0..height(j) {
+                sums[j][i] = Biased::new(simd, simd.mul_f64s(down[i].reach, across[j].reach));
+            }
+        }
+        for step in 0..down[0].high.len() {
+            stream.advance();
+            // SAFETY: `Column::new` cut all parts of all of a block's columns to one length.
+            let load = |column: &Column<'_, S>| unsafe {
+                (*column.high.get_unchecked(step), *column.low.get_unchecked(step))
+            };
+            for j in 0..ACROSS {
+                for i in 0..height(j) {
+                    sums[j][i].add_product(simd, load(&down[i]), load(&across[j]));
+                }
+            }
+            if step % CARRY_EVERY == CARRY_EVERY - 1 {
+                for j in 0..ACROSS {
+                    for i in 0..height(j) {
+                        sums[j][i].carry(simd);
                     }
                 }
             }
         }
-    }
-}
-
-#[inline(always)]
-fn tile<S: Lanes, const SIDE: usize>(
-    simd: S,
-    down: [&Column<'_, S>; SIDE],
-    across: [&Column<'_, S>; SIDE],
-    ahead: &mut Ahead,
-) -> [[Dd; SIDE]; SIDE] {
-    let [mut stream] = ahead.take(S::F64_LANES);
-    let mut sums = [[Biased::<S>::new(simd, simd.splat_f64s(0.0)); SIDE]; SIDE];
-    for j in 0..SIDE {
-        for i in 0..SIDE {
-            sums[j][i] = Biased::new(simd, simd.mul_f64s(down[i].reach, across[j].reach));
-        }
-    }
-    for step in 0..down[0].high.len() {
-        stream.advance();
-        // SAFETY: `Column::new` cut all parts of all of a block's columns to one length.
-        let load = |column: &Column<'_, S>| unsafe {
-            (*column.high.get_unchecked(step), *column.low.get_unchecked(step))
-        };
-        for j in 0..SIDE {
-            for i in 0..SIDE {
-                sums[j][i].add_product(simd, load(down[i]), load(across[j]));
+        let mut totals = [[Dd::ZERO; DOWN]; ACROSS];
+        for j in 0..ACROSS {
+            for i in 0..height(j) {
+                totals[j][i] =
+                    sums[j][i].total(simd, simd.mul_f64s(down[i].reach, across[j].reach));
             }
         }
-        if step % CARRY_EVERY == CARRY_EVERY - 1 {
-            for sum in sums.as_flattened_mut() {
-                sum.carry(simd);
+        for j in 0..ACROSS {
+            for (sum, total) in
+                self.sums[packed(top, left + j)..][..height(j)].iter_mut().zip(totals[j])
+            {
+                *sum += Dd::sum_of(total.hi, total.lo);
             }
         }
     }
-    let mut totals = [[Dd::ZERO; SIDE]; SIDE];
-    for j in 0..SIDE {
-        for i in 0..SIDE {
-            totals[j][i] = sums[j][i].total(simd, simd.mul_f64s(down[i].reach, across[j].reach));
-        }
-    }
-    totals
 }
 
 /// In each lane, `high + low` is the bias plus the sum.

@@ -1,6 +1,7 @@
 //! Cross-products in `f64` of a panel with few columns, where general matrix products are slow.
 
 use super::lanes::{Lanes, opaque, vectors, vectors_mut};
+use super::tiling::Tiling;
 use super::{Ahead, dispatch, packed};
 use crate::aligned::Aligned;
 use crate::{Dd, InstructionSet, Panel};
@@ -62,18 +63,9 @@ struct Tiles<'a, S: Lanes> {
     ahead: &'a mut Ahead,
 }
 
-impl<S: Lanes> Tiles<'_, S> {
-    /// Covers the triangle, with the columns in a group of `FIRST` and then groups of `SIDE`.
-    #[inline(always)]
-    fn cover<const FIRST: usize, const SIDE: usize>(&mut self) {
-        self.tile::<FIRST, FIRST, true>(0, 0);
-        for left in (FIRST..self.panel.ncols()).step_by(SIDE) {
-            self.tile::<SIDE, SIDE, true>(left, left);
-            self.tile::<FIRST, SIDE, false>(0, left);
-            for top in (FIRST..left).step_by(SIDE) {
-                self.tile::<SIDE, SIDE, false>(top, left);
-            }
-        }
+impl<S: Lanes> Tiling for Tiles<'_, S> {
+    fn width(&self) -> usize {
+        self.panel.ncols()
     }
 
     /// Keeps one tile of sums in registers while it walks the rows.

@@ -13,6 +13,7 @@ mod lanes;
 mod prefetch;
 mod read;
 mod strided;
+mod tiling;
 mod weights;
 mod whiten;
 

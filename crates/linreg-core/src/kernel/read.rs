@@ -166,7 +166,7 @@ fn read_scattered<T: Number>(layout: Layout<'_, T>, step: usize, request: Reques
     for (index, j) in request.columns.clone().enumerate() {
         let (scale, offset) = request.map(index);
         for (out, i) in request.out[index * request.stride..].iter_mut().zip(request.rows.clone()) {
-            *out = layout.get(i * step, j) * scale + offset;
+            *out = layout.get(i * step, j).to_f64() * scale + offset;
         }
     }
 }

@@ -4,13 +4,41 @@ use super::{Missing, Table};
 use crate::{Block, Error, Result, WeightKind, kernel};
 
 impl Table<'_> {
-    /// Replaces each row's prediction by the first target less it, or by NaN if the row has a
+    /// Refuses values that would lose digits just by being read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Inexact`] or [`Error::BasisUnderflow`].
+    pub fn check_representable(&self) -> Result<()> {
+        self.x.require_exact("x")?;
+        self.y.require_exact("y")?;
+        let least = self.basis.map_or(0.0, |basis| basis.least_magnitude());
+        for column in (0..self.x.ncols()).filter(|_| least > 0.0) {
+            let mut magnitudes = (0..self.nrows()).map(|row| self.x.at(row, column).abs());
+            let largest = magnitudes.try_fold(0.0, |largest, value| {
+                Some(value.max(largest)).filter(|&largest| largest < least)
+            });
+            if let Some(largest) = largest.filter(|&largest| largest > 0.0) {
+                return Err(Error::BasisUnderflow { column, largest });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn no_usable_rows(&self) -> Error {
+        Error::NoUsableRows {
+            nrows: self.nrows(),
+            target: self.targets.first().copied().unwrap_or(0),
+        }
+    }
+
+    /// Replaces each row's prediction less `level` by its residual on the first target, or by NaN if the row has a
     /// missing value.
     ///
     /// # Errors
     ///
     /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
-    pub fn subtract_from_target(&self, predictions: &mut [f64]) -> Result<()> {
+    pub fn subtract_from_target(&self, predictions: &mut [f64], level: f64) -> Result<()> {
         const BLOCK_ROWS: usize = 1024;
         let mut block = Block::new(self.isa, BLOCK_ROWS.min(self.nrows()), 2, false);
         for (first, values) in (0..).step_by(BLOCK_ROWS).zip(predictions.chunks_mut(BLOCK_ROWS)) {
@@ -19,7 +47,7 @@ impl Table<'_> {
             self.read_weights(rows.clone(), &mut block);
             let cells = block.high.column(0).iter().zip(block.high.column(1));
             for ((row, value), (&weight, target)) in rows.zip(values).zip(cells) {
-                *value = target - *value;
+                *value = (target - level) - *value;
                 if !value.is_finite() || !self.allows(weight) {
                     *value = self.vet(row, *value, "the residual of row")?;
                 }

@@ -2,5 +2,5 @@
 
 mod polynomial;
 
-pub use linreg_core::Basis;
+pub use linreg_core::{Basis, Block};
 pub use polynomial::Polynomial;

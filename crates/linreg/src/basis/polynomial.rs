@@ -51,6 +51,12 @@ impl Basis for Polynomial {
         self.degree == 1
     }
 
+    fn least_magnitude(&self) -> f64 {
+        /// Below this, a double-double has lost its low part.
+        const SMALLEST: f64 = 1e-290;
+        SMALLEST.powf(1.0 / self.degree as f64)
+    }
+
     fn expand(
         &self,
         x: &MatrixView<'_>,

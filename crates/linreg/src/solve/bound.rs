@@ -162,21 +162,27 @@ pub(super) struct Residual {
 }
 
 impl Residual {
-    fn disturbance(&self, mut rounding: Rounding) -> f64 {
-        if self.refined {
-            let contraction = self.sensitivity.of_inverse(rounding);
-            rounding = Rounding {
-                products: rounding.products * contraction,
-                values: rounding.products,
-                ..rounding
-            };
+    /// What is left of `rounding` in a quantity on which refinement acts `power` times.
+    fn left_of(&self, rounding: Rounding, power: i32) -> Rounding {
+        if !self.refined {
+            return rounding;
         }
-        self.sensitivity.disturbance(rounding, self.direction) + self.drift
+        let contraction = self.sensitivity.of_inverse(rounding).powi(power);
+        Rounding {
+            products: rounding.products * contraction,
+            values: rounding.products,
+            ..rounding
+        }
+    }
+
+    fn disturbance(&self, rounding: Rounding) -> f64 {
+        self.sensitivity.disturbance(self.left_of(rounding, 1), self.direction) + self.drift
     }
 
     pub fn rss_error(&self, rounding: Rounding) -> f64 {
         // The objective is stationary in the slopes, but the penalty that comes off it is not.
-        self.direction.error(rounding) + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
+        let of_objective = self.direction.error(self.left_of(rounding, 2));
+        of_objective + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
     }
 
     pub fn errors(&self, rounding: Rounding) -> Errors {

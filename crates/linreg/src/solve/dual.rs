@@ -10,63 +10,40 @@ use super::dependence::Dependence;
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
 use super::solution::Scales;
-use super::{Attempt, Centring, Design, Factoring, Intercept, Problem, Solution, solve_by};
+use super::{Attempt, Centring, Design, Factoring, Intercept, Problem, Solution, rank, solve_by};
 use crate::{Method, Route};
+
+/// Up to this many slopes, the primal can take over where the dual fails.
+pub(super) const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
 /// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
     let rows = Transposed::new(problem.table)?;
     let moments = rows.moments()?;
-    let dual = Dual::new(problem, &rows, &moments, Units::Raw);
-    let (attempt, route) = if method == Method::Auto {
-        let independent = Dependence::default();
-        match dual.attempt(
-            &dual.sum(Summation::Plain)?,
-            Factoring::Backend(Method::Cholesky, &independent),
-        ) {
-            Some(attempt) if attempt.is_enough() => (attempt, Route::Plain),
-            _ => match dual.attempt(&dual.sum(Summation::Extended)?, Factoring::Sweep) {
-                Some(attempt) if attempt.errors.excess() <= 1.0 => (attempt, Route::Extended),
-                // The primal will do better, if it is within the limit.
-                Some(attempt)
-                    if attempt.errors.leave_a_digit()
-                        && problem.table.features() > PRIMAL_IS_AFFORDABLE =>
-                {
-                    (attempt, Route::Extended)
-                }
-                _ => return Ok(None),
-            },
-        }
-    } else {
-        (
-            solve_by(
-                method,
-                |summation| dual.sum(summation),
-                |sums, factoring| dual.attempt(sums, factoring),
-            )?,
-            method.route(),
-        )
-    };
-
-    if !attempt.dependence.is_empty() {
-        // The rank must not depend on units.
-        let balanced = Dual::new(problem, &rows, &moments, Units::Balanced);
-        let sums = balanced.sum(Summation::Extended)?;
-        let found = factor::solve(
-            &balanced.equations(&sums, &balanced.targets),
-            Factoring::Sweep,
-            problem.engine,
-        );
-        if found.is_none_or(|found| {
-            found.dependence.relations.len() < attempt.dependence.relations.len()
-        }) {
-            return Ok(None);
-        }
+    let mut dual = Dual::new(problem, &rows, &moments, Units::Raw);
+    let Some((attempt, route)) = dual.best_attempt(method)? else { return Ok(None) };
+    if attempt.dependence.is_empty() {
+        return Ok(Some(attempt.by(route)));
     }
-    Ok(Some(attempt.by(route)))
-}
 
-const PRIMAL_IS_AFFORDABLE: usize = 2048;
+    // The rank must not depend on units.
+    let balanced = Dual::new(problem, &rows, &moments, Units::Balanced);
+    let sums = balanced.sum(Summation::Extended)?;
+    let dependent = rank::sweep(&balanced.equations(&sums, &balanced.targets), problem.engine.isa)
+        .dependence
+        .relations
+        .len();
+    if dependent >= attempt.dependence.relations.len() {
+        return Ok(Some(attempt.by(route)));
+    }
+    // The rounding of one large column hid the others, so take the values as exact.
+    dual.stored_unit = 0.0;
+    let agrees = |found: usize| found == dependent || (found == 0 && dual.penalty > 0.0);
+    let second = dual
+        .best_attempt(method)?
+        .filter(|(attempt, _)| agrees(attempt.dependence.relations.len()));
+    Ok(second.map(|(attempt, route)| attempt.by(route)))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Units {
@@ -83,6 +60,8 @@ struct Dual<'a> {
     weight: Dd,
     centring: Centring,
     penalty: f64,
+    /// The relative rounding of the values, for the rank test.
+    stored_unit: f64,
     /// For each column: its exponent, its mean, and the map that scales and centres it.
     exponents: Vec<i32>,
     means: Vec<Dd>,
@@ -149,6 +128,7 @@ impl<'a> Dual<'a> {
             weight,
             centring,
             penalty,
+            stored_unit: table.rounding_unit(),
             exponents,
             means,
             maps,
@@ -156,6 +136,31 @@ impl<'a> Dual<'a> {
             offset,
             targets,
         }
+    }
+
+    fn best_attempt(&self, method: Method) -> Result<Option<(Attempt, Route)>> {
+        if method != Method::Auto {
+            let attempt = solve_by(
+                method,
+                |summation| self.sum(summation),
+                |sums, factoring| self.attempt(sums, factoring),
+            )?;
+            return Ok(Some((attempt, method.route())));
+        }
+        let independent = Dependence::default();
+        let plain = self.attempt(
+            &self.sum(Summation::Plain)?,
+            Factoring::Backend(Method::Cholesky, &independent),
+        );
+        if let Some(attempt) = plain.filter(Attempt::is_enough) {
+            return Ok(Some((attempt, Route::Plain)));
+        }
+        let is_last_resort = self.problem.table.features() > PRIMAL_IS_AFFORDABLE;
+        let will_do = |attempt: &Attempt| {
+            attempt.is_enough() || (is_last_resort && attempt.errors.leave_a_digit())
+        };
+        let extended = self.attempt(&self.sum(Summation::Extended)?, Factoring::Sweep);
+        Ok(extended.filter(will_do).map(|attempt| (attempt, Route::Extended)))
     }
 
     fn sum(&self, summation: Summation<'_>) -> Result<CrossProducts> {
@@ -315,7 +320,7 @@ impl Equations for Kernel<'_> {
     fn tolerance(&self, i: usize) -> f64 {
         let summed = self.sums.column(i)[i].hi.sqrt();
         equations::tolerance(
-            self.dual.problem.table.rounding_unit(),
+            self.dual.stored_unit,
             summed + self.dual.rows.roots[i].hi * self.dual.offset,
             summed,
         )

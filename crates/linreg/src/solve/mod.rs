@@ -18,7 +18,7 @@ use linreg_core::{Dd, Engine, Error, Result, Summation, Table, exponent_of};
 use self::bound::Errors;
 use self::dependence::Dependence;
 pub(crate) use self::solution::{Design, Estimate, Solution};
-use crate::{MAX_SHORT_SIDE, Method, Route};
+use crate::{Method, Route};
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
@@ -118,7 +118,7 @@ impl Problem<'_> {
         if slopes > self.table.nrows().max(ALWAYS_PRIMAL) {
             match dual::solve(self, method)? {
                 Some(solution) => return Ok(solution),
-                None if slopes > MAX_SHORT_SIDE => {
+                None if slopes > dual::PRIMAL_IS_AFFORDABLE => {
                     let advice = "the columns' scales are too far apart for so wide a design, so rescale them";
                     return Err(Error::NoDigits { method: "the dual form", advice });
                 }

@@ -9,6 +9,9 @@ use super::solution::{Scales, Yardsticks, gap};
 use super::{Attempt, Centring, Design, Estimate, Factoring, Intercept, Problem, Solution, rank};
 use crate::Route;
 
+/// No fit that leaves more than this share of the target unexplained is called perfect.
+const PERFECT: f64 = 1e-12;
+
 /// The sides are the targets, and last the features' means, for the intercept's variance.
 pub(super) struct Primal<'a> {
     problem: Problem<'a>,
@@ -119,7 +122,14 @@ impl<'a> Primal<'a> {
         }
         for (k, products) in stats.times_rows(table, &residuals)?.columns().enumerate() {
             let slopes = solved.solutions.column_mut(k);
-            let pull = self.uncentred * gap(self.means[features + k], slopes, &self.means);
+            let gap = gap(self.means[features + k], slopes, &self.means);
+            let pull = self.uncentred * gap;
+            let squares: Dd = products
+                .iter()
+                .zip(residuals.column(k))
+                .map(|(&product, &factor)| product * factor)
+                .sum();
+            solved.unexplained[k] = squares + pull * gap + self.slope_penalty(slopes);
             let centred = |j: usize| {
                 (products[j + 1] - products[0] * stats.offsets[j]).scaled(self.rescale(j))
             };
@@ -129,6 +139,7 @@ impl<'a> Primal<'a> {
             let gradient: Vec<f64> = (0..features).map(gradient).collect();
             for column in solved.factor.inverse_root.columns() {
                 let along = dot(column, &gradient);
+                solved.unexplained[k] -= Dd::from(along * along);
                 slopes
                     .iter_mut()
                     .zip(column)
@@ -155,7 +166,7 @@ impl<'a> Primal<'a> {
             other_errors =
                 other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
             (estimate.rss, estimate.error) = (residual.rss, own.slopes);
-            if residual.rss <= residual.rss_error(rounding) {
+            if residual.rss <= residual.rss_error(rounding).min(PERFECT * estimate.total) {
                 self.make_perfect(&mut estimate, &residual.yardsticks);
             }
             estimate
@@ -209,12 +220,8 @@ impl<'a> Primal<'a> {
         let mut penalty = Dd::ZERO;
         if self.problem.objective.lambda > 0.0 {
             let gap = gap(self.means[j], slopes, &self.means);
-            let of_slopes: Dd = slopes
-                .iter()
-                .enumerate()
-                .map(|(i, &slope)| Dd::from(self.penalty(i)) * slope * slope)
-                .sum();
-            penalty = of_slopes + self.uncentred * self.centring.absorbed * gap * gap;
+            penalty =
+                self.slope_penalty(slopes) + self.uncentred * self.centring.absorbed * gap * gap;
         }
         let objective = solved.unexplained[target];
         let widths = solved
@@ -239,6 +246,10 @@ impl<'a> Primal<'a> {
             sensitivity,
             yardsticks,
         }
+    }
+
+    fn slope_penalty(&self, slopes: &[Dd]) -> Dd {
+        slopes.iter().enumerate().map(|(j, &slope)| Dd::from(self.penalty(j)) * slope * slope).sum()
     }
 
     /// √(1/Σw + x̄ᵀVx̄).
