@@ -57,7 +57,7 @@ impl<'a> Table<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Empty`] if `x` has no rows or no columns.
+    /// [`crate::Error::Empty`] if `x` has no rows or no columns.
     pub fn new(
         x: MatrixView<'a>,
         basis: Option<&'a dyn Basis>,
@@ -74,7 +74,7 @@ impl<'a> Table<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Empty`] or [`Error::Mismatch`] unless both have a row for each row of `x`.
+    /// [`crate::Error::Empty`] or [`crate::Error::Mismatch`] unless both have a row for each row of `x`.
     pub fn with_targets(self, observed: Observed<'a>, targets: &'a [usize]) -> Result<Self> {
         let Observed { y, weights } = observed;
         y.require_cells("y")?;
