@@ -102,7 +102,7 @@ pub struct Target {
     pub over_qr: f64,
 }
 
-const TALL: &[(usize, usize)] =
+pub(crate) const TALL: &[(usize, usize)] =
     &[(10_000, 20), (2_000_000, 5), (700_000, 13), (1_000_000, 20), (200_000, 100)];
 
 /// The project's aims.

@@ -5,16 +5,16 @@ use dashu_float::round::mode::HalfEven;
 
 use crate::Data;
 
-type Big = FBig<HalfEven>;
+pub(crate) type Big = FBig<HalfEven>;
 
 /// More than `f64` can be right to.
 const ALL_DIGITS: f64 = 17.0;
 
-fn big(value: f64) -> Big {
+pub(crate) fn big(value: f64) -> Big {
     Big::try_from(value).expect("the value is finite").with_precision(1024).value()
 }
 
-fn rounded(value: &Big) -> f64 {
+pub(crate) fn rounded(value: &Big) -> f64 {
     value.to_f64().value()
 }
 
@@ -153,7 +153,7 @@ impl<'a> Reference<'a> {
 }
 
 /// After a step for each unknown, their block is the inverse and the target's column the solution.
-fn gauss_jordan_step(matrix: &mut [Vec<Big>], k: usize) {
+pub(crate) fn gauss_jordan_step(matrix: &mut [Vec<Big>], k: usize) {
     let pivot = std::mem::replace(&mut matrix[k][k], big(1.0));
     let row: Vec<Big> = matrix[k].iter().map(|entry| entry / &pivot).collect();
     for other in matrix.iter_mut() {

@@ -2,10 +2,12 @@
 
 mod data;
 mod exact;
+mod marginal;
 mod synthetic;
 
 pub use data::{Data, Nist, diabetes, nist};
 pub use exact::{Exact, Reference, correct_digits};
+pub use marginal::{Conditioned, Marginal};
 pub use synthetic::{Order, Spectrum, Synthetic};
 
 use linreg::Method;

@@ -8,13 +8,7 @@ use linreg_tests::{METHODS, Synthetic};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::support::{W, X, Y, every_way, everywhere, ols, seeded};
-
-#[track_caller]
-fn assert_says<T: std::fmt::Debug>(result: linreg::Result<T>, start: &str) {
-    let message = result.unwrap_err().to_string();
-    assert!(message.starts_with(start), "{message}");
-}
+use crate::support::{W, X, Y, assert_says, every_way, everywhere, ols, seeded};
 
 fn with(mut values: [f64; 5], value: f64) -> [f64; 5] {
     values[3] = value;

@@ -1,7 +1,7 @@
 //! Each backend's dense kernels, against identities.
 
 use linreg::Matrix;
-use linreg::backend::{self, Panel, Solve};
+use linreg::backend::{self, Operand, Panel, Solve};
 use linreg_tests::Synthetic;
 
 fn product(a: &Matrix, b: &Matrix) -> Matrix {
@@ -37,6 +37,13 @@ fn every_kernel_satisfies_its_definition() {
                 assert_near(&product(&r.transpose(), r), &gram);
                 assert_near(&product(&solver.invert_triangle(r), r), &Matrix::identity(size));
             }
+
+            let turned = a.transpose();
+            assert_near(&solver.product(Operand::Transposed(&a), Operand::Plain(&a)), &gram);
+            assert_near(
+                &solver.product(Operand::Plain(&turned), Operand::Transposed(&turned)),
+                &gram,
+            );
 
             let mut b = gram.clone();
             solver.solve_triangle(&r, Solve::Transposed, &mut b);

@@ -10,7 +10,7 @@ pub const Y: [f64; 5] = [1.0, 3.0, 2.0, 5.0, 4.0];
 pub const W: [f64; 5] = [1.0, 2.0, 1.0, 2.0, 4.0];
 
 /// The model on each backend and each instruction set of this machine.
-pub fn everywhere<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
+pub fn everywhere<E: Clone>(model: Model<E>) -> Vec<Model<E>> {
     let on = |backend| {
         InstructionSet::available()
             .map(|isa| model.clone().backend(&backend).instruction_set(isa))
@@ -19,7 +19,12 @@ pub fn everywhere<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
     backend::available().into_iter().flat_map(on).collect()
 }
 
-/// The same, by each method.
+/// The model on each backend.
+pub fn on_each_backend<E: Clone>(model: Model<E>) -> Vec<Model<E>> {
+    backend::available().into_iter().map(|backend| model.clone().backend(backend)).collect()
+}
+
+/// [`everywhere`], by each method.
 pub fn every_way<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
     METHODS.into_iter().flat_map(|method| everywhere(model.clone().method(method))).collect()
 }
@@ -73,4 +78,10 @@ pub fn assert_statistics(fit: &OlsFit, exact: &Exact) {
         error <= 1e-10 * exact.log_determinant.abs().max(1.0),
         "log-determinant off by {error}"
     );
+}
+
+#[track_caller]
+pub fn assert_says<T: std::fmt::Debug>(result: linreg::Result<T>, start: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.starts_with(start), "{message}");
 }

@@ -16,7 +16,9 @@ import numpy as np
 import scipy.linalg
 import statsmodels.api as sm
 from numpy.typing import NDArray
-from sklearn.linear_model import LinearRegression
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.linear_model import ARDRegression, BayesianRidge, LinearRegression
 
 Array = NDArray[np.float64]
 Fitter = Callable[[Array, Array], Array]
@@ -26,6 +28,7 @@ ROUNDS = 15
 class Request(TypedDict):
     """`path` holds the rows of x and then y, as native doubles."""
 
+    task: str | None
     path: str
     nrows: int
     ncols: int
@@ -55,6 +58,25 @@ def fitters(intercept: bool) -> dict[str, Fitter]:
     }
 
 
+def bayesian_task(task: str, x: Array, y: Array) -> Fitter:
+    """The counterpart of one of the tasks in benches/src/bayesian.rs."""
+    if task == "predictive":
+        model = BayesianRidge().fit(x, y)
+        return lambda x, _: model.predict(x, return_std=True)[1][:1]
+    kernel = ConstantKernel() * RBF(2.0)
+    tasks: dict[str, Fitter] = {
+        "evidence": lambda x, y: BayesianRidge().fit(x, y).coef_,
+        "ARD": lambda x, y: ARDRegression().fit(x, y).coef_,
+        "fixed process": lambda x, y: (
+            GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None).fit(x, y).alpha_
+        ),
+        "tuned process": lambda x, y: (
+            GaussianProcessRegressor(kernel + WhiteKernel(0.1)).fit(x, y).alpha_
+        ),
+    }
+    return tasks[task]
+
+
 def measure(name: str, fit: Fitter, x: Array, y: Array, budget: float) -> Result:
     times: list[float] = []
     try:
@@ -72,6 +94,8 @@ def answer(request: Request) -> list[Result]:
     cells = np.fromfile(request["path"])
     nrows = request["nrows"]
     x, y = cells[:-nrows].reshape(nrows, request["ncols"]), cells[-nrows:]
+    if task := request["task"]:
+        return [measure(task, bayesian_task(task, x, y), x, y, request["seconds"])]
     if request["intercept"]:
         x = np.column_stack([np.ones(nrows), x])
     fits = fitters(request["intercept"]).items()

@@ -2,8 +2,9 @@
 
 use std::fmt::Debug;
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::{Block, MatrixView};
+use crate::{Block, MatrixView, Result};
 
 /// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
 pub trait Basis: Debug + Send + Sync + 'static {
@@ -16,6 +17,15 @@ pub trait Basis: Debug + Send + Sync + 'static {
     /// Whether the functions are the input columns themselves, and so carry their rounding.
     fn is_identity(&self) -> bool {
         false
+    }
+
+    /// Checks the basis's options, and returns the basis to use in its place if it learns from
+    /// the data. `ranges` gives the least and the most of each input column.
+    fn learn(
+        &self,
+        _ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>,
+    ) -> Result<Option<Arc<dyn Basis>>> {
+        Ok(None)
     }
 
     /// The least magnitude that some value of a column must reach for its functions not to

@@ -162,6 +162,18 @@ impl Block {
         (self.high.column_mut(index + 1), self.low.column_mut(index + 1))
     }
 
+    /// Copies column `input` of `x` to value column `index`, and returns it to be changed.
+    pub fn copy_input(
+        &mut self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        input: usize,
+        index: usize,
+    ) -> &mut [f64] {
+        self.high.read(self.isa, x, (rows, input..input + 1), None, index + 1);
+        self.high.column_mut(index + 1)
+    }
+
     /// Writes the given `powers` of column `input` of `x`, in double-double, to the value
     /// columns from `index` on.
     pub fn write_powers(
@@ -172,7 +184,7 @@ impl Block {
         powers: Range<usize>,
         index: usize,
     ) {
-        self.high.read(self.isa, x, (rows, input..input + 1), None, index + 1);
+        self.copy_input(x, rows, input, index);
         kernel::raise(self, index + 1, powers);
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{InstructionSet, Solver};
+use crate::{InstructionSet, Matrix, Operand, Solver};
 
 /// Any [`Solver`], as a value that can be chosen at run time.
 #[derive(Clone)]
@@ -19,6 +19,17 @@ impl<S: Solver> From<S> for Backend {
 impl From<&Backend> for Backend {
     fn from(backend: &Backend) -> Self {
         backend.clone()
+    }
+}
+
+impl Backend {
+    /// `a·b`, where any dimension may be zero.
+    pub fn product(&self, a: Operand<'_>, b: Operand<'_>) -> Matrix {
+        let mut product = Matrix::zeros(a.shape().0, b.shape().1);
+        if a.shape().1 > 0 && !product.as_slice().is_empty() {
+            self.add_product(&mut product, 1.0, a, b);
+        }
+        product
     }
 }
 

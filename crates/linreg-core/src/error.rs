@@ -76,6 +76,28 @@ pub enum Error {
     #[error("{what} {index} is beyond the range of f64; rescale x or y")]
     Overflow { what: &'static str, index: usize },
 
+    /// Arguments or options that are each valid do not go together.
+    #[error("{argument} {problem}")]
+    Unsuitable { argument: &'static str, problem: &'static str },
+
+    /// One entry of a matrix or list is not what it must be.
+    #[error("{argument}[{row}, {column}] is {value:?}; expected {expected}")]
+    BadEntry {
+        argument: &'static str,
+        row: usize,
+        column: usize,
+        value: f64,
+        expected: &'static str,
+    },
+
+    /// A model's evidence cannot be set beside the first one's.
+    #[error("models[{index}] cannot be compared: {reason}")]
+    Incomparable { index: usize, reason: &'static str },
+
+    /// An optimiser stopped short of a maximum.
+    #[error("{what} did not converge in {steps} steps; {advice}")]
+    NotConverged { what: &'static str, steps: usize, advice: &'static str },
+
     /// Rounding would leave no correct digit in the slopes.
     #[error("{method} would leave no correct digit in the slopes; {advice}")]
     NoDigits { method: &'static str, advice: &'static str },

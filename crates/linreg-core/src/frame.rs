@@ -41,6 +41,22 @@ impl Frame {
 
     /// A frame from all rows. This is also what finds the first bad cell.
     pub(crate) fn survey(table: &Table<'_>) -> Result<Self> {
+        Self::around(&Self::extents(table)?, table, table.nrows())
+    }
+
+    /// The least and the most of each feature, over the usable rows.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn ranges(table: &Table<'_>) -> Result<Vec<(f64, f64)>> {
+        let extents = Self::extents(table)?;
+        let features =
+            extents.columns.get(1..=table.features()).ok_or_else(|| table.no_usable_rows())?;
+        Ok(features.iter().map(|extent| (extent.least, extent.most)).collect())
+    }
+
+    fn extents(table: &Table<'_>) -> Result<Extents> {
         let width = table.ncols() + 1;
         let plan = Plan::new(table.nrows(), 128, 0, 2 * width);
         let mut total = Extents::default();
@@ -56,7 +72,7 @@ impl Frame {
             },
             |part| total.include(part),
         )?;
-        Self::around(&total, table, table.nrows())
+        Ok(total)
     }
 
     fn around(extents: &Extents, table: &Table<'_>, surveyed: usize) -> Result<Self> {

@@ -15,12 +15,14 @@ mod frame;
 mod input;
 mod kernel;
 mod matrix;
+mod merge;
 mod pass;
 mod schedule;
 mod solver;
 mod stats;
 mod sweep;
 mod table;
+mod tiled;
 mod transposed;
 
 pub use basis::Basis;
@@ -36,9 +38,10 @@ pub use input::{
 pub use kernel::{Affine, InstructionSet};
 pub use matrix::{Matrix, dot, norm};
 pub use pass::{CrossProducts, Rounding, Summation, Whitening};
-pub use schedule::wake_threads;
-pub use solver::{Solve, Solver, Svd};
+pub use schedule::{map_each, wake_threads};
+pub use solver::{Operand, Solve, Solver, Svd};
 pub use stats::SufficientStats;
 pub use sweep::Sweep;
-pub use table::{Missing, Table, Tally};
+pub use table::{Missing, Rows, Table, Tally};
+pub use tiled::Tiled;
 pub use transposed::{ColumnMoments, Transposed};

@@ -75,6 +75,18 @@ pub fn wake_threads(table: &Table<'_>) {
     }
 }
 
+/// The result of `work` for each item, on threads: each item must be worth a task.
+pub fn map_each<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
+    if items.len() > 1 {
+        #[cfg(feature = "parallel")]
+        {
+            use rayon::prelude::*;
+            return items.into_par_iter().with_max_len(1).map(work).collect();
+        }
+    }
+    items.into_iter().map(work).collect()
+}
+
 /// Calls `work` on each run of `len` items, with its index; on threads if all of it takes
 /// enough `cycles`.
 pub(crate) fn for_each_chunk<T: Send>(

@@ -13,6 +13,9 @@ pub trait Solver: Send + Sync + 'static {
     /// Adds `blockᵀ·block` to the upper triangle of `gram`. The rest of `gram` may change.
     fn add_gram(&self, block: &Panel, gram: &mut Matrix);
 
+    /// Adds `factor·a·b` to `sum`.
+    fn add_product(&self, sum: &mut Matrix, factor: f64, a: Operand<'_>, b: Operand<'_>);
+
     /// Replaces `block` by `block·R⁻¹`, where `R` is upper triangular.
     fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix);
 
@@ -37,6 +40,25 @@ pub trait Solver: Send + Sync + 'static {
         let mut inverse = Matrix::identity(r.nrows());
         self.solve_triangle(r, Solve::Direct, &mut inverse);
         inverse
+    }
+}
+
+/// One side of a product.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a> {
+    /// The matrix as it is.
+    Plain(&'a Matrix),
+    /// Its transpose.
+    Transposed(&'a Matrix),
+}
+
+impl Operand<'_> {
+    /// The rows and columns that it has in the product.
+    pub fn shape(self) -> (usize, usize) {
+        match self {
+            Self::Plain(matrix) => (matrix.nrows(), matrix.ncols()),
+            Self::Transposed(matrix) => (matrix.ncols(), matrix.nrows()),
+        }
     }
 }
 

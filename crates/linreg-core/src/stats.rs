@@ -67,7 +67,7 @@ impl SufficientStats {
         }
     }
 
-    fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
+    pub(crate) fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
         let weight = products.column(0)[0];
         let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
         Self { frame, tally, products, offsets }
@@ -137,7 +137,7 @@ impl SufficientStats {
     }
 
     /// Roughly the sum of squares of column `j` before its shift.
-    fn magnitude(&self, j: usize) -> f64 {
+    pub(crate) fn magnitude(&self, j: usize) -> f64 {
         self.shifted_squares(j) + self.weight().hi * self.frame.shift(j).powi(2)
     }
 

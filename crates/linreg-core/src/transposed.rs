@@ -30,7 +30,7 @@ pub struct ColumnMoments {
 #[derive(Debug)]
 pub struct Transposed<'a> {
     table: &'a Table<'a>,
-    usable: Vec<usize>,
+    pub(crate) usable: Vec<usize>,
     /// The scaled square root of each usable row's weight.
     pub roots: Vec<Dd>,
     /// The roots were multiplied by 2 to this power.
@@ -100,9 +100,8 @@ impl<'a> Transposed<'a> {
         })
     }
 
-    /// The targets, a column each.
-    pub fn targets(&self, maps: &[Affine]) -> Matrix<Dd> {
-        let columns = self.table.features()..self.table.ncols();
+    /// Some of the table's columns.
+    pub fn columns(&self, columns: Range<usize>, maps: &[Affine]) -> Matrix<Dd> {
         let mut block = Block::new(self.table.isa, self.table.nrows(), columns.len() + 1, true);
         self.read(columns.clone(), &mut block);
         self.standardise(&maps[columns.clone()], &mut block);

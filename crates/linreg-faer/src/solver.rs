@@ -13,7 +13,7 @@ use faer::linalg::triangular_solve::{
 };
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
-use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
+use linreg_core::{Matrix, Operand, Panel, Solve, Solver, Svd};
 
 use crate::Faer;
 
@@ -46,6 +46,14 @@ impl Solver for Faer {
             1.0,
             Par::Seq,
         );
+    }
+
+    fn add_product(&self, sum: &mut Matrix, factor: f64, a: Operand<'_>, b: Operand<'_>) {
+        let [a, b] = [a, b].map(|operand| match operand {
+            Operand::Plain(matrix) => view(matrix),
+            Operand::Transposed(matrix) => view(matrix).transpose(),
+        });
+        matmul(view_mut(sum), Accum::Add, a, b, factor, Par::Seq);
     }
 
     fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix) {

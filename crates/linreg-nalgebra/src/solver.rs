@@ -1,7 +1,7 @@
 //! The dense kernels. `gemm` is nalgebra's only blocked routine, so the wide ones are cut into
 //! strips for it.
 
-use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
+use linreg_core::{Matrix, Operand, Panel, Solve, Solver, Svd};
 use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, QR, SVD};
 
 use crate::Nalgebra;
@@ -59,6 +59,14 @@ impl Solver for Nalgebra {
             let mut part = gram.view_range_mut(..strip.end, strip.clone());
             part.gemm(1.0, &transposed.rows_range(..strip.end), &a.view_range(..nrows, strip), 1.0);
         }
+    }
+
+    fn add_product(&self, sum: &mut Matrix, factor: f64, a: Operand<'_>, b: Operand<'_>) {
+        let [a, b] = [a, b].map(|operand| match operand {
+            Operand::Plain(matrix) => std::borrow::Cow::Borrowed(matrix),
+            Operand::Transposed(matrix) => std::borrow::Cow::Owned(matrix.transpose()),
+        });
+        view_mut(sum).gemm(factor, &view(&a), &view(&b), 1.0);
     }
 
     fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix) {

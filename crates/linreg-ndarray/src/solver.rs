@@ -11,7 +11,7 @@ use cblas_sys::CBLAS_LAYOUT::CblasColMajor;
 use cblas_sys::CBLAS_SIDE::{self, CblasLeft, CblasRight};
 use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
 use cblas_sys::CBLAS_UPLO::CblasUpper;
-use linreg_core::{Matrix, Panel, Solve, Solver, Svd};
+use linreg_core::{Matrix, Operand, Panel, Solve, Solver, Svd};
 use ndarray::{ArrayViewMut2, ShapeBuilder};
 use ndarray_linalg::{CholeskyInplace, UPLO};
 
@@ -82,6 +82,39 @@ impl Solver for Ndarray {
                 1.0,
                 c,
                 ncols,
+            )
+        };
+    }
+
+    fn add_product(&self, sum: &mut Matrix, factor: f64, a: Operand<'_>, b: Operand<'_>) {
+        let ((nrows, depth), ncols) = (a.shape(), b.shape().1);
+        assert!(b.shape().0 == depth && (sum.nrows(), sum.ncols()) == (nrows, ncols));
+        let [(a, a_form, a_lead), (b, b_form, b_lead)] = [a, b].map(|operand| match operand {
+            Operand::Plain(matrix) => {
+                (matrix.as_slice().as_ptr(), CblasNoTrans, int(matrix.nrows()))
+            }
+            Operand::Transposed(matrix) => {
+                (matrix.as_slice().as_ptr(), CblasTrans, int(matrix.nrows()))
+            }
+        });
+        let (m, n, k, c) = (int(nrows), int(ncols), int(depth), sum.as_mut_slice().as_mut_ptr());
+        // SAFETY: the assertion shows that the three matrices have the sizes passed.
+        unsafe {
+            cblas_sys::cblas_dgemm(
+                CblasColMajor,
+                a_form,
+                b_form,
+                m,
+                n,
+                k,
+                factor,
+                a,
+                a_lead,
+                b,
+                b_lead,
+                1.0,
+                c,
+                m,
             )
         };
     }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use linreg_core::WeightKind;
 
 use crate::solve::Intercept;
-use crate::{Fit, OlsFit, RidgeFit};
+use crate::{Fit, OlsFit, Posterior, RidgeFit};
 
 /// Longer lists of aliased names are cut short; the table marks each one anyway.
 const NAMES_IN_A_NOTE: usize = 20;
@@ -70,6 +70,49 @@ impl Display for RidgeFit {
         writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
         writeln!(f, "{}", self.explained())?;
         self.write_accuracy_and_notes(f)
+    }
+}
+
+impl Display for Posterior {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Bayesian regression: {}\n", self.describe())?;
+        let (lows, highs): (Vec<f64>, Vec<f64>) =
+            self.credible_intervals(0.95).map_err(|_| fmt::Error)?.into_iter().unzip();
+        let mut columns = vec![
+            ("mean", numbers(self.mean(), 6)),
+            ("sd", numbers(&self.std_devs(), 6)),
+            ("2.5%", numbers(&lows, 6)),
+            ("97.5%", numbers(&highs, 6)),
+        ];
+        let common_alpha = if self.alpha().is_nan() {
+            String::new()
+        } else {
+            format!("α {}, ", number(self.alpha(), 6))
+        };
+        columns.extend(self.alpha().is_nan().then(|| ("α", numbers(&self.alphas(), 4))));
+        self.write_table(f, &columns)?;
+        if self.nobs() == 0.0 {
+            return write!(f, "no observations: this is the prior");
+        }
+        writeln!(f, "{}, {}", self.sample_size(), self.explained())?;
+        writeln!(
+            f,
+            "{common_alpha}β {}, effective parameters {}",
+            number(self.beta(), 6),
+            number(self.effective_dof(), 4)
+        )?;
+        writeln!(f, "log evidence {:.4}", self.log_evidence())?;
+        self.write_accuracy_and_notes(f)?;
+        if self.alpha().is_infinite() {
+            write!(f, "\nNote: the evidence is highest with no slopes, so α is infinite.")?;
+        }
+        if self.beta_is_stopped() {
+            write!(
+                f,
+                "\nNote: the fit is exact, so β was stopped at the rounding level of the data."
+            )?;
+        }
+        Ok(())
     }
 }
 

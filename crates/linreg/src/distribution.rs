@@ -1,4 +1,4 @@
-//! The distribution of a coefficient over its standard error.
+//! Student's t, and the normal distribution as its limit.
 
 use cdflib::traits::{Continuous, ContinuousCdf};
 use cdflib::{Normal, StudentsT};
@@ -21,28 +21,46 @@ impl TestDistribution {
         }
     }
 
-    pub fn two_sided_p(&self, t: f64) -> f64 {
+    pub fn cdf(&self, t: f64) -> f64 {
         match self {
             Self::Undefined => f64::NAN,
             _ if t.is_nan() => f64::NAN,
-            _ if (t * t).is_infinite() => 0.0,
-            Self::Student(student) => 2.0 * student.ccdf(t.abs()),
-            Self::Normal => 2.0 * Normal::new(0.0, 1.0).ccdf(t.abs()),
+            _ if (t * t).is_infinite() => f64::from(t > 0.0),
+            Self::Student(student) => student.cdf(t),
+            Self::Normal => Normal::new(0.0, 1.0).cdf(t),
         }
+    }
+
+    pub fn ln_pdf(&self, t: f64) -> f64 {
+        match self {
+            Self::Undefined => f64::NAN,
+            _ if t.is_nan() => f64::NAN,
+            _ if (t * t).is_infinite() => f64::NEG_INFINITY,
+            Self::Student(student) => student.ln_pdf(t),
+            Self::Normal => Normal::new(0.0, 1.0).ln_pdf(t),
+        }
+    }
+
+    pub fn two_sided_p(&self, t: f64) -> f64 {
+        2.0 * self.cdf(-t.abs())
     }
 
     /// The t that |T| stays below with probability `level`.
     pub fn critical_value(&self, level: f64) -> f64 {
-        let tail = (1.0 - level) / 2.0;
+        -self.quantile((1.0 - level) / 2.0)
+    }
+
+    pub fn quantile(&self, probability: f64) -> f64 {
         match self {
             Self::Undefined => f64::NAN,
-            _ if tail == 0.5 => 0.0,
-            Self::Normal => Normal::new(0.0, 1.0).inverse_ccdf(tail).unwrap_or(f64::NAN),
+            _ if probability == 0.5 => 0.0,
+            _ if probability > 0.5 => -self.quantile(1.0 - probability),
+            Self::Normal => Normal::new(0.0, 1.0).inverse_cdf(probability).unwrap_or(f64::NAN),
             // The library's search stops at 8 digits, and one Newton step doubles them. It fails
             // only for a quantile past 1e30.
             Self::Student(student) => student
-                .inverse_ccdf(tail)
-                .map_or(f64::INFINITY, |t| t + (student.ccdf(t) - tail) / student.pdf(t)),
+                .inverse_cdf(probability)
+                .map_or(f64::NEG_INFINITY, |t| t - (student.cdf(t) - probability) / student.pdf(t)),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
-    Affine, Combination, Dd, DesignMatrix, Error, Frame, MatrixView, Observed, Result,
+    Affine, Backend, Combination, Dd, DesignMatrix, Frame, MatrixView, Observed, Result,
     SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
 };
 
@@ -13,9 +13,10 @@ use crate::names::InputNames;
 use crate::reading::Reading;
 use crate::solve::{Design, Estimate, Intercept};
 
-/// A fitted model: [`crate::OlsFit`] or [`crate::RidgeFit`]. Printing it gives a table.
+/// A fitted model: [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`]. Printing it
+/// gives a table.
 ///
-/// It keeps no rows, so methods that need them take `x` and `y` again. Coefficients and
+/// Methods that need rows take `x` and `y` again. Coefficients and
 /// predictions are always finite, except the NaN of a dropped row.
 #[derive(Clone, Debug)]
 pub struct Fit<E> {
@@ -48,19 +49,12 @@ impl Common {
         }
     }
 
+    pub fn with_condition_number(self, known: f64) -> Self {
+        Self { condition_number: OnceLock::from(known), ..self }
+    }
+
     fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
-        let table = self.reading.table(x)?;
-        if x.ncols() != self.inputs {
-            let (found, reason) = (x.ncols(), "as when it was fitted");
-            return Err(Error::Mismatch {
-                argument: "x",
-                unit: "columns",
-                found,
-                expected: self.inputs,
-                reason,
-            });
-        }
-        Ok(table)
+        self.reading.table_of_width(x, self.inputs)
     }
 
     fn combination(&self, estimate: &Estimate) -> Combination {
@@ -251,6 +245,23 @@ impl<E> Fit<E> {
 
     pub(crate) fn design(&self) -> &Design {
         &self.common.design
+    }
+
+    pub(crate) fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
+        self.common.table(x)
+    }
+
+    pub(crate) fn solver(&self) -> &Backend {
+        &self.common.reading.engine.backend
+    }
+
+    pub(crate) fn has_free_intercept(&self) -> bool {
+        self.design().objective.intercept == Intercept::Free
+    }
+
+    /// Whether a new row's noise depends on a weight of its own.
+    pub(crate) fn needs_weight(&self) -> bool {
+        matches!(self.design().weight_kind, Some(WeightKind::Precision | WeightKind::Sigmas))
     }
 
     pub(crate) fn aliased_names(&self) -> Vec<&str> {

@@ -16,8 +16,9 @@
 //! A fit reads the rows in place, in cache-sized blocks, and bounds its own rounding error.
 //! Where `f64` sums would not give 12 digits, it sums more carefully: see [`Accuracy`].
 //!
-//! Start from [`Ols`] or [`Ridge`]. Their options are on [`Model`], their results on [`Fit`],
-//! and the accepted inputs under [`DesignMatrix`] and [`Weighted`].
+//! Start from [`Ols`], [`Ridge`] or [`Bayesian`]. Their options are on [`Model`], their results
+//! on [`Fit`], and the accepted inputs under [`DesignMatrix`] and [`Weighted`]. For a few thousand
+//! rows there is also [`GaussianProcess`].
 //!
 //! | Cargo feature | what it adds |
 //! |---|---|
@@ -30,18 +31,29 @@
 mod accuracy;
 pub mod backend;
 pub mod basis;
+mod bayes;
+mod bisect;
+mod check;
 mod display;
 mod distribution;
+mod features;
 mod fit;
+pub mod kernel;
 mod limits;
 mod model;
 mod names;
 mod ols;
+mod predictive;
+mod process;
 mod reading;
 mod ridge;
 mod solve;
+mod spread;
 
 pub use accuracy::{Accuracy, Method, Route};
+pub use bayes::{
+    Assumptions, Bayesian, Belief, Comparison, EvidenceParts, Mixture, Noise, Posterior, Prior,
+};
 pub use fit::{Fit, Fits};
 pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use linreg_core::{
@@ -50,8 +62,14 @@ pub use linreg_core::{
 };
 pub use model::{Estimator, Model};
 pub use ols::{LeastSquares, Ols, OlsFit};
+pub use predictive::Predictive;
+pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
 pub use ridge::{Penalty, Ridge, RidgeFit};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bayesian.md")]
+struct BayesianPage;

@@ -9,8 +9,21 @@ pub const MAX_COEFFICIENTS: usize = 1 << 22;
 /// square matrices of that side for each thread, at 512 MiB each at the limit.
 pub const MAX_SHORT_SIDE: usize = 8192;
 
-/// The most coefficients of all targets together.
+/// The most entries of one result, such as the coefficients of all targets together.
 const MAX_RESULTS: usize = 1 << 28;
+
+/// For a result that is a whole matrix.
+pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
+    match nrows.saturating_mul(ncols) {
+        found if found > MAX_RESULTS => Err(Error::TooLarge {
+            argument: "the call",
+            what: "entries in one matrix",
+            found,
+            limit: MAX_RESULTS,
+        }),
+        _ => Ok(()),
+    }
+}
 
 pub(crate) fn check(nrows: usize, slopes: usize, intercept: bool, targets: usize) -> Result<()> {
     let coefficients = slopes.saturating_add(usize::from(intercept));

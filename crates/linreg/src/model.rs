@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use linreg_core::{
-    Backend, Basis, DesignMatrix, InstructionSet, MatrixView, Missing, Observed, Result, Table,
-    Target,
+    Backend, Basis, DesignMatrix, Frame, InstructionSet, MatrixView, Missing, Observed, Result,
+    Table, Target,
 };
 
 use crate::fit::{Common, Fit, Fits};
@@ -15,31 +15,32 @@ use crate::reading::Reading;
 use crate::solve::{Objective, Problem};
 use crate::{Method, limits};
 
-/// What distinguishes one [`Model`] from another: [`crate::LeastSquares`] or [`crate::Penalty`].
+/// A [`Model`] that minimises a sum of squares: [`crate::LeastSquares`] or [`crate::Penalty`].
 pub trait Estimator: Clone + Debug {
     #[doc(hidden)]
     fn objective(&self, intercept: bool) -> Result<Objective>;
 }
 
-/// A model before it is fitted. Start from [`crate::Ols::new`] or [`crate::Ridge::new`].
+/// A model before it is fitted. Start from [`crate::Ols`], [`crate::Ridge`] or
+/// [`crate::Bayesian`].
 ///
 /// Setting an option never fails; fitting reports a bad one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Model<E> {
     pub(crate) estimator: E,
-    options: Options,
+    pub(crate) options: Options,
 }
 
 #[derive(Clone, Debug)]
-struct Options {
-    reading: Reading,
-    names: InputNames,
-    intercept: bool,
+pub(crate) struct Options {
+    pub reading: Reading,
+    pub names: InputNames,
+    pub intercept: bool,
     method: Method,
 }
 
-impl<E: Estimator> Model<E> {
+impl<E> Model<E> {
     pub(crate) fn with(estimator: E) -> Self {
         let options = Options {
             reading: Reading::default(),
@@ -84,15 +85,17 @@ impl<E: Estimator> Model<E> {
         self
     }
 
-    /// Chooses the algorithm. The default, [`Method::Auto`], is the most accurate.
-    pub fn method(mut self, method: Method) -> Self {
-        self.options.method = method;
-        self
-    }
-
     /// Says what a NaN in `x`, `y` or the weights means. By default it is an error.
     pub fn missing(mut self, missing: Missing) -> Self {
         self.options.reading.missing = missing;
+        self
+    }
+}
+
+impl<E: Estimator> Model<E> {
+    /// Chooses the algorithm. The default, [`Method::Auto`], is the most accurate.
+    pub fn method(mut self, method: Method) -> Self {
+        self.options.method = method;
         self
     }
 
@@ -137,63 +140,59 @@ impl<E: Estimator> Model<E> {
 
     fn fit_views(&self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<Vec<Fit<E>>> {
         let objective = self.estimator.objective(self.options.intercept)?;
-        let fits = self.options.fit(objective, x, observed)?;
-        Ok(fits.into_iter().map(|fit| fit.of(self.estimator.clone())).collect())
+        self.options.for_each_pass(x, observed, |reading, table| {
+            let solution =
+                Problem { table, objective, engine: &reading.engine }.solve(self.options.method)?;
+            let common = Arc::new(Common::new(
+                reading.clone(),
+                self.options.names.clone(),
+                x.ncols(),
+                solution.design,
+            ));
+            let fit =
+                |estimate| Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.estimator.clone()));
+            solution.estimates.into_iter().map(fit).collect()
+        })
     }
 }
 
 impl Options {
-    fn fit(
+    pub fn with_reading(&self, reading: Reading) -> Self {
+        Self { reading, names: self.names.clone(), ..*self }
+    }
+
+    /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
+    /// the basis learnt from its rows. Returns what that gives for each target, in order.
+    pub fn for_each_pass<T>(
         &self,
-        objective: Objective,
         x: MatrixView<'_>,
         observed: Observed<'_>,
-    ) -> Result<Vec<Fit<()>>> {
+        fit: impl Fn(&Reading, &Table<'_>) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
         /// Products of targets with each other are waste, so a pass takes only so many.
         const TARGETS_PER_PASS: usize = 64;
-        let table = self.reading.table(x)?.with_targets(observed, &[0])?;
-        let y = observed.y();
+        let (table, y) = (self.reading.table(x)?.with_targets(observed, &[0])?, observed.y());
         limits::check(x.nrows(), table.features(), self.intercept, y.ncols())?;
         self.names.check(x.ncols(), self.intercept)?;
         table.check_representable()?;
+        let pass = |table: Table<'_>| {
+            let reading = self.reading.learnt(&|| Frame::ranges(&table.with_basis(None)))?;
+            fit(&reading, &table.with_basis(reading.basis.as_deref()))
+        };
         if y.ncols() == 1 {
-            return self.fit_table(objective, &table, x.ncols());
+            return pass(table);
         }
 
         let mut fits = Vec::with_capacity(y.ncols());
         for group in self.sharing_rows(y) {
             for targets in group.chunks(table.features().max(TARGETS_PER_PASS)) {
-                let table = table.with_targets(observed, targets)?;
-                fits.extend(targets.iter().copied().zip(self.fit_table(
-                    objective,
-                    &table,
-                    x.ncols(),
-                )?));
+                fits.extend(
+                    targets.iter().copied().zip(pass(table.with_targets(observed, targets)?)?),
+                );
             }
         }
         fits.sort_by_key(|&(target, _)| target);
         Ok(fits.into_iter().map(|(_, fit)| fit).collect())
-    }
-
-    fn fit_table(
-        &self,
-        objective: Objective,
-        table: &Table<'_>,
-        inputs: usize,
-    ) -> Result<Vec<Fit<()>>> {
-        let solution =
-            Problem { table, objective, engine: &self.reading.engine }.solve(self.method)?;
-        let common = Arc::new(Common::new(
-            self.reading.clone(),
-            self.names.clone(),
-            inputs,
-            solution.design,
-        ));
-        solution
-            .estimates
-            .into_iter()
-            .map(|estimate| Fit::new(Arc::clone(&common), estimate))
-            .collect()
     }
 
     /// The columns of `y`, grouped by the rows that they lack.

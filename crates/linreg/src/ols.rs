@@ -2,11 +2,13 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use linreg_core::{Error, Matrix, Result, dot, norm, times_power_of_two};
+use linreg_core::Operand::Plain;
+use linreg_core::{DesignMatrix, Matrix, Result, dot, norm, times_power_of_two};
 
 use crate::distribution::TestDistribution;
 use crate::solve::{Intercept, Objective};
-use crate::{Estimator, Fit, Model};
+use crate::spread::row_lengths;
+use crate::{Estimator, Fit, Model, Predictive, check};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -144,15 +146,9 @@ impl OlsFit {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfRange`] unless `level` is strictly between 0 and 1.
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) unless `level` is strictly between 0 and 1.
     pub fn confidence_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
-        if !(level > 0.0 && level < 1.0) {
-            return Err(Error::OutOfRange {
-                argument: "level",
-                value: level,
-                expected: "a number between 0 and 1, such as 0.95",
-            });
-        }
+        check::probability("level", level)?;
         let critical = self.distribution().critical_value(level);
         let around =
             |(value, error): (&f64, f64)| (value - critical * error, value + critical * error);
@@ -183,12 +179,61 @@ impl OlsFit {
         })
     }
 
-    fn distribution(&self) -> TestDistribution {
-        TestDistribution::new(if self.noise_is_known() {
-            f64::INFINITY
-        } else {
-            self.df_residual()
+    /// The classical distribution of a new observation at each row of `x`: Student's t, or
+    /// normal under [`Weighted::sigmas`](crate::Weighted::sigmas). Its scale is NaN at a row
+    /// that breaks a dependence among aliased columns, where the data say nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict).
+    pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
+        /// How many times its own rounding a row may be off a dependence.
+        const LENIENCY: f64 = 16.0;
+        let (design, (noise, exponent), backend) = (self.design(), self.noise(), self.solver());
+        let unit_noise = Predictive::of_noise(
+            times_power_of_two(noise, exponent - design.root_exponent),
+            self.test_df(),
+            self.needs_weight(),
+        );
+        let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
+        if design.factor.variances.len() != slopes {
+            return self
+                .predictives(x.as_view("x")?, unit_noise, 0, |rows| vec![f64::NAN; rows.nrows()]);
+        }
+        let root = Matrix::from_fn(slopes + 1, slopes + 1, |i, j| match (i, j) {
+            (0, 0) if self.has_intercept() => design.weight.sqrt().recip(),
+            (1.., 1..) => design.factor.inverse_root[(i - 1, j - 1)],
+            _ => 0.0,
+        });
+        let mut defects = Matrix::zeros(slopes + 1, relations.len());
+        for (k, relation) in relations.iter().enumerate() {
+            defects[(relation.column + 1, k)] = 1.0 / relation.slack;
+            relation.terms.iter().for_each(|(j, coefficient)| {
+                defects[(j + 1, k)] = -coefficient.hi / relation.slack
+            });
+        }
+        let scale = times_power_of_two(noise, exponent);
+        self.predictives(x.as_view("x")?, unit_noise, root.as_slice().len(), |rows| {
+            let [lengths, defects] = [&root, &defects]
+                .map(|matrix| row_lengths(&backend.product(Plain(rows), Plain(matrix))));
+            lengths
+                .iter()
+                .zip(defects)
+                .map(
+                    |(length, defect)| {
+                        if defect <= LENIENCY * length { scale * length } else { f64::NAN }
+                    },
+                )
+                .collect()
         })
+    }
+
+    fn test_df(&self) -> f64 {
+        if self.noise_is_known() { f64::INFINITY } else { self.df_residual() }
+    }
+
+    fn distribution(&self) -> TestDistribution {
+        TestDistribution::new(self.test_df())
     }
 
     /// The noise of a row of scaled weight 1, as a number and a power of two, so that no

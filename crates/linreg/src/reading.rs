@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Basis, Engine, InstructionSet, MatrixView, Missing, Result, Table};
+use linreg_core::{Basis, Engine, Error, InstructionSet, MatrixView, Missing, Result, Table};
 
 use crate::backend;
 
@@ -22,6 +22,32 @@ impl Default for Reading {
 }
 
 impl Reading {
+    /// With the basis that the data, through `ranges`, make of this one.
+    pub fn learnt(&self, ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>) -> Result<Self> {
+        let learnt = self.basis.as_ref().map(|basis| basis.learn(ranges)).transpose()?.flatten();
+        Ok(Self {
+            basis: learnt.or_else(|| self.basis.clone()),
+            missing: self.missing,
+            engine: self.engine.clone(),
+        })
+    }
+
+    /// The table of new rows, for a fit to `inputs` columns.
+    pub fn table_of_width<'a>(&'a self, x: MatrixView<'a>, inputs: usize) -> Result<Table<'a>> {
+        let table = self.table(x)?;
+        if x.ncols() != inputs {
+            let (found, reason) = (x.ncols(), "as when it was fitted");
+            return Err(Error::Mismatch {
+                argument: "x",
+                unit: "columns",
+                found,
+                expected: inputs,
+                reason,
+            });
+        }
+        Ok(table)
+    }
+
     pub fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
         Table::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
     }

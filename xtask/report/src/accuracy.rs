@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use linreg::Ols;
 use linreg::basis::Polynomial;
-use linreg_benches::{Role, Workload, baselines, label};
+use linreg::{Accuracy, Bayesian, Fit, Noise, Ols, Prior};
+use linreg_benches::{Role, Workload, baselines, bayesian_label, label};
 use linreg_tests::{
     Data, Exact, METHODS, Nist, Reference, Synthetic, correct_digits, diabetes, nist,
 };
@@ -83,18 +83,31 @@ fn score(
         judge(name, coefficients, &exact, certified, intercept)
     };
     let model = Ols::new().intercept(intercept).basis(Polynomial::new(degree));
+    let nearly_flat = Bayesian::new()
+        .prior(Prior::isotropic(1e-100))
+        .noise(Noise::precision(1.0))
+        .intercept(intercept)
+        .basis(Polynomial::new(degree));
     let mut scores = Vec::new();
     for backend in linreg::backend::available() {
-        for method in METHODS {
-            let fit =
-                model.clone().backend(&backend).method(method).fit(&data.view(), &data.y).ok();
-            let accuracy = fit.as_ref().map(|fit| fit.accuracy());
+        let mut add = |name: String, fit: Option<(Vec<f64>, Accuracy)>| {
+            let (coefficients, accuracy) = fit.unzip();
             scores.push(Score {
                 reported_digits: accuracy.map(|accuracy| accuracy.digits),
                 route: accuracy.map(|accuracy| accuracy.route.to_string()),
-                ..judge(label(&backend, method), fit.map(|fit| fit.coefficients().to_vec()))
+                ..judge(name, coefficients)
             });
+        };
+        for method in METHODS {
+            add(
+                label(&backend, method),
+                outcome(model.clone().backend(&backend).method(method).fit(&data.view(), &data.y)),
+            );
         }
+        add(
+            bayesian_label(&backend),
+            outcome(nearly_flat.clone().backend(&backend).fit(&data.view(), &data.y)),
+        );
     }
 
     // The others are given the powers in f64, and the bare ones a column of ones.
@@ -118,6 +131,10 @@ fn score(
     );
     let condition_number = model.fit(&data.view(), &data.y)?.accuracy().condition_number;
     Ok(Problem { name: name.to_owned(), condition_number, scores })
+}
+
+fn outcome<E>(fit: linreg::Result<Fit<E>>) -> Option<(Vec<f64>, Accuracy)> {
+    fit.ok().map(|fit| (fit.coefficients().to_vec(), fit.accuracy()))
 }
 
 fn judge(
@@ -155,7 +172,7 @@ fn across(section: Section, problems: &[Problem], cell: impl Fn(&Score) -> Strin
 impl Results {
     pub fn sections(&self) -> Vec<Section> {
         let nist = Section::new("Correct digits on NIST's problems")
-            .paragraphs(["The worst coefficient against its certified value, which has 15 digits. Auto is the default method."]);
+            .paragraphs(["The worst coefficient against its certified value, which has 15 digits. Auto is the default method. Bayesian is the posterior mean under a nearly flat prior."]);
         let conditioning = Section::new("Digits against the condition number κ")
             .paragraphs(["True / reported digits of the standardised slopes, against 1,024-bit arithmetic; 2,000 × 10, R² ≈ 0.99."])
             .plots(linreg::backend::available().iter().map(|backend| self.plot(backend.name())).collect());

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod advice;
+mod bayesian;
 mod machine;
 mod own_data;
 mod page;
@@ -34,14 +35,16 @@ struct Report {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Results {
-    BuiltIn { accuracy: accuracy::Results, speed: speed::Results },
+    BuiltIn { accuracy: accuracy::Results, speed: speed::Results, bayesian: Vec<bayesian::Timing> },
     OwnData { data: own_data::Results },
 }
 
 impl Results {
     fn sections(&self) -> Vec<Section> {
         match self {
-            Self::BuiltIn { accuracy, speed } => [accuracy.sections(), speed.sections()].concat(),
+            Self::BuiltIn { accuracy, speed, bayesian } => {
+                [accuracy.sections(), speed.sections(), vec![bayesian::section(bayesian)]].concat()
+            }
             Self::OwnData { data } => data.sections(),
         }
     }
@@ -83,6 +86,7 @@ fn run(options: &ReportOptions) -> Result<()> {
         None => Results::BuiltIn {
             accuracy: accuracy::measure(&mut peers)?,
             speed: speed::measure(options.quick, &mut peers)?,
+            bayesian: bayesian::measure(options.quick, &mut peers)?,
         },
     };
     let report = Report { machine: Machine::describe(&peers), advice: results.advice(), results };

@@ -79,13 +79,28 @@ impl Peers {
 
     /// Each peer's fit, repeated for up to `budget` to time it.
     pub fn fit(&mut self, data: &Data, intercept: bool, budget: Duration) -> Result<Vec<PeerFit>> {
+        self.ask(None, data, intercept, budget)
+    }
+
+    /// scikit-learn's seconds for one of the Bayesian tasks, if the peers are running.
+    pub fn time(&mut self, task: &str, data: &Data, budget: Duration) -> Result<Option<f64>> {
+        Ok(self.ask(Some(task), data, false, budget)?.pop().and_then(|fit| fit.seconds))
+    }
+
+    fn ask(
+        &mut self,
+        task: Option<&str>,
+        data: &Data,
+        intercept: bool,
+        budget: Duration,
+    ) -> Result<Vec<PeerFit>> {
         let Some(python) = &mut self.python else { return Ok(Vec::new()) };
         let mut file = std::fs::File::create(&python.cells)?;
         [&data.x, &data.y]
             .into_iter()
             .try_for_each(|cells| file.write_all(bytemuck::cast_slice(cells)))?;
         let request = serde_json::json!({
-            "path": python.cells, "nrows": data.y.len(), "ncols": data.ncols(), "intercept": intercept, "seconds": budget.as_secs_f64(),
+            "task": task, "path": python.cells, "nrows": data.y.len(), "ncols": data.ncols(), "intercept": intercept, "seconds": budget.as_secs_f64(),
         });
         writeln!(python.process.stdin.as_mut().context("peers.py has no input")?, "{request}")?;
         python.answer()

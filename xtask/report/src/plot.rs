@@ -3,9 +3,14 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
-/// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const OURS: [RGBColor; 4] =
-    [RGBColor(0, 114, 178), RGBColor(230, 159, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+/// After Okabe and Ito's colours, which colour-blind readers can tell apart.
+const OURS: [RGBColor; 5] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(200, 190, 0),
+];
 const OTHERS: [RGBColor; 9] = [
     RGBColor(213, 94, 0),
     RGBColor(0, 0, 0),

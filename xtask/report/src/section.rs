@@ -86,3 +86,14 @@ pub fn milliseconds(seconds: Option<f64>) -> String {
         format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
     })
 }
+
+/// Their time over ours, and whether that meets the target.
+pub fn against_target(theirs: Option<f64>, ours: Option<f64>, target: Option<f64>) -> String {
+    match (theirs.zip(ours).map(|(theirs, ours)| theirs / ours), target) {
+        (Some(ratio), Some(target)) => {
+            format!("{}{ratio:.2} of {target}", if ratio < target { "short: " } else { "" })
+        }
+        (Some(ratio), None) => format!("{ratio:.2}"),
+        (None, _) => "–".to_owned(),
+    }
+}

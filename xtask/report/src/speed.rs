@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use linreg::Method;
-use linreg_benches::{Difficulty, Role, TARGETS, Workload, baselines, fits};
+use linreg_benches::{
+    Contender, Difficulty, Role, TARGETS, Workload, baselines, bayesian_fits, fits,
+};
 use linreg_tests::{Data, METHODS, Synthetic};
 use serde::Serialize;
 
 use crate::peers::Peers;
 use crate::plot::{Axis, Plot, Series};
-use crate::section::{Section, milliseconds, row};
+use crate::section::{Section, against_target, milliseconds, row};
 
-const ROUNDS: usize = 21;
+pub const ROUNDS: usize = 21;
 
 #[derive(Serialize)]
 pub struct Timing {
@@ -31,9 +33,9 @@ pub struct Race {
 }
 
 impl Race {
-    /// Times our `methods` and the baselines in turn, each for up to `budget`.
-    fn run(work: &Workload, methods: &[Method], budget: Duration) -> Self {
-        let contenders: Vec<_> = fits(work, methods).into_iter().chain(baselines(work)).collect();
+    /// Times `ours` and the baselines in turn, each for up to `budget`.
+    fn run<'a>(work: &'a Workload, ours: Vec<Contender<'a>>, budget: Duration) -> Self {
+        let contenders: Vec<_> = ours.into_iter().chain(baselines(work)).collect();
         let times = linreg_benches::race(&contenders, ROUNDS, budget);
         let timings = contenders.into_iter().zip(times).map(|(contender, seconds)| Timing {
             name: contender.name,
@@ -43,9 +45,14 @@ impl Race {
         Self { nrows: work.nrows(), ncols: work.ncols, timings: timings.collect() }
     }
 
-    /// Every method, and then the Python peers.
+    /// Every method and the Bayesian fit, and then the Python peers.
     pub fn with_peers(data: &Data, budget: Duration, peers: &mut Peers) -> Result<Self> {
-        let mut race = Self::run(&Workload::from(data.clone()), &METHODS, budget);
+        let work = Workload::from(data.clone());
+        let mut race = Self::run(
+            &work,
+            fits(&work, &METHODS).into_iter().chain(bayesian_fits(&work)).collect(),
+            budget,
+        );
         let fits = peers.fit(data, true, budget)?;
         race.timings.extend(fits.into_iter().map(|fit| Timing {
             name: fit.name,
@@ -123,7 +130,7 @@ pub fn measure(quick: bool, peers: &mut Peers) -> Result<Results> {
             layout: work.layout.to_string(),
             target_over_normal_equations: target.over_normal_equations,
             target_over_qr: target.over_qr,
-            race: Race::run(&work, &[Method::Auto], budget),
+            race: Race::run(&work, fits(&work, &[Method::Auto]), budget),
         }));
     }
     Ok(Results { by_rows, by_columns, targets })
@@ -133,7 +140,7 @@ fn name(difficulty: Difficulty) -> String {
     format!("{difficulty:?}").to_lowercase()
 }
 
-pub const METHOD: &str = "Median milliseconds. Our times include every check and the standard errors; normal equations and QR are bare. \
+pub const METHOD: &str = "Median milliseconds. Our times include every check and the standard errors, and Bayesian ones the search for α and β; normal equations and QR are bare. \
     The Rust contenders take turns on the same threads; any Python ones run just after.";
 
 /// A row for each contender, and a column for each race.
@@ -180,16 +187,8 @@ fn sweep_section(axis: &'static str, races: &[Race], size: fn(&Race) -> usize) -
 impl Trial {
     fn row(&self) -> Vec<String> {
         let ours = self.race.timings[0].seconds;
-        let ratio = |role: Role, target: Option<f64>| match (
-            self.race.fastest(role).zip(ours).map(|(theirs, ours)| theirs / ours),
-            target,
-        ) {
-            (Some(ratio), Some(target)) => {
-                format!("{}{ratio:.2} of {target}", if ratio < target { "short: " } else { "" })
-            }
-            (Some(ratio), None) => format!("{ratio:.2}"),
-            (None, _) => "–".to_owned(),
-        };
+        let ratio =
+            |role: Role, target: Option<f64>| against_target(self.race.fastest(role), ours, target);
         let cells = [
             milliseconds(ours),
             milliseconds(self.race.fastest(Role::Read)),

@@ -27,12 +27,12 @@ macro_rules! dispatch {
     ($isa:expr, |$simd:pat_param| $body:expr) => {
         match $isa.0 {
             #[cfg(target_arch = "x86_64")]
-            $crate::kernel::Isa::Avx512(token) => dispatch!(@on token, $simd, $body),
+            $crate::kernel::Isa::Avx512(token) => $crate::kernel::dispatch!(@on token, $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::kernel::Isa::Avx2(token) => dispatch!(@on token, $simd, $body),
+            $crate::kernel::Isa::Avx2(token) => $crate::kernel::dispatch!(@on token, $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::kernel::Isa::Neon(token) => dispatch!(@on token, $simd, $body),
-            $crate::kernel::Isa::Portable => dispatch!(@on pulp::Scalar, $simd, $body),
+            $crate::kernel::Isa::Neon(token) => $crate::kernel::dispatch!(@on token, $simd, $body),
+            $crate::kernel::Isa::Portable => $crate::kernel::dispatch!(@on pulp::Scalar, $simd, $body),
         }
     };
     (@on $token:expr, $simd:pat_param, $body:expr) => {

@@ -56,6 +56,10 @@ pub struct CrossProducts {
 }
 
 impl CrossProducts {
+    pub(crate) fn new(width: usize, sums: Vec<Dd>, rounding: Rounding) -> Self {
+        Self { width, sums, rounding, triangle: None }
+    }
+
     /// The number of columns of `A`.
     pub fn width(&self) -> usize {
         self.width

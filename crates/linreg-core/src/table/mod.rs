@@ -1,8 +1,11 @@
 //! The block reader: features, targets and weights, a block of rows at a time.
 
+mod rows;
 mod screen;
 
 use std::ops::{AddAssign, Range};
+
+pub use self::rows::Rows;
 
 use crate::kernel::{self, Ahead};
 use crate::{
@@ -65,9 +68,8 @@ impl<'a> Table<'a> {
         isa: InstructionSet,
     ) -> Result<Self> {
         x.require_cells("x")?;
-        let basis = basis.filter(|basis| !basis.is_identity());
-        let features = basis.map_or(x.ncols(), |basis| basis.width(x.ncols()));
-        Ok(Self { x, basis, features, y: x, targets: &[], weights: None, missing, isa })
+        Ok(Self { x, basis: None, features: 0, y: x, targets: &[], weights: None, missing, isa }
+            .with_basis(basis))
     }
 
     /// Adds the weights, and the columns of `y` that `targets` lists.
@@ -113,6 +115,18 @@ impl<'a> Table<'a> {
     /// The largest relative error with which a feature was stored.
     pub fn rounding_unit(&self) -> f64 {
         if self.basis.is_some() { ROUNDING_UNIT } else { self.x.cells.rounding_unit() }
+    }
+
+    /// The largest relative error with which a target was stored.
+    pub fn target_rounding_unit(&self) -> f64 {
+        self.y.cells.rounding_unit()
+    }
+
+    /// The same table with another basis, or none.
+    pub fn with_basis(self, basis: Option<&'a dyn Basis>) -> Self {
+        let basis = basis.filter(|basis| !basis.is_identity());
+        let features = basis.map_or(self.x.ncols(), |basis| basis.width(self.x.ncols()));
+        Self { basis, features, ..self }
     }
 
     /// At least `nrows` rows, or all, spread over the table so that sorting does not bias them.

@@ -10,8 +10,7 @@ impl Table<'_> {
     ///
     /// [`Error::Inexact`] or [`Error::BasisUnderflow`].
     pub fn check_representable(&self) -> Result<()> {
-        self.x.require_exact("x")?;
-        self.y.require_exact("y")?;
+        self.check_integers()?;
         let least = self.basis.map_or(0.0, |basis| basis.least_magnitude());
         for column in (0..self.x.ncols()).filter(|_| least > 0.0) {
             let mut magnitudes = (0..self.nrows()).map(|row| self.x.at(row, column).abs());
@@ -23,6 +22,15 @@ impl Table<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The part of [`check_representable`](Self::check_representable) that holds for any batch.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Inexact`].
+    pub fn check_integers(&self) -> Result<()> {
+        self.x.require_exact("x").and(self.y.require_exact("y"))
     }
 
     pub(crate) fn no_usable_rows(&self) -> Error {
@@ -78,7 +86,11 @@ impl Table<'_> {
     }
 
     /// What to report for a suspect row whose result is `value`: that, or NaN if it is dropped.
-    pub(crate) fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
+    ///
+    /// # Errors
+    ///
+    /// Names a cell of the row that is refused, or says that `what` overflowed.
+    pub fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
         match self.is_complete(row)? {
             true if value.is_finite() => Ok(value),
             true => self.check_basis(row).and(Err(Error::Overflow { what, index: row })),

@@ -9,17 +9,17 @@ use super::factor::Factor;
 use super::solution::Yardsticks;
 
 /// `error / size`, where no error is small even beside nothing.
-pub(super) fn ratio(error: f64, size: f64) -> f64 {
+pub(crate) fn ratio(error: f64, size: f64) -> f64 {
     if error == 0.0 { 0.0 } else { error / size }
 }
 
-pub(super) fn leaves_a_digit(error: f64) -> bool {
+pub(crate) fn leaves_a_digit(error: f64) -> bool {
     error < 0.1
 }
 
 /// Relative errors.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Errors {
+pub(crate) struct Errors {
     pub slopes: f64,
     /// The slopes' again, over √(1 − R²). In a close fit, coefficients far smaller than the
     /// target's spread mean something, and need digits of their own.
@@ -67,7 +67,7 @@ fn worse(a: f64, b: f64) -> f64 {
 
 /// How much the equations magnify rounding. `D` is the diagonal of the norms that were summed.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sensitivity {
+pub(crate) struct Sensitivity {
     /// ‖DW‖₂, the most that N(v) can be for E(v) = 1.
     reach: f64,
     /// ‖DW‖ in the Frobenius norm.
@@ -119,7 +119,7 @@ impl Sensitivity {
 
 /// A combination v of columns, by the two sizes that [`Rounding`] is stated in.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Direction {
+pub(crate) struct Direction {
     /// N(v), with an allowance for roundings that line up.
     pub length: f64,
     /// E(v).
@@ -146,7 +146,7 @@ impl Direction {
 }
 
 /// One target's residuals, and all else that its errors depend on.
-pub(super) struct Residual {
+pub(crate) struct Residual {
     pub rss: f64,
     pub penalty: f64,
     pub direction: Direction,

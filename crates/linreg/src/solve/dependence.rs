@@ -4,7 +4,7 @@ use linreg_core::{Dd, InstructionSet, Matrix, Sweep};
 
 /// One column as a combination of kept ones.
 #[derive(Clone, Debug)]
-pub(super) struct Relation {
+pub(crate) struct Relation {
     pub column: usize,
     pub terms: Vec<(usize, Dd)>,
     /// How far from exact it may be, in norm.
@@ -20,7 +20,7 @@ impl Relation {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Dependence {
+pub(crate) struct Dependence {
     pub relations: Vec<Relation>,
 }
 

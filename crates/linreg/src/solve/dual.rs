@@ -120,7 +120,7 @@ impl<'a> Dual<'a> {
         let offset = maps[..features].iter().map(|map| map.offset.hi.powi(2)).sum::<f64>().sqrt();
         let penalty =
             if units == Units::Raw { objective.penalty(common, rows.root_exponent) } else { 0.0 };
-        let targets = rows.targets(&maps);
+        let targets = rows.columns(features..table.ncols(), &maps);
         Self {
             problem,
             rows,
@@ -282,6 +282,7 @@ impl<'a> Dual<'a> {
             rank: independent_rows.saturating_sub(intercepts),
             aliased: vec![objective.lambda == 0.0; intercepts + features],
             factor: solved.factor,
+            dependence: Dependence::default(),
             lever: Vec::new(),
         }
     }
@@ -324,10 +325,6 @@ impl Equations for Kernel<'_> {
             summed + self.dual.rows.roots[i].hi * self.dual.offset,
             summed,
         )
-    }
-
-    fn exponent(&self, _: usize) -> i32 {
-        0
     }
 
     fn root_rows(&self) -> Option<Matrix> {

@@ -3,7 +3,7 @@
 use linreg_core::{Dd, Matrix, ROUNDING_UNIT};
 
 /// `(A + diag(penalty))·X = B`, with `A` positive semidefinite.
-pub(super) trait Equations {
+pub(crate) trait Equations {
     /// The side of `A`.
     fn size(&self) -> usize;
 
@@ -13,7 +13,9 @@ pub(super) trait Equations {
     /// Writes column `j` of `[A | B]`, from the top down to the diagonal or the last row.
     fn unpenalised_column(&self, j: usize, out: &mut [Dd]);
 
-    fn penalty(&self, j: usize) -> f64;
+    fn penalty(&self, _j: usize) -> f64 {
+        0.0
+    }
 
     /// The sum of squares of the column behind side `k`, or zero if there is no such column.
     fn total(&self, k: usize) -> Dd;
@@ -22,10 +24,14 @@ pub(super) trait Equations {
     fn tolerance(&self, j: usize) -> f64;
 
     /// Unknown `j` is 2 to this power smaller than in the units where small is preferred.
-    fn exponent(&self, j: usize) -> i32;
+    fn exponent(&self, _j: usize) -> i32 {
+        0
+    }
 
     /// If the sums came from QR: rows whose cross-products are `A` and the first sides.
-    fn root_rows(&self) -> Option<Matrix>;
+    fn root_rows(&self) -> Option<Matrix> {
+        None
+    }
 
     /// The stored part of column `j`, penalty included.
     fn column<'a>(&self, j: usize, buffer: &'a mut [Dd]) -> &'a [Dd] {
@@ -43,8 +49,37 @@ pub(super) trait Equations {
 ///
 /// A column is aliased if the residual of its regression on others, with coefficients c, is no
 /// longer than Σ|cₖ|·toleranceₖ. That depends neither on units nor on the number of rows.
-pub(super) fn tolerance(stored_unit: f64, stored_norm: f64, summed_norm: f64) -> f64 {
+pub(crate) fn tolerance(stored_unit: f64, stored_norm: f64, summed_norm: f64) -> f64 {
     /// Below this, squares have lost their low parts to underflow.
     const FLOOR: f64 = 1e-135;
     2.0 * stored_unit * stored_norm + 16.0 * ROUNDING_UNIT * summed_norm + FLOOR
+}
+
+/// Equations that are written out: the cross-products of the unknowns' columns and, last, of one
+/// side.
+pub(crate) struct Explicit<'a> {
+    pub products: &'a Matrix<Dd>,
+    pub tolerances: Vec<f64>,
+}
+
+impl Equations for Explicit<'_> {
+    fn size(&self) -> usize {
+        self.tolerances.len()
+    }
+
+    fn sides(&self) -> usize {
+        1
+    }
+
+    fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
+        out.copy_from_slice(&self.products.column(j)[..out.len()]);
+    }
+
+    fn total(&self, _: usize) -> Dd {
+        self.products[(self.size(), self.size())]
+    }
+
+    fn tolerance(&self, j: usize) -> f64 {
+        self.tolerances[j]
+    }
 }

@@ -7,8 +7,8 @@ use super::equations::Equations;
 use super::{Factoring, rank};
 use crate::Method;
 
-/// `A = RᵀR` and `A⁻¹ = V = WWᵀ`, over the kept columns; both are zero at the others.
-#[derive(Debug)]
+/// `A = RᵀR` and `A⁻¹ = V = WWᵀ`, over the kept columns. `W` is zero at the others.
+#[derive(Debug, Default)]
 pub(crate) struct Factor {
     /// `R`, triangular in the order of elimination.
     pub root: Matrix,
@@ -22,7 +22,8 @@ impl Factor {
     /// κ, with the columns scaled to unit length.
     pub fn condition_number(&self) -> f64 {
         const TOLERANCE: f64 = 1e-4;
-        let lengths: Vec<f64> = self.root.columns().map(norm).collect();
+        let length = |(column, &variance)| if variance > 0.0 { norm(column) } else { 0.0 };
+        let lengths: Vec<f64> = self.root.columns().zip(&self.variances).map(length).collect();
         let inverses: Vec<f64> =
             lengths.iter().map(|&length| if length > 0.0 { 1.0 / length } else { 0.0 }).collect();
         let largest = self.root.transpose().spectral_norm(&inverses, TOLERANCE);
@@ -31,7 +32,7 @@ impl Factor {
 }
 
 /// The solution of some [`Equations`], with zeros at columns that depend on others.
-pub(super) struct Solved {
+pub(crate) struct Solved {
     pub factor: Factor,
     pub solutions: Matrix<Dd>,
     /// `WᵀB`.

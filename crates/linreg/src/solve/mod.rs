@@ -16,7 +16,12 @@ mod solution;
 use linreg_core::{Dd, Engine, Error, Result, Summation, Table, exponent_of};
 
 use self::bound::Errors;
+pub(crate) use self::bound::{Direction, Sensitivity, leaves_a_digit, ratio};
 use self::dependence::Dependence;
+pub(crate) use self::equations::{Explicit, tolerance};
+pub(crate) use self::factor::Factor;
+pub(crate) use self::rank::sweep;
+pub(crate) use self::routes::summarise;
 pub(crate) use self::solution::{Design, Estimate, Solution};
 use crate::{Method, Route};
 
@@ -102,6 +107,14 @@ impl Attempt {
     }
 }
 
+/// Whether to work on the rows' products rather than the columns'.
+pub(crate) fn is_wide(nrows: usize, slopes: usize) -> bool {
+    /// Up to this many slopes the primal is quick at any shape, and can say just which columns
+    /// are aliased.
+    const ALWAYS_PRIMAL: usize = 128;
+    slopes > nrows.max(ALWAYS_PRIMAL)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {
     pub table: &'a Table<'a>,
@@ -111,11 +124,8 @@ pub(crate) struct Problem<'a> {
 
 impl Problem<'_> {
     pub fn solve(self, method: Method) -> Result<Solution> {
-        /// Up to this many slopes the primal is quick at any shape, and can say just which
-        /// columns are aliased.
-        const ALWAYS_PRIMAL: usize = 128;
         let slopes = self.table.features();
-        if slopes > self.table.nrows().max(ALWAYS_PRIMAL) {
+        if is_wide(self.table.nrows(), slopes) {
             match dual::solve(self, method)? {
                 Some(solution) => return Ok(solution),
                 None if slopes > dual::PRIMAL_IS_AFFORDABLE => {

@@ -306,6 +306,7 @@ impl<'a> Primal<'a> {
             aliased,
             lever: solved.halves.column(self.sides() - 1).to_vec(),
             factor: solved.factor,
+            dependence: solved.dependence,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::dependence::{Dependence, Relation};
 use super::equations::Equations;
 use super::factor::{Factor, Solved};
 
-pub(super) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
+pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     let (size, sides) = (equations.size(), equations.sides());
     let mut matrix = Matrix::zeros(size, size + sides);
     for j in 0..size + sides {
@@ -45,7 +45,6 @@ pub(super) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
         }
     }
 
-    dependence.columns().for_each(|j| root.column_mut(j).fill(0.0));
     let solutions = sweep.solutions();
     let factor = Factor { root, inverse_root, variances };
     Solved {

@@ -1,10 +1,10 @@
 //! Chooses how carefully to sum: the cheapest route that the error bound accepts.
 
-use linreg_core::{Frame, Result, SufficientStats, Summation, Whitening};
+use linreg_core::{Engine, Frame, Result, SufficientStats, Summation, Table, Whitening};
 
 use super::dependence::Dependence;
 use super::primal::Primal;
-use super::{Attempt, Factoring, Objective, Problem, Solution, solve_by};
+use super::{Attempt, Factoring, Intercept, Objective, Problem, Solution, solve_by};
 use crate::{Method, Route};
 
 /// The next pass to make.
@@ -16,19 +16,40 @@ enum Pass {
 
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
     let Problem { table, engine, .. } = problem;
-    let mut frame = Frame::guess(table)?;
-    if method != Method::Auto {
-        let sum = |summation: Summation<'_>| {
-            let stats = SufficientStats::of(table, frame.clone(), summation, engine)?;
-            frame = stats.centred_frame();
-            Ok(stats)
-        };
-        let attempt = solve_by(method, sum, |stats, factoring| {
-            Primal::new(problem, stats).attempt(factoring)
-        })?;
-        return Ok(attempt.by(method.route()));
+    if method == Method::Auto {
+        return Ok(match climb(problem)? {
+            (stats, Some(attempt)) => attempt.by(route_of(&stats)),
+            (stats, None) => Primal::new(problem, &stats).last_attempt()?.by(Route::Extended),
+        });
     }
+    let mut frame = Frame::guess(table)?;
+    let sum = |summation: Summation<'_>| {
+        let stats = SufficientStats::of(table, frame.clone(), summation, engine)?;
+        frame = stats.centred_frame();
+        Ok(stats)
+    };
+    Ok(solve_by(method, sum, |stats, factoring| Primal::new(problem, stats).attempt(factoring))?
+        .by(method.route()))
+}
 
+/// Sums that are enough for least squares, their route, and unless that is the extended one, the
+/// largest relative error of any sum of squares that follows from them.
+pub(crate) fn summarise(
+    table: &Table<'_>,
+    engine: &Engine,
+) -> Result<(SufficientStats, Route, f64)> {
+    let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
+    let (stats, attempt) = climb(Problem { table, objective, engine })?;
+    let (route, error) = attempt.map_or((Route::Extended, f64::NAN), |attempt| {
+        (route_of(&stats), attempt.errors.statistics)
+    });
+    Ok((stats, route, error))
+}
+
+/// The first sums that are enough, with their solution; or else extended ones.
+fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
+    let Problem { table, engine, .. } = problem;
+    let frame = Frame::guess(table)?;
     let mut pass = pilot(problem, &frame).unwrap_or(Pass::Plain(frame));
     // A whitening from a sample can miss long tails; one from all rows cannot be bettered.
     let mut may_whiten = true;
@@ -39,12 +60,11 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
                 SufficientStats::of(table, frame, Summation::Whitened(&whitening), engine)?
             }
             Pass::Extended(frame) => {
-                let stats = SufficientStats::of(table, frame, Summation::Extended, engine)?;
-                return Ok(Primal::new(problem, &stats).last_attempt()?.by(Route::Extended));
+                return Ok((SufficientStats::of(table, frame, Summation::Extended, engine)?, None));
             }
         };
         pass = match judge(problem, &stats, 1.0) {
-            Verdict::Enough(attempt) => return Ok(attempt.by(route_of(&stats))),
+            Verdict::Enough(attempt) => return Ok((stats, Some(attempt))),
             Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
             _ => Pass::Extended(stats.centred_frame()),
         };

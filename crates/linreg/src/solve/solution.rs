@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 use linreg_core::{Dd, Error, ROUNDING_UNIT, Result, Tally, WeightKind, times_power_of_two};
 
 use super::bound::{leaves_a_digit, ratio};
+use super::dependence::Dependence;
 use super::factor::Factor;
 use super::{Centring, Intercept, Objective};
 use crate::Route;
@@ -35,6 +36,8 @@ pub(crate) struct Design {
     pub aliased: Vec<bool>,
     /// Of the features' equations, or of the rows' if every slope is aliased or penalised.
     pub factor: Factor,
+    /// Among the features. Empty if the factor is of the rows.
+    pub dependence: Dependence,
     /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
     pub lever: Vec<f64>,
 }
@@ -100,7 +103,7 @@ pub(super) struct Scales<'a> {
 }
 
 /// The sizes that errors are relative to.
-pub(super) struct Yardsticks {
+pub(crate) struct Yardsticks {
     /// The larger of the target's spread and the largest slope times its feature's.
     pub slopes: f64,
     /// That, over the target's spread.

@@ -1,0 +1,124 @@
+//! The Bayesian tasks that are timed beside scikit-learn.
+
+use std::hint::black_box;
+
+use linreg::backend::Backend;
+use linreg::kernel::SquaredExponential;
+use linreg::{Bayesian, GaussianProcess, Noise, Prior};
+use linreg_tests::{Data, Synthetic};
+
+use crate::workload::TALL;
+use crate::{Contender, Role, Workload};
+
+/// The name of our Bayesian fit in tables.
+pub fn bayesian_label(backend: &Backend) -> String {
+    format!("{} Bayesian", backend.name())
+}
+
+/// `Bayesian::new().fit` on each backend in this build.
+pub fn bayesian_fits(work: &Workload) -> Vec<Contender<'_>> {
+    let on = |backend: Backend| {
+        Contender::new(Role::Linreg, bayesian_label(&backend), move || {
+            Some(
+                Bayesian::new()
+                    .backend(&backend)
+                    .fit(&work.view(), &work.y)
+                    .ok()?
+                    .slopes()
+                    .to_vec(),
+            )
+        })
+    };
+    linreg::backend::available().into_iter().map(on).collect()
+}
+
+type Run<'a> = Box<dyn Fn() -> Option<Vec<f64>> + 'a>;
+
+/// One task, with the speed that is aimed for.
+#[derive(Clone, Copy)]
+pub struct BayesianTask {
+    /// Its name, here and in `peers.py`.
+    pub name: &'static str,
+    /// Rows and columns.
+    pub shapes: &'static [(usize, usize)],
+    /// How many times faster than scikit-learn it aims to be.
+    pub target: f64,
+    /// Makes data of a shape.
+    pub data: fn(usize, usize) -> Data,
+    prepare: for<'a> fn(&'a Data) -> Run<'a>,
+}
+
+impl BayesianTask {
+    /// Does the task on the default backend.
+    pub fn contender<'a>(&self, data: &'a Data) -> Contender<'a> {
+        Contender::new(Role::Linreg, self.name, (self.prepare)(data))
+    }
+}
+
+fn easy(nrows: usize, ncols: usize) -> Data {
+    Synthetic::easy(nrows, ncols).generate()
+}
+
+fn curved(nrows: usize, ncols: usize) -> Data {
+    let mut data = easy(nrows, ncols);
+    data.y = data
+        .rows()
+        .zip(&data.y)
+        .map(|(row, y)| row.iter().map(|x| x.sin()).sum::<f64>() + 0.3 * (1e3 * y).sin())
+        .collect();
+    data
+}
+
+fn fit(model: Bayesian, data: &Data) -> Run<'_> {
+    Box::new(move || Some(model.fit(&data.view(), &data.y).ok()?.slopes().to_vec()))
+}
+
+fn predictive(data: &Data) -> Run<'_> {
+    let posterior = Bayesian::new().fit(&data.view(), &data.y).ok();
+    Box::new(move || {
+        Some(vec![black_box(posterior.as_ref()?.predictive(&data.view()).ok()?)[0].scale()])
+    })
+}
+
+fn process(is_tuned: bool, data: &Data) -> Run<'_> {
+    let noise = if is_tuned { Noise::default() } else { Noise::precision(10.0) };
+    let process = GaussianProcess::new(SquaredExponential::new(1.0, 2.0))
+        .intercept(false)
+        .tune(is_tuned)
+        .noise(noise);
+    Box::new(move || Some(vec![process.fit(&data.view(), &data.y).ok()?.log_evidence()]))
+}
+
+/// Beside `BayesianRidge`, `ARDRegression`, `predict(return_std=True)` and
+/// `GaussianProcessRegressor`.
+pub const BAYESIAN_TASKS: [BayesianTask; 5] = [
+    BayesianTask {
+        name: "evidence",
+        shapes: TALL,
+        target: 25.0,
+        data: easy,
+        prepare: |data| fit(Bayesian::new(), data),
+    },
+    BayesianTask {
+        name: "ARD",
+        shapes: TALL,
+        target: 20.0,
+        data: easy,
+        prepare: |data| fit(Bayesian::new().prior(Prior::ard()), data),
+    },
+    BayesianTask { name: "predictive", shapes: TALL, target: 4.0, data: easy, prepare: predictive },
+    BayesianTask {
+        name: "fixed process",
+        shapes: &[(2_000, 3)],
+        target: 2.0,
+        data: curved,
+        prepare: |data| process(false, data),
+    },
+    BayesianTask {
+        name: "tuned process",
+        shapes: &[(2_000, 3)],
+        target: 2.0,
+        data: curved,
+        prepare: |data| process(true, data),
+    },
+];

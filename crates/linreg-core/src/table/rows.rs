@@ -1,0 +1,125 @@
+//! What needs single rows rather than their sums.
+
+use super::Table;
+use crate::schedule::Plan;
+use crate::{Affine, Block, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted, kernel};
+
+/// A copy of some usable rows, before any basis, with one target.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    /// The rows of `x`, one after another.
+    pub x: Vec<f64>,
+    /// The target.
+    pub y: Vec<f64>,
+    /// Sigmas or else precisions.
+    weights: Vec<f64>,
+    has_sigmas: bool,
+}
+
+impl Rows {
+    /// Appends rows whose weights, if either has sigmas, are of the same kind.
+    pub fn extend(&mut self, other: &Self) {
+        self.x.extend(&other.x);
+        self.y.extend(&other.y);
+        self.weights.extend(&other.weights);
+        self.has_sigmas = other.has_sigmas;
+    }
+
+    /// `x`.
+    ///
+    /// # Errors
+    ///
+    /// If the fields have been changed to disagree.
+    pub fn view(&self) -> Result<MatrixView<'_>> {
+        MatrixView::row_major(&self.x, self.y.len(), self.x.len() / self.y.len().max(1))
+    }
+
+    /// The target with its weights.
+    pub fn target(&self) -> Weighted<'_> {
+        if self.has_sigmas {
+            Weighted::sigmas(&self.y, &self.weights)
+        } else {
+            Weighted::precision(&self.y, &self.weights)
+        }
+    }
+}
+
+impl Table<'_> {
+    /// Copies the rows that `checked`, which must be of this table, found usable.
+    pub fn copy_rows(&self, checked: &Transposed<'_>, target: usize) -> Rows {
+        let usable = checked.usable.iter().copied();
+        Rows {
+            x: usable
+                .clone()
+                .flat_map(|i| (0..self.x.ncols()).map(move |j| self.x.at(i, j)))
+                .collect(),
+            y: usable.clone().map(|i| self.y.at(i, self.targets[target])).collect(),
+            weights: usable
+                .map(|i| self.weights.map_or(1.0, |(_, weights)| weights.at(i, 0)))
+                .collect(),
+            has_sigmas: self.weight_kind() == Some(WeightKind::Sigmas),
+        }
+    }
+
+    /// A hash of a target's values and their positions, for a table that starts at row `first`.
+    /// The hashes of consecutive tables add up, with wrapping, to that of all their rows.
+    pub fn fingerprint(&self, target: usize, first: usize) -> u64 {
+        /// 2⁶⁴ over the golden ratio.
+        const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+        let (plan, column) = (Plan::new(self.nrows(), 1024, 0, 3), self.features + target);
+        let mut block = Block::new(self.isa, plan.block_rows, 2, false);
+        let mut sum = 0_u64;
+        for rows in plan.blocks(0..self.nrows()) {
+            self.read(rows.clone(), column..column + 1, None, &mut block);
+            kernel::dispatch!(self.isa, |_| for (row, value) in
+                (first + rows.start..).zip(block.high.column(1))
+            {
+                let mixed = (value + 0.0).to_bits() ^ (row as u64).wrapping_mul(MIXER);
+                sum = sum.wrapping_add((mixed ^ mixed >> 32).wrapping_mul(MIXER));
+            });
+        }
+        sum
+    }
+
+    /// Collects what `work` returns for each block. It is given the block's first row, and a
+    /// matrix of a column of ones and then the mapped features. Cells are not checked.
+    /// `row_cycles` is the rough cost of its work on one row.
+    pub fn map_blocks<T: Send>(
+        &self,
+        maps: &[Affine],
+        row_cycles: usize,
+        work: impl Fn(usize, &Matrix) -> Vec<T> + Sync,
+    ) -> Vec<T> {
+        let (width, exact) = (self.features + 1, self.has_basis());
+        let plan =
+            Plan::new(self.nrows(), ((1 << 20) / width).clamp(1, 256), 0, row_cycles + width);
+        let mut all = Vec::with_capacity(self.nrows());
+        let infallible = plan.run(
+            || Block::new(self.isa, plan.block_rows, width, exact),
+            |block, segment| {
+                let mut parts = Vec::new();
+                for rows in plan.blocks(segment) {
+                    self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), block);
+                    if exact {
+                        kernel::standardise(block, maps, false);
+                    }
+                    let mut features = Matrix::zeros(rows.len(), width);
+                    features.column_mut(0).fill(1.0);
+                    for (j, map) in (1..).zip(maps) {
+                        let low = if exact { 0.0 } else { map.offset.lo };
+                        features
+                            .column_mut(j)
+                            .iter_mut()
+                            .zip(block.high.column(j))
+                            .for_each(|(out, value)| *out = value + low);
+                    }
+                    parts.push(work(rows.start, &features));
+                }
+                Ok(parts)
+            },
+            |parts| parts.into_iter().for_each(|part| all.extend(part)),
+        );
+        debug_assert!(infallible.is_ok());
+        all
+    }
+}

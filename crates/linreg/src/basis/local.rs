@@ -1,0 +1,133 @@
+//! Local basis functions: one shape, repeated at several centres of each input column.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{Basis, Block, Error, MatrixView, Result};
+
+use crate::check;
+
+/// exp(−(x − μ)²/(2s²)) at each centre μ, for each input column in turn.
+///
+/// ```
+/// use linreg::{Bayesian, basis::Gaussian};
+///
+/// let x: Vec<f64> = (0..40).map(|i| f64::from(i) / 6.0).collect();
+/// let y: Vec<f64> = x.iter().map(|x| x.sin()).collect();
+/// let posterior = Bayesian::new().basis(Gaussian::spread(9)).fit(&x, &y)?;
+/// assert!((posterior.predict(&[1.5])?[0] - 1.5_f64.sin()).abs() < 0.02);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Gaussian = Local<false>;
+
+/// 1/(1 + exp(−(x − μ)/s)) at each centre μ, for each input column in turn.
+pub type Sigmoid = Local<true>;
+
+/// What [`Gaussian`] and [`Sigmoid`] have in common.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Local<const IS_SIGMOID: bool> {
+    count: usize,
+    width: Option<f64>,
+    centres: Centres,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Centres {
+    Given(Vec<f64>),
+    ToLearn,
+    /// The least and the most of each input column.
+    Over(Vec<(f64, f64)>),
+}
+
+impl<const IS_SIGMOID: bool> Local<IS_SIGMOID> {
+    /// The same `centres` for every column, and the width s.
+    pub fn new(centres: impl AsRef<[f64]>, width: f64) -> Self {
+        let centres = centres.as_ref().to_vec();
+        Self { count: centres.len(), width: Some(width), centres: Centres::Given(centres) }
+    }
+
+    /// `count` centres, spread evenly from the least to the most of each column at the first
+    /// fit. The width is their spacing, or half of it for sigmoids.
+    pub fn spread(count: usize) -> Self {
+        Self { count, width: None, centres: Centres::ToLearn }
+    }
+
+    /// Sets the width s.
+    #[must_use]
+    pub fn with_width(self, width: f64) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    fn centre_and_width(&self, input: usize, index: usize) -> (f64, f64) {
+        let (least, most) = match &self.centres {
+            Centres::Given(centres) => (centres[index], centres[index]),
+            Centres::Over(ranges) => ranges[input],
+            Centres::ToLearn => (0.0, 1.0),
+        };
+        let gaps = self.count.max(2) as f64 - 1.0;
+        let spacing = most / gaps - least / gaps;
+        let natural =
+            if spacing > 0.0 { spacing / if IS_SIGMOID { 2.0 } else { 1.0 } } else { 1.0 };
+        (
+            least + spacing * if self.count == 1 { 0.5 } else { index as f64 },
+            self.width.unwrap_or(natural),
+        )
+    }
+}
+
+impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
+    fn width(&self, inputs: usize) -> usize {
+        inputs.saturating_mul(self.count)
+    }
+
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+        let shape = if IS_SIGMOID { "sigmoid" } else { "gaussian" };
+        format!("{shape}{}({})", function % self.count + 1, input_name(function / self.count))
+    }
+
+    fn learn(
+        &self,
+        ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>,
+    ) -> Result<Option<Arc<dyn Basis>>> {
+        self.width.map_or(Ok(()), |width| check::positive("width", width))?;
+        match &self.centres {
+            Centres::ToLearn => {
+                Ok(Some(Arc::new(Self { centres: Centres::Over(ranges()?), ..*self })))
+            }
+            Centres::Over(_) => Ok(None),
+            Centres::Given(centres) => {
+                match centres.iter().position(|centre| !centre.is_finite()) {
+                    Some(row) => Err(Error::NotFinite {
+                        argument: "centres",
+                        row,
+                        column: 0,
+                        value: centres[row],
+                    }),
+                    None => Ok(None),
+                }
+            }
+        }
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        for (index, function) in functions.enumerate() {
+            let input = function / self.count;
+            let (centre, width) = self.centre_and_width(input, function % self.count);
+            for value in out.copy_input(x, rows.clone(), input, index) {
+                let distance = (*value - centre) / width;
+                let shape = if IS_SIGMOID {
+                    1.0 / (1.0 + (-distance).exp())
+                } else {
+                    (-0.5 * distance * distance).exp()
+                };
+                *value = if value.is_finite() { shape } else { f64::NAN };
+            }
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Puts the assumptions in scaled units, settles α and β, and conditions on the data.
+
+use std::f64::consts::{LN_2, TAU};
+
+use linreg_core::{Engine, Error, Matrix, Result, times_power_of_two};
+
+use super::ard::Relevance;
+use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
+use super::conditional::{Conditional, ScaledPrior};
+use super::evidence::{Choice, Evidence, Rule};
+use super::likelihood::Likelihood;
+use super::observations::Observations;
+use crate::solve::Intercept;
+use crate::spread::Loadings;
+
+pub(super) struct Inference<'a> {
+    pub assumptions: &'a Assumptions,
+    pub seen: &'a Observations,
+    pub likelihood: &'a Likelihood,
+    pub engine: &'a Engine,
+}
+
+/// The prior and the noise, with nothing left to choose.
+#[derive(Clone, Debug)]
+pub(super) struct Settled {
+    /// In the caller's terms.
+    pub stated: Prior,
+    pub prior: ScaledPrior,
+    /// Finite, because a prior of infinite strength has zero loadings instead.
+    pub lambda: f64,
+    pub evidence: Evidence,
+    /// NaN if it is to be chosen and there are no data.
+    pub beta: f64,
+    /// Whether β is at the rounding level of the data, and would otherwise be higher.
+    pub is_stopped: bool,
+}
+
+impl Inference<'_> {
+    /// Weighted residuals were multiplied by 2 to this power.
+    fn noise_exponent(&self) -> i32 {
+        let moments = &self.likelihood.moments;
+        moments.exponents[moments.target()] + moments.root_exponent
+    }
+
+    /// The β of noise that is only the rounding of the stored target.
+    fn highest_beta(&self) -> f64 {
+        let moments = &self.likelihood.moments;
+        let size = moments.stored_norm(moments.target());
+        self.seen.tally.observations
+            / (self.seen.stored_units.1 * if size > 0.0 { size } else { moments.weight.hi.sqrt() })
+                .powi(2)
+    }
+
+    pub fn evidence(&self, noise: NoiseKind) -> Evidence {
+        let (observations, exponent) = (self.seen.tally.observations, 2 * self.noise_exponent());
+        let rule = match noise {
+            NoiseKind::Known(beta) => Rule::Fixed(times_power_of_two(beta, -exponent)),
+            NoiseKind::Gamma { shape, rate } => {
+                Rule::Gamma { shape, rate: times_power_of_two(rate, exponent) }
+            }
+            // With no data, any β gives back the prior.
+            _ if self.seen.tally.rows == 0 => Rule::Fixed(1.0),
+            NoiseKind::Residual => {
+                Rule::Fixed((observations / self.likelihood.root.floor).min(self.highest_beta()))
+            }
+            NoiseKind::ByEvidence => Rule::Free { limit: self.highest_beta() },
+        };
+        Evidence {
+            count: observations - f64::from(self.likelihood.moments.intercept == Intercept::Free),
+            rule,
+        }
+    }
+
+    /// The power of two that scales α: under the conjugate prior it is relative to β.
+    fn alpha_exponent(&self, rule: Rule) -> i32 {
+        let moments = &self.likelihood.moments;
+        if matches!(rule, Rule::Gamma { .. }) {
+            2 * moments.root_exponent
+        } else {
+            -2 * moments.exponents[moments.target()]
+        }
+    }
+
+    /// The loadings of α = 1, in raw or in standardised units.
+    fn unit_loadings(&self) -> Vec<f64> {
+        let moments = &self.likelihood.moments;
+        let loading = |j: usize| {
+            let spread = if moments.intercept == Intercept::Absent {
+                moments.norm(j)
+            } else {
+                moments.squares[j].sqrt()
+            };
+            match j {
+                0 => f64::from(moments.intercept == Intercept::Penalised),
+                _ if !self.assumptions.is_standardized() => {
+                    times_power_of_two(1.0, -moments.exponents[j])
+                }
+                _ if spread <= moments.tolerance(j) => 0.0,
+                _ => moments.weight.hi.sqrt() / spread,
+            }
+        };
+        (0..moments.target()).map(loading).collect()
+    }
+
+    /// The prior of α = 1: the general one if that is given, and otherwise isotropic.
+    pub fn unit_prior(&self) -> Result<ScaledPrior> {
+        match self.assumptions.prior.shape {
+            Shape::Gaussian(_) => Ok(self.scaled_prior()?.0),
+            _ => Ok(ScaledPrior::diagonal(self.unit_loadings())),
+        }
+    }
+
+    /// The prior's shape, and α if that is given.
+    fn scaled_prior(&self) -> Result<(ScaledPrior, Option<f64>)> {
+        let moments = &self.likelihood.moments;
+        let (size, first) = (moments.target(), usize::from(moments.intercept == Intercept::Absent));
+        let check_size = |found: usize| match found + first == size {
+            true => Ok(()),
+            false => Err(Error::Mismatch {
+                argument: "prior",
+                unit: "coefficients",
+                found,
+                expected: size - first,
+                reason: "counting the intercept if there is one",
+            }),
+        };
+        Ok(match &self.assumptions.prior.shape {
+            Shape::ByEvidence | Shape::Ard => (ScaledPrior::diagonal(self.unit_loadings()), None),
+            Shape::Isotropic(f64::INFINITY) => (ScaledPrior::diagonal(vec![0.0; size]), Some(1.0)),
+            Shape::Isotropic(alpha) => (ScaledPrior::diagonal(self.unit_loadings()), Some(*alpha)),
+            Shape::Independent(alphas) => {
+                check_size(alphas.len())?;
+                let mut loadings = self.unit_loadings();
+                loadings[first..]
+                    .iter_mut()
+                    .zip(alphas.iter())
+                    .filter(|(loading, _)| **loading > 0.0)
+                    .for_each(|(loading, alpha)| *loading /= alpha.sqrt());
+                (ScaledPrior::diagonal(loadings), Some(1.0))
+            }
+            Shape::Gaussian(general) => {
+                check_size(general.mean.len())?;
+                let entry = |i: usize, j: usize| {
+                    if i.min(j) < first {
+                        0.0
+                    } else {
+                        times_power_of_two(
+                            general.root[(i - first, j - first)],
+                            -moments.exponents[i],
+                        )
+                    }
+                };
+                let mean = |j: usize| {
+                    if j < first {
+                        0.0
+                    } else {
+                        times_power_of_two(
+                            general.mean[j - first],
+                            moments.exponents[size] - moments.exponents[j],
+                        )
+                    }
+                };
+                let loadings = Loadings::Full(Matrix::from_fn(size, size, entry));
+                (
+                    ScaledPrior {
+                        loadings,
+                        mean: (0..size).map(mean).collect(),
+                        general: Some(general.clone()),
+                    },
+                    Some(1.0),
+                )
+            }
+        })
+    }
+
+    /// λ for a given raw α, where β is not free.
+    pub fn lambda(&self, alpha: f64, rule: Rule) -> f64 {
+        let alpha = times_power_of_two(alpha, self.alpha_exponent(rule));
+        if let Rule::Fixed(beta) = rule { alpha / beta } else { alpha }
+    }
+
+    pub fn settle(&self) -> Result<(Settled, Conditional)> {
+        let noise = self.assumptions.noise.given(self.seen.has_sigmas())?;
+        let (evidence, (mut prior, alpha)) = (self.evidence(noise), self.scaled_prior()?);
+        let is_empty = self.seen.tally.rows == 0;
+        if is_empty
+            && (alpha.is_none()
+                || self.assumptions.is_standardized()
+                || self.likelihood.moments.intercept == Intercept::Free)
+        {
+            let problem = "must be proper to start with no data: give Prior::gaussian, or Prior::isotropic in raw units with penalize_intercept(true)";
+            return Err(Error::Unsuitable { argument: "prior", problem });
+        }
+
+        let raw_alpha = |choice: Choice| {
+            let scaled = if matches!(evidence.rule, Rule::Gamma { .. }) {
+                choice.lambda
+            } else {
+                choice.lambda * choice.beta
+            };
+            times_power_of_two(scaled, -self.alpha_exponent(evidence.rule))
+        };
+        let chosen =
+            |shape| Prior { shape, chosen_standardized: Some(self.assumptions.is_standardized()) };
+        let mut stated = chosen(self.assumptions.prior.shape.clone());
+        let mut choice = match (alpha, evidence.rule) {
+            (Some(alpha), Rule::Fixed(_) | Rule::Gamma { .. }) => {
+                Choice { lambda: self.lambda(alpha, evidence.rule), beta: f64::NAN }
+            }
+            (Some(alpha), rule) => evidence.maximise(
+                &prior.spectrum(self.likelihood, self.engine)?,
+                Some(self.lambda(alpha, rule)),
+            ),
+            (None, _) => {
+                let choice =
+                    evidence.maximise(&prior.spectrum(self.likelihood, self.engine)?, None);
+                stated = chosen(Shape::Isotropic(raw_alpha(choice)));
+                choice
+            }
+        };
+        if matches!(self.assumptions.prior.shape, Shape::Ard) {
+            let (variances, beta) = self.relevance(&prior, evidence, choice.lambda)?;
+            let intercept = self.likelihood.moments.intercept;
+            let alpha = |(j, variance): (usize, &f64)| {
+                if j == 0 && intercept == Intercept::Free {
+                    0.0
+                } else {
+                    raw_alpha(Choice { lambda: 1.0 / variance, beta })
+                }
+            };
+            stated = chosen(Shape::Independent(
+                variances
+                    .iter()
+                    .enumerate()
+                    .skip(usize::from(intercept == Intercept::Absent))
+                    .map(alpha)
+                    .collect(),
+            ));
+            prior = ScaledPrior::diagonal(
+                prior
+                    .loadings
+                    .lengths()
+                    .iter()
+                    .zip(variances)
+                    .map(|(loading, variance)| loading * variance.sqrt())
+                    .collect(),
+            );
+            choice = Choice { lambda: 1.0, beta };
+        } else if alpha.is_none() && choice.lambda.is_infinite() {
+            (prior, choice.lambda) = (prior.fixed_at_mean(), 1.0);
+        }
+        if !choice.lambda.is_normal() {
+            return Err(Error::NoDigits {
+                method: "this prior and noise",
+                advice: "α/β is beyond the range of f64, so rescale y",
+            });
+        }
+
+        let conditional = prior.condition(self.likelihood, choice.lambda, self.engine)?;
+        let beta = if matches!(evidence.rule, Rule::Free { .. }) {
+            choice.beta
+        } else {
+            evidence.beta(conditional.objective)
+        };
+        let is_estimated = matches!(noise, NoiseKind::ByEvidence | NoiseKind::Residual);
+        let is_stopped = is_estimated && !is_empty && beta >= self.highest_beta() * (1.0 - 1e-9);
+        Ok((
+            Settled { stated, prior, lambda: choice.lambda, evidence, beta, is_stopped },
+            conditional,
+        ))
+    }
+
+    /// Starts from the best isotropic prior if the data determine every slope, and otherwise
+    /// from no slopes, which keeps the model small.
+    fn relevance(
+        &self,
+        prior: &ScaledPrior,
+        evidence: Evidence,
+        lambda: f64,
+    ) -> Result<(Vec<f64>, f64)> {
+        let (root, backend) = (&self.likelihood.root, &self.engine.backend);
+        let (columns, lengths) =
+            (prior.loadings.apply(&root.rows, backend), prior.loadings.lengths());
+        let is_determined =
+            lengths.iter().filter(|&&length| length > 0.0).count() <= root.target.len();
+        let start = lengths
+            .iter()
+            .map(|&length| if is_determined && length > 0.0 { 1.0 / lambda } else { 0.0 })
+            .collect();
+        Relevance { columns: &columns, target: &root.target, floor: root.floor, evidence, backend }
+            .maximise(start)
+    }
+
+    /// In raw units, with all its constants.
+    pub fn log_evidence(&self, evidence: Evidence, beta: f64, conditional: &Conditional) -> f64 {
+        let moments = &self.likelihood.moments;
+        if self.seen.tally.rows == 0 {
+            return 0.0;
+        }
+        let log_weight = moments.weight.hi.ln() - 2.0 * f64::from(moments.root_exponent) * LN_2;
+        let of_weights = self.seen.tally.log_precision
+            - if moments.intercept == Intercept::Free { log_weight } else { 0.0 };
+        let of_units = evidence.count * f64::from(self.noise_exponent()) * LN_2;
+        evidence.log(beta, conditional.objective, conditional.log_determinant)
+            + of_weights / 2.0
+            + of_units
+    }
+
+    /// The log-likelihood of residuals with this scaled sum of squares, in raw units.
+    pub fn log_likelihood(&self, beta: f64, rss: f64) -> f64 {
+        let tally = self.seen.tally;
+        let log_beta = beta.ln() + 2.0 * f64::from(self.noise_exponent()) * LN_2;
+        (tally.log_precision + tally.observations * (log_beta - TAU.ln()) - beta * rss) / 2.0
+    }
+}

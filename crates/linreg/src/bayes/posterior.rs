@@ -1,0 +1,399 @@
+//! The posterior, and what can be read from it.
+
+use std::sync::Arc;
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Dd, DesignMatrix, Error, Matrix, Result, Target, times_power_of_two};
+
+use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
+use super::conditional::Conditional;
+use super::evidence::Rule;
+use super::inference::{Inference, Settled};
+use super::likelihood::{Likelihood, Moments};
+use super::observations::{Held, Observations};
+use crate::fit::Common;
+use crate::model::Options;
+use crate::predictive::variance_ratio;
+use crate::solve::{Design, Estimate, Factor, Intercept, Objective, leaves_a_digit, ratio};
+use crate::spread::{Spread, row_lengths};
+use crate::{Fit, Predictive, Route, check};
+
+/// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
+/// posterior mean.
+pub type Posterior = Fit<Belief>;
+
+/// What a [`Posterior`] has beyond any other [`Fit`].
+#[derive(Clone, Debug)]
+pub struct Belief(pub(super) Arc<State>);
+
+#[derive(Debug)]
+pub(super) struct State {
+    options: Options,
+    assumptions: Assumptions,
+    pub seen: Observations,
+    pub likelihood: Likelihood,
+    pub settled: Settled,
+    pub spread: Spread,
+    evidence: EvidenceParts,
+}
+
+/// The log evidence, as the sum of how well the model fits and what its freedom costs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EvidenceParts {
+    /// The log evidence itself.
+    pub total: f64,
+    /// The log-likelihood at the posterior mean and [`beta`](Fit::beta).
+    pub best_fit: f64,
+    /// The rest.
+    pub log_occam_factor: f64,
+}
+
+impl State {
+    fn inference(&self) -> Inference<'_> {
+        Inference {
+            assumptions: &self.assumptions,
+            seen: &self.seen,
+            likelihood: &self.likelihood,
+            engine: &self.options.reading.engine,
+        }
+    }
+}
+
+impl Posterior {
+    pub(super) fn infer(
+        options: Options,
+        inputs: usize,
+        assumptions: Assumptions,
+        seen: Observations,
+    ) -> Result<Self> {
+        let likelihood =
+            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)?;
+        let inference = Inference {
+            assumptions: &assumptions,
+            seen: &seen,
+            likelihood: &likelihood,
+            engine: &options.reading.engine,
+        };
+        let (settled, conditional) = inference.settle()?;
+        let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
+        let best_fit = inference.log_likelihood(settled.beta, conditional.rss);
+        let estimate = estimate(&likelihood.moments, &conditional);
+        if !total.is_finite()
+            || (estimate.error > 0.0
+                && !leaves_a_digit(estimate.error)
+                && matches!(conditional.spread, Spread::LowRank(_)))
+        {
+            return Err(Error::NoDigits {
+                method: "this prior and noise",
+                advice: "rescale x and y, or use standardize(true)",
+            });
+        }
+
+        let common = Common::new(
+            options.reading.clone(),
+            options.names.clone(),
+            inputs,
+            design(&seen, &likelihood),
+        );
+        let fit = Fit::new(
+            Arc::new(common.with_condition_number(conditional.condition_number)),
+            estimate,
+        )?;
+        let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
+        Ok(fit.of(Belief(Arc::new(State {
+            options,
+            assumptions,
+            seen,
+            likelihood,
+            settled,
+            spread: conditional.spread,
+            evidence,
+        }))))
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.estimator.0
+    }
+
+    /// Takes in more rows. The result is that of one fit to all of them: whatever the evidence
+    /// chose is chosen again, but a basis stays as the first fit left it. The cost does not
+    /// grow with the rows seen before, once they outnumber the slopes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Bayesian::fit`](crate::Model::fit), and the posterior is then unchanged.
+    pub fn update<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        let (x, state) = (x.as_view("x")?, self.state());
+        let table = self.table(x)?.with_targets(y.observed()?.single()?, &[0])?;
+        table.check_integers()?;
+        let seen = state.seen.and(&table, &state.options.reading)?;
+        *self = Self::infer(state.options.clone(), x.ncols(), state.assumptions.clone(), seen)?;
+        Ok(())
+    }
+
+    /// m_N, with the intercept first.
+    pub fn mean(&self) -> &[f64] {
+        self.coefficients()
+    }
+
+    /// S_N, with a row and a column for each coefficient. Under [`Noise::gamma`](crate::Noise),
+    /// it is the covariance of their Student's t distribution. It is formed on request, and is
+    /// empty above [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE) slopes.
+    pub fn covariance(&self) -> Matrix {
+        let count = if self.slopes().len() > crate::MAX_SHORT_SIDE { 0 } else { self.mean().len() };
+        let images = self.state().spread.image(&self.functionals(count), self.solver());
+        let products = self.solver().product(Plain(&images), Transposed(&images));
+        let factor = variance_ratio(self.df()) / self.state().settled.beta;
+        let entry = |i: usize, j: usize| {
+            times_power_of_two(factor * products[(i, j)], self.to_raw(i) + self.to_raw(j))
+        };
+        Matrix::from_fn(count, count, |i, j| {
+            if products[(i, j)] == 0.0 { 0.0 } else { entry(i.min(j), i.max(j)) }
+        })
+    }
+
+    /// The posterior standard deviation of each coefficient.
+    pub fn std_devs(&self) -> Vec<f64> {
+        let ratio = variance_ratio(self.df()).sqrt();
+        self.scales()
+            .into_iter()
+            .map(|scale| if scale == 0.0 { 0.0 } else { scale * ratio })
+            .collect()
+    }
+
+    /// The central interval (low, high) that holds each coefficient with probability `level`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] unless `level` is strictly between 0 and 1.
+    pub fn credible_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
+        let (low, high) = Predictive::of_noise(1.0, self.df(), false).interval(level)?;
+        Ok(self
+            .mean()
+            .iter()
+            .zip(self.scales())
+            .map(|(mean, scale)| (mean + low * scale, mean + high * scale))
+            .collect())
+    }
+
+    /// The precision of an isotropic prior, on standardised slopes if [`prior`](Self::prior)
+    /// says so. It is infinite if the evidence favours no slopes, 1 for [`Prior::gaussian`], and
+    /// NaN for [`Prior::ard`], which has [`alphas`](Self::alphas).
+    pub fn alpha(&self) -> f64 {
+        match self.state().settled.stated.shape {
+            Shape::Isotropic(alpha) => alpha,
+            Shape::Gaussian(_) => 1.0,
+            _ => f64::NAN,
+        }
+    }
+
+    /// The prior precision of each coefficient: zero for a free intercept, and infinite for one
+    /// that was removed.
+    pub fn alphas(&self) -> Vec<f64> {
+        match &self.state().settled.stated.shape {
+            Shape::Independent(alphas) => alphas.to_vec(),
+            Shape::Gaussian(general) => {
+                (0..general.mean.len()).map(|j| general.precision[(j, j)].hi).collect()
+            }
+            _ => (0..self.mean().len())
+                .map(|j| if j == 0 && self.has_free_intercept() { 0.0 } else { self.alpha() })
+                .collect(),
+        }
+    }
+
+    /// The noise precision, or its posterior mean under [`Noise::gamma`](crate::Noise). It is
+    /// NaN if it is to be chosen and there are no data yet.
+    pub fn beta(&self) -> f64 {
+        if self.awaits_noise() {
+            f64::NAN
+        } else {
+            times_power_of_two(self.state().settled.beta, 2 * self.residual_exponent())
+        }
+    }
+
+    /// Whether β would run to infinity, as for an exact fit, and was stopped at the rounding
+    /// level of the target. The evidence then says nothing about the model.
+    pub fn beta_is_stopped(&self) -> bool {
+        self.state().settled.is_stopped
+    }
+
+    /// The prior with whatever the evidence chose. [`Bayesian::prior`](crate::Model::prior)
+    /// accepts it, and it remembers whether it is on standardised slopes.
+    pub fn prior(&self) -> Prior {
+        self.state().settled.stated.clone()
+    }
+
+    /// γ, the number of coefficients that the data determine. It counts a free intercept.
+    pub fn effective_dof(&self) -> f64 {
+        let state = self.state();
+        let lengths = row_lengths(&state.spread.image(&state.likelihood.root.rows, self.solver()));
+        // Rounding can leak into directions that only a very weak prior fixes.
+        lengths.iter().map(|length| (length * length).min(1.0)).sum::<f64>()
+            + f64::from(self.has_free_intercept())
+    }
+
+    /// ln p(y | x), with the coefficients integrated out, and β too under
+    /// [`Noise::gamma`](crate::Noise).
+    pub fn log_evidence(&self) -> f64 {
+        self.state().evidence.total
+    }
+
+    /// The log evidence, split into the best fit and the Occam factor.
+    pub fn evidence_parts(&self) -> EvidenceParts {
+        self.state().evidence
+    }
+
+    /// The log evidence of the same data for a known β, and a prior of precision α in the units
+    /// of [`alpha`](Self::alpha). For [`Prior::gaussian`], α multiplies its precision.
+    ///
+    /// # Errors
+    ///
+    /// Unless both are positive and β is finite.
+    pub fn log_evidence_at(&self, alpha: f64, beta: f64) -> Result<f64> {
+        check::positive("alpha", if alpha == f64::INFINITY { 1.0 } else { alpha })?;
+        check::positive("beta", beta)?;
+        let inference = self.state().inference();
+        let evidence = inference.evidence(NoiseKind::Known(beta));
+        let (mut prior, mut lambda) =
+            (inference.unit_prior()?, inference.lambda(alpha, evidence.rule));
+        if lambda.is_infinite() {
+            (prior, lambda) = (prior.fixed_at_mean(), 1.0);
+        }
+        let conditional = prior.condition(inference.likelihood, lambda, inference.engine)?;
+        Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
+    }
+
+    /// The rows that pick out the first `count` raw coefficients, but for their units.
+    pub(super) fn functionals(&self, count: usize) -> Matrix {
+        let (first, centres) = (usize::from(!self.has_intercept()), self.centres());
+        Matrix::from_fn(count, centres.len() + 1, |i, j| {
+            if i + first == 0 && j > 0 { -centres[j - 1].hi } else { f64::from(i + first == j) }
+        })
+    }
+
+    /// The power of two that takes a coefficient to raw units.
+    pub(super) fn to_raw(&self, coefficient: usize) -> i32 {
+        self.state().likelihood.moments.exponents[coefficient + usize::from(!self.has_intercept())]
+            - self.estimate.exponent
+    }
+
+    /// The scale of each coefficient's distribution.
+    fn scales(&self) -> Vec<f64> {
+        let (spread, first) = (&self.state().spread, usize::from(!self.has_intercept()));
+        let mut lengths = spread.lengths(self.solver()).split_off(first);
+        lengths[0] = row_lengths(&spread.image(&self.functionals(1), self.solver()))[0];
+        lengths
+            .iter()
+            .enumerate()
+            .map(|(j, length)| times_power_of_two(length * self.noise_scale(0), self.to_raw(j)))
+            .collect()
+    }
+
+    /// 1/√β in scaled units, divided by 2^`exponent`.
+    pub(super) fn noise_scale(&self, exponent: i32) -> f64 {
+        times_power_of_two(self.state().settled.beta.sqrt().recip(), -exponent)
+    }
+
+    /// Of the posterior's Student's t; infinite if it is normal.
+    pub(super) fn df(&self) -> f64 {
+        let evidence = self.state().settled.evidence;
+        if let Rule::Gamma { shape, .. } = evidence.rule {
+            2.0 * shape + evidence.count
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    fn awaits_noise(&self) -> bool {
+        self.nobs() == 0.0
+            && matches!(
+                self.state().assumptions.noise.0,
+                NoiseKind::ByEvidence | NoiseKind::Residual
+            )
+    }
+
+    pub(super) fn require_noise(&self) -> Result<()> {
+        let problem = "is not known before there are data; give Noise::precision or Noise::gamma";
+        if self.awaits_noise() {
+            Err(Error::Unsuitable { argument: "noise", problem })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What the evidence chose, and the prior, in words.
+    pub(crate) fn describe(&self) -> String {
+        let Assumptions { prior, noise, .. } = &self.state().assumptions;
+        let slopes =
+            if self.prior().is_standardized() { "standardised slopes" } else { "raw slopes" };
+        let covered = if self.has_intercept() && !self.has_free_intercept() {
+            format!("the intercept and {slopes}")
+        } else {
+            slopes.to_owned()
+        };
+        let prior = match prior.shape {
+            Shape::Gaussian(_) => "a given Gaussian prior".to_owned(),
+            Shape::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
+            Shape::Isotropic(_) => format!("a prior of precision α on {covered}"),
+            Shape::Ard => format!("a precision α for each of {covered}, by evidence"),
+            Shape::Independent(_) => format!("a precision α for each of {covered}"),
+        };
+        let noise = match noise.given(self.state().seen.has_sigmas()) {
+            Ok(NoiseKind::ByEvidence) => "β by evidence".to_owned(),
+            Ok(NoiseKind::Residual) => "β from the least-squares residuals".to_owned(),
+            Ok(NoiseKind::Gamma { shape, rate }) => format!("β ~ Gamma({shape:?}, {rate:?})"),
+            _ => "β known".to_owned(),
+        };
+        format!("{prior}; {noise}")
+    }
+}
+
+fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
+    const CANCELLATION: f64 = 100.0;
+    let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
+    let at_means: Dd =
+        slopes.iter().zip(&moments.means[1..]).map(|(&slope, &mean)| slope * mean).sum();
+    let terms: f64 = (1..).zip(&slopes).map(|(j, slope)| slope.hi.abs() * moments.norm(j)).sum();
+    Estimate {
+        exponent: moments.exponents[size],
+        intercept: if moments.intercept == Intercept::Free {
+            moments.means[size] - at_means
+        } else {
+            conditional.mean[0]
+        },
+        slopes,
+        rss: conditional.rss,
+        total: if moments.intercept == Intercept::Absent {
+            moments.norm(size).powi(2)
+        } else {
+            moments.squares[size]
+        },
+        error: ratio(conditional.error, conditional.yardstick(moments)),
+        underflow: 0.0,
+        cancels: terms > CANCELLATION * moments.norm(size),
+    }
+}
+
+fn design(seen: &Observations, Likelihood { moments, root, .. }: &Likelihood) -> Design {
+    Design {
+        objective: Objective { lambda: 0.0, intercept: moments.intercept },
+        route: if let Held::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
+        nrows: seen.nrows,
+        tally: seen.tally,
+        weight_kind: seen.weight_kind,
+        weight: moments.weight.hi,
+        root_exponent: moments.root_exponent,
+        exponents: moments.exponents[1..moments.target()].to_vec(),
+        means: moments.means[1..moments.target()].to_vec(),
+        rank: root.target.len(),
+        aliased: vec![false; moments.target()],
+        factor: Factor::default(),
+        dependence: Default::default(),
+        lever: Vec::new(),
+    }
+}

@@ -1,0 +1,116 @@
+//! The likelihood along its principal directions, in which every strength of an isotropic prior
+//! costs O(rank).
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Backend, Error, Matrix, ROUNDING_UNIT, Result, dot, norm};
+
+use super::likelihood::Root;
+use crate::spread::Loadings;
+
+/// The left singular vectors and the singular values, largest first, of a matrix with no more
+/// rows than columns.
+pub(super) fn left_singular(matrix: &Matrix, backend: &Backend) -> Result<(Matrix, Vec<f64>)> {
+    let size = matrix.nrows();
+    if size == 0 {
+        return Ok((Matrix::default(), Vec::new()));
+    }
+    // Long columns first, which keeps the small singular values.
+    let mut columns: Vec<&[f64]> = matrix.columns().collect();
+    columns.sort_by_cached_key(|column| std::cmp::Reverse(norm(column).to_bits()));
+    let triangle = backend.qr_triangle(&Matrix::from_fn(columns.len(), size, |i, j| columns[i][j]));
+    let is_finite = triangle.as_slice().iter().all(|entry| (entry * entry).is_finite());
+    let failure =
+        Error::NoDigits { method: "this prior", advice: "rescale x, or use standardize(true)" };
+    let svd = is_finite.then(|| backend.svd(&triangle)).flatten().ok_or(failure)?;
+    let mut order: Vec<usize> = (0..size).collect();
+    order.sort_by(|&a, &b| svd.values[b].total_cmp(&svd.values[a]));
+    Ok((
+        Matrix::from_fn(size, size, |i, j| svd.v[(i, order[j])]),
+        order.iter().map(|&j| svd.values[j]).collect(),
+    ))
+}
+
+/// With θ = mean + L·v, RSS = `floor` + Σ(`targets`ᵢ − `values`ᵢ·vᵢ)² along some directions of v.
+pub(super) struct Spectrum {
+    pub values: Vec<f64>,
+    pub targets: Vec<f64>,
+    pub floor: f64,
+    /// Whether a direction was lost in the rounding of a larger one.
+    pub is_truncated: bool,
+    loaded: Matrix,
+    left: Matrix,
+}
+
+/// The fit that minimises RSS + λ‖v‖².
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shrunk {
+    pub rss: f64,
+    /// λ‖v‖².
+    pub penalty: f64,
+    /// γ.
+    pub dof: f64,
+}
+
+impl Spectrum {
+    pub fn new(root: &Root, loadings: &Loadings, mean: &[f64], backend: &Backend) -> Result<Self> {
+        let mut target = root.target.clone();
+        for (column, weight) in root.rows.columns().zip(mean) {
+            target.iter_mut().zip(column).for_each(|(sum, entry)| *sum -= weight * entry);
+        }
+        let loaded = loadings.apply(&root.rows, backend);
+        let (left, mut values) = left_singular(&loaded, backend)?;
+        let possible =
+            loaded.columns().filter(|column| norm(column) > 0.0).count().min(values.len());
+        let least = values.first().map_or(0.0, |largest| 4.0 * ROUNDING_UNIT * largest).max(1e-150);
+        values.truncate(possible);
+        values.retain(|&value| value > least);
+        let mut targets: Vec<f64> =
+            left.columns().map(|direction| dot(direction, &target)).collect();
+        let unreached = targets.split_off(values.len());
+        let is_noise =
+            root.floor == 0.0 && norm(&unreached) <= 64.0 * ROUNDING_UNIT * norm(&target);
+        let floor = root.floor + if is_noise { 0.0 } else { dot(&unreached, &unreached) };
+        Ok(Self { is_truncated: values.len() < possible, values, targets, floor, loaded, left })
+    }
+
+    /// λ may be infinite.
+    pub fn at(&self, lambda: f64) -> Shrunk {
+        let mut shrunk = Shrunk { rss: self.floor, penalty: 0.0, dof: 0.0 };
+        for (value, target) in self.values.iter().zip(&self.targets) {
+            let ratio = value * value / lambda;
+            let left = 1.0 / (1.0 + ratio);
+            shrunk.rss += (left * target).powi(2);
+            shrunk.penalty += left * (ratio * left) * target * target;
+            shrunk.dof += ratio * left;
+        }
+        shrunk
+    }
+
+    /// ln det(I + LᵀΦᵀΦL/λ).
+    pub fn log_determinant(&self, lambda: f64) -> f64 {
+        self.values.iter().map(|value| (value * value / lambda).ln_1p()).sum()
+    }
+
+    /// ‖v‖² of least squares.
+    pub fn longest_fit(&self) -> f64 {
+        self.values.iter().zip(&self.targets).map(|(value, target)| (target / value).powi(2)).sum()
+    }
+
+    /// The directions of v, a column each.
+    pub fn directions(&self, backend: &Backend) -> Matrix {
+        let left = Matrix::from_fn(self.left.nrows(), self.values.len(), |i, j| {
+            self.left[(i, j)] / self.values[j]
+        });
+        let rough = backend.product(Transposed(&self.loaded), Plain(&left));
+        if rough.ncols() == 0 {
+            return rough;
+        }
+        // Those of small values carry the rounding of the large ones, which this takes out.
+        let mut triangle = backend.qr_triangle(&rough);
+        for i in 0..triangle.nrows() {
+            let sign = triangle[(i, i)].signum();
+            (i..triangle.ncols()).for_each(|j| triangle[(i, j)] *= sign);
+        }
+        backend.product(Plain(&rough), Plain(&backend.invert_triangle(&triangle)))
+    }
+}

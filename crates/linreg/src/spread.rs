@@ -1,0 +1,157 @@
+//! How the uncertainty of the coefficients spreads to any combination of them.
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Backend, Matrix};
+
+/// A square root of the coefficients' covariance, in units of the noise.
+///
+/// It acts on rows `f` of a one and then the centred features: the covariance of two such
+/// combinations is the inner product of their images Ψ.
+#[derive(Clone, Debug)]
+pub(crate) enum Spread {
+    /// Ψ = f·W.
+    Dense(Matrix),
+    /// The prior, narrowed in a few directions. It has no matrix of the features' size squared.
+    LowRank(LowRank),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LowRank {
+    pub loadings: Loadings,
+    /// Orthonormal columns, and the scale along each.
+    pub directions: Matrix,
+    pub scales: Vec<f64>,
+    /// The scale in every other direction.
+    pub rest: f64,
+    /// The scale of a free intercept's level.
+    pub level: f64,
+}
+
+/// `L`, where the prior's covariance is a multiple of `LLᵀ`. Its rows are the ones and the
+/// features, and a zero row is a coefficient that the prior does not cover or fixes.
+#[derive(Clone, Debug)]
+pub(crate) enum Loadings {
+    Diagonal(Vec<f64>),
+    Full(Matrix),
+}
+
+impl Loadings {
+    /// `rows·L`.
+    pub fn apply(&self, rows: &Matrix, backend: &Backend) -> Matrix {
+        match self {
+            Self::Diagonal(scales) => Matrix::from_fn(rows.nrows(), scales.len(), |i, j| {
+                if scales[j] == 0.0 { 0.0 } else { rows[(i, j)] * scales[j] }
+            }),
+            Self::Full(matrix) => backend.product(Plain(rows), Plain(matrix)),
+        }
+    }
+
+    /// `L·columns`.
+    pub fn times(&self, columns: &Matrix, backend: &Backend) -> Matrix {
+        match self {
+            Self::Diagonal(scales) => {
+                Matrix::from_fn(scales.len(), columns.ncols(), |i, j| scales[i] * columns[(i, j)])
+            }
+            Self::Full(matrix) => backend.product(Plain(matrix), Plain(columns)),
+        }
+    }
+
+    /// The length of each row.
+    pub fn lengths(&self) -> Vec<f64> {
+        match self {
+            Self::Diagonal(scales) => scales.clone(),
+            Self::Full(matrix) => row_lengths(matrix),
+        }
+    }
+}
+
+pub(crate) fn row_lengths(matrix: &Matrix) -> Vec<f64> {
+    let mut squares = vec![0.0; matrix.nrows()];
+    for column in matrix.columns() {
+        squares.iter_mut().zip(column).for_each(|(sum, entry)| *sum += entry * entry);
+    }
+    squares.iter_mut().for_each(|sum| *sum = sum.sqrt());
+    squares
+}
+
+impl Spread {
+    /// The number of columns of Ψ.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Dense(root) => root.ncols(),
+            Self::LowRank(low) => 1 + low.scales.len() + low.directions.nrows(),
+        }
+    }
+
+    /// Roughly the multiplications for each row.
+    pub fn cost(&self) -> usize {
+        match self {
+            Self::Dense(root) => root.as_slice().len(),
+            Self::LowRank(low) => 2 * low.directions.as_slice().len() + low.directions.nrows(),
+        }
+    }
+
+    /// Ψ for each row.
+    pub fn image(&self, rows: &Matrix, backend: &Backend) -> Matrix {
+        let low = match self {
+            Self::Dense(root) => return backend.product(Plain(rows), Plain(root)),
+            Self::LowRank(low) => low,
+        };
+        let loaded = low.loadings.apply(rows, backend);
+        let along = backend.product(Plain(&loaded), Plain(&low.directions));
+        let within = backend.product(Plain(&along), Transposed(&low.directions));
+        Matrix::from_fn(rows.nrows(), self.width(), |i, j| {
+            match j.checked_sub(1 + low.scales.len()) {
+                Some(k) => low.rest * (loaded[(i, k)] - within[(i, k)]),
+                None if j == 0 => low.level * rows[(i, 0)],
+                None => low.scales[j - 1] * along[(i, j - 1)],
+            }
+        })
+    }
+
+    /// The transpose of [`image`](Self::image): it turns columns of independent standard normal
+    /// numbers into deviations of the coefficients.
+    pub fn deviations(&self, normals: &Matrix, backend: &Backend) -> Matrix {
+        let low = match self {
+            Self::Dense(root) => return backend.product(Plain(root), Plain(normals)),
+            Self::LowRank(low) => low,
+        };
+        let (count, draws) = (low.scales.len(), normals.ncols());
+        let rest = Matrix::from_fn(low.directions.nrows(), draws, |i, k| {
+            low.rest * normals[(1 + count + i, k)]
+        });
+        let unwanted = backend.product(Transposed(&low.directions), Plain(&rest));
+        let along = Matrix::from_fn(count, draws, |i, k| low.scales[i] * normals[(1 + i, k)]);
+        let [along, unwanted] = [along, unwanted]
+            .map(|weights| backend.product(Plain(&low.directions), Plain(&weights)));
+        let whole = Matrix::from_fn(rest.nrows(), draws, |i, k| {
+            (rest[(i, k)] - unwanted[(i, k)]) + along[(i, k)]
+        });
+        let mut deviations = low.loadings.times(&whole, backend);
+        (0..draws).for_each(|k| deviations[(0, k)] += low.level * normals[(0, k)]);
+        deviations
+    }
+
+    /// The length of the image of each row of the identity.
+    pub fn lengths(&self, backend: &Backend) -> Vec<f64> {
+        let low = match self {
+            Self::Dense(root) => return row_lengths(root),
+            Self::LowRank(low) => low,
+        };
+        let along = low.loadings.times(&low.directions, backend);
+        let scaled =
+            Matrix::from_fn(along.nrows(), along.ncols(), |i, k| along[(i, k)] * low.scales[k]);
+        let parts =
+            low.loadings.lengths().into_iter().zip(row_lengths(&along)).zip(row_lengths(&scaled));
+        let length = |(j, ((whole, within), narrowed)): (usize, ((f64, f64), f64))| {
+            // A coefficient that the data determine would lose its own variance in the difference.
+            if j > 0 && within <= 0.99 * whole {
+                return narrowed.hypot(low.rest * ((whole - within) * (whole + within)).sqrt());
+            }
+            row_lengths(
+                &self.image(&Matrix::from_fn(1, along.nrows(), |_, k| f64::from(k == j)), backend),
+            )[0]
+        };
+        parts.enumerate().map(length).collect()
+    }
+}
