@@ -12,7 +12,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::support::{
     W, X, Y, assert_close, assert_digits, assert_promises, assert_says, everywhere,
-    on_each_backend, seeded,
+    on_each_backend, repeat, seeded,
 };
 
 pub fn given(alpha: f64, beta: f64) -> Bayesian {
@@ -283,13 +283,6 @@ fn the_conjugate_prior_gives_students_t() {
 
 #[test]
 fn counts_sigmas_and_residual_noise() {
-    let repeat = |values: [f64; 5]| {
-        values
-            .iter()
-            .zip(W)
-            .flat_map(|(&value, count)| vec![value; count as usize])
-            .collect::<Vec<_>>()
-    };
     let summary = |posterior: Posterior| {
         [posterior.mean(), &posterior.std_devs(), &[posterior.log_evidence(), posterior.alpha()]]
             .concat()
@@ -528,4 +521,23 @@ fn a_failed_update_changes_nothing() {
         assert_eq!(posterior.to_string(), before);
         assert!(before.starts_with("Bayesian regression: a prior of precision α, by evidence, on standardised slopes; β by evidence"), "{before}");
     }
+}
+
+#[test]
+fn a_bump_far_from_the_data_does_not_blow_up_the_prediction() {
+    let x: Vec<f64> = (0..30).map(|i| f64::from(i) / 100.0).collect();
+    let y: Vec<f64> = x.iter().map(|x| (TAU * x).sin() + 0.1 * (1e4 * x * x).sin()).collect();
+    let centres: Vec<f64> = (0..=10).map(|k| f64::from(k) / 10.0).collect();
+    for model in everywhere(Bayesian::new().basis(Gaussian::new(&centres, 0.1))) {
+        let far = model.fit(&x, &y).unwrap().predictive(&[1.0]).unwrap()[0];
+        assert!(far.mean().abs() < 5.0 && (0.3..10.0).contains(&far.scale()), "{far:?}");
+    }
+}
+
+#[test]
+fn more_posteriors_than_memory_holds_are_refused() {
+    let one = ndarray::arr0(1.0);
+    let result = Bayesian::new()
+        .fit_many(&one.broadcast((100, 50_000)).unwrap(), &one.broadcast((100, 200)).unwrap());
+    assert_says(result, "y gives 200 posteriors of this width at once");
 }

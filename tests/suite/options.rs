@@ -6,18 +6,11 @@ use linreg_tests::{Data, Reference, Synthetic};
 
 use crate::support::{
     W, X, Y, assert_close, assert_digits, assert_promises, assert_statistics, every_way,
-    everywhere, ols,
+    everywhere, ols, repeat,
 };
 
 #[test]
 fn counts_equal_repeated_rows() {
-    let repeat = |values: [f64; 5]| {
-        values
-            .iter()
-            .zip(W)
-            .flat_map(|(&value, count)| vec![value; count as usize])
-            .collect::<Vec<_>>()
-    };
     let summary = |fit: linreg::OlsFit| {
         [
             fit.p_values(),

@@ -188,3 +188,18 @@ fn faults_are_named() {
         "kernel parameters[1, 0] is -2.0",
     );
 }
+
+#[test]
+fn a_start_of_the_wrong_size_is_not_taken_for_a_maximum() {
+    let (x, y) = wave(40);
+    for process in processes(SquaredExponential::new(1.0, 1.0)) {
+        let expected = process.fit(&x, &y).unwrap().predict(&[2.05]).unwrap();
+        for (x_unit, y_unit) in [(1.0, 1e6), (1e3, 1.0), (1e4, 1e5)] {
+            let times = |values: &[f64], unit: f64| {
+                values.iter().map(|value| value * unit).collect::<Vec<_>>()
+            };
+            let fit = process.fit(&times(&x, x_unit), &times(&y, y_unit)).unwrap();
+            assert_digits(&fit.predict(&[2.05 * x_unit]).unwrap(), &times(&expected, y_unit), 3.0);
+        }
+    }
+}

@@ -85,3 +85,8 @@ pub fn assert_says<T: std::fmt::Debug>(result: linreg::Result<T>, start: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.starts_with(start), "{message}");
 }
+
+/// Each value as many times as [`W`] says.
+pub fn repeat(values: [f64; 5]) -> Vec<f64> {
+    values.iter().zip(W).flat_map(|(&value, count)| vec![value; count as usize]).collect()
+}

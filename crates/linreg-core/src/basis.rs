@@ -19,6 +19,12 @@ pub trait Basis: Debug + Send + Sync + 'static {
         false
     }
 
+    /// Whether all functions are pure numbers of one size, so that one with a tiny spread is
+    /// merely far from the data, and must not be standardised up to the rest.
+    fn is_unitless(&self) -> bool {
+        false
+    }
+
     /// Checks the basis's options, and returns the basis to use in its place if it learns from
     /// the data. `ranges` gives the least and the most of each input column.
     fn learn(

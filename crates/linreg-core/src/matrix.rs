@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use crate::InstructionSet;
 use crate::aligned::Aligned;
+use crate::kernel::{self, dispatch};
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]
@@ -107,6 +109,31 @@ impl Matrix {
     /// The identity matrix.
     pub fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f64::from(i == j))
+    }
+
+    /// The Euclidean length of each row.
+    pub fn row_lengths(&self) -> Vec<f64> {
+        let mut lengths = vec![0.0; self.nrows];
+        dispatch!(InstructionSet::default(), |_| {
+            for j in 0..self.ncols {
+                for (sum, entry) in lengths.iter_mut().zip(self.column(j)) {
+                    *sum += entry * entry;
+                }
+            }
+            for length in &mut lengths {
+                *length = length.sqrt();
+            }
+        });
+        lengths
+    }
+
+    /// The product with a vector.
+    pub fn times(&self, vector: &[f64]) -> Vec<f64> {
+        let (mut sums, isa) = (vec![0.0; self.nrows], InstructionSet::default());
+        self.columns()
+            .zip(vector)
+            .for_each(|(column, &factor)| kernel::add_multiple(isa, &mut sums, factor, column));
+        sums
     }
 
     /// The largest singular value of the matrix with row `i` multiplied by `row_scales[i]`.

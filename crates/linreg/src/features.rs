@@ -1,7 +1,10 @@
 //! Work on the features of new rows, beyond their prediction.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use linreg_core::{Affine, Dd, Matrix, MatrixView, Result, times_power_of_two};
 
+use crate::solve::Estimate;
 use crate::{Fit, Predictive, limits};
 
 /// Closures here are given blocks of rows: a one, and then the scaled features less their
@@ -32,15 +35,35 @@ impl<E> Fit<E> {
         cost: usize,
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
-        let means = self.predict(&x)?;
-        Ok(self.table(x)?.map_blocks(&self.centring_maps(), cost / 8, |first, rows| {
-            let predictive = |(&mean, scale): (&f64, f64)| Predictive {
-                mean,
-                model_scale: if mean.is_nan() { mean } else { scale },
-                ..noise
-            };
-            means[first..].iter().zip(scales(rows)).map(predictive).collect()
-        }))
+        // The means come from the same reading of the rows, unless they need more care.
+        let Estimate { slopes, intercept, exponent, cancels, .. } = &self.estimate;
+        let level = *intercept
+            + slopes.iter().zip(self.centres()).map(|(&slope, centre)| slope * centre).sum();
+        let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
+        let (unit, needs_care) =
+            (times_power_of_two(1.0, -exponent), AtomicBool::new(*cancels || slopes.is_empty()));
+        let table = self.table(x)?;
+        limits::check_result(x.nrows(), 1)?;
+        let mut all = table.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
+            for ((out, mean), model_scale) in
+                out.iter_mut().zip(rows.times(&weights)).zip(scales(rows))
+            {
+                *out = Predictive { mean: mean * unit, model_scale, ..noise };
+            }
+            if out.iter().any(|predictive| !predictive.mean.is_finite()) {
+                needs_care.store(true, Ordering::Relaxed);
+            }
+        });
+        if needs_care.into_inner() {
+            for (predictive, mean) in all.iter_mut().zip(self.predict(&x)?) {
+                *predictive = Predictive {
+                    mean,
+                    model_scale: if mean.is_nan() { mean } else { predictive.model_scale },
+                    ..noise
+                };
+            }
+        }
+        Ok(all)
     }
 
     /// The `width` columns that `image` gives, with a row of NaN for each row that is dropped.
@@ -53,9 +76,10 @@ impl<E> Fit<E> {
     ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
         let means = self.predict(&x)?;
-        let cells = self.table(x)?.map_blocks(&self.centring_maps(), cost / 8, |_, rows| {
-            image(rows).transpose().as_slice().to_vec()
-        });
+        let cells =
+            self.table(x)?.map_blocks(&self.centring_maps(), width, cost / 8, |rows, out| {
+                out.copy_from_slice(image(rows).transpose().as_slice())
+            });
         Ok(Matrix::from_fn(x.nrows(), width, |i, j| {
             if means[i].is_nan() { f64::NAN } else { cells[i * width + j] }
         }))

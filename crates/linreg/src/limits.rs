@@ -12,6 +12,21 @@ pub const MAX_SHORT_SIDE: usize = 8192;
 /// The most entries of one result, such as the coefficients of all targets together.
 const MAX_RESULTS: usize = 1 << 28;
 
+/// Each posterior keeps several matrices of the design's size, so that it can be updated alone.
+pub(crate) fn check_posteriors(nrows: usize, slopes: usize, targets: usize) -> Result<()> {
+    let limit = (MAX_RESULTS / 2 / (slopes + 1).min(nrows) / (slopes + 1)).max(1);
+    if targets <= limit {
+        Ok(())
+    } else {
+        Err(Error::TooLarge {
+            argument: "y",
+            what: "posteriors of this width at once",
+            found: targets,
+            limit,
+        })
+    }
+}
+
 /// For a result that is a whole matrix.
 pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
     match nrows.saturating_mul(ncols) {

@@ -7,7 +7,6 @@ use linreg_core::{DesignMatrix, Matrix, Result, dot, norm, times_power_of_two};
 
 use crate::distribution::TestDistribution;
 use crate::solve::{Intercept, Objective};
-use crate::spread::row_lengths;
 use crate::{Estimator, Fit, Model, Predictive, check};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
@@ -215,7 +214,7 @@ impl OlsFit {
         let scale = times_power_of_two(noise, exponent);
         self.predictives(x.as_view("x")?, unit_noise, root.as_slice().len(), |rows| {
             let [lengths, defects] = [&root, &defects]
-                .map(|matrix| row_lengths(&backend.product(Plain(rows), Plain(matrix))));
+                .map(|matrix| backend.product(Plain(rows), Plain(matrix)).row_lengths());
             lengths
                 .iter()
                 .zip(defects)

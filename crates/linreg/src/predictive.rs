@@ -9,7 +9,7 @@ use crate::distribution::TestDistribution;
 /// uncertain. Its squared scale is the sum of a part from the model and a part from the noise.
 ///
 /// Every number is NaN for a row that was dropped.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
 pub struct Predictive {
     pub(crate) mean: f64,
     pub(crate) model_scale: f64,

@@ -32,6 +32,10 @@ impl Reading {
         })
     }
 
+    pub fn is_unitless(&self) -> bool {
+        self.basis.as_ref().is_some_and(|basis| basis.is_unitless())
+    }
+
     /// The table of new rows, for a fit to `inputs` columns.
     pub fn table_of_width<'a>(&'a self, x: MatrixView<'a>, inputs: usize) -> Result<Table<'a>> {
         let table = self.table(x)?;

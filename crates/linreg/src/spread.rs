@@ -60,18 +60,9 @@ impl Loadings {
     pub fn lengths(&self) -> Vec<f64> {
         match self {
             Self::Diagonal(scales) => scales.clone(),
-            Self::Full(matrix) => row_lengths(matrix),
+            Self::Full(matrix) => matrix.row_lengths(),
         }
     }
-}
-
-pub(crate) fn row_lengths(matrix: &Matrix) -> Vec<f64> {
-    let mut squares = vec![0.0; matrix.nrows()];
-    for column in matrix.columns() {
-        squares.iter_mut().zip(column).for_each(|(sum, entry)| *sum += entry * entry);
-    }
-    squares.iter_mut().for_each(|sum| *sum = sum.sqrt());
-    squares
 }
 
 impl Spread {
@@ -135,22 +126,21 @@ impl Spread {
     /// The length of the image of each row of the identity.
     pub fn lengths(&self, backend: &Backend) -> Vec<f64> {
         let low = match self {
-            Self::Dense(root) => return row_lengths(root),
+            Self::Dense(root) => return root.row_lengths(),
             Self::LowRank(low) => low,
         };
         let along = low.loadings.times(&low.directions, backend);
         let scaled =
             Matrix::from_fn(along.nrows(), along.ncols(), |i, k| along[(i, k)] * low.scales[k]);
         let parts =
-            low.loadings.lengths().into_iter().zip(row_lengths(&along)).zip(row_lengths(&scaled));
+            low.loadings.lengths().into_iter().zip(along.row_lengths()).zip(scaled.row_lengths());
         let length = |(j, ((whole, within), narrowed)): (usize, ((f64, f64), f64))| {
             // A coefficient that the data determine would lose its own variance in the difference.
             if j > 0 && within <= 0.99 * whole {
                 return narrowed.hypot(low.rest * ((whole - within) * (whole + within)).sqrt());
             }
-            row_lengths(
-                &self.image(&Matrix::from_fn(1, along.nrows(), |_, k| f64::from(k == j)), backend),
-            )[0]
+            self.image(&Matrix::from_fn(1, along.nrows(), |_, k| f64::from(k == j)), backend)
+                .row_lengths()[0]
         };
         parts.enumerate().map(length).collect()
     }

@@ -1,7 +1,9 @@
 //! What needs single rows rather than their sums.
 
+use bytemuck::Zeroable;
+
 use super::Table;
-use crate::schedule::Plan;
+use crate::schedule::{Plan, for_each_chunk};
 use crate::{Affine, Block, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted, kernel};
 
 /// A copy of some usable rows, before any basis, with one target.
@@ -81,45 +83,52 @@ impl Table<'_> {
         sum
     }
 
-    /// Collects what `work` returns for each block. It is given the block's first row, and a
-    /// matrix of a column of ones and then the mapped features. Cells are not checked.
-    /// `row_cycles` is the rough cost of its work on one row.
-    pub fn map_blocks<T: Send>(
+    /// `len` results for each row, which `work` writes a block at a time. It is given a
+    /// matrix of a column of ones and then the mapped features. Cells are not
+    /// checked. `row_cycles` is the rough cost of its work on one row.
+    pub fn map_blocks<T: Send + Zeroable>(
         &self,
         maps: &[Affine],
+        len: usize,
         row_cycles: usize,
-        work: impl Fn(usize, &Matrix) -> Vec<T> + Sync,
+        work: impl Fn(&Matrix, &mut [T]) + Sync,
     ) -> Vec<T> {
+        const BLOCKS_PER_TASK: usize = 8;
         let (width, exact) = (self.features + 1, self.has_basis());
-        let plan =
-            Plan::new(self.nrows(), ((1 << 20) / width).clamp(1, 256), 0, row_cycles + width);
-        let mut all = Vec::with_capacity(self.nrows());
-        let infallible = plan.run(
-            || Block::new(self.isa, plan.block_rows, width, exact),
-            |block, segment| {
-                let mut parts = Vec::new();
-                for rows in plan.blocks(segment) {
-                    self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), block);
+        let block_rows = ((1 << 20) / width).clamp(1, 192).min(self.nrows());
+        // Zeroed pages cost nothing until a thread writes its own.
+        let mut all = bytemuck::zeroed_vec(self.nrows() * len);
+        let cycles = self.nrows().saturating_mul(row_cycles + 2 * width);
+        for_each_chunk(
+            &mut all,
+            (BLOCKS_PER_TASK * block_rows * len).max(1),
+            cycles,
+            |(task, results)| {
+                let (mut block, mut features) =
+                    (Block::new(self.isa, block_rows, width, exact), Matrix::default());
+                for (index, results) in
+                    (task * BLOCKS_PER_TASK..).zip(results.chunks_mut(block_rows * len))
+                {
+                    let rows = index * block_rows..index * block_rows + results.len() / len;
+                    self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), &mut block);
                     if exact {
-                        kernel::standardise(block, maps, false);
+                        kernel::standardise(&mut block, maps, false);
                     }
-                    let mut features = Matrix::zeros(rows.len(), width);
-                    features.column_mut(0).fill(1.0);
-                    for (j, map) in (1..).zip(maps) {
+                    if features.nrows() != rows.len() {
+                        features = Matrix::from_fn(rows.len(), width, |_, _| 1.0);
+                    }
+                    kernel::dispatch!(self.isa, |_| for (j, map) in (1..).zip(maps) {
                         let low = if exact { 0.0 } else { map.offset.lo };
-                        features
-                            .column_mut(j)
-                            .iter_mut()
-                            .zip(block.high.column(j))
-                            .for_each(|(out, value)| *out = value + low);
-                    }
-                    parts.push(work(rows.start, &features));
+                        for (out, value) in
+                            features.column_mut(j).iter_mut().zip(block.high.column(j))
+                        {
+                            *out = value + low;
+                        }
+                    });
+                    work(&features, results);
                 }
-                Ok(parts)
             },
-            |parts| parts.into_iter().for_each(|part| all.extend(part)),
         );
-        debug_assert!(infallible.is_ok());
         all
     }
 }

@@ -85,6 +85,10 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
         format!("{shape}{}({})", function % self.count + 1, input_name(function / self.count))
     }
 
+    fn is_unitless(&self) -> bool {
+        true
+    }
+
     fn learn(
         &self,
         ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>,

@@ -5,7 +5,6 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Backend, Error, Matrix, Result, Solve, dot};
 
 use super::evidence::{Evidence, Rule};
-use crate::spread::row_lengths;
 
 const MOST_ROUNDS: usize = 20_000;
 
@@ -123,7 +122,9 @@ impl Relevance<'_> {
             .zip(fitted.column(0))
             .map(|(target, fitted)| (target - fitted).powi(2))
             .sum();
-        let shrinkage: f64 = row_lengths(&active.root)
+        let shrinkage: f64 = active
+            .root
+            .row_lengths()
             .iter()
             .zip(&active.indices)
             .map(|(length, &j)| length * length / variances[j])

@@ -14,7 +14,7 @@ use crate::Posterior;
 /// use linreg::{Bayesian, Comparison, basis::Polynomial};
 ///
 /// let x: Vec<f64> = (0..30).map(|i| f64::from(i) / 15.0 - 1.0).collect();
-/// let y: Vec<f64> = x.iter().map(|x| x * x + 0.05 * (97.0 * x).sin()).collect();
+/// let y: Vec<f64> = x.iter().map(|x| x * x + 0.05 * (1e3 * x.exp()).sin()).collect();
 /// let fit = |degree| Bayesian::new().basis(Polynomial::new(degree)).fit(&x, &y);
 /// let models = Comparison::new([fit(1)?, fit(2)?, fit(6)?])?;
 /// assert_eq!(models.best(), 1);

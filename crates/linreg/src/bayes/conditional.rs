@@ -8,7 +8,7 @@ use linreg_core::{Dd, Engine, Matrix, ROUNDING_UNIT, Result, norm};
 use super::assumptions::General;
 use super::likelihood::{Likelihood, Moments, Sums};
 use super::spectrum::Spectrum;
-use crate::solve::{Direction, Explicit, Intercept, Sensitivity, sweep, tolerance};
+use crate::solve::{Direction, Explicit, Factor, Intercept, Sensitivity, sweep, tolerance};
 use crate::spread::{Loadings, LowRank, Spread};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
@@ -18,6 +18,11 @@ pub(super) struct ScaledPrior {
     pub mean: Vec<f64>,
     /// The prior that full loadings came from, whose precision is known to double-double.
     pub general: Option<Arc<General>>,
+}
+
+pub(super) enum Conditioning {
+    Factor(Factor),
+    Number(f64),
 }
 
 pub(super) struct Conditional {
@@ -30,7 +35,8 @@ pub(super) struct Conditional {
     pub log_determinant: f64,
     /// A bound on the error of any coefficient times its column's norm.
     pub error: f64,
-    pub condition_number: f64,
+    /// What κ comes from, on request.
+    pub conditioning: Conditioning,
 }
 
 impl ScaledPrior {
@@ -168,7 +174,7 @@ impl ScaledPrior {
             objective: objective.hi.max(0.0),
             log_determinant,
             error: width * Sensitivity::new(factor, &norms).disturbance(sums.rounding, residual),
-            condition_number: factor.condition_number(),
+            conditioning: Conditioning::Factor(solved.factor),
         };
         Some((conditional, residual.error(sums.rounding)))
     }
@@ -220,7 +226,7 @@ impl ScaledPrior {
             objective: shrunk.rss + shrunk.penalty,
             log_determinant: spectrum.log_determinant(lambda),
             error: 64.0 * ROUNDING_UNIT * width * sensitivity,
-            condition_number,
+            conditioning: Conditioning::Number(condition_number),
             spread: Spread::LowRank(LowRank {
                 loadings: self.loadings.clone(),
                 directions,

@@ -18,7 +18,12 @@ pub(super) struct Inference<'a> {
     pub seen: &'a Observations,
     pub likelihood: &'a Likelihood,
     pub engine: &'a Engine,
+    /// See `Basis::is_unitless`.
+    pub is_unitless: bool,
 }
+
+/// No function of a unitless basis has a scale below this share of the widest one's.
+const LEAST_SHARE: f64 = 0.1;
 
 /// The prior and the noise, with nothing left to choose.
 #[derive(Clone, Debug)]
@@ -84,21 +89,32 @@ impl Inference<'_> {
     /// The loadings of α = 1, in raw or in standardised units.
     fn unit_loadings(&self) -> Vec<f64> {
         let moments = &self.likelihood.moments;
-        let loading = |j: usize| {
-            let spread = if moments.intercept == Intercept::Absent {
+        let spread = |j: usize| {
+            if moments.intercept == Intercept::Absent {
                 moments.norm(j)
             } else {
                 moments.squares[j].sqrt()
-            };
-            match j {
-                0 => f64::from(moments.intercept == Intercept::Penalised),
+            }
+        };
+        let share = |j: usize, of: usize| {
+            times_power_of_two(
+                LEAST_SHARE * spread(of),
+                moments.exponents[j] - moments.exponents[of],
+            )
+        };
+        let raw_spread = |j: usize| times_power_of_two(spread(j), -moments.exponents[j]);
+        let widest = (1..moments.target())
+            .filter(|_| self.is_unitless)
+            .max_by(|&a, &b| raw_spread(a).total_cmp(&raw_spread(b)));
+        let loading =
+            |j: usize| match (j, spread(j).max(widest.map_or(0.0, |widest| share(j, widest)))) {
+                (0, _) => f64::from(moments.intercept == Intercept::Penalised),
                 _ if !self.assumptions.is_standardized() => {
                     times_power_of_two(1.0, -moments.exponents[j])
                 }
-                _ if spread <= moments.tolerance(j) => 0.0,
-                _ => moments.weight.hi.sqrt() / spread,
-            }
-        };
+                (_, scale) if scale <= moments.tolerance(j) => 0.0,
+                (_, scale) => moments.weight.hi.sqrt() / scale,
+            };
         (0..moments.target()).map(loading).collect()
     }
 

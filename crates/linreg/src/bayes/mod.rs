@@ -148,6 +148,7 @@ impl Bayesian {
     fn fit_views(&self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<Vec<Posterior>> {
         self.estimator.check()?;
         self.options.for_each_pass(x, observed, |reading, table| {
+            limits::check_posteriors(x.nrows(), table.features(), observed.y().ncols())?;
             let infer = |seen| {
                 Posterior::infer(
                     self.options.with_reading(reading.clone()),

@@ -6,7 +6,7 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Dd, DesignMatrix, Error, Matrix, Result, Target, times_power_of_two};
 
 use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
-use super::conditional::Conditional;
+use super::conditional::{Conditional, Conditioning};
 use super::evidence::Rule;
 use super::inference::{Inference, Settled};
 use super::likelihood::{Likelihood, Moments};
@@ -15,7 +15,7 @@ use crate::fit::Common;
 use crate::model::Options;
 use crate::predictive::variance_ratio;
 use crate::solve::{Design, Estimate, Factor, Intercept, Objective, leaves_a_digit, ratio};
-use crate::spread::{Spread, row_lengths};
+use crate::spread::Spread;
 use crate::{Fit, Predictive, Route, check};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
@@ -56,6 +56,7 @@ impl State {
             seen: &self.seen,
             likelihood: &self.likelihood,
             engine: &self.options.reading.engine,
+            is_unitless: self.options.reading.is_unitless(),
         }
     }
 }
@@ -74,6 +75,7 @@ impl Posterior {
             seen: &seen,
             likelihood: &likelihood,
             engine: &options.reading.engine,
+            is_unitless: options.reading.is_unitless(),
         };
         let (settled, conditional) = inference.settle()?;
         let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
@@ -90,16 +92,19 @@ impl Posterior {
             });
         }
 
-        let common = Common::new(
-            options.reading.clone(),
-            options.names.clone(),
-            inputs,
-            design(&seen, &likelihood),
-        );
-        let fit = Fit::new(
-            Arc::new(common.with_condition_number(conditional.condition_number)),
-            estimate,
-        )?;
+        let common = |factor| {
+            Common::new(
+                options.reading.clone(),
+                options.names.clone(),
+                inputs,
+                design(&seen, &likelihood, factor),
+            )
+        };
+        let common = match conditional.conditioning {
+            Conditioning::Factor(factor) => common(factor),
+            Conditioning::Number(known) => common(Factor::default()).with_condition_number(known),
+        };
+        let fit = Fit::new(Arc::new(common), estimate)?;
         let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
         Ok(fit.of(Belief(Arc::new(State {
             options,
@@ -231,7 +236,7 @@ impl Posterior {
     /// γ, the number of coefficients that the data determine. It counts a free intercept.
     pub fn effective_dof(&self) -> f64 {
         let state = self.state();
-        let lengths = row_lengths(&state.spread.image(&state.likelihood.root.rows, self.solver()));
+        let lengths = state.spread.image(&state.likelihood.root.rows, self.solver()).row_lengths();
         // Rounding can leak into directions that only a very weak prior fixes.
         lengths.iter().map(|length| (length * length).min(1.0)).sum::<f64>()
             + f64::from(self.has_free_intercept())
@@ -286,7 +291,7 @@ impl Posterior {
     fn scales(&self) -> Vec<f64> {
         let (spread, first) = (&self.state().spread, usize::from(!self.has_intercept()));
         let mut lengths = spread.lengths(self.solver()).split_off(first);
-        lengths[0] = row_lengths(&spread.image(&self.functionals(1), self.solver()))[0];
+        lengths[0] = spread.image(&self.functionals(1), self.solver()).row_lengths()[0];
         lengths
             .iter()
             .enumerate()
@@ -379,7 +384,11 @@ fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
     }
 }
 
-fn design(seen: &Observations, Likelihood { moments, root, .. }: &Likelihood) -> Design {
+fn design(
+    seen: &Observations,
+    Likelihood { moments, root, .. }: &Likelihood,
+    factor: Factor,
+) -> Design {
     Design {
         objective: Objective { lambda: 0.0, intercept: moments.intercept },
         route: if let Held::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
@@ -392,7 +401,7 @@ fn design(seen: &Observations, Likelihood { moments, root, .. }: &Likelihood) ->
         means: moments.means[1..moments.target()].to_vec(),
         rank: root.target.len(),
         aliased: vec![false; moments.target()],
-        factor: Factor::default(),
+        factor,
         dependence: Default::default(),
         lever: Vec::new(),
     }

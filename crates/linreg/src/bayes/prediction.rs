@@ -4,7 +4,6 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
 use crate::predictive::variance_ratio;
-use crate::spread::row_lengths;
 use crate::{Posterior, Predictive, limits};
 
 impl Posterior {
@@ -23,7 +22,9 @@ impl Posterior {
         );
         let (spread, scale) = (&self.state().spread, self.noise_scale(self.estimate.exponent));
         self.predictives(x.as_view("x")?, noise, spread.cost(), |rows| {
-            row_lengths(&spread.image(rows, self.solver()))
+            spread
+                .image(rows, self.solver())
+                .row_lengths()
                 .into_iter()
                 .map(|length| scale * length)
                 .collect()

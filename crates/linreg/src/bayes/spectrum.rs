@@ -53,10 +53,12 @@ pub(super) struct Shrunk {
 
 impl Spectrum {
     pub fn new(root: &Root, loadings: &Loadings, mean: &[f64], backend: &Backend) -> Result<Self> {
-        let mut target = root.target.clone();
-        for (column, weight) in root.rows.columns().zip(mean) {
-            target.iter_mut().zip(column).for_each(|(sum, entry)| *sum -= weight * entry);
-        }
+        let target: Vec<f64> = root
+            .target
+            .iter()
+            .zip(root.rows.times(mean))
+            .map(|(all, fitted)| all - fitted)
+            .collect();
         let loaded = loadings.apply(&root.rows, backend);
         let (left, mut values) = left_singular(&loaded, backend)?;
         let possible =

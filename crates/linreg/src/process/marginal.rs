@@ -29,11 +29,10 @@ impl Points {
         backend: Backend,
     ) -> Self {
         let total = dot(&roots, &roots);
-        let centre = if has_constant {
-            rows.y.iter().zip(&roots).map(|(y, root)| y * (root * root / total)).sum()
-        } else {
-            0.0
-        };
+        // From the first value, so that a constant target centres exactly.
+        let gaps =
+            rows.y.iter().zip(&roots).map(|(y, root)| (y - rows.y[0]) * (root * root / total));
+        let centre = if has_constant { rows.y[0] + gaps.sum::<f64>() } else { 0.0 };
         let targets = rows.y.iter().zip(&roots).map(|(y, root)| root * (y - centre)).collect();
         Self { x: rows.x, roots, targets, centre, tally, has_constant, backend }
     }
@@ -49,6 +48,29 @@ impl Points {
 
     pub fn mean_square(&self) -> f64 {
         dot(&self.targets, &self.targets) / self.len() as f64
+    }
+
+    /// The log evidence if the targets were only noise, of the variance that suits them best.
+    pub fn log_evidence_of_noise(&self) -> f64 {
+        let count = self.tally.observations - f64::from(self.has_constant);
+        let of_constant = if self.has_constant { dot(&self.roots, &self.roots).ln() } else { 0.0 };
+        let variance = dot(&self.targets, &self.targets) / count;
+        (self.tally.log_precision - of_constant - count * ((TAU * variance).ln() + 1.0)) / 2.0
+    }
+
+    /// The mean of the weighted k(x, x), and its derivative by the logarithm of each parameter.
+    pub fn mean_variance(&self, kernel: &impl Kernel) -> (f64, Vec<f64>) {
+        let (mut mean, mut gradient, mut derivatives) =
+            (0.0, vec![0.0; kernel.count()], vec![0.0; kernel.count()]);
+        for (i, root) in self.roots.iter().enumerate() {
+            let share = root * root / self.len() as f64;
+            mean += share * kernel.differentiate(self.row(i), self.row(i), &mut derivatives);
+            gradient
+                .iter_mut()
+                .zip(&derivatives)
+                .for_each(|(sum, derivative)| *sum += share * derivative);
+        }
+        (mean, gradient)
     }
 
     /// The observations that counts add beyond one a row. They carry only noise.

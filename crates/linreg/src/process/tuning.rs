@@ -27,7 +27,75 @@ const LEAST_GAIN: f64 = 1e-6;
 /// The most that may be left where rounding stops the climb.
 const NEARLY_FLAT: f64 = 3e-2;
 
+/// A fit within this much log evidence of pure noise has found nothing.
+const NO_SIGNAL: f64 = 0.1;
+
 pub(super) fn maximise<K: Kernel>(
+    points: &Points,
+    kernel: &K,
+    tunes_kernel: bool,
+    noise_variance: Option<f64>,
+    most_steps: usize,
+) -> Result<Marginal<K>> {
+    let from = |kernel: &K| climb(points, kernel, tunes_kernel, noise_variance, most_steps);
+    let mut best = from(kernel)?;
+    // A start of the wrong size is on a plateau, where the gradient vanishes too.
+    if tunes_kernel
+        && points.mean_square() > 0.0
+        && best.log_evidence < points.log_evidence_of_noise() + NO_SIGNAL
+    {
+        let second =
+            fitting_start(points, kernel, noise_variance).and_then(|kernel| from(&kernel).ok());
+        best = second
+            .filter(|second| second.log_evidence > best.log_evidence + NO_SIGNAL)
+            .unwrap_or(best);
+    }
+    if noise_variance.is_none() {
+        // The jitter has acted as noise, so it counts as such.
+        let jitter = JITTER * points.mean_variance(&best.kernel).0;
+        if jitter > (1e-2 * best.noise_variance).max(1e-4 * points.mean_square())
+            && points.mean_square() > 0.0
+        {
+            return Err(Error::Unsuitable {
+                argument: "the kernel",
+                problem: "is too large beside the targets to tune the noise; centre x, or give Noise::precision",
+            });
+        }
+        best.noise_variance += jitter;
+    }
+    Ok(best)
+}
+
+/// The kernel with its amplitudes at the size of the targets, and its other parameters at
+/// whichever power of ten gives the highest evidence.
+fn fitting_start<K: Kernel>(points: &Points, kernel: &K, noise_variance: Option<f64>) -> Option<K> {
+    const DECADES: i32 = 8;
+    // Amplitudes are the parameters that k(x, x) depends on.
+    let (variance, gradient) = points.mean_variance(kernel);
+    let growth = (points.mean_square() / variance).powf(variance / gradient.iter().sum::<f64>());
+    let candidate = |decade: i32| {
+        let scale = |(parameter, derivative): (f64, &f64)| {
+            parameter * if *derivative == 0.0 { 10_f64.powi(decade) } else { growth }
+        };
+        let kernel = kernel.with_parameters(
+            &kernel.parameters().into_iter().zip(&gradient).map(scale).collect::<Vec<_>>(),
+        );
+        let marginal = Marginal::new(
+            points,
+            kernel,
+            noise_variance.unwrap_or(0.1 * points.mean_square()),
+            JITTER,
+        )?;
+        Some((marginal.log_evidence, marginal.kernel))
+    };
+    let decades = if gradient.contains(&0.0) { DECADES } else { 0 };
+    (-decades..=decades)
+        .filter_map(candidate)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, kernel)| kernel)
+}
+
+fn climb<K: Kernel>(
     points: &Points,
     kernel: &K,
     tunes_kernel: bool,
