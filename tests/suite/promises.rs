@@ -259,3 +259,17 @@ fn an_offset_in_the_target_costs_the_residuals_nothing() {
         assert_digits(&[model.fit(&X, &y).unwrap().score(&X, &y).unwrap()], &[0.64], 12.0);
     }
 }
+
+#[test]
+fn roundings_that_all_line_up_are_within_the_reported_digits() {
+    for (seed, kind) in (0..24).zip([0, 3].into_iter().cycle()) {
+        let shape = Synthetic::easy(3_119, 1 + seed as usize % 3);
+        let data = Synthetic { offset: 1e4, order: Order::Runs, seed, ..shape }.generate();
+        let weights = weights(kind, shape.nrows);
+        let exact = Reference { weights: weights.as_deref(), ..Reference::new(&data) }.solve();
+        for model in every_way(Ols::new()) {
+            let fit = fit(&model, &data, weights.as_deref()).unwrap();
+            assert!(fit.accuracy().digits <= exact.slope_digits(fit.slopes()), "{seed}\n{fit}");
+        }
+    }
+}

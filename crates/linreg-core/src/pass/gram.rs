@@ -62,7 +62,7 @@ impl Kernel {
         let units = match self {
             Self::Narrow => (plan.block_rows.div_ceil(lanes) + carried) as f64,
             // With few entries, the long chains can all round the worst way at once.
-            Self::Backend if width <= NARROW => (2 * plan.block_rows + carried) as f64,
+            Self::Backend if width <= NARROW => (6 * plan.block_rows + carried) as f64,
             Self::Backend => (plan.block_rows + carried) as f64,
             Self::Extended => {
                 Rounding::EXTENDED_UNITS * ROUNDING_UNIT

@@ -46,7 +46,7 @@ pub(super) fn sum(source: &dyn Rows, engine: &Engine) -> Result<(CrossProducts, 
 
     let triangle = total.unwrap_or_else(|| Matrix::zeros(width, width));
     // A reflection's inner products run down a block, and every stacking rounds the triangle.
-    let units = 16 + plan.block_rows / 8 + plan.blocks_per_segment() + plan.segments();
+    let units = 16 + plan.block_rows / 2 + plan.blocks_per_segment() + plan.segments();
     let rounding = Rounding { values: units as f64 * ROUNDING_UNIT, ..Rounding::default() };
     let sums = pack(&gram_of(&triangle, engine));
     Ok((CrossProducts { width, sums, rounding, triangle: Some(triangle) }, tally))

@@ -190,7 +190,8 @@ impl OnBackend<'_> {
                     .for_each(|(sum, entry)| *sum += entry * (by_svd - by_qr.hi));
                 *by_qr = Dd::from(by_svd);
             }
-            solved.drift[k] = norm(&drift);
+            // Doubled, because a large error also distorts the size that it is judged by.
+            solved.drift[k] = 2.0 * norm(&drift);
         }
         Some(solved)
     }
