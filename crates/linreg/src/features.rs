@@ -36,9 +36,8 @@ impl<E> Fit<E> {
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
         // The means come from the same reading of the rows, unless they need more care.
-        let Estimate { slopes, intercept, exponent, cancels, .. } = &self.estimate;
-        let level = *intercept
-            + slopes.iter().zip(self.centres()).map(|(&slope, centre)| slope * centre).sum();
+        let Estimate { slopes, exponent, cancels, .. } = &self.estimate;
+        let level = self.estimate.at(self.centres());
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
         let (unit, needs_care) =
             (times_power_of_two(1.0, -exponent), AtomicBool::new(*cancels || slopes.is_empty()));

@@ -66,12 +66,10 @@ impl Common {
             scale: times_power_of_two(1.0, exponent),
             offset: -centre(mean),
         };
-        let at_centre: Dd =
-            estimate.slopes.iter().zip(means).map(|(&slope, mean)| slope * centre(mean)).sum();
         Combination {
             maps: exponents.iter().zip(means).map(map).collect(),
             weights: estimate.slopes.clone(),
-            level: estimate.intercept + at_centre,
+            level: estimate.at(means.iter().map(centre)),
             unit: times_power_of_two(1.0, -estimate.exponent),
             extended: estimate.cancels,
         }
@@ -257,11 +255,6 @@ impl<E> Fit<E> {
 
     pub(crate) fn has_free_intercept(&self) -> bool {
         self.design().objective.intercept == Intercept::Free
-    }
-
-    /// Whether a new row's noise depends on a weight of its own.
-    pub(crate) fn needs_weight(&self) -> bool {
-        matches!(self.design().weight_kind, Some(WeightKind::Precision | WeightKind::Sigmas))
     }
 
     pub(crate) fn aliased_names(&self) -> Vec<&str> {

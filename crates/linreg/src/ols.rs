@@ -192,7 +192,7 @@ impl OlsFit {
         let unit_noise = Predictive::of_noise(
             times_power_of_two(noise, exponent - design.root_exponent),
             self.test_df(),
-            self.needs_weight(),
+            self.design().weight_kind,
         );
         let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
         if design.factor.variances.len() != slopes {

@@ -1,6 +1,6 @@
 //! The distribution of a new observation.
 
-use linreg_core::{Error, Result};
+use linreg_core::{Error, Result, WeightKind};
 
 use crate::check;
 use crate::distribution::TestDistribution;
@@ -22,7 +22,8 @@ pub struct Predictive {
 
 impl Predictive {
     /// A row's distribution, but for its mean and its model scale.
-    pub(crate) fn of_noise(noise_scale: f64, df: f64, needs_weight: bool) -> Self {
+    pub(crate) fn of_noise(noise_scale: f64, df: f64, fitted_with: Option<WeightKind>) -> Self {
+        let needs_weight = matches!(fitted_with, Some(WeightKind::Precision | WeightKind::Sigmas));
         Self {
             mean: 0.0,
             model_scale: 0.0,

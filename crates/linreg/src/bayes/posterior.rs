@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Dd, DesignMatrix, Error, Matrix, Result, Target, times_power_of_two};
+use linreg_core::{DesignMatrix, Error, Matrix, Result, Target, times_power_of_two};
 
 use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
 use super::conditional::{Conditional, Conditioning};
@@ -14,7 +14,7 @@ use super::observations::{Held, Observations};
 use crate::fit::Common;
 use crate::model::Options;
 use crate::predictive::variance_ratio;
-use crate::solve::{Design, Estimate, Factor, Intercept, Objective, leaves_a_digit, ratio};
+use crate::solve::{Design, Estimate, Factor, Intercept, Objective, gap, leaves_a_digit, ratio};
 use crate::spread::Spread;
 use crate::{Fit, Predictive, Route, check};
 
@@ -177,7 +177,7 @@ impl Posterior {
     ///
     /// [`Error::OutOfRange`] unless `level` is strictly between 0 and 1.
     pub fn credible_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
-        let (low, high) = Predictive::of_noise(1.0, self.df(), false).interval(level)?;
+        let (low, high) = Predictive::of_noise(1.0, self.df(), None).interval(level)?;
         Ok(self
             .mean()
             .iter()
@@ -359,15 +359,12 @@ impl Posterior {
 }
 
 fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
-    const CANCELLATION: f64 = 100.0;
     let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
-    let at_means: Dd =
-        slopes.iter().zip(&moments.means[1..]).map(|(&slope, &mean)| slope * mean).sum();
     let terms: f64 = (1..).zip(&slopes).map(|(j, slope)| slope.hi.abs() * moments.norm(j)).sum();
     Estimate {
         exponent: moments.exponents[size],
         intercept: if moments.intercept == Intercept::Free {
-            moments.means[size] - at_means
+            gap(moments.means[size], &slopes, &moments.means[1..])
         } else {
             conditional.mean[0]
         },
@@ -380,7 +377,7 @@ fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
         },
         error: ratio(conditional.error, conditional.yardstick(moments)),
         underflow: 0.0,
-        cancels: terms > CANCELLATION * moments.norm(size),
+        cancels: Estimate::terms_cancel(terms, moments.norm(size)),
     }
 }
 

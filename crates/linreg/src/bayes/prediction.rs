@@ -18,7 +18,7 @@ impl Posterior {
         let noise = Predictive::of_noise(
             self.noise_scale(self.residual_exponent()),
             self.df(),
-            self.needs_weight(),
+            self.design().weight_kind,
         );
         let (spread, scale) = (&self.state().spread, self.noise_scale(self.estimate.exponent));
         self.predictives(x.as_view("x")?, noise, spread.cost(), |rows| {

@@ -160,9 +160,8 @@ impl<K: Kernel> GaussianProcess<K> {
             noise_variance,
             self.most_steps,
         )?;
-        let needs_weight =
-            matches!(table.weight_kind(), Some(WeightKind::Precision | WeightKind::Sigmas));
-        Ok(ProcessFit { points, marginal, needs_weight, reading: self.reading.clone() })
+        let weight_kind = table.weight_kind();
+        Ok(ProcessFit { points, marginal, weight_kind, reading: self.reading.clone() })
     }
 }
 
@@ -171,7 +170,7 @@ impl<K: Kernel> GaussianProcess<K> {
 pub struct ProcessFit<K> {
     points: Points,
     marginal: Marginal<K>,
-    needs_weight: bool,
+    weight_kind: Option<WeightKind>,
     reading: Reading,
 }
 
@@ -214,7 +213,7 @@ impl<K: Kernel> ProcessFit<K> {
         let noise = Predictive::of_noise(
             self.marginal.noise_variance.sqrt(),
             f64::INFINITY,
-            self.needs_weight,
+            self.weight_kind,
         );
         let each = |rows: &Matrix, covariances: &Matrix| {
             let whitened = self.marginal.factor.solve(Solve::Transposed, covariances);

@@ -80,12 +80,7 @@ fn fitting_start<K: Kernel>(points: &Points, kernel: &K, noise_variance: Option<
         let kernel = kernel.with_parameters(
             &kernel.parameters().into_iter().zip(&gradient).map(scale).collect::<Vec<_>>(),
         );
-        let marginal = Marginal::new(
-            points,
-            kernel,
-            noise_variance.unwrap_or(0.1 * points.mean_square()),
-            JITTER,
-        )?;
+        let marginal = Marginal::new(points, kernel, first_noise(points, noise_variance), JITTER)?;
         Some((marginal.log_evidence, marginal.kernel))
     };
     let decades = if gradient.contains(&0.0) { DECADES } else { 0 };
@@ -93,6 +88,11 @@ fn fitting_start<K: Kernel>(points: &Points, kernel: &K, noise_variance: Option<
         .filter_map(candidate)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, kernel)| kernel)
+}
+
+/// The noise variance to start from.
+fn first_noise(points: &Points, given: Option<f64>) -> f64 {
+    given.unwrap_or(if points.mean_square() > 0.0 { 0.1 * points.mean_square() } else { 1.0 })
 }
 
 fn climb<K: Kernel>(
@@ -106,11 +106,7 @@ fn climb<K: Kernel>(
         argument: "the kernel",
         problem: "gives a covariance that is not numerically positive definite; allow more noise",
     };
-    let first_noise = noise_variance.unwrap_or(if points.mean_square() > 0.0 {
-        0.1 * points.mean_square()
-    } else {
-        1.0
-    });
+    let first_noise = first_noise(points, noise_variance);
     let start = [kernel.parameters(), vec![first_noise]].concat();
     let free = if tunes_kernel { 0 } else { kernel.count() }
         ..kernel.count() + usize::from(noise_variance.is_none());

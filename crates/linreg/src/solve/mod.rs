@@ -22,7 +22,7 @@ pub(crate) use self::equations::{Explicit, tolerance};
 pub(crate) use self::factor::Factor;
 pub(crate) use self::rank::sweep;
 pub(crate) use self::routes::summarise;
-pub(crate) use self::solution::{Design, Estimate, Solution};
+pub(crate) use self::solution::{Design, Estimate, Solution, gap};
 use crate::{Method, Route};
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.

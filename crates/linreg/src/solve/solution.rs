@@ -84,7 +84,7 @@ pub(crate) struct Estimate {
 }
 
 /// ȳ − slopesᵀx̄.
-pub(super) fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
+pub(crate) fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
     target_mean - slopes.iter().zip(means).map(|(&slope, &mean)| slope * mean).sum()
 }
 
@@ -114,7 +114,6 @@ pub(crate) struct Yardsticks {
 impl Scales<'_> {
     /// The estimate with these slopes. Its `rss` and `error` are still to be set.
     pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, Yardsticks) {
-        const CANCELLATION: f64 = 100.0;
         let Centring { absorbed, left } = self.centring;
         let intercept = absorbed * gap(self.mean, &slopes, self.means);
         let spread = (self.squares + self.weight * left.hi * self.mean.hi.powi(2)).sqrt();
@@ -134,7 +133,7 @@ impl Scales<'_> {
             growth: largest / spread,
             intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
         };
-        let cancels = sum > CANCELLATION * spread;
+        let cancels = Estimate::terms_cancel(sum, spread);
         (
             Estimate {
                 exponent: self.exponent,
@@ -152,6 +151,17 @@ impl Scales<'_> {
 }
 
 impl Estimate {
+    /// Whether terms whose sizes add up to `sum` are much larger than a target of this `spread`.
+    pub fn terms_cancel(sum: f64, spread: f64) -> bool {
+        const CANCELLATION: f64 = 100.0;
+        sum > CANCELLATION * spread
+    }
+
+    /// The prediction where the scaled features have these values.
+    pub fn at(&self, features: impl IntoIterator<Item = Dd>) -> Dd {
+        self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()
+    }
+
     /// 1 − R².
     pub fn unexplained(&self) -> f64 {
         if self.total > 0.0 { self.rss / self.total } else { f64::NAN }
