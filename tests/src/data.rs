@@ -1,7 +1,10 @@
 //! Real data. `data/README.md` has the credits.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use linreg::basis::Polynomial;
-use linreg::{Matrix, MatrixView, Ols, OlsFit};
+use linreg::{Matrix, MatrixView, NamedColumns, Ols, OlsFit};
 use serde::Deserialize;
 
 use crate::correct_digits;
@@ -39,6 +42,21 @@ impl Data {
         MatrixView::row_major(&self.x, self.y.len(), self.ncols()).expect("x is rectangular")
     }
 
+    /// A copy of some rows.
+    pub fn subset(&self, rows: &[usize]) -> Self {
+        let x = rows
+            .iter()
+            .flat_map(|&row| &self.x[row * self.ncols()..][..self.ncols()])
+            .copied()
+            .collect();
+        Self { x, y: rows.iter().map(|&row| self.y[row]).collect(), names: self.names.clone() }
+    }
+
+    /// Column `j` of `x`.
+    pub fn column(&self, j: usize) -> Vec<f64> {
+        self.rows().map(|row| row[j]).collect()
+    }
+
     /// A copy of `x`, stored by columns.
     pub fn column_major(&self) -> Matrix {
         Matrix::from_fn(self.y.len(), self.ncols(), |i, j| self.x[i * self.ncols() + j])
@@ -57,6 +75,53 @@ pub fn diabetes() -> Data {
         y.extend(x.pop());
     }
     Data { x, y, names }
+}
+
+/// Grunfeld's panel: the investment of 11 firms over 20 years.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs, reason = "the fields are the file's columns")]
+pub struct Grunfeld {
+    pub invest: Vec<f64>,
+    pub value: Vec<f64>,
+    pub capital: Vec<f64>,
+    pub firm: Vec<String>,
+    pub year: Vec<i32>,
+}
+
+impl Grunfeld {
+    /// Every column, by name.
+    pub fn table(&self) -> NamedColumns<'_> {
+        NamedColumns::new()
+            .numbers("invest", &self.invest)
+            .numbers("value", &self.value)
+            .numbers("capital", &self.capital)
+            .text("firm", &self.firm)
+            .numbers("year", &self.year)
+    }
+}
+
+/// Reads it.
+pub fn grunfeld() -> Grunfeld {
+    let mut reader = csv::Reader::from_reader(&include_bytes!("../data/grunfeld.csv")[..]);
+    let mut all = Grunfeld::default();
+    for record in reader.deserialize() {
+        let (invest, value, capital, firm, year) = record.expect("the file is well formed");
+        all.invest.push(invest);
+        all.value.push(value);
+        all.capital.push(capital);
+        all.firm.push(firm);
+        all.year.push(year);
+    }
+    all
+}
+
+/// What another program found: see `data/expected.py`.
+pub fn expected(name: &str) -> &'static [f64] {
+    static ALL: LazyLock<BTreeMap<String, Vec<f64>>> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../data/expected.json"))
+            .expect("the file is well formed")
+    });
+    &ALL[name]
 }
 
 /// One of NIST's problems, with its certified results.

@@ -5,7 +5,7 @@ mod exact;
 mod marginal;
 mod synthetic;
 
-pub use data::{Data, Nist, diabetes, nist};
+pub use data::{Data, Grunfeld, Nist, diabetes, expected, grunfeld, nist};
 pub use exact::{Exact, Reference, correct_digits};
 pub use marginal::{Conditioned, Marginal};
 pub use synthetic::{Order, Spectrum, Synthetic};

@@ -159,8 +159,7 @@ impl Synthetic {
                     .for_each(|value| *value *= 1e3);
             }
         }
-        let x = sources.iter().flat_map(|&row| &data.x[row * ncols..][..ncols]).copied().collect();
-        Data::new(x, sources.iter().map(|&row| data.y[row]).collect())
+        data.subset(&sources)
     }
 }
 

@@ -52,7 +52,7 @@ fn fit<E: linreg::Estimator>(
     model: &linreg::Model<E>,
     data: &Data,
     weights: Option<&[f64]>,
-) -> linreg::Result<linreg::Fit<E>> {
+) -> linreg::Result<linreg::Fit<E::Details>> {
     match weights {
         Some(weights) => model.fit(&data.view(), &Weighted::precision(&data.y, weights)),
         None => model.fit(&data.view(), &data.y),

@@ -1,7 +1,7 @@
 //! Models to loop over, and assertions on numbers.
 
-use linreg::{Estimator, InstructionSet, Model, Ols, OlsFit, backend};
-use linreg_tests::{Exact, METHODS, correct_digits};
+use linreg::{Direct, InstructionSet, Model, Ols, OlsFit, backend};
+use linreg_tests::{Data, Exact, METHODS, correct_digits};
 use proptest::test_runner::{Config, RngSeed};
 
 /// A small design whose fit is (7/5, 4/5), with RSS 18/5 and variances (18/25, 3/25).
@@ -25,7 +25,7 @@ pub fn on_each_backend<E: Clone>(model: Model<E>) -> Vec<Model<E>> {
 }
 
 /// [`everywhere`], by each method.
-pub fn every_way<E: Estimator>(model: Model<E>) -> Vec<Model<E>> {
+pub fn every_way<E: Direct>(model: Model<E>) -> Vec<Model<E>> {
     METHODS.into_iter().flat_map(|method| everywhere(model.clone().method(method))).collect()
 }
 
@@ -89,4 +89,47 @@ pub fn assert_says<T: std::fmt::Debug>(result: linreg::Result<T>, start: &str) {
 /// Each value as many times as [`W`] says.
 pub fn repeat(values: [f64; 5]) -> Vec<f64> {
     values.iter().zip(W).flat_map(|(&value, count)| vec![value; count as usize]).collect()
+}
+
+/// Agreement relative to the largest of `truth`.
+#[track_caller]
+pub fn assert_near(found: &[f64], truth: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), truth.len());
+    let size = truth.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+    for (index, (a, b)) in found.iter().zip(truth).enumerate() {
+        let agree = (a - b).abs() <= tolerance * size || (a.is_nan() && b.is_nan());
+        assert!(agree, "entry {index} is {a:e}; expected {b:e}, beside {size:e}");
+    }
+}
+
+/// 1, 2, 3, 4, 1, 2, …
+pub fn cycling_weights(nrows: usize) -> Vec<f64> {
+    (0..nrows).map(|row| (1 + row % 4) as f64).collect()
+}
+
+pub fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
+    rows.iter().map(|&row| values[row]).collect()
+}
+
+pub fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 {
+    values.into_iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>()
+        / weights.iter().sum::<f64>()
+}
+
+/// Each column's standard deviation, or its root mean square if it is not `centred`.
+pub fn scales(data: &Data, weights: &[f64], centred: bool) -> Vec<f64> {
+    let scale = |column: Vec<f64>| {
+        let mean = if centred { weighted_mean(column.iter().copied(), weights) } else { 0.0 };
+        weighted_mean(column.iter().map(|value| (value - mean).powi(2)), weights).sqrt()
+    };
+    (0..data.ncols()).map(|j| scale(data.column(j))).collect()
+}
+
+/// The same data, with each column in units far from the others' and the target times `unit`.
+pub fn in_other_units(data: &Data, unit: f64) -> Data {
+    let units = [1e-7, 3.0, 1e9, 0.01, 7e4];
+    let x = data
+        .rows()
+        .flat_map(|row| row.iter().zip(units.iter().cycle()).map(|(value, unit)| value * unit));
+    Data::new(x.collect(), data.y.iter().map(|y| y * unit).collect())
 }

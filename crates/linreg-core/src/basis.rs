@@ -1,44 +1,22 @@
 //! Functions of the input columns, evaluated a block at a time.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Block, MatrixView, Result};
+use crate::{Block, Error, MatrixView, Result, Sparse, Training};
 
 /// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
-pub trait Basis: Debug + Send + Sync + 'static {
-    /// The number of functions of `inputs` columns, saturating at `usize::MAX`.
+///
+/// Only the first three methods are required.
+pub trait Basis: Any + Debug + Send + Sync {
+    /// The number of functions of `inputs` columns, saturating at `usize::MAX`. A basis that has
+    /// yet to [`learn`](Self::learn) gives the least that it can be.
     fn width(&self, inputs: usize) -> usize;
 
     /// The name of a function, given the name of each input column.
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String;
-
-    /// Whether the functions are the input columns themselves, and so carry their rounding.
-    fn is_identity(&self) -> bool {
-        false
-    }
-
-    /// Whether all functions are pure numbers of one size, so that one with a tiny spread is
-    /// merely far from the data, and must not be standardised up to the rest.
-    fn is_unitless(&self) -> bool {
-        false
-    }
-
-    /// Checks the basis's options, and returns the basis to use in its place if it learns from
-    /// the data. `ranges` gives the least and the most of each input column.
-    fn learn(
-        &self,
-        _ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>,
-    ) -> Result<Option<Arc<dyn Basis>>> {
-        Ok(None)
-    }
-
-    /// The least magnitude that some value of a column must reach for its functions not to
-    /// underflow.
-    fn least_magnitude(&self) -> f64 {
-        0.0
-    }
 
     /// Writes `functions` at `rows` of `x` to [`Block::values_mut`], the first of them at 0.
     /// A function of a value that is not finite must not be finite.
@@ -51,4 +29,87 @@ pub trait Basis: Debug + Send + Sync + 'static {
         functions: Range<usize>,
         out: &mut Block,
     );
+
+    /// Checks the basis's options, and returns the basis to use in its place if it learns from
+    /// the data. The fit keeps that one.
+    ///
+    /// # Errors
+    ///
+    /// If an option is bad, or the data are.
+    fn learn(&self, _data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
+        Ok(None)
+    }
+
+    /// The columns that it reads, unless that is all of them, as numbers. Others may hold
+    /// anything, and new data with names may lack them.
+    fn inputs(&self) -> Option<&[Input]> {
+        None
+    }
+
+    /// Why a function is not finite at this complete row, if the basis can say.
+    fn refusal(&self, _x: &MatrixView<'_>, _row: usize) -> Option<Error> {
+        None
+    }
+
+    /// Whether the functions are the input columns themselves, and so carry their rounding.
+    fn is_identity(&self) -> bool {
+        false
+    }
+
+    /// Whether a function is one of a set of pure numbers of one size, so that a tiny spread
+    /// means only that it is far from the data, and must not be standardised up to the rest.
+    fn is_unitless(&self, _function: usize) -> bool {
+        false
+    }
+
+    /// The least magnitude that some value of an input must reach for its functions not to
+    /// underflow.
+    fn least_magnitude(&self, _input: usize) -> f64 {
+        0.0
+    }
+
+    /// A compact form, if nearly all functions are zero in each row.
+    #[doc(hidden)]
+    fn sparse(&self) -> Option<&Sparse> {
+        None
+    }
+}
+
+/// A column that a [`Basis`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Input {
+    /// Its index in `x`.
+    pub column: usize,
+    /// Whether it must hold text rather than numbers.
+    pub is_text: bool,
+}
+
+/// Some columns as they are, with text as zero: enough to tell which rows are complete.
+#[derive(Debug)]
+pub(crate) struct Selection(pub Vec<Input>);
+
+impl Basis for Selection {
+    fn width(&self, _: usize) -> usize {
+        self.0.len()
+    }
+
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+        input_name(self.0[function].column)
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        for (index, input) in self.0[functions].iter().enumerate() {
+            out.copy_input(x, rows.clone(), input.column, index);
+        }
+    }
+
+    fn inputs(&self) -> Option<&[Input]> {
+        Some(&self.0)
+    }
 }

@@ -81,9 +81,14 @@ impl Panel {
     /// Column 0 to read, beside column `j` to change.
     #[inline]
     pub(crate) fn first_and(&mut self, j: usize) -> (&[f64], &mut [f64]) {
+        self.earlier_and(0, j)
+    }
+
+    #[inline]
+    fn earlier_and(&mut self, earlier: usize, j: usize) -> (&[f64], &mut [f64]) {
         let len = self.padded_rows();
         let (before, from) = self.data.split_at_mut(j * self.stride);
-        (&before[..len], &mut from[..len])
+        (&before[earlier * self.stride..][..len], &mut from[..len])
     }
 
     /// Copies part of `source`, through `maps` if given, to the columns from `at` on.
@@ -117,12 +122,14 @@ pub struct Block {
     pub(crate) high: Panel,
     pub(crate) low: Panel,
     pub(crate) isa: InstructionSet,
+    /// The column of value 0.
+    first: usize,
 }
 
 impl Block {
     pub(crate) fn new(isa: InstructionSet, nrows: usize, ncols: usize, exact: bool) -> Self {
         let low = Panel::zeros(nrows, if exact { ncols } else { 0 });
-        Self { high: Panel::zeros(nrows, ncols), low, isa }
+        Self { high: Panel::zeros(nrows, ncols), low, isa, first: 1 }
     }
 
     pub(crate) fn is_exact(&self) -> bool {
@@ -148,6 +155,7 @@ impl Block {
         self.clear_padding();
     }
 
+    #[inline(always)]
     pub(crate) fn get(&self, i: usize, j: usize) -> Dd {
         Dd { hi: self.high.column(j)[i], lo: self.low.column(j)[i] }
     }
@@ -157,9 +165,35 @@ impl Block {
         parts.zip(values).for_each(|((hi, lo), value)| (*hi, *lo) = (value.hi, value.lo));
     }
 
-    /// The high and the low parts of value column `index`, for a [`crate::Basis`] to fill.
+    pub(crate) fn copy_column(&mut self, j: usize, (source, from): (&Self, usize)) {
+        self.high.column_mut(j).copy_from_slice(source.high.column(from));
+        self.low.column_mut(j).copy_from_slice(source.low.column(from));
+    }
+}
+
+/// What a [`Basis`](crate::Basis) uses. Each value is the sum of a high and a low part. Low parts
+/// start at zero, and most bases leave them so.
+impl Block {
+    /// The high and the low parts of value column `index`.
+    pub fn values(&self, index: usize) -> (&[f64], &[f64]) {
+        (self.high.column(self.first + index), self.low.column(self.first + index))
+    }
+
+    /// The same, to fill.
     pub fn values_mut(&mut self, index: usize) -> (&mut [f64], &mut [f64]) {
-        (self.high.column_mut(index + 1), self.low.column_mut(index + 1))
+        (self.high.column_mut(self.first + index), self.low.column_mut(self.first + index))
+    }
+
+    /// A block of as many rows, with `width` value columns of zeros.
+    pub fn scratch(&self, width: usize) -> Self {
+        Self { first: 0, ..Self::new(self.isa, self.high.nrows, width, true) }
+    }
+
+    /// Lets `fill` write to the value columns from `index` on, as if they were the first.
+    pub fn from_column(&mut self, index: usize, fill: impl FnOnce(&mut Self)) {
+        self.first += index;
+        fill(self);
+        self.first -= index;
     }
 
     /// Copies column `input` of `x` to value column `index`, and returns it to be changed.
@@ -170,8 +204,40 @@ impl Block {
         input: usize,
         index: usize,
     ) -> &mut [f64] {
-        self.high.read(self.isa, x, (rows, input..input + 1), None, index + 1);
-        self.high.column_mut(index + 1)
+        self.copy_inputs(x, rows, input..input + 1, index);
+        self.values_mut(index).0
+    }
+
+    /// Copies some columns of `x` to the value columns from `index` on.
+    pub fn copy_inputs(
+        &mut self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        inputs: Range<usize>,
+        index: usize,
+    ) {
+        self.high.read(self.isa, x, (rows, inputs), None, self.first + index);
+    }
+
+    /// Copies a value column of another block to value column `index`.
+    pub fn copy_values(&mut self, index: usize, (source, from): (&Self, usize)) {
+        self.copy_column(self.first + index, (source, source.first + from));
+    }
+
+    /// Multiplies value column `index` by one of another block, in double-double.
+    pub fn multiply(&mut self, index: usize, (source, from): (&Self, usize)) {
+        kernel::multiply(self.isa, self.values_mut(index), source.values(from));
+    }
+
+    /// Writes the product of two earlier value columns to `index`, in double-double.
+    pub fn write_product(&mut self, index: usize, [a, b]: [usize; 2]) {
+        let [index, a, b] = [index, a, b].map(|j| self.first + j);
+        for panel in [&mut self.high, &mut self.low] {
+            let (source, product) = panel.earlier_and(a, index);
+            product.copy_from_slice(source);
+        }
+        let (high, low) = (self.high.earlier_and(b, index), self.low.earlier_and(b, index));
+        kernel::multiply(self.isa, (high.1, low.1), (high.0, low.0));
     }
 
     /// Writes the given `powers` of column `input` of `x`, in double-double, to the value
@@ -185,6 +251,12 @@ impl Block {
         index: usize,
     ) {
         self.copy_input(x, rows, input, index);
-        kernel::raise(self, index + 1, powers);
+        kernel::raise(self, self.first + index, powers);
+    }
+
+    /// The instruction set that the fit runs on.
+    #[doc(hidden)]
+    pub fn isa(&self) -> InstructionSet {
+        self.isa
     }
 }

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use crate::kernel;
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dd, Error, Result, Table};
+use crate::{Affine, Block, Dd, Error, Result, Sparse, Table};
 
-/// Columns read at a time, so that a block stays in cache however wide the table is.
-const BAND: usize = 32;
+/// Columns read at a time, so that a block stays in cache however wide the table is. A basis
+/// gets more, because its functions share work.
+fn band(table: &Table<'_>) -> usize {
+    if table.has_basis() { 256 } else { 32 }
+}
 
 /// `(level + Σⱼ weights[j]·maps[j](φⱼ))·unit`.
 ///
@@ -33,7 +36,13 @@ impl Combination {
     ///
     /// Names the first cell that the table's rules refuse, or the first value that overflows.
     pub fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        let width = table.features().min(BAND) + 1;
+        let sparse = table.sparse().map(|sparse| {
+            let level =
+                self.weights.iter().zip(&self.maps).map(|(&weight, map)| weight * map.offset);
+            (sparse, table.with_basis(Some(&*sparse.compact)), self.level + level.sum())
+        });
+        let width = 1 + sparse
+            .map_or(table.features().min(band(table)), |(_, compact, _)| compact.features());
         let plan = Plan::new(table.nrows(), 128, 0, table.features() + 2);
         let mut values = Vec::new();
         values
@@ -50,7 +59,15 @@ impl Combination {
             |(block, sums), segment| {
                 let mut part = Vec::with_capacity(segment.len());
                 for rows in plan.blocks(segment) {
-                    self.sum(table, rows.clone(), block, sums);
+                    match &sparse {
+                        Some((sparse, compact, level)) => {
+                            compact.read(rows.clone(), 0..compact.features(), None, block);
+                            sums.start_sums(rows.len(), *level);
+                            self.add_sparse(sparse, block, sums);
+                            compact.mark(block, compact.features(), sums.high.column_mut(0));
+                        }
+                        None => self.sum(table, rows.clone(), block, sums),
+                    }
                     part.extend(sums.high.column(0).iter().map(|sum| sum * self.unit));
                     let first = part.len() - rows.len();
                     check(table, rows, &mut part[first..])?;
@@ -62,12 +79,28 @@ impl Combination {
         Ok(values)
     }
 
+    /// In double-double, because the offsets have gone into the level.
+    fn add_sparse(&self, sparse: &Sparse, block: &Block, sums: &mut Block) {
+        let weight = |function: usize| self.weights[function].scaled(self.maps[function].scale);
+        for &(function, column) in &sparse.fixed {
+            kernel::add_multiple_extended((sums, 0), weight(function), (block, column + 1));
+        }
+        kernel::dispatch!(block.isa, |_| for i in 0..block.high.nrows() {
+            let mut sum = sums.get(i, 0);
+            for (function, value) in sparse.moving.iter().filter_map(|slot| slot.at(block, i)) {
+                sum += weight(function) * value;
+            }
+            sums.high.column_mut(0)[i] = sum.hi;
+        });
+    }
+
     fn sum(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
         sums.start_sums(rows.len(), self.level);
-        for (band, (maps, weights)) in
-            self.maps.chunks(BAND).zip(self.weights.chunks(BAND)).enumerate()
+        let band = band(table);
+        for (index, (maps, weights)) in
+            self.maps.chunks(band).zip(self.weights.chunks(band)).enumerate()
         {
-            let columns = band * BAND..band * BAND + maps.len();
+            let columns = index * band..index * band + maps.len();
             table.read(rows.clone(), columns, (!block.is_exact()).then_some(maps), block);
             if block.is_exact() {
                 kernel::standardise(block, maps, false);

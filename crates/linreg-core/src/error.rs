@@ -48,6 +48,32 @@ pub enum Error {
     #[error("names[{index}] is {name:?}, which is already the name of another coefficient")]
     RepeatedName { index: usize, name: String },
 
+    /// A named column is missing, repeated or of the wrong kind.
+    #[error("column {name:?} {problem}")]
+    BadColumn { name: String, problem: &'static str },
+
+    /// A named column is longer or shorter than the first.
+    #[error("column {name:?} has {found} rows; expected {expected}, like the first column")]
+    ColumnLength { name: String, found: usize, expected: usize },
+
+    /// A name or an index matches nothing.
+    #[error("there is no {what} {name}; expected one of {known}")]
+    Unknown { what: &'static str, name: String, known: String },
+
+    /// A basis cannot take a value: an unseen level, say.
+    #[error("column {column:?} is {value} at row {row}; expected {expected}")]
+    BadValue { column: String, row: usize, value: String, expected: String },
+
+    /// A whole number is outside a range that depends on the data.
+    #[error("{argument} is {value}; expected {least} to {most}, {reason}")]
+    BadCount {
+        argument: &'static str,
+        value: usize,
+        least: usize,
+        most: usize,
+        reason: &'static str,
+    },
+
     /// No row is left to fit.
     #[error(
         "none of the {nrows} rows of x can be used with column {target} of y: each has a missing value or zero weight"
@@ -94,7 +120,7 @@ pub enum Error {
     #[error("models[{index}] cannot be compared: {reason}")]
     Incomparable { index: usize, reason: &'static str },
 
-    /// An optimiser stopped short of a maximum.
+    /// An optimiser stopped short of its optimum.
     #[error("{what} did not converge in {steps} steps; {advice}")]
     NotConverged { what: &'static str, steps: usize, advice: &'static str },
 

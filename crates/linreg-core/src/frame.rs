@@ -21,6 +21,17 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Multiplies each column by 2 to its exponent and then subtracts its shift, and multiplies
+    /// the square root of each weight by 2 to `root_exponent`.
+    pub fn new(columns: impl IntoIterator<Item = (i32, f64)>, root_exponent: i32) -> Self {
+        let map = |(exponent, shift): (i32, f64)| Affine {
+            scale: times_power_of_two(1.0, exponent),
+            offset: Dd::from(-shift),
+        };
+        let maps = columns.into_iter().map(map).collect();
+        Self { maps, root_scale: times_power_of_two(1.0, root_exponent), surveyed: 0 }
+    }
+
     /// A frame from a few rows, which the pass corrects if they mislead.
     pub fn guess(table: &Table<'_>) -> Result<Self> {
         const SAMPLE_ROWS: usize = 16;

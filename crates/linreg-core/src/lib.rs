@@ -23,9 +23,10 @@ mod stats;
 mod sweep;
 mod table;
 mod tiled;
+mod training;
 mod transposed;
 
-pub use basis::Basis;
+pub use basis::{Basis, Input};
 pub use block::{Block, Panel};
 pub use combine::Combination;
 pub use dd::{Dd, ROUNDING_UNIT, exponent_of, times_power_of_two};
@@ -33,15 +34,22 @@ pub use engine::{Backend, Engine};
 pub use error::{Error, Result};
 pub use frame::Frame;
 pub use input::{
-    Columns, DesignMatrix, MatrixView, Native, Number, Observed, Row, Target, WeightKind, Weighted,
+    Columns, DesignMatrix, Label, MatrixView, NamedColumns, Native, Number, Observed, Row, Target,
+    Text, WeightKind, Weighted,
 };
 pub use kernel::{Affine, InstructionSet};
-pub use matrix::{Matrix, dot, norm};
-pub use pass::{CrossProducts, Rounding, Summation, Whitening};
-pub use schedule::{map_each, wake_threads};
+pub use matrix::{Matrix, dot, norm, patternless};
+pub use pass::{CrossProducts, Projection, Rounding, Scores, Slot, Sparse, Summation, Whitening};
+pub use schedule::{for_each_chunk, map_each, map_if_worthwhile, wake_threads};
 pub use solver::{Operand, Solve, Solver, Svd};
 pub use stats::SufficientStats;
 pub use sweep::Sweep;
-pub use table::{Missing, Rows, Table, Tally};
+pub use table::{Missing, Rows, Shape, Table, Tally};
 pub use tiled::Tiled;
-pub use transposed::{ColumnMoments, Transposed};
+pub use training::Training;
+pub use transposed::{ColumnMoments, Transposed, outer_products};
+
+/// What a column that has no name is called: `x1`, `x2` and so on.
+pub fn default_name(column: usize) -> String {
+    format!("x{}", column + 1)
+}

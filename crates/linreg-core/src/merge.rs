@@ -19,12 +19,11 @@ impl SufficientStats {
         )
     }
 
-    /// The summary of the rows of both, which must have the same columns.
-    pub fn merged(&self, other: &Self) -> Self {
+    /// The summary of the rows of both, which must have the same columns and this rounding.
+    pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2]) -> Self {
         let frame = self.frame_with(other);
         let mut sums = self.sums_in(&frame);
         sums.iter_mut().zip(other.sums_in(&frame)).for_each(|(sum, term)| *sum += term);
-        let (mine, theirs) = (self.products.rounding, other.products.rounding);
         let rounding = Rounding {
             products: mine.products.max(theirs.products).hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
             energy: mine.energy.max(theirs.energy),

@@ -87,9 +87,22 @@ pub fn map_each<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + 
     items.into_iter().map(work).collect()
 }
 
+/// [`map_each`], but on the calling thread unless all of it takes enough `cycles`.
+pub fn map_if_worthwhile<T: Send, U: Send>(
+    items: Vec<T>,
+    cycles: usize,
+    work: impl Fn(T) -> U + Send + Sync,
+) -> Vec<U> {
+    if cycles >= 2 * WORTH_THREADS {
+        map_each(items, work)
+    } else {
+        items.into_iter().map(work).collect()
+    }
+}
+
 /// Calls `work` on each run of `len` items, with its index; on threads if all of it takes
 /// enough `cycles`.
-pub(crate) fn for_each_chunk<T: Send>(
+pub fn for_each_chunk<T: Send>(
     items: &mut [T],
     len: usize,
     cycles: usize,

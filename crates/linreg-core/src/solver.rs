@@ -31,6 +31,12 @@ pub trait Solver: Send + Sync + 'static {
     /// converge.
     fn svd(&self, a: &Matrix) -> Option<Svd>;
 
+    /// The eigenvalues, in any order, and the eigenvectors of a finite positive semidefinite
+    /// matrix, or `None` if they do not converge.
+    fn eigen(&self, a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
+        self.svd(a).map(|Svd { values, v, .. }| (values, v))
+    }
+
     /// Replaces `b` by the solution of a system in the upper triangular `R`, whose diagonal has
     /// no zero.
     fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix);

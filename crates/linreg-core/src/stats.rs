@@ -42,13 +42,28 @@ impl SufficientStats {
     ) -> Result<Self> {
         // Each new shift gains some 14 digits on the mean.
         let (mut shifts_left, mut may_lift) = (24, table.weight_kind().is_some());
+        let sparse = table.sparse().filter(|_| matches!(summation, Summation::Extended));
+        let is_fixed = sparse.map(|sparse| sparse.is_fixed(table));
+        // A shift would fill in the zeros of a sparse column.
+        let may_shift = |j: usize| is_fixed.as_ref().is_none_or(|is_fixed| is_fixed[j]);
         loop {
-            let summed = pass::sum(&Framed { table, frame: &frame }, summation, engine);
+            let summed = match sparse {
+                Some(sparse) => {
+                    (0..table.ncols())
+                        .filter(|&j| !may_shift(j))
+                        .for_each(|j| frame.maps[j].offset = Dd::ZERO);
+                    pass::sparse::sum(table, sparse, &frame)
+                }
+                None => pass::sum(&Framed { table, frame: &frame }, summation, engine),
+            };
             let stats = summed.map(|(products, tally)| Self::new(frame, tally, products));
             frame = match stats {
                 Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
-                    if shifts_left > 0 && stats.is_off_centre(allowed) {
+                    if shifts_left > 0
+                        && (0..table.ncols())
+                            .any(|j| may_shift(j) && stats.is_off_centre(j, allowed))
+                    {
                         shifts_left -= 1;
                         stats.centred_frame()
                     } else if !stats.is_in_range() && std::mem::take(&mut may_lift) {
@@ -113,6 +128,31 @@ impl SufficientStats {
         pass::times_rows(&Framed { table, frame: &self.frame }, combinations, table.isa)
     }
 
+    /// The sum of squares of `intercept` plus the columns times these `weights`.
+    pub fn squares_of(&self, intercept: Dd, weights: &[Dd], engine: &Engine) -> f64 {
+        let mut halves = vec![Dd::ZERO; weights.len() + 1];
+        engine.isa.run(
+            #[inline(always)]
+            || {
+                let mut all = vec![intercept];
+                for (j, &weight) in weights.iter().enumerate() {
+                    all[0] += weight * Dd::from(self.frame.shift(j));
+                }
+                all.extend(weights);
+                let used =
+                    || all.iter().copied().enumerate().filter(|(_, weight)| *weight != Dd::ZERO);
+                used().for_each(|(j, weight)| {
+                    engine.isa.add_multiple(&mut halves, weight, self.products.column(j))
+                });
+                let mut sum = Dd::ZERO;
+                for (j, weight) in used() {
+                    sum += weight * (halves[j].scaled(2.0) - weight * self.products.column(j)[j]);
+                }
+                sum.hi.max(0.0)
+            },
+        )
+    }
+
     /// The frame with each shift moved to its column's mean.
     pub fn centred_frame(&self) -> Frame {
         let mut frame = self.frame.clone();
@@ -147,20 +187,18 @@ impl SufficientStats {
         SAFE.contains(&weight) && (0..self.offsets.len()).all(|j| SAFE.contains(&self.magnitude(j)))
     }
 
-    /// Whether some shift inflates a sum of squares more than `allowed` times, and can be moved.
-    fn is_off_centre(&self, allowed: f64) -> bool {
-        (0..self.offsets.len()).any(|j| {
-            let (shifted, from_offset) =
-                (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
-            shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
-        })
+    /// Whether a column's shift inflates its squares more than `allowed` times, and can be moved.
+    fn is_off_centre(&self, j: usize, allowed: f64) -> bool {
+        let (shifted, from_offset) =
+            (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
+        shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
     }
 }
 
 /// The rows √w·[1 | Φ − shift | T − shift], scaled.
-struct Framed<'a> {
-    table: &'a Table<'a>,
-    frame: &'a Frame,
+pub(crate) struct Framed<'a> {
+    pub table: &'a Table<'a>,
+    pub frame: &'a Frame,
 }
 
 impl Rows for Framed<'_> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::frame::{map_for, root_scale_for};
 use crate::kernel::{self, Strided};
 use crate::pass::{self, Rows};
-use crate::schedule::Plan;
+use crate::schedule::{Plan, map_if_worthwhile};
 use crate::{
     Affine, Block, CrossProducts, Dd, Engine, Matrix, MatrixView, Result, Summation, Table, Tally,
     exponent_of,
@@ -30,7 +30,8 @@ pub struct ColumnMoments {
 #[derive(Debug)]
 pub struct Transposed<'a> {
     table: &'a Table<'a>,
-    pub(crate) usable: Vec<usize>,
+    /// The rows of the table that are in use.
+    pub usable: Vec<usize>,
     /// The scaled square root of each usable row's weight.
     pub roots: Vec<Dd>,
     /// The roots were multiplied by 2 to this power.
@@ -86,18 +87,62 @@ impl<'a> Transposed<'a> {
 
     /// The moments of every column.
     pub fn moments(&self) -> Result<Vec<ColumnMoments>> {
-        let (weight, count) = (self.weight(), self.usable.len());
+        let weight = self.weight();
         self.for_each_band(self.table.ncols(), |columns, block, moments| {
-            self.read(columns.clone(), block);
-            let maps: Vec<Affine> =
-                (1..=columns.len()).map(|j| map_for(kernel::extent(block, j, count))).collect();
-            self.standardise(&maps, block);
-            moments.extend((1..).zip(maps).map(|(j, Affine { scale, offset })| {
-                let sum = kernel::dot_extended((block, 0), (block, j));
-                let squares = kernel::dot_extended((block, j), (block, j)) - sum * sum / weight;
-                ColumnMoments { scale, mean: sum / weight - offset, squares: squares.hi.max(0.0) }
-            }));
+            moments.extend(
+                self.describe(columns, weight, block).into_iter().map(|(moments, _)| moments),
+            );
         })
+    }
+
+    /// Fills `out` with the columns from `first` on, each at its own scale and, if `is_centred`,
+    /// less its mean. Returns their moments.
+    pub fn copy(&self, first: usize, is_centred: bool, out: &mut [f64]) -> Vec<ColumnMoments> {
+        const BANDS_PER_TASK: usize = 8;
+        let (nrows, weight, cycles) = (self.usable.len(), self.weight(), 8 * out.len());
+        let tasks = out.chunks_mut(BANDS_PER_TASK * BAND * nrows).enumerate().collect();
+        let parts = map_if_worthwhile(tasks, cycles, |(task, out): (usize, &mut [f64])| {
+            let width = BAND.min(out.len() / nrows);
+            let (mut block, mut all) =
+                (Block::new(self.table.isa, self.table.nrows(), width + 1, true), Vec::new());
+            for (band, out) in (task * BANDS_PER_TASK..).zip(out.chunks_mut(BAND * nrows)) {
+                let columns = first + band * BAND..first + band * BAND + out.len() / nrows;
+                let described = self.describe(columns, weight, &mut block);
+                for (j, ((moments, shift), out)) in
+                    (1..).zip(described.into_iter().zip(out.chunks_mut(nrows)))
+                {
+                    let level = if is_centred { shift - moments.mean } else { shift };
+                    out.copy_from_slice(block.high.column(j));
+                    kernel::add_multiple(block.isa, out, level.hi, block.high.column(0));
+                    all.push(moments);
+                }
+            }
+            all
+        });
+        parts.concat()
+    }
+
+    /// Reads `columns`, scaled and shifted. Returns the moments and the shift of each.
+    fn describe(
+        &self,
+        columns: Range<usize>,
+        weight: Dd,
+        block: &mut Block,
+    ) -> Vec<(ColumnMoments, Dd)> {
+        self.read(columns.clone(), block);
+        let maps: Vec<Affine> = (1..=columns.len())
+            .map(|j| map_for(kernel::extent(block, j, self.usable.len())))
+            .collect();
+        self.standardise(&maps, block);
+        let describe = |(j, Affine { scale, offset })| {
+            let sum = kernel::dot_extended((block, 0), (block, j));
+            let squares = kernel::dot_extended((block, j), (block, j)) - sum * sum / weight;
+            (
+                ColumnMoments { scale, mean: sum / weight - offset, squares: squares.hi.max(0.0) },
+                -offset,
+            )
+        };
+        (1..).zip(maps).map(describe).collect()
     }
 
     /// Some of the table's columns.
@@ -221,6 +266,46 @@ impl Rows for Features<'_> {
                 );
             }
         }
+        block.clear_padding();
+        Ok(Tally::default())
+    }
+}
+
+/// `BBᵀ`, where `B` is `matrix` with each column times its entry of `scales`.
+///
+/// # Errors
+///
+/// None that a matrix in memory can cause.
+pub fn outer_products(matrix: &Matrix, scales: &[f64], engine: &Engine) -> Result<Matrix> {
+    let turned = MatrixView::row_major(matrix.as_slice(), matrix.ncols(), matrix.nrows())?;
+    let (sums, _) = pass::sum(&Scaled { turned, scales }, Summation::BackendGram, engine)?;
+    Ok(Matrix::from_fn(matrix.nrows(), matrix.nrows(), |i, j| sums.column(i.max(j))[i.min(j)].hi))
+}
+
+struct Scaled<'a> {
+    turned: MatrixView<'a>,
+    scales: &'a [f64],
+}
+
+impl Rows for Scaled<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.turned.nrows(), self.turned.ncols())
+    }
+
+    fn needs_low_parts(&self) -> bool {
+        false
+    }
+
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
+        block.set_rows(rows.len());
+        block.high.read(block.isa, &self.turned, (rows.clone(), 0..self.turned.ncols()), None, 0);
+        kernel::dispatch!(block.isa, |_| for j in 0..block.high.ncols() {
+            for (value, scale) in
+                block.high.column_mut(j).iter_mut().zip(&self.scales[rows.clone()])
+            {
+                *value *= scale;
+            }
+        });
         block.clear_padding();
         Ok(Tally::default())
     }

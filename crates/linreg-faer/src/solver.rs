@@ -2,6 +2,7 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::evd;
 use faer::linalg::householder::make_householder_in_place;
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
@@ -138,6 +139,29 @@ impl Solver for Faer {
         )
         .ok()?;
         Some(Svd { u, values, v })
+    }
+
+    fn eigen(&self, a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
+        let size = a.nrows();
+        let (mut values, mut vectors) = (vec![0.0; size], Matrix::zeros(size, size));
+        let mut scratch = MemBuffer::new(evd::self_adjoint_evd_scratch::<f64>(
+            size,
+            evd::ComputeEigenvectors::Yes,
+            Par::Seq,
+            Default::default(),
+        ));
+        let diagonal = ColMut::from_slice_mut(&mut values).as_diagonal_mut();
+        let stack = MemStack::new(&mut scratch);
+        evd::self_adjoint_evd(
+            view(a),
+            diagonal,
+            Some(view_mut(&mut vectors)),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .ok()?;
+        Some((values, vectors))
     }
 
     fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix) {

@@ -1,23 +1,81 @@
 //! Checks on scalar arguments.
 
+use std::ops::RangeInclusive;
+
 use linreg_core::{Error, Result};
 
 pub(crate) fn positive(argument: &'static str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        Ok(())
-    } else {
-        Err(Error::OutOfRange { argument, value, expected: "a positive, finite number" })
-    }
+    that(value > 0.0 && value.is_finite(), argument, value, "a positive, finite number")
 }
 
 pub(crate) fn probability(argument: &'static str, value: f64) -> Result<()> {
-    if value > 0.0 && value < 1.0 {
+    that(value > 0.0 && value < 1.0, argument, value, "a number between 0 and 1, such as 0.95")
+}
+
+pub(crate) fn not_negative(argument: &'static str, value: f64) -> Result<()> {
+    that(value >= 0.0 && value.is_finite(), argument, value, "a finite number, zero or more")
+}
+
+pub(crate) fn none_negative(argument: &'static str, values: &[f64]) -> Result<()> {
+    values.iter().enumerate().try_for_each(|(row, &value)| {
+        let expected = "a finite number, zero or more";
+        not_negative(argument, value).map_err(|_| Error::BadEntry {
+            argument,
+            row,
+            column: 0,
+            value,
+            expected,
+        })
+    })
+}
+
+pub(crate) fn that(
+    holds: bool,
+    argument: &'static str,
+    value: f64,
+    expected: &'static str,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::OutOfRange { argument, value, expected }) }
+}
+
+pub(crate) fn count(
+    argument: &'static str,
+    value: usize,
+    allowed: RangeInclusive<usize>,
+    reason: &'static str,
+) -> Result<()> {
+    let (least, most) = (*allowed.start(), *allowed.end());
+    if allowed.contains(&value) {
         Ok(())
     } else {
-        Err(Error::OutOfRange {
-            argument,
-            value,
-            expected: "a number between 0 and 1, such as 0.95",
-        })
+        Err(Error::BadCount { argument, value, least, most, reason })
     }
+}
+
+pub(crate) fn length(
+    argument: &'static str,
+    found: usize,
+    expected: usize,
+    reason: &'static str,
+) -> Result<()> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(Error::Mismatch { argument, unit: "entries", found, expected, reason })
+    }
+}
+
+/// The first few names, for a message.
+pub(crate) fn list(names: &[String]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The q of a Minkowski loss.
+pub(crate) fn power(q: f64) -> Result<()> {
+    that(q >= 1.0 && q.is_finite(), "q", q, "a finite number, 1 or more")
 }

@@ -4,8 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use linreg_core::WeightKind;
 
-use crate::solve::Intercept;
-use crate::{Fit, OlsFit, Posterior, RidgeFit};
+use crate::{Fit, MinkowskiFit, NnlsFit, Norm, OlsFit, PcrFit, Posterior, Shrunk};
 
 /// Longer lists of aliased names are cut short; the table marks each one anyway.
 const NAMES_IN_A_NOTE: usize = 20;
@@ -52,24 +51,87 @@ impl Display for OlsFit {
     }
 }
 
-impl Display for RidgeFit {
+impl<N: Norm> Display for Fit<Shrunk<N>> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let objective = self.design().objective;
-        let covered = if objective.intercept == Intercept::Penalised {
-            "(intercept² + ‖slopes‖²)"
-        } else {
-            "‖slopes‖²"
+        let (penalty, loss) = (self.penalty(), self.loss());
+        let is_covered = penalty.covers_intercept && self.has_intercept();
+        let [l1, l2] = match is_covered {
+            true => ["(|intercept| + ‖slopes‖₁)", "(intercept² + ‖slopes‖²)"],
+            false => ["‖slopes‖₁", "‖slopes‖²"],
         };
-        writeln!(
+        let lambda = if self.curve().is_some() {
+            number(penalty.lambda, 6)
+        } else {
+            format!("{:?}", penalty.lambda)
+        };
+        match self.ratio() {
+            None => write!(f, "Ridge: minimises {loss} + {lambda}·{l2}")?,
+            Some(1.0) => write!(f, "Lasso: minimises {loss}/(2n) + {lambda}·{l1}")?,
+            Some(ratio) => {
+                let divisor = if penalty.scales_target { "(2·sd y)" } else { "2" };
+                write!(
+                    f,
+                    "Elastic net: minimises {loss}/(2n) + {lambda}·({ratio:?}·{l1} + (1 − {ratio:?})·{l2}/{divisor})"
+                )?;
+            }
+        }
+        write!(
             f,
-            "Ridge: minimises {} + {:?}·{covered}, in raw units\n",
-            self.loss(),
-            objective.lambda
+            "{}",
+            if penalty.is_standardized { ", on standardised slopes" } else { ", in raw units" }
         )?;
-        self.write_table(f, &[("estimate", numbers(self.coefficients(), 6))])?;
-        writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
-        writeln!(f, "{}", self.explained())?;
-        self.write_accuracy_and_notes(f)
+        write!(
+            f,
+            "{}",
+            if penalty.factors.is_some() { ", with a factor for each slope" } else { "" }
+        )?;
+        self.chosen_by().map_or(Ok(()), |criterion| write!(f, "\nλ was chosen by {criterion}"))?;
+        let size = match self.ratio() {
+            None => format!("effective degrees of freedom {}", number(self.estimate.dof, 4)),
+            Some(_) => self.sparsity(),
+        };
+        self.write_estimates(f, &size)
+    }
+}
+
+impl Display for NnlsFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "Non-negative least squares: minimises {} with slopes ≥ 0", self.loss())?;
+        self.write_estimates(f, &self.sparsity())
+    }
+}
+
+impl Display for PcrFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (count, units) = (
+            self.components().ncols(),
+            if self.is_standardized() { "standardised" } else { "raw" },
+        );
+        write!(
+            f,
+            "Principal components regression: minimises {} on {count} components of the {units} columns",
+            self.loss()
+        )?;
+        let share: f64 = self.explained_variance_ratio().iter().take(count).sum();
+        self.write_estimates(f, &format!("share of the columns' variance {}", number(share, 4)))?;
+        let note =
+            "\nNote: the last component ties with the next, so other components would do as well.";
+        f.write_str(if self.accuracy().digits < 1.0 { note } else { "" })
+    }
+}
+
+impl Display for MinkowskiFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let terms = match self.design().weight_kind {
+            None => "Σ|residual|",
+            Some(WeightKind::Sigmas) => "Σ|residual/sigma|",
+            Some(_) => "Σ weight·|residual|",
+        };
+        write!(f, "Minkowski regression: minimises {terms}^{:?}", self.q())?;
+        self.write_estimates(f, &format!("loss {}", number(self.total_loss(), 6)))?;
+        let note =
+            "\nNote: other coefficients have the same loss; these are midway between some of them.";
+        f.write_str(if self.estimator.has_ties { note } else { "" })
     }
 }
 
@@ -124,6 +186,19 @@ impl<E> Fit<E> {
             Some(WeightKind::Sigmas) => "RSS weighted by 1/sigma²",
             Some(_) => "RSS weighted by precisions",
         }
+    }
+
+    /// What follows the objective of a fit that has no standard errors.
+    fn write_estimates(&self, f: &mut Formatter<'_>, remark: &str) -> fmt::Result {
+        f.write_str("\n\n")?;
+        self.write_table(f, &[("estimate", numbers(self.coefficients(), 6))])?;
+        writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
+        writeln!(f, "{}, {remark}", self.explained())?;
+        self.write_accuracy_and_notes(f)
+    }
+
+    fn sparsity(&self) -> String {
+        format!("{} of {} slopes are not zero", self.support().len(), self.slopes().len())
     }
 
     fn sample_size(&self) -> String {
@@ -200,7 +275,7 @@ fn numbers(values: &[f64], digits: i32) -> Vec<String> {
 }
 
 /// To `digits` significant digits, with an exponent only where that is shorter.
-fn number(value: f64, digits: i32) -> String {
+pub(crate) fn number(value: f64, digits: i32) -> String {
     if value == 0.0 || !value.is_finite() {
         return (value + 0.0).to_string();
     }

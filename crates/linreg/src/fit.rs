@@ -4,17 +4,18 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
-    Affine, Backend, Combination, Dd, DesignMatrix, Frame, MatrixView, Observed, Result,
+    Affine, Backend, Basis, Combination, Dd, DesignMatrix, Frame, MatrixView, Observed, Result,
     SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
 };
 
 use crate::Accuracy;
+use crate::model::Options;
 use crate::names::InputNames;
 use crate::reading::Reading;
 use crate::solve::{Design, Estimate, Intercept};
 
-/// A fitted model: [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`]. Printing it
-/// gives a table.
+/// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
+/// Printing it gives a table.
 ///
 /// Methods that need rows take `x` and `y` again. Coefficients and
 /// predictions are always finite, except the NaN of a dropped row.
@@ -49,10 +50,6 @@ impl Common {
         }
     }
 
-    pub fn with_condition_number(self, known: f64) -> Self {
-        Self { condition_number: OnceLock::from(known), ..self }
-    }
-
     fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
         self.reading.table_of_width(x, self.inputs)
     }
@@ -75,27 +72,19 @@ impl Common {
         }
     }
 
-    fn residuals(
-        &self,
-        estimate: &Estimate,
-        x: MatrixView<'_>,
-        observed: Observed<'_>,
-    ) -> Result<Vec<f64>> {
-        let features = self.table(x)?;
-        let table = features.with_targets(observed, &[0])?;
+    fn residuals(&self, estimate: &Estimate, table: &Table<'_>) -> Result<Vec<f64>> {
         // The level comes off the target first: a prediction would be rounded at its size.
         let mut combination = self.combination(estimate);
         let level = combination.level.hi * combination.unit;
         combination.level = Dd::from(combination.level.lo);
-        let mut values = combination.evaluate(&features)?;
+        let mut values = combination.evaluate(&table.without_targets())?;
         table.subtract_from_target(&mut values, level)?;
         Ok(values)
     }
 
     /// Sums the residuals as a column of their own, which gives their weights, missing values
     /// and range the same care as in a fit.
-    fn score(&self, estimate: &Estimate, x: MatrixView<'_>, observed: Observed<'_>) -> Result<f64> {
-        let residuals = self.residuals(estimate, x, observed)?;
+    fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
         let Reading { missing, engine, .. } = &self.reading;
         let table = Table::new(residuals.as_view("x")?, None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
@@ -146,6 +135,11 @@ impl<E> Fit<E> {
         &self.coefficients[usize::from(self.has_intercept())..]
     }
 
+    /// The indices of the slopes that are not zero.
+    pub fn support(&self) -> Vec<usize> {
+        (0..self.slopes().len()).filter(|&j| self.slopes()[j] != 0.0).collect()
+    }
+
     /// Whether the first coefficient is an intercept.
     pub fn has_intercept(&self) -> bool {
         self.design().objective.intercept != Intercept::Absent
@@ -164,6 +158,11 @@ impl<E> Fit<E> {
         self.names().iter().position(|known| known == name).map(|index| self.coefficients[index])
     }
 
+    /// The basis with all that it has learnt, if it is of type `B`.
+    pub fn basis<B: Basis>(&self) -> Option<&B> {
+        (self.common.reading.basis.as_deref()? as &dyn std::any::Any).downcast_ref()
+    }
+
     /// The prediction for each row of `x`, or NaN for a row that is dropped.
     ///
     /// # Errors
@@ -171,7 +170,7 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.common.combination(&self.estimate).evaluate(&self.common.table(x.as_view("x")?)?)
+        self.predict_table(&self.table(x.as_view("x")?)?)
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
@@ -184,7 +183,7 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.common.residuals(&self.estimate, x.as_view("x")?, y.observed()?.single()?)
+        self.residuals_of(&self.table_with(x.as_view("x")?, y.observed()?)?)
     }
 
     /// R² on any data, weighted if `y` is. On the fitted data it is
@@ -198,7 +197,7 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        self.common.score(&self.estimate, x.as_view("x")?, y.observed()?.single()?)
+        self.common.score(&self.residuals(x, y)?, y.observed()?.single()?)
     }
 
     /// N: the sum of the counts, or else the number of rows of positive weight that were used.
@@ -231,8 +230,9 @@ impl<E> Fit<E> {
     /// The route taken, the condition number, and the digits that the slopes are sure to have.
     pub fn accuracy(&self) -> Accuracy {
         let design = self.design();
-        let condition_number =
-            *self.common.condition_number.get_or_init(|| design.condition_number());
+        let condition_number = self.estimate.condition_number.unwrap_or_else(|| {
+            *self.common.condition_number.get_or_init(|| design.condition_number())
+        });
         Accuracy { route: design.route, condition_number, digits: self.estimate.digits() }
     }
 
@@ -247,6 +247,36 @@ impl<E> Fit<E> {
 
     pub(crate) fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
         self.common.table(x)
+    }
+
+    /// The options that would fit other rows in the same way, with the basis held fixed.
+    pub(crate) fn options(&self) -> Options {
+        let Common { reading, input_names, .. } = &*self.common;
+        Options {
+            reading: reading.clone(),
+            names: input_names.clone(),
+            intercept: self.has_intercept(),
+            method: crate::Method::Auto,
+        }
+    }
+
+    /// The table of rows with one target.
+    pub(crate) fn table_with<'a>(
+        &'a self,
+        x: MatrixView<'a>,
+        observed: Observed<'a>,
+    ) -> Result<Table<'a>> {
+        let table = self.table(x)?.with_targets(observed.single()?, &[0])?;
+        table.check_integers().map(|()| table)
+    }
+
+    /// The prediction for each row of a table of this fit's features.
+    pub(crate) fn predict_table(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        self.common.combination(&self.estimate).evaluate(&table.without_targets())
+    }
+
+    pub(crate) fn residuals_of(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        self.common.residuals(&self.estimate, table)
     }
 
     pub(crate) fn solver(&self) -> &Backend {

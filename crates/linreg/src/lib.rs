@@ -16,9 +16,10 @@
 //! A fit reads the rows in place, in cache-sized blocks, and bounds its own rounding error.
 //! Where `f64` sums would not give 12 digits, it sums more carefully: see [`Accuracy`].
 //!
-//! Start from [`Ols`], [`Ridge`] or [`Bayesian`]. Their options are on [`Model`], their results
-//! on [`Fit`], and the accepted inputs under [`DesignMatrix`] and [`Weighted`]. For a few thousand
-//! rows there is also [`GaussianProcess`].
+//! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`] or
+//! [`Bayesian`]. Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
+//! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. [`basis`] has curves, categories and
+//! interactions. For a few thousand rows there is also [`GaussianProcess`].
 //!
 //! | Cargo feature | what it adds |
 //! |---|---|
@@ -38,17 +39,25 @@ mod display;
 mod distribution;
 mod features;
 mod fit;
+mod job;
 pub mod kernel;
+mod keys;
 mod limits;
+mod loss;
+mod minkowski;
 mod model;
 mod names;
+mod nnls;
 mod ols;
+mod pcr;
+mod penalised;
 mod predictive;
 mod process;
 mod reading;
-mod ridge;
+mod reduced;
 mod solve;
 mod spread;
+mod validation;
 
 pub use accuracy::{Accuracy, Method, Route};
 pub use bayes::{
@@ -57,14 +66,21 @@ pub use bayes::{
 pub use fit::{Fit, Fits};
 pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use linreg_core::{
-    Columns, DesignMatrix, Error, InstructionSet, Matrix, MatrixView, Missing, Number, Result,
-    Solver, Target, WeightKind, Weighted,
+    Columns, DesignMatrix, Error, InstructionSet, Label, Matrix, MatrixView, Missing, NamedColumns,
+    Number, Result, Solver, Target, Text, WeightKind, Weighted,
 };
-pub use model::{Estimator, Model};
+pub use minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
+pub use model::{Direct, Estimator, Model};
+pub use nnls::{Nnls, NnlsFit, NonNegative};
 pub use ols::{LeastSquares, Ols, OlsFit};
+pub use pcr::{Components, LeadingComponents, Pcr, PcrFit};
+pub use penalised::{
+    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, Penalised, Penalty,
+    Ridge, RidgeFit, Shrunk,
+};
 pub use predictive::Predictive;
 pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
-pub use ridge::{Penalty, Ridge, RidgeFit};
+pub use validation::{BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -27,6 +27,36 @@ pub(crate) fn check_posteriors(nrows: usize, slopes: usize, targets: usize) -> R
     }
 }
 
+/// The most data sets of a simulation, and the most resamples of a bootstrap.
+pub(crate) const MAX_REPEATS: usize = 1 << 24;
+
+/// Cross-validation keeps a few triangles of this `width`, in double-double, for each fold.
+pub(crate) fn check_summaries(folds: usize, width: usize) -> Result<()> {
+    match (2 * MAX_RESULTS / (3 * width * width + 256)).max(2) {
+        limit if folds > limit => Err(Error::TooLarge {
+            argument: "folds",
+            what: "summaries of this width",
+            found: folds,
+            limit,
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// For the few fits that work on a copy of the rows.
+pub(crate) fn check_copy(nrows: usize, ncols: usize) -> Result<()> {
+    const MAX_COPIED: usize = 1 << 30;
+    match nrows.saturating_mul(ncols) {
+        found if found > MAX_COPIED => Err(Error::TooLarge {
+            argument: "x",
+            what: "cells that this model must copy",
+            found,
+            limit: MAX_COPIED,
+        }),
+        _ => Ok(()),
+    }
+}
+
 /// For a result that is a whole matrix.
 pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
     match nrows.saturating_mul(ncols) {

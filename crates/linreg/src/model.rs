@@ -5,24 +5,54 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use linreg_core::{
-    Backend, Basis, DesignMatrix, Frame, InstructionSet, MatrixView, Missing, Observed, Result,
-    Table, Target,
+    Backend, Basis, DesignMatrix, InstructionSet, MatrixView, Missing, Observed, Result, Table,
+    Target, Training,
 };
 
-use crate::fit::{Common, Fit, Fits};
+use crate::fit::{Fit, Fits};
+use crate::job::Job;
 use crate::names::InputNames;
 use crate::reading::Reading;
-use crate::solve::{Objective, Problem};
 use crate::{Method, limits};
 
-/// A [`Model`] that minimises a sum of squares: [`crate::LeastSquares`] or [`crate::Penalty`].
-pub trait Estimator: Clone + Debug {
+/// What kind of [`Model`] it is. This library defines them all.
+pub trait Estimator: Clone + Debug + Send + Sync {
+    /// What its [`Fit`] has beyond any other.
+    type Details: Clone + Debug + Send + Sync;
+
+    /// Checks the options that do not depend on the data.
     #[doc(hidden)]
-    fn objective(&self, intercept: bool) -> Result<Objective>;
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses a call with so many `targets` that their fits would be too large to keep.
+    #[doc(hidden)]
+    fn check_size(&self, _table: &Table<'_>, _targets: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// A fit for each target.
+    #[doc(hidden)]
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Self::Details>>>;
+
+    /// Whether a summary is not enough.
+    #[doc(hidden)]
+    fn needs_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether predictions are linear in the targets, but for a constant.
+    #[doc(hidden)]
+    fn is_linear(&self) -> bool {
+        false
+    }
 }
 
-/// A model before it is fitted. Start from [`crate::Ols`], [`crate::Ridge`] or
-/// [`crate::Bayesian`].
+/// An [`Estimator`] that solves one linear system, and so has a choice of [`Method`].
+pub trait Direct: Estimator {}
+
+/// A model before it is fitted. The [crate's front page](crate) lists them.
 ///
 /// Setting an option never fails; fitting reports a bad one.
 #[derive(Clone, Debug)]
@@ -37,7 +67,7 @@ pub(crate) struct Options {
     pub reading: Reading,
     pub names: InputNames,
     pub intercept: bool,
-    method: Method,
+    pub method: Method,
 }
 
 impl<E> Model<E> {
@@ -65,7 +95,8 @@ impl<E> Model<E> {
         self
     }
 
-    /// Names the columns of `x`, which are otherwise `x1`, `x2` and so on.
+    /// Names the columns of `x`. Otherwise they keep their own names, if they have any, or are
+    /// `x1`, `x2` and so on.
     pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.options.names =
             InputNames(Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()));
@@ -92,18 +123,20 @@ impl<E> Model<E> {
     }
 }
 
-impl<E: Estimator> Model<E> {
+impl<E: Direct> Model<E> {
     /// Chooses the algorithm. The default, [`Method::Auto`], is the most accurate.
     pub fn method(mut self, method: Method) -> Self {
         self.options.method = method;
         self
     }
+}
 
+impl<E: Estimator> Model<E> {
     /// Fits `y`, which may be [`Weighted`](crate::Weighted), to the columns of `x`.
     ///
-    /// For N rows and M slopes this takes O(NM²) time and O(M²) memory a thread. With more
+    /// For N rows and M slopes, least squares takes O(NM²) time and O(M²) memory a thread. With more
     /// slopes than rows it takes O(N²M) time and O(N² + M) memory. A design with dependent
-    /// columns gets the smallest slopes that fit it.
+    /// columns gets the smallest slopes that fit it. Other models say what they add to that.
     ///
     /// # Errors
     ///
@@ -112,11 +145,12 @@ impl<E: Estimator> Model<E> {
     /// - A size past [`MAX_COEFFICIENTS`](crate::MAX_COEFFICIENTS) or
     ///   [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE).
     /// - A coefficient beyond the range of `f64`, or a [`Method`] that would leave no digit.
+    /// - An iterative fit that did not converge.
     pub fn fit<A, B>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
-    ) -> Result<Fit<E>> {
+    ) -> Result<Fit<E::Details>> {
         let mut fits = self.fit_views(x.as_view("x")?, y.observed()?.single()?)?;
         Ok(fits.swap_remove(0))
     }
@@ -134,57 +168,52 @@ impl<E: Estimator> Model<E> {
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
         targets: &(impl Target<B> + ?Sized),
-    ) -> Result<Fits<E>> {
+    ) -> Result<Fits<E::Details>> {
         self.fit_views(x.as_view("x")?, targets.observed()?).map(Fits)
     }
 
-    fn fit_views(&self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<Vec<Fit<E>>> {
-        let objective = self.estimator.objective(self.options.intercept)?;
-        self.options.for_each_pass(x, observed, |reading, table| {
-            let solution =
-                Problem { table, objective, engine: &reading.engine }.solve(self.options.method)?;
-            let common = Arc::new(Common::new(
-                reading.clone(),
-                self.options.names.clone(),
-                x.ncols(),
-                solution.design,
-            ));
-            let fit =
-                |estimate| Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.estimator.clone()));
-            solution.estimates.into_iter().map(fit).collect()
-        })
+    pub(crate) fn fit_views(
+        &self,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+    ) -> Result<Vec<Fit<E::Details>>> {
+        self.for_each_pass(x, observed, |job| self.estimator.fit(job))
     }
-}
 
-impl Options {
-    pub fn with_reading(&self, reading: Reading) -> Self {
-        Self { reading, names: self.names.clone(), ..*self }
+    /// Calls `work` on the data of one target.
+    pub(crate) fn with_job<T>(
+        &self,
+        (x, observed): (MatrixView<'_>, Observed<'_>),
+        work: impl Fn(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
     }
 
     /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
     /// the basis learnt from its rows. Returns what that gives for each target, in order.
-    pub fn for_each_pass<T>(
+    fn for_each_pass<T>(
         &self,
         x: MatrixView<'_>,
         observed: Observed<'_>,
-        fit: impl Fn(&Reading, &Table<'_>) -> Result<Vec<T>>,
+        fit: impl Fn(&Job<'_>) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         /// Products of targets with each other are waste, so a pass takes only so many.
         const TARGETS_PER_PASS: usize = 64;
-        let (table, y) = (self.reading.table(x)?.with_targets(observed, &[0])?, observed.y());
-        limits::check(x.nrows(), table.features(), self.intercept, y.ncols())?;
-        self.names.check(x.ncols(), self.intercept)?;
-        table.check_representable()?;
+        self.estimator.check()?;
+        let (options, y) = (&self.options, observed.y());
+        let table = options.reading.table(x)?.with_targets(observed, &[0])?;
         let pass = |table: Table<'_>| {
-            let reading = self.reading.learnt(&|| Frame::ranges(&table.with_basis(None)))?;
-            fit(&reading, &table.with_basis(reading.basis.as_deref()))
+            let learnt = options.learnt(&table, y.ncols())?;
+            let table = table.with_basis(learnt.reading.basis.as_deref());
+            self.estimator.check_size(&table, y.ncols())?;
+            fit(&Job::of_rows(&learnt, table))
         };
         if y.ncols() == 1 {
             return pass(table);
         }
-
+        limits::check(x.nrows(), table.features(), options.intercept, y.ncols())?;
         let mut fits = Vec::with_capacity(y.ncols());
-        for group in self.sharing_rows(y) {
+        for group in options.sharing_rows(y) {
             for targets in group.chunks(table.features().max(TARGETS_PER_PASS)) {
                 fits.extend(
                     targets.iter().copied().zip(pass(table.with_targets(observed, targets)?)?),
@@ -193,6 +222,41 @@ impl Options {
         }
         fits.sort_by_key(|&(target, _)| target);
         Ok(fits.into_iter().map(|(_, fit)| fit).collect())
+    }
+}
+
+impl Options {
+    /// These options with the names and the basis that a table gives them, once it has passed
+    /// every check that needs no sums. `targets` counts those of the whole call.
+    pub fn learnt(&self, table: &Table<'_>, targets: usize) -> Result<Self> {
+        let x = table.x();
+        limits::check(x.nrows(), table.features(), self.intercept, targets)?;
+        let reading = self.reading.for_columns(&x);
+        let names = InputNames(self.names.0.clone().or_else(|| reading.columns.clone()));
+        names.check(x.ncols(), self.intercept)?;
+        let reading = reading.learnt(&Training::new(table, names.0.as_deref()))?;
+        let table = table.with_basis(reading.basis.as_deref());
+        limits::check(x.nrows(), table.features(), self.intercept, targets)?;
+        table.check_representable()?;
+        Ok(Self { reading, names, ..*self })
+    }
+
+    /// The same for `inputs` columns that are yet to come, with the number of features.
+    pub fn without_rows(&self, inputs: usize) -> Result<(Self, usize)> {
+        if inputs == 0 {
+            return Err(crate::Error::Empty { argument: "x", nrows: 0, ncols: 0 });
+        }
+        let width =
+            |reading: &Reading| reading.basis.as_ref().map_or(inputs, |basis| basis.width(inputs));
+        limits::check(0, width(&self.reading).max(inputs), self.intercept, 1)?;
+        self.names.check(inputs, self.intercept)?;
+        let reading = self
+            .reading
+            .clone()
+            .learnt(&Training::without_rows(inputs, self.names.0.as_deref()))?;
+        let features = width(&reading);
+        limits::check(0, features, self.intercept, 1)?;
+        Ok((Self { reading, names: self.names.clone(), ..*self }, features))
     }
 
     /// The columns of `y`, grouped by the rows that they lack.

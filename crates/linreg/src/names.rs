@@ -35,7 +35,7 @@ impl InputNames {
     /// The name of each coefficient, in order.
     pub fn expand(&self, basis: Option<&dyn Basis>, slopes: usize, intercept: bool) -> Vec<String> {
         let input = |j: usize| {
-            self.0.as_ref().map_or_else(|| format!("x{}", j + 1), |names| names[j].clone())
+            self.0.as_ref().map_or_else(|| linreg_core::default_name(j), |names| names[j].clone())
         };
         let slopes =
             (0..slopes).map(|j| basis.map_or_else(|| input(j), |basis| basis.name(j, &input)));

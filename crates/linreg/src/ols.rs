@@ -6,8 +6,9 @@ use linreg_core::Operand::Plain;
 use linreg_core::{DesignMatrix, Matrix, Result, dot, norm, times_power_of_two};
 
 use crate::distribution::TestDistribution;
-use crate::solve::{Intercept, Objective};
-use crate::{Estimator, Fit, Model, Predictive, check};
+use crate::job::Job;
+use crate::solve::Metric;
+use crate::{Direct, Estimator, Fit, Model, Predictive, check};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -48,13 +49,19 @@ impl Default for Ols {
 }
 
 impl Estimator for LeastSquares {
-    fn objective(&self, intercept: bool) -> Result<Objective> {
-        Ok(Objective {
-            lambda: 0.0,
-            intercept: if intercept { Intercept::Free } else { Intercept::Absent },
-        })
+    type Details = Self;
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<OlsFit>> {
+        let fits = job.fits(job.solve(job.least_squares(), &Metric::default())?)?;
+        Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
+    }
+
+    fn is_linear(&self) -> bool {
+        true
     }
 }
+
+impl Direct for LeastSquares {}
 
 impl OlsFit {
     /// The number of independent columns, counting the intercept.
@@ -118,7 +125,7 @@ impl OlsFit {
             let length = match self.slope_index(index) {
                 _ if design.aliased[index] => return f64::NAN,
                 Some(j) => design.factor.variances[j].sqrt(),
-                None => norm(&design.lever).hypot(design.weight.sqrt().recip()),
+                None => norm(&design.lever).hypot(design.weight.hi.sqrt().recip()),
             };
             times_power_of_two(noise.0 * length, noise.1 + self.column_exponent(index))
         };
@@ -172,7 +179,7 @@ impl OlsFit {
                 return f64::NAN;
             }
             let of_mean =
-                if self.slope_index(i.max(j)).is_none() { 1.0 / design.weight } else { 0.0 };
+                if self.slope_index(i.max(j)).is_none() { 1.0 / design.weight.hi } else { 0.0 };
             let exponent = 2 * noise.1 + self.column_exponent(i) + self.column_exponent(j);
             times_power_of_two(noise.0 * noise.0 * (dot(root(i), root(j)) + of_mean), exponent)
         })
@@ -195,12 +202,12 @@ impl OlsFit {
             self.design().weight_kind,
         );
         let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
-        if design.factor.variances.len() != slopes {
+        if !design.has_feature_factor() {
             return self
                 .predictives(x.as_view("x")?, unit_noise, 0, |rows| vec![f64::NAN; rows.nrows()]);
         }
         let root = Matrix::from_fn(slopes + 1, slopes + 1, |i, j| match (i, j) {
-            (0, 0) if self.has_intercept() => design.weight.sqrt().recip(),
+            (0, 0) if self.has_intercept() => design.weight.hi.sqrt().recip(),
             (1.., 1..) => design.factor.inverse_root[(i - 1, j - 1)],
             _ => 0.0,
         });

@@ -133,7 +133,7 @@ impl Predictive {
         if self.weight.is_nan() { self.noise_scale } else { self.noise_scale / self.weight.sqrt() }
     }
 
-    fn check_weight(&self) -> Result<()> {
+    pub(crate) fn check_weight(&self) -> Result<()> {
         if self.weight.is_nan() {
             let problem = "of the new row is needed after a fit with precisions or sigmas; give it with with_weight";
             return Err(Error::Unsuitable { argument: "the weight", problem });

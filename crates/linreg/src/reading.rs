@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Basis, Engine, Error, InstructionSet, MatrixView, Missing, Result, Table};
+use linreg_core::{
+    Basis, Engine, Error, InstructionSet, MatrixView, Missing, Result, Rows, Table, Training,
+};
 
 use crate::backend;
 
@@ -10,6 +12,8 @@ use crate::backend;
 #[derive(Clone, Debug)]
 pub(crate) struct Reading {
     pub basis: Option<Arc<dyn Basis>>,
+    /// The names by which to find the columns of new data that have names.
+    pub columns: Option<Arc<[String]>>,
     pub missing: Missing,
     pub engine: Engine,
 }
@@ -17,27 +21,25 @@ pub(crate) struct Reading {
 impl Default for Reading {
     fn default() -> Self {
         let engine = Engine { backend: backend::preferred(), isa: InstructionSet::default() };
-        Self { basis: None, missing: Missing::default(), engine }
+        Self { basis: None, columns: None, missing: Missing::default(), engine }
     }
 }
 
 impl Reading {
-    /// With the basis that the data, through `ranges`, make of this one.
-    pub fn learnt(&self, ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>) -> Result<Self> {
-        let learnt = self.basis.as_ref().map(|basis| basis.learn(ranges)).transpose()?.flatten();
-        Ok(Self {
-            basis: learnt.or_else(|| self.basis.clone()),
-            missing: self.missing,
-            engine: self.engine.clone(),
-        })
+    /// The same, but finding the columns of new data by the names that `x` has.
+    pub fn for_columns(&self, x: &MatrixView<'_>) -> Self {
+        Self { columns: x.names().map(Arc::from), ..self.clone() }
     }
 
-    pub fn is_unitless(&self) -> bool {
-        self.basis.as_ref().is_some_and(|basis| basis.is_unitless())
+    /// With the basis that the data make of this one.
+    pub fn learnt(self, data: &Training<'_>) -> Result<Self> {
+        let learnt = self.basis.as_ref().map(|basis| basis.learn(data)).transpose()?.flatten();
+        Ok(Self { basis: learnt.or(self.basis), ..self })
     }
 
     /// The table of new rows, for a fit to `inputs` columns.
     pub fn table_of_width<'a>(&'a self, x: MatrixView<'a>, inputs: usize) -> Result<Table<'a>> {
+        let x = self.columns.as_deref().map_or(x, |names| x.in_order(names));
         let table = self.table(x)?;
         if x.ncols() != inputs {
             let (found, reason) = (x.ncols(), "as when it was fitted");
@@ -49,10 +51,15 @@ impl Reading {
                 reason,
             });
         }
-        Ok(table)
+        table.check_columns().map(|()| table)
     }
 
     pub fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
         Table::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
+    }
+
+    /// The table of rows that were copied from one of this reading.
+    pub fn table_of_copy<'a>(&'a self, rows: &'a Rows) -> Result<Table<'a>> {
+        Table::new(rows.view()?, rows.basis(self.basis.as_deref()), self.missing, self.engine.isa)
     }
 }

@@ -9,7 +9,7 @@ use crate::{Error, Matrix, Result};
 /// orphan rule would otherwise forbid. Callers never spell it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as a matrix or a vector",
-    note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, or Columns",
+    note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, Columns or NamedColumns",
     note = "types of ndarray, nalgebra and faer need the linreg feature of that name"
 )]
 pub trait DesignMatrix<Library = Native> {

@@ -19,7 +19,7 @@ pub fn weigh(block: &mut Block) {
 
 /// Maps the value columns in double-double and, if `weighted`, weighs them as [`weigh`] does.
 pub fn standardise(block: &mut Block, maps: &[Affine], weighted: bool) {
-    let Block { high, low, isa } = block;
+    let Block { high, low, isa, .. } = block;
     dispatch!(isa, |_| for (j, map) in (1..).zip(maps) {
         let ((root_high, high), (root_low, low)) = (high.first_and(j), low.first_and(j));
         let roots = root_high.iter().zip(root_low);
@@ -35,7 +35,7 @@ pub fn standardise(block: &mut Block, maps: &[Affine], weighted: bool) {
 
 /// Replaces the numbers in column `at` by their `powers`, a column each.
 pub fn raise(block: &mut Block, at: usize, powers: Range<usize>) {
-    let Block { high, low, isa } = block;
+    let Block { high, low, isa, .. } = block;
     dispatch!(isa, |_| for top in (0..high.nrows()).step_by(ROW_MULTIPLE) {
         let rows = top..top + ROW_MULTIPLE;
         let mut base = [0.0; ROW_MULTIPLE];
@@ -60,6 +60,19 @@ pub fn raise(block: &mut Block, at: usize, powers: Range<usize>) {
     });
 }
 
+/// Multiplies the high and low parts of `products` by those of `factors`, entry by entry.
+pub fn multiply(
+    isa: InstructionSet,
+    products: (&mut [f64], &mut [f64]),
+    factors: (&[f64], &[f64]),
+) {
+    let (products, factors) =
+        (products.0.iter_mut().zip(products.1), factors.0.iter().zip(factors.1));
+    dispatch!(isa, |_| for ((high, low), (&hi, &lo)) in products.zip(factors) {
+        Dd { hi: *high, lo: *low } = Dd { hi: *high, lo: *low } * Dd { hi, lo };
+    });
+}
+
 /// Makes `marks[i]` NaN if `column[i]` is not finite, and otherwise leaves it as it is.
 pub fn mark_non_finite(isa: InstructionSet, marks: &mut [f64], column: &[f64]) {
     add_multiple(isa, marks, 0.0, column);
@@ -70,6 +83,26 @@ pub fn add_multiple(isa: InstructionSet, sums: &mut [f64], factor: f64, terms: &
     dispatch!(isa, |_| for (sum, term) in sums.iter_mut().zip(terms) {
         *sum += factor * term;
     });
+}
+
+#[inline(always)]
+pub fn dot<S: Lanes>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
+    let zero = simd.splat_f64s(0.0);
+    let rest = simd.mul_f64s(simd.partial_load_f64s(a_rest), simd.partial_load_f64s(b_rest));
+    let mut sums = [rest, zero, zero, zero];
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    for (a, b) in a.iter().zip(b) {
+        for k in 0..4 {
+            sums[k] = simd.mul_add_e_f64s(a[k], b[k], sums[k]);
+        }
+    }
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        sums[1] = simd.mul_add_e_f64s(a, b, sums[1]);
+    }
+    simd.reduce_sum_f64s(
+        simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3])),
+    )
 }
 
 /// Adds `factor` times a column of one exact block to a column of another, in double-double.

@@ -88,6 +88,25 @@ impl InstructionSet {
         dispatch!(self, |simd| of(simd))
     }
 
+    /// The inner product.
+    #[doc(hidden)]
+    pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
+        dispatch!(self, |simd| super::columns::dot(simd, a, b))
+    }
+
+    /// Adds `factor * terms` to `sums`, entry by entry.
+    #[doc(hidden)]
+    pub fn axpy(self, sums: &mut [f64], factor: f64, terms: &[f64]) {
+        super::add_multiple(self, sums, factor, terms);
+    }
+
+    /// Runs `body`, compiled for this instruction set if it is `#[inline(always)]`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn run<R>(self, body: impl FnOnce() -> R) -> R {
+        dispatch!(self, |_| body())
+    }
+
     /// Adds `factor * terms` to `sums`, entry by entry.
     #[doc(hidden)]
     pub fn add_multiple(self, sums: &mut [Dd], factor: Dd, terms: &[Dd]) {

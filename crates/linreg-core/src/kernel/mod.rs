@@ -18,8 +18,8 @@ mod weights;
 mod whiten;
 
 pub(crate) use columns::{
-    Extent, add_multiple, add_multiple_extended, dot_extended, extent, mark_non_finite, raise,
-    standardise, weigh,
+    Extent, add_multiple, add_multiple_extended, dot_extended, extent, mark_non_finite, multiply,
+    raise, standardise, weigh,
 };
 pub(crate) use extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
 pub(crate) use gram::NarrowGram;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::MatrixView;
-use crate::input::{Layout, with_cells};
+use crate::input::{Layout, Source, with_cells};
 
 /// A run of memory to touch at an even pace: one step for each vector of rows in a tile.
 #[derive(Clone, Copy)]
@@ -44,8 +44,16 @@ impl Ahead {
     }
 
     pub fn add(&mut self, view: &MatrixView<'_>, rows: &Range<usize>, columns: Range<usize>) {
-        if view.step == 1 && !rows.is_empty() {
-            with_cells!(view.cells, |layout| self.add_layout(layout, rows, columns));
+        match (view.source, view.rows.run(rows)) {
+            _ if rows.is_empty() => {}
+            (Source::Numbers { cells, left }, Some(rows)) => {
+                let columns = left + columns.start..left + columns.end;
+                with_cells!(cells, |layout| self.add_layout(layout, &rows, columns));
+            }
+            (Source::Named { .. }, _) => {
+                columns.for_each(|j| self.add(&view.column(j), rows, 0..1))
+            }
+            _ => {}
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::dispatch;
 use super::lanes::{Float, Lanes, MOST_LANES, opaque, vectors, vectors_mut};
-use crate::input::{Cells, Layout, with_cells};
+use crate::input::{Cells, Layout, RowMap, Source, with_cells};
 use crate::{Dd, InstructionSet, MatrixView, Number};
 
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
@@ -34,44 +34,68 @@ impl Request<'_> {
     }
 }
 
-pub fn read(isa: InstructionSet, source: &MatrixView<'_>, request: Request<'_>) {
-    match source.cells {
-        Cells::F64(layout) => read_floats(isa, layout, source.step, request),
-        Cells::F32(layout) => read_floats(isa, layout, source.step, request),
-        cells => with_cells!(cells, |layout| read_scattered(layout, source.step, request)),
+pub fn read(isa: InstructionSet, view: &MatrixView<'_>, mut request: Request<'_>) {
+    let Source::Numbers { cells, left } = view.source else {
+        return read_each_column(isa, view, request);
+    };
+    request.columns = left + request.columns.start..left + request.columns.end;
+    match cells {
+        Cells::F64(layout) => read_floats(isa, layout, view.rows, request),
+        Cells::F32(layout) => read_floats(isa, layout, view.rows, request),
+        cells => with_cells!(cells, |layout| read_scattered(layout, view.rows, request)),
+    }
+}
+
+/// For columns that are each of their own type.
+fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, request: Request<'_>) {
+    for (index, j) in request.columns.clone().enumerate() {
+        let (column, rows, (scale, offset)) =
+            (view.column(j), request.rows.clone(), request.map(index));
+        let out = &mut request.out[index * request.stride..];
+        if let Source::Numbers { .. } = column.source {
+            let maps = request.maps.map(|maps| &maps[index..]);
+            read(isa, &column, Request { rows, columns: 0..1, maps, out, stride: request.stride });
+        } else {
+            out.iter_mut().zip(rows).for_each(|(out, i)| *out = column.at(i, 0) * scale + offset);
+        }
     }
 }
 
 fn read_floats<T: Float>(
     isa: InstructionSet,
     layout: Layout<'_, T>,
-    step: usize,
+    map: RowMap<'_>,
     request: Request<'_>,
 ) {
     let (rows, columns) = (request.rows.clone(), request.columns.clone());
     let has_squares = columns.len() > 1 && rows.len() >= MOST_LANES;
-    match layout {
-        Layout::Strided(cells) if cells.strides().0 == 1 && step == 1 => {
+    match (layout, map.run(&rows)) {
+        (Layout::Strided(cells), Some(run)) if cells.strides().0 == 1 => {
             let transposed = cells.transpose();
-            dispatch!(isa, |simd| read_columns(simd, request, |j| transposed.row(j, rows.clone())));
+            dispatch!(isa, |simd| read_columns(simd, request, |j| transposed.row(j, run.clone())));
         }
-        Layout::Columns(all) if step == 1 => {
-            dispatch!(isa, |simd| read_columns(simd, request, |j| &all[j][rows.clone()]));
+        (Layout::Columns(all), Some(run)) => {
+            dispatch!(isa, |simd| read_columns(simd, request, |j| &all[j][run.clone()]));
         }
-        Layout::Strided(cells) if cells.strides().1 == 1 && has_squares => {
+        (Layout::Strided(cells), _) if cells.strides().1 == 1 && has_squares => {
+            if map.picked.is_some() {
+                let row = |i: usize| cells.row(map.at(i), columns.clone()).as_ptr();
+                // SAFETY: each pointer is that of a slice of the requested columns.
+                return dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
+            }
             let (nrows, ncols) = cells.shape();
-            assert!((rows.end - 1) * step < nrows && columns.end <= ncols);
+            assert!(map.at(rows.end - 1) < nrows && columns.end <= ncols);
             let (first, down) =
-                (cells.address(0, columns.start), cells.strides().0 * step as isize);
+                (cells.address(map.first, columns.start), cells.strides().0 * map.step as isize);
             // SAFETY: the assertion puts the request within the shape, and a row's cells are
             // neighbours.
             dispatch!(isa, |simd| unsafe {
                 read_rows(simd, request, move |i| first.offset(i as isize * down))
             });
         }
-        Layout::RowVecs(all) if has_squares => read_nested(isa, all, step, request),
-        Layout::RowSlices(all) if has_squares => read_nested(isa, all, step, request),
-        _ => read_scattered(layout, step, request),
+        (Layout::RowVecs(all), _) if has_squares => read_nested(isa, all, map, request),
+        (Layout::RowSlices(all), _) if has_squares => read_nested(isa, all, map, request),
+        _ => read_scattered(layout, map, request),
     }
 }
 
@@ -99,11 +123,11 @@ fn read_columns<'a, S: Lanes, T: Float>(
 fn read_nested<T: Float>(
     isa: InstructionSet,
     all: &[impl AsRef<[T]>],
-    step: usize,
+    map: RowMap<'_>,
     request: Request<'_>,
 ) {
     let columns = request.columns.clone();
-    let row = |i: usize| all[i * step].as_ref()[columns.clone()].as_ptr();
+    let row = |i: usize| all[map.at(i)].as_ref()[columns.clone()].as_ptr();
     // SAFETY: each pointer is that of a slice of the requested columns.
     dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
 }
@@ -162,11 +186,11 @@ unsafe fn read_rows<S: Lanes, T: Float>(
 }
 
 /// Integers, and strides that leave no two cells side by side.
-fn read_scattered<T: Number>(layout: Layout<'_, T>, step: usize, request: Request<'_>) {
+fn read_scattered<T: Number>(layout: Layout<'_, T>, map: RowMap<'_>, request: Request<'_>) {
     for (index, j) in request.columns.clone().enumerate() {
         let (scale, offset) = request.map(index);
         for (out, i) in request.out[index * request.stride..].iter_mut().zip(request.rows.clone()) {
-            *out = layout.get(i * step, j).to_f64() * scale + offset;
+            *out = layout.get(map.at(i), j).to_f64() * scale + offset;
         }
     }
 }

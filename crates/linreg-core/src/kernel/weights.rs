@@ -73,7 +73,7 @@ fn sum_of_logs(weights: &[f64]) -> f64 {
 /// Replaces each weight by `scale` times the square root of the row's precision.
 pub fn take_roots(block: &mut Block, kind: WeightKind, scale: f64) {
     let exact = block.is_exact();
-    let Block { high, low, isa } = block;
+    let Block { high, low, isa, .. } = block;
     let (weights, lows) = (high.padded_mut(0), if exact { low.padded_mut(0) } else { &mut [] });
     let inverse_scale = 1.0 / scale;
     dispatch!(isa, |_| if exact {

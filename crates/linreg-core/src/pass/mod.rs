@@ -1,13 +1,17 @@
 //! The block pass: from rows to their cross-products, with a model of the rounding in them.
 
 mod gram;
+mod projection;
 mod qr;
 mod residual;
+pub(crate) mod sparse;
 mod whitening;
 
 use std::ops::Range;
 
+pub use projection::{Projection, Scores};
 pub(crate) use residual::times_rows;
+pub use sparse::{Slot, Sparse};
 pub use whitening::Whitening;
 
 use crate::kernel::{Ahead, packed};

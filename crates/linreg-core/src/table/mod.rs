@@ -9,7 +9,8 @@ pub use self::rows::Rows;
 
 use crate::kernel::{self, Ahead};
 use crate::{
-    Affine, Basis, Block, InstructionSet, MatrixView, Observed, ROUNDING_UNIT, Result, WeightKind,
+    Affine, Basis, Block, InstructionSet, MatrixView, Observed, ROUNDING_UNIT, Result, Sparse,
+    WeightKind,
 };
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
@@ -39,6 +40,23 @@ impl AddAssign for Tally {
         self.observations += other.observations;
         self.log_precision += other.log_precision;
     }
+}
+
+/// What is known of a table without reading it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    /// The number of rows, usable or not.
+    pub nrows: usize,
+    /// The number of columns of Φ.
+    pub features: usize,
+    /// The number of targets.
+    pub targets: usize,
+    /// What the weights mean, if there are any.
+    pub weight_kind: Option<WeightKind>,
+    /// The largest relative error with which a feature was stored.
+    pub rounding_unit: f64,
+    /// That of a target.
+    pub target_rounding_unit: f64,
 }
 
 /// The columns `[Φ | T]`, features and then targets, ready to be read in blocks.
@@ -114,12 +132,63 @@ impl<'a> Table<'a> {
 
     /// The largest relative error with which a feature was stored.
     pub fn rounding_unit(&self) -> f64 {
-        if self.basis.is_some() { ROUNDING_UNIT } else { self.x.cells.rounding_unit() }
+        if self.basis.is_some() { ROUNDING_UNIT } else { self.x.rounding_unit() }
     }
 
     /// The largest relative error with which a target was stored.
     pub fn target_rounding_unit(&self) -> f64 {
-        self.y.cells.rounding_unit()
+        self.y.rounding_unit()
+    }
+
+    /// All of that together.
+    pub fn shape(&self) -> Shape {
+        Shape {
+            nrows: self.nrows(),
+            features: self.features,
+            targets: self.targets(),
+            weight_kind: self.weight_kind(),
+            rounding_unit: self.rounding_unit(),
+            target_rounding_unit: self.target_rounding_unit(),
+        }
+    }
+
+    /// The input columns.
+    pub fn x(&self) -> MatrixView<'a> {
+        self.x
+    }
+
+    /// Whether the cost of summing is set by a few functions in each row.
+    pub fn is_sparse(&self) -> bool {
+        self.sparse().is_some()
+    }
+
+    pub(crate) fn sparse(&self) -> Option<&'a Sparse> {
+        self.basis?.sparse()
+    }
+
+    /// The same table with one of its targets.
+    pub fn with_target(self, target: usize) -> Self {
+        Self { targets: &self.targets[target..=target], ..self }
+    }
+
+    /// The same table with no targets and no weights.
+    pub fn without_targets(self) -> Self {
+        Self { targets: &[], weights: None, ..self }
+    }
+
+    /// A run of its rows, which must not be empty.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        self.map_views(|view| view.slice(rows.clone()))
+    }
+
+    /// Some rows of the caller's data, and at least one. They may repeat.
+    pub fn pick(&self, source_rows: &'a [usize]) -> Self {
+        self.map_views(|view| view.pick(source_rows))
+    }
+
+    fn map_views(&self, change: impl Fn(MatrixView<'a>) -> MatrixView<'a>) -> Self {
+        let weights = self.weights.map(|(kind, weights)| (kind, change(weights)));
+        Self { x: change(self.x), y: change(self.y), weights, ..*self }
     }
 
     /// The same table with another basis, or none.
@@ -133,8 +202,7 @@ impl<'a> Table<'a> {
     pub fn sample(&self, nrows: usize) -> Self {
         // An odd step is less likely to fall in with a period of the data.
         let step = ((self.nrows() / nrows).max(1) - 1) | 1;
-        let weights = self.weights.map(|(kind, weights)| (kind, weights.every(step)));
-        Self { x: self.x.every(step), y: self.y.every(step), weights, ..*self }
+        self.map_views(|view| view.every(step))
     }
 
     /// Whether blocks need low parts on every route.
@@ -143,7 +211,12 @@ impl<'a> Table<'a> {
     }
 
     pub(crate) fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
-        ahead.add(&self.x, rows, 0..self.x.ncols());
+        match self.basis.and_then(Basis::inputs) {
+            Some(inputs) => inputs
+                .iter()
+                .for_each(|input| ahead.add(&self.x, rows, input.column..input.column + 1)),
+            None => ahead.add(&self.x, rows, 0..self.x.ncols()),
+        }
         if let (Some(&first), Some(&last)) = (self.targets.first(), self.targets.last()) {
             ahead.add(&self.y, rows, first..last + 1);
         }

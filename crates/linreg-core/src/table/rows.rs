@@ -2,11 +2,15 @@
 
 use bytemuck::Zeroable;
 
-use super::Table;
+use super::{Missing, Table};
+use crate::basis::Selection;
 use crate::schedule::{Plan, for_each_chunk};
-use crate::{Affine, Block, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted, kernel};
+use crate::{
+    Affine, Basis, Block, Input, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted,
+    kernel,
+};
 
-/// A copy of some usable rows, before any basis, with one target.
+/// A copy of some usable rows, with one target.
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
     /// The rows of `x`, one after another.
@@ -16,6 +20,8 @@ pub struct Rows {
     /// Sigmas or else precisions.
     weights: Vec<f64>,
     has_sigmas: bool,
+    /// Whether `x` holds the functions of a basis, whose inputs were not all numbers to copy.
+    is_expanded: bool,
 }
 
 impl Rows {
@@ -24,7 +30,7 @@ impl Rows {
         self.x.extend(&other.x);
         self.y.extend(&other.y);
         self.weights.extend(&other.weights);
-        self.has_sigmas = other.has_sigmas;
+        (self.has_sigmas, self.is_expanded) = (other.has_sigmas, other.is_expanded);
     }
 
     /// `x`.
@@ -34,6 +40,11 @@ impl Rows {
     /// If the fields have been changed to disagree.
     pub fn view(&self) -> Result<MatrixView<'_>> {
         MatrixView::row_major(&self.x, self.y.len(), self.x.len() / self.y.len().max(1))
+    }
+
+    /// The basis to read these rows with, if they were copied from a table that had this one.
+    pub fn basis<'a>(&self, original: Option<&'a dyn Basis>) -> Option<&'a dyn Basis> {
+        original.filter(|_| !self.is_expanded)
     }
 
     /// The target with its weights.
@@ -50,17 +61,68 @@ impl Table<'_> {
     /// Copies the rows that `checked`, which must be of this table, found usable.
     pub fn copy_rows(&self, checked: &Transposed<'_>, target: usize) -> Rows {
         let usable = checked.usable.iter().copied();
+        let is_expanded = self.basis.is_some_and(|basis| basis.inputs().is_some());
+        let x = if is_expanded {
+            let mut block = Block::new(self.isa, self.nrows(), self.features + 1, true);
+            self.read(0..self.nrows(), 0..self.features, None, &mut block);
+            let row =
+                |i: usize| (1..=self.features).map(|j| block.high.column(j)[i]).collect::<Vec<_>>();
+            usable.clone().flat_map(row).collect()
+        } else {
+            usable.clone().flat_map(|i| (0..self.x.ncols()).map(move |j| self.x.at(i, j))).collect()
+        };
         Rows {
-            x: usable
-                .clone()
-                .flat_map(|i| (0..self.x.ncols()).map(move |j| self.x.at(i, j)))
-                .collect(),
+            x,
+            is_expanded,
             y: usable.clone().map(|i| self.y.at(i, self.targets[target])).collect(),
             weights: usable
                 .map(|i| self.weights.map_or(1.0, |(_, weights)| weights.at(i, 0)))
                 .collect(),
             has_sigmas: self.weight_kind() == Some(WeightKind::Sigmas),
         }
+    }
+
+    /// The square root of the precision of a usable row.
+    pub fn root_weight(&self, row: usize) -> f64 {
+        match self.weights {
+            Some((WeightKind::Sigmas, sigmas)) => sigmas.at(row, 0).recip(),
+            weights => weights.map_or(1.0, |(_, weights)| weights.at(row, 0).sqrt()),
+        }
+    }
+
+    /// The rows of the caller's data that a fit would use.
+    ///
+    /// # Errors
+    ///
+    /// If there are none. It may name a bad cell or weight, or leave that to the fit.
+    pub fn usable_rows(&self) -> Result<Vec<usize>> {
+        if self.missing == Missing::Error && self.weights.is_none() {
+            return Ok((0..self.nrows()).map(|i| self.x.source_row(i)).collect());
+        }
+        self.rows_complete_in(self.basis.and_then(Basis::inputs))
+    }
+
+    /// The usable rows, by these inputs or else by all, with every cell checked.
+    pub(crate) fn rows_complete_in(&self, inputs: Option<&[Input]>) -> Result<Vec<usize>> {
+        let selection = inputs.map(|inputs| Selection(inputs.to_vec()));
+        let table = self.with_basis(selection.as_ref().map(|selection| selection as &dyn Basis));
+        table.check_columns()?;
+        let plan = Plan::new(self.nrows(), 128, 0, table.ncols() + 2);
+        let mut usable = Vec::new();
+        plan.run(
+            || Block::new(self.isa, plan.block_rows, table.ncols() + 1, table.has_basis()),
+            |block, segment| {
+                let mut part = Vec::with_capacity(segment.len());
+                for rows in plan.blocks(segment) {
+                    table.load(rows.clone(), None, true, block)?;
+                    let used = rows.zip(block.high.column(0)).filter(|(_, weight)| **weight > 0.0);
+                    part.extend(used.map(|(i, _)| self.x.source_row(i)));
+                }
+                Ok(part)
+            },
+            |part| usable.extend(part),
+        )?;
+        if usable.is_empty() { Err(self.no_usable_rows()) } else { Ok(usable) }
     }
 
     /// A hash of a target's values and their positions, for a table that starts at row `first`.

@@ -1,7 +1,7 @@
 //! Every check on single cells. Kernels mark suspect rows, and only those are looked at.
 
 use super::{Missing, Table};
-use crate::{Block, Error, Result, WeightKind, kernel};
+use crate::{Basis, Block, Error, Input, Result, WeightKind, kernel};
 
 impl Table<'_> {
     /// Refuses values that would lose digits just by being read.
@@ -11,8 +11,9 @@ impl Table<'_> {
     /// [`Error::Inexact`] or [`Error::BasisUnderflow`].
     pub fn check_representable(&self) -> Result<()> {
         self.check_integers()?;
-        let least = self.basis.map_or(0.0, |basis| basis.least_magnitude());
-        for column in (0..self.x.ncols()).filter(|_| least > 0.0) {
+        let Some(basis) = self.basis else { return Ok(()) };
+        for Input { column, .. } in self.inputs() {
+            let least = basis.least_magnitude(column);
             let mut magnitudes = (0..self.nrows()).map(|row| self.x.at(row, column).abs());
             let largest = magnitudes.try_fold(0.0, |largest, value| {
                 Some(value.max(largest)).filter(|&largest| largest < least)
@@ -28,9 +29,32 @@ impl Table<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::Inexact`].
+    /// [`Error::Inexact`] or [`Error::BadColumn`].
     pub fn check_integers(&self) -> Result<()> {
-        self.x.require_exact("x").and(self.y.require_exact("y"))
+        self.check_columns()?;
+        self.inputs().try_for_each(|input| self.x.require_exact("x", input.column))?;
+        self.targets.iter().try_for_each(|&j| self.y.require_exact("y", j))
+    }
+
+    /// Requires each column in use to be there, with text just where the basis takes it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadColumn`].
+    pub fn check_columns(&self) -> Result<()> {
+        self.inputs().try_for_each(|input| self.x.require_kind(input.column, input.is_text))?;
+        self.targets.iter().try_for_each(|&j| self.y.require_kind(j, false))?;
+        self.weights.map_or(Ok(()), |(_, weights)| weights.require_kind(0, false))
+    }
+
+    /// The columns of `x` that are read.
+    fn inputs(&self) -> impl Iterator<Item = Input> {
+        let some = self.basis.and_then(Basis::inputs);
+        let all = 0..if some.is_some() { 0 } else { self.x.ncols() };
+        some.into_iter()
+            .flatten()
+            .copied()
+            .chain(all.map(|column| Input { column, is_text: false }))
     }
 
     pub(crate) fn no_usable_rows(&self) -> Error {
@@ -93,7 +117,9 @@ impl Table<'_> {
     pub fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
         match self.is_complete(row)? {
             true if value.is_finite() => Ok(value),
-            true => self.check_basis(row).and(Err(Error::Overflow { what, index: row })),
+            true => self
+                .check_basis(row)
+                .and(Err(Error::Overflow { what, index: self.x.source_row(row) })),
             false => Ok(f64::NAN),
         }
     }
@@ -105,18 +131,27 @@ impl Table<'_> {
     /// Looks at each input cell of one row: `false` means that the row is dropped.
     fn is_complete(&self, row: usize) -> Result<bool> {
         let excused = |value: f64| value.is_nan() && self.missing == Missing::Drop;
-        let inputs = (0..self.x.ncols()).map(|column| ("x", column, self.x.at(row, column)));
+        let inputs = self.inputs().map(|Input { column, .. }| {
+            ("x", self.x.source_column(column).unwrap_or(column), self.x.at(row, column))
+        });
         let targets = self.targets.iter().map(|&column| ("y", column, self.y.at(row, column)));
         let mut complete = true;
         for (argument, column, value) in inputs.chain(targets).filter(|cell| !cell.2.is_finite()) {
             complete = false;
             if !excused(value) {
-                return Err(Error::NotFinite { argument, row, column, value });
+                return Err(Error::NotFinite {
+                    argument,
+                    row: self.x.source_row(row),
+                    column,
+                    value,
+                });
             }
         }
         match self.weights.map(|(kind, weights)| (kind, weights.at(row, 0))) {
             Some((_, weight)) if excused(weight) => Ok(false),
-            Some((kind, weight)) if !kind.allows(weight) => Err(kind.reject(row, weight)),
+            Some((kind, weight)) if !kind.allows(weight) => {
+                Err(kind.reject(self.x.source_row(row), weight))
+            }
             _ => Ok(complete),
         }
     }
@@ -131,7 +166,9 @@ impl Table<'_> {
             for (j, function) in (1..).zip(functions) {
                 let value = block.high.column(j)[0];
                 if !value.is_finite() {
-                    return Err(Error::BasisNotFinite { row, function });
+                    let refusal = self.basis.and_then(|basis| basis.refusal(&self.x, row));
+                    let row = self.x.source_row(row);
+                    return Err(refusal.unwrap_or(Error::BasisNotFinite { row, function }));
                 }
             }
         }

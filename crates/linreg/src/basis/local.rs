@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, Error, MatrixView, Result};
+use linreg_core::{Basis, Block, Error, MatrixView, Result, Training};
 
 use crate::check;
 
@@ -85,18 +85,15 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
         format!("{shape}{}({})", function % self.count + 1, input_name(function / self.count))
     }
 
-    fn is_unitless(&self) -> bool {
+    fn is_unitless(&self, _: usize) -> bool {
         true
     }
 
-    fn learn(
-        &self,
-        ranges: &dyn Fn() -> Result<Vec<(f64, f64)>>,
-    ) -> Result<Option<Arc<dyn Basis>>> {
+    fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         self.width.map_or(Ok(()), |width| check::positive("width", width))?;
         match &self.centres {
             Centres::ToLearn => {
-                Ok(Some(Arc::new(Self { centres: Centres::Over(ranges()?), ..*self })))
+                Ok(Some(Arc::new(Self { centres: Centres::Over(data.ranges()?), ..*self })))
             }
             Centres::Over(_) => Ok(None),
             Centres::Given(centres) => {

@@ -1,8 +1,83 @@
 //! Functions of the input columns, to fit in their place. Pass one to [`crate::Model::basis`].
+//!
+//! [`Terms`] treats each column in its own way. For functions of your own, use [`Functions`], or
+//! implement [`Basis`]:
+//!
+//! ```
+//! use std::ops::Range;
+//! use linreg::{MatrixView, Ols, basis::{Basis, Block}};
+//!
+//! /// The square root of each column.
+//! #[derive(Debug)]
+//! struct Roots;
+//!
+//! impl Basis for Roots {
+//!     fn width(&self, inputs: usize) -> usize {
+//!         inputs
+//!     }
+//!     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+//!         format!("√{}", input_name(function))
+//!     }
+//!     fn expand(&self, x: &MatrixView, rows: Range<usize>, functions: Range<usize>, out: &mut Block) {
+//!         for (index, input) in functions.enumerate() {
+//!             for value in out.copy_input(x, rows.clone(), input, index) {
+//!                 *value = value.sqrt();
+//!             }
+//!         }
+//!     }
+//! }
+//!
+//! let fit = Ols::new().basis(Roots).fit(&[1.0, 4.0, 9.0], &[3.0, 5.0, 7.0])?;
+//! assert_eq!(fit.coefficient("√x1"), Some(2.0));
+//! # Ok::<(), linreg::Error>(())
+//! ```
 
+mod fourier;
+mod functions;
+mod knots;
 mod local;
 mod polynomial;
+mod spline;
+mod terms;
 
-pub use linreg_core::{Basis, Block};
+use std::ops::Range;
+
+pub use fourier::Fourier;
+pub use functions::Functions;
+pub use linreg_core::{Basis, Block, Input, Training};
 pub use local::{Gaussian, Local, Sigmoid};
 pub use polynomial::Polynomial;
+pub use spline::{Outside, Spline};
+pub use terms::{Column, Terms};
+
+/// Some of the functions that belong to one input, or to one term.
+struct Run {
+    /// Counting from the first function of that input or term.
+    functions: Range<usize>,
+    /// The value column of the block that the first of them goes to.
+    index: usize,
+}
+
+impl Run {
+    /// The part of `wanted` that lies in `own`.
+    fn of(own: Range<usize>, wanted: &Range<usize>) -> Option<Self> {
+        let (start, end) = (own.start.max(wanted.start), own.end.min(wanted.end));
+        (start < end).then(|| Self {
+            functions: start - own.start..end - own.start,
+            index: start - wanted.start,
+        })
+    }
+
+    /// Cuts `wanted` by input, for a basis that has `count` functions of each in turn.
+    fn by_input(count: usize, wanted: Range<usize>) -> impl Iterator<Item = (usize, Self)> {
+        let inputs = wanted.start / count.max(1)..wanted.end.div_ceil(count.max(1));
+        inputs.filter_map(move |input| {
+            Some((input, Self::of(input * count..(input + 1) * count, &wanted)?))
+        })
+    }
+
+    /// The value columns of the block that it fills.
+    fn indices(&self) -> Range<usize> {
+        self.index..self.index + self.functions.len()
+    }
+}

@@ -1,8 +1,11 @@
-//! Powers of each input column.
+//! Powers of the input columns, and their products.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use linreg_core::{Basis, Block, MatrixView};
+use linreg_core::{Basis, Block, MatrixView, Result, Training};
+
+use super::Run;
 
 /// x, x², …, up to a degree, for each input column in turn. The intercept is the power 0.
 ///
@@ -18,43 +21,102 @@ use linreg_core::{Basis, Block, MatrixView};
 /// assert_eq!(fit.predict(&[4.0])?, [17.0]);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Polynomial {
     degree: usize,
+    has_interactions: bool,
+    /// Listed once the number of inputs is known, if there are products of several.
+    monomials: Vec<Monomial>,
+}
+
+/// An input, times an earlier monomial in inputs that come no later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Monomial {
+    parent: Option<usize>,
+    input: usize,
 }
 
 impl Polynomial {
     /// The powers 1 to `degree`. Degree 0 leaves the intercept alone.
     pub fn new(degree: usize) -> Self {
-        Self { degree }
+        Self { degree, has_interactions: false, monomials: Vec::new() }
     }
 
-    /// The input column and the power of a function.
-    fn term(&self, function: usize) -> (usize, usize) {
-        (function / self.degree, function % self.degree + 1)
+    /// Every product of columns up to the total degree, lowest degree first: for two columns and
+    /// degree 2, `x1`, `x2`, `x1^2`, `x1:x2` and `x2^2`.
+    #[must_use]
+    pub fn with_interactions(self) -> Self {
+        Self { has_interactions: true, ..self }
+    }
+
+    /// The inputs that a function is the product of, in order, each with its power.
+    fn powers(&self, function: usize) -> Vec<(usize, usize)> {
+        if self.monomials.is_empty() {
+            return vec![(function / self.degree, function % self.degree + 1)];
+        }
+        let ancestors =
+            std::iter::successors(Some(function), |&child| self.monomials[child].parent);
+        let inputs: Vec<usize> = ancestors.map(|monomial| self.monomials[monomial].input).collect();
+        inputs.chunk_by(|a, b| a == b).rev().map(|run| (run[0], run.len())).collect()
+    }
+
+    /// From the first function on, each is one product of two that are already there.
+    fn expand_from_the_start(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        end: usize,
+        out: &mut Block,
+    ) {
+        out.copy_inputs(x, rows, 0..x.ncols().min(end), 0);
+        for (index, &Monomial { parent, input }) in self.monomials[..end].iter().enumerate() {
+            if let Some(parent) = parent {
+                out.write_product(index, [parent, input]);
+            }
+        }
     }
 }
 
 impl Basis for Polynomial {
     fn width(&self, inputs: usize) -> usize {
-        inputs.saturating_mul(self.degree)
+        if !self.has_interactions {
+            return inputs.saturating_mul(self.degree);
+        }
+        // The binomial coefficient, which at least doubles with each step.
+        let (few, many) = (inputs.min(self.degree) as u128, inputs.max(self.degree) as u128);
+        let count = (1..=few).try_fold(1_u128, |count, k| Some(count.checked_mul(many + k)? / k));
+        count.and_then(|count| usize::try_from(count - 1).ok()).unwrap_or(usize::MAX)
     }
 
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
-        match self.term(function) {
-            (input, 1) => input_name(input),
-            (input, power) => format!("{}^{power}", input_name(input)),
-        }
+        let factor = |(input, power)| match power {
+            1 => input_name(input),
+            _ => format!("{}^{power}", input_name(input)),
+        };
+        self.powers(function).into_iter().map(factor).collect::<Vec<_>>().join(":")
     }
 
     fn is_identity(&self) -> bool {
         self.degree == 1
     }
 
-    fn least_magnitude(&self) -> f64 {
-        /// Below this, a double-double has lost its low part.
-        const SMALLEST: f64 = 1e-290;
-        SMALLEST.powf(1.0 / self.degree as f64)
+    fn least_magnitude(&self, _: usize) -> f64 {
+        least_factor(self.degree)
+    }
+
+    fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
+        let inputs = data.inputs();
+        let mut monomials = Vec::new();
+        if self.has_interactions && inputs > 1 && self.degree > 1 {
+            monomials.extend((0..inputs).map(|input| Monomial { parent: None, input }));
+            let (mut parent, width) = (0, self.width(inputs));
+            while monomials.len() < width {
+                let later = monomials[parent].input..inputs;
+                monomials.extend(later.map(|input| Monomial { parent: Some(parent), input }));
+                parent += 1;
+            }
+        }
+        Ok((monomials != self.monomials).then(|| Arc::new(Self { monomials, ..*self }) as _))
     }
 
     fn expand(
@@ -64,12 +126,34 @@ impl Basis for Polynomial {
         functions: Range<usize>,
         out: &mut Block,
     ) {
-        let mut next = functions.start;
-        while next < functions.end {
-            let (input, power) = self.term(next);
-            let count = (self.degree + 1 - power).min(functions.end - next);
-            out.write_powers(x, rows.clone(), input, power..power + count, next - functions.start);
-            next += count;
+        if self.monomials.is_empty() {
+            for (input, Run { functions, index }) in Run::by_input(self.degree, functions) {
+                out.write_powers(
+                    x,
+                    rows.clone(),
+                    input,
+                    functions.start + 1..functions.end + 1,
+                    index,
+                );
+            }
+        } else if functions.start == 0 {
+            self.expand_from_the_start(x, rows, functions.end, out);
+        } else {
+            let mut factor = out.scratch(1);
+            for (index, function) in functions.enumerate() {
+                out.values_mut(index).0.fill(1.0);
+                for (input, power) in self.powers(function) {
+                    factor.write_powers(x, rows.clone(), input, power..power + 1, 0);
+                    out.multiply(index, (&factor, 0));
+                }
+            }
         }
     }
+}
+
+/// The least magnitude of each of `count` factors whose product keeps all its digits.
+pub(super) fn least_factor(count: usize) -> f64 {
+    /// Below this, a double-double has lost its low part.
+    const SMALLEST: f64 = 1e-290;
+    if count > 1 { SMALLEST.powf(1.0 / count as f64) } else { 0.0 }
 }

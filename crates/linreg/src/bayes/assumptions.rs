@@ -212,7 +212,13 @@ pub struct Assumptions {
 }
 
 impl Assumptions {
-    pub(super) fn check(&self) -> Result<()> {
+    /// Whether the posterior mean depends on no α or β that is chosen from the data.
+    pub(super) fn chooses_nothing(&self) -> bool {
+        !matches!(self.prior.shape, Shape::ByEvidence | Shape::Ard)
+            && matches!(self.noise.given(false), Ok(NoiseKind::Known(_) | NoiseKind::Gamma { .. }))
+    }
+
+    pub(super) fn check_ranges(&self) -> Result<()> {
         // The evidence can choose an infinite α.
         if let (Shape::Isotropic(alpha), None) = (&self.prior.shape, self.prior.chosen_standardized)
         {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-use linreg_core::{Engine, Error, Matrix, Result, times_power_of_two};
+use linreg_core::{Basis, Engine, Error, Matrix, Result, times_power_of_two};
 
 use super::ard::Relevance;
 use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
@@ -10,7 +10,7 @@ use super::conditional::{Conditional, ScaledPrior};
 use super::evidence::{Choice, Evidence, Rule};
 use super::likelihood::Likelihood;
 use super::observations::Observations;
-use crate::solve::Intercept;
+use crate::solve::{Intercept, floor_unitless};
 use crate::spread::Loadings;
 
 pub(super) struct Inference<'a> {
@@ -18,12 +18,8 @@ pub(super) struct Inference<'a> {
     pub seen: &'a Observations,
     pub likelihood: &'a Likelihood,
     pub engine: &'a Engine,
-    /// See `Basis::is_unitless`.
-    pub is_unitless: bool,
+    pub basis: Option<&'a dyn Basis>,
 }
-
-/// No function of a unitless basis has a scale below this share of the widest one's.
-const LEAST_SHARE: f64 = 0.1;
 
 /// The prior and the noise, with nothing left to choose.
 #[derive(Clone, Debug)]
@@ -52,8 +48,9 @@ impl Inference<'_> {
         let moments = &self.likelihood.moments;
         let size = moments.stored_norm(moments.target());
         self.seen.tally.observations
-            / (self.seen.stored_units.1 * if size > 0.0 { size } else { moments.weight.hi.sqrt() })
-                .powi(2)
+            / (self.seen.shape.target_rounding_unit
+                * if size > 0.0 { size } else { moments.weight.hi.sqrt() })
+            .powi(2)
     }
 
     pub fn evidence(&self, noise: NoiseKind) -> Evidence {
@@ -96,25 +93,16 @@ impl Inference<'_> {
                 moments.squares[j].sqrt()
             }
         };
-        let share = |j: usize, of: usize| {
-            times_power_of_two(
-                LEAST_SHARE * spread(of),
-                moments.exponents[j] - moments.exponents[of],
-            )
+        let mut spreads: Vec<f64> = (0..moments.target()).map(spread).collect();
+        floor_unitless(&mut spreads[1..], &moments.exponents[1..], self.basis);
+        let loading = |j: usize| match (j, spreads[j]) {
+            (0, _) => f64::from(moments.intercept == Intercept::Penalised),
+            _ if !self.assumptions.is_standardized() => {
+                times_power_of_two(1.0, -moments.exponents[j])
+            }
+            (_, scale) if scale <= moments.tolerance(j) => 0.0,
+            (_, scale) => moments.weight.hi.sqrt() / scale,
         };
-        let raw_spread = |j: usize| times_power_of_two(spread(j), -moments.exponents[j]);
-        let widest = (1..moments.target())
-            .filter(|_| self.is_unitless)
-            .max_by(|&a, &b| raw_spread(a).total_cmp(&raw_spread(b)));
-        let loading =
-            |j: usize| match (j, spread(j).max(widest.map_or(0.0, |widest| share(j, widest)))) {
-                (0, _) => f64::from(moments.intercept == Intercept::Penalised),
-                _ if !self.assumptions.is_standardized() => {
-                    times_power_of_two(1.0, -moments.exponents[j])
-                }
-                (_, scale) if scale <= moments.tolerance(j) => 0.0,
-                (_, scale) => moments.weight.hi.sqrt() / scale,
-            };
         (0..moments.target()).map(loading).collect()
     }
 

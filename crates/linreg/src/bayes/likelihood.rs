@@ -7,8 +7,8 @@ use linreg_core::{
 };
 
 use super::observations::{Held, Observations};
-use super::spectrum::left_singular;
 use crate::reading::Reading;
+use crate::reduced::left_singular;
 use crate::solve::{Direction, Explicit, Intercept, sweep, tolerance};
 
 /// The columns are the ones, the features and the target. With a free intercept they are
@@ -65,7 +65,7 @@ impl Moments {
             weight,
             means,
             squares,
-            stored_unit: seen.stored_units.0,
+            stored_unit: seen.shape.rounding_unit,
         }
     }
 
@@ -112,7 +112,7 @@ impl Likelihood {
                     intercept,
                     0,
                     Dd::ZERO,
-                    std::iter::repeat_n((0, Dd::ZERO, 0.0), seen.features + 1),
+                    std::iter::repeat_n((0, Dd::ZERO, 0.0), seen.shape.features + 1),
                 );
                 let root = Root {
                     rows: Matrix::zeros(0, moments.target()),
@@ -130,7 +130,7 @@ impl Likelihood {
         intercept: Intercept,
         engine: &Engine,
     ) -> Self {
-        let columns = (0..=seen.features).map(|j| {
+        let columns = (0..=seen.shape.features).map(|j| {
             (stats.frame.exponent(j), stats.mean(j), stats.centred_squares(j).hi.max(0.0))
         });
         let moments =
@@ -177,7 +177,7 @@ impl Likelihood {
     ) -> Result<Self> {
         const BAND: usize = 256;
         let (target, backend) = (rows.target(), &reading.engine.backend);
-        let table = reading.table(rows.view()?)?.with_targets(target.observed()?, &[0])?;
+        let table = reading.table_of_copy(rows)?.with_targets(target.observed()?, &[0])?;
         let weighted = Transposed::new(&table)?;
         let columns = weighted.moments()?;
         let described =

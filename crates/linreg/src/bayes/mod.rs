@@ -19,7 +19,7 @@ mod prediction;
 mod sampling;
 mod spectrum;
 
-use linreg_core::{DesignMatrix, Error, MatrixView, Observed, Result, Target};
+use linreg_core::{Result, Table};
 
 pub(crate) use self::assumptions::NoiseKind;
 pub use self::assumptions::{Assumptions, Noise, Prior};
@@ -27,12 +27,16 @@ pub use self::comparison::Comparison;
 pub use self::mixture::Mixture;
 use self::observations::Observations;
 pub use self::posterior::{Belief, EvidenceParts, Posterior};
-use crate::{Fits, Model, limits};
+use crate::job::Job;
+use crate::{Estimator, Model, limits};
 
 /// Bayesian linear regression: a Gaussian prior on the coefficients, and Gaussian noise.
 ///
 /// By default the intercept is free, the standardised slopes have the prior precision α, and α
-/// and the noise precision β maximise the evidence.
+/// and the noise precision β maximise the evidence. With several targets, each has its own.
+///
+/// A fit costs what least squares does, and then O(M³). The posterior keeps an O(M²) summary of
+/// the rows, or the rows themselves while they are fewer than the slopes.
 ///
 /// ```
 /// use linreg::{Bayesian, Noise, Prior};
@@ -88,36 +92,6 @@ impl Bayesian {
         self
     }
 
-    /// The posterior given `y`, which may be [`Weighted`](crate::Weighted), at the rows of `x`.
-    ///
-    /// It costs what a least-squares fit does, and then O(M³). The posterior keeps an O(M²)
-    /// summary of the rows, or the rows themselves while they are fewer than the slopes.
-    ///
-    /// # Errors
-    ///
-    /// For bad input, as [`Ols`](crate::Ols) does; for a prior or noise that is out of range or
-    /// of the wrong size; or if [`Prior::ard`] does not converge.
-    pub fn fit<A, B>(
-        &self,
-        x: &(impl DesignMatrix<A> + ?Sized),
-        y: &(impl Target<B> + ?Sized),
-    ) -> Result<Posterior> {
-        Ok(self.fit_views(x.as_view("x")?, y.observed()?.single()?)?.swap_remove(0))
-    }
-
-    /// A posterior for each column of `targets`, from a shared pass. Each has its own α and β.
-    ///
-    /// # Errors
-    ///
-    /// As for [`fit`](Self::fit).
-    pub fn fit_many<A, B>(
-        &self,
-        x: &(impl DesignMatrix<A> + ?Sized),
-        targets: &(impl Target<B> + ?Sized),
-    ) -> Result<Fits<Belief>> {
-        self.fit_views(x.as_view("x")?, targets.observed()?).map(Fits)
-    }
-
     /// The posterior before any data, which is the prior, for `x` with `ncols` columns.
     ///
     /// # Errors
@@ -126,38 +100,36 @@ impl Bayesian {
     /// and no basis that learns.
     pub fn start(&self, ncols: usize) -> Result<Posterior> {
         self.estimator.check()?;
-        let options = &self.options;
-        if ncols == 0 {
-            return Err(Error::Empty { argument: "x", nrows: 0, ncols });
-        }
-        let features = options.reading.basis.as_ref().map_or(ncols, |basis| basis.width(ncols));
-        limits::check(0, features, options.intercept, 1)?;
-        options.names.check(ncols, options.intercept)?;
-        let problem = "learns from the data, so start cannot use it; give it its centres";
-        let reading = options
-            .reading
-            .learnt(&|| Err(Error::Unsuitable { argument: "the basis", problem }))?;
-        Posterior::infer(
-            options.with_reading(reading),
-            ncols,
-            self.estimator.clone(),
-            Observations::none(features),
-        )
+        let (options, features) = self.options.without_rows(ncols)?;
+        Posterior::infer(options, ncols, self.estimator.clone(), Observations::none(features))
+    }
+}
+
+impl Estimator for Assumptions {
+    type Details = Belief;
+
+    fn check(&self) -> Result<()> {
+        self.check_ranges()
     }
 
-    fn fit_views(&self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<Vec<Posterior>> {
-        self.estimator.check()?;
-        self.options.for_each_pass(x, observed, |reading, table| {
-            limits::check_posteriors(x.nrows(), table.features(), observed.y().ncols())?;
-            let infer = |seen| {
-                Posterior::infer(
-                    self.options.with_reading(reading.clone()),
-                    x.ncols(),
-                    self.estimator.clone(),
-                    seen,
-                )
-            };
-            Observations::of(table, &reading.engine, 0)?.into_iter().map(infer).collect()
-        })
+    fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
+        limits::check_posteriors(table.nrows(), table.features(), targets)
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Posterior>> {
+        let seen = match job.table() {
+            Some(table) => Observations::of(table, job.engine(), 0)?,
+            None => {
+                let summary = job.summary()?;
+                (0..summary.shape.targets).map(|k| Observations::of_summary(summary, k)).collect()
+            }
+        };
+        seen.into_iter()
+            .map(|seen| Posterior::infer(job.options.clone(), job.inputs, self.clone(), seen))
+            .collect()
+    }
+
+    fn is_linear(&self) -> bool {
+        self.chooses_nothing()
     }
 }

@@ -1,66 +1,29 @@
 //! All that a posterior keeps of its data.
 
 use linreg_core::{
-    Engine, Error, ROUNDING_UNIT, Result, Rounding, Rows, SufficientStats, Table, Tally, Target,
-    Transposed, WeightKind,
+    Engine, Error, ROUNDING_UNIT, Result, Rows, Shape, Table, Tally, Target, Transposed, WeightKind,
 };
 
 use crate::reading::Reading;
-use crate::{Route, limits, solve};
+use crate::solve::{Summary, merged_shape};
+use crate::{limits, solve};
 
 #[derive(Clone, Debug)]
 pub(super) struct Observations {
     pub held: Held,
-    pub features: usize,
-    /// Usable or not.
-    pub nrows: usize,
+    pub shape: Shape,
     pub tally: Tally,
-    /// The kind that says most: sigmas, then precisions, then counts.
-    pub weight_kind: Option<WeightKind>,
-    /// The rounding units in which the features and the target were stored.
-    pub stored_units: (f64, f64),
+    /// Of the target's values, or zero if only a summary was seen.
     pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a posterior has one, and it is mostly a summary")]
 pub(super) enum Held {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.
     Rows(Rows),
     Summary(Summary),
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Summary {
-    pub stats: SufficientStats,
-    pub route: Route,
-    /// Its rounding, in a form that stays small however later rows change the conditioning.
-    lasting: Rounding,
-}
-
-impl Summary {
-    /// Sums that are enough for least squares on these rows are enough under any prior, and
-    /// beside any other rows.
-    fn of(table: &Table<'_>, engine: &Engine) -> Result<Self> {
-        let (stats, route, relative_error) = solve::summarise(table, engine)?;
-        let lasting = match route {
-            Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
-            _ => stats.products.rounding,
-        };
-        Ok(Self { stats, route, lasting })
-    }
-
-    fn merged(mut self, mut other: Self) -> Self {
-        (self.stats.products.rounding, other.stats.products.rounding) =
-            (self.lasting, other.lasting);
-        let stats = self.stats.merged(&other.stats);
-        let route = if self.route == Route::Extended || other.route == Route::Plain {
-            other.route
-        } else {
-            self.route
-        };
-        Self { lasting: stats.products.rounding, stats, route }
-    }
 }
 
 impl Held {
@@ -70,11 +33,8 @@ impl Held {
             Self::Summary(summary) => Ok(Some(summary)),
             Self::Rows(rows) => {
                 let target = rows.target();
-                Summary::of(
-                    &reading.table(rows.view()?)?.with_targets(target.observed()?, &[0])?,
-                    &reading.engine,
-                )
-                .map(Some)
+                let table = reading.table_of_copy(&rows)?.with_targets(target.observed()?, &[0])?;
+                Summary::of(&table, &reading.engine).map(Some)
             }
         }
     }
@@ -82,56 +42,55 @@ impl Held {
 
 impl Observations {
     pub fn none(features: usize) -> Self {
-        let stored_units = (ROUNDING_UNIT, ROUNDING_UNIT);
-        Self {
-            held: Held::Nothing,
-            features,
+        let shape = Shape {
             nrows: 0,
-            tally: Tally::default(),
+            features,
+            targets: 1,
             weight_kind: None,
-            stored_units,
+            rounding_unit: ROUNDING_UNIT,
+            target_rounding_unit: ROUNDING_UNIT,
+        };
+        Self { held: Held::Nothing, shape, tally: Tally::default(), fingerprint: 0 }
+    }
+
+    pub fn of_summary(all: &Summary, target: usize) -> Self {
+        let summary = all.with_target(target);
+        Self {
+            shape: summary.shape,
+            tally: summary.stats.tally,
+            held: Held::Summary(summary),
             fingerprint: 0,
         }
     }
 
     /// One for each target of a table that follows `earlier` rows.
     pub fn of(table: &Table<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
-        let targets = 0..table.targets();
-        let (held, tally): (Vec<Held>, _) = if solve::is_wide(table.nrows(), table.features()) {
-            let checked = Transposed::new(table)?;
-            (targets.map(|k| Held::Rows(table.copy_rows(&checked, k))).collect(), checked.tally)
-        } else {
-            let all = Summary::of(table, engine)?;
-            (
-                targets
-                    .map(|k| {
-                        Held::Summary(Summary {
-                            stats: all.stats.with_target(table.features(), k),
-                            ..all
-                        })
-                    })
-                    .collect(),
-                all.stats.tally,
-            )
-        };
-        let observations = |(k, held)| Self {
-            held,
-            features: table.features(),
-            nrows: table.nrows(),
-            tally,
-            weight_kind: table.weight_kind(),
-            stored_units: (table.rounding_unit(), table.target_rounding_unit()),
-            fingerprint: table.fingerprint(k, earlier),
-        };
-        Ok(held.into_iter().enumerate().map(observations).collect())
+        let (targets, fingerprint) = (0..table.targets(), |k| table.fingerprint(k, earlier));
+        if solve::is_wide(table.nrows(), table.features()) {
+            let (checked, shape) = (Transposed::new(table)?, Shape { targets: 1, ..table.shape() });
+            let held = |k| Held::Rows(table.copy_rows(&checked, k));
+            return Ok(targets
+                .map(|k| Self {
+                    held: held(k),
+                    shape,
+                    tally: checked.tally,
+                    fingerprint: fingerprint(k),
+                })
+                .collect());
+        }
+        let all = Summary::of(table, engine)?;
+        Ok(targets
+            .map(|k| Self { fingerprint: fingerprint(k), ..Self::of_summary(&all, k) })
+            .collect())
     }
 
     pub fn has_sigmas(&self) -> bool {
-        self.weight_kind == Some(WeightKind::Sigmas)
+        self.shape.weight_kind == Some(WeightKind::Sigmas)
     }
 
     /// These and the rows of `table`, which may all be unusable.
     pub fn and(&self, table: &Table<'_>, reading: &Reading) -> Result<Self> {
+        let Shape { nrows, features, .. } = self.shape;
         if self.tally.rows > 0
             && self.has_sigmas() != (table.weight_kind() == Some(WeightKind::Sigmas))
         {
@@ -140,11 +99,12 @@ impl Observations {
                 problem: "must have sigmas in every update of a posterior, or in none",
             });
         }
-        limits::check(self.tally.rows.saturating_add(table.nrows()), self.features, true, 1)?;
-        let more = match Self::of(table, &reading.engine, self.nrows) {
-            Err(Error::NoUsableRows { nrows, .. }) => {
-                let fingerprint = self.fingerprint.wrapping_add(table.fingerprint(0, self.nrows));
-                return Ok(Self { nrows: self.nrows + nrows, fingerprint, ..self.clone() });
+        limits::check(self.tally.rows.saturating_add(table.nrows()), features, true, 1)?;
+        let more = match Self::of(table, &reading.engine, nrows) {
+            Err(Error::NoUsableRows { .. }) => {
+                let fingerprint = self.fingerprint.wrapping_add(table.fingerprint(0, nrows));
+                let shape = Shape { nrows: nrows + table.nrows(), ..self.shape };
+                return Ok(Self { shape, fingerprint, ..self.clone() });
             }
             result => result?.swap_remove(0),
         };
@@ -152,9 +112,7 @@ impl Observations {
         tally += more.tally;
         let held = match (self.held.clone(), more.held) {
             (Held::Nothing, held) => held,
-            (Held::Rows(mut rows), Held::Rows(later))
-                if solve::is_wide(tally.rows, self.features) =>
-            {
+            (Held::Rows(mut rows), Held::Rows(later)) if solve::is_wide(tally.rows, features) => {
                 rows.extend(&later);
                 Held::Rows(rows)
             }
@@ -163,25 +121,11 @@ impl Observations {
                 summaries
                     .into_iter()
                     .flatten()
-                    .reduce(Summary::merged)
+                    .reduce(|a, b| a.merged(&b))
                     .map_or(Held::Nothing, Held::Summary)
             }
         };
-        Ok(Self {
-            held,
-            features: self.features,
-            nrows: self.nrows + more.nrows,
-            tally,
-            weight_kind: if self.weight_kind == Some(WeightKind::Precision) {
-                self.weight_kind
-            } else {
-                more.weight_kind.or(self.weight_kind)
-            },
-            stored_units: (
-                self.stored_units.0.max(more.stored_units.0),
-                self.stored_units.1.max(more.stored_units.1),
-            ),
-            fingerprint: self.fingerprint.wrapping_add(more.fingerprint),
-        })
+        let fingerprint = self.fingerprint.wrapping_add(more.fingerprint);
+        Ok(Self { held, shape: merged_shape(self.shape, more.shape), tally, fingerprint })
     }
 }

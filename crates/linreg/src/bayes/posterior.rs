@@ -14,7 +14,9 @@ use super::observations::{Held, Observations};
 use crate::fit::Common;
 use crate::model::Options;
 use crate::predictive::variance_ratio;
-use crate::solve::{Design, Estimate, Factor, Intercept, Objective, gap, leaves_a_digit, ratio};
+use crate::solve::{
+    Design, Estimate, Factor, Intercept, Objective, Terms, gap, leaves_a_digit, ratio,
+};
 use crate::spread::Spread;
 use crate::{Fit, Predictive, Route, check};
 
@@ -56,7 +58,7 @@ impl State {
             seen: &self.seen,
             likelihood: &self.likelihood,
             engine: &self.options.reading.engine,
-            is_unitless: self.options.reading.is_unitless(),
+            basis: self.options.reading.basis.as_deref(),
         }
     }
 }
@@ -75,12 +77,12 @@ impl Posterior {
             seen: &seen,
             likelihood: &likelihood,
             engine: &options.reading.engine,
-            is_unitless: options.reading.is_unitless(),
+            basis: options.reading.basis.as_deref(),
         };
         let (settled, conditional) = inference.settle()?;
         let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
         let best_fit = inference.log_likelihood(settled.beta, conditional.rss);
-        let estimate = estimate(&likelihood.moments, &conditional);
+        let mut estimate = estimate(&likelihood.moments, &conditional);
         if !total.is_finite()
             || (estimate.error > 0.0
                 && !leaves_a_digit(estimate.error)
@@ -102,7 +104,10 @@ impl Posterior {
         };
         let common = match conditional.conditioning {
             Conditioning::Factor(factor) => common(factor),
-            Conditioning::Number(known) => common(Factor::default()).with_condition_number(known),
+            Conditioning::Number(known) => {
+                estimate.condition_number = Some(known);
+                common(Factor::default())
+            }
         };
         let fit = Fit::new(Arc::new(common), estimate)?;
         let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
@@ -133,11 +138,10 @@ impl Posterior {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
-        let (x, state) = (x.as_view("x")?, self.state());
-        let table = self.table(x)?.with_targets(y.observed()?.single()?, &[0])?;
-        table.check_integers()?;
+        let (table, state) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.state());
         let seen = state.seen.and(&table, &state.options.reading)?;
-        *self = Self::infer(state.options.clone(), x.ncols(), state.assumptions.clone(), seen)?;
+        *self =
+            Self::infer(state.options.clone(), table.x().ncols(), state.assumptions.clone(), seen)?;
         Ok(())
     }
 
@@ -360,7 +364,13 @@ impl Posterior {
 
 fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
     let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
-    let terms: f64 = (1..).zip(&slopes).map(|(j, slope)| slope.hi.abs() * moments.norm(j)).sum();
+    let norms: Vec<f64> = (1..=size).map(|j| moments.norm(j)).collect();
+    let Terms { underflow, cancels, .. } = Terms::of(
+        &slopes,
+        &norms,
+        &moments.exponents[1..],
+        (moments.norm(size), moments.exponents[size]),
+    );
     Estimate {
         exponent: moments.exponents[size],
         intercept: if moments.intercept == Intercept::Free {
@@ -376,8 +386,10 @@ fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
             moments.squares[size]
         },
         error: ratio(conditional.error, conditional.yardstick(moments)),
-        underflow: 0.0,
-        cancels: Estimate::terms_cancel(terms, moments.norm(size)),
+        underflow,
+        cancels,
+        dof: f64::NAN,
+        condition_number: None,
     }
 }
 
@@ -389,10 +401,10 @@ fn design(
     Design {
         objective: Objective { lambda: 0.0, intercept: moments.intercept },
         route: if let Held::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
-        nrows: seen.nrows,
+        nrows: seen.shape.nrows,
         tally: seen.tally,
-        weight_kind: seen.weight_kind,
-        weight: moments.weight.hi,
+        weight_kind: seen.shape.weight_kind,
+        weight: moments.weight,
         root_exponent: moments.root_exponent,
         exponents: moments.exponents[1..moments.target()].to_vec(),
         means: moments.means[1..moments.target()].to_vec(),

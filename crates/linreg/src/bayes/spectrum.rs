@@ -2,33 +2,11 @@
 //! costs O(rank).
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Backend, Error, Matrix, ROUNDING_UNIT, Result, dot, norm};
+use linreg_core::{Backend, Matrix, ROUNDING_UNIT, Result, dot, norm};
 
 use super::likelihood::Root;
+use crate::reduced::left_singular;
 use crate::spread::Loadings;
-
-/// The left singular vectors and the singular values, largest first, of a matrix with no more
-/// rows than columns.
-pub(super) fn left_singular(matrix: &Matrix, backend: &Backend) -> Result<(Matrix, Vec<f64>)> {
-    let size = matrix.nrows();
-    if size == 0 {
-        return Ok((Matrix::default(), Vec::new()));
-    }
-    // Long columns first, which keeps the small singular values.
-    let mut columns: Vec<&[f64]> = matrix.columns().collect();
-    columns.sort_by_cached_key(|column| std::cmp::Reverse(norm(column).to_bits()));
-    let triangle = backend.qr_triangle(&Matrix::from_fn(columns.len(), size, |i, j| columns[i][j]));
-    let is_finite = triangle.as_slice().iter().all(|entry| (entry * entry).is_finite());
-    let failure =
-        Error::NoDigits { method: "this prior", advice: "rescale x, or use standardize(true)" };
-    let svd = is_finite.then(|| backend.svd(&triangle)).flatten().ok_or(failure)?;
-    let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by(|&a, &b| svd.values[b].total_cmp(&svd.values[a]));
-    Ok((
-        Matrix::from_fn(size, size, |i, j| svd.v[(i, order[j])]),
-        order.iter().map(|&j| svd.values[j]).collect(),
-    ))
-}
 
 /// With θ = mean + L·v, RSS = `floor` + Σ(`targets`ᵢ − `values`ᵢ·vᵢ)² along some directions of v.
 pub(super) struct Spectrum {

@@ -161,7 +161,7 @@ impl<K: Kernel> GaussianProcess<K> {
             self.most_steps,
         )?;
         let weight_kind = table.weight_kind();
-        Ok(ProcessFit { points, marginal, weight_kind, reading: self.reading.clone() })
+        Ok(ProcessFit { points, marginal, weight_kind, reading: self.reading.for_columns(&x) })
     }
 }
 

@@ -1,8 +1,8 @@
 //! More slopes than rows: solve (ΦΦᵀ + λI)α = t, and the slopes are Φᵀα.
 
 use linreg_core::{
-    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, Transposed, exponent_of,
-    norm, times_power_of_two,
+    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, Transposed, dot,
+    exponent_of, norm, times_power_of_two,
 };
 
 use super::bound::{Direction, Errors, Sensitivity, ratio};
@@ -14,7 +14,7 @@ use super::{Attempt, Centring, Design, Factoring, Intercept, Problem, Solution, 
 use crate::{Method, Route};
 
 /// Up to this many slopes, the primal can take over where the dual fails.
-pub(super) const PRIMAL_IS_AFFORDABLE: usize = 2048;
+pub(crate) const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
 /// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
@@ -207,6 +207,7 @@ impl<'a> Dual<'a> {
 
         let mut errors =
             Errors { inverse: sensitivity.of_inverse(sums.rounding), ..Errors::default() };
+        let dof = self.effective_dof(&solved);
         let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
             let (mut estimate, yardsticks) = self.scales(k).estimate(slopes.column(k).to_vec());
             let direction = Direction::new(duals, &norms, 0.0, norm(solved.halves.column(k)));
@@ -216,7 +217,7 @@ impl<'a> Dual<'a> {
             let intercept = ratio(self.offset * disturbance, yardsticks.intercept);
             errors =
                 errors.union(Errors { slopes: estimate.error, intercept, ..Errors::default() });
-            estimate.rss = self.rss(k, duals, reachable.column(k));
+            (estimate.rss, estimate.dof) = (self.rss(k, duals, reachable.column(k)), dof);
             estimate
         });
         let estimates = estimates.collect();
@@ -227,6 +228,16 @@ impl<'a> Dual<'a> {
             dependence,
             may_be_aliased,
         })
+    }
+
+    /// The trace of the hat matrix, which is the identity less λV, but for the intercept's part.
+    fn effective_dof(&self, solved: &Solved) -> f64 {
+        let roots: Vec<f64> = self.rows.roots.iter().map(|root| root.hi).collect();
+        let along: f64 =
+            solved.factor.inverse_root.columns().map(|column| dot(column, &roots).powi(2)).sum();
+        let trace = solved.factor.variances.iter().sum::<f64>()
+            - self.centring.absorbed.hi * along / self.weight.hi;
+        ((roots.len() - solved.dependence.relations.len()) as f64 - self.penalty * trace).max(0.0)
     }
 
     /// The rows' residuals are λα, plus whatever they cannot reach.
@@ -275,7 +286,7 @@ impl<'a> Dual<'a> {
             nrows: table.nrows(),
             tally: self.rows.tally,
             weight_kind: table.weight_kind(),
-            weight: self.weight.hi,
+            weight: self.weight,
             root_exponent: self.rows.root_exponent,
             exponents: self.exponents[..features].to_vec(),
             means: self.means[..features].to_vec(),

@@ -14,11 +14,20 @@ pub(crate) struct Factor {
     pub root: Matrix,
     /// `W = R⁻¹`.
     pub inverse_root: Matrix,
+    /// What rounding left out of `W`, if it was found in double-double.
+    pub inverse_low: Matrix,
     /// The diagonal of `V`.
     pub variances: Vec<f64>,
 }
 
 impl Factor {
+    pub fn inverse_entry(&self, i: usize, j: usize) -> Dd {
+        Dd {
+            hi: self.inverse_root[(i, j)],
+            lo: if self.inverse_low.ncols() > 0 { self.inverse_low[(i, j)] } else { 0.0 },
+        }
+    }
+
     /// κ, with the columns scaled to unit length.
     pub fn condition_number(&self) -> f64 {
         const TOLERANCE: f64 = 1e-4;
@@ -241,7 +250,7 @@ impl OnBackend<'_> {
             );
         }
         variances.iter().all(|variance| variance.is_finite()).then(|| Solved {
-            factor: Factor { root, inverse_root, variances },
+            factor: Factor { root, inverse_root, inverse_low: Matrix::default(), variances },
             drift: vec![0.0; solutions.ncols()],
             solutions: solutions.map(Dd::from),
             halves,

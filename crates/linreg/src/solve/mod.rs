@@ -8,28 +8,36 @@ mod dependence;
 mod dual;
 mod equations;
 mod factor;
+mod leverage;
+mod metric;
+mod moments;
 mod primal;
 mod rank;
 mod routes;
 mod solution;
+mod summary;
 
-use linreg_core::{Dd, Engine, Error, Result, Summation, Table, exponent_of};
+use linreg_core::{Dd, Engine, Error, Result, Shape, Summation, Table, exponent_of};
 
 use self::bound::Errors;
 pub(crate) use self::bound::{Direction, Sensitivity, leaves_a_digit, ratio};
 use self::dependence::Dependence;
+pub(crate) use self::dual::PRIMAL_IS_AFFORDABLE;
 pub(crate) use self::equations::{Explicit, tolerance};
 pub(crate) use self::factor::Factor;
+pub(crate) use self::leverage::{copies, remainders};
+pub(crate) use self::metric::{Metric, Size, floor_unitless};
+pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;
-pub(crate) use self::routes::summarise;
-pub(crate) use self::solution::{Design, Estimate, Solution, gap};
+pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
+pub(crate) use self::summary::{Summary, merged_shape};
 use crate::{Method, Route};
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
-pub struct Objective {
-    pub(crate) lambda: f64,
-    pub(crate) intercept: Intercept,
+pub(crate) struct Objective {
+    pub lambda: f64,
+    pub intercept: Intercept,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,13 +127,32 @@ pub(crate) fn is_wide(nrows: usize, slopes: usize) -> bool {
 pub(crate) struct Problem<'a> {
     pub table: &'a Table<'a>,
     pub objective: Objective,
+    pub metric: &'a Metric,
     pub engine: &'a Engine,
 }
 
-impl Problem<'_> {
+/// A problem, less its rows.
+#[derive(Clone, Copy)]
+struct Goal<'a> {
+    shape: Shape,
+    objective: Objective,
+    metric: &'a Metric,
+    engine: &'a Engine,
+}
+
+impl<'a> Problem<'a> {
+    fn goal(self) -> Goal<'a> {
+        Goal {
+            shape: self.table.shape(),
+            objective: self.objective,
+            metric: self.metric,
+            engine: self.engine,
+        }
+    }
+
     pub fn solve(self, method: Method) -> Result<Solution> {
         let slopes = self.table.features();
-        if is_wide(self.table.nrows(), slopes) {
+        if is_wide(self.table.nrows(), slopes) && self.metric.is_uniform() {
             match dual::solve(self, method)? {
                 Some(solution) => return Ok(solution),
                 None if slopes > dual::PRIMAL_IS_AFFORDABLE => {

@@ -1,20 +1,26 @@
 //! The M × M normal equations of a summary, and the fit that they give.
 
-use linreg_core::{Dd, Matrix, Result, Rounding, SufficientStats, dot, norm, times_power_of_two};
+use linreg_core::{
+    Dd, Matrix, ROUNDING_UNIT, Result, Rounding, SufficientStats, Table, dot, norm,
+    times_power_of_two,
+};
 
 use super::bound::{Direction, Errors, Residual, Sensitivity};
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
 use super::solution::{Scales, Yardsticks, gap};
-use super::{Attempt, Centring, Design, Estimate, Factoring, Intercept, Problem, Solution, rank};
-use crate::Route;
+use super::{
+    Attempt, Centring, Design, Estimate, Factoring, Goal, Intercept, Moments, Objective, Solution,
+    rank,
+};
+use crate::{Method, Route};
 
 /// No fit that leaves more than this share of the target unexplained is called perfect.
 const PERFECT: f64 = 1e-12;
 
 /// The sides are the targets, and last the features' means, for the intercept's variance.
 pub(super) struct Primal<'a> {
-    problem: Problem<'a>,
+    goal: Goal<'a>,
     stats: &'a SufficientStats,
     features: usize,
     centring: Centring,
@@ -24,6 +30,8 @@ pub(super) struct Primal<'a> {
     exponents: Vec<i32>,
     /// What takes each column from the frame's units to these; empty if they are the same.
     rescales: Vec<f64>,
+    /// For each feature; empty if there is none.
+    penalties: Vec<f64>,
     means: Vec<Dd>,
     /// Each column's norm in the equations, without its penalty.
     spreads: Vec<f64>,
@@ -32,29 +40,40 @@ pub(super) struct Primal<'a> {
 }
 
 impl<'a> Primal<'a> {
-    pub fn new(problem: Problem<'a>, stats: &'a SufficientStats) -> Self {
-        let (Problem { table, objective, .. }, frame) = (problem, &stats.frame);
-        let (features, columns) = (table.features(), 0..table.ncols());
+    pub fn new(goal: Goal<'a>, stats: &'a SufficientStats) -> Self {
+        let (Goal { shape, objective, metric, .. }, frame) = (goal, &stats.frame);
+        let (features, columns) = (shape.features, 0..shape.features + shape.targets);
         let centring = objective.centring(stats.weight(), frame.root_exponent());
-        let limited = |j: usize| objective.limit_exponent(frame.exponent(j), frame.root_exponent());
-        let exponents: Vec<i32> = columns
-            .clone()
-            .map(|j| if j < features { limited(j) } else { frame.exponent(j) })
-            .collect();
+        let mut exponents: Vec<i32> = columns.clone().map(|j| frame.exponent(j)).collect();
+        let mut penalties = Vec::new();
+        if objective.lambda > 0.0 {
+            let sizes = metric.sizes(&Moments::of(stats, shape, objective.intercept));
+            for (exponent, size) in exponents.iter_mut().zip(sizes) {
+                let own = Objective {
+                    lambda: (objective.lambda * size.factor).min(f64::MAX),
+                    ..objective
+                };
+                let limited = own.limit_exponent(size.exponent, frame.root_exponent());
+                penalties
+                    .push(own.penalty(limited, frame.root_exponent()) * size.value * size.value);
+                *exponent += limited - size.exponent;
+            }
+        }
         let rescaled =
-            objective.lambda > 0.0 && columns.clone().any(|j| exponents[j] != frame.exponent(j));
+            !penalties.is_empty() && columns.clone().any(|j| exponents[j] != frame.exponent(j));
         let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - frame.exponent(j));
         let rescales = if rescaled { columns.clone().map(rescale).collect() } else { Vec::new() };
         let uncentred = stats.weight() * centring.left;
         let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
         let mut primal = Self {
-            problem,
+            goal,
             stats,
             features,
             centring,
             uncentred,
             exponents,
             rescales,
+            penalties,
             means,
             spreads,
             norms,
@@ -88,14 +107,59 @@ impl<'a> Primal<'a> {
         factoring: Factoring<'_>,
         other: Option<Rounding>,
     ) -> Option<(Attempt, Errors)> {
-        Some(self.assess(factor::solve(self, factoring, self.problem.engine)?, false, other))
+        let rounding = match factoring {
+            Factoring::Backend(Method::Cholesky, _) => self.rounding_in_f64(),
+            _ => self.stats.products.rounding,
+        };
+        Some(self.assess(factor::solve(self, factoring, self.goal.engine)?, false, rounding, other))
+    }
+
+    /// A pass allows for the rounding of a factorization in `f64`, but a merge does not.
+    fn rounding_in_f64(&self) -> Rounding {
+        let rounding = self.stats.products.rounding;
+        Rounding { products: rounding.products.max(16.0 * ROUNDING_UNIT), ..rounding }
+    }
+
+    /// Whether a factor in `f64` keeps ten digits of every sum of squares.
+    pub fn vouches_for(&self, solved: &Solved) -> bool {
+        let (rounding, sensitivity) = (
+            self.rounding_in_f64(),
+            Sensitivity::new(&solved.factor, &self.norms[..self.features]),
+        );
+        let keeps_rss = |k: usize| {
+            let rss = solved.unexplained[k].hi;
+            let direction = Direction::new(
+                solved.solutions.column(k),
+                &self.norms,
+                self.norms[self.features + k],
+                rss.max(0.0).sqrt(),
+            );
+            direction.error(rounding) <= 1e-10 * rss
+        };
+        !solved.may_be_aliased
+            && sensitivity.of_inverse(rounding) <= 1e-11
+            && (0..self.goal.shape.targets).all(keeps_rss)
+    }
+
+    /// The trace of the hat matrix: each coefficient counts 1, less its penalty times its variance.
+    fn effective_dof(&self, solved: &Solved) -> f64 {
+        let shrunk: f64 = self
+            .penalties
+            .iter()
+            .zip(&solved.factor.variances)
+            .map(|(penalty, variance)| penalty * variance)
+            .sum();
+        let lever = norm(solved.halves.column(self.sides() - 1));
+        let of_intercept = self.centring.absorbed.hi * (1.0 - self.uncentred.hi * lever * lever);
+        ((self.features - solved.dependence.relations.len()) as f64 - shrunk + of_intercept)
+            .max(0.0)
     }
 
     /// Solves in double-double. Where even that is near its limit, one step of refinement on
     /// the rows takes the squared condition number out of the slopes' error.
-    pub fn last_attempt(&self) -> Result<Attempt> {
+    pub fn last_attempt(&self, table: Option<&Table<'_>>) -> Result<Attempt> {
         const NEAR_THE_LIMIT: f64 = 1e-13;
-        let mut solved = rank::sweep(self, self.problem.engine.isa);
+        let mut solved = rank::sweep(self, self.goal.engine.isa);
         let magnification: f64 = solved
             .factor
             .variances
@@ -103,15 +167,16 @@ impl<'a> Primal<'a> {
             .zip(&self.norms)
             .map(|(variance, norm)| variance * norm * norm)
             .sum();
-        let refine = self.stats.products.rounding.products * magnification > NEAR_THE_LIMIT;
-        if refine {
-            self.refine(&mut solved)?;
+        let table = table
+            .filter(|_| self.stats.products.rounding.products * magnification > NEAR_THE_LIMIT);
+        if let Some(table) = table {
+            self.refine(table, &mut solved)?;
         }
-        Ok(self.assess(solved, refine, None).0)
+        Ok(self.assess(solved, table.is_some(), self.stats.products.rounding, None).0)
     }
 
-    fn refine(&self, solved: &mut Solved) -> Result<()> {
-        let Self { problem: Problem { table, .. }, stats, features, .. } = *self;
+    fn refine(&self, table: &Table<'_>, solved: &mut Solved) -> Result<()> {
+        let Self { stats, features, .. } = *self;
         let mut residuals = Matrix::zeros(table.ncols() + 1, table.targets());
         for k in 0..table.targets() {
             let slopes: Vec<Dd> =
@@ -149,13 +214,19 @@ impl<'a> Primal<'a> {
         Ok(())
     }
 
-    fn assess(&self, solved: Solved, refined: bool, other: Option<Rounding>) -> (Attempt, Errors) {
-        let (features, targets) = (self.features, self.problem.table.targets());
+    fn assess(
+        &self,
+        solved: Solved,
+        refined: bool,
+        rounding: Rounding,
+        other: Option<Rounding>,
+    ) -> (Attempt, Errors) {
+        let (features, targets) = (self.features, self.goal.shape.targets);
         let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
         let mut shortest = solved.solutions.clone();
-        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.problem.engine.isa);
+        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.goal.engine.isa);
 
-        let rounding = self.stats.products.rounding;
+        let dof = self.effective_dof(&solved);
         let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
         let estimates = (0..targets).map(|k| {
             let (mut estimate, yardsticks) = self.scales(k).estimate(shortest.column(k).to_vec());
@@ -165,7 +236,7 @@ impl<'a> Primal<'a> {
             errors = errors.union(own);
             other_errors =
                 other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
-            (estimate.rss, estimate.error) = (residual.rss, own.slopes);
+            (estimate.rss, estimate.error, estimate.dof) = (residual.rss, own.slopes, dof);
             if residual.rss <= residual.rss_error(rounding).min(PERFECT * estimate.total) {
                 self.make_perfect(&mut estimate, &residual.yardsticks);
             }
@@ -218,7 +289,7 @@ impl<'a> Primal<'a> {
     ) -> Residual {
         let (slopes, j) = (solved.solutions.column(target), self.features + target);
         let mut penalty = Dd::ZERO;
-        if self.problem.objective.lambda > 0.0 {
+        if self.goal.objective.lambda > 0.0 {
             let gap = gap(self.means[j], slopes, &self.means);
             penalty =
                 self.slope_penalty(slopes) + self.uncentred * self.centring.absorbed * gap * gap;
@@ -262,7 +333,7 @@ impl<'a> Primal<'a> {
     fn make_perfect(&self, estimate: &mut Estimate, yardsticks: &Yardsticks) {
         const NOISE: f64 = 1e-24;
         estimate.rss = 0.0;
-        if self.problem.objective.lambda > 0.0 {
+        if self.goal.objective.lambda > 0.0 {
             return;
         }
         let slopes = estimate
@@ -278,7 +349,7 @@ impl<'a> Primal<'a> {
     }
 
     fn design(&self, solved: Solved) -> Design {
-        let Problem { table, objective, .. } = self.problem;
+        let Goal { shape, objective, .. } = self.goal;
         let first_slope = usize::from(objective.intercept != Intercept::Absent);
         let mut aliased = vec![false; first_slope + self.features];
         for relation in &solved.dependence.relations {
@@ -295,10 +366,10 @@ impl<'a> Primal<'a> {
         Design {
             objective,
             route: Route::Plain,
-            nrows: table.nrows(),
+            nrows: shape.nrows,
             tally: self.stats.tally,
-            weight_kind: table.weight_kind(),
-            weight: self.stats.weight().hi,
+            weight_kind: shape.weight_kind,
+            weight: self.stats.weight(),
             root_exponent: self.stats.frame.root_exponent(),
             exponents: self.exponents[..self.features].to_vec(),
             means: self.means[..self.features].to_vec(),
@@ -317,26 +388,26 @@ impl Equations for Primal<'_> {
     }
 
     fn sides(&self) -> usize {
-        self.problem.table.targets() + 1
+        self.goal.shape.targets + 1
     }
 
     fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
         if j == self.means.len() {
             return out.copy_from_slice(&self.means[..self.features]);
         }
-        self.stats.centred_products(j, self.problem.engine, out);
+        self.stats.centred_products(j, self.goal.engine, out);
         if !self.rescales.is_empty() {
             out.iter_mut().enumerate().for_each(|(i, entry)| {
                 *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
             });
         }
         if self.uncentred != Dd::ZERO {
-            self.problem.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
+            self.goal.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
         }
     }
 
     fn penalty(&self, j: usize) -> f64 {
-        self.problem.objective.penalty(self.exponents[j], self.stats.frame.root_exponent())
+        self.penalties.get(j).copied().unwrap_or(0.0)
     }
 
     fn total(&self, k: usize) -> Dd {
@@ -350,7 +421,7 @@ impl Equations for Primal<'_> {
         let stored = (self.spreads[j].powi(2)
             + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
         .sqrt();
-        equations::tolerance(self.problem.table.rounding_unit(), stored, self.norms[j])
+        equations::tolerance(self.goal.shape.rounding_unit, stored, self.norms[j])
     }
 
     fn exponent(&self, j: usize) -> i32 {

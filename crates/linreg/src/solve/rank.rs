@@ -17,7 +17,7 @@ pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     let test = RankTest { equations, tolerances: &tolerances, norms: &norms, isa };
     let mut sweep = Sweep::new(matrix, isa);
 
-    let (mut root, mut inverse_root) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
+    let [mut root, mut inverse_root, mut inverse_low] = [(); 3].map(|()| Matrix::zeros(size, size));
     let (mut variances, mut halves) = (vec![0.0; size], Matrix::zeros(size, sides));
     let mut unexplained: Vec<Dd> = (0..sides).map(|k| equations.total(k)).collect();
     let (mut dependence, mut terms) = (Dependence::default(), Vec::with_capacity(size));
@@ -30,13 +30,21 @@ pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
             sweep.set_aside(pivot);
             continue;
         }
-        let inverse_length = residual.sqrt().recip();
-        for (i, entry) in
-            terms.iter().map(|&(i, coefficient)| (i, -coefficient.hi)).chain([(pivot, 1.0)])
-        {
-            inverse_root[(i, pivot)] = entry * inverse_length;
-            variances[i] += (entry * inverse_length).powi(2);
-        }
+        let inverse_length = Dd::ONE / sweep.residual(pivot).sqrt();
+        isa.run(
+            #[inline(always)]
+            || {
+                for (i, entry) in terms
+                    .iter()
+                    .map(|&(i, coefficient)| (i, -coefficient))
+                    .chain([(pivot, Dd::ONE)])
+                {
+                    let Dd { hi, lo } = entry * inverse_length;
+                    (inverse_root[(i, pivot)], inverse_low[(i, pivot)]) = (hi, lo);
+                    variances[i] += hi * hi;
+                }
+            },
+        );
         let row = sweep.keep(pivot);
         row[..size].iter().enumerate().for_each(|(j, entry)| root[(pivot, j)] = entry.hi);
         for (k, &half) in row[size..].iter().enumerate() {
@@ -46,7 +54,7 @@ pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     }
 
     let solutions = sweep.solutions();
-    let factor = Factor { root, inverse_root, variances };
+    let factor = Factor { root, inverse_root, inverse_low, variances };
     Solved {
         factor,
         solutions,

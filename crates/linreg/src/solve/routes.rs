@@ -4,7 +4,7 @@ use linreg_core::{Engine, Frame, Result, SufficientStats, Summation, Table, Whit
 
 use super::dependence::Dependence;
 use super::primal::Primal;
-use super::{Attempt, Factoring, Intercept, Objective, Problem, Solution, solve_by};
+use super::{Attempt, Factoring, Intercept, Metric, Objective, Problem, Solution, solve_by};
 use crate::{Method, Route};
 
 /// The next pass to make.
@@ -19,7 +19,9 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
     if method == Method::Auto {
         return Ok(match climb(problem)? {
             (stats, Some(attempt)) => attempt.by(route_of(&stats)),
-            (stats, None) => Primal::new(problem, &stats).last_attempt()?.by(Route::Extended),
+            (stats, None) => {
+                Primal::new(problem.goal(), &stats).last_attempt(Some(table))?.by(Route::Extended)
+            }
         });
     }
     let mut frame = Frame::guess(table)?;
@@ -28,18 +30,20 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
         frame = stats.centred_frame();
         Ok(stats)
     };
-    Ok(solve_by(method, sum, |stats, factoring| Primal::new(problem, stats).attempt(factoring))?
-        .by(method.route()))
+    Ok(solve_by(method, sum, |stats, factoring| {
+        Primal::new(problem.goal(), stats).attempt(factoring)
+    })?
+    .by(method.route()))
 }
 
 /// Sums that are enough for least squares, their route, and unless that is the extended one, the
 /// largest relative error of any sum of squares that follows from them.
-pub(crate) fn summarise(
+pub(super) fn summarise(
     table: &Table<'_>,
     engine: &Engine,
 ) -> Result<(SufficientStats, Route, f64)> {
     let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
-    let (stats, attempt) = climb(Problem { table, objective, engine })?;
+    let (stats, attempt) = climb(Problem { table, objective, metric: &Metric::default(), engine })?;
     let (route, error) = attempt.map_or((Route::Extended, f64::NAN), |attempt| {
         (route_of(&stats), attempt.errors.statistics)
     });
@@ -50,7 +54,12 @@ pub(crate) fn summarise(
 fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
     let Problem { table, engine, .. } = problem;
     let frame = Frame::guess(table)?;
-    let mut pass = pilot(problem, &frame).unwrap_or(Pass::Plain(frame));
+    // A sparse pass costs so little that it is always extended.
+    let mut pass = if table.is_sparse() {
+        Pass::Extended(frame)
+    } else {
+        pilot(problem, &frame).unwrap_or(Pass::Plain(frame))
+    };
     // A whitening from a sample can miss long tails; one from all rows cannot be bettered.
     let mut may_whiten = true;
     loop {
@@ -93,7 +102,7 @@ fn judge(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdic
     };
     let typical = Whitening::typical_rounding(stats.products.width());
     let Some((attempt, if_whitened)) =
-        Primal::new(problem, stats).attempt_beside(factoring, Some(typical))
+        Primal::new(problem.goal(), stats).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
@@ -143,7 +152,7 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
             .ok()?;
             // A sample can be singular just by missing a rare category, but hardly nearly so.
             let nearly =
-                Primal::new(sample, &stats).attempt(Factoring::Sweep)?.dependence.is_empty();
+                Primal::new(sample.goal(), &stats).attempt(Factoring::Sweep)?.dependence.is_empty();
             Some(if nearly { Pass::Extended } else { Pass::Plain }(stats.centred_frame()))
         }
     }

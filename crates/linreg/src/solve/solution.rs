@@ -25,7 +25,7 @@ pub(crate) struct Design {
     pub tally: Tally,
     pub weight_kind: Option<WeightKind>,
     /// The sum of the weights.
-    pub weight: f64,
+    pub weight: Dd,
     pub root_exponent: i32,
     /// The exponent and the mean of each feature.
     pub exponents: Vec<i32>,
@@ -60,7 +60,7 @@ impl Design {
         let ones = if self.objective.intercept == Intercept::Absent {
             0.0
         } else {
-            self.weight.ln() + unscale(0)
+            self.weight.hi.ln() + unscale(0)
         };
         ones + pivots.sum::<f64>()
     }
@@ -81,11 +81,21 @@ pub(crate) struct Estimate {
     pub underflow: f64,
     /// Whether the terms of a prediction are much larger than their sum.
     pub cancels: bool,
+    /// The effective number of coefficients.
+    pub dof: f64,
+    /// κ, if it is not that of the design's factor.
+    pub condition_number: Option<f64>,
 }
 
 /// ȳ − slopesᵀx̄.
 pub(crate) fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
-    target_mean - slopes.iter().zip(means).map(|(&slope, &mean)| slope * mean).sum()
+    target_mean
+        - slopes
+            .iter()
+            .zip(means)
+            .filter(|(slope, _)| slope.hi != 0.0)
+            .map(|(&slope, &mean)| slope * mean)
+            .sum()
 }
 
 /// A target's moments, beside the features' that its slopes are judged by.
@@ -119,21 +129,13 @@ impl Scales<'_> {
         let spread = (self.squares + self.weight * left.hi * self.mean.hi.powi(2)).sqrt();
         let total = if absorbed == Dd::ZERO { spread * spread } else { self.squares };
 
-        let (mut largest, mut sum, mut underflow) = (spread, 0.0, 0.0_f64);
-        for ((slope, spread), exponent) in slopes.iter().zip(self.spreads).zip(self.exponents) {
-            let term = slope.hi.abs() * spread;
-            (largest, sum) = (largest.max(term), sum + term);
-            if times_power_of_two(slope.hi, exponent - self.exponent).abs() < f64::MIN_POSITIVE {
-                let step = times_power_of_two(f64::from_bits(1), self.exponent - exponent);
-                underflow = underflow.max(term.min(step * spread));
-            }
-        }
+        let Terms { largest, underflow, cancels } =
+            Terms::of(&slopes, self.spreads, self.exponents, (spread, self.exponent));
         let yardsticks = Yardsticks {
             slopes: largest,
             growth: largest / spread,
             intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
         };
-        let cancels = Estimate::terms_cancel(sum, spread);
         (
             Estimate {
                 exponent: self.exponent,
@@ -142,21 +144,50 @@ impl Scales<'_> {
                 rss: 0.0,
                 total,
                 error: 0.0,
-                underflow: ratio(underflow, largest),
+                underflow,
                 cancels,
+                dof: 0.0,
+                condition_number: None,
             },
             yardsticks,
         )
     }
 }
 
-impl Estimate {
-    /// Whether terms whose sizes add up to `sum` are much larger than a target of this `spread`.
-    pub fn terms_cancel(sum: f64, spread: f64) -> bool {
-        const CANCELLATION: f64 = 100.0;
-        sum > CANCELLATION * spread
-    }
+/// What the sizes of the slopes times their features say.
+pub(crate) struct Terms {
+    /// The largest of them, or the target's spread if that is larger.
+    pub largest: f64,
+    /// See [`Estimate`].
+    pub underflow: f64,
+    pub cancels: bool,
+}
 
+impl Terms {
+    /// The target has this `spread` and `exponent`.
+    pub fn of(
+        slopes: &[Dd],
+        spreads: &[f64],
+        exponents: &[i32],
+        (spread, exponent): (f64, i32),
+    ) -> Self {
+        const CANCELLATION: f64 = 100.0;
+        let (mut largest, mut sum, mut underflow) = (spread, 0.0, 0.0_f64);
+        for ((slope, spread), own) in
+            slopes.iter().zip(spreads).zip(exponents).filter(|((slope, _), _)| slope.hi != 0.0)
+        {
+            let term = slope.hi.abs() * spread;
+            (largest, sum) = (largest.max(term), sum + term);
+            if times_power_of_two(slope.hi, own - exponent).abs() < f64::MIN_POSITIVE {
+                let step = times_power_of_two(f64::from_bits(1), exponent - own);
+                underflow = underflow.max(term.min(step * spread));
+            }
+        }
+        Self { largest, underflow: ratio(underflow, largest), cancels: sum > CANCELLATION * spread }
+    }
+}
+
+impl Estimate {
     /// The prediction where the scaled features have these values.
     pub fn at(&self, features: impl IntoIterator<Item = Dd>) -> Dd {
         self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()

@@ -1,0 +1,205 @@
+//! Linear combinations of each row, for whatever needs single rows after the fit.
+
+use std::ops::Range;
+
+use super::Rows;
+use crate::Operand::Plain;
+use crate::schedule::Plan;
+use crate::stats::Framed;
+use crate::{Block, Dd, Engine, Frame, Matrix, Result, Sparse, Table, kernel};
+
+/// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.
+#[derive(Clone, Debug)]
+pub struct Projection {
+    /// The shifts and scales.
+    pub frame: Frame,
+    /// A column for each score, with a row for the ones and for each column of the table.
+    pub weights: Matrix<Dd>,
+    /// Whether the terms cancel so much that they must be summed in double-double.
+    pub extended: bool,
+}
+
+/// The scores of a block of rows. Those of a row that is left out are zero.
+#[derive(Debug)]
+pub struct Scores<'a> {
+    /// The rows of the table.
+    pub rows: Range<usize>,
+    /// The scaled square root of each row's weight.
+    pub roots: &'a [f64],
+    /// A row for each row.
+    pub values: &'a Matrix,
+    /// What rounding left out of `values`, if the projection is extended.
+    pub low: &'a Matrix,
+}
+
+impl Projection {
+    /// Lets `work` add each block to the part of its segment, and hands the parts to `consume`
+    /// in order. `row_cycles` is the rough cost of `work` for a row.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn run<Part: Default + Send>(
+        &self,
+        (table, engine): (&Table<'_>, &Engine),
+        row_cycles: usize,
+        work: impl Fn(&mut Part, &Scores<'_>) + Sync,
+        consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        if let Some(sparse) = table.sparse() {
+            return self.run_sparse(table, sparse, work, consume);
+        }
+        let (width, count) = (self.weights.nrows(), self.weights.ncols());
+        let (source, rounded) = (Framed { table, frame: &self.frame }, self.weights.map(|w| w.hi));
+        let cycles = row_cycles + width + width * count / if self.extended { 1 } else { 8 };
+        let plan = Plan::new(table.nrows(), if width > 64 { 256 } else { 128 }, 0, cycles);
+        let exact = self.extended || table.has_basis();
+        let start = || {
+            let sums = Block::new(engine.isa, plan.block_rows, 1, true);
+            (Block::new(engine.isa, plan.block_rows, width, exact), sums, <[Matrix; 3]>::default())
+        };
+        plan.run(
+            start,
+            |(block, sums, [cells, values, low]), segment| {
+                let mut part = Part::default();
+                for rows in plan.blocks(segment) {
+                    source.fill(rows.clone(), block)?;
+                    if cells.nrows() != rows.len() {
+                        let lows = if self.extended { count } else { 0 };
+                        [*cells, *values, *low] =
+                            [width, count, lows].map(|ncols| Matrix::zeros(rows.len(), ncols));
+                    }
+                    if self.extended {
+                        self.extend(block, sums, values, low);
+                    } else if count > 0 {
+                        (0..width).for_each(|j| {
+                            cells.column_mut(j).copy_from_slice(block.high.column(j))
+                        });
+                        values.as_mut_slice().fill(0.0);
+                        engine.backend.add_product(values, 1.0, Plain(cells), Plain(&rounded));
+                    }
+                    // A bad cell spoils every score of its row.
+                    if count > 0
+                        && !values.column(count - 1).iter().fold(true, |all, v| all & v.is_finite())
+                    {
+                        table.load(rows.clone(), None, true, block)?;
+                        return Err(crate::Error::Overflow {
+                            what: "a row from",
+                            index: rows.start,
+                        });
+                    }
+                    work(&mut part, &Scores { rows, roots: block.high.column(0), values, low });
+                }
+                Ok(part)
+            },
+            consume,
+        )
+    }
+
+    /// The first `count` scores of every row, and the scaled root of its weight.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn collect(
+        &self,
+        source: (&Table<'_>, &Engine),
+        count: usize,
+    ) -> Result<(Matrix, Vec<f64>)> {
+        let (mut all, mut roots) =
+            (Matrix::zeros(source.0.nrows(), count), Vec::with_capacity(source.0.nrows()));
+        self.run(
+            source,
+            count,
+            |part: &mut Vec<(Matrix, Vec<f64>)>, scores| {
+                part.push((scores.values.clone(), scores.roots.to_vec()))
+            },
+            |part| {
+                for (values, more) in part {
+                    (0..count).for_each(|k| {
+                        all.column_mut(k)[roots.len()..][..more.len()]
+                            .copy_from_slice(values.column(k))
+                    });
+                    roots.extend(more);
+                }
+            },
+        )?;
+        Ok((all, roots))
+    }
+
+    /// Each row costs one multiple of the weights for each function that is not zero there.
+    fn run_sparse<Part: Default + Send>(
+        &self,
+        table: &Table<'_>,
+        sparse: &Sparse,
+        work: impl Fn(&mut Part, &Scores<'_>) + Sync,
+        consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        let (isa, weights, maps) = (table.isa, self.weights.transpose(), &self.frame.maps);
+        let (compact, fixed) =
+            (table.with_basis(Some(&*sparse.compact)), sparse.fixed_columns(table));
+        let mut level = weights.column(0).to_vec();
+        (1..)
+            .zip(maps)
+            .for_each(|(j, map)| isa.add_multiple(&mut level, map.offset, weights.column(j)));
+
+        let plan = Plan::new(table.nrows(), 64, 0, compact.ncols() * level.len());
+        let start = || {
+            (
+                Block::new(isa, plan.block_rows, compact.ncols() + 1, true),
+                level.clone(),
+                <[Matrix; 2]>::default(),
+            )
+        };
+        plan.run(
+            start,
+            |(block, sums, [values, low]), segment| {
+                let mut part = Part::default();
+                for rows in plan.blocks(segment) {
+                    super::sparse::load(&compact, rows.clone(), &self.frame, block)?;
+                    if values.nrows() != rows.len() {
+                        [*values, *low] = [(); 2].map(|()| Matrix::zeros(rows.len(), level.len()));
+                    }
+                    for i in 0..rows.len() {
+                        let root = block.get(i, 0);
+                        sums.fill(Dd::ZERO);
+                        if root != Dd::ZERO {
+                            isa.add_multiple(sums, root, &level);
+                            let fixed =
+                                fixed.iter().map(|&(j, column)| (j, block.get(i, column + 1)));
+                            for (j, value) in fixed
+                                .chain(sparse.moving.iter().filter_map(|slot| slot.at(block, i)))
+                            {
+                                isa.add_multiple(
+                                    sums,
+                                    root * value.scaled(maps[j].scale),
+                                    weights.column(j + 1),
+                                );
+                            }
+                        }
+                        sums.iter()
+                            .enumerate()
+                            .for_each(|(k, sum)| (values[(i, k)], low[(i, k)]) = (sum.hi, sum.lo));
+                    }
+                    work(&mut part, &Scores { rows, roots: block.high.column(0), values, low });
+                }
+                Ok(part)
+            },
+            consume,
+        )
+    }
+
+    fn extend(&self, block: &Block, sums: &mut Block, high: &mut Matrix, low: &mut Matrix) {
+        for (k, weights) in self.weights.columns().enumerate() {
+            sums.start_sums(high.nrows(), Dd::ZERO);
+            let is_last = k + 1 == self.weights.ncols();
+            for (j, &weight) in weights.iter().enumerate() {
+                if weight != Dd::ZERO || is_last {
+                    kernel::add_multiple_extended((sums, 0), weight, (block, j));
+                }
+            }
+            high.column_mut(k).copy_from_slice(sums.high.column(0));
+            low.column_mut(k).copy_from_slice(sums.low.column(0));
+        }
+    }
+}

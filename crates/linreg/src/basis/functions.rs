@@ -1,0 +1,117 @@
+//! A basis made of closures.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{Basis, Block, MatrixView};
+
+use super::Run;
+
+type OfValue = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
+type OfRow = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
+
+/// Named closures. Those of each column come first, column by column, and then those of a row.
+///
+/// A closure sees only finite numbers, and a result that is not finite is an error.
+///
+/// ```
+/// use linreg::{Ols, basis::Functions};
+///
+/// let basis = Functions::new().of_each("ln", f64::ln).of_row("ratio", |row| row[0] / row[1]);
+/// let x = [[1.0, 2.0], [2.0, 3.0], [4.0, 1.0], [3.0, 5.0], [6.0, 2.0]];
+/// let fit = Ols::new().basis(basis).names(["a", "b"]).fit(&x, &[1.0, 3.0, 2.0, 5.0, 4.0])?;
+/// assert_eq!(fit.names(), ["intercept", "ln(a)", "ln(b)", "ratio"]);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Functions {
+    of_each: Vec<(String, OfValue)>,
+    of_row: Vec<(String, OfRow)>,
+    inputs: usize,
+}
+
+impl Functions {
+    /// No functions yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a function of one number, which is applied to each column.
+    pub fn of_each(
+        mut self,
+        name: impl Into<String>,
+        function: impl Fn(f64) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        self.of_each.push((name.into(), Arc::new(function)));
+        self
+    }
+
+    /// Adds a function of a whole row.
+    pub fn of_row(
+        mut self,
+        name: impl Into<String>,
+        function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        self.of_row.push((name.into(), Arc::new(function)));
+        self
+    }
+}
+
+impl fmt::Debug for Functions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names =
+            self.of_each.iter().map(|each| &each.0).chain(self.of_row.iter().map(|row| &row.0));
+        f.debug_tuple("Functions").field(&names.collect::<Vec<_>>()).finish()
+    }
+}
+
+impl Basis for Functions {
+    fn width(&self, inputs: usize) -> usize {
+        inputs.saturating_mul(self.of_each.len()).saturating_add(self.of_row.len())
+    }
+
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+        let count = self.of_each.len();
+        match function.checked_sub(self.inputs * count) {
+            Some(index) => self.of_row[index].0.clone(),
+            None => {
+                format!("{}({})", self.of_each[function % count].0, input_name(function / count))
+            }
+        }
+    }
+
+    fn learn(&self, data: &super::Training<'_>) -> crate::Result<Option<Arc<dyn Basis>>> {
+        Ok(Some(Arc::new(Self { inputs: data.inputs(), ..self.clone() })))
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        let first_of_row = x.ncols() * self.of_each.len();
+        let of_each = functions.start..functions.end.min(first_of_row);
+        for (input, run) in Run::by_input(self.of_each.len(), of_each) {
+            for (index, (_, function)) in run.indices().zip(&self.of_each[run.functions]) {
+                for value in out.copy_input(x, rows.clone(), input, index) {
+                    *value = if value.is_finite() { function(*value) } else { f64::NAN };
+                }
+            }
+        }
+
+        let Some(run) = Run::of(first_of_row..self.width(x.ncols()), &functions) else { return };
+        let (mut inputs, mut row) = (out.scratch(x.ncols()), vec![0.0; x.ncols()]);
+        inputs.copy_inputs(x, rows.clone(), 0..x.ncols(), 0);
+        for i in 0..rows.len() {
+            row.iter_mut().enumerate().for_each(|(j, cell)| *cell = inputs.values(j).0[i]);
+            let is_finite = row.iter().all(|cell| cell.is_finite());
+            for (index, (_, function)) in run.indices().zip(&self.of_row[run.functions.clone()]) {
+                out.values_mut(index).0[i] = if is_finite { function(&row) } else { f64::NAN };
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Terms side by side, in full or in the compact form of a sparse design.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{Basis, Block, Error, Input, MatrixView, Slot, Sparse};
+
+use super::term::Term;
+use crate::basis::Run;
+
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub terms: Vec<Term>,
+    inputs: Vec<Input>,
+    /// The first function of each term, and then the width.
+    starts: Vec<usize>,
+    /// Whether a term is its numeric products and then its cell, rather than all its functions.
+    is_compact: bool,
+    sparse: Option<Sparse>,
+}
+
+impl Layout {
+    pub fn new(terms: Vec<Term>, inputs: Vec<Input>) -> Self {
+        /// Below this many functions for each compact column, dense kernels are quicker.
+        const DILUTION: usize = 6;
+        let mut full = Self::of(terms.clone(), inputs.clone(), false);
+        let compact = Self::of(terms, inputs, true);
+        if (DILUTION.saturating_mul(compact.width(0).saturating_add(2))..=crate::MAX_COEFFICIENTS)
+            .contains(&full.width(0))
+        {
+            full.sparse = Some(full.in_terms_of(compact));
+        }
+        full
+    }
+
+    fn of(terms: Vec<Term>, inputs: Vec<Input>, is_compact: bool) -> Self {
+        let mut starts = vec![0_usize];
+        for term in &terms {
+            let width = if is_compact && term.cells.is_some() {
+                term.depth.saturating_add(1)
+            } else {
+                term.width()
+            };
+            starts.push(starts[starts.len() - 1].saturating_add(width));
+        }
+        Self { terms, inputs, starts, is_compact, sparse: None }
+    }
+
+    fn in_terms_of(&self, compact: Self) -> Sparse {
+        let (mut fixed, mut moving) = (Vec::new(), Vec::new());
+        for ((term, first), column) in self.terms.iter().zip(&self.starts).zip(&compact.starts) {
+            for k in 0..term.depth {
+                let (first, value) = (first + k, column + k);
+                match term.cells {
+                    None => fixed.push((first, value)),
+                    Some(_) => moving.push(Slot {
+                        value,
+                        cell: column + term.depth,
+                        first,
+                        stride: term.depth,
+                    }),
+                }
+            }
+        }
+        Sparse { compact: Arc::new(compact), fixed, moving }
+    }
+
+    fn term_of(&self, function: usize) -> usize {
+        self.starts.partition_point(|&start| start <= function) - 1
+    }
+}
+
+impl Basis for Layout {
+    fn width(&self, _: usize) -> usize {
+        self.starts[self.terms.len()]
+    }
+
+    fn name(&self, function: usize, _: &dyn Fn(usize) -> String) -> String {
+        let term = self.term_of(function);
+        self.terms[term].name(function - self.starts[term])
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        for (term, ends) in self.terms.iter().zip(self.starts.windows(2)) {
+            let is_compact = self.is_compact && term.cells.is_some();
+            let end = ends[1] - usize::from(is_compact);
+            match Run::of(ends[0]..end, &functions) {
+                Some(run) if is_compact => term.write_products(x, rows.clone(), run, out),
+                Some(run) => term.write(x, rows.clone(), run, out),
+                None => {}
+            }
+            if let Some(run) = Run::of(end..ends[1], &functions) {
+                for (out, cell) in
+                    out.values_mut(run.index).0.iter_mut().zip(term.cells_of(x, rows.clone()))
+                {
+                    *out = if cell < 0.0 { -1.0 } else { cell };
+                }
+            }
+        }
+    }
+
+    fn inputs(&self) -> Option<&[Input]> {
+        Some(&self.inputs)
+    }
+
+    fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
+        self.terms.iter().flat_map(|term| &term.parts).find_map(|part| part.refusal(x, row))
+    }
+
+    fn is_unitless(&self, function: usize) -> bool {
+        self.terms[self.term_of(function)].is_unitless()
+    }
+
+    fn least_magnitude(&self, input: usize) -> f64 {
+        self.terms.iter().map(|term| term.least_magnitude(input)).fold(0.0, f64::max)
+    }
+
+    fn sparse(&self) -> Option<&Sparse> {
+        self.sparse.as_ref()
+    }
+}

@@ -1,0 +1,212 @@
+//! A model that is described column by column.
+
+mod layout;
+mod levels;
+mod resolve;
+mod term;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{Basis, Block, Error, Input, MatrixView, Result, Sparse, Training};
+
+use self::layout::Layout;
+use self::term::{Coding, Part};
+
+/// A column of `x`, by name or by its index from zero.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Column {
+    /// As in [`NamedColumns`](crate::NamedColumns) or [`Model::names`](crate::Model::names).
+    Name(String),
+    /// Counting from zero.
+    Index(usize),
+}
+
+impl From<&str> for Column {
+    fn from(name: &str) -> Self {
+        Self::Name(name.to_owned())
+    }
+}
+
+impl From<String> for Column {
+    fn from(name: String) -> Self {
+        Self::Name(name)
+    }
+}
+
+impl From<&String> for Column {
+    fn from(name: &String) -> Self {
+        Self::Name(name.clone())
+    }
+}
+
+impl From<usize> for Column {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+/// Says how each column enters the model. Columns that it does not mention are not read.
+///
+/// ```
+/// use linreg::{NamedColumns, Ols, basis::Terms};
+///
+/// let (area, price) = ([50.0, 70.0, 60.0, 90.0, 80.0], [110.0, 150.0, 160.0, 220.0, 170.0]);
+/// let town = ["Ely", "Ely", "York", "York", "Ely"];
+/// let table = NamedColumns::new().numbers("area", &area).text("town", &town);
+///
+/// let fit = Ols::new().basis(Terms::new().linear("area").categorical("town")).fit(&table, &price)?;
+/// assert_eq!(fit.names(), ["intercept", "area", "town[York]"]);
+/// assert!((fit.coefficient("town[York]").unwrap() - 30.0).abs() < 1e-12);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Terms {
+    requests: Vec<Request>,
+    references: Vec<(Column, String)>,
+    learnt: Option<Arc<Layout>>,
+}
+
+#[derive(Clone, Debug)]
+enum Request {
+    Main(Column, Kind),
+    Interaction(Vec<Column>),
+}
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Linear,
+    Curve(Arc<dyn Basis>),
+    Categorical,
+    Indicators,
+}
+
+impl Terms {
+    /// No terms yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn and(mut self, request: Request) -> Self {
+        self.requests.push(request);
+        Self { learnt: None, ..self }
+    }
+
+    /// Adds a column of numbers as it is.
+    pub fn linear(self, column: impl Into<Column>) -> Self {
+        self.and(Request::Main(column.into(), Kind::Linear))
+    }
+
+    /// Adds an indicator, named like `firm[IBM]`, for each level of a column of text or of whole
+    /// numbers. Levels are sorted, and the first is the reference, which has no indicator.
+    pub fn categorical(self, column: impl Into<Column>) -> Self {
+        self.and(Request::Main(column.into(), Kind::Categorical))
+    }
+
+    /// Like [`categorical`](Self::categorical), but with no reference level: for a model with no
+    /// intercept, or for a penalty that should treat all levels alike.
+    pub fn indicators(self, column: impl Into<Column>) -> Self {
+        self.and(Request::Main(column.into(), Kind::Indicators))
+    }
+
+    /// Chooses the reference level of a categorical column.
+    pub fn reference(mut self, column: impl Into<Column>, level: impl ToString) -> Self {
+        self.references.push((column.into(), level.to_string()));
+        Self { learnt: None, ..self }
+    }
+
+    /// Adds the functions of one column that a basis gives.
+    pub fn basis(self, column: impl Into<Column>, basis: impl Basis) -> Self {
+        self.and(Request::Main(column.into(), Kind::Curve(Arc::new(basis))))
+    }
+
+    /// Adds the products of the functions of two columns, named like `value:firm[IBM]`.
+    ///
+    /// Each column enters as in its own first term or, if it has none, as linear or categorical
+    /// by what it holds. A category keeps its reference level here if the product of the other
+    /// columns is not a term, so that the level still gets their effect.
+    pub fn interact(self, first: impl Into<Column>, second: impl Into<Column>) -> Self {
+        self.interact_all([first.into(), second.into()])
+    }
+
+    /// [`interact`](Self::interact), for any number of columns.
+    pub fn interact_all(self, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
+        self.and(Request::Interaction(columns.into_iter().map(Into::into).collect()))
+    }
+
+    /// The levels of a categorical column, in the [basis of a fit](crate::Fit::basis).
+    pub fn levels(&self, column: impl Into<Column>) -> Option<&[String]> {
+        self.parts_of(column.into()).find_map(|part| Some(&part.levels()?.names[..]))
+    }
+
+    /// What a column's basis has learnt, in the [basis of a fit](crate::Fit::basis).
+    pub fn basis_of<B: Basis>(&self, column: impl Into<Column>) -> Option<&B> {
+        self.parts_of(column.into()).find_map(|part| match &part.coding {
+            Coding::Curve(basis) => (&**basis as &dyn std::any::Any).downcast_ref(),
+            _ => None,
+        })
+    }
+
+    fn parts_of(&self, column: Column) -> impl Iterator<Item = &Part> {
+        let parts =
+            self.learnt.iter().flat_map(|layout| &layout.terms).flat_map(|term| &term.parts);
+        parts.filter(move |part| match &column {
+            Column::Name(name) => *name == part.name,
+            Column::Index(index) => *index == part.column,
+        })
+    }
+}
+
+impl Basis for Terms {
+    fn width(&self, inputs: usize) -> usize {
+        let least = |request: &Request| match request {
+            Request::Main(_, Kind::Curve(basis)) => basis.width(1),
+            _ => 1,
+        };
+        let least = || self.requests.iter().map(least).fold(0, usize::saturating_add);
+        self.learnt.as_ref().map_or_else(least, |layout| layout.width(inputs))
+    }
+
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+        self.learnt.as_ref().map_or_else(String::new, |layout| layout.name(function, input_name))
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        match &self.learnt {
+            Some(layout) => layout.expand(x, rows, functions, out),
+            None => (0..functions.len()).for_each(|index| out.values_mut(index).0.fill(f64::NAN)),
+        }
+    }
+
+    fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
+        let learnt = Some(Arc::new(resolve::layout(self, data)?));
+        Ok(Some(Arc::new(Self { learnt, ..self.clone() })))
+    }
+
+    fn inputs(&self) -> Option<&[Input]> {
+        self.learnt.as_ref()?.inputs()
+    }
+
+    fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
+        self.learnt.as_ref()?.refusal(x, row)
+    }
+
+    fn is_unitless(&self, function: usize) -> bool {
+        self.learnt.as_ref().is_some_and(|layout| layout.is_unitless(function))
+    }
+
+    fn least_magnitude(&self, input: usize) -> f64 {
+        self.learnt.as_ref().map_or(0.0, |layout| layout.least_magnitude(input))
+    }
+
+    fn sparse(&self) -> Option<&Sparse> {
+        self.learnt.as_ref()?.sparse()
+    }
+}

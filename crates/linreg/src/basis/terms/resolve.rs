@@ -1,0 +1,158 @@
+//! Finds the columns that terms mention, and learns their levels and bases.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use linreg_core::{Error, Input, Result, Training};
+
+use super::layout::Layout;
+use super::levels::Levels;
+use super::term::{Coding, Part, Term};
+use super::{Column, Kind, Request, Terms};
+use crate::check;
+
+/// A request, with its columns found.
+struct Found<'a> {
+    columns: Vec<usize>,
+    /// `None` for an interaction.
+    kind: Option<&'a Kind>,
+}
+
+pub(super) fn layout(terms: &Terms, data: &Training<'_>) -> Result<Layout> {
+    let names: Vec<String> = (0..data.inputs()).map(|input| data.name(input)).collect();
+    let positions: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+    let find = |column: &Column| {
+        let (found, name) = match column {
+            Column::Name(name) => (positions.get(name.as_str()).copied(), format!("{name:?}")),
+            Column::Index(index) => {
+                (Some(*index).filter(|&index| index < names.len()), index.to_string())
+            }
+        };
+        found.ok_or_else(|| Error::Unknown { what: "column", name, known: check::list(&names) })
+    };
+    let found = |request| match request {
+        &Request::Main(ref column, ref kind) => {
+            Ok(Found { columns: vec![find(column)?], kind: Some(kind) })
+        }
+        Request::Interaction(columns) => {
+            check::count(
+                "the number of columns in an interaction",
+                columns.len(),
+                2..=64,
+                "to multiply",
+            )?;
+            Ok(Found { columns: columns.iter().map(find).collect::<Result<_>>()?, kind: None })
+        }
+    };
+    let requests = terms.requests.iter().map(found).collect::<Result<Vec<_>>>()?;
+    let references =
+        terms.references.iter().map(|(column, level)| Ok((find(column)?, level.as_str())));
+    let references = references.collect::<Result<HashMap<_, _>>>()?;
+
+    let mut inputs = Vec::new();
+    for Found { columns, kind } in &requests {
+        let takes_text = !matches!(kind, Some(Kind::Linear | Kind::Curve(_)));
+        inputs.extend(
+            columns
+                .iter()
+                .map(|&column| Input { column, is_text: takes_text && data.is_text(column) }),
+        );
+    }
+    inputs.sort_unstable();
+    inputs.dedup();
+
+    let resolver =
+        Resolver { data: &data.reading(&inputs), names: &names, requests: &requests, references };
+    let terms = resolver.terms()?;
+    Ok(Layout::new(terms, inputs))
+}
+
+struct Resolver<'a> {
+    data: &'a Training<'a>,
+    names: &'a [String],
+    requests: &'a [Found<'a>],
+    references: HashMap<usize, &'a str>,
+}
+
+impl Resolver<'_> {
+    fn terms(&self) -> Result<Vec<Term>> {
+        let main = |request: &Found<'_>| {
+            request.kind.map(|kind| self.part(request.columns[0], kind)).transpose()
+        };
+        let mains = self.requests.iter().map(main).collect::<Result<Vec<_>>>()?;
+        let mut terms = Vec::new();
+        for (request, main) in self.requests.iter().zip(&mains) {
+            let parts = match main {
+                Some(part) => vec![part.clone()],
+                None => (0..request.columns.len())
+                    .map(|k| self.factor(request, k, &mains))
+                    .collect::<Result<_>>()?,
+            };
+            terms.push(Term::new(parts));
+        }
+        let is_category = |column: usize| {
+            terms
+                .iter()
+                .flat_map(|term| &term.parts)
+                .any(|part| part.column == column && part.levels().is_some())
+        };
+        match self.references.keys().filter(|&&column| !is_category(column)).min() {
+            Some(&column) => Err(self.bad(column, "has a reference level, but is not categorical")),
+            None => Ok(terms),
+        }
+    }
+
+    fn part(&self, column: usize, kind: &Kind) -> Result<Part> {
+        let name = [self.names[column].clone()];
+        let coding = match kind {
+            Kind::Linear => Coding::Linear,
+            Kind::Curve(basis) => {
+                let basis = basis
+                    .learn(&self.data.column(column, &name)?)?
+                    .unwrap_or_else(|| Arc::clone(basis));
+                if basis.width(1) == 0 {
+                    return Err(self.bad(column, "has a basis with no functions"));
+                }
+                Coding::Curve(basis)
+            }
+            Kind::Categorical | Kind::Indicators => {
+                let levels = Levels::of(&self.data.rows()?.column(column), &name[0])?;
+                let reference =
+                    self.references.get(&column).map_or(Ok(0), |level| levels.position(level))?;
+                // A lone level stays, so that another one in new data is still noticed.
+                let is_dropped = matches!(kind, Kind::Categorical) && levels.names.len() > 1;
+                Coding::Category {
+                    levels: Arc::new(levels),
+                    reference: is_dropped.then_some(reference),
+                }
+            }
+        };
+        let [name] = name;
+        Ok(Part { column, name, coding })
+    }
+
+    /// Factor `k` of an interaction.
+    fn factor(&self, interaction: &Found<'_>, k: usize, mains: &[Option<Part>]) -> Result<Part> {
+        let mut others = interaction.columns.clone();
+        let column = others.remove(k);
+        let mut part = match mains.iter().flatten().find(|part| part.column == column) {
+            Some(part) => part.clone(),
+            None if self.data.is_text(column) => self.part(column, &Kind::Categorical)?,
+            None => self.part(column, &Kind::Linear)?,
+        };
+        let is_the_rest = |request: &Found<'_>| {
+            request.columns.len() == others.len()
+                && others.iter().all(|other| request.columns.contains(other))
+        };
+        if let Coding::Category { reference, .. } = &mut part.coding
+            && !self.requests.iter().any(is_the_rest)
+        {
+            *reference = None;
+        }
+        Ok(part)
+    }
+
+    fn bad(&self, column: usize, problem: &'static str) -> Error {
+        Error::BadColumn { name: self.names[column].clone(), problem }
+    }
+}

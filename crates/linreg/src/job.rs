@@ -1,0 +1,151 @@
+//! One fit's data and options, as an estimator sees them.
+
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{Engine, Error, Result, Shape, Table};
+
+use crate::Method;
+use crate::fit::{Common, Fit};
+use crate::model::Options;
+use crate::solve::{self, Design, Intercept, Metric, Objective, Problem, Solution, Summary};
+
+/// Rows or their summary, with options whose basis has been learnt.
+pub struct Job<'a> {
+    pub(crate) options: &'a Options,
+    /// The number of columns of `x`.
+    pub(crate) inputs: usize,
+    /// The number of rows of `x`, of which the data may be some.
+    pub(crate) source_rows: usize,
+    data: Data<'a>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is one for each fit")]
+enum Data<'a> {
+    Rows(Table<'a>, OnceLock<Summary>),
+    Summary(&'a Summary),
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn of_rows(options: &'a Options, table: Table<'a>) -> Self {
+        Self {
+            options,
+            inputs: table.x().ncols(),
+            source_rows: table.nrows(),
+            data: Data::Rows(table, OnceLock::new()),
+        }
+    }
+
+    pub(crate) fn of_summary(options: &'a Options, inputs: usize, summary: &'a Summary) -> Self {
+        Self { options, inputs, source_rows: summary.shape.nrows, data: Data::Summary(summary) }
+    }
+
+    /// The same job on some of its rows.
+    pub(crate) fn on_rows<'b>(&'b self, table: Table<'b>) -> Job<'b> {
+        Job { source_rows: self.source_rows, ..Job::of_rows(self.options, table) }
+    }
+
+    pub(crate) fn on_summary<'b>(&'b self, summary: &'b Summary) -> Job<'b> {
+        Job::of_summary(self.options, self.inputs, summary)
+    }
+
+    pub(crate) fn engine(&self) -> &'a Engine {
+        &self.options.reading.engine
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        match &self.data {
+            Data::Rows(table, _) => table.shape(),
+            Data::Summary(summary) => summary.shape,
+        }
+    }
+
+    pub(crate) fn table(&self) -> Option<&Table<'a>> {
+        match &self.data {
+            Data::Rows(table, _) => Some(table),
+            Data::Summary(_) => None,
+        }
+    }
+
+    /// The rows, which `what` cannot do without.
+    pub(crate) fn rows(&self, what: &'static str) -> Result<&Table<'a>> {
+        self.table().ok_or(Error::Unsuitable {
+            argument: what,
+            problem: "needs the rows, and a summary has only their sums",
+        })
+    }
+
+    /// The rows, if they are fewer than the slopes.
+    pub(crate) fn wide_rows(&self) -> Option<&Table<'a>> {
+        self.table().filter(|table| solve::is_wide(table.nrows(), table.features()))
+    }
+
+    pub(crate) fn summary(&self) -> Result<&Summary> {
+        match &self.data {
+            Data::Summary(summary) => Ok(summary),
+            Data::Rows(table, made) => match made.get() {
+                Some(summary) => Ok(summary),
+                None => {
+                    Summary::of(table, self.engine()).map(|summary| made.get_or_init(|| summary))
+                }
+            },
+        }
+    }
+
+    pub(crate) fn intercept(&self, is_penalised: bool) -> Intercept {
+        match (self.options.intercept, is_penalised) {
+            (false, _) => Intercept::Absent,
+            (true, false) => Intercept::Free,
+            (true, true) => Intercept::Penalised,
+        }
+    }
+
+    pub(crate) fn least_squares(&self) -> Objective {
+        Objective { lambda: 0.0, intercept: self.intercept(false) }
+    }
+
+    /// By the chosen method. Only a uniform metric can be solved in the dual.
+    pub(crate) fn solve(&self, objective: Objective, metric: &Metric) -> Result<Solution> {
+        let (engine, method) = (self.engine(), self.options.method);
+        if method == Method::Auto && (self.table().is_none() || !metric.is_uniform()) {
+            return self.summary()?.solve(objective, metric, engine, self.table());
+        }
+        Problem { table: self.rows("a named method")?, objective, metric, engine }.solve(method)
+    }
+
+    /// The same for one of the targets.
+    pub(crate) fn solve_target(
+        &self,
+        target: usize,
+        objective: Objective,
+        metric: &Metric,
+    ) -> Result<Solution> {
+        let table = self.table().map(|table| table.with_target(target));
+        match table {
+            _ if self.shape().targets == 1 => self.solve(objective, metric),
+            Some(table) if self.wide_rows().is_some() || self.options.method != Method::Auto => {
+                self.on_rows(table).solve(objective, metric)
+            }
+            _ => self.summary()?.with_target(target).solve(
+                objective,
+                metric,
+                self.engine(),
+                table.as_ref(),
+            ),
+        }
+    }
+
+    pub(crate) fn common(&self, design: Design) -> Arc<Common> {
+        Arc::new(Common::new(
+            self.options.reading.clone(),
+            self.options.names.clone(),
+            self.inputs,
+            design,
+        ))
+    }
+
+    /// A fit for each of the solution's estimates.
+    pub(crate) fn fits(&self, Solution { design, estimates }: Solution) -> Result<Vec<Fit<()>>> {
+        let common = self.common(design);
+        estimates.into_iter().map(|estimate| Fit::new(Arc::clone(&common), estimate)).collect()
+    }
+}

@@ -1,0 +1,166 @@
+//! Single rows in the coordinates where a fit's equations are the identity.
+
+use linreg_core::{
+    Dd, Engine, Frame, InstructionSet, Matrix, Projection, Result, Scores, Table, WeightKind,
+    times_power_of_two,
+};
+
+use super::{Design, Estimate, Intercept, Metric, Objective, Solution, Summary};
+use crate::Route;
+
+impl Design {
+    /// The share of the means that the intercept takes up.
+    pub fn absorbed(&self) -> Dd {
+        self.objective.centring(self.weight, self.root_exponent).absorbed
+    }
+
+    /// Whether rows can be whitened: not if the fit worked on the rows' products.
+    pub fn has_feature_factor(&self) -> bool {
+        self.factor.variances.len() == self.means.len()
+    }
+
+    /// The features that the factor kept.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.factor.variances.len()).filter(|&j| self.factor.variances[j] > 0.0)
+    }
+
+    /// How each whitened coordinate moves the intercept, in row 0, and the slopes.
+    pub fn directions(&self) -> Matrix<Dd> {
+        let (absorbed, kept) = (self.absorbed(), self.kept().collect::<Vec<_>>());
+        let first = usize::from(self.objective.intercept != Intercept::Absent);
+        let mut directions = Matrix::zeros(self.means.len() + 1, first + kept.len());
+        if first == 1 {
+            directions[(0, 0)] = (absorbed / self.weight).sqrt();
+        }
+        for (k, &j) in (first..).zip(&kept) {
+            let (intercept, slopes) = directions.column_mut(k).split_at_mut(1);
+            slopes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, slope)| *slope = self.factor.inverse_entry(i, j));
+            intercept[0] = absorbed * super::gap(Dd::ZERO, slopes, &self.means);
+        }
+        directions
+    }
+
+    /// Maps a weighted row to its product with each of the `directions`, and last to its residual.
+    pub fn projection(&self, directions: &Matrix<Dd>, estimate: &Estimate) -> Projection {
+        let absorbed = self.absorbed().hi;
+        let shifts: Vec<Dd> = self.means.iter().map(|mean| Dd::from(absorbed * mean.hi)).collect();
+        let (level, count) = (estimate.at(shifts.iter().copied()), directions.ncols());
+        let mut weights = Matrix::zeros(shifts.len() + 2, count + 1);
+        for (k, direction) in directions.columns().enumerate() {
+            weights.column_mut(k)[..direction.len()].copy_from_slice(direction);
+            weights[(0, k)] = -super::gap(-direction[0], &direction[1..], &shifts);
+        }
+        let residual = estimate.slopes.iter().map(|&slope| -slope).chain([Dd::ONE]);
+        weights.column_mut(count)[1..]
+            .iter_mut()
+            .zip(residual)
+            .for_each(|(out, weight)| *out = weight);
+        weights[(0, count)] = Dd::from(-level.lo);
+
+        let features = self.exponents.iter().copied().zip(shifts.iter().map(|shift| shift.hi));
+        let frame = Frame::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
+        let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
+        Projection { frame, weights, extended: self.route == Route::Extended || cancels }
+    }
+
+    /// The leverage of one observation of each row of a block, and 1 less that.
+    pub fn leverages(&self, scores: &Scores<'_>, isa: InstructionSet) -> (Vec<f64>, Vec<f64>) {
+        let (Scores { values, low, roots, .. }, count) = (scores, scores.values.ncols() - 1);
+        let (mut sums, mut lows) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);
+        isa.run(
+            #[inline(always)]
+            || {
+                for k in 0..count {
+                    let sums = sums.iter_mut().zip(values.column(k));
+                    if low.ncols() == 0 {
+                        sums.for_each(|(sum, value)| *sum += value * value);
+                        continue;
+                    }
+                    for ((sum, &hi), (sum_low, &lo)) in sums.zip(lows.iter_mut().zip(low.column(k)))
+                    {
+                        let square = Dd { hi, lo } * Dd { hi, lo };
+                        Dd { hi: *sum, lo: *sum_low } = Dd { hi: *sum, lo: *sum_low } + square;
+                    }
+                }
+            },
+        );
+        for ((sum, low), &root) in sums.iter_mut().zip(&mut lows).zip(*roots) {
+            *sum /= copies(self.weight_kind, root, self.root_exponent);
+            *low = (1.0 - *sum) - *low;
+        }
+        (sums, lows)
+    }
+
+    /// Below this, 1 − leverage is within the rounding of an extended fit.
+    pub fn least_complement(&self) -> f64 {
+        let magnification =
+            |(column, variance): (&[f64], &f64)| linreg_core::dot(column, column) * variance;
+        1e-28
+            * (1.0
+                + self
+                    .factor
+                    .root
+                    .columns()
+                    .zip(&self.factor.variances)
+                    .map(magnification)
+                    .sum::<f64>())
+    }
+}
+
+/// The observations that a row of this scaled root weight stands for, or 1 if fewer.
+#[inline(always)]
+pub(crate) fn copies(kind: Option<WeightKind>, root: f64, root_exponent: i32) -> f64 {
+    if kind == Some(WeightKind::Counts) {
+        times_power_of_two(root, -root_exponent).powi(2).max(1.0)
+    } else {
+        1.0
+    }
+}
+
+/// Below this, 1 − leverage has lost too many digits in `f64`.
+const NEAR_ONE: f64 = 1e-2;
+
+/// What is left of a row by a fit to all rows, in its scaled units.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Remainder {
+    /// The root of its weight. The rest mean nothing if that is zero.
+    pub root: f64,
+    /// Times `root`.
+    pub residual: f64,
+    pub leverage: f64,
+    /// 1 − leverage, or NaN if the row alone determines part of the fit.
+    pub complement: f64,
+}
+
+/// The remainder of each row of a table with one target, and the solution that leaves them.
+pub(crate) fn remainders(
+    (table, engine): (&Table<'_>, &Engine),
+    summary: &Summary,
+    (objective, metric): (Objective, &Metric),
+) -> Result<(Vec<Remainder>, Solution)> {
+    let solution = summary.solve(objective, metric, engine, Some(table))?;
+    let Solution { design, estimates } = &solution;
+    let (least, mut all) = (design.least_complement(), Vec::with_capacity(table.nrows()));
+    design.projection(&design.directions(), &estimates[0]).run(
+        (table, engine),
+        10,
+        |part: &mut Vec<Remainder>, scores| {
+            let (leverages, complements) = design.leverages(scores, engine.isa);
+            let residuals = scores.values.column(scores.values.ncols() - 1);
+            part.extend((0..residuals.len()).map(|i| Remainder {
+                root: scores.roots[i],
+                residual: residuals[i],
+                leverage: leverages[i].min(1.0),
+                complement: if complements[i] > least { complements[i] } else { f64::NAN },
+            }));
+        },
+        |part| all.extend(part),
+    )?;
+    if summary.route == Route::Extended || all.iter().all(|row| row.complement >= NEAR_ONE) {
+        return Ok((all, solution));
+    }
+    remainders((table, engine), &Summary::extended(table, engine)?, (objective, metric))
+}

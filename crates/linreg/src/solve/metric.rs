@@ -1,0 +1,71 @@
+//! The units in which a penalty measures each slope.
+
+use std::sync::Arc;
+
+use linreg_core::{Basis, times_power_of_two};
+
+use super::Moments;
+
+/// By default, every raw slope counts the same.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Metric {
+    pub is_standardized: bool,
+    /// What multiplies the penalty of each slope.
+    pub factors: Option<Arc<[f64]>>,
+    pub basis: Option<Arc<dyn Basis>>,
+}
+
+/// A penalty acts on `value`·2^`exponent` times a scaled slope, and is `factor` times as strong.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Size {
+    pub value: f64,
+    pub exponent: i32,
+    pub factor: f64,
+}
+
+impl Size {
+    pub const ONE: Self = Self { value: 1.0, exponent: 0, factor: 1.0 };
+}
+
+impl Metric {
+    pub fn is_uniform(&self) -> bool {
+        !self.is_standardized && self.factors.is_none()
+    }
+
+    /// One for each feature.
+    pub fn sizes(&self, moments: &Moments) -> Vec<Size> {
+        let features = 0..moments.shape.features;
+        let factor = |j: usize| self.factors.as_ref().map_or(1.0, |factors| factors[j]);
+        if !self.is_standardized {
+            return features
+                .map(|j| Size { exponent: moments.exponents[j], factor: factor(j), ..Size::ONE })
+                .collect();
+        }
+        let mut spreads: Vec<f64> = features.clone().map(|j| moments.spread(j)).collect();
+        floor_unitless(&mut spreads, &moments.exponents, self.basis.as_deref());
+        let size = |j: usize| {
+            // A flat column has no scale of its own, and its rounding must not be blown up to one.
+            let spread = [spreads[j], moments.stored_norm(j), 1.0]
+                .into_iter()
+                .find(|&spread| spread > moments.tolerance(j));
+            Size {
+                value: spread.unwrap_or(1.0) / moments.weight.hi.sqrt(),
+                exponent: 0,
+                factor: factor(j),
+            }
+        };
+        features.map(size).collect()
+    }
+}
+
+/// Raises the spread of each unitless function to a share of the widest one's.
+pub(crate) fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn Basis>) {
+    const LEAST_SHARE: f64 = 0.1;
+    let Some(basis) = basis else { return };
+    let unitless = (0..spreads.len()).filter(|&j| basis.is_unitless(j));
+    let widest =
+        unitless.clone().map(|j| times_power_of_two(spreads[j], -exponents[j])).fold(0.0, f64::max);
+    for j in unitless {
+        spreads[j] = spreads[j].max(times_power_of_two(LEAST_SHARE * widest, exponents[j]));
+    }
+}
