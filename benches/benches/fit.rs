@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use linreg::Method;
-use linreg_benches::{BAYESIAN_TASKS, TARGETS, Workload, baselines, fits};
+use linreg_benches::{TARGETS, Task, Workload, baselines, fits};
 
 fn main() {
     let mut criterion = Criterion::default()
@@ -30,7 +30,7 @@ fn main() {
             }
         }
     }
-    for task in BAYESIAN_TASKS {
+    for task in Task::all() {
         for &(nrows, ncols) in task.shapes {
             let data = (task.data)(nrows, ncols);
             let contender = task.contender(&data);

@@ -5,8 +5,9 @@ use std::hint::black_box;
 use linreg::backend::Backend;
 use linreg::kernel::SquaredExponential;
 use linreg::{Bayesian, GaussianProcess, Noise, Prior};
-use linreg_tests::{Data, Synthetic};
+use linreg_tests::Data;
 
+use crate::task::{Run, Task, easy};
 use crate::workload::TALL;
 use crate::{Contender, Role, Workload};
 
@@ -30,33 +31,6 @@ pub fn bayesian_fits(work: &Workload) -> Vec<Contender<'_>> {
         })
     };
     linreg::backend::available().into_iter().map(on).collect()
-}
-
-type Run<'a> = Box<dyn Fn() -> Option<Vec<f64>> + 'a>;
-
-/// One task, with the speed that is aimed for.
-#[derive(Clone, Copy)]
-pub struct BayesianTask {
-    /// Its name, here and in `peers.py`.
-    pub name: &'static str,
-    /// Rows and columns.
-    pub shapes: &'static [(usize, usize)],
-    /// How many times faster than scikit-learn it aims to be.
-    pub target: f64,
-    /// Makes data of a shape.
-    pub data: fn(usize, usize) -> Data,
-    prepare: for<'a> fn(&'a Data) -> Run<'a>,
-}
-
-impl BayesianTask {
-    /// Does the task on the default backend.
-    pub fn contender<'a>(&self, data: &'a Data) -> Contender<'a> {
-        Contender::new(Role::Linreg, self.name, (self.prepare)(data))
-    }
-}
-
-fn easy(nrows: usize, ncols: usize) -> Data {
-    Synthetic::easy(nrows, ncols).generate()
 }
 
 fn curved(nrows: usize, ncols: usize) -> Data {
@@ -89,33 +63,42 @@ fn process(is_tuned: bool, data: &Data) -> Run<'_> {
     Box::new(move || Some(vec![process.fit(&data.view(), &data.y).ok()?.log_evidence()]))
 }
 
-/// Beside `BayesianRidge`, `ARDRegression`, `predict(return_std=True)` and
-/// `GaussianProcessRegressor`.
-pub const BAYESIAN_TASKS: [BayesianTask; 5] = [
-    BayesianTask {
+pub(crate) const TASKS: &[Task] = &[
+    Task {
         name: "evidence",
+        peer: "BayesianRidge",
         shapes: TALL,
         target: 25.0,
         data: easy,
         prepare: |data| fit(Bayesian::new(), data),
     },
-    BayesianTask {
+    Task {
         name: "ARD",
+        peer: "ARDRegression",
         shapes: TALL,
         target: 20.0,
         data: easy,
         prepare: |data| fit(Bayesian::new().prior(Prior::ard()), data),
     },
-    BayesianTask { name: "predictive", shapes: TALL, target: 4.0, data: easy, prepare: predictive },
-    BayesianTask {
+    Task {
+        name: "predictive",
+        peer: "predict(return_std=True)",
+        shapes: TALL,
+        target: 4.0,
+        data: easy,
+        prepare: predictive,
+    },
+    Task {
         name: "fixed process",
+        peer: "GaussianProcessRegressor",
         shapes: &[(2_000, 3)],
         target: 2.0,
         data: curved,
         prepare: |data| process(false, data),
     },
-    BayesianTask {
+    Task {
         name: "tuned process",
+        peer: "GaussianProcessRegressor",
         shapes: &[(2_000, 3)],
         target: 2.0,
         data: curved,

@@ -2,12 +2,15 @@
 
 mod baselines;
 mod bayesian;
+mod choosing;
 #[cfg(feature = "mkl")]
 mod mkl;
+mod task;
 mod timing;
 mod workload;
 
 pub use baselines::{baselines, fits, label};
-pub use bayesian::{BAYESIAN_TASKS, BayesianTask, bayesian_fits, bayesian_label};
+pub use bayesian::{bayesian_fits, bayesian_label};
+pub use task::Task;
 pub use timing::{Contender, Role, race};
 pub use workload::{Difficulty, Layout, TARGETS, Target, Workload};

@@ -107,7 +107,9 @@ def expected_losses() -> Results:
 def main() -> None:
     parts = [penalised, principal_components, least_deviations, splines, expected_losses]
     results = {name: values for part in parts for name, values in part().items()}
-    lines = [f'"{name}": {json.dumps(np.ravel(values).tolist())}' for name, values in results.items()]
+    lines = [
+        f'"{name}": {json.dumps(np.ravel(values).tolist())}' for name, values in results.items()
+    ]
     print("{\n" + ",\n".join(lines) + "\n}")
 
 

@@ -144,7 +144,7 @@ fn fourier_waves_keep_their_digits_and_their_zeros() {
         assert_near(fit.coefficients(), &[3.0, 2.0, 0.0, 0.0, -1.0], 1e-14);
         assert_eq!(
             model.basis(Fourier::new(12.0, 6)).fit(&hours, &y).unwrap().aliased(),
-            ["sin6(hour)"]
+            ["sin(2π·6·hour/12)"]
         );
     }
 }

@@ -128,7 +128,11 @@ proptest! {
         data.x.iter_mut().chain(&mut data.y).filter(|_| has_ties).for_each(|value| *value = (3.0 * *value).round());
         let weights = cycling_weights(nrows);
         for model in on_each_backend(Minkowski::new(q)) {
-            assert_lowest(&model.fit(&data.view(), &Weighted::precision(&data.y, &weights)).unwrap(), &data, &weights);
+            match model.fit(&data.view(), &Weighted::precision(&data.y, &weights)) {
+                // Rounded columns can differ only in rows whose loss, at this power, is lost in the rest.
+                Err(linreg::Error::Unsuitable { argument: "q", .. }) if q > 8.0 && has_ties => {}
+                fit => assert_lowest(&fit.unwrap(), &data, &weights),
+            }
         }
     }
 }
@@ -148,6 +152,25 @@ fn smooth_powers_have_the_digits_that_they_claim() {
         }
     }
     assert_says(Minkowski::new(0.5).fit(&X, &Y), "q is 0.5; expected a finite number, 1 or more");
+}
+
+#[test]
+fn a_wild_target_and_a_row_that_stands_alone_cost_nothing() {
+    for wild in [1e30, -1e200] {
+        assert_eq!(
+            Minkowski::new(1.0).fit(&X, &[1.0, 3.0, 5.0, wild, 9.0]).unwrap().coefficients(),
+            [1.0, 2.0]
+        );
+    }
+    for q in [1.2, 3.0, 4.0, 20.0] {
+        let level = Minkowski::new(q)
+            .basis(Polynomial::new(0))
+            .fit(&X[..3], &[1.0, 2.0, 6.0])
+            .unwrap()
+            .intercept();
+        let fit = Minkowski::new(q).fit(&[0.0, 0.0, 0.0, 1.0], &[1.0, 2.0, 6.0, 9000.0]).unwrap();
+        assert_digits(fit.coefficients(), &[level, 9000.0 - level], 10.0);
+    }
 }
 
 #[test]

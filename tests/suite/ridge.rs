@@ -1,6 +1,6 @@
 //! Paths, leave-one-out, penalties for each column, and principal components.
 
-use linreg::basis::Polynomial;
+use linreg::basis::{Gaussian, Polynomial, Spline};
 use linreg::{Matrix, Missing, Ols, Pcr, Ridge, RidgeFit, Weighted};
 use linreg_tests::{Data, Reference, Synthetic, diabetes, expected, nist};
 use proptest::prelude::*;
@@ -262,6 +262,50 @@ fn auto_handles_exact_constant_and_aliased_data_and_several_targets() {
 }
 
 #[test]
+fn a_function_that_barely_touches_the_data_is_not_standardised_up() {
+    let near = Ridge::new(1.0).standardize(true).basis(Gaussian::new([0.0, 2.0], 1.0));
+    let far = Gaussian::new([0.0, 2.0, 34.0], 1.0);
+    for model in [near, Ridge::auto().basis(Gaussian::new([0.0, 2.0], 1.0))] {
+        let [fit, truth] =
+            [model.clone().basis(far.clone()), model].map(|model| model.fit(&X, &Y).unwrap());
+        assert_digits(
+            &[fit.rss(), fit.effective_dof()],
+            &[truth.rss(), truth.effective_dof()],
+            4.0,
+        );
+    }
+    let x: Vec<f64> = (0..=30).map(|i| f64::from(i) * 0.10003).collect();
+    let y: Vec<f64> = x.iter().map(|x| x + 0.1 * (50.0 * x).sin()).collect();
+    let fit = Ridge::auto().basis(Spline::cubic(5).with_knots(X)).fit(&x, &y).unwrap();
+    assert!(fit.predict(&[4.0]).unwrap()[0].abs() < 10.0);
+}
+
+#[test]
+fn leave_one_out_has_the_standard_error_of_its_terms_in_any_units() {
+    let (data, weights) = (Synthetic::easy(16, 140).generate(), cycling_weights(16));
+    for (data, unit) in
+        [(Synthetic::easy(16, 3).generate(), 1.0), (data.clone(), 1e-160), (data, 1e170)]
+    {
+        let y = Weighted::precision(&data.y, &weights);
+        let residuals = |data: &Data| {
+            Ols::new().fit(&data.view(), &y).unwrap().loo_residuals(&data.view(), &y).unwrap()
+        };
+        let found =
+            residuals(&Data::new(data.x.iter().map(|x| x * unit).collect(), data.y.clone()));
+        assert_near(&found, &residuals(&data), 1e-10);
+
+        let terms: Vec<f64> = found
+            .iter()
+            .zip(&weights)
+            .map(|(residual, weight)| weight * residual * residual / 2.5)
+            .collect();
+        let spread = scales(&Data::new(terms.clone(), terms), &[1.0; 16], true)[0];
+        let fit = Ridge::among([0.0]).fit(&data.view(), &y).unwrap();
+        assert_digits(&fit.curve().unwrap().std_errors(), &[spread / 15_f64.sqrt()], 9.0);
+    }
+}
+
+#[test]
 fn principal_components_match_scikit_learn_and_explain_ridge() {
     let data = diabetes();
     for model in everywhere(Pcr::new(4)) {
@@ -306,6 +350,10 @@ fn bad_options_are_named() {
     assert_says(
         Ridge::new(1.0).penalty_factors([f64::NAN]).fit(&X, &Y),
         "penalty_factors[0, 0] is NaN",
+    );
+    assert_says(
+        Ridge::auto().generalized().one_standard_error().fit(&X, &Y),
+        "one_standard_error needs",
     );
     assert_says(Ridge::auto().fit(&[1.0], &[2.0]), "lambda cannot be chosen");
 }

@@ -18,6 +18,11 @@ fn lambda_is_scaled_as_documented() {
     }
     assert_eq!(Lasso::new(1.6).fit(&X, &Y).unwrap().coefficients(), [3.0, 0.0]);
     assert_close(ElasticNet::new(0.6, 0.5).fit(&X, &Y).unwrap().slopes(), &[1.3 / 2.3]);
+    assert_close(
+        ElasticNet::new(0.6e-160, 0.5).fit(&X.map(|x| x * 1e-160), &Y).unwrap().slopes(),
+        &[1.3 / 0.3],
+    );
+    assert_close(&[ElasticNet::new(0.0, 0.5).fit(&X.map(|x| [x, x]), &Y).unwrap().rss()], &[3.6]);
     for unit in [1e160, 1e-160] {
         assert_close(
             Lasso::new(0.6 * unit).fit(&X.map(|x| x * unit), &Y).unwrap().slopes(),

@@ -1,7 +1,11 @@
 //! Named columns, categories and interactions.
 
 use linreg::basis::{Polynomial, Spline, Terms};
-use linreg::{Bayesian, Columns, Lasso, Missing, NamedColumns, Ols, Ridge, Route, Weighted};
+use linreg::kernel::SquaredExponential;
+use linreg::{
+    Bayesian, Columns, GaussianProcess, Lasso, Missing, NamedColumns, Ols, Prior, Ridge, Route,
+    Weighted,
+};
 use linreg_tests::{Data, Reference, Synthetic, grunfeld};
 
 use crate::support::*;
@@ -67,6 +71,53 @@ fn prediction_finds_columns_by_name_and_needs_no_others() {
 }
 
 #[test]
+fn no_model_takes_named_columns_by_position() {
+    let (forward, backward) = (
+        NamedColumns::new().numbers("a", &X).numbers("b", &W),
+        NamedColumns::new().numbers("b", &W).numbers("a", &X),
+    );
+    let fit =
+        Ols::new().names(["a", "b"]).fit(&Columns::new(&[&X[..], &W[..]]).unwrap(), &Y).unwrap();
+    assert_eq!(fit.predict(&backward).unwrap(), fit.predict(&forward).unwrap());
+
+    let process =
+        GaussianProcess::new(SquaredExponential::new(1.0, 2.0)).fit(&forward, &Y).unwrap();
+    assert_eq!(process.predictive(&backward).unwrap(), process.predictive(&forward).unwrap());
+    assert_eq!(
+        process.mean_covariance(&backward).unwrap(),
+        process.mean_covariance(&forward).unwrap()
+    );
+
+    let model = Bayesian::new().prior(Prior::isotropic(1.0)).penalize_intercept(true);
+    let [same, turned] = [&forward, &backward].map(|second| {
+        let mut posterior = model.start(2).unwrap();
+        [&forward, second].into_iter().for_each(|batch| posterior.update(batch, &Y).unwrap());
+        posterior
+    });
+    assert_eq!(turned.mean(), same.mean());
+}
+
+#[test]
+fn learnt_terms_stay_fixed_on_other_data() {
+    let panel = grunfeld();
+    let terms = Terms::new().categorical("firm").basis("value", Spline::natural(3));
+    let learnt = Ols::new()
+        .basis(terms)
+        .fit(&panel.table(), &panel.invest)
+        .unwrap()
+        .basis::<Terms>()
+        .unwrap()
+        .clone();
+    let some =
+        NamedColumns::new().text("firm", &panel.firm[..60]).numbers("value", &panel.value[..60]);
+    let fit = Ols::new().basis(learnt.clone()).fit(&some, &panel.invest[..60]).unwrap();
+    assert_eq!(
+        (fit.coefficients().len(), fit.basis::<Terms>().unwrap().basis_of::<Spline>("value")),
+        (13, learnt.basis_of("value"))
+    );
+}
+
+#[test]
 fn references_and_codes() {
     let (codes, y) = ([10, -2, 3, 10, 3, -2], [5.0, 1.0, 2.0, 7.0, 4.0, 1.0]);
     let check = |model: Ols, names: &[&str], truth: &[f64]| {
@@ -80,6 +131,11 @@ fn references_and_codes() {
         Ols::new().basis(terms.reference("g", 3)),
         &["intercept", "g[-2]", "g[10]"],
         &[3.0, -2.0, 3.0],
+    );
+    check(
+        Ols::new().basis(Terms::new().categorical(0).with_levels(0, [10, 3, -2])),
+        &["intercept", "g[3]", "g[-2]"],
+        &[6.0, -3.0, -5.0],
     );
     check(
         Ols::new().intercept(false).basis(Terms::new().indicators("g")),
@@ -115,6 +171,10 @@ fn levels_come_from_usable_rows_and_unused_columns_are_not_read() {
             &fit.predict(&NamedColumns::new().text("g", &group[..3])).unwrap(),
             &[2.0, 6.0, f64::NAN],
             1e-15,
+        );
+        assert_close(
+            &[fit.score(&table, &Weighted::counts(&y, &weights)).unwrap()],
+            &[fit.r_squared()],
         );
         assert_says(
             fit.predict(&table),
@@ -233,6 +293,10 @@ fn bad_terms_and_tables_are_named() {
     assert_says(
         fit(Terms::new().linear("year").reference("year", 1935)),
         "column \"year\" has a reference level, but",
+    );
+    assert_says(
+        fit(Terms::new().linear("year").basis("year", Polynomial::new(2))),
+        "column \"year\" is in two terms",
     );
     assert_says(fit(Terms::new().interact_all(["firm"; 9])), "x gives");
     assert_says(Ols::new().fit(&panel.table(), &panel.invest), "column \"firm\" holds text where");

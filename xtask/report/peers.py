@@ -9,18 +9,16 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import TypedDict
 
 import numpy as np
 import scipy.linalg
 import statsmodels.api as sm
-from numpy.typing import NDArray
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
-from sklearn.linear_model import ARDRegression, BayesianRidge, LinearRegression
+from sklearn.linear_model import LinearRegression
+from tasks import TASKS, Array, Task
 
-Array = NDArray[np.float64]
 Fitter = Callable[[Array, Array], Array]
 ROUNDS = 15
 
@@ -58,35 +56,17 @@ def fitters(intercept: bool) -> dict[str, Fitter]:
     }
 
 
-def bayesian_task(task: str, x: Array, y: Array) -> Fitter:
-    """The counterpart of one of the tasks in benches/src/bayesian.rs."""
-    if task == "predictive":
-        model = BayesianRidge().fit(x, y)
-        return lambda x, _: model.predict(x, return_std=True)[1][:1]
-    kernel = ConstantKernel() * RBF(2.0)
-    tasks: dict[str, Fitter] = {
-        "evidence": lambda x, y: BayesianRidge().fit(x, y).coef_,
-        "ARD": lambda x, y: ARDRegression().fit(x, y).coef_,
-        "fixed process": lambda x, y: (
-            GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None).fit(x, y).alpha_
-        ),
-        "tuned process": lambda x, y: (
-            GaussianProcessRegressor(kernel + WhiteKernel(0.1)).fit(x, y).alpha_
-        ),
-    }
-    return tasks[task]
-
-
-def measure(name: str, fit: Fitter, x: Array, y: Array, budget: float) -> Result:
+def measure(name: str, task: Task, budget: float) -> Result:
     times: list[float] = []
     try:
         while not times or (sum(times) < budget and len(times) < ROUNDS):
             start = time.perf_counter()
-            coefficients = fit(x, y)
+            outcome = task.run()
             times.append(time.perf_counter() - start)
     except (np.linalg.LinAlgError, ValueError):
         return {"name": name, "coefficients": None, "seconds": None}
-    usable = coefficients.tolist() if np.isfinite(coefficients).all() else None
+    numbers = task.numbers(outcome)
+    usable = numbers if np.isfinite(numbers).all() else None
     return {"name": name, "coefficients": usable, "seconds": statistics.median_low(times)}
 
 
@@ -95,11 +75,12 @@ def answer(request: Request) -> list[Result]:
     nrows = request["nrows"]
     x, y = cells[:-nrows].reshape(nrows, request["ncols"]), cells[-nrows:]
     if task := request["task"]:
-        return [measure(task, bayesian_task(task, x, y), x, y, request["seconds"])]
+        return [measure(task, TASKS[task](x, y), request["seconds"])]
     if request["intercept"]:
         x = np.column_stack([np.ones(nrows), x])
     fits = fitters(request["intercept"]).items()
-    return [measure(name, fit, x, y, request["seconds"]) for name, fit in fits]
+    tasks = [(name, Task(partial(fit, x, y), np.ndarray.tolist)) for name, fit in fits]
+    return [measure(name, task, request["seconds"]) for name, task in tasks]
 
 
 def main() -> None:

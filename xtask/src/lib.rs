@@ -21,6 +21,10 @@ pub struct ReportOptions {
     #[arg(long, requires = "data")]
     pub drop_missing: bool,
 
+    /// Time only the tasks whose name holds TEXT, such as "lasso"; "" is all of them
+    #[arg(long, value_name = "TEXT", conflicts_with = "data")]
+    pub tasks: Option<String>,
+
     /// Add numpy, scipy, scikit-learn and statsmodels, from a virtual environment under target/
     #[arg(long)]
     pub peers: bool,

@@ -62,6 +62,12 @@ pub trait Basis: Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether an input itself is a combination of the functions and a constant, though it is not
+    /// one of them. A nested F test asks.
+    fn holds_line(&self, _input: usize) -> bool {
+        false
+    }
+
     /// The least magnitude that some value of an input must reach for its functions not to
     /// underflow.
     fn least_magnitude(&self, _input: usize) -> f64 {

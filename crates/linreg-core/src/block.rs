@@ -229,6 +229,14 @@ impl Block {
         kernel::multiply(self.isa, self.values_mut(index), source.values(from));
     }
 
+    /// Copies the high parts of value column `earlier` to `index`.
+    pub fn repeat(&mut self, index: usize, earlier: usize) {
+        if earlier < index {
+            let (source, copy) = self.high.earlier_and(self.first + earlier, self.first + index);
+            copy.copy_from_slice(source);
+        }
+    }
+
     /// Writes the product of two earlier value columns to `index`, in double-double.
     pub fn write_product(&mut self, index: usize, [a, b]: [usize; 2]) {
         let [index, a, b] = [index, a, b].map(|j| self.first + j);

@@ -2,10 +2,26 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use linreg_core::{Affine, Dd, Matrix, MatrixView, Result, times_power_of_two};
+use linreg_core::{Affine, Dd, DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
 use crate::solve::Estimate;
 use crate::{Fit, Predictive, limits};
+
+impl<E> Fit<E> {
+    /// The design Φ of these rows: a column for each slope, and a row of NaN for a row that is
+    /// dropped. Fits themselves never build it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), or if it would have more than 2²⁸ entries.
+    pub fn design_matrix<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
+        let (x, width) = (x.as_view("x")?, self.slopes().len());
+        let as_they_are = vec![Affine { scale: 1.0, offset: Dd::ZERO }; width];
+        self.map_rows(x, &as_they_are, width, 0, |rows| {
+            Matrix::from_fn(rows.nrows(), width, |i, j| rows[(i, j + 1)])
+        })
+    }
+}
 
 /// Closures here are given blocks of rows: a one, and then the scaled features less their
 /// centres. `cost` is roughly the multiplications that they spend on a row.
@@ -73,12 +89,22 @@ impl<E> Fit<E> {
         cost: usize,
         image: impl Fn(&Matrix) -> Matrix + Sync,
     ) -> Result<Matrix> {
+        self.map_rows(x, &self.centring_maps(), width, cost, image)
+    }
+
+    fn map_rows(
+        &self,
+        x: MatrixView<'_>,
+        maps: &[Affine],
+        width: usize,
+        cost: usize,
+        image: impl Fn(&Matrix) -> Matrix + Sync,
+    ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
         let means = self.predict(&x)?;
-        let cells =
-            self.table(x)?.map_blocks(&self.centring_maps(), width, cost / 8, |rows, out| {
-                out.copy_from_slice(image(rows).transpose().as_slice())
-            });
+        let cells = self.table(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
+            out.copy_from_slice(image(rows).transpose().as_slice())
+        });
         Ok(Matrix::from_fn(x.nrows(), width, |i, j| {
             if means[i].is_nan() { f64::NAN } else { cells[i * width + j] }
         }))

@@ -77,7 +77,7 @@ impl Common {
         let mut combination = self.combination(estimate);
         let level = combination.level.hi * combination.unit;
         combination.level = Dd::from(combination.level.lo);
-        let mut values = combination.evaluate(&table.without_targets())?;
+        let mut values = combination.evaluate(table)?;
         table.subtract_from_target(&mut values, level)?;
         Ok(values)
     }
@@ -170,7 +170,7 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.predict_table(&self.table(x.as_view("x")?)?)
+        self.common.combination(&self.estimate).evaluate(&self.table(x.as_view("x")?)?)
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
@@ -268,11 +268,6 @@ impl<E> Fit<E> {
     ) -> Result<Table<'a>> {
         let table = self.table(x)?.with_targets(observed.single()?, &[0])?;
         table.check_integers().map(|()| table)
-    }
-
-    /// The prediction for each row of a table of this fit's features.
-    pub(crate) fn predict_table(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        self.common.combination(&self.estimate).evaluate(&table.without_targets())
     }
 
     pub(crate) fn residuals_of(&self, table: &Table<'_>) -> Result<Vec<f64>> {

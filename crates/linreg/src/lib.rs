@@ -89,3 +89,11 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/bayesian.md")]
 struct BayesianPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bases.md")]
+struct BasesPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/choosing.md")]
+struct ChoosingPage;

@@ -42,6 +42,12 @@ pub trait Estimator: Clone + Debug + Send + Sync {
         false
     }
 
+    /// Whether it holds rows out to choose something, so that a row must not occur twice.
+    #[doc(hidden)]
+    fn holds_rows_out(&self) -> bool {
+        false
+    }
+
     /// Whether predictions are linear in the targets, but for a constant.
     #[doc(hidden)]
     fn is_linear(&self) -> bool {
@@ -231,9 +237,10 @@ impl Options {
     pub fn learnt(&self, table: &Table<'_>, targets: usize) -> Result<Self> {
         let x = table.x();
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
-        let reading = self.reading.for_columns(&x);
+        let mut reading = self.reading.for_columns(&x);
         let names = InputNames(self.names.0.clone().or_else(|| reading.columns.clone()));
         names.check(x.ncols(), self.intercept)?;
+        reading.columns = reading.columns.or_else(|| names.0.clone());
         let reading = reading.learnt(&Training::new(table, names.0.as_deref()))?;
         let table = table.with_basis(reading.basis.as_deref());
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
@@ -250,9 +257,7 @@ impl Options {
             |reading: &Reading| reading.basis.as_ref().map_or(inputs, |basis| basis.width(inputs));
         limits::check(0, width(&self.reading).max(inputs), self.intercept, 1)?;
         self.names.check(inputs, self.intercept)?;
-        let reading = self
-            .reading
-            .clone()
+        let reading = Reading { columns: self.names.0.clone(), ..self.reading.clone() }
             .learnt(&Training::without_rows(inputs, self.names.0.as_deref()))?;
         let features = width(&reading);
         limits::check(0, features, self.intercept, 1)?;

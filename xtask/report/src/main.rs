@@ -2,7 +2,6 @@
 
 mod accuracy;
 mod advice;
-mod bayesian;
 mod machine;
 mod own_data;
 mod page;
@@ -11,6 +10,7 @@ mod plot;
 mod reader;
 mod section;
 mod speed;
+mod tasks;
 
 use std::process::ExitCode;
 
@@ -35,16 +35,18 @@ struct Report {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Results {
-    BuiltIn { accuracy: accuracy::Results, speed: speed::Results, bayesian: Vec<bayesian::Timing> },
+    BuiltIn { accuracy: accuracy::Results, speed: speed::Results, tasks: Vec<tasks::Timing> },
+    Tasks { tasks: Vec<tasks::Timing> },
     OwnData { data: own_data::Results },
 }
 
 impl Results {
     fn sections(&self) -> Vec<Section> {
         match self {
-            Self::BuiltIn { accuracy, speed, bayesian } => {
-                [accuracy.sections(), speed.sections(), vec![bayesian::section(bayesian)]].concat()
+            Self::BuiltIn { accuracy, speed, tasks } => {
+                [accuracy.sections(), speed.sections(), vec![tasks::section(tasks)]].concat()
             }
+            Self::Tasks { tasks } => vec![tasks::section(tasks)],
             Self::OwnData { data } => data.sections(),
         }
     }
@@ -54,6 +56,7 @@ impl Results {
             Self::BuiltIn { speed, .. } => {
                 advice::advise(speed.by_rows.iter().chain(&speed.by_columns))
             }
+            Self::Tasks { .. } => Vec::new(),
             Self::OwnData { data } => advice::advise([&data.race]),
         }
     }
@@ -81,19 +84,24 @@ fn run(options: &ReportOptions) -> Result<()> {
     std::fs::create_dir_all(&folder)?;
 
     let mut peers = if options.peers { Peers::start(&folder)? } else { Peers::default() };
-    let results = match own_data {
-        Some(table) => Results::OwnData { data: own_data::compare(table, &mut peers)? },
-        None => Results::BuiltIn {
+    let results = match (own_data, &options.tasks) {
+        (None, Some(text)) => {
+            Results::Tasks { tasks: tasks::measure(text, options.quick, &mut peers)? }
+        }
+        (Some(table), _) => Results::OwnData { data: own_data::compare(table, &mut peers)? },
+        (None, None) => Results::BuiltIn {
             accuracy: accuracy::measure(&mut peers)?,
             speed: speed::measure(options.quick, &mut peers)?,
-            bayesian: bayesian::measure(options.quick, &mut peers)?,
+            tasks: tasks::measure("", options.quick, &mut peers)?,
         },
     };
     let report = Report { machine: Machine::describe(&peers), advice: results.advice(), results };
 
-    let closing = Section::new("Which backend to choose").paragraphs(report.advice.clone());
+    let closing = (!report.advice.is_empty())
+        .then(|| Section::new("Which backend to choose").paragraphs(report.advice.clone()));
     let sections =
-        [vec![report.machine.section()], report.results.sections(), vec![closing]].concat();
+        [vec![report.machine.section()], report.results.sections(), Vec::from_iter(closing)]
+            .concat();
     std::fs::write(folder.join("report.json"), serde_json::to_string_pretty(&report)?)?;
     std::fs::write(folder.join("index.html"), page::render(&sections)?)?;
     eprintln!("Wrote {} and report.json beside it", folder.join("index.html").display());

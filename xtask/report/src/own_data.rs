@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use linreg::{Ols, OlsFit};
 use linreg_benches::label;
-use linreg_tests::{METHODS, correct_digits};
+use linreg_tests::{Data, METHODS, correct_digits};
 use serde::Serialize;
 
 use crate::peers::Peers;
@@ -51,15 +51,19 @@ impl Outcome {
     }
 }
 
-pub fn compare(Table { data, target, rows_dropped }: Table, peers: &mut Peers) -> Result<Results> {
-    eprintln!("Fitting {} rows and {} columns", data.y.len(), data.ncols());
-    let model = Ols::new().names(&data.names);
-    let fit = model.fit(&data.view(), &data.y).context("cannot fit the file")?;
+pub fn compare(table: Table, peers: &mut Peers) -> Result<Results> {
+    eprintln!("Fitting {} rows and {} columns", table.y.len(), table.columns.len());
+    let (x, terms) = table.design();
+    let model = terms.map_or_else(Ols::new, |terms| Ols::new().basis(terms));
+    let fit = model.fit(&x, &table.y).context("cannot fit the file")?;
+
     let mut fits = Vec::new();
     for backend in linreg::backend::available() {
-        let by = |method| model.clone().backend(&backend).method(method).fit(&data.view(), &data.y);
+        let by = |method| model.clone().backend(&backend).method(method).fit(&x, &table.y);
         fits.extend(METHODS.map(|method| Outcome::of(label(&backend, method), by(method))));
     }
+    // Peers and timings take the design with its indicators written out.
+    let data = Data::new(fit.design_matrix(&x)?.transpose().as_slice().to_vec(), table.y.clone());
     let of_peers = peers.fit(&data, true, Duration::ZERO)?.into_iter();
     fits.extend(of_peers.map(|fit| Outcome {
         name: fit.name,
@@ -69,8 +73,8 @@ pub fn compare(Table { data, target, rows_dropped }: Table, peers: &mut Peers) -
 
     eprintln!("Timing");
     Ok(Results {
-        target,
-        rows_dropped,
+        target: table.target.clone(),
+        rows_dropped: table.rows_dropped,
         names: fit.names().to_vec(),
         coefficients: fit.coefficients().to_vec(),
         std_errors: fit.std_errors(),

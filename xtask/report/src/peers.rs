@@ -82,9 +82,9 @@ impl Peers {
         self.ask(None, data, intercept, budget)
     }
 
-    /// scikit-learn's seconds for one of the Bayesian tasks, if the peers are running.
-    pub fn time(&mut self, task: &str, data: &Data, budget: Duration) -> Result<Option<f64>> {
-        Ok(self.ask(Some(task), data, false, budget)?.pop().and_then(|fit| fit.seconds))
+    /// The peer's time for a task, if the peers are running. Its one coefficient is its objective.
+    pub fn time(&mut self, task: &str, data: &Data, budget: Duration) -> Result<Option<PeerFit>> {
+        Ok(self.ask(Some(task), data, false, budget)?.pop())
     }
 
     fn ask(

@@ -219,6 +219,10 @@ impl<'a> MatrixView<'a> {
         Self { nrows: source_rows.len(), rows, ..self }
     }
 
+    pub(crate) fn with_rows_of(self, other: &Self) -> Self {
+        Self { nrows: other.nrows, rows: other.rows, ..self }
+    }
+
     /// The largest relative error with which every column was stored.
     pub(crate) fn rounding_unit(&self) -> f64 {
         match self.source {

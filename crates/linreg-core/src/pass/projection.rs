@@ -83,10 +83,13 @@ impl Projection {
                         && !values.column(count - 1).iter().fold(true, |all, v| all & v.is_finite())
                     {
                         table.load(rows.clone(), None, true, block)?;
-                        return Err(crate::Error::Overflow {
-                            what: "a row from",
-                            index: rows.start,
-                        });
+                        let first = values
+                            .column(count - 1)
+                            .iter()
+                            .take_while(|value| value.is_finite())
+                            .count();
+                        let index = table.x().source_row(rows.start + first);
+                        return Err(crate::Error::Overflow { what: "the residual of row", index });
                     }
                     work(&mut part, &Scores { rows, roots: block.high.column(0), values, low });
                 }

@@ -171,9 +171,14 @@ impl<'a> Table<'a> {
         Self { targets: &self.targets[target..=target], ..self }
     }
 
-    /// The same table with no targets and no weights.
-    pub fn without_targets(self) -> Self {
-        Self { targets: &[], weights: None, ..self }
+    /// The same table with other precisions: one for each row of the caller's data.
+    ///
+    /// # Errors
+    ///
+    /// None that a slice can cause.
+    pub fn with_precisions(self, precisions: &'a [f64]) -> Result<Self> {
+        let all = MatrixView::column_major(precisions, precisions.len(), 1)?;
+        Ok(Self { weights: Some((WeightKind::Precision, all.with_rows_of(&self.x))), ..self })
     }
 
     /// A run of its rows, which must not be empty.

@@ -117,6 +117,9 @@ impl Table<'_> {
     pub fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
         match self.is_complete(row)? {
             true if value.is_finite() => Ok(value),
+            true if self.weights.is_some_and(|(_, weights)| weights.at(row, 0) == 0.0) => {
+                Ok(f64::NAN)
+            }
             true => self
                 .check_basis(row)
                 .and(Err(Error::Overflow { what, index: self.x.source_row(row) })),

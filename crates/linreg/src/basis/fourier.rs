@@ -19,7 +19,7 @@ use crate::check;
 /// let month: Vec<f64> = (0..36).map(f64::from).collect();
 /// let sales: Vec<f64> = month.iter().map(|m| 50.0 + 8.0 * (m * std::f64::consts::TAU / 12.0).cos()).collect();
 /// let fit = Ols::new().basis(Fourier::new(12.0, 2)).names(["month"]).fit(&month, &sales)?;
-/// assert!((fit.coefficient("cos1(month)").unwrap() - 8.0).abs() < 1e-12);
+/// assert!((fit.coefficient("cos(2π·month/12)").unwrap() - 8.0).abs() < 1e-12);
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +60,8 @@ impl Basis for Fourier {
 
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
         let (wave, harmonic) = (["sin", "cos"][function % 2], function / 2 % self.harmonics + 1);
-        format!("{wave}{harmonic}({})", input_name(function / self.width(1)))
+        let times = if harmonic > 1 { format!("{harmonic}·") } else { String::new() };
+        format!("{wave}(2π·{times}{}/{})", input_name(function / self.width(1)), self.period)
     }
 
     fn learn(&self, _: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {

@@ -92,10 +92,10 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         self.width.map_or(Ok(()), |width| check::positive("width", width))?;
         match &self.centres {
-            Centres::ToLearn => {
+            Centres::Over(ranges) if ranges.len() == data.inputs() => Ok(None),
+            Centres::ToLearn | Centres::Over(_) => {
                 Ok(Some(Arc::new(Self { centres: Centres::Over(data.ranges()?), ..*self })))
             }
-            Centres::Over(_) => Ok(None),
             Centres::Given(centres) => {
                 match centres.iter().position(|centre| !centre.is_finite()) {
                     Some(row) => Err(Error::NotFinite {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use linreg_core::{Basis, Block, Error, MatrixView, Result, Training, map_if_worthwhile};
 
 use super::Run;
-use super::knots::{self, Knots, MAX_DEGREE, Values};
+use super::knots::{self, Knots, MAX_DEGREE, RUN};
 use crate::check;
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
@@ -116,80 +116,67 @@ impl Spline {
         if self.is_natural && self.count == 2 { 1 } else { self.degree }
     }
 
-    #[inline(always)]
-    fn b_splines(&self, knots: &Knots, degree: usize, x: f64) -> (usize, Values) {
-        let (low, high) = knots.ends();
-        let continues = self.outside == Outside::Polynomial && !self.is_natural;
-        let inside = if continues { x } else { x.clamp(low, high) };
-        let (first, mut values) = knots.evaluate(degree, inside);
-        if inside != x && self.outside != Outside::Constant && degree > 0 {
-            // At a clamped end, only the two outermost B-splines have a slope.
-            let (pair, span) =
-                if x < low { (0, knots.at[1] - low) } else { (degree - 1, high - knots.at[first]) };
-            let rise = degree as f64 * ((x - inside) / span);
-            (values[pair], values[pair + 1]) = (values[pair] - rise, values[pair + 1] + rise);
-        }
-        (first, values)
+    /// The values that it takes.
+    fn domain(&self, knots: &Knots) -> (f64, f64) {
+        if self.outside == Outside::Error { knots.ends() } else { (f64::MIN, f64::MAX) }
     }
 
-    fn refuses(&self, knots: &Knots, x: f64) -> bool {
-        let (low, high) = knots.ends();
-        !x.is_finite() || (self.outside == Outside::Error && !(low..=high).contains(&x))
-    }
-
-    #[inline(always)]
-    fn write(&self, knots: &Knots, degree: usize, inputs: &[f64], run: &Run, out: &mut Block) {
-        let wanted = run.functions.start + self.skipped..run.functions.end + self.skipped;
-        let natural = (self.is_natural && degree == 3).then(|| Natural::on(&knots.at));
-        run.indices().for_each(|index| out.values_mut(index).0.fill(0.0));
-        for (i, &x) in inputs.iter().enumerate() {
-            if self.refuses(knots, x) {
-                run.indices().for_each(|index| out.values_mut(index).0[i] = f64::NAN);
-                continue;
-            }
-            let mut add = |function: usize, value: f64| {
-                if wanted.contains(&function) {
-                    out.values_mut(run.index + function - wanted.start).0[i] += value;
-                }
+    /// The B-splines that make up a function, with their shares. For a natural spline, the second
+    /// from each end is shared between its neighbours so as to cancel their curvature there.
+    fn recipe(&self, at: &[f64], function: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (last, mut parts) = (at.len() - 1, [(function, 1.0), (1, 0.0), (at.len(), 0.0)]);
+        if self.is_natural && last > 1 {
+            let outer = |[end, near, far]: [usize; 3]| {
+                1.0 / (1.0 + (at[near] - at[end]) / (at[far] - at[end]))
             };
-            let (first, values) = self.b_splines(knots, degree, x);
-            for (spline, &value) in (first..).zip(&values[..=degree]) {
-                match &natural {
-                    Some(natural) => natural.share_out(spline, value, &mut add),
-                    None => add(spline, value),
-                }
-            }
+            let share = |outer: f64, from_end: usize| [outer, 1.0 - outer, 0.0][from_end.min(2)];
+            parts[0].0 += usize::from(function > 0) + usize::from(function == last);
+            parts[1].1 = share(outer([0, 1, 2]), function);
+            parts[2].1 = share(outer([last, last - 1, last - 2]), last - function);
         }
-    }
-}
-
-/// The second cubic B-spline from each end is shared between its neighbours, in the proportions
-/// that cancel their curvature at that end.
-struct Natural {
-    /// The number of knots, which is the index of the last B-spline but one.
-    count: usize,
-    /// What the outer neighbour gets, at the start and at the end.
-    outer_shares: [f64; 2],
-}
-
-impl Natural {
-    fn on(knots: &[f64]) -> Self {
-        let count = knots.len();
-        let share = |[end, near, far]: [usize; 3]| {
-            1.0 / (1.0 + (knots[near] - knots[end]) / (knots[far] - knots[end]))
-        };
-        Self { count, outer_shares: [[0, 1, 2], [count - 1, count - 2, count - 3]].map(share) }
+        parts.into_iter().filter(|&(_, share)| share > 0.0)
     }
 
+    /// Replaces each input by the function of it.
     #[inline(always)]
-    fn share_out(&self, spline: usize, value: f64, add: &mut impl FnMut(usize, f64)) {
-        let (outer, inner, share) = match spline {
-            1 => (0, 1, self.outer_shares[0]),
-            _ if spline == self.count => (spline - 1, spline - 2, self.outer_shares[1]),
-            _ => return add(spline.saturating_sub(1).min(self.count - 1), value),
+    fn apply(&self, knots: &Knots, function: usize, values: &mut [f64]) {
+        let continues = self.outside == Outside::Polynomial && !self.is_natural;
+        let ((low, high), (least, most)) =
+            (if continues { (f64::MIN, f64::MAX) } else { knots.ends() }, self.domain(knots));
+        let mut recipe =
+            self.recipe(&knots.at, function).map(|(index, share)| (knots.b_spline(index), share));
+        let parts = [recipe.next(), recipe.next(), recipe.next()];
+        let slope = |end: usize| {
+            parts
+                .iter()
+                .flatten()
+                .map(|(spline, share)| share * spline.end_slopes[end])
+                .sum::<f64>()
         };
-        add(outer, share * value);
-        add(inner, (1.0 - share) * value);
+        let [below, above] =
+            [0, 1].map(|end| if self.outside == Outside::Constant { 0.0 } else { slope(end) });
+
+        let (mut x, mut inside, mut table) = ([0.0; RUN], [0.0; RUN], [[0.0; RUN]; MAX_DEGREE + 1]);
+        for values in values.chunks_mut(RUN) {
+            x.iter_mut().zip(&*values).for_each(|(x, value)| *x = *value);
+            for i in 0..RUN {
+                inside[i] = if x[i] < low {
+                    low
+                } else if x[i] > high {
+                    high
+                } else {
+                    x[i]
+                };
+                let beyond = (x[i] - inside[i]) * if x[i] < low { below } else { above };
+                x[i] = if (least <= x[i]) & (x[i] <= most) { beyond } else { f64::NAN };
+            }
+            for (spline, share) in parts.iter().flatten() {
+                x.iter_mut()
+                    .zip(spline.evaluate(&inside, &mut table))
+                    .for_each(|(sum, value)| *sum += share * value);
+            }
+            values.iter_mut().zip(&x).for_each(|(value, x)| *value = *x);
+        }
     }
 }
 
@@ -237,10 +224,18 @@ impl Basis for Spline {
         Ok(Some(Arc::new(Self { knots: knots?, ..self.clone() })))
     }
 
+    fn is_unitless(&self, _: usize) -> bool {
+        true
+    }
+
+    fn holds_line(&self, _: usize) -> bool {
+        self.degree > 0 && self.outside != Outside::Constant
+    }
+
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
         self.knots.iter().enumerate().find_map(|(input, knots)| {
-            let (value, (low, high)) = (x.get(row, input)?, knots.ends());
-            self.refuses(knots, value).then(|| Error::BadValue {
+            let (value, (low, high)) = (x.get(row, input)?, self.domain(knots));
+            (!(low..=high).contains(&value)).then(|| Error::BadValue {
                 column: x
                     .names()
                     .map_or_else(|| linreg_core::default_name(input), |names| names[input].clone()),
@@ -259,12 +254,18 @@ impl Basis for Spline {
         out: &mut Block,
     ) {
         for (input, run) in Run::by_input(self.width(1), functions) {
-            let inputs = out.copy_input(x, rows.clone(), input, run.index).to_vec();
-            match (self.knots.get(input), self.piece_degree()) {
-                // A constant degree unrolls the recurrence.
-                (Some(knots), 3) => self.write(knots, 3, &inputs, &run, out),
-                (Some(knots), degree) => self.write(knots, degree, &inputs, &run, out),
-                (None, _) => run.indices().for_each(|index| out.values_mut(index).0.fill(f64::NAN)),
+            out.copy_input(x, rows.clone(), input, run.index);
+            // The first column holds the inputs until last.
+            for (index, function) in run.indices().zip(run.functions).rev() {
+                out.repeat(index, run.index);
+                let (isa, values) = (out.isa(), out.values_mut(index).0);
+                match self.knots.get(input) {
+                    Some(knots) => isa.run(
+                        #[inline(always)]
+                        || self.apply(knots, function + self.skipped, values),
+                    ),
+                    None => values.fill(f64::NAN),
+                }
             }
         }
     }

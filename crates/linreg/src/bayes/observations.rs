@@ -18,7 +18,6 @@ pub(super) struct Observations {
 }
 
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "a posterior has one, and it is mostly a summary")]
 pub(super) enum Held {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.

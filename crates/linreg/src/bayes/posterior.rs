@@ -140,8 +140,11 @@ impl Posterior {
     ) -> Result<()> {
         let (table, state) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.state());
         let seen = state.seen.and(&table, &state.options.reading)?;
-        *self =
-            Self::infer(state.options.clone(), table.x().ncols(), state.assumptions.clone(), seen)?;
+        let mut options = state.options.clone();
+        if options.reading.columns.is_none() {
+            options.reading = options.reading.for_columns(&table.x());
+        }
+        *self = Self::infer(options, table.x().ncols(), state.assumptions.clone(), seen)?;
         Ok(())
     }
 

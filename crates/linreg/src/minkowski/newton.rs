@@ -11,20 +11,17 @@ use linreg_core::{
 };
 
 use super::whitened::Whitened;
-use crate::solve::leaves_a_digit;
 
 const MOST_STEPS: usize = 1000;
 
+const ADVICE: &str = "the loss is too flat to fix the coefficients, so take q closer to 2";
+
 fn not_converged() -> Error {
-    Error::NotConverged {
-        what: "Newton's method",
-        steps: MOST_STEPS,
-        advice: "the loss is too flat to fix the coefficients, so take q closer to 2",
-    }
+    Error::NotConverged { what: "Newton's method", steps: MOST_STEPS, advice: ADVICE }
 }
 
 pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
-    const ROUNDS: usize = 4;
+    const ROUNDS: usize = 30;
     for _ in 0..ROUNDS {
         if rows.z.ncols() == 0 || rows.typical_residual() == 0.0 {
             return Ok(());
@@ -38,20 +35,32 @@ pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
             break;
         }
     }
-    if leaves_a_digit(rows.error()) { Ok(()) } else { Err(not_converged()) }
+    if rows.error() < 1e-6 {
+        Ok(())
+    } else {
+        Err(Error::Unsuitable {
+            argument: "q",
+            problem: "makes the loss too flat to fix the coefficients to six digits; take it closer to 2",
+        })
+    }
 }
 
 /// Σ ((r² + rounding²)/unit²)^(q/2).
 #[derive(Clone, Copy)]
-struct Loss {
+struct Loss<'a> {
+    /// These rows get a squared loss, which has the curvature that theirs would lack at zero.
+    is_lone: &'a [bool],
     q: f64,
     rounding: f64,
     unit: f64,
 }
 
-impl Loss {
+impl Loss<'_> {
     /// A term's first and second derivatives, up to a common factor.
-    fn derivatives(&self, residual: f64) -> (f64, f64) {
+    fn derivatives(&self, row: usize, residual: f64) -> (f64, f64) {
+        if self.is_lone[row] {
+            return (residual, 1.0);
+        }
         let (square, rounding) =
             ((residual / self.unit).powi(2), (self.rounding / self.unit).powi(2));
         let weight = (square + rounding).powf(self.q / 2.0 - 1.0);
@@ -64,7 +73,9 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
     let (z, engine, typical) = (&rows.z, rows.engine, rows.typical_residual());
     let (mut residuals, mut total) = (rows.residuals.clone(), vec![0.0; z.ncols()]);
     let (finest, reach) = (1e-13 * typical, (residuals.len() as f64).sqrt());
+    let is_lone = &rows.lone_rows();
     let mut loss = Loss {
+        is_lone,
         q: q.min(4.0),
         rounding: if q < 2.0 { 0.1 * typical } else { finest },
         unit: typical,
@@ -81,8 +92,12 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
         let strain = |(r, change): (&f64, &f64)| {
             change.abs() / if q < 2.0 { r.abs() + loss.rounding } else { loss.unit / loss.q }
         };
-        let is_near =
-            length <= noise || residuals.iter().zip(&changes).all(|row| strain(row) < 0.3);
+        let is_near = length <= noise
+            || residuals
+                .iter()
+                .zip(&changes)
+                .zip(is_lone)
+                .all(|(row, &is_lone)| is_lone || strain(row) < 0.3);
         let distance = if is_near { 1.0 } else { line_search(&residuals, &changes, fall, loss) };
         engine.isa.axpy(&mut total, distance, &direction);
         engine.isa.axpy(&mut residuals, -distance, &changes);
@@ -90,7 +105,7 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
 
         if loss.q == q && loss.rounding == finest {
             let has_stalled = is_near && length >= last_length;
-            if has_stalled || length <= noise.max(1e-14 * typical * reach) {
+            if has_stalled || length <= 1e-14 * typical * reach {
                 return Ok((total, 2.0 * (q * length + noise) + finest * reach));
             }
             last_length = if is_near { length } else { f64::INFINITY };
@@ -125,13 +140,13 @@ struct Newton {
 }
 
 impl Newton {
-    fn at(z: &Matrix, residuals: &[f64], loss: Loss, engine: &Engine) -> Option<Self> {
+    fn at(z: &Matrix, residuals: &[f64], loss: Loss<'_>, engine: &Engine) -> Option<Self> {
         let size = z.ncols();
         let (mut pull, mut hessian, mut squares) =
             (Matrix::zeros(size, 1), Matrix::zeros(size, size), 0.0);
         let parts = map_runs(residuals.len(), |run| {
             let (firsts, seconds): (Vec<f64>, Vec<f64>) =
-                residuals[run.clone()].iter().map(|&r| loss.derivatives(r)).unzip();
+                run.clone().map(|i| loss.derivatives(i, residuals[i])).unzip();
             let (roots, mut weighted) = (
                 seconds.iter().map(|second| second.sqrt()).collect::<Vec<_>>(),
                 Matrix::zeros(run.len(), size),
@@ -180,9 +195,10 @@ impl Newton {
 
 /// A distance at which the loss has mostly stopped falling. Slopes resolve that far more finely
 /// than values could.
-fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: Loss) -> f64 {
+fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: Loss<'_>) -> f64 {
     let fall_at = |distance: f64| -> f64 {
-        let term = |i: usize| loss.derivatives(residuals[i] - distance * changes[i]).0 * changes[i];
+        let term =
+            |i: usize| loss.derivatives(i, residuals[i] - distance * changes[i]).0 * changes[i];
         map_runs(residuals.len(), |run| run.map(term).sum::<f64>()).into_iter().sum()
     };
     let (mut short, mut long, mut distance) = (0.0, f64::INFINITY, 1.0);

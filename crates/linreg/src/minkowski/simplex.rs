@@ -23,7 +23,7 @@ fn not_converged(steps: usize) -> Error {
 pub(super) fn minimise(rows: &mut Whitened<'_>) -> Result<bool> {
     /// Ties would stall the method, so the residuals are jiggled by this share of their size.
     const JIGGLE: f64 = 1e-9;
-    const ROUNDS: usize = 8;
+    const ROUNDS: usize = 40;
     if rows.z.ncols() == 0 {
         return Ok(false);
     }
@@ -290,13 +290,18 @@ struct Vertex {
 impl Vertex {
     /// Gives its rows exactly these residuals.
     fn land(&self, rows: &mut Whitened<'_>, wanted: &[f64]) -> Result<()> {
-        for _ in 0..3 {
+        let mut before = f64::INFINITY;
+        loop {
             let gaps: Vec<f64> = rows
                 .residuals_at(&self.rows)?
                 .iter()
                 .zip(wanted)
                 .map(|(r, wanted)| r - wanted)
                 .collect();
+            let largest = gaps.iter().fold(0.0, |largest: f64, gap| largest.max(gap.abs()));
+            if largest == 0.0 || largest >= 1e-3 * std::mem::replace(&mut before, largest) {
+                break;
+            }
             rows.step(&self.edges.times(&gaps));
         }
         rows.read_residuals()

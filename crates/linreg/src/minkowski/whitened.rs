@@ -125,7 +125,6 @@ impl<'a> Whitened<'a> {
             .zip(self.spreads())
             .map(|(slope, spread)| slope.hi.abs() * spread / root_weight);
         1e-26 * (terms.sum::<f64>() + self.estimate.intercept.hi.abs())
-            + 1e-29 * (self.estimate.total.sqrt() / root_weight)
     }
 
     /// For each row, the residual below which it is zero.
@@ -149,6 +148,16 @@ impl<'a> Whitened<'a> {
             }
             median => median,
         }
+    }
+
+    /// Whether each row alone determines part of the fit, and so has no residual under any loss.
+    pub fn lone_rows(&self) -> Vec<bool> {
+        self.z
+            .row_lengths()
+            .iter()
+            .zip(&self.factors)
+            .map(|(length, factor)| length / factor > 1.0 - 1e-11)
+            .collect()
     }
 
     /// How much `z` magnifies the rounding of the rows.

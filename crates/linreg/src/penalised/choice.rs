@@ -63,6 +63,10 @@ impl<N: Norm> Penalised<N> {
                 "cannot be chosen: at every value, some row cannot be predicted from the others";
             return Err(Error::Unsuitable { argument: "lambda", problem });
         }
+        if self.prefers_simplest && curve.scores[curve.best_index()].std_error.is_nan() {
+            let problem = "needs a standard error, which one fold and generalised cross-validation do not give";
+            return Err(Error::Unsuitable { argument: "one_standard_error", problem });
+        }
         let (lambda, name) = match self.prefers_simplest {
             true => (curve.one_standard_error(), format!("{name} and the one-standard-error rule")),
             false => (curve.best(), name.to_owned()),

@@ -132,8 +132,8 @@ impl<'a> Nets<'a> {
 
     /// The objective, times the sum of the weights and in scaled units.
     fn costs(&self, target: usize, lambda: f64) -> Costs {
-        /// As good as infinite, and safe to square.
-        const PROHIBITIVE: f64 = 1e150;
+        /// As good as infinite.
+        const PROHIBITIVE: f64 = 1e300;
         let (moments, exponent) = (&self.reduced.moments, self.target_exponent(target));
         let spread = moments.spread(moments.shape.features + target) / moments.weight.hi.sqrt();
         let (divisor, l2_exponent) =
@@ -221,6 +221,10 @@ impl Family for Nets<'_> {
 
         let (mut last, mut estimates) = (largest / self.ratio, vec![None; lambdas.len()]);
         for l in order {
+            // With no curvature left, the columns in use might depend on one another.
+            if lambdas[l] == 0.0 {
+                (set, last) = (self.start(target)?.0, 0.0);
+            }
             let halves = std::iter::successors(Some(last / 2.0), |lambda| Some(lambda / 2.0));
             for lambda in halves
                 .take(MOST_HALVINGS)

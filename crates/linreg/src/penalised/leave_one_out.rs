@@ -68,7 +68,7 @@ impl<E> Fit<E> {
     }
 }
 
-/// Sums over rows, for one λ, of w·e² and w·e⁴.
+/// Sums over observations, for one λ, of w·e² and its square.
 #[derive(Clone, Copy, Default)]
 struct Sums {
     squares: f64,
@@ -115,21 +115,19 @@ impl Ridges<'_> {
                 .then(|| in_one_pass.next())
                 .flatten()
                 .filter(|sums| !sums.is_doubtful);
-            let [squares, fourths] = match known {
-                Some(sums) => [sums.squares, sums.fourths].map(|sum| sum / moments.weight.hi),
-                None => {
-                    let rows = self.left_out(target, *lambda)?;
-                    let mean = |power: i32| {
-                        rows.iter()
-                            .map(|(_, root, error)| root * root * (error / unit).powi(power))
-                            .sum::<f64>()
-                    };
-                    [mean(2), mean(4)].map(|sum| sum / mean(0))
+            let (mut sums, count) = (known.unwrap_or_default(), moments.tally.observations);
+            if known.is_none() {
+                for (_, root, error) in self.left_out(target, *lambda)? {
+                    let square = (root * error / unit).powi(2);
+                    sums.squares += square;
+                    sums.fourths += square * square
+                        / copies(moments.shape.weight_kind, root, moments.root_exponent);
                 }
-            };
-            let variance =
-                (fourths - squares * squares).max(0.0) / (moments.tally.observations - 1.0);
-            Ok(Score::new(squares, variance.sqrt(), unit))
+            }
+            let spread = ((sums.fourths * count - sums.squares * sums.squares).max(0.0)
+                / (count - 1.0))
+                .sqrt();
+            Ok(Score::new(sums.squares / moments.weight.hi, spread / moments.weight.hi, unit))
         };
         lambdas.iter().map(score).collect()
     }
@@ -194,13 +192,13 @@ fn add_block(
     isa: crate::InstructionSet,
 ) {
     const DOUBTFUL: f64 = 1e-4;
-    let inverses: Vec<f64> =
-        scores.roots.iter().map(|&root| if root > 0.0 { 1.0 / root } else { 0.0 }).collect();
+
     let own_shares: Vec<f64> = scores
         .roots
         .iter()
         .map(|&root| 1.0 / copies(design.weight_kind, root, design.root_exponent))
         .collect();
+    let inverses: Vec<f64> = own_shares.iter().map(|share| share.sqrt()).collect();
     let mut squares = vec![0.0; inverses.len()];
     for (l, sums) in sums.iter_mut().enumerate() {
         let errors = residuals.column_mut(l);
@@ -268,8 +266,8 @@ fn of_wide_rows(
 ) -> LeftOut {
     let (moments, left) = (&spectral.reduced.moments, &spectral.left);
     let least = spectral.positive_values().last().map_or(1.0, |value| value * value);
-    let lambda = lambda.max(times_power_of_two(1e-18 * least, -2 * spectral.exponent));
-    let shares: Vec<f64> = spectral.shares(lambda).map(|(_, left)| left).collect();
+    let lambda = spectral.scaled(lambda).max(1e-18 * least);
+    let shares: Vec<f64> = spectral.shares_at(lambda).map(|(_, left)| left).collect();
     let kept: Vec<f64> = shares
         .iter()
         .zip(spectral.coordinates.column(target))

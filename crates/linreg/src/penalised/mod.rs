@@ -191,6 +191,10 @@ impl<N: Norm> Estimator for Penalised<N> {
         )
     }
 
+    fn holds_rows_out(&self) -> bool {
+        !matches!(self.strength, Strength::Given)
+    }
+
     fn is_linear(&self) -> bool {
         self.norm.l1_ratio().is_none() && matches!(self.strength, Strength::Given)
     }

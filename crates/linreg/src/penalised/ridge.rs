@@ -123,12 +123,20 @@ impl<'a> Ridges<'a> {
         self.job.wide_rows().is_none() || self.job.shape().features <= PRIMAL_IS_AFFORDABLE
     }
 
+    /// Whether the caller named the method of these rows' fits.
+    fn is_named(&self) -> bool {
+        self.job.options.method != Method::Auto && self.job.table().is_some()
+    }
+
     pub fn span(&self) -> Result<Span> {
         let spectral = self.spectral()?;
         let raw = |value: &f64| times_power_of_two(value * value, -2 * spectral.exponent);
         let values = spectral.positive_values();
         let mut span = Span(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
-        if values.len() < spectral.values.len() && spectral.reduced.origins.is_none() {
+        if values.len() < spectral.values.len()
+            && spectral.reduced.origins.is_none()
+            && !self.metric.is_standardized
+        {
             // A summary's root has full rank, so these were lost beside far longer columns.
             span.0 = span.0.min(raw(&spectral.shortest_column()) / 100.0);
         }
@@ -149,7 +157,7 @@ impl<'a> Ridges<'a> {
             // Near a perfect fit, N − dof is the sum of what is left, and their difference is noise.
             let left: f64 = spectral.shares(lambda).map(|(_, left)| left).sum();
             let mut left = (moments.tally.observations - (dof + left).round()) + left;
-            if spectral.condition_number(lambda) > 1e6 && self.can_solve_directly() {
+            if spectral.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
                 let estimate = self.directly(target, lambda)?;
                 (rss, left) = (estimate.rss, moments.tally.observations - estimate.dof);
             }
@@ -170,6 +178,9 @@ impl<'a> Ridges<'a> {
     /// With a factorization of its own, in the units of the reduced data.
     fn directly(&self, target: usize, lambda: f64) -> Result<Estimate> {
         let Solution { design, mut estimates } = match self.job.wide_rows() {
+            _ if self.is_named() => {
+                self.job.solve_target(target, self.objective(lambda), &self.metric)?
+            }
             Some(_) if self.metric.is_uniform() || lambda == 0.0 => {
                 self.job.solve_target(target, self.objective(lambda), &Metric::default())?
             }
@@ -206,10 +217,12 @@ impl<'a> Ridges<'a> {
             let has_dual = self.metric.is_uniform() || lambda == 0.0;
             match estimate.error {
                 // Least squares has the smallest raw slopes, whatever the penalty would have measured.
-                error if error <= allowed && (lambda > 0.0 || self.metric.is_uniform()) => {
-                    Ok(estimate)
-                }
+                error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(estimate),
                 _ if has_dual || self.can_solve_directly() => self.directly(target, lambda),
+                _ if self.is_named() => Err(Error::Unsuitable {
+                    argument: "the method",
+                    problem: "must be Method::Auto for unequal penalties on so wide a design",
+                }),
                 error if leaves_a_digit(error) => Ok(estimate),
                 _ => Err(Error::NoDigits {
                     method: "so small a penalty",
@@ -239,10 +252,10 @@ impl Family for Ridges<'_> {
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
         let (job, metric) =
             (self.job, if lambda == 0.0 { &Metric::default() } else { &self.metric });
-        let is_named = job.options.method != Method::Auto;
+
         if metric.is_uniform()
             || job.wide_rows().is_none()
-            || (is_named && self.can_solve_directly())
+            || (self.is_named() && self.can_solve_directly())
         {
             let objective = self.objective(lambda);
             return job.fits(target.map_or_else(

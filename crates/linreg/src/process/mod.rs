@@ -245,7 +245,13 @@ impl<K: Kernel> ProcessFit<K> {
     pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         let view = x.as_view("x")?;
         limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
-        let (means, rows) = (self.predict(x)?, rows_of(view, 0..view.nrows()));
+        let (means, rows) = (
+            self.predict(x)?,
+            rows_of(
+                self.reading.table_of_width(view, self.points.row(0).len())?.x(),
+                0..view.nrows(),
+            ),
+        );
         let whitened = self.marginal.factor.solve(Solve::Transposed, &self.covariances(&rows));
         let explained = self.reading.engine.backend.product(Turned(&whitened), Plain(&whitened));
         let doubts: Vec<f64> =
@@ -282,7 +288,7 @@ impl<K: Kernel> ProcessFit<K> {
         let table = self.reading.table_of_width(x, self.points.row(0).len())?;
         limits::check_result(x.nrows(), 1)?;
         let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
-            let rows = rows_of(x, first..x.nrows().min(first + BLOCK));
+            let rows = rows_of(table.x(), first..x.nrows().min(first + BLOCK));
             work(&rows, &self.covariances(&rows))
         });
         let vet = |(row, result): (usize, T)| {

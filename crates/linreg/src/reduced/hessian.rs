@@ -160,7 +160,10 @@ impl Hessian {
         const DEPENDENT: f64 = 1e-12;
         let r = match self {
             Self::Triangle(r) => r,
-            Self::Woodbury(woodbury) => return Ok(woodbury.change(j, 1.0)),
+            Self::Woodbury(woodbury) => {
+                woodbury.change(j, 1.0);
+                return Ok(());
+            }
         };
         // Gram–Schmidt, twice if need be, with no orthonormal columns to keep.
         let (mut rest, mut above, mut weights) =

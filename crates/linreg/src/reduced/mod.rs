@@ -68,8 +68,10 @@ impl Reduced {
                 |&i| solved.halves[(i, k)],
             )
         });
-        let floors =
-            solved.unexplained[..targets.ncols()].iter().map(|floor| floor.hi.max(0.0)).collect();
+        let is_saturated =
+            kept.len() + usize::from(intercept != Intercept::Absent) >= moments.tally.rows;
+        let floor = |k: usize| if is_saturated { 0.0 } else { solved.unexplained[k].hi.max(0.0) };
+        let floors = (0..targets.ncols()).map(floor).collect();
         Self { moments, route: summary.route, rows, targets, floors, noise, origins: None }
     }
 

@@ -134,6 +134,13 @@ impl Spectral {
         values.iter_mut().filter(|value| **value <= lost).for_each(|value| *value = 0.0);
 
         free.remove_from_columns(&mut left);
+        // A lost direction is a dependence among a few rows, and its rounding must not reach the rest.
+        for k in (0..values.len()).filter(|&k| values[k] == 0.0) {
+            left.column_mut(k)
+                .iter_mut()
+                .filter(|entry| entry.abs() < 1e-11)
+                .for_each(|entry| *entry = 0.0);
+        }
         let kept: Vec<usize> = (0..values.len()).filter(|&k| norm(left.column(k)) > 1e-7).collect();
         let left = Matrix::from_fn(left.nrows(), kept.len(), |i, k| left[(i, kept[k])]);
         Ok(Self {
@@ -172,7 +179,11 @@ impl Spectral {
 
     /// The share d²/(d² + λ) of each coordinate that ridge keeps, and the share that it leaves.
     pub fn shares(&self, lambda: f64) -> impl Iterator<Item = (f64, f64)> {
-        let lambda = self.scaled(lambda);
+        self.shares_at(self.scaled(lambda))
+    }
+
+    /// The same, for a λ in the units of the squared values.
+    pub fn shares_at(&self, lambda: f64) -> impl Iterator<Item = (f64, f64)> {
         self.values.iter().map(move |&value| match value * value {
             0.0 => (0.0, 1.0),
             square => (1.0 / (1.0 + lambda / square), 1.0 / (1.0 + square / lambda)),

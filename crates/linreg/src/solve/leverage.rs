@@ -130,7 +130,6 @@ pub(crate) struct Remainder {
     pub root: f64,
     /// Times `root`.
     pub residual: f64,
-    pub leverage: f64,
     /// 1 − leverage, or NaN if the row alone determines part of the fit.
     pub complement: f64,
 }
@@ -148,12 +147,11 @@ pub(crate) fn remainders(
         (table, engine),
         10,
         |part: &mut Vec<Remainder>, scores| {
-            let (leverages, complements) = design.leverages(scores, engine.isa);
+            let (_, complements) = design.leverages(scores, engine.isa);
             let residuals = scores.values.column(scores.values.ncols() - 1);
             part.extend((0..residuals.len()).map(|i| Remainder {
                 root: scores.roots[i],
                 residual: residuals[i],
-                leverage: leverages[i].min(1.0),
                 complement: if complements[i] > least { complements[i] } else { f64::NAN },
             }));
         },

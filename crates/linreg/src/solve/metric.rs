@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Basis, times_power_of_two};
+use linreg_core::{Basis, exponent_of, times_power_of_two};
 
 use super::Moments;
 
@@ -48,11 +48,9 @@ impl Metric {
             let spread = [spreads[j], moments.stored_norm(j), 1.0]
                 .into_iter()
                 .find(|&spread| spread > moments.tolerance(j));
-            Size {
-                value: spread.unwrap_or(1.0) / moments.weight.hi.sqrt(),
-                exponent: 0,
-                factor: factor(j),
-            }
+            let scale = (spread.unwrap_or(1.0) / moments.weight.hi.sqrt()).min(f64::MAX);
+            let exponent = exponent_of(scale);
+            Size { value: times_power_of_two(scale, -exponent), exponent, factor: factor(j) }
         };
         features.map(size).collect()
     }

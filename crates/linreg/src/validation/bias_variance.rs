@@ -102,6 +102,10 @@ impl<'a> KnownTruth<'a> {
         check::length("a row of x_test", test.ncols(), training.ncols(), "like a row of x")?;
         let values = |x: MatrixView<'_>| -> Result<Vec<f64>> {
             limits::check_result(x.nrows(), 1)?;
+            if (0..x.ncols()).any(|j| x.is_text(j)) {
+                let problem = "holds text, which a function of numbers cannot see; use KnownTruth::with_values";
+                return Err(Error::Unsuitable { argument: "x", problem });
+            }
             let row = |i: usize| (0..x.ncols()).filter_map(|j| x.get(i, j)).collect::<Vec<_>>();
             Ok((0..x.nrows()).map(|i| function(&row(i))).collect())
         };
@@ -179,7 +183,21 @@ impl<'a> KnownTruth<'a> {
                     rows.len(),
                     "one for each test row",
                 )?;
-                rows.iter_mut().zip(predictions).for_each(|(row, prediction)| row.add(prediction));
+                for (index, (row, prediction)) in rows.iter_mut().zip(predictions).enumerate() {
+                    // A row that is dropped is NaN every time.
+                    if prediction.is_infinite()
+                        || (row.count > 0.0 && prediction.is_nan() != row.mean.is_nan())
+                    {
+                        let value = if prediction.is_finite() { f64::NAN } else { prediction };
+                        return Err(Error::NotFinite {
+                            argument: "the predictions",
+                            row: index,
+                            column: 0,
+                            value,
+                        });
+                    }
+                    row.add(prediction);
+                }
             }
         }
         let (means, variances) = rows.iter().map(|row| (row.mean, row.variance())).unzip();

@@ -65,7 +65,14 @@ impl<E: Estimator> Model<E> {
                     .zip(&draws)
                     .flat_map(|(&row, &count)| std::iter::repeat_n(row, count))
                     .collect();
-                let fit = self.estimator.fit(&job.on_rows(table.pick(&drawn)));
+                let fit = if self.estimator.holds_rows_out() {
+                    // A row's copies become its weight, so that they are held out together.
+                    let mut weights = vec![0.0; table.nrows()];
+                    drawn.iter().for_each(|&row| weights[row] += table.root_weight(row).powi(2));
+                    self.estimator.fit(&job.on_rows(table.with_precisions(&weights)?))
+                } else {
+                    self.estimator.fit(&job.on_rows(table.pick(&drawn)))
+                };
                 let fit = fit.map_err(|error| super::first_fault(table, error))?.swap_remove(0);
 
                 let left_out = || (0..usable.len()).filter(|&k| draws[k] == 0);

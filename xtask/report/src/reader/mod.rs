@@ -1,19 +1,47 @@
 //! Reads the user's CSV file. `csv-nose` works out its encoding, dialect and preamble.
 
+mod kind;
 mod number;
+
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
-use linreg_tests::Data;
+use linreg::NamedColumns;
+use linreg::basis::Terms;
 
+use self::kind::{Census, is_missing};
 use self::number::{Evidence, Mark, Number};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Table {
-    pub data: Data,
+    /// All but the target, with their names.
+    pub columns: Vec<(String, Values)>,
+    pub y: Vec<f64>,
     /// As the file spells it.
     pub target: String,
     pub rows_dropped: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    Numbers(Vec<f64>),
+    Text(Vec<String>),
+}
+
+impl Table {
+    /// The columns, and terms that take the text ones as categories, if there are any.
+    pub fn design(&self) -> (NamedColumns<'_>, Option<Terms>) {
+        let (mut x, mut terms, mut has_text) = (NamedColumns::new(), Terms::new(), false);
+        for (name, values) in &self.columns {
+            has_text |= matches!(values, Values::Text(_));
+            (x, terms) = match values {
+                Values::Numbers(numbers) => (x.numbers(name, numbers), terms.linear(name)),
+                Values::Text(text) => (x.text(name, text), terms.categorical(name)),
+            };
+        }
+        (x, has_text.then_some(terms))
+    }
 }
 
 pub fn read(bytes: &[u8], target: &str, drop_missing: bool) -> Result<Table> {
@@ -46,10 +74,19 @@ pub fn read(bytes: &[u8], target: &str, drop_missing: bool) -> Result<Table> {
             metadata.fields
         )
     })??;
+    let (records, target) =
+        (records.collect::<Result<Vec<_>, _>>()?, target_column(&header, target)?);
     let mut cells = Cells::new(&text, &header, drop_missing);
-    records.try_for_each(|record| cells.push(&record?))?;
+    for column in (0..header.len()).filter(|&column| column != target) {
+        let mut census = Census::default();
+        records.iter().for_each(|record| census.note(record.get(column).unwrap_or("")));
+        if census.is_text() {
+            cells.columns[column] = Values::Text(Vec::new());
+        }
+    }
+    records.iter().try_for_each(|record| cells.push(record))?;
     cells.check_marks(dialect.delimiter)?;
-    cells.into_table(target_column(&header, target)?)
+    cells.into_table(target)
 }
 
 fn filled(record: &StringRecord) -> usize {
@@ -85,8 +122,10 @@ struct Cells<'a> {
     text: &'a str,
     header: &'a StringRecord,
     drop_missing: bool,
-    /// The named columns, row after row.
-    values: Vec<f64>,
+    /// Those with no name stay empty.
+    columns: Vec<Values>,
+    /// For each column, how each category was first spelt.
+    spellings: HashMap<(usize, String), String>,
     rows_dropped: usize,
     by_column: Vec<Evidence>,
     in_file: Evidence,
@@ -102,7 +141,8 @@ impl<'a> Cells<'a> {
             text,
             header,
             drop_missing,
-            values: Vec::new(),
+            columns: vec![Values::Numbers(Vec::new()); header.len()],
+            spellings: HashMap::new(),
             rows_dropped: 0,
             by_column,
             in_file: Evidence::default(),
@@ -126,38 +166,61 @@ impl<'a> Cells<'a> {
     }
 
     fn push(&mut self, record: &StringRecord) -> Result<()> {
-        let (start, mut complete) = (self.values.len(), true);
+        let (mut row, mut complete) = (Vec::new(), true);
         for column in 0..record.len().max(self.header.len()) {
             let (cell, name) =
                 (record.get(column).unwrap_or(""), self.header.get(column).unwrap_or(""));
-            let is_missing =
-                ["", "NA", "N/A", "NaN", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+            let is_text = matches!(self.columns.get(column), Some(Values::Text(_)));
             match Number::parse(cell) {
                 _ if name.is_empty() && cell.is_empty() => {}
                 _ if name.is_empty() => {
                     return Err(self.fault(record, column, "has no name above it in the header"));
                 }
-                Some(number) => self.take(number, record, column),
-                None if is_missing && self.drop_missing => complete = false,
-                None if is_missing => {
+                _ if is_missing(cell) && self.drop_missing => complete = false,
+                _ if is_missing(cell) => {
+                    let wanted = if is_text { "a category" } else { "a number" };
                     return Err(self.fault(
                         record,
                         column,
-                        "is not a number; --drop-missing leaves out such rows",
+                        &format!("is not {wanted}; --drop-missing leaves out such rows"),
                     ));
+                }
+                _ if is_text => {
+                    row.push((column, self.check_spelling(record, column).map(|()| f64::NAN)?))
+                }
+                Some(number) => {
+                    self.note_mark(number, record, column);
+                    row.push((column, number.value));
                 }
                 None => return Err(self.fault(record, column, "is not a number")),
             }
         }
-        if !complete {
-            self.values.truncate(start);
-            self.rows_dropped += 1;
+        self.rows_dropped += usize::from(!complete);
+        for (column, value) in row.into_iter().filter(|_| complete) {
+            match &mut self.columns[column] {
+                Values::Numbers(numbers) => numbers.push(value),
+                Values::Text(text) => text.push(record[column].to_owned()),
+            }
         }
         Ok(())
     }
 
-    fn take(&mut self, number: Number, record: &StringRecord, column: usize) {
-        self.values.push(number.value);
+    /// "Male" and "male" are one category, but "Aa" and "AA" are two.
+    fn check_spelling(&mut self, record: &StringRecord, column: usize) -> Result<()> {
+        let letters =
+            record[column].to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let first =
+            self.spellings.entry((column, letters)).or_insert_with(|| record[column].to_owned());
+        if *first == record[column] {
+            return Ok(());
+        }
+        let problem = format!(
+            "differs from {first:?} only in letter case or spacing; spell them alike, or rename one"
+        );
+        Err(self.fault(record, column, &problem))
+    }
+
+    fn note_mark(&mut self, number: Number, record: &StringRecord, column: usize) {
         match number.mark {
             Some(mark) if number.could_be_thousands => {
                 _ = self.doubts[column][mark as usize].get_or_insert_with(|| record.clone())
@@ -197,20 +260,30 @@ impl<'a> Cells<'a> {
         Ok(())
     }
 
-    fn into_table(self, target: usize) -> Result<Table> {
-        ensure!(!self.values.is_empty(), "there is no complete row below the header");
-        let named = |cell: &&str| !cell.is_empty();
-        let mut names: Vec<String> = self.header.iter().filter(named).map(String::from).collect();
-        let target = self.header.iter().take(target).filter(named).count();
-        let rows = || self.values.chunks(names.len());
-        let x = rows()
-            .flat_map(|row| row[..target].iter().chain(&row[target + 1..]))
-            .copied()
-            .collect();
-        let y = rows().map(|row| row[target]).collect();
+    fn into_table(mut self, target: usize) -> Result<Table> {
+        let y = match std::mem::replace(&mut self.columns[target], Values::Text(Vec::new())) {
+            Values::Numbers(y) if !y.is_empty() => y,
+            _ => bail!("there is no complete row below the header"),
+        };
+        let named = self
+            .header
+            .iter()
+            .zip(self.columns)
+            .enumerate()
+            .filter(|(j, (name, _))| *j != target && !name.is_empty());
+        let columns: Vec<(String, Values)> =
+            named.map(|(_, (name, values))| (name.to_owned(), values)).collect();
+        for (name, values) in &columns {
+            let is_an_id = matches!(values, Values::Text(text) if text.iter().collect::<HashSet<_>>().len() == y.len());
+            ensure!(
+                !is_an_id,
+                "column {name:?} has other text in every row, so as categories it would fit anything; remove it"
+            );
+        }
         Ok(Table {
-            target: names.remove(target),
-            data: Data { x, y, names },
+            columns,
+            y,
+            target: self.header[target].to_owned(),
             rows_dropped: self.rows_dropped,
         })
     }

@@ -1,7 +1,14 @@
-use super::read;
+use super::{Values, read};
 
 const DIABETES: &str = include_str!("../../../../tests/data/diabetes.csv");
 const SMALL: &str = "dose,age,progression\n0.5,31,1.25\n1.5,42,3.125\n2.5,28,2.5\n3.5,57,5.75\n";
+
+const FIRMS: &str =
+    "size,firm,progression\n0.5,Acme Ltd,1.25\n1.5,3M,3.125\n2.5,Acme Ltd,2.5\n3.5,3M,5.75\n";
+
+fn numbers(name: &str, values: &[f64]) -> (String, Values) {
+    (name.to_owned(), Values::Numbers(values.to_vec()))
+}
 
 fn message(file: &str) -> String {
     read(file.as_bytes(), "y", false).unwrap_err().to_string()
@@ -10,22 +17,20 @@ fn message(file: &str) -> String {
 #[test]
 fn the_clean_file_is_read_cell_for_cell() {
     let table = read(SMALL.as_bytes(), "age", false).unwrap();
-    assert_eq!(table.data.x, [0.5, 1.25, 1.5, 3.125, 2.5, 2.5, 3.5, 5.75]);
-    assert_eq!(
-        (table.data.y, table.data.names),
-        (vec![31.0, 42.0, 28.0, 57.0], vec!["dose".to_owned(), "progression".to_owned()])
-    );
+    let columns =
+        [numbers("dose", &[0.5, 1.5, 2.5, 3.5]), numbers("progression", &[1.25, 3.125, 2.5, 5.75])];
+    assert_eq!((table.y, table.columns), (vec![31.0, 42.0, 28.0, 57.0], columns.to_vec()));
 }
 
 #[test]
 fn files_as_people_save_them_give_the_clean_result() {
-    for clean in [DIABETES, SMALL] {
-        let expected = read(clean.as_bytes(), "progression", false).unwrap().data;
+    for clean in [DIABETES, SMALL, FIRMS] {
+        let expected = read(clean.as_bytes(), "progression", false).unwrap();
         let european = clean.replace(',', ";").replace('.', ",");
         for (body, separator) in
             [(clean.to_owned(), ","), (european, ";"), (clean.replace(',', "\t"), "\t")]
         {
-            let padding = separator.repeat(expected.ncols());
+            let padding = separator.repeat(expected.columns.len());
             let variants = [
                 format!("\u{feff}{body}"),
                 body.replace('\n', "\r\n"),
@@ -43,13 +48,8 @@ fn files_as_people_save_them_give_the_clean_result() {
             {
                 let start = String::from_utf8_lossy(&file[..60]).into_owned();
                 let found = read(&file, "PROGRESSION", false)
-                    .unwrap_or_else(|error| panic!("{error} in {start:?}"))
-                    .data;
-                assert!(
-                    (&found.x, &found.y, &found.names)
-                        == (&expected.x, &expected.y, &expected.names),
-                    "{start:?}"
-                );
+                    .unwrap_or_else(|error| panic!("{error} in {start:?}"));
+                assert!(found == expected, "{start:?}");
             }
         }
     }
@@ -85,7 +85,7 @@ fn a_cell_that_could_be_two_numbers_is_named() {
         );
     }
     for file in ["x,y\n1,2\n2,1.234\n3,4\n", "x;y\n1,5;2\n2,5;1,234\n3,5;4\n"] {
-        assert_eq!(read(file.as_bytes(), "y", false).unwrap().data.y, [2.0, 1.234, 4.0]);
+        assert_eq!(read(file.as_bytes(), "y", false).unwrap().y, [2.0, 1.234, 4.0]);
     }
 }
 
@@ -95,7 +95,41 @@ fn missing_cells_are_dropped_only_on_request() {
     assert!(message(file).contains("--drop-missing"));
     let table = read(file.as_bytes(), "y", true).unwrap();
     assert_eq!(
-        (table.data.x, table.data.y, table.rows_dropped),
-        (vec![1.0, 4.0], vec![2.0, 5.0], 2)
+        (table.columns, table.y, table.rows_dropped),
+        (vec![numbers("x", &[1.0, 4.0])], vec![2.0, 5.0], 2)
     );
+}
+
+#[test]
+fn words_are_categories_but_a_stray_one_among_numbers_is_not() {
+    let table =
+        read(include_bytes!("../../../../tests/data/grunfeld.csv"), "invest", false).unwrap();
+    let (x, terms) = table.design();
+    let fit = linreg::Ols::new().basis(terms.unwrap()).fit(&x, &table.y).unwrap();
+    assert_eq!((fit.rank(), &fit.names()[3][..]), (14, "firm[Atlantic Refining]"));
+
+    let file =
+        |cells: [&str; 5]| format!("x,y\n{}", cells.map(|cell| format!("{cell},1\n")).concat());
+    for cells in [["a", "b", "7", "a", "b"], ["18-24", "25-34", "18-24", "65+", "25-34"]] {
+        assert!(matches!(
+            read(file(cells).as_bytes(), "y", false).unwrap().columns[0].1,
+            Values::Text(_)
+        ));
+    }
+    let faults = [
+        (["1", "2", "two", "4", "5"], "line 4, column 1 (\"x\"): \"two\" is not a number"),
+        (["n.a.", "2", "n.a.", "n.a.", "5"], "\"n.a.\" is not a number"),
+        (["$1", "$2", "$1", "$2", "$5"], "\"$1\" is not a number"),
+        (["2020-01-01", "2020-01-02", "2020-01-01", "2020-01-02", "2020-01-02"], "is not a number"),
+        (
+            ["Male", "Female", "male", "Female", "Male"],
+            "\"male\" differs from \"Male\" only in letter case",
+        ),
+        (["a", "b", "NA", "a", "b"], "is not a category; --drop-missing"),
+        (["a", "b", "c", "d", "e"], "has other text in every row"),
+    ];
+    for (cells, fault) in faults {
+        assert!(message(&file(cells)).contains(fault), "{}", message(&file(cells)));
+    }
+    assert!(message("x,y\n1,a\n2,b\n3,a\n").contains("\"a\" is not a number"));
 }

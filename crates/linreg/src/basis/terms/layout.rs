@@ -1,11 +1,12 @@
 //! Terms side by side, in full or in the compact form of a sparse design.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{Basis, Block, Error, Input, MatrixView, Slot, Sparse};
 
-use super::term::Term;
+use super::term::{Coding, Part, Term};
 use crate::basis::Run;
 
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(super) struct Layout {
     /// Whether a term is its numeric products and then its cell, rather than all its functions.
     is_compact: bool,
     sparse: Option<Sparse>,
+    /// For the few columns that have one.
+    least_magnitudes: BTreeMap<usize, f64>,
 }
 
 impl Layout {
@@ -43,7 +46,16 @@ impl Layout {
             };
             starts.push(starts[starts.len() - 1].saturating_add(width));
         }
-        Self { terms, inputs, starts, is_compact, sparse: None }
+        let mut least_magnitudes = BTreeMap::new();
+        for (column, least) in
+            terms.iter().flat_map(Term::least_magnitudes).filter(|&(_, least)| least > 0.0)
+        {
+            least_magnitudes
+                .entry(column)
+                .and_modify(|most: &mut f64| *most = most.max(least))
+                .or_insert(least);
+        }
+        Self { terms, inputs, starts, is_compact, sparse: None, least_magnitudes }
     }
 
     fn in_terms_of(&self, compact: Self) -> Sparse {
@@ -118,7 +130,11 @@ impl Basis for Layout {
     }
 
     fn least_magnitude(&self, input: usize) -> f64 {
-        self.terms.iter().map(|term| term.least_magnitude(input)).fold(0.0, f64::max)
+        self.least_magnitudes.get(&input).copied().unwrap_or(0.0)
+    }
+
+    fn holds_line(&self, input: usize) -> bool {
+        self.terms.iter().any(|term| matches!(&term.parts[..], [Part { column, coding: Coding::Curve(basis), .. }] if *column == input && basis.holds_line(0)))
     }
 
     fn sparse(&self) -> Option<&Sparse> {

@@ -1,5 +1,6 @@
 //! The levels of a categorical column.
 
+use std::fmt;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -8,13 +9,20 @@ use linreg_core::{Error, MatrixView, Result};
 use crate::check;
 
 /// The distinct values of a column, in order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub(super) struct Levels {
     pub names: Vec<String>,
     index: Index,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Without the index, whose order is random: bases are compared by this.
+impl fmt::Debug for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.names.fmt(f)
+    }
+}
+
+#[derive(Clone)]
 enum Index {
     Text(HashMap<String, usize>),
     Codes(HashMap<i64, usize>),
@@ -30,11 +38,7 @@ impl Levels {
         let rows = 0..column.nrows();
         if column.is_text(0) {
             let names = sorted(rows.filter_map(|i| column.text(i, 0)).collect());
-            let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
-            return Ok(Self {
-                index: Index::Text(names.iter().cloned().zip(0..).collect()),
-                names,
-            });
+            return Self::given(names.into_iter().map(str::to_owned).collect(), true, name);
         }
         let mut codes = HashSet::default();
         for (i, value) in rows.filter_map(|i| Some((i, column.get(i, 0)?))) {
@@ -45,9 +49,28 @@ impl Levels {
                 expected: "a whole number, as the code of a category".to_owned(),
             })?);
         }
-        let codes = sorted(codes);
-        let names = codes.iter().map(i64::to_string).collect();
-        Ok(Self { names, index: Index::Codes(codes.into_iter().zip(0..).collect()) })
+        Self::given(sorted(codes).iter().map(i64::to_string).collect(), false, name)
+    }
+
+    pub fn given(names: Vec<String>, is_text: bool, column: &str) -> Result<Self> {
+        let (count, index) = if is_text {
+            let index: HashMap<_, _> = names.iter().cloned().zip(0..).collect();
+            (index.len(), Index::Text(index))
+        } else {
+            let index: HashMap<_, _> =
+                names.iter().filter_map(|name| name.parse().ok()).zip(0..).collect();
+            (index.len(), Index::Codes(index))
+        };
+        if count == names.len() && count > 0 {
+            return Ok(Self { names, index });
+        }
+        let problem =
+            "must be given distinct levels, at least one, and whole numbers unless it holds text";
+        Err(Error::BadColumn { name: column.to_owned(), problem })
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.index, Index::Text(_))
     }
 
     pub fn position(&self, level: &str) -> Result<usize> {

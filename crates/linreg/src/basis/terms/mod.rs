@@ -5,6 +5,7 @@ mod levels;
 mod resolve;
 mod term;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -65,7 +66,17 @@ impl From<usize> for Column {
 pub struct Terms {
     requests: Vec<Request>,
     references: Vec<(Column, String)>,
+    known: Vec<Known>,
     learnt: Option<Arc<Layout>>,
+}
+
+/// Levels that need not be learnt.
+#[derive(Clone, Debug)]
+struct Known {
+    column: Column,
+    levels: Vec<String>,
+    /// Whether they were learnt from text.
+    is_text: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -113,6 +124,18 @@ impl Terms {
     /// Chooses the reference level of a categorical column.
     pub fn reference(mut self, column: impl Into<Column>, level: impl ToString) -> Self {
         self.references.push((column.into(), level.to_string()));
+        Self { learnt: None, ..self }
+    }
+
+    /// Gives the levels of a categorical column, and their order, in place of learning them. A
+    /// stream needs that if its first batch may lack some.
+    pub fn with_levels(
+        mut self,
+        column: impl Into<Column>,
+        levels: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let levels = levels.into_iter().map(|level| level.to_string()).collect();
+        self.known.push(Known { column: column.into(), levels, is_text: false });
         Self { learnt: None, ..self }
     }
 
@@ -186,8 +209,33 @@ impl Basis for Terms {
     }
 
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
-        let learnt = Some(Arc::new(resolve::layout(self, data)?));
-        Ok(Some(Arc::new(Self { learnt, ..self.clone() })))
+        let layout = resolve::layout(self, data)?;
+        // The requests take in what was learnt, so that they would give this layout with no data.
+        let mut terms = Self { known: Vec::new(), ..self.clone() };
+        for (request, term) in terms.requests.iter_mut().zip(&layout.terms) {
+            if let (Request::Main(_, Kind::Curve(basis)), Coding::Curve(learnt)) =
+                (request, &term.parts[0].coding)
+            {
+                *basis = Arc::clone(learnt);
+            }
+        }
+        let categories = layout
+            .terms
+            .iter()
+            .flat_map(|term| &term.parts)
+            .filter_map(|part| Some((&part.name, part.levels()?)));
+        for (name, levels) in categories.collect::<BTreeMap<_, _>>() {
+            terms.known.push(Known {
+                column: name.into(),
+                levels: levels.names.clone(),
+                is_text: levels.is_text(),
+            });
+        }
+        Ok(Some(Arc::new(Self { learnt: Some(Arc::new(layout)), ..terms })))
+    }
+
+    fn holds_line(&self, input: usize) -> bool {
+        self.learnt.as_ref().is_some_and(|layout| layout.holds_line(input))
     }
 
     fn inputs(&self) -> Option<&[Input]> {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, Input, Result, Training};
 
 use super::layout::Layout;
 use super::levels::Levels;
 use super::term::{Coding, Part, Term};
-use super::{Column, Kind, Request, Terms};
+use super::{Column, Kind, Known, Request, Terms};
 use crate::check;
 
 /// A request, with its columns found.
@@ -18,7 +18,7 @@ struct Found<'a> {
     kind: Option<&'a Kind>,
 }
 
-pub(super) fn layout(terms: &Terms, data: &Training<'_>) -> Result<Layout> {
+pub(super) fn layout<'a>(terms: &'a Terms, data: &Training<'_>) -> Result<Layout> {
     let names: Vec<String> = (0..data.inputs()).map(|input| data.name(input)).collect();
     let positions: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
     let find = |column: &Column| {
@@ -30,10 +30,8 @@ pub(super) fn layout(terms: &Terms, data: &Training<'_>) -> Result<Layout> {
         };
         found.ok_or_else(|| Error::Unknown { what: "column", name, known: check::list(&names) })
     };
-    let found = |request| match request {
-        &Request::Main(ref column, ref kind) => {
-            Ok(Found { columns: vec![find(column)?], kind: Some(kind) })
-        }
+    let found = |request: &'a Request| match request {
+        Request::Main(column, kind) => Ok(Found { columns: vec![find(column)?], kind: Some(kind) }),
         Request::Interaction(columns) => {
             check::count(
                 "the number of columns in an interaction",
@@ -49,20 +47,34 @@ pub(super) fn layout(terms: &Terms, data: &Training<'_>) -> Result<Layout> {
         terms.references.iter().map(|(column, level)| Ok((find(column)?, level.as_str())));
     let references = references.collect::<Result<HashMap<_, _>>>()?;
 
+    let known = terms
+        .known
+        .iter()
+        .map(|known| Ok((find(&known.column)?, known)))
+        .collect::<Result<HashMap<_, _>>>()?;
+    let is_text = |column: usize| {
+        data.is_text(column) || known.get(&column).is_some_and(|known| known.is_text)
+    };
+    let is_text: Vec<bool> = (0..names.len()).map(is_text).collect();
+
     let mut inputs = Vec::new();
     for Found { columns, kind } in &requests {
         let takes_text = !matches!(kind, Some(Kind::Linear | Kind::Curve(_)));
         inputs.extend(
-            columns
-                .iter()
-                .map(|&column| Input { column, is_text: takes_text && data.is_text(column) }),
+            columns.iter().map(|&column| Input { column, is_text: takes_text && is_text[column] }),
         );
     }
     inputs.sort_unstable();
     inputs.dedup();
 
-    let resolver =
-        Resolver { data: &data.reading(&inputs), names: &names, requests: &requests, references };
+    let resolver = Resolver {
+        data: &data.reading(&inputs),
+        names: &names,
+        requests: &requests,
+        references,
+        known,
+        is_text,
+    };
     let terms = resolver.terms()?;
     Ok(Layout::new(terms, inputs))
 }
@@ -72,6 +84,8 @@ struct Resolver<'a> {
     names: &'a [String],
     requests: &'a [Found<'a>],
     references: HashMap<usize, &'a str>,
+    known: HashMap<usize, &'a Known>,
+    is_text: Vec<bool>,
 }
 
 impl Resolver<'_> {
@@ -96,8 +110,16 @@ impl Resolver<'_> {
                 .flat_map(|term| &term.parts)
                 .any(|part| part.column == column && part.levels().is_some())
         };
-        match self.references.keys().filter(|&&column| !is_category(column)).min() {
-            Some(&column) => Err(self.bad(column, "has a reference level, but is not categorical")),
+        if let Some(&column) = self.references.keys().filter(|&&column| !is_category(column)).min()
+        {
+            return Err(self.bad(column, "has a reference level, but is not categorical"));
+        }
+        let mut names = HashSet::default();
+        match terms.iter().find(|term| !names.insert(term.name(0))) {
+            Some(term) => Err(self.bad(
+                term.parts[0].column,
+                "is in two terms whose coefficients would have the same name",
+            )),
             None => Ok(terms),
         }
     }
@@ -116,7 +138,12 @@ impl Resolver<'_> {
                 Coding::Curve(basis)
             }
             Kind::Categorical | Kind::Indicators => {
-                let levels = Levels::of(&self.data.rows()?.column(column), &name[0])?;
+                let levels = match self.known.get(&column) {
+                    Some(known) => {
+                        Levels::given(known.levels.clone(), self.is_text[column], &name[0])?
+                    }
+                    None => Levels::of(&self.data.rows()?.column(column), &name[0])?,
+                };
                 let reference =
                     self.references.get(&column).map_or(Ok(0), |level| levels.position(level))?;
                 // A lone level stays, so that another one in new data is still noticed.
@@ -137,17 +164,25 @@ impl Resolver<'_> {
         let column = others.remove(k);
         let mut part = match mains.iter().flatten().find(|part| part.column == column) {
             Some(part) => part.clone(),
-            None if self.data.is_text(column) => self.part(column, &Kind::Categorical)?,
+            None if self.is_text[column] || self.known.contains_key(&column) => {
+                self.part(column, &Kind::Categorical)?
+            }
             None => self.part(column, &Kind::Linear)?,
         };
-        let is_the_rest = |request: &Found<'_>| {
-            request.columns.len() == others.len()
-                && others.iter().all(|other| request.columns.contains(other))
+        let sorted = |columns: &[usize]| {
+            let mut columns = columns.to_vec();
+            columns.sort_unstable();
+            columns
         };
-        if let Coding::Category { reference, .. } = &mut part.coding
-            && !self.requests.iter().any(is_the_rest)
-        {
-            *reference = None;
+        if let Coding::Category { reference, levels } = &mut part.coding {
+            if !self.requests.iter().any(|request| sorted(&request.columns) == sorted(&others)) {
+                *reference = None;
+            } else if levels.names.len() == 1 {
+                return Err(self.bad(
+                    column,
+                    "has only one level, so its interaction would repeat another term",
+                ));
+            }
         }
         Ok(part)
     }

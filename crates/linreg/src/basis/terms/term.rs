@@ -130,12 +130,12 @@ impl Term {
                 .all(|part| matches!(&part.coding, Coding::Curve(basis) if basis.is_unitless(0)))
     }
 
-    pub fn least_magnitude(&self, column: usize) -> f64 {
-        let least = |part: &Part| match &part.coding {
-            Coding::Curve(basis) => basis.least_magnitude(0),
-            _ => least_factor(self.numeric().count()),
-        };
-        self.numeric().filter(|part| part.column == column).map(least).fold(0.0, f64::max)
+    /// Of each numeric column.
+    pub fn least_magnitudes(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.numeric().map(|part| match &part.coding {
+            Coding::Curve(basis) => (part.column, basis.least_magnitude(0)),
+            _ => (part.column, least_factor(self.numeric().count())),
+        })
     }
 
     /// Writes some of the numeric products.

@@ -1,0 +1,96 @@
+//! Line charts for the examples, written as SVG.
+
+#![allow(dead_code, reason = "each example uses a part")]
+
+use std::error::Error;
+use std::ops::Range;
+
+use plotters::prelude::*;
+
+/// Colours that stay distinct to most eyes, after Okabe and Ito.
+const COLOURS: [RGBColor; 10] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+    RGBColor(153, 153, 153),
+    RGBColor(120, 70, 20),
+    RGBColor(110, 40, 160),
+];
+
+/// One chart of a figure.
+#[derive(Default)]
+pub struct Panel {
+    title: String,
+    axes: [(&'static str, Range<f64>); 2],
+    lines: Vec<(String, Vec<(f64, f64)>)>,
+    dots: Vec<(f64, f64)>,
+}
+
+impl Panel {
+    /// Each axis has a label and a range.
+    pub fn new(
+        title: impl Into<String>,
+        x: (&'static str, Range<f64>),
+        y: (&'static str, Range<f64>),
+    ) -> Self {
+        Self { title: title.into(), axes: [x, y], ..Self::default() }
+    }
+
+    /// A line with a label is listed in the legend.
+    pub fn line(mut self, label: impl Into<String>, x: &[f64], y: &[f64]) -> Self {
+        self.lines.push((label.into(), x.iter().copied().zip(y.iter().copied()).collect()));
+        self
+    }
+
+    pub fn dots(mut self, x: &[f64], y: &[f64]) -> Self {
+        self.dots.extend(x.iter().copied().zip(y.iter().copied()));
+        self
+    }
+}
+
+/// Draws the panels two abreast, to the path given on the command line or else to `name`.svg.
+pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
+    let path = std::env::args().nth(1).unwrap_or_else(|| format!("{name}.svg"));
+    let grid = (panels.len().div_ceil(2), panels.len().min(2));
+    let size = if panels.len() == 1 { (720, 460) } else { (1000, 360 * grid.0 as u32) };
+    let page = SVGBackend::new(&path, size).into_drawing_area();
+    page.fill(&WHITE)?;
+    for (area, Panel { title, axes: [x, y], lines, dots }) in
+        page.split_evenly(grid).iter().zip(panels)
+    {
+        let mut builder = ChartBuilder::on(area);
+        builder
+            .caption(title, ("sans-serif", 20))
+            .margin(14)
+            .x_label_area_size(42)
+            .y_label_area_size(62);
+        let mut chart = builder.build_cartesian_2d(x.1.clone(), y.1.clone())?;
+        let mut mesh = chart.configure_mesh();
+        mesh.disable_mesh()
+            .label_style(("sans-serif", 15))
+            .x_labels(7)
+            .y_labels(7)
+            .x_desc(x.0)
+            .y_desc(y.0)
+            .draw()?;
+        chart.draw_series(dots.iter().map(|&dot| Circle::new(dot, 3, BLACK.mix(0.55).filled())))?;
+        for ((label, points), colour) in lines.iter().zip(COLOURS.iter().cycle()) {
+            let style = colour.stroke_width(2);
+            let series = chart.draw_series(LineSeries::new(points.iter().copied(), style))?;
+            if !label.is_empty() {
+                series
+                    .label(label)
+                    .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+            }
+        }
+        let mut legend = chart.configure_series_labels();
+        legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 15)).draw()?;
+    }
+    page.present()?;
+    println!("Wrote {path}");
+    Ok(())
+}
