@@ -51,11 +51,13 @@ impl Panel {
     }
 
     /// Column `j`.
+    #[inline]
     pub fn column(&self, j: usize) -> &[f64] {
         &self.padded(j)[..self.nrows]
     }
 
     /// Column `j`, to change.
+    #[inline]
     pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
         let nrows = self.nrows;
         &mut self.padded_mut(j)[..nrows]
@@ -175,11 +177,13 @@ impl Block {
 /// start at zero, and most bases leave them so.
 impl Block {
     /// The high and the low parts of value column `index`.
+    #[inline]
     pub fn values(&self, index: usize) -> (&[f64], &[f64]) {
         (self.high.column(self.first + index), self.low.column(self.first + index))
     }
 
     /// The same, to fill.
+    #[inline]
     pub fn values_mut(&mut self, index: usize) -> (&mut [f64], &mut [f64]) {
         (self.high.column_mut(self.first + index), self.low.column_mut(self.first + index))
     }
@@ -227,14 +231,6 @@ impl Block {
     /// Multiplies value column `index` by one of another block, in double-double.
     pub fn multiply(&mut self, index: usize, (source, from): (&Self, usize)) {
         kernel::multiply(self.isa, self.values_mut(index), source.values(from));
-    }
-
-    /// Copies the high parts of value column `earlier` to `index`.
-    pub fn repeat(&mut self, index: usize, earlier: usize) {
-        if earlier < index {
-            let (source, copy) = self.high.earlier_and(self.first + earlier, self.first + index);
-            copy.copy_from_slice(source);
-        }
     }
 
     /// Writes the product of two earlier value columns to `index`, in double-double.

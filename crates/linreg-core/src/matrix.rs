@@ -87,6 +87,7 @@ impl<T: Copy + Default> Matrix<T> {
     }
 
     /// The matrix of `convert` applied to each entry.
+    #[inline]
     pub fn map<U: Copy + Default>(&self, mut convert: impl FnMut(T) -> U) -> Matrix<U> {
         let mut matrix = Matrix::zeros(self.nrows, self.ncols);
         matrix

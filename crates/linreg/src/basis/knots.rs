@@ -1,15 +1,23 @@
 //! The knots of one column: where to put them, and the B-splines on them.
 
+use std::ops::Range;
+
 use linreg_core::{Error, MatrixView, Result};
 
 /// Higher degrees are of no use in regression.
 pub(super) const MAX_DEGREE: usize = 9;
 
-/// Rows that are evaluated together, so that the recurrence vectorises.
-pub(super) const RUN: usize = 32;
+/// The most rows that are evaluated together.
+pub(super) const RUN: usize = 128;
 
-/// A value for each row of a run.
-pub(super) type Values = [f64; RUN];
+/// A value for each of those, aligned so that no vector straddles two cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Values(pub [f64; RUN]);
+
+impl Values {
+    pub const ZERO: Self = Self([0.0; RUN]);
+}
 
 /// Increasing knots, of which the first and the last count degree + 1 times.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,83 +42,72 @@ impl Knots {
         (self.at[0], self.at[self.at.len() - 1])
     }
 
-    /// B-spline `index`, which starts at that knot, counting repeats.
-    pub fn b_spline(&self, index: usize) -> BSpline {
-        let (degree, (low, high)) = (self.degree, self.ends());
-        let knots: [f64; MAX_DEGREE + 2] = std::array::from_fn(|k| {
-            self.at[(index + k).saturating_sub(degree).min(self.at.len() - 1)]
-        });
-        let inverse = |k: usize, order: usize| match knots.get(k + order) {
-            Some(&end) if end > knots[k] => 1.0 / (end - knots[k]),
-            _ => 0.0,
-        };
-        // At a clamped end, only the two outermost B-splines have a slope.
-        let (last, rate) = (self.at.len() + degree - 2, degree as f64);
-        let [inward, outward] = [rate * inverse(0, degree), -rate * inverse(1, degree)];
-        let slope = |outermost: bool, next: bool, [own, other]: [f64; 2]| {
-            if outermost {
-                own
-            } else if next {
-                other
-            } else {
-                0.0
-            }
-        };
-        BSpline {
-            degree,
-            knots,
-            bounds: knots.map(|knot| {
-                if knot == low {
-                    f64::NEG_INFINITY
-                } else if knot == high {
-                    f64::INFINITY
-                } else {
-                    knot
-                }
-            }),
-            inverse_spans: std::array::from_fn(|order| {
-                std::array::from_fn(|k| if order < degree { inverse(k, order + 1) } else { 0.0 })
-            }),
-            end_slopes: [
-                slope(index == 0, index == 1, [outward, inward]),
-                slope(index == last, index + 1 == last, [inward, outward]),
-            ],
-        }
+    /// The number of B-splines.
+    pub fn count(&self) -> usize {
+        self.at.len() + self.degree - 1
     }
-}
 
-pub(super) struct BSpline {
-    degree: usize,
-    knots: [f64; MAX_DEGREE + 2],
-    /// The knots, with the outer pieces reaching to infinity.
-    bounds: [f64; MAX_DEGREE + 2],
-    /// For each order and knot, the inverse of the distance to the knot that many later, or zero.
-    inverse_spans: [[f64; MAX_DEGREE + 1]; MAX_DEGREE],
-    /// At the first and at the last of all knots.
-    pub end_slopes: [f64; 2],
-}
+    /// Knot `k`, counting repeats.
+    fn knot(&self, k: usize) -> f64 {
+        self.at[k.saturating_sub(self.degree).min(self.at.len() - 1)]
+    }
 
-impl BSpline {
-    /// By the recurrence of Cox and de Boor, whose zeros are exact. `table` is scratch space.
+    /// The inverse of the distance from knot `k` to the one `order` later, or zero.
+    fn inverse_span(&self, k: usize, order: usize) -> f64 {
+        let span = self.knot(k + order) - self.knot(k);
+        if span > 0.0 { 1.0 / span } else { 0.0 }
+    }
+
+    /// A B-spline's slope at the first and at the last knot. Only the outermost two have one.
+    pub fn end_slopes(&self, index: usize) -> [f64; 2] {
+        let (degree, from_end) = (self.degree, self.count() - 1 - index);
+        let slope = |from_end: usize, k: usize| {
+            [1.0, -1.0, 0.0][from_end.min(2)] * degree as f64 * self.inverse_span(k, degree)
+        };
+        [-slope(index, 1), slope(from_end, self.count() - 1)]
+    }
+
+    /// Gives `take` each of some B-splines at up to [`RUN`] points. The outer pieces go on beyond
+    /// the ends.
+    ///
+    /// This is the recurrence of Cox and de Boor, whose zeros are exact, taken along diagonals so
+    /// that it keeps only the latest spline of each order.
     #[inline(always)]
-    pub fn evaluate<'a>(&self, x: &Values, table: &'a mut [Values; MAX_DEGREE + 1]) -> &'a Values {
-        for (values, bounds) in table[..=self.degree].iter_mut().zip(self.bounds.windows(2)) {
-            for i in 0..RUN {
-                values[i] = if (bounds[0] <= x[i]) & (x[i] < bounds[1]) { 1.0 } else { 0.0 };
+    pub fn evaluate(&self, x: &[f64], splines: Range<usize>, mut take: impl FnMut(usize, &[f64])) {
+        let (low, high) = self.ends();
+        let bound = |knot: f64| {
+            if knot == low {
+                f64::NEG_INFINITY
+            } else if knot == high {
+                f64::INFINITY
+            } else {
+                knot
             }
-        }
-        for order in 1..=self.degree {
-            for k in 0..=self.degree - order {
-                let (start, end, inverses) =
-                    (self.knots[k], self.knots[k + order + 1], &self.inverse_spans[order - 1]);
-                let (rising, falling, next) = (inverses[k], inverses[k + 1], table[k + 1]);
-                for i in 0..RUN {
-                    table[k][i] = (x[i] - start) * (rising * table[k][i])
-                        + (end - x[i]) * (falling * next[i]);
+        };
+        let (mut latest, mut values) = ([Values::ZERO; MAX_DEGREE], Values::ZERO);
+        let values = &mut values.0[..x.len()];
+        // Nothing starts between the repeats of the first knot.
+        for k in splines.start.max(self.degree)..splines.end + self.degree {
+            let (from, to) = (bound(self.knot(k)), bound(self.knot(k + 1)));
+            for (value, &x) in values.iter_mut().zip(x) {
+                *value = if (from <= x) & (x < to) { 1.0 } else { 0.0 };
+            }
+            for (order, earlier) in (1..=self.degree).zip(&mut latest) {
+                let first = k.saturating_sub(order);
+                let (start, end) = (self.knot(first), self.knot(k + 1));
+                let (rising, falling) =
+                    (self.inverse_span(first, order), self.inverse_span(first + 1, order));
+                for ((value, earlier), x) in values.iter_mut().zip(&mut earlier.0).zip(x) {
+                    (*value, *earlier) = (
+                        (x - start) * (rising * *earlier) + (end - x) * (falling * *value),
+                        *value,
+                    );
                 }
             }
+            if k >= splines.start + self.degree {
+                take(k - self.degree, values);
+            }
         }
-        &table[0]
     }
 }
 

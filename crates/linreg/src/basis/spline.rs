@@ -6,7 +6,7 @@ use std::sync::Arc;
 use linreg_core::{Basis, Block, Error, MatrixView, Result, Training, map_if_worthwhile};
 
 use super::Run;
-use super::knots::{self, Knots, MAX_DEGREE, RUN};
+use super::knots::{self, Knots, MAX_DEGREE, RUN, Values};
 use crate::check;
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
@@ -121,62 +121,73 @@ impl Spline {
         if self.outside == Outside::Error { knots.ends() } else { (f64::MIN, f64::MAX) }
     }
 
-    /// The B-splines that make up a function, with their shares. For a natural spline, the second
-    /// from each end is shared between its neighbours so as to cancel their curvature there.
-    fn recipe(&self, at: &[f64], function: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (last, mut parts) = (at.len() - 1, [(function, 1.0), (1, 0.0), (at.len(), 0.0)]);
-        if self.is_natural && last > 1 {
-            let outer = |[end, near, far]: [usize; 3]| {
-                1.0 / (1.0 + (at[near] - at[end]) / (at[far] - at[end]))
-            };
-            let share = |outer: f64, from_end: usize| [outer, 1.0 - outer, 0.0][from_end.min(2)];
-            parts[0].0 += usize::from(function > 0) + usize::from(function == last);
-            parts[1].1 = share(outer([0, 1, 2]), function);
-            parts[2].1 = share(outer([last, last - 1, last - 2]), last - function);
+    /// The functions that a B-spline is part of, with its share in each. For a natural spline, the
+    /// second from each end is shared between its neighbours so as to cancel their curvature there.
+    fn shares(&self, at: &[f64], spline: usize) -> [(usize, f64); 2] {
+        let last = at.len() - 1;
+        let split = |[end, near, far]: [usize; 3]| {
+            let outer = 1.0 / (1.0 + (at[near] - at[end]) / (at[far] - at[end]));
+            [(end, outer), (near, 1.0 - outer)]
+        };
+        match spline {
+            _ if !self.is_natural || last == 1 => [(spline, 1.0), (0, 0.0)],
+            1 => split([0, 1, 2]),
+            _ if spline == last + 1 => split([last, last - 1, last - 2]),
+            _ => [(spline.saturating_sub(1).min(last), 1.0), (0, 0.0)],
         }
-        parts.into_iter().filter(|&(_, share)| share > 0.0)
     }
 
-    /// Replaces each input by the function of it.
+    /// Replaces the inputs at some `rows` of the run's first column by its functions of them.
     #[inline(always)]
-    fn apply(&self, knots: &Knots, function: usize, values: &mut [f64]) {
+    fn apply(&self, knots: &Knots, rows: Range<usize>, run: &Run, out: &mut Block) {
         let continues = self.outside == Outside::Polynomial && !self.is_natural;
         let ((low, high), (least, most)) =
             (if continues { (f64::MIN, f64::MAX) } else { knots.ends() }, self.domain(knots));
-        let mut recipe =
-            self.recipe(&knots.at, function).map(|(index, share)| (knots.b_spline(index), share));
-        let parts = [recipe.next(), recipe.next(), recipe.next()];
-        let slope = |end: usize| {
-            parts
-                .iter()
-                .flatten()
-                .map(|(spline, share)| share * spline.end_slopes[end])
-                .sum::<f64>()
-        };
-        let [below, above] =
-            [0, 1].map(|end| if self.outside == Outside::Constant { 0.0 } else { slope(end) });
-
-        let (mut x, mut inside, mut table) = ([0.0; RUN], [0.0; RUN], [[0.0; RUN]; MAX_DEGREE + 1]);
-        for values in values.chunks_mut(RUN) {
-            x.iter_mut().zip(&*values).for_each(|(x, value)| *x = *value);
-            for i in 0..RUN {
-                inside[i] = if x[i] < low {
-                    low
-                } else if x[i] > high {
-                    high
-                } else {
-                    x[i]
-                };
-                let beyond = (x[i] - inside[i]) * if x[i] < low { below } else { above };
-                x[i] = if (least <= x[i]) & (x[i] <= most) { beyond } else { f64::NAN };
-            }
-            for (spline, share) in parts.iter().flatten() {
-                x.iter_mut()
-                    .zip(spline.evaluate(&inside, &mut table))
-                    .for_each(|(sum, value)| *sum += share * value);
-            }
-            values.iter_mut().zip(&x).for_each(|(value, x)| *value = *x);
+        let [Values(inside), Values(beyond)] = &mut [Values::ZERO; 2];
+        let inputs = &mut out.values_mut(run.index).0[rows.clone()];
+        for ((x, inside), beyond) in inputs.iter_mut().zip(&mut *inside).zip(&mut *beyond) {
+            *inside = if *x < low {
+                low
+            } else if *x > high {
+                high
+            } else {
+                *x
+            };
+            *beyond = if (least <= *x) & (*x <= most) { *x - *inside } else { f64::NAN };
         }
+        for index in run.indices() {
+            // Zero, or NaN where the input is refused.
+            out.values_mut(index).0[rows.clone()]
+                .iter_mut()
+                .zip(&*beyond)
+                .for_each(|(value, beyond)| *value = 0.0 * beyond);
+        }
+
+        let wanted = run.functions.start + self.skipped..run.functions.end + self.skipped;
+        let splines =
+            wanted.start..knots.count().min(wanted.end + 2 * usize::from(self.is_natural));
+        knots.evaluate(
+            &inside[..rows.len()],
+            splines,
+            #[inline(always)]
+            |spline, values| {
+                let [below, above] = if self.outside == Outside::Constant {
+                    [0.0; 2]
+                } else {
+                    knots.end_slopes(spline)
+                };
+                for (function, share) in self.shares(&knots.at, spline) {
+                    if share > 0.0 && wanted.contains(&function) {
+                        let sums = &mut out.values_mut(run.index + function - wanted.start).0
+                            [rows.clone()];
+                        for ((sum, value), &beyond) in sums.iter_mut().zip(values).zip(&*beyond) {
+                            *sum +=
+                                share * (value + beyond * if beyond < 0.0 { below } else { above });
+                        }
+                    }
+                }
+            },
+        );
     }
 }
 
@@ -255,18 +266,18 @@ impl Basis for Spline {
     ) {
         for (input, run) in Run::by_input(self.width(1), functions) {
             out.copy_input(x, rows.clone(), input, run.index);
-            // The first column holds the inputs until last.
-            for (index, function) in run.indices().zip(run.functions).rev() {
-                out.repeat(index, run.index);
-                let (isa, values) = (out.isa(), out.values_mut(index).0);
-                match self.knots.get(input) {
-                    Some(knots) => isa.run(
-                        #[inline(always)]
-                        || self.apply(knots, function + self.skipped, values),
-                    ),
-                    None => values.fill(f64::NAN),
-                }
-            }
+            let Some(knots) = self.knots.get(input) else {
+                run.indices().for_each(|index| out.values_mut(index).0.fill(f64::NAN));
+                continue;
+            };
+            out.isa().run(
+                #[inline(always)]
+                || {
+                    for first in (0..rows.len()).step_by(RUN) {
+                        self.apply(knots, first..rows.len().min(first + RUN), &run, out);
+                    }
+                },
+            );
         }
     }
 }

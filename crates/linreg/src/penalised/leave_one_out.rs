@@ -2,7 +2,8 @@
 
 use linreg_core::Operand::Plain;
 use linreg_core::{
-    Dd, DesignMatrix, Matrix, MatrixView, Observed, Result, Scores, Target, dot, times_power_of_two,
+    Dd, DesignMatrix, Matrix, MatrixView, Observed, Result, Scores, Target, dot, map_if_worthwhile,
+    times_power_of_two,
 };
 
 use super::Penalty;
@@ -110,11 +111,11 @@ impl Ridges<'_> {
         let shared: Vec<f64> = lambdas.iter().copied().filter(is_shared).collect();
         let mut in_one_pass = self.in_one_pass(target, &shared)?.into_iter();
 
-        let score = |lambda: &f64| {
-            let known = is_shared(lambda)
-                .then(|| in_one_pass.next())
-                .flatten()
-                .filter(|sums| !sums.is_doubtful);
+        let known = lambdas.iter().map(|lambda| {
+            is_shared(lambda).then(|| in_one_pass.next()).flatten().filter(|sums| !sums.is_doubtful)
+        });
+
+        let score = |(lambda, known): (&f64, Option<Sums>)| {
             let (mut sums, count) = (known.unwrap_or_default(), moments.tally.observations);
             if known.is_none() {
                 for (_, root, error) in self.left_out(target, *lambda)? {
@@ -129,7 +130,12 @@ impl Ridges<'_> {
                 .sqrt();
             Ok(Score::new(sums.squares / moments.weight.hi, spread / moments.weight.hi, unit))
         };
-        lambdas.iter().map(score).collect()
+        let cycles = if self.job.wide_rows().is_some() {
+            lambdas.len() * spectral.left.as_slice().len()
+        } else {
+            0
+        };
+        map_if_worthwhile(lambdas.iter().zip(known).collect(), cycles, score).into_iter().collect()
     }
 
     /// Projects each row on the principal directions once, and shrinks those for every λ.
@@ -274,12 +280,17 @@ fn of_wide_rows(
         .map(|(share, along)| share * along)
         .collect();
     let (residuals, mut complements) = (left.times(&kept), vec![0.0; roots.len()]);
-    for (direction, share) in left.columns().zip(&shares) {
-        complements
-            .iter_mut()
-            .zip(direction)
-            .for_each(|(sum, entry)| *sum += share * entry * entry);
-    }
+    spectral.engine.isa.run(
+        #[inline(always)]
+        || {
+            for (direction, share) in left.columns().zip(&shares) {
+                complements
+                    .iter_mut()
+                    .zip(direction)
+                    .for_each(|(sum, entry)| *sum += share * entry * entry);
+            }
+        },
+    );
 
     let noise = 1e-26 * shares.iter().copied().fold(0.0, f64::max);
     let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);

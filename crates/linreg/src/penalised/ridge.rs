@@ -253,10 +253,9 @@ impl Family for Ridges<'_> {
         let (job, metric) =
             (self.job, if lambda == 0.0 { &Metric::default() } else { &self.metric });
 
-        if metric.is_uniform()
-            || job.wide_rows().is_none()
-            || (self.is_named() && self.can_solve_directly())
-        {
+        // The dual has the surer digits, but would sum wide rows again.
+        let is_dual = metric.is_uniform() && self.spectral.get().is_none();
+        if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
             let objective = self.objective(lambda);
             return job.fits(target.map_or_else(
                 || job.solve(objective, metric),

@@ -116,7 +116,11 @@ impl Reduced {
     }
 
     pub fn column_norms(&self) -> Vec<f64> {
-        self.rows.columns().map(norm).collect()
+        let (moments, features) = (&self.moments, self.moments.shape.features);
+        let of_feature = |j: usize| {
+            Some(moments.norm(j)).filter(|&norm| norm > moments.tolerance(j)).unwrap_or(0.0)
+        };
+        (0..features).map(of_feature).chain(self.rows.columns().skip(features).map(norm)).collect()
     }
 
     /// What a free intercept adds to the degrees of freedom.

@@ -29,7 +29,7 @@ pub(crate) struct Spectral {
     longest: f64,
     /// Whether the values come from B·Bᵀ, which squares the condition number.
     is_squared: bool,
-    engine: Engine,
+    pub engine: Engine,
 }
 
 /// The columns that have no penalty.

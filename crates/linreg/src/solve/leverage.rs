@@ -98,15 +98,16 @@ impl Design {
     pub fn least_complement(&self) -> f64 {
         let magnification =
             |(column, variance): (&[f64], &f64)| linreg_core::dot(column, column) * variance;
-        1e-28
-            * (1.0
-                + self
-                    .factor
-                    .root
-                    .columns()
-                    .zip(&self.factor.variances)
-                    .map(magnification)
-                    .sum::<f64>())
+        let total = 1.0
+            + self
+                .factor
+                .root
+                .columns()
+                .zip(&self.factor.variances)
+                .map(magnification)
+                .sum::<f64>();
+        // No row reaches into the directions that only a penalty holds.
+        1e-28 * if self.objective.lambda > 0.0 { total.sqrt() } else { total }
     }
 }
 
