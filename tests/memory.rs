@@ -1,8 +1,8 @@
 //! Working memory does not grow with the rows. This is a program of its own, so that nothing else
 //! allocates while it counts.
 
-use linreg::basis::Polynomial;
-use linreg::{Method, Missing, Ols, Weighted, backend};
+use linreg::basis::{Polynomial, Spline};
+use linreg::{Method, Missing, Ols, SufficientStats, Weighted, Window, backend};
 use linreg_tests::{METHODS, Synthetic};
 use peak_alloc::PeakAlloc;
 
@@ -17,6 +17,12 @@ fn peak_bytes(work: impl FnOnce()) -> usize {
 }
 
 #[test]
+fn working_memory_is_bounded() {
+    a_fit_needs_a_fixed_amount_for_each_thread();
+    a_summary_does_not_grow();
+    an_online_fit_allocates_nothing();
+}
+
 fn a_fit_needs_a_fixed_amount_for_each_thread() {
     const PER_THREAD: usize = 512 << 10;
     let allowed = PER_THREAD * rayon::current_num_threads();
@@ -42,6 +48,39 @@ fn a_fit_needs_a_fixed_amount_for_each_thread() {
                 });
                 assert!(peak < allowed, "{peak} bytes for {model:?}");
             }
+        }
+    }
+}
+
+fn a_summary_does_not_grow() {
+    let (batch, mut stats) = (Synthetic::typical(1000, 6).generate(), SufficientStats::new());
+    let peak = peak_bytes(|| (0..2000).for_each(|_| stats.add(&batch.view(), &batch.y).unwrap()));
+    assert!(peak < 512 << 10, "{peak} bytes");
+}
+
+fn an_online_fit_allocates_nothing() {
+    let data = Synthetic::easy(500, 2).generate();
+    let spline = Spline::cubic(3).with_knots([-3.0, 0.0, 3.0]);
+    for model in [
+        Ols::new(),
+        Ols::new().basis(Polynomial::new(2).with_interactions()),
+        Ols::new().basis(spline),
+    ] {
+        for window in [
+            Window::last(70),
+            Window::half_life(30.0).min_rows(70),
+            Window::expanding().min_rows(70),
+        ] {
+            let mut online = model.clone().missing(Missing::Drop).online(2, window).unwrap();
+            let step = |(row, &target): (&[f64], &f64)| {
+                std::hint::black_box(online.predict_row(row));
+                online.push(row, if target > 2.0 { f64::NAN } else { target }).unwrap();
+            };
+            assert_eq!(
+                peak_bytes(|| data.rows().zip(&data.y).for_each(step)),
+                0,
+                "{model:?} {window:?}"
+            );
         }
     }
 }

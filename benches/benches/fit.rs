@@ -33,7 +33,7 @@ fn main() {
     for task in Task::all() {
         for &(nrows, ncols) in task.shapes {
             let data = (task.data)(nrows, ncols);
-            let contender = task.contender(&data);
+            let contender = task.contenders(&data).swap_remove(0);
             criterion.bench_function(&format!("{}/{nrows}x{ncols}", task.name), |bencher| {
                 bencher.iter(&contender.run)
             });

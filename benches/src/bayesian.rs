@@ -63,45 +63,19 @@ fn process(is_tuned: bool, data: &Data) -> Run<'_> {
     Box::new(move || Some(vec![process.fit(&data.view(), &data.y).ok()?.log_evidence()]))
 }
 
+const FIXED_PROCESS: Task = Task {
+    data: curved,
+    ..Task::new("fixed process", "GaussianProcessRegressor", &[(2_000, 3)], 2.0, |data| {
+        process(false, data)
+    })
+};
+
 pub(crate) const TASKS: &[Task] = &[
-    Task {
-        name: "evidence",
-        peer: "BayesianRidge",
-        shapes: TALL,
-        target: 25.0,
-        data: easy,
-        prepare: |data| fit(Bayesian::new(), data),
-    },
-    Task {
-        name: "ARD",
-        peer: "ARDRegression",
-        shapes: TALL,
-        target: 20.0,
-        data: easy,
-        prepare: |data| fit(Bayesian::new().prior(Prior::ard()), data),
-    },
-    Task {
-        name: "predictive",
-        peer: "predict(return_std=True)",
-        shapes: TALL,
-        target: 4.0,
-        data: easy,
-        prepare: predictive,
-    },
-    Task {
-        name: "fixed process",
-        peer: "GaussianProcessRegressor",
-        shapes: &[(2_000, 3)],
-        target: 2.0,
-        data: curved,
-        prepare: |data| process(false, data),
-    },
-    Task {
-        name: "tuned process",
-        peer: "GaussianProcessRegressor",
-        shapes: &[(2_000, 3)],
-        target: 2.0,
-        data: curved,
-        prepare: |data| process(true, data),
-    },
+    Task::new("evidence", "BayesianRidge", TALL, 25.0, |data| fit(Bayesian::new(), data)),
+    Task::new("ARD", "ARDRegression", TALL, 20.0, |data| {
+        fit(Bayesian::new().prior(Prior::ard()), data)
+    }),
+    Task::new("predictive", "predict(return_std=True)", TALL, 4.0, predictive),
+    FIXED_PROCESS,
+    Task { name: "tuned process", prepare: |data| process(true, data), ..FIXED_PROCESS },
 ];

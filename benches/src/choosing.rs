@@ -90,37 +90,27 @@ fn categories(data: &Data) -> Run<'_> {
     through((1..data.ncols()).fold(Terms::new().categorical(0), Terms::linear), data)
 }
 
-const fn task(
-    name: &'static str,
-    peer: &'static str,
-    shapes: &'static [(usize, usize)],
-    target: f64,
-    prepare: for<'a> fn(&'a Data) -> Run<'a>,
-) -> Task {
-    Task { name, peer, shapes, target, data: easy, prepare }
-}
-
 pub(crate) const TASKS: &[Task] = &[
-    task("ridge among 50", "RidgeCV", TALL, 30.0, ridge_among),
-    task("ridge among 50", "RidgeCV", WIDE, 2.0, ridge_among),
-    task("ridge auto", "RidgeCV", TALL, 30.0, ridge_auto),
-    task("ridge auto", "RidgeCV", WIDE, 2.0, ridge_auto),
-    task("lasso path", "lasso_path", TALL, 4.0, |data| path(1.0, data)),
-    task("lasso path", "lasso_path", WIDE, 2.0, |data| path(1.0, data)),
-    task("elastic net path", "enet_path", &[(200_000, 100), (500, 20_000)], 2.0, |data| {
+    Task::new("ridge among 50", "RidgeCV", TALL, 30.0, ridge_among),
+    Task::new("ridge among 50", "RidgeCV", WIDE, 2.0, ridge_among),
+    Task::new("ridge auto", "RidgeCV", TALL, 30.0, ridge_auto),
+    Task::new("ridge auto", "RidgeCV", WIDE, 2.0, ridge_auto),
+    Task::new("lasso path", "lasso_path", TALL, 4.0, |data| path(1.0, data)),
+    Task::new("lasso path", "lasso_path", WIDE, 2.0, |data| path(1.0, data)),
+    Task::new("elastic net path", "enet_path", &[(200_000, 100), (500, 20_000)], 2.0, |data| {
         path(0.5, data)
     }),
-    task("lasso auto", "LassoCV", TALL, 10.0, lasso_auto),
+    Task::new("lasso auto", "LassoCV", TALL, 10.0, lasso_auto),
     // At 100 columns, the peer's quadratic design alone would take 8 GB.
-    task("quadratic", "PolynomialFeatures", TALL.split_at(4).0, 10.0, |data| {
+    Task::new("quadratic", "PolynomialFeatures", TALL.split_at(4).0, 10.0, |data| {
         through(Polynomial::new(2).with_interactions(), data)
     }),
-    task("splines", "SplineTransformer", TALL, 10.0, |data| {
+    Task::new("splines", "SplineTransformer", TALL, 10.0, |data| {
         through(Spline::cubic(5).evenly(), data)
     }),
-    task("median", "QuantReg", &[(100_000, 10)], 10.0, median),
+    Task::new("median", "QuantReg", &[(100_000, 10)], 10.0, median),
     Task {
         data: with_levels,
-        ..task("1,000 levels", "OneHotEncoder", &[(1_000_000, 6)], 2.0, categories)
+        ..Task::new("1,000 levels", "OneHotEncoder", &[(1_000_000, 6)], 2.0, categories)
     },
 ];

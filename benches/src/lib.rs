@@ -5,6 +5,7 @@ mod bayesian;
 mod choosing;
 #[cfg(feature = "mkl")]
 mod mkl;
+mod pieces;
 mod task;
 mod timing;
 mod workload;

@@ -9,10 +9,14 @@ import scipy.integrate
 import scipy.interpolate
 import scipy.optimize
 import scipy.stats
+import statsmodels.api as sm
 from numpy.typing import ArrayLike, NDArray
 from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, LinearRegression
 from sklearn.preprocessing import SplineTransformer
+from statsmodels.stats.diagnostic import het_breuschpagan
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+from statsmodels.stats.stattools import durbin_watson
 
 Array = NDArray[np.float64]
 Results = dict[str, ArrayLike]
@@ -104,13 +108,66 @@ def expected_losses() -> Results:
     return {f"losses {df}": [loss(df, *case) for case in cases] for df in [np.inf, 3]}
 
 
+def robust() -> Results:
+    """Grunfeld's investment on value and capital, and the diabetes study."""
+    panel = read("grunfeld.csv")
+    columns = np.array([panel[name] for name in ["value", "capital", "invest"]], dtype=float).T
+    ways = [np.unique(panel[name], return_inverse=True)[1] for name in ["firm", "year"]]
+    made_up = [np.arange(len(Y)) % 17, np.arange(len(Y)) // 20]
+    results: Results = {}
+    sets = [("grunfeld", columns[:, :2], columns[:, 2], ways), ("diabetes", X, Y, made_up)]
+    for name, x, y, (first, second) in sets:
+        kinds: dict[str, tuple[str, dict[str, object]]] = {
+            **{kind: (kind, {}) for kind in ["nonrobust", "HC0", "HC1", "HC2", "HC3"]},
+            "cluster": ("cluster", {"groups": first}),
+            "two-way": ("cluster", {"groups": np.column_stack([first, second])}),
+            "lags": ("HAC", {"maxlags": 4, "use_correction": False}),
+        }
+        # On raw columns statsmodels has barely ten digits, so it fits standardised ones.
+        design, to_raw = with_ones((x - x.mean(0)) / x.std(0)), np.diag([1, *1 / x.std(0)])
+        to_raw[0, 1:] = -x.mean(0) / x.std(0)
+        for weighing, weights in [("plain", 1.0), ("weighted", WEIGHTS[: len(y)])]:
+            for kind, (cov_type, options) in kinds.items():
+                model = sm.WLS(y, design, weights=weights)
+                fit = model.fit(cov_type=cov_type, cov_kwds=options, use_t=True)
+                raw = fit.t_test(to_raw)
+                tests = [fit.f_test(to_raw[1:3]), fit.f_test((to_raw[1] - 2 * to_raw[2], 0.5))]
+                results[f"{name} {weighing} {kind}"] = [
+                    *raw.sd,
+                    *np.where(np.isnan(raw.sd), np.nan, raw.pvalue),
+                    *raw.conf_int()[1],
+                    fit.cov_params(to_raw)[1, 2],
+                    fit.get_prediction(design[7]).se_mean[0],
+                    *[number for test in tests for number in [test.fvalue, test.pvalue]],
+                ]
+    return results
+
+
+def diagnostics() -> Results:
+    design = with_ones(X)
+    fit, smaller = sm.OLS(Y, design).fit(), sm.OLS(Y, design[:, [0, 3, 9]]).fit()
+    influence = fit.get_influence()
+    return {
+        "leverage": influence.hat_matrix_diag[::40],
+        "studentized": influence.resid_studentized_external[::40],
+        "cook": influence.cooks_distance[0][::40],
+        "inflation": [variance_inflation_factor(design, j) for j in range(1, 11)],
+        "criteria": [fit.aic, fit.bic, durbin_watson(fit.resid)],
+        "breusch-pagan": het_breuschpagan(fit.resid, design, robust=True)[:2],
+        "overall": [fit.fvalue, fit.f_pvalue],
+        "overall HC1": [sm.OLS(Y, design).fit(cov_type="HC1", use_t=True).fvalue],
+        "nested": fit.compare_f_test(smaller)[:2],
+    }
+
+
 def main() -> None:
     parts = [penalised, principal_components, least_deviations, splines, expected_losses]
+    parts += [robust, diagnostics]
     results = {name: values for part in parts for name, values in part().items()}
     lines = [
         f'"{name}": {json.dumps(np.ravel(values).tolist())}' for name, values in results.items()
     ]
-    print("{\n" + ",\n".join(lines) + "\n}")
+    print("{\n" + ",\n".join(lines) .replace("NaN", "null") + "\n}")
 
 
 if __name__ == "__main__":

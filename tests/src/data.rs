@@ -118,8 +118,14 @@ pub fn grunfeld() -> Grunfeld {
 /// What another program found: see `data/expected.py`.
 pub fn expected(name: &str) -> &'static [f64] {
     static ALL: LazyLock<BTreeMap<String, Vec<f64>>> = LazyLock::new(|| {
-        serde_json::from_str(include_str!("../data/expected.json"))
-            .expect("the file is well formed")
+        let all: BTreeMap<String, Vec<Option<f64>>> =
+            serde_json::from_str(include_str!("../data/expected.json"))
+                .expect("the file is well formed");
+        all.into_iter()
+            .map(|(name, values)| {
+                (name, values.iter().map(|value| value.unwrap_or(f64::NAN)).collect())
+            })
+            .collect()
     });
     &ALL[name]
 }

@@ -85,7 +85,7 @@ def answer(request: Request) -> list[Result]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    libraries = ["numpy", "scipy", "scikit-learn", "statsmodels"]
+    libraries = ["numpy", "scipy", "scikit-learn", "statsmodels", "polars", "polars-ols"]
     print(json.dumps({name: version(name) for name in libraries}), flush=True)
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

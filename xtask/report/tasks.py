@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
+import polars_ols
 import statsmodels.api as sm
 from numpy.typing import NDArray
 from sklearn import linear_model, preprocessing
@@ -59,6 +61,37 @@ def median(x: Array, y: Array) -> Task:
     return Task(lambda: sm.QuantReg(y, design).fit(), lambda fit: [np.abs(fit.resid).sum()])
 
 
+def keys(nrows: int) -> NDArray[np.int64]:
+    return np.arange(nrows, dtype=np.int64) ** 2 % 1_000_003 % 10_000
+
+
+def robust(kind: str, x: Array, y: Array) -> Task:
+    design = sm.add_constant(x)
+    options = {"cluster": {"groups": keys(len(y))}, "HAC": {"maxlags": 10}}.get(kind)
+    return Task(
+        lambda: sm.OLS(y, design).fit(cov_type=kind, cov_kwds=options, use_t=True).bse,
+        lambda errors: [errors[1]],
+    )
+
+
+def in_polars(window: int | str, x: Array, y: Array) -> Task:
+    """The coefficients alone, for a window of some length, an expanding one, or each group."""
+    frame = pl.DataFrame(x).with_columns(y=y, key=keys(len(y))).rechunk()
+    target, columns = polars_ols.LeastSquares(pl.col("y")), frame.columns[:-2]
+    options = {"add_intercept": True, "mode": "coefficients"}
+    if window == "groups":
+        fits = target.ols(*columns, solve_method="chol", **options)
+        return Task(lambda: frame.group_by("key").agg(fits))
+    if window == "expanding":
+        return Task(lambda: frame.select(target.expanding_ols(*columns, **options)))
+    return Task(lambda: frame.select(target.rolling_ols(*columns, window_size=window, **options)))
+
+
+def epoch(x: Array, y: Array) -> Task:
+    model = linear_model.SGDRegressor(penalty=None, max_iter=1, tol=None)
+    return Task(lambda: model.fit(x, y), lambda fit: [np.sum((y - fit.predict(x)) ** 2)])
+
+
 KERNEL = ConstantKernel() * RBF(2.0)
 ONE_HOT = [("levels", preprocessing.OneHotEncoder(drop="first"), [0])]
 TASKS: dict[str, Callable[[Array, Array], Task]] = {
@@ -78,4 +111,13 @@ TASKS: dict[str, Callable[[Array, Array], Task]] = {
     "splines": partial(through, preprocessing.SplineTransformer(include_bias=False)),
     "median": median,
     "1,000 levels": partial(through, ColumnTransformer(ONE_HOT, remainder="passthrough")),
+    "HC3": partial(robust, "HC3"),
+    "clustered": partial(robust, "cluster"),
+    "Newey-West": partial(robust, "HAC"),
+    "window of 250": partial(in_polars, 250),
+    "window of 100,000": partial(in_polars, 100_000),
+    "expanding window": partial(in_polars, "expanding"),
+    "online window": partial(in_polars, 250),
+    "10,000 groups": partial(in_polars, "groups"),
+    "Lms epoch": epoch,
 }

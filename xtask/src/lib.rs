@@ -25,7 +25,7 @@ pub struct ReportOptions {
     #[arg(long, value_name = "TEXT", conflicts_with = "data")]
     pub tasks: Option<String>,
 
-    /// Add numpy, scipy, scikit-learn and statsmodels, from a virtual environment under target/
+    /// Add numpy, scipy, scikit-learn, statsmodels and polars-ols, from a virtual environment under target/
     #[arg(long)]
     pub peers: bool,
 }

@@ -9,7 +9,7 @@ use crate::{Dd, InstructionSet, MatrixView};
 const LINE: usize = 64 / size_of::<f64>();
 
 /// Some rows, stored column by column. Entry (i, j) is at `i + j * stride()`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Panel {
     data: Aligned<f64>,
     nrows: usize,
@@ -119,7 +119,7 @@ impl Panel {
 ///
 /// In a block of a table, column 0 holds the rows' weights or their square roots, and the
 /// values follow.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub(crate) high: Panel,
     pub(crate) low: Panel,

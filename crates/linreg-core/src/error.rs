@@ -124,6 +124,18 @@ pub enum Error {
     #[error("{what} did not converge in {steps} steps; {advice}")]
     NotConverged { what: &'static str, steps: usize, advice: &'static str },
 
+    /// A restriction of a Wald test cannot be tested.
+    #[error("restriction {index} cannot be tested: {reason}")]
+    Untestable { index: usize, reason: &'static str },
+
+    /// The smaller model of an F test is not within the larger.
+    #[error("the smaller model is not nested in the larger: {reason}")]
+    NotNested { reason: String },
+
+    /// Gradient descent ran away.
+    #[error("Lms diverged within {steps} steps; lower its rate, or leave that to the default")]
+    Diverged { steps: u64 },
+
     /// Rounding would leave no correct digit in the slopes.
     #[error("{method} would leave no correct digit in the slopes; {advice}")]
     NoDigits { method: &'static str, advice: &'static str },

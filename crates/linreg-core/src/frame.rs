@@ -12,6 +12,7 @@ const LARGEST_EXPONENT: i32 = 1000;
 /// The shift keeps the digits that a large offset would take. The scale keeps squares from
 /// overflowing or underflowing, and costs no rounding.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Frame {
     pub(crate) maps: Vec<Affine>,
     /// Multiplies the square root of each weight.
@@ -51,7 +52,11 @@ impl Frame {
     }
 
     /// A frame from all rows. This is also what finds the first bad cell.
-    pub(crate) fn survey(table: &Table<'_>) -> Result<Self> {
+    ///
+    /// # Errors
+    ///
+    /// Names that cell, or says that no row is usable.
+    pub fn survey(table: &Table<'_>) -> Result<Self> {
         Self::around(&Self::extents(table)?, table, table.nrows())
     }
 

@@ -17,6 +17,8 @@ mod kernel;
 mod matrix;
 mod merge;
 mod pass;
+#[cfg(feature = "serde")]
+mod saved;
 mod schedule;
 mod solver;
 mod stats;
@@ -25,6 +27,7 @@ mod table;
 mod tiled;
 mod training;
 mod transposed;
+pub mod window;
 
 pub use basis::{Basis, Input};
 pub use block::{Block, Panel};

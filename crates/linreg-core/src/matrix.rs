@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use crate::InstructionSet;
 use crate::aligned::Aligned;
 use crate::kernel::{self, dispatch};
+use crate::{InstructionSet, MatrixView, Panel};
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]
@@ -39,6 +39,11 @@ impl<T: Copy + Default> Matrix<T> {
     /// The number of columns.
     pub fn ncols(&self) -> usize {
         self.ncols
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.nrows, self.ncols)
     }
 
     /// Column `j`.
@@ -110,6 +115,15 @@ impl Matrix {
     /// The identity matrix.
     pub fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f64::from(i == j))
+    }
+
+    /// The transpose, turned in registers.
+    pub fn turned(&self, isa: InstructionSet) -> Panel {
+        let mut panel = Panel::zeros(self.ncols, self.nrows);
+        if let Ok(view) = MatrixView::row_major(self.as_slice(), self.ncols, self.nrows) {
+            panel.read(isa, &view, (0..self.ncols, 0..self.nrows), None, 0);
+        }
+        panel
     }
 
     /// The Euclidean length of each row.

@@ -1,7 +1,11 @@
 //! Summaries from other summaries, in double-double.
 
-use crate::kernel::packed;
-use crate::{Affine, CrossProducts, Dd, Frame, ROUNDING_UNIT, Rounding, SufficientStats};
+use crate::frame::power_of_two;
+use crate::kernel::{dispatch, packed};
+use crate::{
+    Affine, CrossProducts, Dd, Frame, InstructionSet, ROUNDING_UNIT, Rounding, SufficientStats,
+    exponent_of,
+};
 
 impl SufficientStats {
     /// The summary of the first `features` columns and one of the targets after them.
@@ -20,10 +24,12 @@ impl SufficientStats {
     }
 
     /// The summary of the rows of both, which must have the same columns and this rounding.
-    pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2]) -> Self {
+    pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2], isa: InstructionSet) -> Self {
         let frame = self.frame_with(other);
-        let mut sums = self.sums_in(&frame);
-        sums.iter_mut().zip(other.sums_in(&frame)).for_each(|(sum, term)| *sum += term);
+        let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
+        for stats in [self, other] {
+            dispatch!(isa, |_| stats.add_in(&frame, &mut sums));
+        }
         let rounding = Rounding {
             products: mine.products.max(theirs.products).hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
             energy: mine.energy.max(theirs.energy),
@@ -32,6 +38,48 @@ impl SufficientStats {
         let mut tally = self.tally;
         tally += other.tally;
         Self::new(frame, tally, CrossProducts::new(self.products.width(), sums, rounding))
+    }
+
+    /// The squares of column `j`, counting the ones as 0, over those of a `total` that holds them.
+    pub fn share_of(&self, total: &Self, j: usize) -> f64 {
+        let scale = |stats: &Self| j.checked_sub(1).map_or(1.0, |j| stats.frame.maps[j].scale);
+        let change = scale(total) / scale(self) * (total.frame.root_scale / self.frame.root_scale);
+        match self.products.column(j)[j].hi {
+            0.0 => 0.0,
+            squares => {
+                (squares * change * change / total.products.column(j)[j].hi.abs()).min(1e100)
+            }
+        }
+    }
+
+    /// Multiplies every weight by `factor`, which must be from 0 to 1 and not 0.
+    pub fn forget(&mut self, factor: f64, isa: InstructionSet) {
+        // The frame takes up the power of two, so that the sums stay in range until it is spent.
+        let wanted = -(exponent_of(factor) + exponent_of(self.weight().hi).min(0)) / 2;
+        let root_scale = power_of_two(self.frame.root_exponent() + wanted);
+        let change = root_scale / std::mem::replace(&mut self.frame.root_scale, root_scale);
+        let factor_left = (factor * change * change).max(1e-100 / self.weight().hi).min(f64::MAX);
+        let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
+        isa.add_multiple(&mut sums, Dd::from(factor_left), self.products.all());
+        self.products = CrossProducts::new(self.products.width(), sums, self.products.rounding);
+
+        let tally = &mut self.tally;
+        tally.effective = Some(tally.effective());
+        tally.observations = (tally.observations * factor).max(f64::MIN_POSITIVE);
+        tally.log_precision *= factor;
+
+        // A column that is zero in all recent rows fades on its own.
+        if (0..self.offsets.len()).any(|j| (f64::MIN_POSITIVE..1e-100).contains(&self.magnitude(j)))
+        {
+            let (frame, mut sums) =
+                (self.lifted_frame(), vec![Dd::ZERO; packed(0, self.products.width())]);
+            self.add_in(&frame, &mut sums);
+            *self = Self::new(
+                frame,
+                self.tally,
+                CrossProducts::new(self.products.width(), sums, self.products.rounding),
+            );
+        }
     }
 
     /// The smaller of each pair of scales, and shifts at the joint means.
@@ -54,7 +102,8 @@ impl SufficientStats {
     }
 
     /// In a new frame, each column is a multiple of itself plus a multiple of the ones.
-    fn sums_in(&self, frame: &Frame) -> Vec<Dd> {
+    #[inline(always)]
+    fn add_in(&self, frame: &Frame, sums: &mut [Dd]) {
         let change = |(old, new): (&Affine, &Affine)| {
             (new.scale / old.scale, new.offset - old.offset.scaled(new.scale / old.scale))
         };
@@ -63,17 +112,19 @@ impl SufficientStats {
             .chain(self.frame.maps.iter().zip(&frame.maps).map(change))
             .collect();
         let root = frame.root_scale / self.frame.root_scale;
-        let with_ones = |j: usize| self.products.column(j)[0].scaled(changes[j].0);
-        let mut sums = Vec::with_capacity(packed(0, changes.len()));
+        let with_ones: Vec<Dd> = changes
+            .iter()
+            .enumerate()
+            .map(|(j, change)| self.products.column(j)[0].scaled(change.0))
+            .collect();
         for (j, &(scale, shift)) in changes.iter().enumerate() {
-            let moved = with_ones(j) + shift * self.weight();
-            for (i, sum) in self.products.column(j).iter().enumerate() {
-                let sum = sum.scaled(changes[i].0).scaled(scale)
-                    + with_ones(i) * shift
-                    + changes[i].1 * moved;
-                sums.push(sum.scaled(root).scaled(root));
+            let moved = with_ones[j] + shift * self.weight();
+            let terms = self.products.column(j).iter().zip(&with_ones).zip(&changes);
+            for (sum, ((own, &with_ones), change)) in sums[packed(0, j)..].iter_mut().zip(terms) {
+                *sum += (own.scaled(change.0).scaled(scale) + with_ones * shift + change.1 * moved)
+                    .scaled(root)
+                    .scaled(root);
             }
         }
-        sums
     }
 }

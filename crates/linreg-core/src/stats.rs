@@ -5,9 +5,10 @@ use std::ops::Range;
 use crate::frame::{power_of_two, shortened};
 use crate::kernel::{self, Ahead};
 use crate::pass::{self, Rows};
+use crate::schedule::Plan;
 use crate::{
-    Affine, Block, CrossProducts, Dd, Engine, Frame, Matrix, Result, Summation, Table, Tally,
-    exponent_of,
+    Affine, Block, CrossProducts, Dd, Engine, Frame, Matrix, Panel, Result, Summation, Table,
+    Tally, exponent_of,
 };
 
 /// Sums of squares that are far from both overflow and underflow.
@@ -17,6 +18,7 @@ const SAFE: Range<f64> = 1e-100..1e100;
 ///
 /// All quantities are in the frame's scaled units. Columns count from the first feature.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SufficientStats {
     /// The shifts and scales.
     pub frame: Frame,
@@ -80,6 +82,19 @@ impl SufficientStats {
                 summation = Summation::Plain;
             }
         }
+    }
+
+    /// Reads the table once, in just this frame. `None` if a sum left the safe range, as it does
+    /// at a bad cell.
+    pub fn in_frame(
+        table: &Table<'_>,
+        frame: Frame,
+        summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Option<Self> {
+        let (products, tally) =
+            pass::sum(&Framed { table, frame: &frame }, summation, engine).ok()?;
+        Some(Self::new(frame, tally, products)).filter(Self::is_in_range)
     }
 
     pub(crate) fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
@@ -164,7 +179,7 @@ impl SufficientStats {
     }
 
     /// The frame with a larger scale for each column that is large only in very light rows.
-    fn lifted_frame(&self) -> Frame {
+    pub(crate) fn lifted_frame(&self) -> Frame {
         let mut frame = self.frame.clone();
         for (j, map) in
             frame.maps.iter_mut().enumerate().filter(|(j, _)| self.magnitude(*j) < SAFE.start)
@@ -192,6 +207,41 @@ impl SufficientStats {
         let (shifted, from_offset) =
             (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
         shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
+    }
+}
+
+impl Frame {
+    /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
+    /// and scaled, in order. A row that is left out is zero, and other cells are not checked.
+    ///
+    /// # Errors
+    ///
+    /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
+    pub fn map_blocks<Part: Default + Send>(
+        &self,
+        table: &Table<'_>,
+        work: impl Fn(&mut Part, &Panel) + Sync,
+        mut consume: impl FnMut(Part) + Send,
+    ) -> Result<Tally> {
+        let (width, mut total) = (table.ncols() + 1, Tally::default());
+        // Short segments keep what waits for `consume` in the cache.
+        let plan = Plan::new(table.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width);
+        plan.run(
+            || Block::new(table.isa, plan.block_rows, width, table.has_basis()),
+            |block, segment| {
+                let (mut part, mut tally) = (Part::default(), Tally::default());
+                for rows in plan.blocks(segment) {
+                    tally += Framed { table, frame: self }.fill(rows, block)?;
+                    work(&mut part, &block.high);
+                }
+                Ok((part, tally))
+            },
+            |(part, tally)| {
+                total += tally;
+                consume(part);
+            },
+        )?;
+        Ok(total)
     }
 }
 

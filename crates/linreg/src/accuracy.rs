@@ -22,6 +22,7 @@ pub enum Method {
 /// The way that a fit was computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Route {
     /// Shifted cross-products in `f64`.
     Plain,

@@ -1,27 +1,87 @@
 //! The printed table.
 
+use std::borrow::Borrow;
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::WeightKind;
 
-use crate::{Fit, MinkowskiFit, NnlsFit, Norm, OlsFit, PcrFit, Posterior, Shrunk};
+use crate::{
+    CoefficientTable, ElasticNetFit, Fit, LassoFit, LmsFit, MinkowskiFit, NnlsFit, Norm, OlsFit,
+    PcrFit, Posterior, RidgeFit, Shrunk,
+};
 
 /// Longer lists of aliased names are cut short; the table marks each one anyway.
 const NAMES_IN_A_NOTE: usize = 20;
 
+impl OlsFit {
+    /// The estimates, standard errors, tests and 95% intervals, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.tests().with_intervals(self.confidence_intervals(0.95))
+    }
+
+    fn tests(&self) -> CoefficientTable {
+        let statistic = if self.test_df().is_infinite() { "z" } else { "t" };
+        self.estimates()
+            .with("std error", self.std_errors(), 6)
+            .with(statistic, self.t_values(), 4)
+            .with("p", self.p_values(), 3)
+    }
+
+    fn write_error_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let note = match self.df_residual() {
+            _ if self.test_df().is_infinite() => "the noise is known, so errors are not rescaled and p is from the normal distribution.".to_owned(),
+            0.0 => "no degrees of freedom are left to estimate the noise, so standard errors are NaN.".to_owned(),
+            _ if self.estimate.rss == 0.0 => "the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN.".to_owned(),
+            _ if let Some(sandwich) = self.sandwich().filter(|sandwich| !sandwich.lone_rows.is_empty()) => {
+                let rows: Vec<String> = sandwich.lone_rows.iter().map(|(row, _)| format!("row {row}")).collect();
+                format!("leverage is 1 at {}, so what depends on that has no {} standard error.", shortened(&rows), sandwich.kind)
+            }
+            _ if self.std_errors().iter().zip(&self.design().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
+                "a variance came out negative, as it can with two ways of clustering, so its standard error is NaN.".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        write!(f, "\nNote: {note}")
+    }
+}
+
+impl Posterior {
+    /// The means, standard deviations and 95% intervals, to export.
+    pub fn table(&self) -> CoefficientTable {
+        let table = CoefficientTable::new(self.names()).with("mean", self.mean(), 6).with(
+            "sd",
+            self.std_devs(),
+            6,
+        );
+        let table = table.with_intervals(self.credible_intervals(0.95));
+        if self.alpha().is_nan() { table.with("α", self.alphas(), 4) } else { table }
+    }
+}
+
+macro_rules! tables_of_estimates {
+    ($($fit:ty),*) => {$(
+        impl $fit {
+            /// The estimates, to export.
+            pub fn table(&self) -> CoefficientTable {
+                self.estimates()
+            }
+        }
+    )*};
+}
+tables_of_estimates!(RidgeFit, LassoFit, ElasticNetFit, NnlsFit, PcrFit, MinkowskiFit, LmsFit);
+
 impl Display for OlsFit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let known_noise = self.noise_is_known();
         writeln!(f, "Least squares: minimises {}\n", self.loss())?;
-        self.write_table(
-            f,
-            &[
-                ("estimate", numbers(self.coefficients(), 6)),
-                ("std error", numbers(&self.std_errors(), 6)),
-                (if known_noise { "z" } else { "t" }, numbers(&self.t_values(), 4)),
-                ("p", numbers(&self.p_values(), 3)),
-            ],
-        )?;
+        self.write_table(f, &self.tests())?;
+        if let Some(sandwich) = self.sandwich() {
+            writeln!(
+                f,
+                "standard errors: {}; t has {} degrees of freedom",
+                sandwich.kind,
+                count(sandwich.df)
+            )?;
+        }
         writeln!(
             f,
             "{}, rank {} of {}",
@@ -29,25 +89,31 @@ impl Display for OlsFit {
             self.rank(),
             self.coefficients().len()
         )?;
-        let (noise, df) = (number(self.residual_std_error(), 6), self.df_residual());
+        let (noise, df) = (number(self.residual_std_error(), 6), count(self.df_residual()));
         writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
         writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
         self.write_accuracy_and_notes(f)?;
-        match (known_noise, df == 0.0, self.estimate.rss == 0.0) {
-            (true, ..) => write!(
-                f,
-                "\nNote: the noise is known, so errors are not rescaled and p is from the normal distribution."
-            ),
-            (_, true, _) => write!(
-                f,
-                "\nNote: no degrees of freedom are left to estimate the noise, so standard errors are NaN."
-            ),
-            (.., true) => write!(
-                f,
-                "\nNote: the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN."
-            ),
-            _ => Ok(()),
-        }
+        self.write_error_notes(f)
+    }
+}
+
+impl Display for LmsFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Least mean squares: approaches the least {}, {}\n",
+            self.loss(),
+            self.describe()
+        )?;
+        self.write_table(f, &self.estimates())?;
+        write!(
+            f,
+            "{} steps; on the latest {}: RMS error {}, {}",
+            self.steps(),
+            self.sample_size(),
+            number(self.rms_error(), 6),
+            self.explained()
+        )
     }
 }
 
@@ -138,21 +204,12 @@ impl Display for MinkowskiFit {
 impl Display for Posterior {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Bayesian regression: {}\n", self.describe())?;
-        let (lows, highs): (Vec<f64>, Vec<f64>) =
-            self.credible_intervals(0.95).map_err(|_| fmt::Error)?.into_iter().unzip();
-        let mut columns = vec![
-            ("mean", numbers(self.mean(), 6)),
-            ("sd", numbers(&self.std_devs(), 6)),
-            ("2.5%", numbers(&lows, 6)),
-            ("97.5%", numbers(&highs, 6)),
-        ];
         let common_alpha = if self.alpha().is_nan() {
             String::new()
         } else {
             format!("α {}, ", number(self.alpha(), 6))
         };
-        columns.extend(self.alpha().is_nan().then(|| ("α", numbers(&self.alphas(), 4))));
-        self.write_table(f, &columns)?;
+        self.write_table(f, &self.table())?;
         if self.nobs() == 0.0 {
             return write!(f, "no observations: this is the prior");
         }
@@ -184,6 +241,7 @@ impl<E> Fit<E> {
             None => "RSS",
             Some(WeightKind::Counts) => "RSS weighted by counts",
             Some(WeightKind::Sigmas) => "RSS weighted by 1/sigma²",
+            Some(WeightKind::Sampling) => "RSS weighted by sampling weights",
             Some(_) => "RSS weighted by precisions",
         }
     }
@@ -191,7 +249,7 @@ impl<E> Fit<E> {
     /// What follows the objective of a fit that has no standard errors.
     fn write_estimates(&self, f: &mut Formatter<'_>, remark: &str) -> fmt::Result {
         f.write_str("\n\n")?;
-        self.write_table(f, &[("estimate", numbers(self.coefficients(), 6))])?;
+        self.write_table(f, &self.estimates())?;
         writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
         writeln!(f, "{}, {remark}", self.explained())?;
         self.write_accuracy_and_notes(f)
@@ -202,9 +260,9 @@ impl<E> Fit<E> {
     }
 
     fn sample_size(&self) -> String {
-        match self.design().nrows - self.design().tally.rows {
-            0 => format!("{} observations", self.nobs()),
-            unused => format!("{} observations (rows left out: {unused})", self.nobs()),
+        match self.design().nrows.saturating_sub(self.design().tally.rows) {
+            0 => format!("{} observations", count(self.nobs())),
+            unused => format!("{} observations (rows left out: {unused})", count(self.nobs())),
         }
     }
 
@@ -213,28 +271,29 @@ impl<E> Fit<E> {
         format!("R²{kind} {}", number(self.r_squared(), 6))
     }
 
-    fn write_table(&self, f: &mut Formatter<'_>, columns: &[(&str, Vec<String>)]) -> fmt::Result {
-        // A name must not be able to break a line or drive the terminal.
-        let names: Vec<String> = self.names().iter().map(|name| printable(name)).collect();
-        let widest =
-            |cells: &[String]| cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
-        let name_width = widest(&names).min(usize::from(u16::MAX));
-        let widths: Vec<usize> =
-            columns.iter().map(|(title, cells)| widest(cells).max(title.len()) + 2).collect();
-        write!(f, "{:name_width$}", "")?;
-        columns
-            .iter()
-            .zip(&widths)
-            .try_for_each(|((title, _), width)| write!(f, "{title:>width$}"))?;
-        for (row, name) in names.iter().enumerate() {
-            write!(f, "\n{name:name_width$}")?;
-            columns
-                .iter()
+    fn estimates(&self) -> CoefficientTable {
+        CoefficientTable::new(self.names()).with("estimate", self.coefficients(), 6)
+    }
+
+    fn write_table(&self, f: &mut Formatter<'_>, table: &CoefficientTable) -> fmt::Result {
+        let rows = table.cells(str::to_owned, |figure| figure);
+        let widest = |j: usize| {
+            rows.iter()
+                .map(|row| row[j].chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(usize::from(u16::MAX))
+        };
+        let widths: Vec<usize> = (0..rows[0].len()).map(widest).collect();
+        for (row, &is_aliased) in rows.iter().zip([false].iter().chain(&self.design().aliased)) {
+            write!(f, "{:width$}", row[0], width = widths[0])?;
+            row.iter()
                 .zip(&widths)
-                .try_for_each(|((_, cells), width)| write!(f, "{:>width$}", cells[row]))?;
-            f.write_str(if self.design().aliased[row] { "  aliased" } else { "" })?;
+                .skip(1)
+                .try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
+            f.write_str(if is_aliased { "  aliased\n" } else { "\n" })?;
         }
-        f.write_str("\n\n")
+        f.write_str("\n")
     }
 
     fn write_accuracy_and_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -248,10 +307,7 @@ impl<E> Fit<E> {
         )?;
         let aliased = self.aliased_names();
         if !aliased.is_empty() {
-            let mut list = printable(&aliased[..aliased.len().min(NAMES_IN_A_NOTE)].join(", "));
-            if aliased.len() > NAMES_IN_A_NOTE {
-                list += &format!(" and {} more", aliased.len() - NAMES_IN_A_NOTE);
-            }
+            let list = printable(&shortened(&aliased));
             write!(
                 f,
                 "\nNote: aliased: {list}. The data do not determine these; the smallest slopes that fit are shown, and have no standard error."
@@ -264,14 +320,25 @@ impl<E> Fit<E> {
     }
 }
 
-fn printable(text: &str) -> String {
+fn shortened(items: &[impl Borrow<str>]) -> String {
+    let list = items[..items.len().min(NAMES_IN_A_NOTE)].join(", ");
+    if items.len() > NAMES_IN_A_NOTE {
+        format!("{list} and {} more", items.len() - NAMES_IN_A_NOTE)
+    } else {
+        list
+    }
+}
+
+/// A name must not be able to break a line or drive the terminal.
+pub(crate) fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }
 
-fn numbers(values: &[f64], digits: i32) -> Vec<String> {
-    values.iter().map(|&value| number(value, digits)).collect()
+/// A number of observations, which is mostly whole.
+fn count(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { number(value, 6) }
 }
 
 /// To `digits` significant digits, with an exponent only where that is shorter.

@@ -1,7 +1,25 @@
-//! Student's t, and the normal distribution as its limit.
+//! Student's t and F, with the normal and χ² distributions as their limits.
 
 use cdflib::traits::{Continuous, ContinuousCdf};
-use cdflib::{Normal, StudentsT};
+use cdflib::{ChiSquared, FisherSnedecor, Normal, StudentsT};
+
+/// Past so many degrees of freedom, a distribution and its limit agree to every digit.
+const AS_GOOD_AS_NORMAL: f64 = 1e22;
+
+/// The probability that F with these degrees of freedom is at least `statistic`.
+pub(crate) fn f_tail(statistic: f64, (numerator, denominator): (f64, f64)) -> f64 {
+    match statistic {
+        _ if statistic.is_nan() || numerator <= 0.0 || denominator <= 0.0 => f64::NAN,
+        ..=0.0 => 1.0,
+        1e290.. => 0.0,
+        _ if denominator > AS_GOOD_AS_NORMAL => {
+            ChiSquared::try_new(numerator).map_or(f64::NAN, |chi| chi.ccdf(statistic * numerator))
+        }
+        _ => {
+            FisherSnedecor::try_new(numerator, denominator).map_or(f64::NAN, |f| f.ccdf(statistic))
+        }
+    }
+}
 
 pub(crate) enum TestDistribution {
     Student(StudentsT),
@@ -12,8 +30,6 @@ pub(crate) enum TestDistribution {
 
 impl TestDistribution {
     pub fn new(df: f64) -> Self {
-        /// Past this, the two agree to every digit.
-        const AS_GOOD_AS_NORMAL: f64 = 1e22;
         if df > AS_GOOD_AS_NORMAL {
             Self::Normal
         } else {

@@ -57,7 +57,7 @@ impl<E> Fit<E> {
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
         let (unit, needs_care) =
             (times_power_of_two(1.0, -exponent), AtomicBool::new(*cancels || slopes.is_empty()));
-        let table = self.table(x)?;
+        let table = self.table_of(x)?;
         limits::check_result(x.nrows(), 1)?;
         let mut all = table.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
             for ((out, mean), model_scale) in
@@ -102,7 +102,7 @@ impl<E> Fit<E> {
     ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
         let means = self.predict(&x)?;
-        let cells = self.table(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
+        let cells = self.table_of(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
             out.copy_from_slice(image(rows).transpose().as_slice())
         });
         Ok(Matrix::from_fn(x.nrows(), width, |i, j| {

@@ -4,13 +4,12 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
-    Affine, Backend, Basis, Combination, Dd, DesignMatrix, Frame, MatrixView, Observed, Result,
-    SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
+    Affine, Backend, Basis, Combination, Dd, DesignMatrix, Engine, Frame, MatrixView, Observed,
+    Result, SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
 };
 
 use crate::Accuracy;
 use crate::model::Options;
-use crate::names::InputNames;
 use crate::reading::Reading;
 use crate::solve::{Design, Estimate, Intercept};
 
@@ -30,28 +29,15 @@ pub struct Fit<E> {
 /// What the fits of one pass share. Anything that few callers want is made on first use.
 #[derive(Debug)]
 pub(crate) struct Common {
-    reading: Reading,
-    input_names: InputNames,
-    inputs: usize,
+    options: Options,
     design: Design,
     names: OnceLock<Vec<String>>,
     condition_number: OnceLock<f64>,
 }
 
 impl Common {
-    pub fn new(reading: Reading, input_names: InputNames, inputs: usize, design: Design) -> Self {
-        Self {
-            reading,
-            input_names,
-            inputs,
-            design,
-            names: OnceLock::new(),
-            condition_number: OnceLock::new(),
-        }
-    }
-
-    fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
-        self.reading.table_of_width(x, self.inputs)
+    pub fn new(options: Options, design: Design) -> Self {
+        Self { options, design, names: OnceLock::new(), condition_number: OnceLock::new() }
     }
 
     fn combination(&self, estimate: &Estimate) -> Combination {
@@ -85,7 +71,7 @@ impl Common {
     /// Sums the residuals as a column of their own, which gives their weights, missing values
     /// and range the same care as in a fit.
     fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
-        let Reading { missing, engine, .. } = &self.reading;
+        let Reading { missing, engine, .. } = &self.options.reading;
         let table = Table::new(residuals.as_view("x")?, None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
         let stats = SufficientStats::of(&table, Frame::guess(&table)?, Summation::Plain, engine)?;
@@ -142,15 +128,12 @@ impl<E> Fit<E> {
 
     /// Whether the first coefficient is an intercept.
     pub fn has_intercept(&self) -> bool {
-        self.design().objective.intercept != Intercept::Absent
+        self.design().has_intercept()
     }
 
     /// The name of each coefficient: by default `intercept`, `x1`, `x2` and so on.
     pub fn names(&self) -> &[String] {
-        let Common { reading, input_names, names, .. } = &*self.common;
-        names.get_or_init(|| {
-            input_names.expand(reading.basis.as_deref(), self.slopes().len(), self.has_intercept())
-        })
+        self.common.names.get_or_init(|| self.common.options.coefficient_names(self.slopes().len()))
     }
 
     /// The coefficient of this name, if there is one.
@@ -160,7 +143,7 @@ impl<E> Fit<E> {
 
     /// The basis with all that it has learnt, if it is of type `B`.
     pub fn basis<B: Basis>(&self) -> Option<&B> {
-        (self.common.reading.basis.as_deref()? as &dyn std::any::Any).downcast_ref()
+        (self.common.options.reading.basis.as_deref()? as &dyn std::any::Any).downcast_ref()
     }
 
     /// The prediction for each row of `x`, or NaN for a row that is dropped.
@@ -170,7 +153,7 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.common.combination(&self.estimate).evaluate(&self.table(x.as_view("x")?)?)
+        self.common.combination(&self.estimate).evaluate(&self.table_of(x.as_view("x")?)?)
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
@@ -201,8 +184,9 @@ impl<E> Fit<E> {
     }
 
     /// N: the sum of the counts, or else the number of rows of positive weight that were used.
+    /// After forgetting, it is their effective number.
     pub fn nobs(&self) -> f64 {
-        self.design().tally.observations
+        self.design().tally.effective()
     }
 
     /// The weighted residual sum of squares. It is zero if it is within rounding of zero.
@@ -218,13 +202,13 @@ impl<E> Fit<E> {
 
     /// The root-mean-square error, √(RSS/N).
     pub fn rms_error(&self) -> f64 {
-        self.root_mean_square(self.nobs())
+        self.root_mean_square(self.design().tally.observations)
     }
 
     /// The maximum-likelihood noise precision β = N/RSS. It is infinite for a perfect fit, and 1
     /// under [`Weighted::sigmas`](crate::Weighted::sigmas).
     pub fn noise_precision(&self) -> f64 {
-        if self.noise_is_known() { 1.0 } else { self.nobs() / self.rss() }
+        if self.noise_is_known() { 1.0 } else { self.design().tally.observations / self.rss() }
     }
 
     /// The route taken, the condition number, and the digits that the slopes are sure to have.
@@ -236,28 +220,30 @@ impl<E> Fit<E> {
         Accuracy { route: design.route, condition_number, digits: self.estimate.digits() }
     }
 
-    /// The name of the backend that made this fit.
+    /// The same fit, with another backend for whatever it computes from now on.
+    #[must_use]
+    pub fn with_backend(self, backend: impl Into<Backend>) -> Self {
+        let mut options = self.common.options.clone();
+        options.reading.engine.backend = backend.into();
+        Self { common: Arc::new(Common::new(options, self.design().clone())), ..self }
+    }
+
+    /// The name of the backend that made this fit, or that a loaded one was given.
     pub fn backend(&self) -> &'static str {
-        self.common.reading.engine.backend.name()
+        self.common.options.reading.engine.backend.name()
     }
 
     pub(crate) fn design(&self) -> &Design {
         &self.common.design
     }
 
-    pub(crate) fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
-        self.common.table(x)
+    pub(crate) fn table_of<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
+        self.common.options.reading.table_of_width(x, self.common.options.inputs)
     }
 
     /// The options that would fit other rows in the same way, with the basis held fixed.
     pub(crate) fn options(&self) -> Options {
-        let Common { reading, input_names, .. } = &*self.common;
-        Options {
-            reading: reading.clone(),
-            names: input_names.clone(),
-            intercept: self.has_intercept(),
-            method: crate::Method::Auto,
-        }
+        Options { method: crate::Method::Auto, ..self.common.options.clone() }
     }
 
     /// The table of rows with one target.
@@ -266,7 +252,7 @@ impl<E> Fit<E> {
         x: MatrixView<'a>,
         observed: Observed<'a>,
     ) -> Result<Table<'a>> {
-        let table = self.table(x)?.with_targets(observed.single()?, &[0])?;
+        let table = self.table_of(x)?.with_targets(observed.single()?, &[0])?;
         table.check_integers().map(|()| table)
     }
 
@@ -274,8 +260,12 @@ impl<E> Fit<E> {
         self.common.residuals(&self.estimate, table)
     }
 
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.common.options.reading.engine
+    }
+
     pub(crate) fn solver(&self) -> &Backend {
-        &self.common.reading.engine.backend
+        &self.common.options.reading.engine.backend
     }
 
     pub(crate) fn has_free_intercept(&self) -> bool {
@@ -317,7 +307,8 @@ impl<E> Fits<E> {
         if self.iter().all(Fit::noise_is_known) {
             return 1.0;
         }
-        self.iter().map(Fit::nobs).sum::<f64>() / self.iter().map(Fit::rss).sum::<f64>()
+        self.iter().map(|fit| fit.design().tally.observations).sum::<f64>()
+            / self.iter().map(Fit::rss).sum::<f64>()
     }
 
     /// The prediction for each row of `x`, with a column for each target.

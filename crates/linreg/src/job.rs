@@ -12,8 +12,8 @@ use crate::solve::{self, Design, Intercept, Metric, Objective, Problem, Solution
 /// Rows or their summary, with options whose basis has been learnt.
 pub struct Job<'a> {
     pub(crate) options: &'a Options,
-    /// The number of columns of `x`.
-    pub(crate) inputs: usize,
+    /// Whether only the fit's predictions will be used, as in cross-validation.
+    pub(crate) is_trial: bool,
     /// The number of rows of `x`, of which the data may be some.
     pub(crate) source_rows: usize,
     data: Data<'a>,
@@ -29,23 +29,33 @@ impl<'a> Job<'a> {
     pub(crate) fn of_rows(options: &'a Options, table: Table<'a>) -> Self {
         Self {
             options,
-            inputs: table.x().ncols(),
+            is_trial: false,
             source_rows: table.nrows(),
             data: Data::Rows(table, OnceLock::new()),
         }
     }
 
-    pub(crate) fn of_summary(options: &'a Options, inputs: usize, summary: &'a Summary) -> Self {
-        Self { options, inputs, source_rows: summary.shape.nrows, data: Data::Summary(summary) }
+    pub(crate) fn of_summary(options: &'a Options, summary: &'a Summary) -> Self {
+        Self {
+            options,
+            is_trial: false,
+            source_rows: summary.shape.nrows,
+            data: Data::Summary(summary),
+        }
     }
 
-    /// The same job on some of its rows.
+    /// A trial on some of its rows.
     pub(crate) fn on_rows<'b>(&'b self, table: Table<'b>) -> Job<'b> {
-        Job { source_rows: self.source_rows, ..Job::of_rows(self.options, table) }
+        Job { is_trial: true, ..Job::of_rows(self.options, table).among(self.source_rows) }
+    }
+
+    /// For rows that were picked from so many.
+    pub(crate) fn among(self, source_rows: usize) -> Self {
+        Self { source_rows, ..self }
     }
 
     pub(crate) fn on_summary<'b>(&'b self, summary: &'b Summary) -> Job<'b> {
-        Job::of_summary(self.options, self.inputs, summary)
+        Job { is_trial: true, ..Job::of_summary(self.options, summary) }
     }
 
     pub(crate) fn engine(&self) -> &'a Engine {
@@ -135,12 +145,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn common(&self, design: Design) -> Arc<Common> {
-        Arc::new(Common::new(
-            self.options.reading.clone(),
-            self.options.names.clone(),
-            self.inputs,
-            design,
-        ))
+        Arc::new(Common::new(self.options.clone(), design))
     }
 
     /// A fit for each of the solution's estimates.

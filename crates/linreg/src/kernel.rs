@@ -30,6 +30,7 @@ macro_rules! kernel {
     ($(#[$doc:meta])* $name:ident($($parameter:ident),+), |$a:ident, $b:ident| $body:block) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub struct $name {
             $(#[doc = concat!("The ", stringify!($parameter), ".")] pub $parameter: f64),+
         }
@@ -167,10 +168,12 @@ kernel! {
 
 /// The sum of two kernels, with the first one's parameters first.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Sum<A, B>(pub A, pub B);
 
 /// The product of two kernels, with the first one's parameters first.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Product<A, B>(pub A, pub B);
 
 /// Defines a combination from its value, and its derivative by each part's value.

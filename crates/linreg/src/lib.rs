@@ -19,7 +19,8 @@
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`] or
 //! [`Bayesian`]. Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. [`basis`] has curves, categories and
-//! interactions. For a few thousand rows there is also [`GaussianProcess`].
+//! interactions. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
+//! For a few thousand rows there is also [`GaussianProcess`].
 //!
 //! | Cargo feature | what it adds |
 //! |---|---|
@@ -27,6 +28,7 @@
 //! | `parallel` (default) | threads, from the current rayon pool |
 //! | `nalgebra` | the `Nalgebra` backend, and nalgebra's matrices as input |
 //! | `ndarray` | ndarray's arrays as input; links nothing |
+//! | `serde` | saving and loading of fits, posteriors, summaries and online fits |
 //! | `mkl`, `openblas` | the `Ndarray` backend on that library, and `ndarray` |
 
 mod accuracy;
@@ -39,10 +41,12 @@ mod display;
 mod distribution;
 mod features;
 mod fit;
+mod inference;
 mod job;
 pub mod kernel;
 mod keys;
 mod limits;
+mod lms;
 mod loss;
 mod minkowski;
 mod model;
@@ -51,10 +55,13 @@ mod nnls;
 mod ols;
 mod pcr;
 mod penalised;
+mod pieces;
 mod predictive;
 mod process;
 mod reading;
 mod reduced;
+#[cfg(feature = "serde")]
+mod saving;
 mod solve;
 mod spread;
 mod validation;
@@ -64,22 +71,27 @@ pub use bayes::{
     Assumptions, Bayesian, Belief, Comparison, EvidenceParts, Mixture, Noise, Posterior, Prior,
 };
 pub use fit::{Fit, Fits};
+pub use inference::{Clusters, CoefficientTable, Covariance, Influence, Test};
 pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use linreg_core::{
     Columns, DesignMatrix, Error, InstructionSet, Label, Matrix, MatrixView, Missing, NamedColumns,
     Number, Result, Solver, Target, Text, WeightKind, Weighted,
 };
+pub use lms::{Descent, Lms, LmsFit, Progress};
 pub use minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
 pub use model::{Direct, Estimator, Model};
 pub use nnls::{Nnls, NnlsFit, NonNegative};
-pub use ols::{LeastSquares, Ols, OlsFit};
+pub use ols::{LeastSquares, Ols, OlsFit, Uncertainty};
 pub use pcr::{Components, LeadingComponents, Pcr, PcrFit};
 pub use penalised::{
     ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, Penalised, Penalty,
     Ridge, RidgeFit, Shrunk,
 };
+pub use pieces::{Online, Rolling, SufficientStats, Window};
 pub use predictive::Predictive;
 pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
+#[cfg(feature = "serde")]
+pub use saving::{FORMAT_VERSION, Savable};
 pub use validation::{BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score};
 
 #[cfg(doctest)]

@@ -15,16 +15,7 @@ const MAX_RESULTS: usize = 1 << 28;
 /// Each posterior keeps several matrices of the design's size, so that it can be updated alone.
 pub(crate) fn check_posteriors(nrows: usize, slopes: usize, targets: usize) -> Result<()> {
     let limit = (MAX_RESULTS / 2 / (slopes + 1).min(nrows) / (slopes + 1)).max(1);
-    if targets <= limit {
-        Ok(())
-    } else {
-        Err(Error::TooLarge {
-            argument: "y",
-            what: "posteriors of this width at once",
-            found: targets,
-            limit,
-        })
-    }
+    at_most("y", "posteriors of this width at once", targets, limit)
 }
 
 /// The most data sets of a simulation, and the most resamples of a bootstrap.
@@ -32,42 +23,36 @@ pub(crate) const MAX_REPEATS: usize = 1 << 24;
 
 /// Cross-validation keeps a few triangles of this `width`, in double-double, for each fold.
 pub(crate) fn check_summaries(folds: usize, width: usize) -> Result<()> {
-    match (2 * MAX_RESULTS / (3 * width * width + 256)).max(2) {
-        limit if folds > limit => Err(Error::TooLarge {
-            argument: "folds",
-            what: "summaries of this width",
-            found: folds,
-            limit,
-        }),
-        _ => Ok(()),
-    }
+    at_most(
+        "folds",
+        "summaries of this width",
+        folds,
+        (2 * MAX_RESULTS / (3 * width * width + 256)).max(2),
+    )
+}
+
+/// A summary is a triangle of its slopes and targets together, however few its rows.
+pub(crate) fn check_summary(columns: usize) -> Result<()> {
+    at_most("the summary", "slopes and targets", columns, MAX_SHORT_SIDE + 1)
+}
+
+/// Each thread keeps a few hundred triangles of a window's columns.
+pub(crate) fn check_window(slopes: usize) -> Result<()> {
+    at_most("x", "slopes to a window", slopes, 512)
+}
+
+fn at_most(argument: &'static str, what: &'static str, found: usize, limit: usize) -> Result<()> {
+    if found <= limit { Ok(()) } else { Err(Error::TooLarge { argument, what, found, limit }) }
 }
 
 /// For the few fits that work on a copy of the rows.
 pub(crate) fn check_copy(nrows: usize, ncols: usize) -> Result<()> {
-    const MAX_COPIED: usize = 1 << 30;
-    match nrows.saturating_mul(ncols) {
-        found if found > MAX_COPIED => Err(Error::TooLarge {
-            argument: "x",
-            what: "cells that this model must copy",
-            found,
-            limit: MAX_COPIED,
-        }),
-        _ => Ok(()),
-    }
+    at_most("x", "numbers that this call must hold", nrows.saturating_mul(ncols), 1 << 30)
 }
 
 /// For a result that is a whole matrix.
 pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
-    match nrows.saturating_mul(ncols) {
-        found if found > MAX_RESULTS => Err(Error::TooLarge {
-            argument: "the call",
-            what: "entries in one matrix",
-            found,
-            limit: MAX_RESULTS,
-        }),
-        _ => Ok(()),
-    }
+    at_most("the call", "entries in one matrix", nrows.saturating_mul(ncols), MAX_RESULTS)
 }
 
 pub(crate) fn check(nrows: usize, slopes: usize, intercept: bool, targets: usize) -> Result<()> {

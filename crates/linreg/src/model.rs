@@ -74,17 +74,25 @@ pub(crate) struct Options {
     pub names: InputNames,
     pub intercept: bool,
     pub method: Method,
+    /// The number of columns of `x`, or zero until the basis is learnt.
+    pub inputs: usize,
 }
 
-impl<E> Model<E> {
-    pub(crate) fn with(estimator: E) -> Self {
-        let options = Options {
+impl Default for Options {
+    fn default() -> Self {
+        Self {
             reading: Reading::default(),
             names: InputNames::default(),
             intercept: true,
             method: Method::Auto,
-        };
-        Self { estimator, options }
+            inputs: 0,
+        }
+    }
+}
+
+impl<E> Model<E> {
+    pub(crate) fn with(estimator: E) -> Self {
+        Self { estimator, options: Options::default() }
     }
 
     /// Whether to fit an intercept, as is the default. Without one, the coefficients are the
@@ -104,8 +112,7 @@ impl<E> Model<E> {
     /// Names the columns of `x`. Otherwise they keep their own names, if they have any, or are
     /// `x1`, `x2` and so on.
     pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.options.names =
-            InputNames(Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()));
+        self.options.names = InputNames::new(names);
         self
     }
 
@@ -197,7 +204,7 @@ impl<E: Estimator> Model<E> {
 
     /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
     /// the basis learnt from its rows. Returns what that gives for each target, in order.
-    fn for_each_pass<T>(
+    pub(crate) fn for_each_pass<T>(
         &self,
         x: MatrixView<'_>,
         observed: Observed<'_>,
@@ -237,15 +244,42 @@ impl Options {
     pub fn learnt(&self, table: &Table<'_>, targets: usize) -> Result<Self> {
         let x = table.x();
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
-        let mut reading = self.reading.for_columns(&x);
-        let names = InputNames(self.names.0.clone().or_else(|| reading.columns.clone()));
-        names.check(x.ncols(), self.intercept)?;
-        reading.columns = reading.columns.or_else(|| names.0.clone());
+        let Self { reading, names, .. } = self.named_like(&x)?;
         let reading = reading.learnt(&Training::new(table, names.0.as_deref()))?;
         let table = table.with_basis(reading.basis.as_deref());
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
         table.check_representable()?;
-        Ok(Self { reading, names, ..*self })
+        Ok(Self { reading, names, inputs: x.ncols(), ..*self })
+    }
+
+    /// With the names of `x`, unless others were given.
+    pub fn named_like(&self, x: &MatrixView<'_>) -> Result<Self> {
+        if self.inputs > 0 {
+            return Ok(self.clone());
+        }
+        let mut reading = self.reading.for_columns(x);
+        let names = InputNames(self.names.0.clone().or_else(|| reading.columns.clone()));
+        names.check(x.ncols(), self.intercept)?;
+        reading.columns = reading.columns.or_else(|| names.0.clone());
+        Ok(Self { reading, names, inputs: x.ncols(), ..*self })
+    }
+
+    /// Finding the columns of later data by the names that `x` has, if none were known.
+    pub fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
+        if self.reading.columns.is_some() {
+            self
+        } else {
+            Self { reading: self.reading.for_columns(x), ..self }
+        }
+    }
+
+    /// The number of slopes, once the basis is learnt.
+    pub fn features(&self) -> usize {
+        self.reading.basis.as_ref().map_or(self.inputs, |basis| basis.width(self.inputs))
+    }
+
+    pub fn coefficient_names(&self, slopes: usize) -> Vec<String> {
+        self.names.expand(self.reading.basis.as_deref(), slopes, self.intercept)
     }
 
     /// The same for `inputs` columns that are yet to come, with the number of features.
@@ -261,7 +295,7 @@ impl Options {
             .learnt(&Training::without_rows(inputs, self.names.0.as_deref()))?;
         let features = width(&reading);
         limits::check(0, features, self.intercept, 1)?;
-        Ok((Self { reading, names: self.names.clone(), ..*self }, features))
+        Ok((Self { reading, names: self.names.clone(), inputs, ..*self }, features))
     }
 
     /// The columns of `y`, grouped by the rows that they lack.

@@ -12,6 +12,16 @@ const INTERCEPT: &str = "intercept";
 pub(crate) struct InputNames(pub Option<Arc<[String]>>);
 
 impl InputNames {
+    pub fn new(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self(Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()))
+    }
+
+    pub fn of(&self, input: usize) -> String {
+        self.0
+            .as_ref()
+            .map_or_else(|| linreg_core::default_name(input), |names| names[input].clone())
+    }
+
     /// Requires one name for each column, so that each finds one coefficient.
     pub fn check(&self, inputs: usize, intercept: bool) -> Result<()> {
         let Some(names) = &self.0 else { return Ok(()) };
@@ -34,9 +44,7 @@ impl InputNames {
 
     /// The name of each coefficient, in order.
     pub fn expand(&self, basis: Option<&dyn Basis>, slopes: usize, intercept: bool) -> Vec<String> {
-        let input = |j: usize| {
-            self.0.as_ref().map_or_else(|| linreg_core::default_name(j), |names| names[j].clone())
-        };
+        let input = |j: usize| self.of(j);
         let slopes =
             (0..slopes).map(|j| basis.map_or_else(|| input(j), |basis| basis.name(j, &input)));
         intercept.then(|| INTERCEPT.to_owned()).into_iter().chain(slopes).collect()

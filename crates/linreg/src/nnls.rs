@@ -25,6 +25,7 @@ pub type NnlsFit = Fit<NonNegative>;
 /// The [`Estimator`] of [`Nnls`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct NonNegative;
 
 impl Nnls {

@@ -1,14 +1,18 @@
 //! Ordinary and weighted least squares, and the inference that only they allow.
 
 use std::f64::consts::{LN_2, TAU};
+use std::sync::Arc;
 
-use linreg_core::Operand::Plain;
-use linreg_core::{DesignMatrix, Matrix, Result, dot, norm, times_power_of_two};
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{
+    DesignMatrix, Engine, Matrix, Result, Table, WeightKind, dot, norm, times_power_of_two,
+};
 
 use crate::distribution::TestDistribution;
+use crate::inference::Sandwich;
 use crate::job::Job;
-use crate::solve::Metric;
-use crate::{Direct, Estimator, Fit, Model, Predictive, check};
+use crate::solve::{Metric, Solution};
+use crate::{Covariance, Direct, Estimator, Fit, Model, Predictive, check};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -28,17 +32,32 @@ pub type Ols = Model<LeastSquares>;
 ///
 /// Vectors of statistics are in the order of [`coefficients`](Fit::coefficients). One that the
 /// data leave undefined is NaN, and the printed table says why.
-pub type OlsFit = Fit<LeastSquares>;
+pub type OlsFit = Fit<Uncertainty>;
 
 /// The [`Estimator`] of [`Ols`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LeastSquares;
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LeastSquares {
+    pub(crate) covariance: Option<Covariance>,
+}
+
+/// What an [`OlsFit`] has beyond any other [`Fit`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Uncertainty {
+    sandwich: Option<Arc<Sandwich>>,
+}
 
 impl Ols {
     /// Least squares with an intercept.
     pub fn new() -> Self {
-        Self::with(LeastSquares)
+        Self::with(LeastSquares::default())
+    }
+
+    /// Chooses the covariance of the coefficients. By default it is classical, or HC1 under
+    /// [`Weighted::sampling`](crate::Weighted::sampling).
+    pub fn covariance(mut self, covariance: Covariance) -> Self {
+        self.estimator.covariance = Some(covariance);
+        self
     }
 }
 
@@ -49,11 +68,34 @@ impl Default for Ols {
 }
 
 impl Estimator for LeastSquares {
-    type Details = Self;
+    type Details = Uncertainty;
+
+    fn check_size(&self, table: &Table<'_>, _: usize) -> Result<()> {
+        self.covariance.as_ref().map_or(Ok(()), |covariance| covariance.check_length(table.nrows()))
+    }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<OlsFit>> {
-        let fits = job.fits(job.solve(job.least_squares(), &Metric::default())?)?;
-        Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
+        let of_sampling =
+            (job.shape().weight_kind == Some(WeightKind::Sampling)).then_some(&Covariance::Hc1);
+        let robust = self
+            .covariance
+            .as_ref()
+            .or(of_sampling)
+            .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
+        let solution = job.solve(job.least_squares(), &Metric::default())?;
+        let Some(kind) = robust else {
+            return Ok(job
+                .fits(solution)?
+                .into_iter()
+                .map(|fit| fit.of(Uncertainty::default()))
+                .collect());
+        };
+        let fit = |(target, estimate)| {
+            let mut own = Solution { design: solution.design.clone(), estimates: vec![estimate] };
+            let sandwich = Some(Arc::new(Sandwich::of(job, target, &mut own, kind)?));
+            Ok(job.fits(own)?.swap_remove(0).of(Uncertainty { sandwich }))
+        };
+        solution.estimates.iter().cloned().enumerate().map(fit).collect()
     }
 
     fn is_linear(&self) -> bool {
@@ -82,7 +124,7 @@ impl OlsFit {
 
     /// √(RSS / degrees of freedom): the estimate of the noise of a row of weight 1.
     pub fn residual_std_error(&self) -> f64 {
-        self.root_mean_square(self.df_residual())
+        self.root_mean_square(self.df_residual() * self.design().tally.retention())
     }
 
     /// R², adjusted for the degrees of freedom used.
@@ -98,7 +140,7 @@ impl OlsFit {
     /// The Gaussian log-likelihood at the maximum-likelihood [noise](Self::noise_precision).
     /// Precision weights and sigmas add ½Σ ln wₙ.
     pub fn log_likelihood(&self) -> f64 {
-        let n = self.nobs();
+        let n = self.design().tally.observations;
         let misfit = if self.noise_is_known() {
             self.rss()
         } else {
@@ -113,6 +155,11 @@ impl OlsFit {
         2.0 * (self.rank() as f64 - self.log_likelihood())
     }
 
+    /// Schwarz's Bayesian criterion, −2·log-likelihood + rank·ln N.
+    pub fn bic(&self) -> f64 {
+        self.rank() as f64 * self.nobs().ln() - 2.0 * self.log_likelihood()
+    }
+
     /// ln det(ΦᵀWΦ), where Φ includes the intercept's column. −∞ if a column is aliased.
     pub fn log_determinant(&self) -> f64 {
         self.design().log_determinant()
@@ -121,9 +168,11 @@ impl OlsFit {
     /// The standard error of each coefficient.
     pub fn std_errors(&self) -> Vec<f64> {
         let (noise, design) = (self.noise(), self.design());
+        let robust = self.robustly(Sandwich::deviations);
         let error = |index: usize| {
             let length = match self.slope_index(index) {
                 _ if design.aliased[index] => return f64::NAN,
+                _ if let Some(deviations) = &robust => deviations[index],
                 Some(j) => design.factor.variances[j].sqrt(),
                 None => norm(&design.lever).hypot(design.weight.hi.sqrt().recip()),
             };
@@ -142,7 +191,7 @@ impl OlsFit {
     }
 
     /// Two-sided p-values for each coefficient being zero: from Student's t, or from the normal
-    /// distribution under [`Weighted::sigmas`](crate::Weighted::sigmas).
+    /// distribution for classical errors under [`Weighted::sigmas`](crate::Weighted::sigmas).
     pub fn p_values(&self) -> Vec<f64> {
         let distribution = self.distribution();
         self.t_values().into_iter().map(|t| distribution.two_sided_p(t)).collect()
@@ -171,7 +220,8 @@ impl OlsFit {
         if self.slopes().len() > crate::MAX_SHORT_SIDE {
             return Matrix::default();
         }
-        let roots = design.factor.inverse_root.transpose();
+        let (robust, roots) =
+            (self.robustly(Sandwich::among), design.factor.inverse_root.transpose());
         let lever: Vec<f64> = design.lever.iter().map(|entry| -entry).collect();
         let root = |index: usize| self.slope_index(index).map_or(&lever[..], |j| roots.column(j));
         Matrix::from_fn(size, size, |i, j| {
@@ -181,13 +231,17 @@ impl OlsFit {
             let of_mean =
                 if self.slope_index(i.max(j)).is_none() { 1.0 / design.weight.hi } else { 0.0 };
             let exponent = 2 * noise.1 + self.column_exponent(i) + self.column_exponent(j);
-            times_power_of_two(noise.0 * noise.0 * (dot(root(i), root(j)) + of_mean), exponent)
+            let product = robust
+                .as_ref()
+                .map_or_else(|| dot(root(i), root(j)) + of_mean, |robust| robust[(i, j)]);
+            times_power_of_two(noise.0 * noise.0 * product, exponent)
         })
     }
 
-    /// The classical distribution of a new observation at each row of `x`: Student's t, or
+    /// The distribution of a new observation at each row of `x`: Student's t, or
     /// normal under [`Weighted::sigmas`](crate::Weighted::sigmas). Its scale is NaN at a row
-    /// that breaks a dependence among aliased columns, where the data say nothing.
+    /// that breaks a dependence among aliased columns, where the data say nothing. Under a
+    /// robust covariance, the part from the model follows that, and the noise is the average.
     ///
     /// # Errors
     ///
@@ -196,21 +250,16 @@ impl OlsFit {
         /// How many times its own rounding a row may be off a dependence.
         const LENIENCY: f64 = 16.0;
         let (design, (noise, exponent), backend) = (self.design(), self.noise(), self.solver());
-        let unit_noise = Predictive::of_noise(
-            times_power_of_two(noise, exponent - design.root_exponent),
-            self.test_df(),
-            self.design().weight_kind,
-        );
+        let unit_noise =
+            Predictive::of_noise(self.unit_noise(), self.test_df(), self.design().weight_kind);
         let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
         if !design.has_feature_factor() {
             return self
                 .predictives(x.as_view("x")?, unit_noise, 0, |rows| vec![f64::NAN; rows.nrows()]);
         }
-        let root = Matrix::from_fn(slopes + 1, slopes + 1, |i, j| match (i, j) {
-            (0, 0) if self.has_intercept() => design.weight.hi.sqrt().recip(),
-            (1.., 1..) => design.factor.inverse_root[(i - 1, j - 1)],
-            _ => 0.0,
-        });
+        // The rows come centred, so only the first direction moves their level.
+        let mut root = design.directions().map(|entry| entry.hi);
+        (usize::from(self.has_intercept())..root.ncols()).for_each(|k| root[(0, k)] = 0.0);
         let mut defects = Matrix::zeros(slopes + 1, relations.len());
         for (k, relation) in relations.iter().enumerate() {
             defects[(relation.column + 1, k)] = 1.0 / relation.slack;
@@ -222,33 +271,78 @@ impl OlsFit {
         self.predictives(x.as_view("x")?, unit_noise, root.as_slice().len(), |rows| {
             let [lengths, defects] = [&root, &defects]
                 .map(|matrix| backend.product(Plain(rows), Plain(matrix)).row_lengths());
-            lengths
-                .iter()
-                .zip(defects)
-                .map(
-                    |(length, defect)| {
-                        if defect <= LENIENCY * length { scale * length } else { f64::NAN }
-                    },
+            let robust = self.sandwich().map(|sandwich| {
+                sandwich.deviations(
+                    &backend.product(Transposed(&root), Transposed(rows)),
+                    self.engine(),
                 )
-                .collect()
+            });
+            let spreads = robust.as_ref().unwrap_or(&lengths);
+            let scale = |i: usize| {
+                if defects[i] <= LENIENCY * lengths[i] { scale * spreads[i] } else { f64::NAN }
+            };
+            (0..lengths.len()).map(scale).collect()
         })
     }
 
-    fn test_df(&self) -> f64 {
-        if self.noise_is_known() { f64::INFINITY } else { self.df_residual() }
+    pub(crate) fn sandwich(&self) -> Option<&Sandwich> {
+        self.estimator.sandwich.as_deref()
+    }
+
+    /// What the robust covariance, if there is one, makes of the coefficients.
+    fn robustly<T>(&self, make: impl Fn(&Sandwich, &Matrix, &Engine) -> T) -> Option<T> {
+        let sandwich = self.sandwich().filter(|_| self.design().has_feature_factor())?;
+        let (directions, first) = (self.design().directions(), usize::from(!self.has_intercept()));
+        let combinations =
+            Matrix::from_fn(directions.ncols(), self.coefficients().len(), |k, j| {
+                directions[(first + j, k)].hi
+            });
+        Some(make(sandwich, &combinations, self.engine()))
+    }
+
+    /// The degrees of freedom of tests and intervals: [`df_residual`](Self::df_residual), or the
+    /// number of clusters less 1, or infinity for classical errors with known noise.
+    pub fn test_df(&self) -> f64 {
+        let classical = if self.noise_is_known() { f64::INFINITY } else { self.df_residual() };
+        self.sandwich().map_or(classical, |sandwich| sandwich.df)
     }
 
     fn distribution(&self) -> TestDistribution {
         TestDistribution::new(self.test_df())
     }
 
-    /// The noise of a row of scaled weight 1, as a number and a power of two, so that no
-    /// intermediate result overflows.
+    /// What multiplies a length to give a standard error, as a number and a power of two, so that
+    /// no intermediate result overflows.
     fn noise(&self) -> (f64, i32) {
         match self.df_residual() {
-            _ if self.noise_is_known() => (1.0, self.design().root_exponent),
+            _ if self.sandwich().is_some() => (1.0, -self.estimate.exponent),
+            _ if self.noise_is_known() => {
+                (self.design().tally.retention().sqrt(), self.design().root_exponent)
+            }
             0.0 => (f64::NAN, 0),
             df => (self.estimate.rss.sqrt() / df.sqrt(), -self.estimate.exponent),
+        }
+    }
+
+    /// The same, in the units of the scaled residuals.
+    pub(crate) fn scaled_noise(&self) -> f64 {
+        let (noise, exponent) = self.noise();
+        times_power_of_two(noise, exponent + self.estimate.exponent)
+    }
+
+    /// The noise of a new row of weight 1. Sampling weights say nothing of a row's noise.
+    fn unit_noise(&self) -> f64 {
+        let design = self.design();
+        match design.weight_kind {
+            Some(WeightKind::Sigmas) => 1.0,
+            Some(WeightKind::Sampling) => {
+                self.residual_std_error()
+                    * times_power_of_two(
+                        (self.nobs() / design.weight.hi).sqrt(),
+                        design.root_exponent,
+                    )
+            }
+            _ => self.residual_std_error(),
         }
     }
 
@@ -256,7 +350,22 @@ impl OlsFit {
         coefficient.checked_sub(usize::from(self.has_intercept()))
     }
 
-    fn column_exponent(&self, coefficient: usize) -> i32 {
+    pub(crate) fn column_exponent(&self, coefficient: usize) -> i32 {
         self.slope_index(coefficient).map_or(0, |j| self.design().exponents[j])
+    }
+}
+
+#[cfg(feature = "serde")]
+impl crate::Savable for Uncertainty {
+    const KIND: &'static str = "OlsFit";
+
+    fn is_consistent(fit: &OlsFit) -> bool {
+        let design = fit.design();
+        if !design.has_feature_factor() {
+            return design.rank < design.means.len() && !design.aliased.contains(&false);
+        }
+        let size = design.kept().count() + usize::from(fit.has_intercept());
+        design.lever.len() == design.means.len()
+            && fit.sandwich().is_none_or(|sandwich| sandwich.meat.shape() == (size, size))
     }
 }

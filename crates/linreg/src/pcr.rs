@@ -31,9 +31,11 @@ pub struct LeadingComponents {
 
 /// What a [`PcrFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Components(Arc<Decomposition>);
 
 #[derive(Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Decomposition {
     /// Scaled like the root of the weights, and by 2 to the power `exponent` besides.
     values: Vec<f64>,
@@ -184,5 +186,14 @@ impl PcrFit {
             .iter()
             .map(|value| 1.0 / (1.0 + (lambda.sqrt() / value).powi(2)))
             .collect())
+    }
+}
+
+#[cfg(feature = "serde")]
+impl crate::Savable for Components {
+    const KIND: &'static str = "PcrFit";
+
+    fn is_consistent(fit: &PcrFit) -> bool {
+        crate::saving::are_exponents([&fit.estimator.0.exponent])
     }
 }

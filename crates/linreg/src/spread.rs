@@ -8,6 +8,7 @@ use linreg_core::{Backend, Matrix};
 /// It acts on rows `f` of a one and then the centred features: the covariance of two such
 /// combinations is the inner product of their images Ψ.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Spread {
     /// Ψ = f·W.
     Dense(Matrix),
@@ -16,6 +17,7 @@ pub(crate) enum Spread {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LowRank {
     pub loadings: Loadings,
     /// Orthonormal columns, and the scale along each.
@@ -30,6 +32,7 @@ pub(crate) struct LowRank {
 /// `L`, where the prior's covariance is a multiple of `LLᵀ`. Its rows are the ones and the
 /// features, and a zero row is a coefficient that the prior does not cover or fixes.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Loadings {
     Diagonal(Vec<f64>),
     Full(Matrix),

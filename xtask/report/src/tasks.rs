@@ -43,9 +43,9 @@ pub fn measure(text: &str, quick: bool, peers: &mut Peers) -> Result<Vec<Timing>
             task.shapes.iter().filter(|(nrows, ncols)| !quick || nrows * ncols <= QUICK_CELLS)
         {
             let data = (task.data)(nrows, ncols);
-            let ours = [task.contender(&data)];
-            let (seconds, peer) =
-                (race(&ours, ROUNDS, budget)[0], peers.time(task.name, &data, budget)?);
+            let ours = task.contenders(&data);
+            let seconds = race(&ours, ROUNDS, budget);
+            let peer = if ours.len() == 1 { peers.time(task.name, &data, budget)? } else { None };
             let objective = peer.as_ref().and_then(|peer| peer.coefficients.as_ref()?.first());
             timings.push(Timing {
                 task: task.name,
@@ -53,10 +53,10 @@ pub fn measure(text: &str, quick: bool, peers: &mut Peers) -> Result<Vec<Timing>
                 nrows,
                 ncols,
                 target: task.target,
-                seconds,
+                seconds: seconds[0],
                 peer_excess: objective
                     .and_then(|theirs| Some(theirs / (ours[0].run)()?.first()? - 1.0)),
-                peer_seconds: peer.and_then(|peer| peer.seconds),
+                peer_seconds: seconds.get(1).copied().unwrap_or(peer.and_then(|peer| peer.seconds)),
             });
         }
     }
@@ -75,6 +75,6 @@ pub fn section(timings: &[Timing]) -> Section {
         row(format!("{}, {}×{}", timing.task, timing.nrows, timing.ncols), cells)
     });
     Section::new("Other tasks")
-        .paragraphs(["On the default backend. With --peers, each peer runs just after ours. The excess is how much higher its objective is, as a share of ours."])
+        .paragraphs(["On the default backend. With --peers, each peer runs just after ours. The excess is how much higher its objective, or its standard error, is, as a share of ours."])
         .table(["", "ours, ms", "peer", "ms", "ratio", "excess"], rows)
 }

@@ -6,6 +6,7 @@ use crate::{Error, Result};
 /// What a row's weight means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum WeightKind {
     /// See [`Weighted::precision`].
     Precision,
@@ -13,12 +14,14 @@ pub enum WeightKind {
     Counts,
     /// See [`Weighted::sigmas`].
     Sigmas,
+    /// See [`Weighted::sampling`].
+    Sampling,
 }
 
 impl WeightKind {
     pub(crate) fn argument(self) -> &'static str {
         match self {
-            Self::Precision => "weights",
+            Self::Precision | Self::Sampling => "weights",
             Self::Counts => "counts",
             Self::Sigmas => "sigmas",
         }
@@ -68,6 +71,16 @@ impl<'a> Weighted<'a> {
         sigmas: &'a (impl DesignMatrix<B> + ?Sized),
     ) -> Self {
         Self::new(y, WeightKind::Sigmas, sigmas)
+    }
+
+    /// Survey weights: row n stands for wₙ members of a population, but is one observation.
+    /// Least squares then gives HC1 errors unless others are asked for. That needs the rows, so
+    /// summaries, windows and posteriors refuse these weights.
+    pub fn sampling<A, B>(
+        y: &'a (impl DesignMatrix<A> + ?Sized),
+        weights: &'a (impl DesignMatrix<B> + ?Sized),
+    ) -> Self {
+        Self::new(y, WeightKind::Sampling, weights)
     }
 
     fn new<A, B>(

@@ -9,6 +9,7 @@ use crate::{Dd, InstructionSet, MatrixView, Number};
 
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Affine {
     /// Multiplies first.
     pub scale: f64,

@@ -25,10 +25,12 @@ pub fn tally(block: &Block, kind: Option<WeightKind>) -> Tally {
         let (observations, log_precision) = match kind {
             None => (rows as f64, 0.0),
             Some(WeightKind::Counts) => (sum(weights), 0.0),
-            Some(WeightKind::Precision) => (rows as f64, sum_of_logs(weights)),
+            Some(WeightKind::Precision | WeightKind::Sampling) => {
+                (rows as f64, sum_of_logs(weights))
+            }
             Some(WeightKind::Sigmas) => (rows as f64, -2.0 * sum_of_logs(weights)),
         };
-        Tally { rows, observations, log_precision }
+        Tally { rows, observations, log_precision, effective: None }
     })
 }
 

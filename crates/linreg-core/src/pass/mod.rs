@@ -38,6 +38,7 @@ pub enum Summation<'a> {
 /// The error in vᵀGw is then at most about
 /// `products`·N(v)N(w) + `energy`·E(v)E(w) + `values`·(N(v)E(w) + E(v)N(w)).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rounding {
     /// From summing products of the columns as they are.
     pub products: f64,
@@ -47,8 +48,16 @@ pub struct Rounding {
     pub values: f64,
 }
 
+impl Rounding {
+    /// What a plain pass over many rows of this width has.
+    pub fn of_plain_sums(width: usize) -> Self {
+        Self { products: gram::typical_units(width) * crate::ROUNDING_UNIT, ..Self::default() }
+    }
+}
+
 /// `AᵀA` for some rows `A`.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CrossProducts {
     width: usize,
     /// The upper triangle, column by column.
@@ -67,6 +76,10 @@ impl CrossProducts {
     /// The number of columns of `A`.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    pub(crate) fn all(&self) -> &[Dd] {
+        &self.sums
     }
 
     /// The products of column `j` with columns `0..=j`.

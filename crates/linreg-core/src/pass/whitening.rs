@@ -13,10 +13,10 @@ use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
 /// A unit upper triangle that makes features nearly orthogonal, and targets nearly residuals.
 #[derive(Clone, Debug)]
 pub struct Whitening {
-    pub(super) unit: Matrix,
+    pub(crate) unit: Matrix,
     pub(super) strips: Strips,
     /// The columns before the targets.
-    leading: usize,
+    pub(crate) leading: usize,
 }
 
 impl Whitening {
@@ -50,7 +50,11 @@ impl Whitening {
                 (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
             );
         }
-        Some(Self { strips: Strips::new(&unit), unit, leading })
+        Some(Self::of(unit, leading))
+    }
+
+    pub(crate) fn of(unit: Matrix, leading: usize) -> Self {
+        Self { strips: Strips::new(&unit), unit, leading }
     }
 
     /// Turns the products of whitened columns into those of the original ones.

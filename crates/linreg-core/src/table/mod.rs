@@ -15,6 +15,7 @@ use crate::{
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Missing {
     /// Fail, and say where it is.
     #[default]
@@ -25,6 +26,7 @@ pub enum Missing {
 
 /// What the rows add up to, apart from their values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tally {
     /// Rows with a positive weight and no missing value.
     pub rows: usize,
@@ -32,10 +34,36 @@ pub struct Tally {
     pub observations: f64,
     /// Σ ln wₙ, for weights that are precisions or sigmas.
     pub log_precision: f64,
+    /// Once rows have been partly forgotten, each counts in those two by what is left of it, d.
+    /// This is then the effective number of observations, (Σd)²/Σd².
+    pub effective: Option<f64>,
+}
+
+impl Tally {
+    /// The number of observations that degrees of freedom are counted from.
+    pub fn effective(&self) -> f64 {
+        self.effective.unwrap_or(self.observations)
+    }
+
+    /// Σd²/Σd: what is left of a typical row.
+    pub fn retention(&self) -> f64 {
+        self.effective.map_or(1.0, |effective| self.observations / effective)
+    }
 }
 
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
+        if self.effective.or(other.effective).is_some() {
+            let total = self.observations + other.observations;
+            let part = |tally: &Self| {
+                if tally.observations > 0.0 {
+                    (tally.observations / total).powi(2) / tally.effective()
+                } else {
+                    0.0
+                }
+            };
+            self.effective = Some(1.0 / (part(self) + part(&other)));
+        }
         self.rows += other.rows;
         self.observations += other.observations;
         self.log_precision += other.log_precision;
@@ -44,6 +72,7 @@ impl AddAssign for Tally {
 
 /// What is known of a table without reading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shape {
     /// The number of rows, usable or not.
     pub nrows: usize,
@@ -168,7 +197,12 @@ impl<'a> Table<'a> {
 
     /// The same table with one of its targets.
     pub fn with_target(self, target: usize) -> Self {
-        Self { targets: &self.targets[target..=target], ..self }
+        self.with_some_targets(target..target + 1)
+    }
+
+    /// The same table with a run of its targets.
+    pub fn with_some_targets(self, targets: Range<usize>) -> Self {
+        Self { targets: &self.targets[targets], ..self }
     }
 
     /// The same table with other precisions: one for each row of the caller's data.

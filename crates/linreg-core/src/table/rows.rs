@@ -12,13 +12,14 @@ use crate::{
 
 /// A copy of some usable rows, with one target.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rows {
     /// The rows of `x`, one after another.
     pub x: Vec<f64>,
     /// The target.
     pub y: Vec<f64>,
     /// Sigmas or else precisions.
-    weights: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
     has_sigmas: bool,
     /// Whether `x` holds the functions of a basis, whose inputs were not all numbers to copy.
     is_expanded: bool,

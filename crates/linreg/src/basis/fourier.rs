@@ -23,6 +23,7 @@ use crate::check;
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fourier {
     period: f64,
     harmonics: usize,

@@ -21,9 +21,10 @@ impl Values {
 
 /// Increasing knots, of which the first and the last count degree + 1 times.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Knots {
     pub at: Vec<f64>,
-    degree: usize,
+    pub degree: usize,
 }
 
 impl Knots {

@@ -25,6 +25,7 @@ pub type Sigmoid = Local<true>;
 
 /// What [`Gaussian`] and [`Sigmoid`] have in common.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Local<const IS_SIGMOID: bool> {
     count: usize,
     width: Option<f64>,
@@ -32,6 +33,7 @@ pub struct Local<const IS_SIGMOID: bool> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Centres {
     Given(Vec<f64>),
     ToLearn,
@@ -97,6 +99,7 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
                 Ok(Some(Arc::new(Self { centres: Centres::Over(data.ranges()?), ..*self })))
             }
             Centres::Given(centres) => {
+                check::length("centres", centres.len(), self.count, "one for each function")?;
                 match centres.iter().position(|centre| !centre.is_finite()) {
                     Some(row) => Err(Error::NotFinite {
                         argument: "centres",

@@ -22,10 +22,12 @@ use super::Run;
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Polynomial {
     degree: usize,
     has_interactions: bool,
     /// Listed once the number of inputs is known, if there are products of several.
+    #[cfg_attr(feature = "serde", serde(skip))]
     monomials: Vec<Monomial>,
 }
 

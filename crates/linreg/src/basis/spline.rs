@@ -27,19 +27,20 @@ use crate::check;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Spline {
     degree: usize,
     is_natural: bool,
     count: usize,
     placing: Placing,
     outside: Outside,
-    /// The number of functions that are left out at the start.
-    skipped: usize,
+    keeps_first: bool,
     /// For each input, once it is learnt.
     knots: Vec<Arc<Knots>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Placing {
     Quantiles,
     Even,
@@ -49,6 +50,7 @@ enum Placing {
 /// What a [`Spline`] does beyond its first and last knots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Outside {
     /// It goes straight on.
     #[default]
@@ -70,7 +72,7 @@ impl Spline {
             count: knots,
             placing: Placing::Quantiles,
             outside: Outside::Linear,
-            skipped: 1,
+            keeps_first: false,
             knots: Vec::new(),
         }
     }
@@ -103,7 +105,7 @@ impl Spline {
 
     /// Keeps the first function too, for a model with no intercept.
     pub fn with_constant(self) -> Self {
-        Self { skipped: 0, ..self }
+        Self { keeps_first: true, ..self }
     }
 
     /// The knots of an input column, in the [basis of a fit](crate::Fit::basis).
@@ -111,9 +113,18 @@ impl Spline {
         self.knots.get(input).map(|knots| &knots.at[..])
     }
 
+    /// The number of functions that are left out at the start.
+    fn skipped(&self) -> usize {
+        usize::from(!self.keeps_first)
+    }
+
     /// With two knots, a natural spline is a line.
     fn piece_degree(&self) -> usize {
-        if self.is_natural && self.count == 2 { 1 } else { self.degree }
+        match (self.is_natural, self.count) {
+            (true, 2) => 1,
+            (true, _) => 3,
+            _ => self.degree,
+        }
     }
 
     /// The values that it takes.
@@ -163,7 +174,7 @@ impl Spline {
                 .for_each(|(value, beyond)| *value = 0.0 * beyond);
         }
 
-        let wanted = run.functions.start + self.skipped..run.functions.end + self.skipped;
+        let wanted = run.functions.start + self.skipped()..run.functions.end + self.skipped();
         let splines =
             wanted.start..knots.count().min(wanted.end + 2 * usize::from(self.is_natural));
         knots.evaluate(
@@ -198,12 +209,12 @@ impl Basis for Spline {
         } else {
             self.count.saturating_add(self.degree.min(MAX_DEGREE)).saturating_sub(1)
         };
-        inputs.saturating_mul(all.saturating_sub(self.skipped))
+        inputs.saturating_mul(all.saturating_sub(self.skipped()))
     }
 
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
         let count = self.width(1);
-        format!("spline{}({})", function % count + self.skipped, input_name(function / count))
+        format!("spline{}({})", function % count + self.skipped(), input_name(function / count))
     }
 
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
@@ -214,18 +225,23 @@ impl Basis for Spline {
             2..=crate::MAX_COEFFICIENTS,
             "counting the two at the ends",
         )?;
-        if self.knots.len() == data.inputs() {
+        let is_learnt = |knots: &Arc<Knots>| {
+            (knots.at.len(), knots.degree) == (self.count, self.piece_degree())
+        };
+        if self.knots.len() == data.inputs() && self.knots.iter().all(is_learnt) {
             return Ok(None);
         }
         let on = |at| Knots::new(at, self.piece_degree()).map(Arc::new);
         let knots = match &self.placing {
-            Placing::Given(at) => Ok(vec![on(at.clone())?; data.inputs()]),
+            Placing::Given(at) if at.len() == self.count => {
+                Ok(vec![on(at.clone())?; data.inputs()])
+            }
             Placing::Even => data
                 .ranges()?
                 .into_iter()
                 .map(|(least, most)| on(knots::interpolate(&[least, most], self.count)))
                 .collect(),
-            Placing::Quantiles => {
+            _ => {
                 let (ranges, x) = (data.ranges()?.into_iter().enumerate().collect(), data.rows()?);
                 let place =
                     |(input, range)| on(knots::quantiles(&x.column(input), range, self.count));

@@ -10,6 +10,7 @@ use crate::{MAX_SHORT_SIDE, check};
 /// A Gaussian prior on the coefficients. The default is isotropic, with the α that maximises the
 /// evidence.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Prior {
     pub(super) shape: Shape,
     /// Set if the evidence chose it, to whether it is on standardised slopes.
@@ -17,6 +18,7 @@ pub struct Prior {
 }
 
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Shape {
     #[default]
     ByEvidence,
@@ -28,6 +30,7 @@ pub(super) enum Shape {
 }
 
 #[derive(Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct General {
     pub mean: Vec<f64>,
     /// The lower triangular `L` with `LLᵀ` the covariance.
@@ -148,9 +151,11 @@ impl General {
 
 /// What is known of the noise precision β. By default it maximises the evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Noise(pub(crate) NoiseKind);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum NoiseKind {
     #[default]
     ByEvidence,
@@ -204,6 +209,7 @@ impl Noise {
 
 /// The prior and the noise of a [`Bayesian`](crate::Bayesian) model.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Assumptions {
     pub(super) prior: Prior,
     pub(super) noise: Noise,

@@ -192,7 +192,10 @@ fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
         )
     };
     let (mine, theirs) = (summary(first), summary(model));
-    if mine.0 != theirs.0
+    // A posterior from a summary has no hash.
+    let differ = |a: u64, b: u64| a != b && a != 0 && b != 0;
+    if differ(mine.0.0, theirs.0.0)
+        || mine.0.1 != theirs.0.1
         || mine.1.iter().zip(theirs.1).any(|(a, b)| (a - b).abs() > 1e-9 * a.abs())
     {
         Some("it was not fitted to the same targets and weights as models[0], in the same order")

@@ -13,6 +13,7 @@ use crate::spread::{Loadings, LowRank, Spread};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct ScaledPrior {
     pub loadings: Loadings,
     pub mean: Vec<f64>,

@@ -23,6 +23,7 @@ pub(super) struct Inference<'a> {
 
 /// The prior and the noise, with nothing left to choose.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Settled {
     /// In the caller's terms.
     pub stated: Prior,

@@ -14,6 +14,7 @@ use crate::solve::{Direction, Explicit, Intercept, sweep, tolerance};
 /// The columns are the ones, the features and the target. With a free intercept they are
 /// centred, so that it drops out; the ones count only if the prior covers the intercept.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Likelihood {
     pub moments: Moments,
     /// The cross-products, if the rows were summed.
@@ -22,6 +23,7 @@ pub(super) struct Likelihood {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Moments {
     pub intercept: Intercept,
     pub exponents: Vec<i32>,
@@ -34,6 +36,7 @@ pub(super) struct Moments {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Sums {
     pub products: Matrix<Dd>,
     /// The norms that `rounding` is relative to.
@@ -43,6 +46,7 @@ pub(super) struct Sums {
 
 /// RSS(θ) = `floor` + ‖`target` − `rows`·θ‖², with independent rows.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Root {
     pub rows: Matrix,
     pub target: Vec<f64>,

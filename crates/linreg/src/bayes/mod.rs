@@ -17,6 +17,8 @@ mod observations;
 mod posterior;
 mod prediction;
 mod sampling;
+#[cfg(feature = "serde")]
+mod saved;
 mod spectrum;
 
 use linreg_core::{Result, Table};
@@ -101,7 +103,7 @@ impl Bayesian {
     pub fn start(&self, ncols: usize) -> Result<Posterior> {
         self.estimator.check()?;
         let (options, features) = self.options.without_rows(ncols)?;
-        Posterior::infer(options, ncols, self.estimator.clone(), Observations::none(features))
+        Posterior::infer(options, self.estimator.clone(), Observations::none(features))
     }
 }
 
@@ -125,7 +127,7 @@ impl Estimator for Assumptions {
             }
         };
         seen.into_iter()
-            .map(|seen| Posterior::infer(job.options.clone(), job.inputs, self.clone(), seen))
+            .map(|seen| Posterior::infer(job.options.clone(), self.clone(), seen))
             .collect()
     }
 

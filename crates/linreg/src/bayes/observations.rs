@@ -9,6 +9,7 @@ use crate::solve::{Summary, merged_shape};
 use crate::{limits, solve};
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Observations {
     pub held: Held,
     pub shape: Shape,
@@ -18,6 +19,7 @@ pub(super) struct Observations {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) enum Held {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.
@@ -64,6 +66,7 @@ impl Observations {
 
     /// One for each target of a table that follows `earlier` rows.
     pub fn of(table: &Table<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
+        crate::pieces::refuse_sampling(table.weight_kind())?;
         let (targets, fingerprint) = (0..table.targets(), |k| table.fingerprint(k, earlier));
         if solve::is_wide(table.nrows(), table.features()) {
             let (checked, shape) = (Transposed::new(table)?, Shape { targets: 1, ..table.shape() });
@@ -81,6 +84,14 @@ impl Observations {
         Ok(targets
             .map(|k| Self { fingerprint: fingerprint(k), ..Self::of_summary(&all, k) })
             .collect())
+    }
+
+    fn fingerprint_with(&self, later: u64) -> u64 {
+        if self.fingerprint == 0 && self.shape.nrows > 0 {
+            0
+        } else {
+            self.fingerprint.wrapping_add(later)
+        }
     }
 
     pub fn has_sigmas(&self) -> bool {
@@ -101,7 +112,7 @@ impl Observations {
         limits::check(self.tally.rows.saturating_add(table.nrows()), features, true, 1)?;
         let more = match Self::of(table, &reading.engine, nrows) {
             Err(Error::NoUsableRows { .. }) => {
-                let fingerprint = self.fingerprint.wrapping_add(table.fingerprint(0, nrows));
+                let fingerprint = self.fingerprint_with(table.fingerprint(0, nrows));
                 let shape = Shape { nrows: nrows + table.nrows(), ..self.shape };
                 return Ok(Self { shape, fingerprint, ..self.clone() });
             }
@@ -120,11 +131,11 @@ impl Observations {
                 summaries
                     .into_iter()
                     .flatten()
-                    .reduce(|a, b| a.merged(&b))
+                    .reduce(|a, b| a.merged(&b, &reading.engine))
                     .map_or(Held::Nothing, Held::Summary)
             }
         };
-        let fingerprint = self.fingerprint.wrapping_add(more.fingerprint);
+        let fingerprint = self.fingerprint_with(more.fingerprint);
         Ok(Self { held, shape: merged_shape(self.shape, more.shape), tally, fingerprint })
     }
 }

@@ -26,12 +26,14 @@ pub type Posterior = Fit<Belief>;
 
 /// What a [`Posterior`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Belief(pub(super) Arc<State>);
 
 #[derive(Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct State {
-    options: Options,
-    assumptions: Assumptions,
+    pub options: Options,
+    pub assumptions: Assumptions,
     pub seen: Observations,
     pub likelihood: Likelihood,
     pub settled: Settled,
@@ -42,6 +44,7 @@ pub(super) struct State {
 /// The log evidence, as the sum of how well the model fits and what its freedom costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct EvidenceParts {
     /// The log evidence itself.
     pub total: f64,
@@ -66,7 +69,6 @@ impl State {
 impl Posterior {
     pub(super) fn infer(
         options: Options,
-        inputs: usize,
         assumptions: Assumptions,
         seen: Observations,
     ) -> Result<Self> {
@@ -94,14 +96,7 @@ impl Posterior {
             });
         }
 
-        let common = |factor| {
-            Common::new(
-                options.reading.clone(),
-                options.names.clone(),
-                inputs,
-                design(&seen, &likelihood, factor),
-            )
-        };
+        let common = |factor| Common::new(options.clone(), design(&seen, &likelihood, factor));
         let common = match conditional.conditioning {
             Conditioning::Factor(factor) => common(factor),
             Conditioning::Number(known) => {
@@ -139,12 +134,9 @@ impl Posterior {
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
         let (table, state) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.state());
-        let seen = state.seen.and(&table, &state.options.reading)?;
-        let mut options = state.options.clone();
-        if options.reading.columns.is_none() {
-            options.reading = options.reading.for_columns(&table.x());
-        }
-        *self = Self::infer(options, table.x().ncols(), state.assumptions.clone(), seen)?;
+        let seen = state.seen.and(&table, &self.options().reading)?;
+        let options = self.options().adopting_columns(&table.x());
+        *self = Self::infer(options, state.assumptions.clone(), seen)?;
         Ok(())
     }
 

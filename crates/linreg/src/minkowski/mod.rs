@@ -38,6 +38,7 @@ pub struct PowerLoss(f64);
 
 /// What a [`MinkowskiFit`] has beyond any other [`Fit`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PowerOptimum {
     q: f64,
     loss: f64,

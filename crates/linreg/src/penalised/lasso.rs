@@ -33,19 +33,25 @@ pub type ElasticNetFit = Fit<Shrunk<Mixed>>;
 /// The [`Norm`] of [`Lasso`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct L1;
 
 /// The [`Norm`] of [`ElasticNet`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Mixed(f64);
 
 impl Norm for L1 {
+    const FIT: &'static str = "LassoFit";
+
     fn l1_ratio(&self) -> Option<f64> {
         Some(1.0)
     }
 }
 
 impl Norm for Mixed {
+    const FIT: &'static str = "ElasticNetFit";
+
     fn l1_ratio(&self) -> Option<f64> {
         Some(self.0)
     }

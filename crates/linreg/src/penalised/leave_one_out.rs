@@ -80,7 +80,7 @@ struct Sums {
 
 impl Ridges<'_> {
     fn left_out(&self, target: usize, lambda: f64) -> Result<LeftOut> {
-        let table = self.job.rows("leave-one-out")?.with_target(target);
+        let table = self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target);
         if self.job.wide_rows().is_some() {
             let spectral = self.spectral()?;
             let is_enough = spectral.condition_number(lambda) < 1e5 || !self.can_solve_directly();
@@ -167,7 +167,10 @@ impl Ridges<'_> {
         );
         projection.extended = false;
         projection.run(
-            (&self.job.rows("leave-one-out")?.with_target(target), engine),
+            (
+                &self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target),
+                engine,
+            ),
             lambdas.len() * (3 + count / 4),
             |part: &mut Vec<Sums>, scores| {
                 part.resize(lambdas.len(), Sums::default());

@@ -23,6 +23,7 @@ use crate::{Curve, Estimator, Fit, Folds, Model, check};
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Penalty {
     /// λ.
     pub lambda: f64,
@@ -62,6 +63,10 @@ impl Penalty {
 
 /// The shape of a penalty: [`L2`], [`L1`] or [`Mixed`].
 pub trait Norm: Clone + Debug + Send + Sync {
+    /// The name of its fit.
+    #[doc(hidden)]
+    const FIT: &'static str;
+
     /// The share of the penalty that is L1, or `None` for ridge.
     #[doc(hidden)]
     fn l1_ratio(&self) -> Option<f64>;
@@ -93,6 +98,7 @@ enum Criterion {
 
 /// What a penalised [`Fit`] has beyond any other.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shrunk<N> {
     norm: N,
     penalty: Penalty,
@@ -253,5 +259,21 @@ impl<N: Norm> Fit<Shrunk<N>> {
 
     pub(crate) fn ratio(&self) -> Option<f64> {
         self.estimator.norm.l1_ratio()
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<N: Norm + serde::Serialize + serde::de::DeserializeOwned> crate::Savable for Shrunk<N> {
+    const KIND: &'static str = N::FIT;
+
+    fn is_consistent(fit: &Fit<Self>) -> bool {
+        fit.curve().is_none_or(|curve| {
+            !curve.lambdas.is_empty() && curve.lambdas.len() == curve.scores.len()
+        }) && fit
+            .estimator
+            .penalty
+            .factors
+            .as_ref()
+            .is_none_or(|factors| factors.len() == fit.slopes().len())
     }
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use linreg_core::{DesignMatrix, Matrix, Result, Target};
 
 use super::{Norm, Penalised, Shrunk};
-use crate::{Fit, Model};
+use crate::job::Job;
+use crate::{Fit, Model, SufficientStats};
 
 /// A fit for each λ. It is indexed and iterated like a slice of them.
 #[derive(Clone, Debug)]
-pub struct Path<N>(Vec<Fit<Shrunk<N>>>);
+pub struct Path<N>(pub(crate) Vec<Fit<Shrunk<N>>>);
 
 impl<N: Norm> Model<Penalised<N>> {
     /// The fit at each λ of `among()`, in its order, or under `auto()` on a grid from no slopes
@@ -34,23 +35,34 @@ impl<N: Norm> Model<Penalised<N>> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Path<N>> {
-        self.with_job((x.as_view("x")?, y.observed()?), |job| {
-            let family = self.estimator.family(job)?;
-            let (lambdas, reduced) =
-                (self.estimator.lambdas(&*family, 0, false)?, family.reduced()?);
-            let common = job.common(reduced.moments.design(reduced.route));
-            let fit = |(estimate, &lambda)| {
-                Ok(Fit::new(Arc::clone(&common), estimate)?
-                    .of(self.estimator.details(lambda, None)))
-            };
-            family
-                .path(0, &lambdas, true)?
-                .into_iter()
-                .zip(&lambdas)
-                .map(fit)
-                .collect::<Result<_>>()
-                .map(Path)
-        })
+        self.with_job((x.as_view("x")?, y.observed()?), |job| self.estimator.path(job))
+    }
+
+    /// The same from a summary, for its first target.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_stats`](Self::fit_stats).
+    pub fn path_stats(&self, stats: &SufficientStats) -> Result<Path<N>> {
+        self.with_summary(stats, |job| self.estimator.path(job))
+    }
+}
+
+impl<N: Norm> Penalised<N> {
+    fn path(&self, job: &Job<'_>) -> Result<Path<N>> {
+        let family = self.family(job)?;
+        let (lambdas, reduced) = (self.lambdas(&*family, 0, false)?, family.reduced()?);
+        let common = job.common(reduced.moments.design(reduced.route));
+        let fit = |(estimate, &lambda)| {
+            Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.details(lambda, None)))
+        };
+        family
+            .path(0, &lambdas, true)?
+            .into_iter()
+            .zip(&lambdas)
+            .map(fit)
+            .collect::<Result<_>>()
+            .map(Path)
     }
 }
 
@@ -62,7 +74,9 @@ impl<N> Path<N> {
 
     /// The slopes, with a column for each λ.
     pub fn slopes(&self) -> Matrix {
-        Matrix::from_fn(self[0].slopes().len(), self.len(), |j, l| self[l].slopes()[j])
+        Matrix::from_fn(self[0].slopes().len(), self.len(), |j, l| {
+            self[l].slopes().get(j).copied().unwrap_or(f64::NAN)
+        })
     }
 }
 

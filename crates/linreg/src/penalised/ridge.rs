@@ -34,9 +34,12 @@ pub type RidgeFit = Fit<Shrunk<L2>>;
 /// The [`Norm`] of [`Ridge`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct L2;
 
 impl Norm for L2 {
+    const FIT: &'static str = "RidgeFit";
+
     fn l1_ratio(&self) -> Option<f64> {
         None
     }
@@ -156,13 +159,13 @@ impl<'a> Ridges<'a> {
             let (mut rss, dof) = spectral.misfit(target, spectral.shares(lambda));
             // Near a perfect fit, N − dof is the sum of what is left, and their difference is noise.
             let left: f64 = spectral.shares(lambda).map(|(_, left)| left).sum();
-            let mut left = (moments.tally.observations - (dof + left).round()) + left;
+            let mut left = (moments.tally.effective() - (dof + left).round()) + left;
             if spectral.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
                 let estimate = self.directly(target, lambda)?;
-                (rss, left) = (estimate.rss, moments.tally.observations - estimate.dof);
+                (rss, left) = (estimate.rss, moments.tally.effective() - estimate.dof);
             }
             let exponent = moments.exponents[moments.shape.features + target];
-            Ok(generalized(rss / moments.weight.hi, left / moments.tally.observations, exponent))
+            Ok(generalized(rss / moments.weight.hi, left / moments.tally.effective(), exponent))
         };
         lambdas.iter().map(score).collect()
     }

@@ -9,6 +9,7 @@ use crate::kernel::Kernel;
 /// The fitted rows. Everything is multiplied by the roots of their weights, which makes the
 /// noise equal in all of them.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Points {
     x: Vec<f64>,
     pub roots: Vec<f64>,
@@ -17,7 +18,8 @@ pub(super) struct Points {
     centre: f64,
     tally: Tally,
     has_constant: bool,
-    backend: Backend,
+    #[cfg_attr(feature = "serde", serde(skip, default = "crate::backend::preferred"))]
+    pub backend: Backend,
 }
 
 impl Points {
@@ -35,6 +37,13 @@ impl Points {
         let centre = if has_constant { rows.y[0] + gaps.sum::<f64>() } else { 0.0 };
         let targets = rows.y.iter().zip(&roots).map(|(y, root)| root * (y - centre)).collect();
         Self { x: rows.x, roots, targets, centre, tally, has_constant, backend }
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn has_width(&self, columns: usize) -> bool {
+        columns > 0
+            && self.targets.len() == self.len()
+            && self.len().checked_mul(columns) == Some(self.x.len())
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +94,8 @@ pub(super) struct Marginal<K> {
     pub kernel: K,
     pub noise_variance: f64,
     /// The share by which the diagonal of `K` is raised.
-    jitter: f64,
+    /// The variance and the jitter that the factor has.
+    pub factored: (f64, f64),
     pub factor: Tiled,
     /// The posterior mean of the constant, and C⁻¹ times the targets less it.
     pub level: f64,
@@ -145,7 +155,7 @@ impl<K: Kernel> Marginal<K> {
         log_evidence.is_finite().then(|| Self {
             kernel,
             noise_variance,
-            jitter,
+            factored: (noise_variance, jitter),
             factor,
             level: points.centre + along * level_scale,
             duals: solved.column(0).to_vec(),
@@ -177,7 +187,7 @@ impl<K: Kernel> Marginal<K> {
                         - entry;
                     if i == j {
                         sums[count] += weight * self.noise_variance / 2.0;
-                        weight *= (1.0 + self.jitter) / 2.0;
+                        weight *= (1.0 + self.factored.1) / 2.0;
                     }
                     weight *= points.roots[i] * points.roots[j];
                     self.kernel.differentiate(row, across, &mut derivatives);

@@ -1,6 +1,8 @@
 //! Gaussian-process regression, after Bishop's section 6.4.
 
 mod marginal;
+#[cfg(feature = "serde")]
+mod saved;
 mod tuning;
 
 use std::fmt;
@@ -116,6 +118,7 @@ impl<K: Kernel> GaussianProcess<K> {
         }
         limits::check_result(x.nrows(), x.ncols())?;
         table.check_integers()?;
+        crate::pieces::refuse_sampling(table.weight_kind())?;
         self.noise.check()?;
         for (row, value) in self.kernel.parameters().into_iter().enumerate() {
             check::positive("", value).map_err(|_| Error::BadEntry {

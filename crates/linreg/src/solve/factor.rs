@@ -8,7 +8,8 @@ use super::{Factoring, rank};
 use crate::Method;
 
 /// `A = RᵀR` and `A⁻¹ = V = WWᵀ`, over the kept columns. `W` is zero at the others.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Factor {
     /// `R`, triangular in the order of elimination.
     pub root: Matrix,

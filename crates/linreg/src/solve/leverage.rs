@@ -9,6 +9,10 @@ use super::{Design, Estimate, Intercept, Metric, Objective, Solution, Summary};
 use crate::Route;
 
 impl Design {
+    pub fn has_intercept(&self) -> bool {
+        self.objective.intercept != Intercept::Absent
+    }
+
     /// The share of the means that the intercept takes up.
     pub fn absorbed(&self) -> Dd {
         self.objective.centring(self.weight, self.root_exponent).absorbed
@@ -27,7 +31,7 @@ impl Design {
     /// How each whitened coordinate moves the intercept, in row 0, and the slopes.
     pub fn directions(&self) -> Matrix<Dd> {
         let (absorbed, kept) = (self.absorbed(), self.kept().collect::<Vec<_>>());
-        let first = usize::from(self.objective.intercept != Intercept::Absent);
+        let first = usize::from(self.has_intercept());
         let mut directions = Matrix::zeros(self.means.len() + 1, first + kept.len());
         if first == 1 {
             directions[(0, 0)] = (absorbed / self.weight).sqrt();
@@ -122,7 +126,7 @@ pub(crate) fn copies(kind: Option<WeightKind>, root: f64, root_exponent: i32) ->
 }
 
 /// Below this, 1 − leverage has lost too many digits in `f64`.
-const NEAR_ONE: f64 = 1e-2;
+pub(crate) const NEAR_ONE: f64 = 1e-2;
 
 /// What is left of a row by a fit to all rows, in its scaled units.
 #[derive(Clone, Copy, Debug)]
@@ -131,6 +135,7 @@ pub(crate) struct Remainder {
     pub root: f64,
     /// Times `root`.
     pub residual: f64,
+    pub leverage: f64,
     /// 1 − leverage, or NaN if the row alone determines part of the fit.
     pub complement: f64,
 }
@@ -148,11 +153,12 @@ pub(crate) fn remainders(
         (table, engine),
         10,
         |part: &mut Vec<Remainder>, scores| {
-            let (_, complements) = design.leverages(scores, engine.isa);
+            let (leverages, complements) = design.leverages(scores, engine.isa);
             let residuals = scores.values.column(scores.values.ncols() - 1);
             part.extend((0..residuals.len()).map(|i| Remainder {
                 root: scores.roots[i],
                 residual: residuals[i],
+                leverage: leverages[i].min(1.0),
                 complement: if complements[i] > least { complements[i] } else { f64::NAN },
             }));
         },

@@ -15,6 +15,7 @@ mod primal;
 mod rank;
 mod routes;
 mod solution;
+mod stream;
 mod summary;
 
 use linreg_core::{Dd, Engine, Error, Result, Shape, Summation, Table, exponent_of};
@@ -25,22 +26,25 @@ use self::dependence::Dependence;
 pub(crate) use self::dual::PRIMAL_IS_AFFORDABLE;
 pub(crate) use self::equations::{Explicit, tolerance};
 pub(crate) use self::factor::Factor;
-pub(crate) use self::leverage::{copies, remainders};
+pub(crate) use self::leverage::{NEAR_ONE, Remainder, copies, remainders};
 pub(crate) use self::metric::{Metric, Size, floor_unitless};
 pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;
 pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
+pub(crate) use self::stream::Recipe;
 pub(crate) use self::summary::{Summary, merged_shape};
 use crate::{Method, Route};
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Objective {
     pub lambda: f64,
     pub intercept: Intercept,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Intercept {
     Free,
     Penalised,

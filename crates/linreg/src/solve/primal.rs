@@ -23,6 +23,8 @@ pub(super) struct Primal<'a> {
     goal: Goal<'a>,
     stats: &'a SufficientStats,
     features: usize,
+    /// Of the sums.
+    pub rounding: Rounding,
     centring: Centring,
     /// Σw times the share of the means that the intercept leaves in the equations.
     uncentred: Dd,
@@ -69,6 +71,7 @@ impl<'a> Primal<'a> {
             goal,
             stats,
             features,
+            rounding: stats.products.rounding,
             centring,
             uncentred,
             exponents,
@@ -109,14 +112,14 @@ impl<'a> Primal<'a> {
     ) -> Option<(Attempt, Errors)> {
         let rounding = match factoring {
             Factoring::Backend(Method::Cholesky, _) => self.rounding_in_f64(),
-            _ => self.stats.products.rounding,
+            _ => self.rounding,
         };
         Some(self.assess(factor::solve(self, factoring, self.goal.engine)?, false, rounding, other))
     }
 
     /// A pass allows for the rounding of a factorization in `f64`, but a merge does not.
     fn rounding_in_f64(&self) -> Rounding {
-        let rounding = self.stats.products.rounding;
+        let rounding = self.rounding;
         Rounding { products: rounding.products.max(16.0 * ROUNDING_UNIT), ..rounding }
     }
 
@@ -167,12 +170,11 @@ impl<'a> Primal<'a> {
             .zip(&self.norms)
             .map(|(variance, norm)| variance * norm * norm)
             .sum();
-        let table = table
-            .filter(|_| self.stats.products.rounding.products * magnification > NEAR_THE_LIMIT);
+        let table = table.filter(|_| self.rounding.products * magnification > NEAR_THE_LIMIT);
         if let Some(table) = table {
             self.refine(table, &mut solved)?;
         }
-        Ok(self.assess(solved, table.is_some(), self.stats.products.rounding, None).0)
+        Ok(self.assess(solved, table.is_some(), self.rounding, None).0)
     }
 
     fn refine(&self, table: &Table<'_>, solved: &mut Solved) -> Result<()> {

@@ -4,11 +4,11 @@ use linreg_core::{Engine, Frame, Result, SufficientStats, Summation, Table, Whit
 
 use super::dependence::Dependence;
 use super::primal::Primal;
-use super::{Attempt, Factoring, Intercept, Metric, Objective, Problem, Solution, solve_by};
+use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Problem, Solution, solve_by};
 use crate::{Method, Route};
 
 /// The next pass to make.
-enum Pass {
+pub(super) enum Pass {
     Plain(Frame),
     Whitened(Frame, Whitening),
     Extended(Frame),
@@ -72,7 +72,7 @@ fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
                 return Ok((SufficientStats::of(table, frame, Summation::Extended, engine)?, None));
             }
         };
-        pass = match judge(problem, &stats, 1.0) {
+        pass = match judge(problem.goal(), &stats, 1.0) {
             Verdict::Enough(attempt) => return Ok((stats, Some(attempt))),
             Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
             _ => Pass::Extended(stats.centred_frame()),
@@ -86,7 +86,7 @@ fn route_of(stats: &SufficientStats) -> Route {
 }
 
 #[expect(clippy::large_enum_variant, reason = "it is matched at once, never stored")]
-enum Verdict {
+pub(super) enum Verdict {
     Enough(Attempt),
     Needs(Pass),
     /// The sums say too little about the design to tell.
@@ -94,7 +94,7 @@ enum Verdict {
 }
 
 /// Judges plain or whitened sums, allowing errors `leniency` times those promised.
-fn judge(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
+pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
     let independent = Dependence::default();
     let factoring = match route_of(stats) {
         Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
@@ -102,7 +102,7 @@ fn judge(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdic
     };
     let typical = Whitening::typical_rounding(stats.products.width());
     let Some((attempt, if_whitened)) =
-        Primal::new(problem.goal(), stats).attempt_beside(factoring, Some(typical))
+        Primal::new(goal, stats).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
@@ -113,8 +113,8 @@ fn judge(problem: Problem<'_>, stats: &SufficientStats, leniency: f64) -> Verdic
         return Verdict::Enough(attempt);
     }
     let worthwhile = if_whitened.excess() <= leniency * leniency;
-    let whitening = worthwhile
-        .then(|| Whitening::new(&stats.products, problem.table.targets(), problem.engine));
+    let whitening =
+        worthwhile.then(|| Whitening::new(&stats.products, goal.shape.targets, goal.engine));
     Verdict::Needs(match whitening.flatten() {
         Some(whitening) => Pass::Whitened(stats.frame.clone(), whitening),
         None => Pass::Extended(stats.centred_frame()),
@@ -139,7 +139,7 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);
     let sample = Problem { table, objective: Objective { lambda, ..problem.objective }, ..problem };
     let stats = SufficientStats::of(table, frame.clone(), Summation::Plain, problem.engine).ok()?;
-    match judge(sample, &stats, LENIENCY) {
+    match judge(sample.goal(), &stats, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
         Verdict::Enough(_) => Some(Pass::Plain(stats.centred_frame())),
         Verdict::Unresolved => {

@@ -17,7 +17,8 @@ pub(crate) struct Solution {
 }
 
 /// What does not depend on the target.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Design {
     pub objective: Objective,
     pub route: Route,
@@ -68,6 +69,7 @@ impl Design {
 
 /// The fit of one target.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Estimate {
     pub exponent: i32,
     pub slopes: Vec<Dd>,
@@ -203,14 +205,17 @@ impl Estimate {
     }
 
     /// The intercept, if there is one, and the slopes, in raw units.
-    pub fn coefficients(&self, design: &Design) -> Result<Vec<f64>> {
+    pub fn raw<'a>(&'a self, design: &'a Design) -> impl Iterator<Item = Dd> {
         let intercept =
             (design.objective.intercept != Intercept::Absent).then_some((&self.intercept, &0));
         let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&design.exponents));
+        scaled.map(|(value, exponent)| value.times_power_of_two(exponent - self.exponent))
+    }
+
+    /// The same, rounded.
+    pub fn coefficients(&self, design: &Design) -> Result<Vec<f64>> {
         // Adding zero turns −0 into 0.
-        let raw: Vec<f64> = scaled
-            .map(|(value, exponent)| times_power_of_two(value.hi, exponent - self.exponent) + 0.0)
-            .collect();
+        let raw: Vec<f64> = self.raw(design).map(|value| value.hi + 0.0).collect();
         let first_slope = raw.len() - self.slopes.len();
         let vanished =
             |j: usize| raw[first_slope + j].abs() < f64::MIN_POSITIVE && self.slopes[j] != Dd::ZERO;

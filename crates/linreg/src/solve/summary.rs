@@ -12,12 +12,15 @@ use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Solution, ra
 use crate::{Method, Route};
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Summary {
     pub stats: SufficientStats,
     pub shape: Shape,
     pub route: Route,
     /// Its rounding, in a form that stays small however later rows change the conditioning.
     lasting: Rounding,
+    /// The same in the form of a single pass, which is mostly the sharper.
+    direct: Rounding,
 }
 
 impl Summary {
@@ -27,18 +30,28 @@ impl Summary {
             Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
             _ => stats.products.rounding,
         };
-        Ok(Self { stats, shape: table.shape(), route, lasting })
+        Ok(Self::new(stats, table.shape(), route, lasting))
+    }
+
+    pub(super) fn new(
+        stats: SufficientStats,
+        shape: Shape,
+        route: Route,
+        lasting: Rounding,
+    ) -> Self {
+        Self { direct: stats.products.rounding, stats, shape, route, lasting }
+    }
+
+    /// Of sums in double-double.
+    pub fn exact(stats: SufficientStats, shape: Shape) -> Self {
+        let lasting = stats.products.rounding;
+        Self::new(stats, shape, Route::Extended, lasting)
     }
 
     /// In double-double, whatever the data need.
     pub fn extended(table: &Table<'_>, engine: &Engine) -> Result<Self> {
         let stats = SufficientStats::of(table, Frame::guess(table)?, Summation::Extended, engine)?;
-        Ok(Self {
-            lasting: stats.products.rounding,
-            stats,
-            shape: table.shape(),
-            route: Route::Extended,
-        })
+        Ok(Self::exact(stats, table.shape()))
     }
 
     pub fn with_target(&self, target: usize) -> Self {
@@ -46,16 +59,43 @@ impl Summary {
         Self { stats, shape: Shape { targets: 1, ..self.shape }, ..*self }
     }
 
-    pub fn merged(&self, other: &Self) -> Self {
-        let stats = self.stats.merged(&other.stats, [self.lasting, other.lasting]);
+    pub fn merged(&self, other: &Self, engine: &Engine) -> Self {
+        let stats = self.stats.merged(&other.stats, [self.lasting, other.lasting], engine.isa);
         let is_weaker = self.route == Route::Extended || other.route == Route::Plain;
         let route = if is_weaker { other.route } else { self.route };
-        Self {
-            lasting: stats.products.rounding,
-            stats,
-            shape: merged_shape(self.shape, other.shape),
-            route,
+        let (lasting, direct) = (stats.products.rounding, self.direct_with(other, &stats));
+        Self { stats, shape: merged_shape(self.shape, other.shape), route, lasting, direct }
+    }
+
+    /// Each part's error is relative to its own norms, which are a share of the `total`'s.
+    fn direct_with(&self, other: &Self, total: &SufficientStats) -> Rounding {
+        let mut direct =
+            Rounding { energy: self.direct.energy.max(other.direct.energy), ..Rounding::default() };
+        for j in 0..total.products.width() {
+            let [mine, theirs] = [self, other].map(|part| part.stats.share_of(total, j));
+            direct.products =
+                direct.products.max(mine * self.direct.products + theirs * other.direct.products);
+            direct.values = direct
+                .values
+                .max(mine * self.direct.values.powi(2) + theirs * other.direct.values.powi(2));
         }
+        Rounding {
+            products: direct.products.hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
+            values: direct.values.sqrt(),
+            ..direct
+        }
+    }
+
+    fn primal<'a>(
+        &'a self,
+        objective: Objective,
+        metric: &'a Metric,
+        engine: &'a Engine,
+    ) -> Primal<'a> {
+        let mut primal =
+            Primal::new(Goal { shape: self.shape, objective, metric, engine }, &self.stats);
+        primal.rounding = self.direct;
+        primal
     }
 
     /// With the `table` that was summed, the worst designs can also be refined on its rows.
@@ -66,30 +106,35 @@ impl Summary {
         engine: &Engine,
         table: Option<&Table<'_>>,
     ) -> Result<Solution> {
-        let primal =
-            Primal::new(Goal { shape: self.shape, objective, metric, engine }, &self.stats);
-        let independent = Dependence::default();
+        let (mut primal, independent) =
+            (self.primal(objective, metric, engine), Dependence::default());
         let rounded = (self.route == Route::Plain)
             .then(|| primal.attempt(Factoring::Backend(Method::Cholesky, &independent)));
-        Ok(match rounded.flatten().filter(Attempt::is_enough) {
-            Some(attempt) => attempt,
-            None => primal.last_attempt(table)?,
+        let mut attempt = rounded
+            .flatten()
+            .filter(Attempt::is_enough)
+            .map_or_else(|| primal.last_attempt(table), Ok)?;
+        if !attempt.is_enough() && self.lasting != self.direct {
+            primal.rounding = self.lasting;
+            attempt = std::cmp::min_by(attempt, primal.last_attempt(table)?, |a, b| {
+                a.errors.excess().total_cmp(&b.errors.excess())
+            });
         }
-        .by(self.route))
+        Ok(attempt.by(self.route))
     }
 
     /// The factor of least squares, and the error of what it stands for, relative to the norms.
     pub fn factor(&self, intercept: Intercept, engine: &Engine) -> (Solved, f64) {
         let (objective, metric) = (Objective { lambda: 0.0, intercept }, &Metric::default());
-        let primal =
-            Primal::new(Goal { shape: self.shape, objective, metric, engine }, &self.stats);
+        let primal = self.primal(objective, metric, engine);
         let independent = Dependence::default();
         let rounded = (self.route == Route::Plain).then(|| {
             factor::solve(&primal, Factoring::Backend(Method::Cholesky, &independent), engine)
         });
         let solved = rounded.flatten().filter(|solved| primal.vouches_for(solved));
-        let Rounding { products, energy, values } = self.stats.products.rounding;
-        let noise = products + energy + 2.0 * values + 8.0 * ROUNDING_UNIT;
+        let [direct, lasting] = [self.direct, self.lasting]
+            .map(|Rounding { products, energy, values }| products + energy + 2.0 * values);
+        let noise = direct.min(lasting) + 8.0 * ROUNDING_UNIT;
         (solved.unwrap_or_else(|| rank::sweep(&primal, engine.isa)), noise)
     }
 }

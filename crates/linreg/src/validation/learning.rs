@@ -50,7 +50,7 @@ impl<E: Estimator> Model<E> {
             let test = job
                 .options
                 .reading
-                .table_of_width(x_test, job.inputs)?
+                .table_of_width(x_test, job.options.inputs)?
                 .with_targets(y_test, &[0])?;
             limits::check(test.nrows(), test.features(), true, 1)?;
             test.check_integers()?;
@@ -64,7 +64,7 @@ impl<E: Estimator> Model<E> {
                 } else {
                     let summary =
                         match (Summary::of(&table.slice(summed..size), engine), so_far.take()) {
-                            (Ok(more), Some(earlier)) => earlier.merged(&more),
+                            (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
                             (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
                             (more, _) => more?,
                         };

@@ -7,7 +7,7 @@ mod held_out;
 mod learning;
 mod score;
 
-use linreg_core::{DesignMatrix, Frame, Result, Table, Target, map_if_worthwhile};
+use linreg_core::{DesignMatrix, Engine, Frame, Result, Table, Target, map_if_worthwhile};
 
 pub use self::bias_variance::{BiasVariance, KnownTruth};
 pub use self::bootstrap::Bootstrap;
@@ -78,7 +78,8 @@ pub(crate) fn map_folds<T: Send>(
         summaries =
             each.into_iter().collect::<Result<_>>().map_err(|error| first_fault(table, error))?;
     }
-    let (before, after) = (running(summaries.iter()), running(summaries.iter().rev()));
+    let (before, after) =
+        (running(summaries.iter(), engine), running(summaries.iter().rev(), engine));
 
     let fold = |k: usize| {
         let held_out = match summaries.get(k) {
@@ -94,7 +95,7 @@ pub(crate) fn map_folds<T: Send>(
             .filter(|_| !folds.is_forward())
             .map(|count| &after[count]);
         let training = match (k.checked_sub(1).map(|last| &before[last]), later) {
-            (Some(earlier), Some(later)) => &earlier.merged(later),
+            (Some(earlier), Some(later)) => &earlier.merged(later, engine),
             (Some(only), None) | (None, Some(only)) => only,
             (None, None) => unreachable!("there are at least two parts"),
         };
@@ -105,10 +106,12 @@ pub(crate) fn map_folds<T: Send>(
 }
 
 /// The first summary, the first two merged, and so on.
-fn running<'a>(summaries: impl Iterator<Item = &'a Summary>) -> Vec<Summary> {
+fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) -> Vec<Summary> {
     let mut merged: Vec<Summary> = Vec::new();
     for summary in summaries {
-        merged.push(merged.last().map_or_else(|| summary.clone(), |last| last.merged(summary)));
+        merged.push(
+            merged.last().map_or_else(|| summary.clone(), |last| last.merged(summary, engine)),
+        );
     }
     merged
 }

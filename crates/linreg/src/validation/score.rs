@@ -8,6 +8,7 @@ use crate::display::number;
 /// A cross-validated mean squared error, weighted if the targets are.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Score {
     /// Over all held-out rows: the mean of the folds' errors, each by its total weight.
     pub error: f64,
@@ -58,6 +59,7 @@ impl Score {
 
 /// The cross-validated error at each λ that was tried. Printing it gives a table.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Curve {
     pub(crate) lambdas: Vec<f64>,
     pub(crate) scores: Vec<Score>,

@@ -16,6 +16,7 @@ use self::term::{Coding, Part};
 
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Column {
     /// As in [`NamedColumns`](crate::NamedColumns) or [`Model::names`](crate::Model::names).
     Name(String),
@@ -63,15 +64,18 @@ impl From<usize> for Column {
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Terms {
     requests: Vec<Request>,
     references: Vec<(Column, String)>,
     known: Vec<Known>,
+    #[cfg_attr(feature = "serde", serde(skip))]
     learnt: Option<Arc<Layout>>,
 }
 
 /// Levels that need not be learnt.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Known {
     column: Column,
     levels: Vec<String>,
@@ -80,15 +84,17 @@ struct Known {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Request {
     Main(Column, Kind),
     Interaction(Vec<Column>),
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Kind {
     Linear,
-    Curve(Arc<dyn Basis>),
+    Curve(#[cfg_attr(feature = "serde", serde(with = "crate::saving::basis"))] Arc<dyn Basis>),
     Categorical,
     Indicators,
 }

@@ -1,0 +1,70 @@
+//! Least squares on a window that moves over the rows.
+//!
+//! No row is ever subtracted, because one outlier that left would take every digit with it. A
+//! window is instead the merge of a run that ends at its last row and one that starts at its
+//! first, all in double-double.
+
+mod fitter;
+mod lanes;
+mod rolling;
+mod running;
+mod state;
+
+pub use self::rolling::{MOST_TARGETS, Records, roll};
+pub use self::running::Running;
+use crate::{Dd, InstructionSet, Result, Shape, SufficientStats};
+
+/// Which rows a window holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Span {
+    /// So many, at least one, ending with the newest.
+    Last(usize),
+    /// All, and each new row multiplies the weights of those before it by this factor.
+    Fading(f64),
+}
+
+/// All that is fixed about a moving fit.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    /// Of the table, or of one row.
+    pub shape: Shape,
+    /// Which rows.
+    pub span: Span,
+    /// Whether there is an intercept.
+    pub has_intercept: bool,
+    /// There is no fit before so many rows have come, usable or not.
+    pub warm_up: usize,
+    /// Nor of a window with fewer usable rows, which must be at least one.
+    pub min_rows: usize,
+    /// The root of each weight is multiplied by 2 to this power.
+    pub root_exponent: i32,
+    /// What to compute with.
+    pub isa: InstructionSet,
+}
+
+impl Setup {
+    fn width(&self) -> usize {
+        self.shape.features + self.shape.targets
+    }
+
+    /// Whether a window has a fit, once so many rows have `come`.
+    #[inline(always)]
+    fn is_ready(&self, come: u64, usable: f64, weight: f64) -> bool {
+        // Forgetting can leave nothing of the rows before a long gap.
+        come >= self.warm_up as u64 && usable >= self.min_rows as f64 && weight > 1e-290
+    }
+}
+
+/// The fit of one target, in raw units.
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// The intercept, if there is one, and the slopes.
+    pub coefficients: Vec<Dd>,
+    /// One for each of those.
+    pub std_errors: Vec<f64>,
+    /// R².
+    pub r_squared: f64,
+}
+
+/// Fits each target of a window whose columns may be aliased.
+pub type Solve<'a> = &'a (dyn Fn(SufficientStats) -> Result<Vec<Line>> + Sync);

@@ -1,0 +1,297 @@
+//! Wald tests of linear restrictions on the coefficients.
+
+use std::fmt::{self, Display, Formatter};
+
+use linreg_core::{
+    Dd, DesignMatrix, Error, Matrix, Result, Solve, Sweep, Target, dot, exponent_of,
+};
+
+use crate::display::number;
+use crate::{OlsFit, check, distribution, limits};
+
+/// The result of a test. Its numbers are NaN if the data leave it undefined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Test {
+    statistic: f64,
+    df: (f64, f64),
+    is_chi_squared: bool,
+}
+
+impl Test {
+    pub(super) fn f(statistic: f64, numerator: f64, denominator: f64) -> Self {
+        Self { statistic, df: (numerator, denominator), is_chi_squared: false }
+    }
+
+    pub(super) fn chi_squared(statistic: f64, df: f64) -> Self {
+        Self { statistic, df: (df, f64::INFINITY), is_chi_squared: true }
+    }
+
+    /// F, or χ² for the Breusch–Pagan test.
+    pub fn statistic(&self) -> f64 {
+        self.statistic
+    }
+
+    /// The probability of a statistic at least so large, if the hypothesis holds.
+    pub fn p_value(&self) -> f64 {
+        distribution::f_tail(
+            self.statistic / if self.is_chi_squared { self.df.0 } else { 1.0 },
+            self.df,
+        )
+    }
+
+    /// The number of restrictions, and the degrees of freedom of the noise. The second is infinite
+    /// for χ², and if the noise is known.
+    pub fn degrees_of_freedom(&self) -> (f64, f64) {
+        self.df
+    }
+}
+
+impl Display for Test {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.is_chi_squared {
+            true => write!(f, "χ²({})", self.df.0)?,
+            false => write!(f, "F({}, {})", self.df.0, (self.df.1 * 100.0).round() / 100.0)?,
+        }
+        write!(f, " = {}, p = {}", number(self.statistic, 5), number(self.p_value(), 3))
+    }
+}
+
+/// Says that a combination of the scaled intercept and slopes has this value.
+pub(super) struct Restriction {
+    terms: Vec<(usize, Dd)>,
+    value: Dd,
+}
+
+impl Restriction {
+    /// That slope `j` is zero.
+    pub fn zero(j: usize) -> Self {
+        Self { terms: vec![(j + 1, Dd::ONE)], value: Dd::ZERO }
+    }
+}
+
+impl OlsFit {
+    /// Tests whether the coefficients of these names are all zero.
+    ///
+    /// ```
+    /// let fit = linreg::Ols::new().fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 5.0, 4.0])?;
+    /// assert!((fit.wald(&["x1"])?.p_value() - fit.p_values()[1]).abs() < 1e-12);
+    /// # Ok::<(), linreg::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no name, or one is unknown, repeated or aliased.
+    pub fn wald(&self, names: &[impl AsRef<str>]) -> Result<Test> {
+        let restriction = |name: &str| match self.names().iter().position(|known| known == name) {
+            Some(index) => Ok(Restriction {
+                terms: vec![(index + usize::from(!self.has_intercept()), Dd::ONE)],
+                value: Dd::ZERO,
+            }),
+            None => Err(Error::Unknown {
+                what: "coefficient",
+                name: format!("{name:?}"),
+                known: check::list(self.names()),
+            }),
+        };
+        self.checked_test(
+            &names.iter().map(|name| restriction(name.as_ref())).collect::<Result<Vec<_>>>()?,
+        )
+    }
+
+    /// Tests whether `restrictions`·coefficients = `values`. The matrix has a row for each
+    /// restriction and a column for each coefficient, the intercept first.
+    ///
+    /// # Errors
+    ///
+    /// If either has the wrong shape or a number that is not finite, or if a restriction follows
+    /// from the others, or bears on what aliased columns leave undetermined.
+    pub fn wald_linear<A, B>(
+        &self,
+        restrictions: &(impl DesignMatrix<A> + ?Sized),
+        values: &(impl DesignMatrix<B> + ?Sized),
+    ) -> Result<Test> {
+        let (matrix, values) =
+            (restrictions.as_view("restrictions")?, values.observed()?.single()?.y());
+        check::length(
+            "a row of restrictions",
+            matrix.ncols(),
+            self.coefficients().len(),
+            "one for each coefficient",
+        )?;
+        check::length("values", values.nrows(), matrix.nrows(), "one for each restriction")?;
+        check::count(
+            "the number of restrictions",
+            matrix.nrows(),
+            1..=matrix.ncols(),
+            "the number of coefficients",
+        )?;
+        let finite =
+            |argument, cells: linreg_core::MatrixView<'_>, row: usize, column: usize| match cells
+                .get(row, column)
+                .unwrap_or(f64::NAN)
+            {
+                value if value.is_finite() => Ok(value),
+                value => Err(Error::NotFinite { argument, row, column, value }),
+            };
+        let restriction = |row: usize| {
+            let mut terms = Vec::new();
+            for index in 0..matrix.ncols() {
+                terms.push((index, finite("restrictions", matrix, row, index)?));
+            }
+            terms.retain(|&(_, weight)| weight != 0.0);
+            let largest = terms
+                .iter()
+                .map(|&(index, weight)| exponent_of(weight) + self.column_exponent(index))
+                .max()
+                .unwrap_or(0);
+            let scaled = |(index, weight): (usize, f64)| {
+                (
+                    index + usize::from(!self.has_intercept()),
+                    Dd::from(weight).times_power_of_two(self.column_exponent(index) - largest),
+                )
+            };
+            let value = Dd::from(finite("values", values, row, 0)?)
+                .times_power_of_two(self.estimate.exponent - largest);
+            Ok(Restriction { terms: terms.into_iter().map(scaled).collect(), value })
+        };
+        self.checked_test(&(0..matrix.nrows()).map(restriction).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The overall F test: are all the slopes zero?
+    pub fn overall_f_test(&self) -> Test {
+        let (design, count) = (self.design(), self.design().rank as f64);
+        if self.sandwich().is_none() {
+            return self.gain_test(self.estimate.total - self.estimate.rss, count);
+        }
+        let undefined = Test::f(f64::NAN, count, self.test_df());
+        if !design.has_feature_factor() || count == 0.0 {
+            return undefined;
+        }
+        // With aliased columns, what can be tested is each kept slope with its share of theirs.
+        let mut restrictions: Vec<Restriction> =
+            (0..self.slopes().len()).map(Restriction::zero).collect();
+        for relation in &design.dependence.relations {
+            relation
+                .terms
+                .iter()
+                .for_each(|&(k, share)| restrictions[k].terms.push((relation.column + 1, share)));
+        }
+        let kept = restrictions
+            .into_iter()
+            .zip(&design.factor.variances)
+            .filter(|(_, variance)| **variance > 0.0);
+        let restrictions: Vec<Restriction> = kept.map(|(restriction, _)| restriction).collect();
+        self.test(&restrictions).unwrap_or(undefined)
+    }
+
+    /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.
+    pub(super) fn gain_test(&self, gain: f64, count: f64) -> Test {
+        let statistic = if count > 0.0 {
+            gain.max(0.0) / count / self.scaled_noise().powi(2)
+        } else {
+            f64::NAN
+        };
+        Test::f(statistic, count, self.test_df())
+    }
+
+    pub(super) fn checked_test(&self, restrictions: &[Restriction]) -> Result<Test> {
+        check::count(
+            "the number of restrictions",
+            restrictions.len(),
+            1..=self.coefficients().len(),
+            "the number of coefficients",
+        )?;
+        match restrictions.iter().position(|restriction| !self.is_determined(restriction)) {
+            Some(index) => Err(Error::Untestable {
+                index,
+                reason: "it bears on aliased coefficients, which the data do not determine",
+            }),
+            None => self.test(restrictions),
+        }
+    }
+
+    /// Whether the combination is the same for all coefficients that fit alike.
+    fn is_determined(&self, restriction: &Restriction) -> bool {
+        let design = self.design();
+        let mut weights = vec![Dd::ZERO; design.means.len() + 1];
+        restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
+        design.has_feature_factor()
+            && design.dependence.relations.iter().all(|relation| {
+                let of_intercept = if design.aliased[0] && self.has_intercept() {
+                    weights[0] * relation.defect(&design.means)
+                } else {
+                    Dd::ZERO
+                };
+                let size: f64 = relation
+                    .terms
+                    .iter()
+                    .map(|&(k, share)| (share * weights[k + 1]).hi.abs())
+                    .sum();
+                (relation.defect(&weights[1..]) - of_intercept).hi.abs()
+                    <= 1e-7 * (size + of_intercept.hi.abs())
+            })
+    }
+
+    /// Makes the restrictions orthonormal in whitened coordinates, in double-double, so that what is
+    /// left to invert is as well conditioned as the noise.
+    fn test(&self, restrictions: &[Restriction]) -> Result<Test> {
+        let (engine, directions, count) =
+            (self.engine(), self.design().directions().transpose(), restrictions.len());
+        let size = directions.nrows();
+        limits::check_result(count, 2 * (count + size))?;
+        let mut whitened = Matrix::<Dd>::zeros(size + 1, count);
+        for (k, Restriction { terms, value }) in restrictions.iter().enumerate() {
+            let (combination, gap) = whitened.column_mut(k).split_at_mut(size);
+            gap[0] = -*value;
+            for &(j, weight) in terms {
+                engine.isa.add_multiple(combination, weight, directions.column(j));
+                gap[0] += weight
+                    * j.checked_sub(1).map_or(self.estimate.intercept, |j| self.estimate.slopes[j]);
+            }
+        }
+        let (rows, mut all) = (whitened.transpose(), Matrix::zeros(count, count + size + 1));
+        all.as_mut_slice()[count * count..].copy_from_slice(rows.as_slice());
+        for (k, i) in (0..count)
+            .flat_map(|k| (0..size).map(move |i| (k, i)))
+            .filter(|&(k, i)| rows[(k, i)] != Dd::ZERO)
+        {
+            engine.isa.add_multiple(&mut all.column_mut(k)[..=k], rows[(k, i)], rows.column(i));
+        }
+
+        let squares: Vec<f64> = (0..count).map(|k| all[(k, k)].hi).collect();
+        let (mut sweep, mut orthonormal, mut gaps) =
+            (Sweep::new(all, engine.isa), Matrix::zeros(size, count), Matrix::zeros(count, 1));
+        for (index, squares) in squares.into_iter().enumerate() {
+            if sweep.residual(index).hi <= 1e-28 * squares {
+                return Err(Error::Untestable {
+                    index,
+                    reason: "it is empty, or a combination of those before it",
+                });
+            }
+            let row = sweep.keep(index);
+            orthonormal
+                .column_mut(index)
+                .iter_mut()
+                .zip(&row[count..])
+                .for_each(|(out, entry)| *out = entry.hi);
+            gaps[(index, 0)] = row[count + size].hi;
+        }
+        let Some(sandwich) = self.sandwich() else {
+            return Ok(self.gain_test(dot(gaps.as_slice(), gaps.as_slice()), count as f64));
+        };
+
+        // Few clusters, for one, cannot show the spread in every direction.
+        let covariance = sandwich.among(&orthonormal, engine);
+        let largest = (0..count).map(|k| covariance[(k, k)]).sum::<f64>();
+        let root = (largest > 0.0).then(|| engine.backend.cholesky(covariance)).flatten();
+        let root = root.filter(|root| {
+            linreg_core::norm(engine.backend.invert_triangle(root).as_slice()).powi(2) * largest
+                < 1e13
+        });
+        let statistic = root.map_or(f64::NAN, |root| {
+            engine.backend.solve_triangle(&root, Solve::Transposed, &mut gaps);
+            dot(gaps.as_slice(), gaps.as_slice()) / count as f64
+        });
+        Ok(Test::f(statistic, count as f64, self.test_df()))
+    }
+}

@@ -1,0 +1,14 @@
+//! What least squares offers beyond classical standard errors.
+
+mod covariance;
+mod hypothesis;
+mod influence;
+mod nested;
+mod sandwich;
+mod table;
+
+pub use self::covariance::{Clusters, Covariance};
+pub use self::hypothesis::Test;
+pub use self::influence::Influence;
+pub(crate) use self::sandwich::Sandwich;
+pub use self::table::CoefficientTable;

@@ -1,0 +1,380 @@
+//! Robust covariances.
+//!
+//! In whitened coordinates the bread of the sandwich is the identity, so only the meat is summed,
+//! and its rounding is not magnified by the conditioning of the design.
+
+use foldhash::HashMap;
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{
+    Dd, Engine, Error, Matrix, Projection, Result, Scores, Table, WeightKind, dot, norm,
+};
+
+use super::{Clusters, Covariance};
+use crate::job::Job;
+use crate::keys::Groups;
+use crate::solve::{Design, Metric, NEAR_ONE, Solution, Summary};
+use crate::{Route, check, limits};
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Sandwich {
+    /// In words.
+    pub kind: String,
+    /// The covariance of the whitened coefficients.
+    pub meat: Matrix,
+    pub df: f64,
+    /// Rows whose noise cannot be estimated, with their whitened coordinates.
+    pub lone_rows: Vec<(usize, Vec<f64>)>,
+}
+
+impl Sandwich {
+    /// The covariance of one target's fit, which may be solved again more carefully.
+    pub fn of(
+        job: &Job<'_>,
+        target: usize,
+        solution: &mut Solution,
+        kind: &Covariance,
+    ) -> Result<Self> {
+        let (table, engine) = (&job.rows("a robust covariance")?.with_target(target), job.engine());
+        let (sandwich, needs_care) = Sums::new(table, engine, solution).sandwich(kind)?;
+        if !needs_care || solution.design.route == Route::Extended {
+            return Ok(sandwich);
+        }
+        *solution = Summary::extended(table, engine)?.solve(
+            job.least_squares(),
+            &Metric::default(),
+            engine,
+            Some(table),
+        )?;
+        Ok(Sums::new(table, engine, solution).sandwich(kind)?.0)
+    }
+
+    /// The covariances among some whitened combinations, a column each.
+    pub fn among(&self, combinations: &Matrix, engine: &Engine) -> Matrix {
+        let spread = engine.backend.product(Plain(&self.meat), Plain(combinations));
+        let mut among = engine.backend.product(Transposed(combinations), Plain(&spread));
+        let is_defined: Vec<bool> =
+            combinations.columns().map(|column| self.defines(column)).collect();
+        for (i, j) in (0..among.ncols()).flat_map(|j| (0..=j).map(move |i| (i, j))) {
+            let entry = if is_defined[i] && is_defined[j] { among[(i, j)] } else { f64::NAN };
+            (among[(i, j)], among[(j, i)]) = (entry, entry);
+        }
+        among
+    }
+
+    /// The standard deviation of each of them.
+    pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
+        let spread = engine.backend.product(Plain(&self.meat), Plain(combinations));
+        let size = (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum::<f64>();
+        let deviation = |(column, spread): (&[f64], &[f64])| match dot(column, spread) {
+            _ if !self.defines(column) => f64::NAN,
+            variance if variance < 0.0 && -variance <= 1e-14 * size * dot(column, column) => 0.0,
+            variance => variance.sqrt(),
+        };
+        combinations.columns().zip(spread.columns()).map(deviation).collect()
+    }
+
+    /// Whether a combination is free of every lone row.
+    fn defines(&self, combination: &[f64]) -> bool {
+        self.lone_rows
+            .iter()
+            .all(|(_, row)| dot(row, combination).abs() <= 1e-11 * norm(combination))
+    }
+}
+
+struct Sums<'a> {
+    source: (&'a Table<'a>, &'a Engine),
+    design: &'a Design,
+    /// `None` if every coefficient is aliased.
+    projection: Option<Projection>,
+    size: usize,
+    is_perfect: bool,
+}
+
+impl<'a> Sums<'a> {
+    fn new(
+        table: &'a Table<'a>,
+        engine: &'a Engine,
+        Solution { design, estimates }: &'a Solution,
+    ) -> Self {
+        let projection = design
+            .has_feature_factor()
+            .then(|| design.projection(&design.directions(), &estimates[0]));
+        let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
+        Self {
+            source: (table, engine),
+            design,
+            projection,
+            size,
+            is_perfect: estimates[0].rss == 0.0,
+        }
+    }
+
+    /// Also says whether some leverage is too near 1 for `f64`.
+    fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
+        let count = self.design.tally.observations;
+        let df =
+            (count - self.design.rank as f64 - f64::from(self.design.has_intercept())).max(0.0);
+        let (mut sandwich, mut needs_care) = (
+            Sandwich {
+                kind: format!("{kind:?}").to_uppercase(),
+                meat: Matrix::default(),
+                df,
+                lone_rows: Vec::new(),
+            },
+            false,
+        );
+        let mut factor = 1.0;
+        match kind {
+            Covariance::Cluster(Clusters(ways)) => {
+                let counts;
+                (sandwich.meat, counts) = self.by_clusters(ways)?;
+                let listed: Vec<String> = counts.iter().take(2).map(usize::to_string).collect();
+                sandwich.kind = format!("clustered, in {} clusters", listed.join(" and "));
+                sandwich.df = counts.into_iter().min().map_or(0.0, |least| least as f64 - 1.0);
+                factor = (count - 1.0) / df;
+            }
+            &Covariance::NeweyWest(lags) => {
+                (sandwich.meat, sandwich.kind) =
+                    (self.by_lags(lags)?, format!("Newey–West, with {lags} lags"))
+            }
+            _ => {
+                let power = [Covariance::Hc2, Covariance::Hc3]
+                    .iter()
+                    .position(|known| known == kind)
+                    .map_or(0, |k| k + 1);
+                let part = self.by_rows(power)?;
+                (sandwich.meat, sandwich.lone_rows, needs_care) =
+                    (part.meat, part.lone_rows, part.needs_care);
+                factor = if *kind == Covariance::Hc1 { count / df } else { 1.0 };
+            }
+        }
+        let factor = if df == 0.0 {
+            f64::NAN
+        } else if self.is_perfect {
+            0.0
+        } else {
+            factor
+        };
+        sandwich.meat = sandwich.meat.map(|entry| entry * factor);
+        Ok((sandwich, needs_care))
+    }
+
+    fn run<Part: Default + Send>(
+        &self,
+        work: impl Fn(&mut Part, &Scores<'_>) + Sync,
+        consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        let cycles = 20 + self.size * (2 + self.size / 8);
+        self.projection
+            .as_ref()
+            .filter(|_| self.size > 0)
+            .map_or(Ok(()), |projection| projection.run(self.source, cycles, work, consume))
+    }
+
+    /// Each row's whitened coordinates times its entry of `factors`.
+    fn scaled(&self, scores: &Scores<'_>, factors: &[f64], out: &mut Matrix) {
+        if out.nrows() != factors.len() {
+            *out = Matrix::zeros(factors.len(), self.size);
+        }
+        self.source.1.isa.run(
+            #[inline(always)]
+            || {
+                for k in 0..self.size {
+                    for ((out, value), factor) in
+                        out.column_mut(k).iter_mut().zip(scores.values.column(k)).zip(factors)
+                    {
+                        *out = value * factor;
+                    }
+                }
+            },
+        );
+    }
+
+    fn add_squares(
+        &self,
+        meat: &mut Matrix,
+        factor: f64,
+        a: linreg_core::Operand<'_>,
+        b: linreg_core::Operand<'_>,
+    ) {
+        if meat.ncols() != self.size {
+            *meat = Matrix::zeros(self.size, self.size);
+        }
+        if self.size > 0 && a.shape().1 > 0 {
+            self.source.1.backend.add_product(meat, factor, a, b);
+        }
+    }
+
+    /// With each squared residual over (1 − leverage) to this `power`.
+    fn by_rows(&self, power: usize) -> Result<RowSums> {
+        let (design, isa, least) = (self.design, self.source.1.isa, self.design.least_complement());
+        let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
+        self.run(
+            |part: &mut RowSums, scores| {
+                let mut factors = scores.values.column(self.size).to_vec();
+                if design.weight_kind == Some(WeightKind::Counts) {
+                    let each =
+                        factors.iter_mut().zip(scores.roots).filter(|(_, root)| **root > 0.0);
+                    each.for_each(|(factor, &root)| {
+                        *factor /= linreg_core::times_power_of_two(root, -design.root_exponent)
+                    });
+                }
+                let complements =
+                    if power > 0 { design.leverages(scores, isa).1 } else { Vec::new() };
+                factors.iter_mut().zip(&complements).for_each(|(factor, complement)| {
+                    *factor /= if power == 1 { complement.sqrt() } else { *complement }
+                });
+                for (i, &complement) in
+                    complements.iter().enumerate().filter(|(_, complement)| **complement < NEAR_ONE)
+                {
+                    part.needs_care = true;
+                    if complement <= least {
+                        let row = self.source.0.x().source_row(scores.rows.start + i);
+                        part.lone_rows
+                            .push((row, (0..self.size).map(|k| scores.values[(i, k)]).collect()));
+                        factors[i] = 0.0;
+                    }
+                }
+                self.scaled(scores, &factors, &mut part.scratch);
+                self.add_squares(
+                    &mut part.meat,
+                    1.0,
+                    Transposed(&part.scratch),
+                    Plain(&part.scratch),
+                );
+            },
+            |part| {
+                isa.add_multiple(meat.as_mut_slice(), Dd::ONE, part.meat.map(Dd::from).as_slice());
+                total.lone_rows.extend(part.lone_rows);
+                total.needs_care |= part.needs_care;
+            },
+        )?;
+        Ok(RowSums { meat: meat.map(|sum| sum.hi), ..total })
+    }
+
+    /// Calls `take` with each usable row of the caller's data, and its coordinates times its residual.
+    fn for_each_score(
+        &self,
+        scores: &Scores<'_>,
+        scratch: &mut Matrix,
+        mut take: impl FnMut(usize, &[f64]),
+    ) {
+        self.scaled(scores, scores.values.column(self.size), scratch);
+        let (rows, x) = (scratch.turned(self.source.1.isa), self.source.0.x());
+        for (i, row) in scores.rows.clone().enumerate().filter(|&(i, _)| scores.roots[i] > 0.0) {
+            take(x.source_row(row), rows.column(i));
+        }
+    }
+
+    /// The meat, and the number of clusters of each way.
+    fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
+        let mut totals = vec![ClusterSums::default(); ways.len()];
+        ways.iter().try_for_each(|groups| {
+            limits::check_copy(groups.count.min(self.source.0.nrows()), self.size)
+        })?;
+        self.run(
+            |(parts, scratch): &mut (Vec<ClusterSums>, Matrix), scores| {
+                parts.resize(ways.len(), ClusterSums::default());
+                self.for_each_score(scores, scratch, |row, score| {
+                    parts
+                        .iter_mut()
+                        .zip(ways)
+                        .for_each(|(part, groups)| part.add(groups.of_row[row], score));
+                });
+            },
+            |(parts, _)| {
+                for (total, part) in totals.iter_mut().zip(parts) {
+                    part.clusters
+                        .iter()
+                        .zip(part.sums.chunks(self.size))
+                        .for_each(|(&cluster, sum)| total.add(cluster, sum));
+                }
+            },
+        )?;
+
+        let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
+        for ((total, groups), sign) in totals.iter().zip(ways).zip([1.0, 1.0, -1.0]) {
+            let count = if self.size == 0 { groups.count } else { total.clusters.len() };
+            check::count(
+                "the number of clusters",
+                count,
+                2..=self.design.tally.rows.max(2),
+                "among the usable rows",
+            )?;
+            self.add_rows(&mut meat, sign * count as f64 / (count as f64 - 1.0), &total.sums);
+            counts.push(count);
+        }
+        Ok((meat, counts))
+    }
+
+    /// Adds the squares of rows that lie one after another.
+    fn add_rows(&self, meat: &mut Matrix, factor: f64, rows: &[f64]) {
+        for band in rows.chunks(1024 * self.size.max(1)) {
+            let mut columns = Matrix::zeros(self.size, band.len() / self.size);
+            columns.as_mut_slice().copy_from_slice(band);
+            self.add_squares(meat, factor, Plain(&columns), Transposed(&columns));
+        }
+    }
+
+    /// Bartlett's weights are how often two rows share a window of `lags + 1`. So the meat is the
+    /// mean square of the windows' sums, whatever the number of lags.
+    fn by_lags(&self, lags: usize) -> Result<Matrix> {
+        check::count("lags", lags, 0..=self.design.tally.rows - 1, "fewer than the usable rows")?;
+        if self.design.weight_kind == Some(WeightKind::Counts) {
+            return Err(Error::Unsuitable {
+                argument: "Newey–West",
+                problem: "needs one row for each time, so it cannot take counts",
+            });
+        }
+        limits::check_copy(lags + 1, self.size)?;
+        let (mut meat, size) = (Matrix::zeros(self.size, self.size), self.size);
+        let (mut ring, mut sum, mut oldest) = (vec![0.0; (lags + 1) * size], vec![0.0; size], 0);
+        let mut slide = |mut rows: Vec<f64>| {
+            for row in rows.chunks_mut(size.max(1)) {
+                for ((sum, new), old) in sum.iter_mut().zip(row).zip(&mut ring[oldest * size..]) {
+                    *sum += *new - std::mem::replace(old, *new);
+                    *new = *sum;
+                }
+                oldest = if oldest == lags { 0 } else { oldest + 1 };
+            }
+            self.add_rows(&mut meat, 1.0 / (lags + 1) as f64, &rows);
+        };
+        self.run(
+            |(rows, scratch): &mut (Vec<f64>, Matrix), scores| {
+                self.for_each_score(scores, scratch, |_, score| rows.extend(score))
+            },
+            |(rows, _)| slide(rows),
+        )?;
+        slide(vec![0.0; lags * size]);
+        Ok(meat)
+    }
+}
+
+#[derive(Default)]
+struct RowSums {
+    meat: Matrix,
+    lone_rows: Vec<(usize, Vec<f64>)>,
+    needs_care: bool,
+    scratch: Matrix,
+}
+
+/// A sum for each cluster that has occurred, in order of first appearance.
+#[derive(Clone, Default)]
+struct ClusterSums {
+    clusters: Vec<usize>,
+    places: HashMap<usize, usize>,
+    sums: Vec<f64>,
+}
+
+impl ClusterSums {
+    #[inline]
+    fn add(&mut self, cluster: usize, score: &[f64]) {
+        let place = *self.places.entry(cluster).or_insert(self.clusters.len());
+        if place == self.clusters.len() {
+            self.clusters.push(cluster);
+            return self.sums.extend(score);
+        }
+        self.sums[place * score.len()..].iter_mut().zip(score).for_each(|(sum, term)| *sum += term);
+    }
+}

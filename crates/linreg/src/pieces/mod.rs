@@ -1,0 +1,13 @@
+//! Data that arrive in pieces: batches, windows and groups.
+
+mod groups;
+mod online;
+mod rolling;
+mod stats;
+mod window;
+
+pub use self::online::Online;
+pub use self::rolling::Rolling;
+pub use self::stats::SufficientStats;
+pub use self::window::Window;
+pub(crate) use self::window::refuse_sampling;

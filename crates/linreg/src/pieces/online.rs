@@ -1,0 +1,212 @@
+//! Least squares on a window, a row at a time.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use linreg_core::window::{Running, Setup};
+use linreg_core::{
+    Error, MatrixView, Missing, ROUNDING_UNIT, Result, Shape, Table, Target, WeightKind,
+};
+
+use super::{Window, window};
+use crate::model::Options;
+use crate::{Ols, OlsFit, check, limits};
+
+/// A least-squares fit that follows a stream. At every step it is as accurate as a fresh fit of the
+/// rows in its [`Window`].
+///
+/// ```
+/// use linreg::{Ols, Window};
+///
+/// let mut online = Ols::new().online(1, Window::half_life(50.0))?;
+/// online.push(&[0.0], 1.0)?;
+/// assert_eq!(online.predict_row(&[2.0]), None);
+/// online.push(&[1.0], 3.0)?;
+/// assert_eq!(online.predict_row(&[2.0]), Some(5.0));
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Online {
+    options: Options,
+    window: Window,
+    setup: Setup,
+    is_weighted: bool,
+    /// Predicting solves on demand, in this scratch space.
+    running: Mutex<Running>,
+}
+
+impl Clone for Online {
+    fn clone(&self) -> Self {
+        Self { options: self.options.clone(), running: Mutex::new(self.running().clone()), ..*self }
+    }
+}
+
+impl Ols {
+    /// Starts a fit to rows of `ncols` numbers.
+    ///
+    /// # Errors
+    ///
+    /// For a bad option or window, a basis that must learn from data, a robust covariance or a
+    /// named method.
+    pub fn online(&self, ncols: usize, window: Window) -> Result<Online> {
+        self.check_windowed()?;
+        let options = self.options.without_rows(ncols)?.0;
+        let setup = setup(&options, window)?;
+        Ok(Online {
+            options,
+            window,
+            setup,
+            is_weighted: false,
+            running: Mutex::new(Running::new(setup)),
+        })
+    }
+}
+
+fn setup(options: &Options, window: Window) -> Result<Setup> {
+    let (features, unit) = (options.features(), ROUNDING_UNIT);
+    let shape = Shape {
+        nrows: 1,
+        features,
+        targets: 1,
+        weight_kind: None,
+        rounding_unit: unit,
+        target_rounding_unit: unit,
+    };
+    let setup = window.setup(options, shape, 0)?;
+    limits::check_result(Running::size(&setup), 1).map(|()| setup)
+}
+
+fn table<'a>(options: &'a Options, row: &'a [f64]) -> Result<Table<'a>> {
+    options.reading.table_of_width(MatrixView::row_major(row, 1, row.len())?, options.inputs)
+}
+
+impl Online {
+    fn running(&self) -> MutexGuard<'_, Running> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a row, in O(M²) time on average whatever the window's length. It does not allocate,
+    /// unless the basis does: `Terms`, and closures of a whole row.
+    ///
+    /// # Errors
+    ///
+    /// For a row of another length, an infinity, a NaN that is not dropped, or a value beyond
+    /// 10³⁰⁰. The fit is then unchanged.
+    pub fn push(&mut self, row: &[f64], target: f64) -> Result<()> {
+        self.push_weighted(row, target, 1.0)
+    }
+
+    /// The same, for a row with this precision weight.
+    ///
+    /// # Errors
+    ///
+    /// As for [`push`](Self::push), or unless the weight is zero or from 10⁻¹⁰⁰ to 10¹⁰⁰.
+    pub fn push_weighted(&mut self, row: &[f64], target: f64, weight: f64) -> Result<()> {
+        let weight = if weight.is_nan() && self.options.reading.missing == Missing::Drop {
+            0.0
+        } else {
+            weight + 0.0
+        };
+        check::that(
+            weight == 0.0 || (1e-100..=1e100).contains(&weight),
+            "weight",
+            weight,
+            "zero, or a number from 1e-100 to 1e100",
+        )?;
+        let target = [target];
+        let table = table(&self.options, row)?.with_targets(target.observed()?, &[0])?;
+        self.running.get_mut().unwrap_or_else(PoisonError::into_inner).push(&table, weight)?;
+        self.is_weighted |= weight != 1.0 && weight != 0.0;
+        Ok(())
+    }
+
+    /// The prediction at a row, or `None` if there is no fit yet or
+    /// [`try_predict_row`](Self::try_predict_row) would fail.
+    pub fn predict_row(&self, row: &[f64]) -> Option<f64> {
+        self.try_predict_row(row).ok().flatten()
+    }
+
+    /// The prediction at a row, or `None` if there is no fit yet or the row is dropped. The first
+    /// call after a push takes O(M³) time.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Fit::predict`](crate::Fit::predict).
+    pub fn try_predict_row(&self, row: &[f64]) -> Result<Option<f64>> {
+        let solve = |stats| window::lines(&self.options, self.setup.shape, stats);
+        Ok(self
+            .running()
+            .predict(&table(&self.options, row)?, &solve)?
+            .filter(|prediction| !prediction.is_nan()))
+    }
+
+    /// The whole fit of the window, with its coefficients, tests and intervals.
+    ///
+    /// # Errors
+    ///
+    /// If the window has too few rows yet, or a coefficient is beyond the range of `f64`.
+    pub fn fit(&self) -> Result<OlsFit> {
+        let stats = self.running().stats().ok_or(Error::Unsuitable {
+            argument: "the window",
+            problem: "has too few rows for a fit",
+        })?;
+        let shape = Shape {
+            nrows: stats.tally.rows,
+            weight_kind: self.is_weighted.then_some(WeightKind::Precision),
+            ..self.setup.shape
+        };
+        Ok(window::fits(&self.options, shape, stats)?.swap_remove(0))
+    }
+
+    /// The number of rows pushed so far.
+    pub fn rows_pushed(&self) -> u64 {
+        self.running().pushed()
+    }
+
+    /// Its window.
+    pub fn window(&self) -> Window {
+        self.window
+    }
+}
+
+#[cfg(feature = "serde")]
+mod saved {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Mutex, Online, Options, Running, Window, setup};
+    use crate::saving::{load, save};
+
+    const KIND: &str = "Online";
+
+    #[derive(Serialize, Deserialize)]
+    struct Saved {
+        options: Options,
+        window: Window,
+        is_weighted: bool,
+        pushed: u64,
+        numbers: Vec<f64>,
+    }
+
+    impl Serialize for Online {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let (pushed, numbers) = (self.rows_pushed(), self.running().numbers());
+            let saved = Saved {
+                options: self.options.clone(),
+                window: self.window,
+                is_weighted: self.is_weighted,
+                pushed,
+                numbers,
+            };
+            save(KIND, &saved, serializer)
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Online {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            load(KIND, deserializer, |Saved { options, window, is_weighted, pushed, numbers }| {
+                let setup = setup(&options, window).ok().filter(|_| options.inputs > 0)?;
+                let running = Mutex::new(Running::restored(setup, pushed, &numbers)?);
+                Some(Self { options, window, setup, is_weighted, running })
+            })
+        }
+    }
+}

@@ -1,0 +1,399 @@
+//! A summary that grows batch by batch.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use linreg_core::{
+    Backend, Basis, DesignMatrix, Error, InstructionSet, MatrixView, Missing, Observed, Result,
+    Shape, Target, WeightKind,
+};
+
+use crate::job::Job;
+use crate::model::Options;
+use crate::names::InputNames;
+use crate::solve::{Recipe, Summary};
+use crate::{Estimator, Fit, Fits, Model, check, limits};
+
+/// The means and cross-products of some rows: all that most models need of them, in memory that
+/// does not grow with their number. Summaries merge in any order, and keep the accuracy of one fit.
+///
+/// ```
+/// use linreg::{Ols, SufficientStats};
+///
+/// let (mut stats, mut from_elsewhere) = (SufficientStats::new(), SufficientStats::new());
+/// stats.add(&[0.0, 1.0, 2.0], &[1.0, 3.0, 2.0])?;
+/// from_elsewhere.add(&[3.0, 4.0], &[5.0, 4.0])?;
+/// stats.merge(&from_elsewhere)?;
+/// assert!((Ols::new().fit_stats(&stats)?.slopes()[0] - 0.8).abs() < 1e-12);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SufficientStats {
+    /// Their basis has been learnt if there is a summary.
+    options: Options,
+    summary: Option<Summary>,
+    recipe: Option<Recipe>,
+    /// Rows that came, all unusable, before there was a summary to count them.
+    skipped: usize,
+    /// Whether a basis or names were set after rows had been added.
+    was_set_late: bool,
+}
+
+impl SufficientStats {
+    /// Of no rows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sums functions of the columns in their place. Set it before adding rows. A basis that learns
+    /// does so from the first batch, and summaries merge only if their bases are the same, so give
+    /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ.
+    pub fn basis(self, basis: impl Basis) -> Self {
+        self.before_rows(|options| options.reading.basis = Some(Arc::new(basis)))
+    }
+
+    /// See [`Model::names`]. Set them before adding rows.
+    pub fn names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.before_rows(|options| options.names = InputNames::new(names))
+    }
+
+    /// Chooses who does the arithmetic of summing. A model that is fitted to it has its own.
+    pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
+        self.options.reading.engine.backend = backend.into();
+        self
+    }
+
+    /// See [`Model::instruction_set`].
+    pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
+        self.options.reading.engine.isa = isa;
+        self
+    }
+
+    /// Says what a NaN means. With several targets, a row is dropped for all if it lacks any.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.options.reading.missing = missing;
+        self
+    }
+
+    fn before_rows(mut self, set: impl FnOnce(&mut Options)) -> Self {
+        match self.summary {
+            None => set(&mut self.options),
+            Some(_) => self.was_set_late = true,
+        }
+        self
+    }
+
+    /// N: the usable rows or the sum of their counts, and after [`forget`](Self::forget) the
+    /// effective number (Σw)²/Σw², where w is what forgetting has left of each.
+    pub fn nobs(&self) -> f64 {
+        self.summary.as_ref().map_or(0.0, |summary| summary.stats.tally.effective())
+    }
+
+    /// Adds a batch, which may be empty. `y` may be [`Weighted`](crate::Weighted), and have a column
+    /// for each of several targets.
+    ///
+    /// # Errors
+    ///
+    /// For bad input, as [`Model::fit`] does; for another shape than the first batch's; for sigmas
+    /// in only some batches; or for sampling weights. The summary is then unchanged.
+    pub fn add<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        self.add_views(x.as_view("x")?, y.observed()?)
+    }
+
+    fn add_views(&mut self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<()> {
+        self.check()?;
+        let observed = if observed.y().nrows() == x.nrows() {
+            observed
+        } else {
+            observed.single().unwrap_or(observed)
+        };
+        if x.nrows() == 0 && observed.y().nrows() == 0 {
+            return Ok(());
+        }
+        limits::check_summary(observed.y().ncols())?;
+        let targets: Vec<usize> = (0..observed.y().ncols()).collect();
+        let Self { options, summary, recipe, skipped, .. } = self;
+        let added = match summary {
+            Some(summary) => {
+                let table = options
+                    .reading
+                    .table_of_width(x, options.inputs)?
+                    .with_targets(observed, &targets)?;
+                table.check_integers()?;
+                check_alike(summary.shape, table.shape(), "y")?;
+                summary.and(&table, recipe, &options.reading.engine).map(|total| *summary = total)
+            }
+            None => start(options, x, observed, &targets)
+                .map(|(learnt, first)| (*options, *summary) = (learnt, Some(first))),
+        };
+        match added {
+            Err(Error::NoUsableRows { nrows, .. }) => *skipped += nrows,
+            other => other?,
+        }
+        summary.iter_mut().for_each(|summary| summary.shape.nrows += std::mem::take(skipped));
+        Ok(())
+    }
+
+    /// Adds the rows of another summary.
+    ///
+    /// # Errors
+    ///
+    /// If the two differ in their columns, their targets or their bases, or only one has sigmas.
+    /// This one is then unchanged.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.check().and(other.check())?;
+        let skipped = self.skipped + other.skipped;
+        match (&mut self.summary, &other.summary) {
+            (_, None) => {}
+            (Some(ours), Some(theirs)) => {
+                let count = |found, expected| Error::Mismatch {
+                    argument: "the other summary",
+                    unit: "columns",
+                    found,
+                    expected,
+                    reason: "like this one",
+                };
+                if other.options.inputs != self.options.inputs {
+                    return Err(count(other.options.inputs, self.options.inputs));
+                }
+                check_same(&self.options, &other.options, "the other summary")?;
+                check_alike(ours.shape, theirs.shape, "the other summary")?;
+                *ours = ours.merged(theirs, &self.options.reading.engine);
+            }
+            (None, Some(theirs)) => {
+                let mut options = adopted(&self.options, &other.options, "the other summary")?;
+                options.reading.missing = self.options.reading.missing;
+                (self.options, self.summary) = (options, Some(theirs.clone()));
+            }
+        }
+        self.skipped = skipped;
+        self.summary
+            .iter_mut()
+            .for_each(|summary| summary.shape.nrows += std::mem::take(&mut self.skipped));
+        Ok(())
+    }
+
+    /// Multiplies the weight of every row so far by `factor`. Degrees of freedom then come from
+    /// the effective [number of observations](Self::nobs), and a posterior takes each row's
+    /// likelihood to that power.
+    ///
+    /// # Errors
+    ///
+    /// Unless the factor is above 0 and at most 1.
+    pub fn forget(&mut self, factor: f64) -> Result<()> {
+        check::that(
+            factor > 0.0 && factor <= 1.0,
+            "factor",
+            factor,
+            "a number above 0 and at most 1",
+        )?;
+        if let Some(summary) = self.summary.as_mut().filter(|_| factor < 1.0) {
+            summary.stats.forget(factor, self.options.reading.engine.isa);
+            self.recipe.iter_mut().for_each(|recipe| recipe.forget(factor));
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.was_set_late {
+            return Err(Error::Unsuitable {
+                argument: "the basis and the names of a summary",
+                problem: "must be set before rows are added",
+            });
+        }
+        Ok(())
+    }
+}
+
+fn start(
+    options: &Options,
+    x: MatrixView<'_>,
+    observed: Observed<'_>,
+    targets: &[usize],
+) -> Result<(Options, Summary)> {
+    let table = options.reading.table(x)?.with_targets(observed, targets)?;
+    check_alike(table.shape(), table.shape(), "y")?;
+    limits::check_summary(table.ncols())?;
+    let learnt = options.learnt(&table, targets.len())?;
+    let table = table.with_basis(learnt.reading.basis.as_deref());
+    limits::check_summary(table.ncols())?;
+    let summary = Summary::of(&table, &learnt.reading.engine)?;
+    Ok((learnt, summary))
+}
+
+fn check_alike(ours: Shape, theirs: Shape, argument: &'static str) -> Result<()> {
+    super::refuse_sampling(theirs.weight_kind)?;
+    if theirs.targets != ours.targets {
+        let reason = "like the rows before";
+        return Err(Error::Mismatch {
+            argument,
+            unit: "targets",
+            found: theirs.targets,
+            expected: ours.targets,
+            reason,
+        });
+    }
+    if (ours.weight_kind == Some(WeightKind::Sigmas))
+        != (theirs.weight_kind == Some(WeightKind::Sigmas))
+    {
+        return Err(Error::Unsuitable {
+            argument,
+            problem: "must have sigmas if the rows before had them, and only then",
+        });
+    }
+    Ok(())
+}
+
+/// Of two sets of options that have both been learnt.
+fn check_same(ours: &Options, theirs: &Options, argument: &'static str) -> Result<()> {
+    let [a, b] = [ours, theirs]
+        .map(|options| options.reading.basis.as_ref().filter(|basis| !basis.is_identity()));
+    // A basis prints all that defines it, and closures have nothing else to be compared by.
+    let describe =
+        |basis: &Arc<dyn Basis>| ((&**basis as &dyn Any).type_id(), format!("{basis:?}"));
+    if !a.zip(b).is_some_and(|(a, b)| Arc::ptr_eq(a, b)) && a.map(describe) != b.map(describe) {
+        return Err(Error::Unsuitable {
+            argument,
+            problem: "has another basis, or one that learnt other knots or levels",
+        });
+    }
+    match (&ours.reading.columns, &theirs.reading.columns) {
+        (Some(a), Some(b)) if a != b => Err(Error::Unsuitable {
+            argument,
+            problem: "has columns of other names, or in another order",
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
+/// be the same.
+fn adopted(ours: &Options, theirs: &Options, argument: &'static str) -> Result<Options> {
+    let mut options = ours.clone();
+    options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
+    options.names.check(theirs.inputs, ours.intercept)?;
+    if ours.reading.basis.is_some() {
+        let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
+            .without_rows(theirs.inputs)
+            .map_err(|_| Error::Unsuitable {
+                argument: "a basis that learns",
+                problem: "must be given only to the summary that has the rows",
+            })?;
+        check_same(&learnt.0, theirs, argument)?;
+    }
+    options.reading.basis.clone_from(&theirs.reading.basis);
+    options.reading.columns = theirs.reading.columns.clone().or_else(|| options.names.0.clone());
+    Ok(Options { inputs: theirs.inputs, ..options })
+}
+
+impl<E: Estimator> Model<E> {
+    /// The fit to the rows of a summary, with its basis and its rule for missing values.
+    ///
+    /// # Errors
+    ///
+    /// If the summary is empty, has several targets, or has another basis than the model; or if the
+    /// model needs the rows, as a robust covariance, `Minkowski`, `Lms`, a named method and every
+    /// choice of λ but [`generalized`](Model::generalized) do.
+    pub fn fit_stats(&self, stats: &SufficientStats) -> Result<Fit<E::Details>> {
+        let found = stats.summary.as_ref().map_or(1, |summary| summary.shape.targets);
+        if found != 1 {
+            let reason = "as fit_many_stats is for several";
+            return Err(Error::Mismatch {
+                argument: "the summary",
+                unit: "targets",
+                found,
+                expected: 1,
+                reason,
+            });
+        }
+        Ok(self.fit_many_stats(stats)?.0.swap_remove(0))
+    }
+
+    /// The same, for each of a summary's targets.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_stats`](Self::fit_stats).
+    pub fn fit_many_stats(&self, stats: &SufficientStats) -> Result<Fits<E::Details>> {
+        self.with_summary(stats, |job| self.estimator.fit(job)).map(Fits)
+    }
+
+    pub(crate) fn with_summary<T>(
+        &self,
+        stats: &SufficientStats,
+        work: impl FnOnce(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.estimator.check().and(stats.check())?;
+        let summary = stats
+            .summary
+            .as_ref()
+            .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
+        let mut options = adopted(&self.options, &stats.options, "the summary")?;
+        if stats.options.reading.missing == Missing::Drop {
+            options.reading.missing = Missing::Drop;
+        }
+        limits::check(
+            summary.shape.nrows,
+            summary.shape.features,
+            options.intercept,
+            summary.shape.targets,
+        )?;
+        work(&Job::of_summary(&options, summary))
+    }
+}
+
+#[cfg(feature = "serde")]
+mod saved {
+    use serde::ser::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Options, Recipe, SufficientStats, Summary};
+    use crate::saving::{load, save};
+
+    const KIND: &str = "SufficientStats";
+
+    #[derive(Serialize, Deserialize)]
+    struct Saved {
+        options: Options,
+        summary: Option<Summary>,
+        recipe: Option<Recipe>,
+        skipped: usize,
+    }
+
+    impl Serialize for SufficientStats {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            self.check().map_err(S::Error::custom)?;
+            let Self { options, summary, recipe, skipped, .. } = self.clone();
+            save(KIND, &Saved { options, summary, recipe, skipped }, serializer)
+        }
+    }
+
+    impl<'de> Deserialize<'de> for SufficientStats {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            load(KIND, deserializer, |Saved { options, summary, recipe, skipped }| {
+                let is_consistent = match &summary {
+                    None => options.inputs == 0 && recipe.is_none(),
+                    Some(summary) => {
+                        options.inputs > 0
+                            && summary.is_consistent(options.features())
+                            && recipe
+                                .as_ref()
+                                .is_none_or(|recipe| recipe.has_width(summary.stats.offsets.len()))
+                    }
+                };
+                (is_consistent && skipped <= usize::MAX / 8).then_some(Self {
+                    options,
+                    summary,
+                    recipe,
+                    skipped,
+                    was_set_late: false,
+                })
+            })
+        }
+    }
+}

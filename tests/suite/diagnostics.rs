@@ -1,0 +1,168 @@
+//! Influence, residual tests, nested models and exported tables.
+
+use linreg::basis::{Polynomial, Spline};
+use linreg::{Columns, Covariance, Missing, Ols, Weighted};
+use linreg_tests::{diabetes, expected};
+
+use crate::support::*;
+
+#[test]
+fn diagnostics_match_statsmodels() {
+    let data = diabetes();
+    let (x, y, columns) = (data.view(), &data.y, [data.column(2), data.column(8)]);
+    let some = |values: &[f64]| values.iter().copied().step_by(40).collect::<Vec<_>>();
+    let pair = |test: linreg::Test| [test.statistic(), test.p_value()];
+    for model in everywhere(Ols::new()) {
+        let (fit, smaller) = (
+            model.fit(&x, y).unwrap(),
+            model.fit(&Columns::new(&[&columns[0][..], &columns[1][..]]).unwrap(), y).unwrap(),
+        );
+        let (influence, robust) =
+            (fit.influence(&x, y).unwrap(), model.covariance(Covariance::Hc1).fit(&x, y).unwrap());
+        let results: [(&str, &[f64]); 9] = [
+            ("leverage", &some(influence.leverage())),
+            ("studentized", &some(influence.studentized_residuals())),
+            ("cook", &some(influence.cooks_distance())),
+            ("inflation", &fit.variance_inflation_factors()),
+            ("criteria", &[fit.aic(), fit.bic(), fit.durbin_watson(&x, y).unwrap()]),
+            ("breusch-pagan", &pair(fit.breusch_pagan(&x, y).unwrap())),
+            ("overall", &pair(fit.overall_f_test())),
+            ("overall HC1", &[robust.overall_f_test().statistic()]),
+            ("nested", &pair(fit.f_test(&smaller).unwrap())),
+        ];
+        results.into_iter().for_each(|(name, found)| assert_digits(found, expected(name), 10.0));
+        let lacking = ["x1", "x2", "x4", "x5", "x6", "x7", "x8", "x10"];
+        assert_eq!(robust.f_test(&smaller).unwrap(), robust.wald(&lacking).unwrap());
+    }
+}
+
+#[test]
+fn influence_is_right_for_weights_outliers_and_lone_rows() {
+    for model in everywhere(Ols::new().missing(Missing::Drop)) {
+        assert_close(
+            model.fit(&X, &Y).unwrap().influence(&X, &Y).unwrap().leverage(),
+            &[0.6, 0.3, 0.2, 0.3, 0.6],
+        );
+
+        // The others' fit is (7/5, 4/5) with variance 6/5, and 21/10 of that at x = 5.
+        let (x, y) =
+            ([0.0, 1.0, f64::NAN, 2.0, 3.0, 4.0, 5.0], [1.0, 3.0, 0.0, 2.0, 5.0, 4.0, 1e12]);
+        let influence = model.fit(&x, &y).unwrap().influence(&x, &y).unwrap();
+        assert_close(
+            &influence.studentized_residuals()[6..],
+            &[(1e12 - 5.4) / (1.2_f64 * 2.1).sqrt()],
+        );
+        assert!(influence.leverage()[2].is_nan() && influence.cooks_distance()[2].is_nan());
+
+        let (x, y) = ([0.0, 0.0, 0.0, 1.0], [1.0, 2.0, 3.0, 9.0]);
+        let influence = model.fit(&x, &y).unwrap().influence(&x, &y).unwrap();
+        assert!(influence.leverage()[3] == 1.0 && influence.studentized_residuals()[3].is_nan());
+
+        let (counted, (x, y)) = (Weighted::counts(&Y, &W), (repeat(X), repeat(Y)));
+        let (fit, whole) = (model.fit(&X, &counted).unwrap(), model.fit(&x, &y).unwrap());
+        let (ours, truth) =
+            (fit.influence(&X, &counted).unwrap(), whole.influence(&x, &y).unwrap());
+        for part in [
+            linreg::Influence::leverage,
+            linreg::Influence::studentized_residuals,
+            linreg::Influence::cooks_distance,
+        ] {
+            assert_close(&repeat(part(&ours).try_into().unwrap()), part(&truth));
+        }
+        let found = [
+            fit.durbin_watson(&X, &counted).unwrap(),
+            fit.breusch_pagan(&X, &counted).unwrap().statistic(),
+        ];
+        assert_close(
+            &found,
+            &[
+                whole.durbin_watson(&x, &y).unwrap(),
+                whole.breusch_pagan(&x, &y).unwrap().statistic(),
+            ],
+        );
+        assert_says(
+            fit.influence(&X, &Y),
+            "x and y are not the rows, targets and weights that were fitted",
+        );
+        assert_says(fit.durbin_watson(&X, &W), "x and y are not the rows");
+    }
+}
+
+#[test]
+fn nesting_is_judged_by_the_data_and_not_by_names() {
+    let data = diabetes();
+    let fit = |columns: &[usize], y: &[f64]| {
+        Ols::new().fit(&data.rows().map(|row| pick(row, columns)).collect::<Vec<_>>(), y).unwrap()
+    };
+    let larger = fit(&[2, 3, 8], &data.y);
+    assert_close(
+        &[larger.f_test(&fit(&[8, 2], &data.y)).unwrap().statistic()],
+        &[larger.t_values()[2].powi(2)],
+    );
+    let refusal = "the smaller model is not nested in the larger: ";
+    assert_says(
+        larger.f_test(&fit(&[0], &data.y)),
+        &format!("{refusal}its column \"x1\" is none of"),
+    );
+    assert_says(
+        larger.f_test(&fit(&[2], &data.column(0))),
+        &format!("{refusal}it was fitted to other rows"),
+    );
+    assert_says(fit(&[2], &data.y).f_test(&larger), &format!("{refusal}its rank is 4"));
+    let through_zero = Ols::new()
+        .intercept(false)
+        .fit(&data.rows().map(|row| pick(row, &[2, 3, 8])).collect::<Vec<_>>(), &data.y)
+        .unwrap();
+    assert_digits(
+        &[larger.f_test(&through_zero).unwrap().statistic()],
+        &[larger.t_values()[0].powi(2)],
+        10.0,
+    );
+
+    let x = data.column(2);
+    let [line, cubic] =
+        [1, 3].map(|degree| Ols::new().basis(Polynomial::new(degree)).fit(&x, &data.y).unwrap());
+    let spline = Ols::new().basis(Spline::cubic(4)).fit(&x, &data.y).unwrap();
+    assert_digits(
+        &[cubic.f_test(&line).unwrap().statistic()],
+        &[cubic.wald(&["x1^2", "x1^3"]).unwrap().statistic()],
+        10.0,
+    );
+    assert_eq!(spline.f_test(&line).unwrap().degrees_of_freedom(), (4.0, 436.0));
+    assert_says(spline.f_test(&cubic), refusal);
+    assert_eq!(spline.f_test_unchecked(&cubic).unwrap().degrees_of_freedom(), (2.0, 436.0));
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let names = ["=cmd|' /C calc'!A0", "[a_b]^2 & 100%", "<b>\"x\";\n@y", " -1"];
+    let x: Vec<[f64; 4]> =
+        (0..9).map(|i| [1, 2, 3, 4].map(|power| f64::from(i).powi(power))).collect();
+    let fit =
+        Ols::new().names(names).fit(&x, &[1.0, 3.0, 2.0, 5.0, 4.0, 4.0, 8.0, 7.0, 1e-7]).unwrap();
+    let (csv, markdown, latex) =
+        (fit.table().to_csv(), fit.table().to_markdown(), fit.table().to_latex());
+
+    let records: Vec<csv::StringRecord> =
+        csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();
+    let found: Vec<&str> = records.iter().map(|record| &record[0]).collect();
+    assert_eq!(found, ["intercept", "'=cmd|' /C calc'!A0", names[1], names[2], "' -1"]);
+    assert_eq!(
+        records.iter().map(|record| record[2].parse().unwrap()).collect::<Vec<f64>>(),
+        fit.std_errors()
+    );
+
+    assert!(
+        markdown.lines().count() == 7
+            && markdown.lines().all(|line| line.replace("\\|", "").matches('|').count() == 8)
+    );
+    assert!(
+        markdown.contains(r#"| &lt;b&gt;"x";\\n\@y |"#)
+            && markdown.contains(r"\[a\_b\]^2 &amp; 100%"),
+        "{markdown}"
+    );
+    assert!(
+        latex.contains(r"{[}a\_b{]}\textasciicircum{}2 \& 100\% & $") && latex.contains(r"2.5\%"),
+        "{latex}"
+    );
+}
