@@ -98,6 +98,28 @@ fn the_default_converges_on_raw_units() {
 }
 
 #[test]
+fn heavy_rows_and_outliers_count_in_full_under_the_default() {
+    let mut data = Synthetic::easy(10_010, 1).generate();
+    let (y, counts): (Vec<f64>, Vec<f64>) =
+        (0..10_010).map(|row| if row < 10 { (1.0, 1000.0) } else { (0.0, 1.0) }).unzip();
+    let y = Weighted::counts(&y, &counts);
+    assert_near(
+        Lms::new().fit(&data.x, &y).unwrap().coefficients(),
+        Ols::new().fit(&data.x, &y).unwrap().coefficients(),
+        0.03,
+    );
+
+    let (y, truth) = (Weighted::precision(&data.y, &[100.0; 10_010]), Ridge::new(50.0 * 10_010.0));
+    assert_near(
+        Lms::new().weight_decay(50.0).fit(&data.x, &y).unwrap().slopes(),
+        truth.fit(&data.x, &y).unwrap().slopes(),
+        0.03,
+    );
+    data.x[1] = 1e6;
+    assert!(Lms::new().fit(&data.x, &data.y).unwrap().r_squared() > -0.01);
+}
+
+#[test]
 fn updates_learn_a_stream_from_its_first_row_and_a_seed_repeats() {
     let data = Synthetic { kappa: 3.0, ..Synthetic::typical(6000, 3) }.generate();
     let mut fit = Lms::new()
@@ -121,6 +143,11 @@ fn divergence_and_bad_input_are_errors_that_change_nothing() {
     assert_says(Lms::new().rate(-1.0).fit(&X, &Y), "rate is -1.0");
     assert_says(Lms::new().batch_size(0).fit(&X, &Y), "batch_size is 0");
     assert_says(Lms::new().schedule(|_| f64::NAN).fit(&X, &Y), "the schedule's rate is NaN");
+
+    assert_eq!(
+        Lms::new().schedule(|step| [0.01; 5][step as usize - 1]).fit(&X, &Y).unwrap().steps(),
+        5
+    );
 
     let mut fit = Lms::new().rate(0.05).fit(&X, &Y).unwrap();
     let before = format!("{fit:?}");

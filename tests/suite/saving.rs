@@ -133,15 +133,16 @@ fn visit_all(v: &mut impl Visit) -> linreg::Result<()> {
     });
 
     let mut stats = SufficientStats::new().basis(Polynomial::new(2)).missing(Missing::Drop);
-    (0..9).try_for_each(|_| stats.add(&x, &y).and(stats.forget(0.99)))?;
+    (0..9).try_for_each(|_| stats.forget(0.99).and(stats.add(&x, &y)))?;
     v.visit("stats", stats, |mut stats| {
         stats.add(&x, &y).and_then(|()| of_ols(Ols::new().fit_stats(&stats)?))
     });
     for (name, window) in
         [("online-last", Window::last(37)), ("online-half-life", Window::half_life(20.0))]
     {
-        let mut online = Ols::new().online(3, window)?;
+        let mut online = Ols::new().missing(Missing::Drop).online(3, window)?;
         all.rows().zip(&all.y).try_for_each(|(row, &y)| online.push(row, y))?;
+        online.push(&[f64::NAN; 3], 1.0)?;
         v.visit(name, online, of_online);
     }
     Ok(())

@@ -116,7 +116,7 @@ fn terms_weights_and_several_targets_stream_too() {
     let terms = Terms::new().linear("value").categorical("firm").with_levels("firm", firms);
     let targets: Vec<[f64; 2]> =
         panel.invest.iter().zip(&panel.capital).map(|(&a, &b)| [a, b]).collect();
-    let mut total = SufficientStats::new();
+    let mut total = SufficientStats::new().basis(terms.clone());
     for rows in [150..220, 0..0, 0..30, 30..150] {
         let table = NamedColumns::new()
             .text("firm", &panel.firm[rows.clone()])
@@ -192,6 +192,25 @@ fn forgetting_survives_idle_input() {
         stats.add(&[1.0], &[2.0]).unwrap();
         assert_close(model.fit_stats(&stats).unwrap().slopes(), &[2.0]);
     }
+}
+
+#[test]
+fn a_forgotten_outlier_leaves_no_scale_and_names_are_kept_from_the_first_that_has_them() {
+    let mut stats = SufficientStats::new();
+    stats.add(&X.map(|x| x * 1e160), &Y).unwrap();
+    (0..10_000).for_each(|_| stats.forget(0.9).unwrap());
+    stats.add(&X, &Y).unwrap();
+    assert_close(Ols::new().fit_stats(&stats).unwrap().coefficients(), &[1.4, 0.8]);
+
+    let (mut stats, plain) =
+        (SufficientStats::new(), X.iter().zip(W).map(|(&x, w)| [x, w]).collect::<Vec<_>>());
+    stats.add(&plain, &Y).unwrap();
+    stats.add(&NamedColumns::new().numbers("a", &X).numbers("b", &W), &Y).unwrap();
+    stats.add(&NamedColumns::new().numbers("b", &W).numbers("a", &X), &Y).unwrap();
+    assert_close(
+        Ols::new().fit_stats(&stats).unwrap().coefficients(),
+        Ols::new().fit(&plain, &Y).unwrap().coefficients(),
+    );
 }
 
 #[test]

@@ -199,6 +199,38 @@ fn forgetting_survives_idle_input() {
 }
 
 #[test]
+fn an_idle_column_or_a_long_gap_fades_without_blowing_up() {
+    let (x, mut y): (Vec<f64>, Vec<f64>) = (0..25_000)
+        .map(|i| (if i < 50 { f64::from(i % 7) } else { 0.0 }, 10.0 * f64::from(i).sin()))
+        .unzip();
+    for intercept in [true, false] {
+        let (model, window) =
+            (Ols::new().intercept(intercept), Window::forgetting(0.9).min_rows(9));
+        let (rolling, mut online) =
+            (model.fit_rolling(&x, &y, window).unwrap(), model.online(1, window).unwrap());
+        for row in 0..25_000 {
+            online.push(&[x[row]], y[row]).unwrap();
+            assert!(
+                row < 9
+                    || (rolling.coefficients(row).unwrap().last().unwrap().abs() < 100.0
+                        && online.predict_row(&[1.0]).unwrap().abs() < 100.0),
+                "{row}"
+            );
+        }
+    }
+    y[50..].fill(f64::NAN);
+    let rolling =
+        Ols::new().missing(Missing::Drop).fit_rolling(&x, &y, Window::forgetting(0.9)).unwrap();
+    (50..25_000)
+        .filter_map(|row| rolling.std_errors(row))
+        .for_each(|errors| assert_digits(errors, rolling.std_errors(49).unwrap(), 9.0));
+    assert_says(
+        Ols::new().fit_rolling(&X.map(|x| x * 1e170), &Y.map(|y| y * 1e-170), Window::last(3)),
+        "coefficient 1 is beyond",
+    );
+}
+
+#[test]
 fn a_failed_push_changes_nothing_and_bad_windows_are_named() {
     let mut online = Ols::new().online(1, Window::last(3)).unwrap();
     X.iter().zip(Y).for_each(|(&x, y)| online.push(&[x], y).unwrap());

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use crate::InstructionSet;
 use crate::aligned::Aligned;
 use crate::kernel::{self, dispatch};
-use crate::{InstructionSet, MatrixView, Panel};
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]
@@ -115,15 +115,6 @@ impl Matrix {
     /// The identity matrix.
     pub fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f64::from(i == j))
-    }
-
-    /// The transpose, turned in registers.
-    pub fn turned(&self, isa: InstructionSet) -> Panel {
-        let mut panel = Panel::zeros(self.ncols, self.nrows);
-        if let Ok(view) = MatrixView::row_major(self.as_slice(), self.ncols, self.nrows) {
-            panel.read(isa, &view, (0..self.ncols, 0..self.nrows), None, 0);
-        }
-        panel
     }
 
     /// The Euclidean length of each row.

@@ -88,9 +88,15 @@ impl SufficientStats {
         let [mine, theirs] = [self, other]
             .map(|stats| stats.weight().hi * (root_scale / stats.frame.root_scale).powi(2));
         let map = |j: usize| {
-            // The scale of a column of zeros says nothing.
-            let scales = [self, other]
-                .map(|stats| (stats.magnitude(j) > 0.0).then_some(stats.frame.maps[j].scale));
+            // The scale of a column of zeros says nothing, and that of very light rows little.
+            let scales = [self, other].map(|stats| {
+                let lightness = stats.frame.root_exponent()
+                    - exponent_of(root_scale)
+                    - exponent_of(stats.magnitude(j)) / 2;
+                (stats.magnitude(j) > 0.0).then(|| {
+                    power_of_two(stats.frame.exponent(j) + (lightness - 100).clamp(0, 900))
+                })
+            });
             let scale = scales.into_iter().flatten().reduce(f64::min).unwrap_or(1.0);
             let [a, b] =
                 [self, other].map(|stats| stats.mean(j).scaled(scale / stats.frame.maps[j].scale));
@@ -104,14 +110,15 @@ impl SufficientStats {
     /// In a new frame, each column is a multiple of itself plus a multiple of the ones.
     #[inline(always)]
     fn add_in(&self, frame: &Frame, sums: &mut [Dd]) {
+        let root = frame.root_scale / self.frame.root_scale;
         let change = |(old, new): (&Affine, &Affine)| {
-            (new.scale / old.scale, new.offset - old.offset.scaled(new.scale / old.scale))
+            let factor = new.scale / old.scale * root;
+            (factor, new.offset.scaled(root) - old.offset.scaled(factor))
         };
-        let changes: Vec<(f64, Dd)> = [(1.0, Dd::ZERO)]
+        let changes: Vec<(f64, Dd)> = [(root, Dd::ZERO)]
             .into_iter()
             .chain(self.frame.maps.iter().zip(&frame.maps).map(change))
             .collect();
-        let root = frame.root_scale / self.frame.root_scale;
         let with_ones: Vec<Dd> = changes
             .iter()
             .enumerate()
@@ -121,9 +128,7 @@ impl SufficientStats {
             let moved = with_ones[j] + shift * self.weight();
             let terms = self.products.column(j).iter().zip(&with_ones).zip(&changes);
             for (sum, ((own, &with_ones), change)) in sums[packed(0, j)..].iter_mut().zip(terms) {
-                *sum += (own.scaled(change.0).scaled(scale) + with_ones * shift + change.1 * moved)
-                    .scaled(root)
-                    .scaled(root);
+                *sum += own.scaled(change.0).scaled(scale) + with_ones * shift + change.1 * moved;
             }
         }
     }

@@ -4,7 +4,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::kernel::packed;
-use crate::{Frame, Matrix, Rows, SufficientStats, Whitening};
+use crate::{CrossProducts, Frame, Matrix, Rows, SufficientStats, Whitening};
 
 /// As its rows, its columns, and its entries column by column.
 impl<T: Copy + Default + Serialize> Serialize for Matrix<T> {
@@ -62,20 +62,23 @@ impl Frame {
     }
 }
 
+impl CrossProducts {
+    /// Whether they are finite, and for the ones and so many columns.
+    pub fn has_width(&self, columns: usize) -> bool {
+        (self.width(), self.all().len()) == (columns + 1, packed(0, columns + 1))
+            && self.triangle.is_none()
+            && self.all().iter().all(|sum| (sum.hi + sum.lo).is_finite())
+            && self.all()[0].hi > 0.0
+    }
+}
+
 impl SufficientStats {
     /// Whether all its parts are finite, and for so many columns.
     pub fn is_consistent(&self, columns: usize) -> bool {
         self.frame.has_width(columns)
-            && (self.offsets.len(), self.products.width()) == (columns, columns + 1)
-            && self.products.all().len() == packed(0, columns + 1)
-            && self.products.triangle.is_none()
-            && self
-                .products
-                .all()
-                .iter()
-                .chain(&self.offsets)
-                .all(|sum| (sum.hi + sum.lo).is_finite())
-            && self.weight().hi > 0.0
+            && self.products.has_width(columns)
+            && self.offsets.len() == columns
+            && self.offsets.iter().all(|offset| (offset.hi + offset.lo).is_finite())
             && (1..=usize::MAX / 8).contains(&self.tally.rows)
     }
 }

@@ -32,6 +32,16 @@ impl Plan {
         Self { nrows, block_rows: block_rows.min(nrows), segment_rows, threaded }
     }
 
+    /// For results that grow with a segment, and should still be in the cache when they are consumed.
+    pub fn in_short_segments(self) -> Self {
+        Self {
+            segment_rows: self
+                .segment_rows
+                .min(16 * self.block_rows.next_multiple_of(ROW_MULTIPLE)),
+            ..self
+        }
+    }
+
     pub fn segments(&self) -> usize {
         self.nrows.div_ceil(self.segment_rows)
     }

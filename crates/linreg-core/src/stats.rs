@@ -56,9 +56,16 @@ impl SufficientStats {
                         .for_each(|j| frame.maps[j].offset = Dd::ZERO);
                     pass::sparse::sum(table, sparse, &frame)
                 }
-                None => pass::sum(&Framed { table, frame: &frame }, summation, engine),
+                None => frame.sum(table, summation, engine),
             };
-            let stats = summed.map(|(products, tally)| Self::new(frame, tally, products));
+            let stats = summed.map(|(mut products, tally)| {
+                if let Summation::Whitened(whitening) = summation {
+                    let magnification =
+                        whitening.magnification(&products, engine).unwrap_or(f64::INFINITY);
+                    whitening.undo(&mut products, magnification, engine);
+                }
+                Self::new(frame, tally, products)
+            });
             frame = match stats {
                 Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
@@ -84,20 +91,8 @@ impl SufficientStats {
         }
     }
 
-    /// Reads the table once, in just this frame. `None` if a sum left the safe range, as it does
-    /// at a bad cell.
-    pub fn in_frame(
-        table: &Table<'_>,
-        frame: Frame,
-        summation: Summation<'_>,
-        engine: &Engine,
-    ) -> Option<Self> {
-        let (products, tally) =
-            pass::sum(&Framed { table, frame: &frame }, summation, engine).ok()?;
-        Some(Self::new(frame, tally, products)).filter(Self::is_in_range)
-    }
-
-    pub(crate) fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
+    /// From sums in this frame.
+    pub fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
         let weight = products.column(0)[0];
         let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
         Self { frame, tally, products, offsets }
@@ -211,6 +206,21 @@ impl SufficientStats {
 }
 
 impl Frame {
+    /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
+    /// show only as sums that are not finite.
+    ///
+    /// # Errors
+    ///
+    /// As for [`map_blocks`](Self::map_blocks).
+    pub fn sum(
+        &self,
+        table: &Table<'_>,
+        summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<(CrossProducts, Tally)> {
+        pass::sum(&Framed { table, frame: self }, summation, engine)
+    }
+
     /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
     /// and scaled, in order. A row that is left out is zero, and other cells are not checked.
     ///
@@ -220,19 +230,19 @@ impl Frame {
     pub fn map_blocks<Part: Default + Send>(
         &self,
         table: &Table<'_>,
-        work: impl Fn(&mut Part, &Panel) + Sync,
+        work: impl Fn(&mut Part, &mut Panel) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<Tally> {
         let (width, mut total) = (table.ncols() + 1, Tally::default());
-        // Short segments keep what waits for `consume` in the cache.
-        let plan = Plan::new(table.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width);
+        let plan = Plan::new(table.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width)
+            .in_short_segments();
         plan.run(
             || Block::new(table.isa, plan.block_rows, width, table.has_basis()),
             |block, segment| {
                 let (mut part, mut tally) = (Part::default(), Tally::default());
                 for rows in plan.blocks(segment) {
                     tally += Framed { table, frame: self }.fill(rows, block)?;
-                    work(&mut part, &block.high);
+                    work(&mut part, &mut block.high);
                 }
                 Ok((part, tally))
             },

@@ -13,9 +13,14 @@ pub struct Training<'a> {
 }
 
 enum Rows<'a> {
-    None,
+    /// But for the columns that another basis reads of them.
+    None(&'a [Input]),
     Usable(MatrixView<'a>),
-    Unchecked { table: &'a Table<'a>, inputs: Option<&'a [Input]>, usable: OnceCell<Vec<usize>> },
+    Unchecked {
+        table: &'a Table<'a>,
+        inputs: Option<&'a [Input]>,
+        usable: OnceCell<Vec<usize>>,
+    },
 }
 
 impl<'a> Training<'a> {
@@ -26,8 +31,8 @@ impl<'a> Training<'a> {
     }
 
     #[doc(hidden)]
-    pub fn without_rows(inputs: usize, names: Option<&'a [String]>) -> Self {
-        Self { inputs, names, rows: Rows::None }
+    pub fn without_rows(inputs: usize, names: Option<&'a [String]>, known: &'a [Input]) -> Self {
+        Self { inputs, names, rows: Rows::None(known) }
     }
 
     /// The number of columns of `x`.
@@ -43,7 +48,9 @@ impl<'a> Training<'a> {
     /// Whether a column holds text.
     pub fn is_text(&self, input: usize) -> bool {
         match &self.rows {
-            Rows::None => false,
+            Rows::None(known) => {
+                known.binary_search(&Input { column: input, is_text: true }).is_ok()
+            }
             Rows::Usable(x) => x.is_text(input),
             Rows::Unchecked { table, .. } => table.x().is_text(input),
         }
@@ -52,7 +59,7 @@ impl<'a> Training<'a> {
     /// The same data, for a basis that reads only these columns.
     pub fn reading<'b>(&'b self, inputs: &'b [Input]) -> Training<'b> {
         let rows = match self.rows {
-            Rows::None => Rows::None,
+            Rows::None(known) => Rows::None(known),
             Rows::Usable(x) => Rows::Usable(x),
             Rows::Unchecked { table, .. } => {
                 Rows::Unchecked { table, inputs: Some(inputs), usable: OnceCell::new() }
@@ -68,7 +75,7 @@ impl<'a> Training<'a> {
     /// Names the first bad cell.
     pub fn column<'b>(&'b self, input: usize, name: &'b [String; 1]) -> Result<Training<'b>> {
         let rows = match self.rows {
-            Rows::None => Rows::None,
+            Rows::None(_) => Rows::None(&[]),
             _ => Rows::Usable(self.rows()?.column(input)),
         };
         Ok(Training { inputs: 1, names: Some(name), rows })
@@ -81,9 +88,9 @@ impl<'a> Training<'a> {
     /// Names the first bad cell, or says that there are no data to learn from.
     pub fn rows(&self) -> Result<MatrixView<'_>> {
         match &self.rows {
-            Rows::None => Err(Error::Unsuitable {
+            Rows::None(_) => Err(Error::Unsuitable {
                 argument: "the basis",
-                problem: "learns from the data, and there are none yet; give it its centres or knots",
+                problem: "learns from the data, and there are none yet; give it its centres, knots or levels",
             }),
             Rows::Usable(x) => Ok(*x),
             Rows::Unchecked { table, inputs, usable } => {

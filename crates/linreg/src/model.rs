@@ -284,6 +284,15 @@ impl Options {
 
     /// The same for `inputs` columns that are yet to come, with the number of features.
     pub fn without_rows(&self, inputs: usize) -> Result<(Self, usize)> {
+        self.without_rows_like(inputs, &[])
+    }
+
+    /// The same, where the `known` columns say which hold text.
+    pub fn without_rows_like(
+        &self,
+        inputs: usize,
+        known: &[linreg_core::Input],
+    ) -> Result<(Self, usize)> {
         if inputs == 0 {
             return Err(crate::Error::Empty { argument: "x", nrows: 0, ncols: 0 });
         }
@@ -292,7 +301,7 @@ impl Options {
         limits::check(0, width(&self.reading).max(inputs), self.intercept, 1)?;
         self.names.check(inputs, self.intercept)?;
         let reading = Reading { columns: self.names.0.clone(), ..self.reading.clone() }
-            .learnt(&Training::without_rows(inputs, self.names.0.as_deref()))?;
+            .learnt(&Training::without_rows(inputs, self.names.0.as_deref(), known))?;
         let features = width(&reading);
         limits::check(0, features, self.intercept, 1)?;
         Ok((Self { reading, names: self.names.clone(), inputs, ..*self }, features))

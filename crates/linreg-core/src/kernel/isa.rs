@@ -100,6 +100,39 @@ impl InstructionSet {
         super::add_multiple(self, sums, factor, terms);
     }
 
+    /// Writes the first `nrows` rows of some columns, which are `stride` apart, one row after
+    /// another. Each takes `length` numbers: a multiple of 8, and at least the number of columns.
+    #[doc(hidden)]
+    pub fn write_rows(
+        self,
+        (columns, stride): (&[f64], usize),
+        nrows: usize,
+        out: &mut [f64],
+        length: usize,
+    ) {
+        let ncols = columns.len() / stride;
+        assert!(nrows <= stride && ncols <= length && length.is_multiple_of(8));
+        if let Ok(view) = crate::MatrixView::row_major(columns, ncols, stride) {
+            super::read(
+                self,
+                &view,
+                super::Request {
+                    rows: 0..ncols,
+                    columns: 0..nrows,
+                    maps: None,
+                    out,
+                    stride: length,
+                },
+            );
+        }
+    }
+
+    /// Runs `operation` on this instruction set's vectors.
+    #[doc(hidden)]
+    pub fn with_simd<Operation: pulp::WithSimd>(self, operation: Operation) -> Operation::Output {
+        dispatch!(self, |simd| operation.with_simd(simd))
+    }
+
     /// Runs `body`, compiled for this instruction set if it is `#[inline(always)]`.
     #[doc(hidden)]
     #[inline(always)]

@@ -25,6 +25,13 @@ impl Stream {
     }
 }
 
+/// Starts fetching all of some cells.
+pub fn fetch<T>(cells: &[T]) {
+    const LINE: usize = 64;
+    let mut stream = Stream { next: cells.as_ptr().cast(), step: LINE as isize };
+    (0..size_of_val(cells).div_ceil(LINE) + 1).for_each(|_| stream.advance());
+}
+
 /// The memory that the next block will read, cut into streams the size of one of its columns.
 #[derive(Default)]
 pub struct Ahead {

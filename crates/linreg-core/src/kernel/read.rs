@@ -81,6 +81,8 @@ fn read_floats<T: Float>(
         (Layout::Strided(cells), _) if cells.strides().1 == 1 && has_squares => {
             if map.picked.is_some() {
                 let row = |i: usize| cells.row(map.at(i), columns.clone()).as_ptr();
+                // Rows far apart would otherwise be waited for one by one.
+                rows.for_each(|i| super::prefetch::fetch(cells.row(map.at(i), columns.clone())));
                 // SAFETY: each pointer is that of a slice of the requested columns.
                 return dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
             }

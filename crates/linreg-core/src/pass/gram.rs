@@ -100,16 +100,7 @@ pub(super) fn sum(
         |worker, segment| worker.sum(source, summation, &plan, segment),
         |part| total.add(part, engine),
     )?;
-    let mut products = CrossProducts {
-        width,
-        sums: total.sums,
-        rounding: kernel.rounding(&plan, width, lanes),
-        triangle: None,
-    };
-    if let Summation::Whitened(whitening) = summation {
-        whitening.undo(&mut products, engine);
-    }
-    Ok((products, total.tally))
+    Ok((CrossProducts::new(width, total.sums, kernel.rounding(&plan, width, lanes)), total.tally))
 }
 
 #[derive(Default)]

@@ -78,6 +78,13 @@ impl CrossProducts {
         self.width
     }
 
+    /// Adds the sums of other rows in the same frame.
+    pub fn add(&mut self, other: &Self, isa: crate::InstructionSet) {
+        isa.add_multiple(&mut self.sums, Dd::ONE, &other.sums);
+        let added = 2.0 * crate::ROUNDING_UNIT * crate::ROUNDING_UNIT;
+        self.rounding.products = self.rounding.products.hypot(added).max(other.rounding.products);
+    }
+
     pub(crate) fn all(&self) -> &[Dd] {
         &self.sums
     }

@@ -52,7 +52,8 @@ impl Projection {
         let (width, count) = (self.weights.nrows(), self.weights.ncols());
         let (source, rounded) = (Framed { table, frame: &self.frame }, self.weights.map(|w| w.hi));
         let cycles = row_cycles + width + width * count / if self.extended { 1 } else { 8 };
-        let plan = Plan::new(table.nrows(), if width > 64 { 256 } else { 128 }, 0, cycles);
+        let plan = Plan::new(table.nrows(), if width > 64 { 256 } else { 128 }, 0, cycles)
+            .in_short_segments();
         let exact = self.extended || table.has_basis();
         let start = || {
             let sums = Block::new(engine.isa, plan.block_rows, 1, true);

@@ -17,6 +17,8 @@ pub struct Whitening {
     pub(super) strips: Strips,
     /// The columns before the targets.
     pub(crate) leading: usize,
+    /// The sums of squares of the whitened columns, over the rows that it was made from.
+    pub squares: Vec<f64>,
 }
 
 impl Whitening {
@@ -50,17 +52,22 @@ impl Whitening {
                 (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
             );
         }
-        Some(Self::of(unit, leading))
+        let of_targets = projections
+            .columns()
+            .zip(leading..)
+            .map(|(explained, j)| products.column(j)[j].hi - dot(explained, explained));
+        let squares = (0..leading).map(|j| r[(j, j)] * r[(j, j)]).chain(of_targets).collect();
+        Some(Self { squares, ..Self::of(unit, leading) })
     }
 
     pub(crate) fn of(unit: Matrix, leading: usize) -> Self {
-        Self { strips: Strips::new(&unit), unit, leading }
+        Self { strips: Strips::new(&unit), unit, leading, squares: Vec::new() }
     }
 
-    /// Turns the products of whitened columns into those of the original ones.
-    pub(super) fn undo(&self, products: &mut CrossProducts, engine: &Engine) {
-        let energy = products.rounding.products
-            * self.magnification(products, engine).unwrap_or(f64::INFINITY);
+    /// Turns the products of whitened columns into those of the original ones. `magnification`
+    /// says how far the former are from orthogonal.
+    pub fn undo(&self, products: &mut CrossProducts, magnification: f64, engine: &Engine) {
+        let energy = products.rounding.products * magnification;
         products.rounding = Self::rounding(energy);
 
         let width = products.width;
@@ -85,7 +92,7 @@ impl Whitening {
 
     /// How far the whitened columns are from orthogonal: the inverse of the least eigenvalue of
     /// their correlation matrix, with whichever one target makes it largest.
-    fn magnification(&self, products: &CrossProducts, engine: &Engine) -> Option<f64> {
+    pub(crate) fn magnification(&self, products: &CrossProducts, engine: &Engine) -> Option<f64> {
         let (r, mut fits) = factor(products, self.leading, engine)?;
         let squares = |j: usize| products.column(j)[j].hi;
         let norms: Vec<f64> = (0..self.leading).map(|j| squares(j).sqrt()).collect();

@@ -3,7 +3,7 @@
 mod rows;
 mod screen;
 
-use std::ops::{AddAssign, Range};
+use std::ops::{Add, AddAssign, Range};
 
 pub use self::rows::Rows;
 
@@ -48,6 +48,14 @@ impl Tally {
     /// Σd²/Σd: what is left of a typical row.
     pub fn retention(&self) -> f64 {
         self.effective.map_or(1.0, |effective| self.observations / effective)
+    }
+}
+
+impl Add for Tally {
+    type Output = Self;
+    fn add(mut self, other: Self) -> Self {
+        self += other;
+        self
     }
 }
 

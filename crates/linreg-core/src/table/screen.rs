@@ -1,7 +1,8 @@
 //! Every check on single cells. Kernels mark suspect rows, and only those are looked at.
 
 use super::{Missing, Table};
-use crate::{Basis, Block, Error, Input, Result, WeightKind, kernel};
+use crate::input::Source;
+use crate::{Basis, Block, Error, Input, MatrixView, Result, WeightKind, kernel};
 
 impl Table<'_> {
     /// Refuses values that would lose digits just by being read.
@@ -42,6 +43,11 @@ impl Table<'_> {
     ///
     /// [`Error::BadColumn`].
     pub fn check_columns(&self) -> Result<()> {
+        let is_plain = |view: &MatrixView<'_>| matches!(view.source, Source::Numbers { .. });
+        if is_plain(&self.x) && is_plain(&self.y) && self.basis.is_none() && self.weights.is_none()
+        {
+            return Ok(());
+        }
         self.inputs().try_for_each(|input| self.x.require_kind(input.column, input.is_text))?;
         self.targets.iter().try_for_each(|&j| self.y.require_kind(j, false))?;
         self.weights.map_or(Ok(()), |(_, weights)| weights.require_kind(0, false))

@@ -147,7 +147,12 @@ impl<S: Simd> Fitter<S> {
         for j in 0..features {
             let scaled = self.sums[packed(j, own)];
             terms = terms + scaled.hi * scaled.hi * state.sums[packed(j, j)].hi;
-            let slope = scaled.scaled(state.scales[j] * unit);
+            let slope = scaled.scaled(unit).scaled(state.scales[j]);
+            // Near the ends of the range of `f64`, leave it to the general solver.
+            let (size, one) = (slope.hi.abs(), zero.like(1.0));
+            let is_extreme =
+                size.if_above(zero.like(1e-290), size.if_above(zero.like(1e290), one, zero), one);
+            self.doubt = self.doubt + scaled.hi.abs().if_above(zero, is_extreme, zero);
             intercept = intercept.plus_product(slope, -state.means[j]);
             self.coefficients[first + 1 + j] = slope;
         }

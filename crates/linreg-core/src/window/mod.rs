@@ -10,7 +10,7 @@ mod rolling;
 mod running;
 mod state;
 
-pub use self::rolling::{MOST_TARGETS, Records, roll};
+pub use self::rolling::{MOST_TARGETS, Records, roll, working_numbers};
 pub use self::running::Running;
 use crate::{Dd, InstructionSet, Result, Shape, SufficientStats};
 
@@ -45,13 +45,6 @@ pub struct Setup {
 impl Setup {
     fn width(&self) -> usize {
         self.shape.features + self.shape.targets
-    }
-
-    /// Whether a window has a fit, once so many rows have `come`.
-    #[inline(always)]
-    fn is_ready(&self, come: u64, usable: f64, weight: f64) -> bool {
-        // Forgetting can leave nothing of the rows before a long gap.
-        come >= self.warm_up as u64 && usable >= self.min_rows as f64 && weight > 1e-290
     }
 }
 

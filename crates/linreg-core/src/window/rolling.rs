@@ -45,6 +45,10 @@ struct Chunks {
 }
 
 impl Chunks {
+    fn has_middles(&self) -> bool {
+        self.held.is_none_or(|(whole, _)| whole > 0)
+    }
+
     fn new(nrows: usize, Setup { span, shape, .. }: &Setup) -> Self {
         // A lane keeps a state for each row of a chunk.
         let longest = if shape.features > 24 { 24 } else { 64 };
@@ -63,6 +67,16 @@ impl Chunks {
     }
 }
 
+/// Roughly how many numbers for each row [`roll`] holds besides its result.
+pub fn working_numbers(nrows: usize, setup: &Setup) -> usize {
+    let chunks = Chunks::new(nrows, setup);
+    if chunks.has_middles() {
+        2 * State::<Scalar>::numbers(setup.width()) / chunks.length
+    } else {
+        0
+    }
+}
+
 /// Fits every window. The table's cells must have been checked.
 ///
 /// # Errors
@@ -77,7 +91,7 @@ pub fn roll(table: &Table<'_>, setup: &Setup, solve: Solve<'_>) -> Result<Record
     let (cycles, job) = (nrows.saturating_mul(stride), Job { table, setup, chunks });
 
     let mut sums = Vec::new();
-    if chunks.held.is_none_or(|(whole, _)| whole > 0) {
+    if chunks.has_middles() {
         sums = vec![0.0; chunks.count * stride];
         let tasks = sums.chunks_mut(chunks_per_task * stride).enumerate().collect();
         let sum = |(task, out): (usize, &mut [f64])| {
@@ -276,11 +290,7 @@ impl Job<'_> {
         });
         let is_ready = |lane: usize| {
             row_of(lane) < self.table.nrows()
-                && setup.is_ready(
-                    row_of(lane) as u64 + 1,
-                    counts.rows.lanes()[lane],
-                    counts.weight.hi.lanes()[lane],
-                )
+                && counts.is_ready(lane, row_of(lane) as u64 + 1, setup)
         };
         for lane in 0..S::F64_LANES {
             if fitter.is_doubtful(lane) && is_ready(lane) {

@@ -94,7 +94,10 @@ impl Running {
     ///
     /// Names a cell that the table's rules refuse. The window is then unchanged.
     pub fn push(&mut self, table: &Table<'_>, weight: f64) -> Result<()> {
-        self.row[0] = Double::splat(Scalar, Dd::from(if self.read(table)? { weight } else { 0.0 }));
+        match self.read(table)? {
+            true => self.row[0] = Double::splat(Scalar, Dd::from(weight)),
+            false => self.row.fill(Double::splat(Scalar, Dd::ZERO)),
+        }
         self.is_fitted = false;
         dispatch!(self.setup.isa, |_| {
             match self.setup.span {
@@ -151,8 +154,7 @@ impl Running {
             self.window.copy_from(&states[position - first]);
             self.window.merge(&self.newest);
         });
-        let Counts { rows, weight, .. } = self.window.counts;
-        self.setup.is_ready(self.pushed, rows.lanes()[0], weight.lane(0).hi)
+        self.window.counts.is_ready(0, self.pushed, &self.setup)
     }
 
     /// The window's sums, if it has enough rows.

@@ -2,11 +2,15 @@
 
 use pulp::Simd;
 
+use super::Setup;
 use super::lanes::{Double, Single};
 use crate::kernel::packed;
 use crate::{
     CrossProducts, Dd, Frame, ROUNDING_UNIT, Rounding, SufficientStats, Tally, exponent_of,
 };
+
+/// What forgetting takes below this is taken as gone.
+const FADED: f64 = 1e-295;
 
 /// What rows add up to besides their values.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +31,16 @@ impl<S: Simd> Counts<S> {
         let (zero, one) = (count.like(0.0), count.like(1.0));
         let rows = weight.hi.if_above(zero, one, zero);
         Self { weight, rows, observations: count * rows, squared: count * rows, log_precision }
+    }
+
+    /// Whether a lane has a fit, once so many rows have `come`.
+    #[inline(always)]
+    pub fn is_ready(&self, lane: usize, come: u64, setup: &Setup) -> bool {
+        // Forgetting can leave nothing of the rows before a long gap.
+        let has_faded = self.weight.hi.lanes()[lane] < FADED || self.squared.lanes()[lane] < FADED;
+        come >= setup.warm_up as u64
+            && self.rows.lanes()[lane] >= setup.min_rows as f64
+            && !has_faded
     }
 
     /// (Σw)²/Σw² of the weights of forgetting.
@@ -96,8 +110,13 @@ impl<S: Simd> State<S> {
             squared: squared * factor.hi * factor.hi,
             log_precision: log_precision * factor.hi,
         };
+        // Among subnormal numbers a product can round back to itself, and so never fade.
+        let faded = factor.hi.like(FADED);
         for sum in &mut self.sums {
-            *sum = *sum * factor;
+            *sum = (*sum * factor).gated(sum.hi.abs() - faded);
+        }
+        for mean in &mut self.means {
+            *mean = mean.gated(mean.hi.abs() - faded);
         }
     }
 

@@ -116,12 +116,7 @@ impl<'a> Sums<'a> {
         let df =
             (count - self.design.rank as f64 - f64::from(self.design.has_intercept())).max(0.0);
         let (mut sandwich, mut needs_care) = (
-            Sandwich {
-                kind: format!("{kind:?}").to_uppercase(),
-                meat: Matrix::default(),
-                df,
-                lone_rows: Vec::new(),
-            },
+            Sandwich { kind: String::new(), meat: Matrix::default(), df, lone_rows: Vec::new() },
             false,
         );
         let mut factor = 1.0;
@@ -144,6 +139,7 @@ impl<'a> Sums<'a> {
                     .position(|known| known == kind)
                     .map_or(0, |k| k + 1);
                 let part = self.by_rows(power)?;
+                sandwich.kind = format!("{kind:?}").to_uppercase();
                 (sandwich.meat, sandwich.lone_rows, needs_care) =
                     (part.meat, part.lone_rows, part.needs_care);
                 factor = if *kind == Covariance::Hc1 { count / df } else { 1.0 };
@@ -253,49 +249,61 @@ impl<'a> Sums<'a> {
         Ok(RowSums { meat: meat.map(|sum| sum.hi), ..total })
     }
 
-    /// Calls `take` with each usable row of the caller's data, and its coordinates times its residual.
-    fn for_each_score(
-        &self,
-        scores: &Scores<'_>,
-        scratch: &mut Matrix,
-        mut take: impl FnMut(usize, &[f64]),
-    ) {
-        self.scaled(scores, scores.values.column(self.size), scratch);
-        let (rows, x) = (scratch.turned(self.source.1.isa), self.source.0.x());
-        for (i, row) in scores.rows.clone().enumerate().filter(|&(i, _)| scores.roots[i] > 0.0) {
-            take(x.source_row(row), rows.column(i));
-        }
+    /// Calls `take`, in order, with each usable row of the caller's data and its score: its
+    /// coordinates times its residual, with zeros after them up to [`length`](Self::length).
+    fn for_each_score(&self, mut take: impl FnMut(usize, &[f64]) + Send) -> Result<()> {
+        let (x, isa, length) = (self.source.0.x(), self.source.1.isa, self.length());
+        self.run(
+            |(rows, all, scratch): &mut (Vec<Option<usize>>, Vec<Vec<f64>>, Matrix), scores| {
+                self.scaled(scores, scores.values.column(self.size), scratch);
+                let mut turned = vec![0.0; scratch.nrows() * length];
+                isa.write_rows(
+                    (scratch.as_slice(), scratch.nrows()),
+                    scratch.nrows(),
+                    &mut turned,
+                    length,
+                );
+                all.push(turned);
+                rows.extend(
+                    scores
+                        .rows
+                        .clone()
+                        .zip(scores.roots)
+                        .map(|(row, &root)| (root > 0.0).then(|| x.source_row(row))),
+                );
+            },
+            |(rows, all, _)| {
+                for (row, score) in
+                    rows.into_iter().zip(all.iter().flat_map(|turned| turned.chunks_exact(length)))
+                {
+                    row.into_iter().for_each(|row| take(row, score));
+                }
+            },
+        )
+    }
+
+    fn length(&self) -> usize {
+        self.size.next_multiple_of(8).max(8)
     }
 
     /// The meat, and the number of clusters of each way.
     fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
-        let mut totals = vec![ClusterSums::default(); ways.len()];
-        ways.iter().try_for_each(|groups| {
-            limits::check_copy(groups.count.min(self.source.0.nrows()), self.size)
+        let nrows = self.source.0.nrows();
+        ways.iter()
+            .try_for_each(|groups| limits::check_copy(groups.count.min(nrows), self.size))?;
+        let mut totals: Vec<ClusterSums> =
+            ways.iter().map(|groups| ClusterSums::new(groups.count, nrows)).collect();
+        self.for_each_score(|row, score| {
+            totals
+                .iter_mut()
+                .zip(ways)
+                .for_each(|(total, groups)| total.add(groups.of_row[row], score));
         })?;
-        self.run(
-            |(parts, scratch): &mut (Vec<ClusterSums>, Matrix), scores| {
-                parts.resize(ways.len(), ClusterSums::default());
-                self.for_each_score(scores, scratch, |row, score| {
-                    parts
-                        .iter_mut()
-                        .zip(ways)
-                        .for_each(|(part, groups)| part.add(groups.of_row[row], score));
-                });
-            },
-            |(parts, _)| {
-                for (total, part) in totals.iter_mut().zip(parts) {
-                    part.clusters
-                        .iter()
-                        .zip(part.sums.chunks(self.size))
-                        .for_each(|(&cluster, sum)| total.add(cluster, sum));
-                }
-            },
-        )?;
 
         let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
         for ((total, groups), sign) in totals.iter().zip(ways).zip([1.0, 1.0, -1.0]) {
-            let count = if self.size == 0 { groups.count } else { total.clusters.len() };
+            let count =
+                if self.size == 0 { groups.count } else { total.sums.len() / self.length() };
             check::count(
                 "the number of clusters",
                 count,
@@ -308,11 +316,13 @@ impl<'a> Sums<'a> {
         Ok((meat, counts))
     }
 
-    /// Adds the squares of rows that lie one after another.
-    fn add_rows(&self, meat: &mut Matrix, factor: f64, rows: &[f64]) {
-        for band in rows.chunks(1024 * self.size.max(1)) {
-            let mut columns = Matrix::zeros(self.size, band.len() / self.size);
-            columns.as_mut_slice().copy_from_slice(band);
+    /// Adds the squares of scores that lie one after another.
+    fn add_rows(&self, meat: &mut Matrix, factor: f64, scores: &[f64]) {
+        for band in scores.chunks(BAND * self.length()) {
+            let mut columns = Matrix::zeros(self.size, band.len() / self.length());
+            band.chunks(self.length())
+                .enumerate()
+                .for_each(|(i, score)| columns.column_mut(i).copy_from_slice(&score[..self.size]));
             self.add_squares(meat, factor, Plain(&columns), Transposed(&columns));
         }
     }
@@ -328,28 +338,30 @@ impl<'a> Sums<'a> {
             });
         }
         limits::check_copy(lags + 1, self.size)?;
-        let (mut meat, size) = (Matrix::zeros(self.size, self.size), self.size);
-        let (mut ring, mut sum, mut oldest) = (vec![0.0; (lags + 1) * size], vec![0.0; size], 0);
-        let mut slide = |mut rows: Vec<f64>| {
-            for row in rows.chunks_mut(size.max(1)) {
-                for ((sum, new), old) in sum.iter_mut().zip(row).zip(&mut ring[oldest * size..]) {
-                    *sum += *new - std::mem::replace(old, *new);
-                    *new = *sum;
-                }
-                oldest = if oldest == lags { 0 } else { oldest + 1 };
+        let (mut meat, length, share) =
+            (Matrix::zeros(self.size, self.size), self.length(), 1.0 / (lags + 1) as f64);
+        let (mut ring, mut sum, mut sums, mut oldest) =
+            (vec![0.0; (lags + 1) * length], vec![0.0; length], Vec::new(), 0);
+        let mut slide = |score: &[f64]| {
+            for ((sum, &new), old) in sum.iter_mut().zip(score).zip(&mut ring[oldest * length..]) {
+                *sum += new - std::mem::replace(old, new);
             }
-            self.add_rows(&mut meat, 1.0 / (lags + 1) as f64, &rows);
+            oldest = if oldest == lags { 0 } else { oldest + 1 };
+            sums.extend_from_slice(&sum);
+            if sums.len() == BAND * length {
+                self.add_rows(&mut meat, share, &sums);
+                sums.clear();
+            }
         };
-        self.run(
-            |(rows, scratch): &mut (Vec<f64>, Matrix), scores| {
-                self.for_each_score(scores, scratch, |_, score| rows.extend(score))
-            },
-            |(rows, _)| slide(rows),
-        )?;
-        slide(vec![0.0; lags * size]);
+        self.for_each_score(|_, score| slide(score))?;
+        (0..lags).for_each(|_| slide(&vec![0.0; length]));
+        self.add_rows(&mut meat, share, &sums);
         Ok(meat)
     }
 }
+
+/// Scores that are squared in one product.
+const BAND: usize = 256;
 
 #[derive(Default)]
 struct RowSums {
@@ -360,21 +372,31 @@ struct RowSums {
 }
 
 /// A sum for each cluster that has occurred, in order of first appearance.
-#[derive(Clone, Default)]
 struct ClusterSums {
-    clusters: Vec<usize>,
-    places: HashMap<usize, usize>,
+    /// Where each cluster's sum is: in a list of all, unless the rows can have only a few of them.
+    listed: Vec<usize>,
+    hashed: HashMap<usize, usize>,
     sums: Vec<f64>,
 }
 
 impl ClusterSums {
+    const NOWHERE: usize = usize::MAX;
+
+    fn new(clusters: usize, nrows: usize) -> Self {
+        let listed = vec![Self::NOWHERE; if clusters <= nrows { clusters } else { 0 }];
+        Self { listed, hashed: HashMap::default(), sums: Vec::new() }
+    }
+
     #[inline]
     fn add(&mut self, cluster: usize, score: &[f64]) {
-        let place = *self.places.entry(cluster).or_insert(self.clusters.len());
-        if place == self.clusters.len() {
-            self.clusters.push(cluster);
-            return self.sums.extend(score);
+        let place = self
+            .listed
+            .get_mut(cluster)
+            .unwrap_or_else(|| self.hashed.entry(cluster).or_insert(Self::NOWHERE));
+        if *place == Self::NOWHERE {
+            *place = self.sums.len();
+            return self.sums.extend_from_slice(score);
         }
-        self.sums[place * score.len()..].iter_mut().zip(score).for_each(|(sum, term)| *sum += term);
+        self.sums[*place..].iter_mut().zip(score).for_each(|(sum, term)| *sum += term);
     }
 }

@@ -3,6 +3,7 @@
 
 mod descent;
 mod scales;
+mod stepper;
 
 use std::fmt;
 use std::sync::Arc;
@@ -84,6 +85,12 @@ pub struct Progress {
     average: Vec<Dd>,
 }
 
+impl Descent {
+    fn is_adaptive(&self) -> bool {
+        matches!(self.rule, Rule::Adaptive)
+    }
+}
+
 impl Lms {
     /// The self-tuning rule.
     pub fn new() -> Self {
@@ -138,7 +145,7 @@ impl Lms {
         self
     }
 
-    /// Also takes ηλ·slopes off the slopes at each step, and so minimises RSS/n + λ‖slopes‖².
+    /// Also takes ηλ·slopes off the slopes at each step, and so minimises RSS/rows + λ‖slopes‖².
     pub fn weight_decay(mut self, lambda: f64) -> Self {
         self.estimator.decay = lambda;
         self

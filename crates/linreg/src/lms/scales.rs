@@ -1,6 +1,6 @@
-//! Rough means and spreads of the columns, which is all that the self-tuning rule needs.
+//! The means and spreads of the columns, in one pass of O(M) a row.
 
-use linreg_core::{Error, Result, Table, Transposed, times_power_of_two};
+use linreg_core::{Frame, InstructionSet, Result, Table, times_power_of_two};
 
 /// In raw units, for the features and then the target.
 #[derive(Clone, Debug, Default)]
@@ -14,44 +14,41 @@ pub(super) struct Scales {
 }
 
 impl Scales {
-    /// From a sample, unless that misses all that some column or the weights have.
-    pub fn of(table: &Table<'_>) -> Result<Self> {
-        const SAMPLE: usize = 4096;
-        let sample = table.sample(SAMPLE);
-        if let Ok(scales) = Self::of_all(&sample)
-            && (sample.nrows() == table.nrows() || !scales.spreads.contains(&0.0))
-        {
-            return Ok(Self {
-                rows: scales.rows * (table.nrows() as f64 / sample.nrows() as f64),
-                ..scales
-            });
-        }
-        let mut total = Self::default();
-        for first in (0..table.nrows()).step_by(SAMPLE) {
-            match Self::of_all(&table.slice(first..table.nrows().min(first + SAMPLE))) {
-                Err(Error::NoUsableRows { .. }) => {}
-                part => total = total.and(part?),
-            }
-        }
-        if total.rows > 0.0 {
-            Ok(total)
-        } else {
-            Err(Error::NoUsableRows { nrows: table.nrows(), target: 0 })
+    pub fn of(table: &Table<'_>, isa: InstructionSet) -> Result<Self> {
+        match Self::in_frame(table, &Frame::guess(table)?, isa) {
+            Ok(scales) if scales.spreads.iter().all(|spread| spread.is_normal()) => Ok(scales),
+            _ => Self::in_frame(table, &Frame::survey(table)?, isa),
         }
     }
 
-    fn of_all(table: &Table<'_>) -> Result<Self> {
-        let usable = Transposed::new(table)?;
-        let (columns, weight, rows) =
-            (usable.moments()?, usable.weight().hi, usable.roots.len() as f64);
+    fn in_frame(table: &Table<'_>, frame: &Frame, isa: InstructionSet) -> Result<Self> {
+        // For the ones and each column, its products with the ones and with itself.
+        let mut sums = vec![0.0; 2 * (table.ncols() + 1)];
+        let tally = frame.map_blocks(
+            table,
+            |part: &mut Vec<f64>, block| {
+                part.resize(2 * block.ncols(), 0.0);
+                for (j, sums) in part.chunks_mut(2).enumerate() {
+                    sums[0] += isa.dot(block.column(j), block.column(0));
+                    sums[1] += isa.dot(block.column(j), block.column(j));
+                }
+            },
+            |part| isa.axpy(&mut sums, 1.0, &part),
+        )?;
+        let (weight, rows) = (sums[0], tally.rows as f64);
+        let column = |(j, sums): (usize, &[f64])| {
+            let offset = sums[0] / weight;
+            let scaled =
+                [frame.shift(j) + offset, (sums[1] / weight - offset * offset).abs().sqrt()];
+            scaled.map(|value| times_power_of_two(value, -frame.exponent(j))).into()
+        };
+        let (means, spreads) =
+            sums[2..].chunks(2).enumerate().map(column).unzip::<f64, f64, _, _>();
         Ok(Self {
             rows,
-            root_weight: times_power_of_two((weight / rows).sqrt(), -usable.root_exponent),
-            means: columns.iter().map(|column| column.mean.hi / column.scale).collect(),
-            spreads: columns
-                .iter()
-                .map(|column| (column.squares / weight).sqrt() / column.scale)
-                .collect(),
+            root_weight: times_power_of_two((weight / rows).sqrt(), -frame.root_exponent()),
+            means,
+            spreads,
         })
     }
 

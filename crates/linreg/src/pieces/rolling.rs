@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::window::{MOST_TARGETS, Records, roll};
+use linreg_core::window::{MOST_TARGETS, Records, roll, working_numbers};
 use linreg_core::{DesignMatrix, Frame, MatrixView, Observed, Result, Target};
 
 use super::{Window, refuse_sampling, window};
@@ -71,10 +71,11 @@ impl Ols {
         self.for_each_pass(x, observed, |job| {
             let (table, options) = (job.rows("a window")?, job.options);
             refuse_sampling(table.weight_kind())?;
-            window.setup(options, table.shape(), 0)?;
+            let first = table.with_some_targets(0..table.targets().min(MOST_TARGETS));
+            let working = working_numbers(table.nrows(), &window.setup(options, first.shape(), 0)?);
             limits::check_copy(
                 table.nrows(),
-                observed.y().ncols().saturating_mul(Records::length(table.features() + 1)),
+                working + observed.y().ncols() * Records::length(table.features() + 1),
             )?;
             let root_exponent = Frame::survey(table)?.root_exponent();
             let names: Arc<[String]> = options.coefficient_names(table.features()).into();

@@ -11,7 +11,7 @@ use linreg_core::{
 use crate::job::Job;
 use crate::model::Options;
 use crate::names::InputNames;
-use crate::solve::{Recipe, Summary};
+use crate::solve::{Stream, Summary};
 use crate::{Estimator, Fit, Fits, Model, check, limits};
 
 /// The means and cross-products of some rows: all that most models need of them, in memory that
@@ -32,8 +32,7 @@ use crate::{Estimator, Fit, Fits, Model, check, limits};
 pub struct SufficientStats {
     /// Their basis has been learnt if there is a summary.
     options: Options,
-    summary: Option<Summary>,
-    recipe: Option<Recipe>,
+    stream: Option<Stream>,
     /// Rows that came, all unusable, before there was a summary to count them.
     skipped: usize,
     /// Whether a basis or names were set after rows had been added.
@@ -77,7 +76,7 @@ impl SufficientStats {
     }
 
     fn before_rows(mut self, set: impl FnOnce(&mut Options)) -> Self {
-        match self.summary {
+        match self.stream {
             None => set(&mut self.options),
             Some(_) => self.was_set_late = true,
         }
@@ -87,7 +86,7 @@ impl SufficientStats {
     /// N: the usable rows or the sum of their counts, and after [`forget`](Self::forget) the
     /// effective number (Σw)²/Σw², where w is what forgetting has left of each.
     pub fn nobs(&self) -> f64 {
-        self.summary.as_ref().map_or(0.0, |summary| summary.stats.tally.effective())
+        self.stream.as_ref().map_or(0.0, |stream| stream.tally().effective())
     }
 
     /// Adds a batch, which may be empty. `y` may be [`Weighted`](crate::Weighted), and have a column
@@ -117,26 +116,33 @@ impl SufficientStats {
         }
         limits::check_summary(observed.y().ncols())?;
         let targets: Vec<usize> = (0..observed.y().ncols()).collect();
-        let Self { options, summary, recipe, skipped, .. } = self;
-        let added = match summary {
-            Some(summary) => {
+        let Self { options, stream, .. } = self;
+        let added = match stream {
+            Some(stream) => {
                 let table = options
                     .reading
                     .table_of_width(x, options.inputs)?
                     .with_targets(observed, &targets)?;
                 table.check_integers()?;
-                check_alike(summary.shape, table.shape(), "y")?;
-                summary.and(&table, recipe, &options.reading.engine).map(|total| *summary = total)
+                check_alike(stream.shape(), table.shape(), "y")?;
+                stream.add(&table, &options.reading.engine)
             }
             None => start(options, x, observed, &targets)
-                .map(|(learnt, first)| (*options, *summary) = (learnt, Some(first))),
+                .map(|(learnt, first)| (*options, *stream) = (learnt, Some(Stream::new(first)))),
         };
         match added {
-            Err(Error::NoUsableRows { nrows, .. }) => *skipped += nrows,
+            Err(Error::NoUsableRows { nrows, .. }) => self.skipped += nrows,
+            Ok(()) if options.reading.columns.is_none() => {
+                options.reading.columns = x.names().map(Arc::from)
+            }
             other => other?,
         }
-        summary.iter_mut().for_each(|summary| summary.shape.nrows += std::mem::take(skipped));
+        self.count_skipped();
         Ok(())
+    }
+
+    fn count_skipped(&mut self) {
+        self.stream.iter_mut().for_each(|stream| stream.skip(std::mem::take(&mut self.skipped)));
     }
 
     /// Adds the rows of another summary.
@@ -144,37 +150,37 @@ impl SufficientStats {
     /// # Errors
     ///
     /// If the two differ in their columns, their targets or their bases, or only one has sigmas.
-    /// This one is then unchanged.
+    /// This one is then unchanged. Closures are told apart only by their names.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check().and(other.check())?;
-        let skipped = self.skipped + other.skipped;
-        match (&mut self.summary, &other.summary) {
+        let (argument, theirs) = ("the other summary", &other.options);
+        match (&mut self.stream, &other.stream) {
             (_, None) => {}
-            (Some(ours), Some(theirs)) => {
-                let count = |found, expected| Error::Mismatch {
-                    argument: "the other summary",
-                    unit: "columns",
-                    found,
-                    expected,
-                    reason: "like this one",
-                };
-                if other.options.inputs != self.options.inputs {
-                    return Err(count(other.options.inputs, self.options.inputs));
+            (Some(stream), Some(more)) => {
+                let (found, expected) = (theirs.inputs, self.options.inputs);
+                if found != expected {
+                    return Err(Error::Mismatch {
+                        argument,
+                        unit: "columns",
+                        found,
+                        expected,
+                        reason: "like this one",
+                    });
                 }
-                check_same(&self.options, &other.options, "the other summary")?;
-                check_alike(ours.shape, theirs.shape, "the other summary")?;
-                *ours = ours.merged(theirs, &self.options.reading.engine);
+                check_same(&self.options, theirs, argument)?;
+                check_alike(stream.shape(), more.shape(), argument)?;
+                stream.merge(more, &self.options.reading.engine);
+                let columns = &mut self.options.reading.columns;
+                *columns = columns.take().or_else(|| theirs.reading.columns.clone());
             }
-            (None, Some(theirs)) => {
-                let mut options = adopted(&self.options, &other.options, "the other summary")?;
-                options.reading.missing = self.options.reading.missing;
-                (self.options, self.summary) = (options, Some(theirs.clone()));
+            (None, Some(more)) => {
+                check_order(&self.options.names.0, &theirs.names.0, argument)?;
+                (self.options, self.stream) =
+                    (adopted(&self.options, theirs, argument)?, Some(more.clone()));
             }
         }
-        self.skipped = skipped;
-        self.summary
-            .iter_mut()
-            .for_each(|summary| summary.shape.nrows += std::mem::take(&mut self.skipped));
+        self.skipped += other.skipped;
+        self.count_skipped();
         Ok(())
     }
 
@@ -192,9 +198,8 @@ impl SufficientStats {
             factor,
             "a number above 0 and at most 1",
         )?;
-        if let Some(summary) = self.summary.as_mut().filter(|_| factor < 1.0) {
-            summary.stats.forget(factor, self.options.reading.engine.isa);
-            self.recipe.iter_mut().for_each(|recipe| recipe.forget(factor));
+        if let Some(stream) = self.stream.as_mut().filter(|_| factor < 1.0) {
+            stream.forget(factor, &self.options.reading.engine);
         }
         Ok(())
     }
@@ -262,7 +267,15 @@ fn check_same(ours: &Options, theirs: &Options, argument: &'static str) -> Resul
             problem: "has another basis, or one that learnt other knots or levels",
         });
     }
-    match (&ours.reading.columns, &theirs.reading.columns) {
+    check_order(&ours.reading.columns, &theirs.reading.columns, argument)
+}
+
+fn check_order(
+    ours: &Option<Arc<[String]>>,
+    theirs: &Option<Arc<[String]>>,
+    argument: &'static str,
+) -> Result<()> {
+    match (ours, theirs) {
         (Some(a), Some(b)) if a != b => Err(Error::Unsuitable {
             argument,
             problem: "has columns of other names, or in another order",
@@ -279,7 +292,10 @@ fn adopted(ours: &Options, theirs: &Options, argument: &'static str) -> Result<O
     options.names.check(theirs.inputs, ours.intercept)?;
     if ours.reading.basis.is_some() {
         let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
-            .without_rows(theirs.inputs)
+            .without_rows_like(
+                theirs.inputs,
+                theirs.reading.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
+            )
             .map_err(|_| Error::Unsuitable {
                 argument: "a basis that learns",
                 problem: "must be given only to the summary that has the rows",
@@ -300,7 +316,7 @@ impl<E: Estimator> Model<E> {
     /// model needs the rows, as a robust covariance, `Minkowski`, `Lms`, a named method and every
     /// choice of λ but [`generalized`](Model::generalized) do.
     pub fn fit_stats(&self, stats: &SufficientStats) -> Result<Fit<E::Details>> {
-        let found = stats.summary.as_ref().map_or(1, |summary| summary.shape.targets);
+        let found = stats.stream.as_ref().map_or(1, |stream| stream.shape().targets);
         if found != 1 {
             let reason = "as fit_many_stats is for several";
             return Err(Error::Mismatch {
@@ -329,10 +345,11 @@ impl<E: Estimator> Model<E> {
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
         self.estimator.check().and(stats.check())?;
-        let summary = stats
-            .summary
+        let stream = stats
+            .stream
             .as_ref()
             .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
+        let summary = &stream.summary(&stats.options.reading.engine);
         let mut options = adopted(&self.options, &stats.options, "the summary")?;
         if stats.options.reading.missing == Missing::Drop {
             options.reading.missing = Missing::Drop;
@@ -352,7 +369,7 @@ mod saved {
     use serde::ser::Error;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Options, Recipe, SufficientStats, Summary};
+    use super::{Options, Stream, SufficientStats};
     use crate::saving::{load, save};
 
     const KIND: &str = "SufficientStats";
@@ -360,36 +377,27 @@ mod saved {
     #[derive(Serialize, Deserialize)]
     struct Saved {
         options: Options,
-        summary: Option<Summary>,
-        recipe: Option<Recipe>,
+        stream: Option<Stream>,
         skipped: usize,
     }
 
     impl Serialize for SufficientStats {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             self.check().map_err(S::Error::custom)?;
-            let Self { options, summary, recipe, skipped, .. } = self.clone();
-            save(KIND, &Saved { options, summary, recipe, skipped }, serializer)
+            let Self { options, stream, skipped, .. } = self.clone();
+            save(KIND, &Saved { options, stream, skipped }, serializer)
         }
     }
 
     impl<'de> Deserialize<'de> for SufficientStats {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            load(KIND, deserializer, |Saved { options, summary, recipe, skipped }| {
-                let is_consistent = match &summary {
-                    None => options.inputs == 0 && recipe.is_none(),
-                    Some(summary) => {
-                        options.inputs > 0
-                            && summary.is_consistent(options.features())
-                            && recipe
-                                .as_ref()
-                                .is_none_or(|recipe| recipe.has_width(summary.stats.offsets.len()))
-                    }
-                };
+            load(KIND, deserializer, |Saved { options, stream, skipped }| {
+                let is_consistent = stream.as_ref().map_or(options.inputs == 0, |stream| {
+                    options.inputs > 0 && stream.is_consistent(options.features())
+                });
                 (is_consistent && skipped <= usize::MAX / 8).then_some(Self {
                     options,
-                    summary,
-                    recipe,
+                    stream,
                     skipped,
                     was_set_late: false,
                 })

@@ -61,8 +61,9 @@ impl<'de, K: Kernel + DeserializeOwned> Deserialize<'de> for ProcessFit<K> {
                 && reading.basis.is_none()
                 && saved.kernel_name == name(&saved.kernel);
             let mut marginal = is_consistent.then(|| {
-                Marginal::new(&points, saved.kernel, saved.noise_variance, saved.jitter)
+                Marginal::new(&points, saved.kernel, saved.factored.0, saved.factored.1)
             })??;
+            marginal.noise_variance = saved.noise_variance;
             Some(Self { points, marginal, weight_kind: saved.weight_kind, reading })
         })
     }

@@ -31,7 +31,7 @@ pub(crate) use self::metric::{Metric, Size, floor_unitless};
 pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;
 pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
-pub(crate) use self::stream::Recipe;
+pub(crate) use self::stream::Stream;
 pub(crate) use self::summary::{Summary, merged_shape};
 use crate::{Method, Route};
 

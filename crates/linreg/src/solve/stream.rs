@@ -1,28 +1,40 @@
-//! Adds a batch to a summary, on the route that all the rows so far need.
+//! Adds batches to a summary, on the route that all the rows so far need.
 //!
 //! Judging the sums costs more than summing a small batch. But the total only grows, so a verdict
-//! on it holds for later rows too, until they have added a set share to some column's squares.
+//! on it holds for later rows too, until they have added a set share to some column's squares. In
+//! between, batches are summed in one frame and simply added up.
+
+use std::borrow::Cow;
 
 use linreg_core::{
-    Engine, Frame, Result, Rounding, SufficientStats, Summation, Table, Whitening,
-    times_power_of_two,
+    CrossProducts, Engine, Frame, Result, Rounding, Shape, SufficientStats, Summation, Table,
+    Tally, Whitening,
 };
 
 use super::routes::{Pass, Verdict, judge};
-use super::{Goal, Intercept, Metric, Objective, Summary};
+use super::{Goal, Intercept, Metric, Objective, Summary, merged_shape};
 use crate::Route;
 
 /// The share that later batches may add before the total is judged again.
 const GROWTH: f64 = 0.25;
 
-/// How to sum the next batches.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Recipe {
+pub(crate) struct Stream {
+    /// Of all rows but the verdict's pending ones.
+    settled: Summary,
+    verdict: Option<Standing>,
+}
+
+/// A verdict, and the batches that have been summed under it.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+struct Standing {
     frame: Frame,
     way: Way,
-    /// What may still be added to the weight, and to each column's squares, in that frame.
+    /// What may still be added to the squares of the ones and of each column, as they are summed.
     budgets: Vec<f64>,
+    pending: Option<(CrossProducts, Tally, Shape)>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,96 +46,151 @@ enum Way {
     Extended,
 }
 
-fn squares(stats: &SufficientStats) -> impl Iterator<Item = f64> {
-    (0..stats.products.width()).map(|j| stats.products.column(j)[j].hi)
+fn squares(products: &CrossProducts) -> impl Iterator<Item = f64> {
+    (0..products.width()).map(|j| products.column(j)[j].hi)
 }
 
-impl Recipe {
-    fn after(total: &Summary, engine: &Engine) -> Self {
+impl Standing {
+    fn on(total: &Summary, engine: &Engine) -> Self {
         let mut stats = total.stats.clone();
         stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
         let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
         let goal = Goal { shape: total.shape, objective, metric: &Metric::default(), engine };
+        let mut sizes: Vec<f64> = squares(&stats.products).collect();
         let (frame, way) = match judge(goal, &stats, 1.0 / (1.0 + GROWTH)) {
             Verdict::Enough(attempt) => {
                 (stats.centred_frame(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
             }
-            Verdict::Needs(Pass::Whitened(frame, whitening)) => (frame, Way::Whitened(whitening)),
+            Verdict::Needs(Pass::Whitened(frame, whitening)) => {
+                sizes.clone_from(&whitening.squares);
+                (frame, Way::Whitened(whitening))
+            }
             _ => (stats.centred_frame(), Way::Extended),
         };
-        Self { frame, way, budgets: squares(&stats).map(|squares| GROWTH * squares).collect() }
-    }
-
-    /// The batch's summary and what is left of the budgets, unless it is not within them.
-    fn follow(&self, table: &Table<'_>, engine: &Engine) -> Option<(Summary, Vec<f64>)> {
-        let width = table.ncols() + 1;
-        // A few rows cannot show that a whitening suits them.
-        let (summation, route) = match &self.way {
-            Way::Plain(_) => (Summation::Plain, Route::Plain),
-            Way::Whitened(whitening) if table.nrows() >= 8 * width => {
-                (Summation::Whitened(whitening), Route::Whitened)
-            }
-            _ => (Summation::Extended, Route::Extended),
-        };
-        let stats = match route {
-            Route::Extended => {
-                SufficientStats::of(table, Frame::guess(table).ok()?, summation, engine).ok()?
-            }
-            _ => SufficientStats::in_frame(table, self.frame.clone(), summation, engine)?,
-        };
-        let mut budgets = self.budgets.clone();
-        if route == Route::Extended {
-            budgets[0] -= times_power_of_two(
-                stats.weight().hi,
-                2 * (self.frame.root_exponent() - stats.frame.root_exponent()),
-            );
-        } else {
-            budgets
-                .iter_mut()
-                .zip(squares(&stats))
-                .for_each(|(budget, squares)| *budget -= squares);
+        Self {
+            frame,
+            way,
+            budgets: sizes.iter().map(|squares| GROWTH * squares).collect(),
+            pending: None,
         }
-        let lasting = match self.way {
-            Way::Plain(energy) => Rounding { energy, ..Rounding::default() },
-            _ => stats.products.rounding,
+    }
+
+    /// Adds a batch, unless it is not within the budgets. One with a bad cell never is.
+    fn take(&mut self, table: &Table<'_>, engine: &Engine) -> Option<()> {
+        let summation = match &self.way {
+            Way::Plain(_) => Summation::Plain,
+            Way::Whitened(whitening) => Summation::Whitened(whitening),
+            Way::Extended => Summation::Extended,
         };
-        let is_whitened_well = route != Route::Whitened
-            || lasting.energy <= 2.0 * Whitening::typical_rounding(width).energy;
-        let is_within = budgets.iter().all(|&budget| budget >= 0.0);
-        (is_within && is_whitened_well)
-            .then(|| (Summary::new(stats, table.shape(), route, lasting), budgets))
+        let (products, tally) = self.frame.sum(table, summation, engine).ok()?;
+        // A column that has been flat has no budget, and what it has now may have underflowed.
+        let is_within = self
+            .budgets
+            .iter()
+            .zip(squares(&products))
+            .all(|(&budget, squares)| squares <= budget && budget > 0.0);
+        (is_within && tally.rows > 0).then_some(())?;
+        self.budgets
+            .iter_mut()
+            .zip(squares(&products))
+            .for_each(|(budget, squares)| *budget -= squares);
+        match &mut self.pending {
+            None => self.pending = Some((products, tally, table.shape())),
+            Some((sums, count, shape)) => {
+                sums.add(&products, engine.isa);
+                (*count, *shape) = (*count + tally, merged_shape(*shape, table.shape()));
+            }
+        }
+        Some(())
     }
 
-    #[cfg(feature = "serde")]
-    pub fn has_width(&self, columns: usize) -> bool {
-        self.frame.has_width(columns)
-            && self.budgets.len() == columns + 1
-            && !matches!(&self.way, Way::Whitened(whitening) if !whitening.has_width(columns))
-    }
-
-    pub fn forget(&mut self, factor: f64) {
-        self.budgets.iter_mut().for_each(|budget| *budget *= factor);
+    fn summary(&self, engine: &Engine) -> Option<Summary> {
+        let (mut products, tally, shape) = self.pending.clone()?;
+        let (route, lasting) = match &self.way {
+            Way::Plain(energy) => {
+                (Route::Plain, Rounding { energy: *energy, ..Rounding::default() })
+            }
+            Way::Extended => (Route::Extended, products.rounding),
+            Way::Whitened(whitening) => {
+                // The columns are orthogonal in the total, and these rows are a small part of that.
+                whitening.undo(&mut products, 1.0 + GROWTH, engine);
+                (Route::Whitened, products.rounding)
+            }
+        };
+        Some(Summary::new(
+            SufficientStats::new(self.frame.clone(), tally, products),
+            shape,
+            route,
+            lasting,
+        ))
     }
 }
 
-impl Summary {
-    /// With the rows of `table` too. The `recipe` changes only if this succeeds.
-    pub fn and(
-        &self,
-        table: &Table<'_>,
-        recipe: &mut Option<Recipe>,
-        engine: &Engine,
-    ) -> Result<Self> {
-        if let Some(recipe) = recipe.as_mut().filter(|_| !table.is_sparse())
-            && let Some((batch, budgets)) = recipe.follow(table, engine)
-        {
-            recipe.budgets = budgets;
-            return Ok(self.merged(&batch, engine));
+impl Stream {
+    pub fn new(first: Summary) -> Self {
+        Self { settled: first, verdict: None }
+    }
+
+    /// That of the rows so far, but for their number.
+    pub fn shape(&self) -> Shape {
+        self.settled.shape
+    }
+
+    pub fn tally(&self) -> Tally {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
+        pending.map_or(self.settled.stats.tally, |(_, tally, _)| self.settled.stats.tally + *tally)
+    }
+
+    pub fn summary(&self, engine: &Engine) -> Cow<'_, Summary> {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.summary(engine));
+        pending.map_or(Cow::Borrowed(&self.settled), |pending| {
+            Cow::Owned(self.settled.merged(&pending, engine))
+        })
+    }
+
+    /// It changes only if this succeeds.
+    pub fn add(&mut self, table: &Table<'_>, engine: &Engine) -> Result<()> {
+        if self.verdict.as_mut().and_then(|verdict| verdict.take(table, engine)).is_none() {
+            self.settled = self.summary(engine).merged(&Summary::of(table, engine)?, engine);
+            let is_worth_judging = !table.is_sparse()
+                && self.settled.shape.nrows >= 5 * table.nrows().max(table.ncols())
+                && squares(&self.settled.stats.products).all(|squares| squares > 0.0);
+            self.verdict = is_worth_judging.then(|| Standing::on(&self.settled, engine));
         }
-        let total = self.merged(&Self::of(table, engine)?, engine);
-        let is_worth_judging =
-            !table.is_sparse() && total.shape.nrows >= 4 * table.nrows().max(table.ncols());
-        *recipe = is_worth_judging.then(|| Recipe::after(&total, engine));
-        Ok(total)
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: &Self, engine: &Engine) {
+        self.settled = self.settled.merged(&other.summary(engine), engine);
+    }
+
+    /// Counts rows that were all unusable.
+    pub fn skip(&mut self, nrows: usize) {
+        self.settled.shape.nrows += nrows;
+    }
+
+    pub fn forget(&mut self, factor: f64, engine: &Engine) {
+        if let Cow::Owned(all) = self.summary(engine) {
+            self.settled = all;
+        }
+        self.settled.stats.forget(factor, engine.isa);
+        if let Some(verdict) = &mut self.verdict {
+            verdict.pending = None;
+            verdict.budgets.iter_mut().for_each(|budget| *budget *= factor);
+        }
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn is_consistent(&self, features: usize) -> bool {
+        let columns = self.settled.stats.offsets.len();
+        let is_sound = |Standing { frame, way, budgets, pending }: &Standing| {
+            frame.has_width(columns)
+                && budgets.len() == columns + 1
+                && !matches!(way, Way::Whitened(whitening) if !whitening.has_width(columns))
+                && pending.as_ref().is_none_or(|(products, tally, shape)| {
+                    products.has_width(columns) && tally.rows.max(shape.nrows) <= usize::MAX / 8
+                })
+        };
+        self.settled.is_consistent(features) && self.verdict.as_ref().is_none_or(is_sound)
     }
 }
