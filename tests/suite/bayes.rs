@@ -539,5 +539,5 @@ fn more_posteriors_than_memory_holds_are_refused() {
     let one = ndarray::arr0(1.0);
     let result = Bayesian::new()
         .fit_many(&one.broadcast((100, 50_000)).unwrap(), &one.broadcast((100, 200)).unwrap());
-    assert_says(result, "y gives 200 posteriors of this width at once");
+    assert_says(result, "y gives 200 such fits of this width at once");
 }

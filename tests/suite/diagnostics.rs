@@ -130,7 +130,58 @@ fn nesting_is_judged_by_the_data_and_not_by_names() {
     );
     assert_eq!(spline.f_test(&line).unwrap().degrees_of_freedom(), (4.0, 436.0));
     assert_says(spline.f_test(&cubic), refusal);
+    assert_says(spline.f_test(&fit(&[3], &data.y)), refusal);
     assert_eq!(spline.f_test_unchecked(&cubic).unwrap().degrees_of_freedom(), (2.0, 436.0));
+}
+
+#[test]
+fn nesting_survives_ties_and_aliased_columns() {
+    let x = [[1, 0], [1, 0], [0, 1], [0, 1], [0, 0], [0, 0]];
+    let (b, y) = (x.map(|row| row[1]), [1.0, 5.0, 2.5, 3.5, 0.0, 1.0]);
+    let model = Ols::new().covariance(Covariance::Hc0);
+    assert_says(model.fit(&x, &y).unwrap().f_test(&model.fit(&b, &y).unwrap()), "a robust test");
+    let larger = model.clone().names(["a", "b"]).fit(&x, &y).unwrap();
+    let test = larger.f_test(&model.names(["b"]).fit(&b, &y).unwrap()).unwrap();
+    assert_close(&[test.statistic()], &[50.0 / 17.0]);
+
+    let truth = Ols::new().fit(&[0, 1, 2, 3, 4].map(|i| [X[i], W[i]]), &Y).unwrap().t_values()[1];
+    for model in ols() {
+        let larger = model.fit(&[0, 1, 2, 3, 4].map(|i| [X[i], 2.0 * X[i], W[i]]), &Y).unwrap();
+        let test = larger.f_test(&model.fit(&W, &Y).unwrap()).unwrap();
+        assert_digits(&[test.statistic()], &[truth * truth], 10.0);
+    }
+}
+
+#[test]
+fn robust_errors_keep_their_digits_however_unequal_the_noise() {
+    let x = [0, 0, 0, 1, 1, 1];
+    for (model, size) in everywhere(Ols::new()).into_iter().zip([1e3, 1e5, 1e9].iter().cycle()) {
+        let y = [1.0, 2.0, 3.0, *size, 2.0 * size, 3.0 * size];
+        let fit = model.clone().covariance(Covariance::Hc0).fit(&x, &y).unwrap();
+        let variances = [2.0 / 9.0, 2.0 / 9.0 * (1.0 + size * size)];
+        assert_digits(&fit.std_errors(), &variances.map(f64::sqrt), 10.0);
+        assert_digits(&[fit.covariance()[(0, 0)]], &variances[..1], 10.0);
+
+        let fit = model
+            .covariance(Covariance::cluster(&x))
+            .fit(&x, &[0.1, 0.2, 0.4, 1.0, 2.0, 4.0])
+            .unwrap();
+        assert!(fit.p_values().iter().all(|p| p.is_nan()) && fit.to_string().contains("no spread"));
+    }
+}
+
+#[test]
+fn neither_sampling_weights_nor_forgetting_pass_for_evidence() {
+    let (x, y) = ([1.0, 1.0, 2.0, 2.0, 9.0, 9.0], [1.0, -1.0, 2.0, -2.0, 1.0, -1.0]);
+    let test = |y: &Weighted| Ols::new().fit(&x, y).unwrap().breusch_pagan(&x, y).unwrap();
+    let [sampled, even] = [Weighted::sampling(&y, &x), Weighted::counts(&y, &[1; 6])];
+    assert_close(&[test(&sampled).statistic()], &[test(&even).statistic()]);
+
+    let mut stats = linreg::SufficientStats::new();
+    stats.add(&X, &Y).unwrap();
+    stats.forget(1e-3).unwrap();
+    let [faded, fresh] = [Ols::new().fit_stats(&stats), Ols::new().fit(&X, &Y)].map(Result::unwrap);
+    assert_close(&[faded.aic(), faded.bic()], &[fresh.aic(), fresh.bic()]);
 }
 
 #[test]

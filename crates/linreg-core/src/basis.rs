@@ -62,10 +62,10 @@ pub trait Basis: Any + Debug + Send + Sync {
         false
     }
 
-    /// Whether an input itself is a combination of the functions and a constant, though it is not
-    /// one of them. A nested F test asks.
-    fn holds_line(&self, _input: usize) -> bool {
-        false
+    /// The functions, and their weights, whose sum is an input itself but for a constant, though it
+    /// is not one of them. A nested F test asks.
+    fn line(&self, _input: usize) -> Option<Vec<(usize, f64)>> {
+        None
     }
 
     /// The least magnitude that some value of an input must reach for its functions not to

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use crate::InstructionSet;
 use crate::aligned::Aligned;
 use crate::kernel::{self, dispatch};
+use crate::{Dd, InstructionSet};
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]
@@ -225,5 +225,24 @@ impl fmt::Display for Matrix {
             writeln!(f)?;
         }
         Ok(())
+    }
+}
+
+impl InstructionSet {
+    /// Adds `a·b` to `sum`, in double-double.
+    pub fn add_product(self, sum: &mut Matrix<Dd>, a: &Matrix<Dd>, b: &Matrix<Dd>) {
+        for (k, factors) in b.columns().enumerate() {
+            for (column, &factor) in a.columns().zip(factors).filter(|(_, factor)| factor.hi != 0.0)
+            {
+                self.add_multiple(sum.column_mut(k), factor, column);
+            }
+        }
+    }
+
+    /// `a·b`, in double-double.
+    pub fn product(self, a: &Matrix<Dd>, b: &Matrix<Dd>) -> Matrix<Dd> {
+        let mut sum = Matrix::zeros(a.nrows(), b.ncols());
+        self.add_product(&mut sum, a, b);
+        sum
     }
 }

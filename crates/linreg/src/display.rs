@@ -37,7 +37,7 @@ impl OlsFit {
                 format!("leverage is 1 at {}, so what depends on that has no {} standard error.", shortened(&rows), sandwich.kind)
             }
             _ if self.std_errors().iter().zip(&self.design().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
-                "a variance came out negative, as it can with two ways of clustering, so its standard error is NaN.".to_owned()
+                "a standard error is NaN where the clusters show no spread, or two ways of them give a negative variance.".to_owned()
             }
             _ => return Ok(()),
         };

@@ -29,8 +29,8 @@ pub struct Fit<E> {
 /// What the fits of one pass share. Anything that few callers want is made on first use.
 #[derive(Debug)]
 pub(crate) struct Common {
-    options: Options,
-    design: Design,
+    pub options: Options,
+    pub design: Design,
     names: OnceLock<Vec<String>>,
     condition_number: OnceLock<f64>,
 }

@@ -94,18 +94,21 @@ pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
 pub use saving::{FORMAT_VERSION, Savable};
 pub use validation::{BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score};
 
+/// Runs the examples of the manual as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/bayesian.md")]
-struct BayesianPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/bases.md")]
-struct BasesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/choosing.md")]
-struct ChoosingPage;
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $file:literal),*) => {$(
+            #[doc = include_str!(concat!("../../../", $file))]
+            struct $name;
+        )*};
+    }
+    pages!(
+        Readme: "README.md",
+        Bases: "docs/bases.md",
+        Bayesian: "docs/bayesian.md",
+        Choosing: "docs/choosing.md",
+        Inference: "docs/inference.md",
+        Pieces: "docs/pieces.md"
+    );
+}

@@ -12,10 +12,10 @@ pub const MAX_SHORT_SIDE: usize = 8192;
 /// The most entries of one result, such as the coefficients of all targets together.
 const MAX_RESULTS: usize = 1 << 28;
 
-/// Each posterior keeps several matrices of the design's size, so that it can be updated alone.
-pub(crate) fn check_posteriors(nrows: usize, slopes: usize, targets: usize) -> Result<()> {
+/// Each posterior, and each fit with a robust covariance, keeps matrices of the design's size.
+pub(crate) fn check_separate_fits(nrows: usize, slopes: usize, targets: usize) -> Result<()> {
     let limit = (MAX_RESULTS / 2 / (slopes + 1).min(nrows) / (slopes + 1)).max(1);
-    at_most("y", "posteriors of this width at once", targets, limit)
+    at_most("y", "such fits of this width at once", targets, limit)
 }
 
 /// The most data sets of a simulation, and the most resamples of a bootstrap.

@@ -12,7 +12,7 @@ use crate::distribution::TestDistribution;
 use crate::inference::Sandwich;
 use crate::job::Job;
 use crate::solve::{Metric, Solution};
-use crate::{Covariance, Direct, Estimator, Fit, Model, Predictive, check};
+use crate::{Covariance, Direct, Estimator, Fit, Model, Predictive, check, limits};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -70,7 +70,10 @@ impl Default for Ols {
 impl Estimator for LeastSquares {
     type Details = Uncertainty;
 
-    fn check_size(&self, table: &Table<'_>, _: usize) -> Result<()> {
+    fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
+        if self.covariance.is_some() || table.weight_kind() == Some(WeightKind::Sampling) {
+            limits::check_separate_fits(table.nrows(), table.features(), targets)?;
+        }
         self.covariance.as_ref().map_or(Ok(()), |covariance| covariance.check_length(table.nrows()))
     }
 
@@ -152,12 +155,17 @@ impl OlsFit {
 
     /// Akaike's criterion, −2·log-likelihood + 2·rank.
     pub fn aic(&self) -> f64 {
-        2.0 * (self.rank() as f64 - self.log_likelihood())
+        2.0 * self.rank() as f64 + self.deviance()
     }
 
     /// Schwarz's Bayesian criterion, −2·log-likelihood + rank·ln N.
     pub fn bic(&self) -> f64 {
-        self.rank() as f64 * self.nobs().ln() - 2.0 * self.log_likelihood()
+        self.rank() as f64 * self.nobs().ln() + self.deviance()
+    }
+
+    /// −2·log-likelihood, as of the effective number of rows if some are partly forgotten.
+    fn deviance(&self) -> f64 {
+        -2.0 * self.log_likelihood() / self.design().tally.retention()
     }
 
     /// ln det(ΦᵀWΦ), where Φ includes the intercept's column. −∞ if a column is aliased.
@@ -292,12 +300,7 @@ impl OlsFit {
     /// What the robust covariance, if there is one, makes of the coefficients.
     fn robustly<T>(&self, make: impl Fn(&Sandwich, &Matrix, &Engine) -> T) -> Option<T> {
         let sandwich = self.sandwich().filter(|_| self.design().has_feature_factor())?;
-        let (directions, first) = (self.design().directions(), usize::from(!self.has_intercept()));
-        let combinations =
-            Matrix::from_fn(directions.ncols(), self.coefficients().len(), |k, j| {
-                directions[(first + j, k)].hi
-            });
-        Some(make(sandwich, &combinations, self.engine()))
+        Some(make(sandwich, &self.design().coefficient_combinations(), self.engine()))
     }
 
     /// The degrees of freedom of tests and intervals: [`df_residual`](Self::df_residual), or the
@@ -366,6 +369,8 @@ impl crate::Savable for Uncertainty {
         }
         let size = design.kept().count() + usize::from(fit.has_intercept());
         design.lever.len() == design.means.len()
-            && fit.sandwich().is_none_or(|sandwich| sandwich.meat.shape() == (size, size))
+            && fit.sandwich().is_none_or(|Sandwich { meat, axes, .. }| {
+                axes.iter().chain([meat]).all(|matrix| matrix.shape() == (size, size))
+            })
     }
 }

@@ -255,8 +255,14 @@ impl Basis for Spline {
         true
     }
 
-    fn holds_line(&self, _: usize) -> bool {
-        self.degree > 0 && self.outside != Outside::Constant
+    fn line(&self, input: usize) -> Option<Vec<(usize, f64)>> {
+        let knots = self.knots.get(input).filter(|_| self.degree > 0)?;
+        let pieces = knots.at.windows(2);
+        let x: Vec<f64> =
+            pieces.flat_map(|ends| knots::interpolate(ends, self.degree + 2)).collect();
+        let alone = Self { knots: vec![Arc::clone(knots)], ..self.clone() };
+        let fit = crate::Ols::new().basis(alone).fit(&x, &x).ok()?;
+        Some((input * fit.slopes().len()..).zip(fit.slopes().iter().copied()).collect())
     }
 
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {

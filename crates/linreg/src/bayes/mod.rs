@@ -115,7 +115,7 @@ impl Estimator for Assumptions {
     }
 
     fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
-        limits::check_posteriors(table.nrows(), table.features(), targets)
+        limits::check_separate_fits(table.nrows(), table.features(), targets)
     }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<Posterior>> {

@@ -119,7 +119,7 @@ impl OlsFit {
 
     /// Tests whether the variance of the noise depends on the columns, in Koenker's form, which does
     /// not assume that it is normal: N·R² of the squared weighted residuals on the columns and an
-    /// intercept.
+    /// intercept. Sampling weights are not applied to the residuals.
     ///
     /// # Errors
     ///
@@ -131,7 +131,15 @@ impl OlsFit {
     ) -> Result<Test> {
         let (table, options) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.options());
         let (residuals, counts) = self.observed_residuals(&table)?;
-        let squares: Vec<f64> = residuals.iter().map(|residual| residual * residual).collect();
+        // Sampling weights say nothing of a row's noise, so they come off again.
+        let is_sampled = table.weight_kind() == Some(WeightKind::Sampling);
+        let square = |(row, &residual): (usize, &f64)| match is_sampled && residual != 0.0 {
+            true => (residual
+                / times_power_of_two(table.root_weight(row), self.design().root_exponent))
+            .powi(2),
+            false => residual * residual,
+        };
+        let squares: Vec<f64> = residuals.iter().enumerate().map(square).collect();
         let target = Weighted::counts(&squares, &counts);
         let job = Job::of_rows(&options, table.with_targets(target.observed()?, &[0])?);
         let Solution { design, estimates } =

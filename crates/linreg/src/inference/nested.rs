@@ -3,7 +3,7 @@
 //! A fit keeps no rows, so it knows a column of another fit by its correlation with the target.
 //! No unit or name changes that, and other columns hardly ever share it.
 
-use linreg_core::{Dd, Error, Result, dot, times_power_of_two};
+use linreg_core::{Error, Matrix, Result, dot, norm, times_power_of_two};
 
 use super::Test;
 use super::hypothesis::Restriction;
@@ -29,31 +29,26 @@ impl OlsFit {
         if smaller.has_intercept() && !self.has_intercept() {
             return Err(refusal("it has an intercept, and the larger model has none"));
         }
-        let ([ours, theirs], centred) = (
-            [self, smaller].map(|fit| fit.correlations(smaller.has_intercept())),
-            smaller.has_intercept(),
-        );
+        let (centred, first) = (smaller.has_intercept(), usize::from(self.has_intercept()));
+        let [ours, theirs] = [self, smaller].map(|fit| fit.correlations(centred));
         let tolerance = 1e-10 * (self.growth() + smaller.growth());
         let (mut is_lacking, mut is_by_columns) = (vec![true; ours.len()], true);
         for (correlation, name) in theirs.iter().zip(&smaller.names()[usize::from(centred)..]) {
-            let matching = || {
-                (0..ours.len()).filter(|&j| (ours[j].abs() - correlation.abs()).abs() <= tolerance)
-            };
-            let is_namesake =
-                |&j: &usize| self.names()[j + usize::from(self.has_intercept())] == *name;
-            match matching()
-                .find(is_namesake)
-                .or_else(|| matching().find(|&j| is_lacking[j]))
-                .or_else(|| matching().next())
-            {
-                Some(j) => is_lacking[j] = false,
-                None if correlation.is_nan() || self.holds_line(name) => is_by_columns = false,
-                None => {
+            let agrees = |ours: f64| (ours.abs() - correlation.abs()).abs() <= tolerance;
+            let matching: Vec<usize> = (0..ours.len()).filter(|&j| agrees(ours[j])).collect();
+            // Indicators can tie, and then only a name that the caller gave tells them apart.
+            let are_named = [self, smaller].iter().all(|fit| fit.options().names.0.is_some());
+            let namesake =
+                matching.iter().find(|&&j| are_named && self.names()[first + j] == *name);
+            match (namesake, &matching[..]) {
+                (Some(&j), _) | (None, &[j]) => is_lacking[j] = false,
+                (None, []) if !correlation.is_nan() && !(centred && self.lines().any(agrees)) => {
                     let advice = "if it is a combination of them, use f_test_unchecked";
                     return Err(refusal(format!(
                         "its column {name:?} is none of the larger model's; {advice}"
                     )));
                 }
+                _ => is_by_columns = false,
             }
         }
         if self.sandwich().is_none() {
@@ -123,22 +118,51 @@ impl OlsFit {
         self.estimate.total + weight * mean * mean
     }
 
+    /// The factor, with each dependent column made of those that it depends on.
+    fn whole_root(&self) -> Matrix {
+        let mut root = self.design().factor.root.clone();
+        for relation in &self.design().dependence.relations {
+            let column = combined(&root, relation.terms.iter().map(|&(k, share)| (k, share.hi)));
+            root.column_mut(relation.column).copy_from_slice(&column);
+        }
+        root
+    }
+
+    /// Gives the correlation with the target of a column that has this part in the factor, and
+    /// this mean.
+    fn correlator(&self, root: &Matrix, centred: bool) -> impl Fn(&[f64], f64) -> f64 + use<> {
+        let ((weight, mean), target) = (self.uncentring(centred), self.target_squares(centred));
+        let fitted = combined(root, self.estimate.slopes.iter().map(|slope| slope.hi).enumerate());
+        move |column, own| {
+            (dot(column, &fitted) + weight * own * mean)
+                / ((dot(column, column) + weight * own * own) * target).sqrt()
+        }
+    }
+
     /// Of each column with the target. NaN for a constant column, or if it cannot be told.
     fn correlations(&self, centred: bool) -> Vec<f64> {
-        let (design, (weight, mean)) = (self.design(), self.uncentring(centred));
-        if !design.has_feature_factor() {
-            return vec![f64::NAN; design.means.len()];
+        let means = &self.design().means;
+        if !self.design().has_feature_factor() {
+            return vec![f64::NAN; means.len()];
         }
-        let fitted = design
-            .factor
-            .root
-            .times(&self.estimate.slopes.iter().map(|slope| slope.hi).collect::<Vec<_>>());
-        let target = self.target_squares(centred);
-        let correlation = |(column, own): (&[f64], &Dd)| {
-            (dot(column, &fitted) + weight * own.hi * mean)
-                / ((dot(column, column) + weight * own.hi * own.hi) * target).sqrt()
-        };
-        design.factor.root.columns().zip(&design.means).map(correlation).collect()
+        let root = self.whole_root();
+        let correlation = self.correlator(&root, centred);
+        root.columns().zip(means).map(|(column, mean)| correlation(column, mean.hi)).collect()
+    }
+
+    /// The same of each input that we have only as a combination of columns, as in a spline.
+    fn lines(&self) -> impl Iterator<Item = f64> {
+        let (options, exponents) = (self.options(), &self.design().exponents);
+        let basis = options.reading.basis.filter(|_| self.design().has_feature_factor());
+        let lines = (0..options.inputs).filter_map(move |input| basis.as_ref()?.line(input));
+        lines.map(move |line| {
+            let root = self.whole_root();
+            let scaled = |(j, weight): (usize, f64)| (j, times_power_of_two(weight, -exponents[j]));
+            let column = combined(&root, line.into_iter().map(scaled));
+            let length = norm(&column);
+            let column: Vec<f64> = column.iter().map(|entry| entry / length).collect();
+            self.correlator(&root, true)(&column, 0.0)
+        })
     }
 
     /// How much the rounding of the factor is magnified in those.
@@ -149,13 +173,13 @@ impl OlsFit {
             .root
             .columns()
             .zip(&self.estimate.slopes)
-            .map(|(column, slope)| linreg_core::norm(column) * slope.hi.abs());
+            .map(|(column, slope)| norm(column) * slope.hi.abs());
         1.0 + 1e-4 * crate::solve::ratio(terms.sum(), self.estimate.total.sqrt())
     }
+}
 
-    fn holds_line(&self, name: &str) -> bool {
-        let options = self.options();
-        let input = (0..options.inputs).find(|&input| options.names.of(input) == name);
-        input.zip(options.reading.basis).is_some_and(|(input, basis)| basis.holds_line(input))
-    }
+fn combined(matrix: &Matrix, terms: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
+    let mut weights = vec![0.0; matrix.ncols()];
+    terms.for_each(|(j, weight)| weights[j] = weight);
+    matrix.times(&weights)
 }

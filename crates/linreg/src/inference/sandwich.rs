@@ -3,6 +3,8 @@
 //! In whitened coordinates the bread of the sandwich is the identity, so only the meat is summed,
 //! and its rounding is not magnified by the conditioning of the design.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{
@@ -15,13 +17,18 @@ use crate::keys::Groups;
 use crate::solve::{Design, Metric, NEAR_ONE, Solution, Summary};
 use crate::{Route, check, limits};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Sandwich {
     /// In words.
     pub kind: String,
-    /// The covariance of the whitened coefficients.
+    /// The covariance of the whitened coefficients, along the `axes` if there are any.
     pub meat: Matrix,
+    /// Where the noise is far smaller in some directions, the meat is summed along its own
+    /// eigenvectors, so that the large ones do not round the small ones away.
+    pub axes: Option<Matrix>,
+    /// A combination of length 1 with less variance than this shows only rounding.
+    pub floor: f64,
     pub df: f64,
     /// Rows whose noise cannot be estimated, with their whitened coordinates.
     pub lone_rows: Vec<(usize, Vec<f64>)>,
@@ -36,42 +43,77 @@ impl Sandwich {
         kind: &Covariance,
     ) -> Result<Self> {
         let (table, engine) = (&job.rows("a robust covariance")?.with_target(target), job.engine());
-        let (sandwich, needs_care) = Sums::new(table, engine, solution).sandwich(kind)?;
-        if !needs_care || solution.design.route == Route::Extended {
+        let (sandwich, needs_care) = Sums::new(table, engine, solution, None).sandwich(kind)?;
+        let axes = sandwich.needed_axes(&solution.design, engine);
+        let is_extended = solution.design.route == Route::Extended;
+        if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }
-        *solution = Summary::extended(table, engine)?.solve(
-            job.least_squares(),
-            &Metric::default(),
-            engine,
-            Some(table),
-        )?;
-        Ok(Sums::new(table, engine, solution).sandwich(kind)?.0)
+        if !is_extended {
+            let (summary, metric) = (Summary::extended(table, engine)?, &Metric::default());
+            *solution = summary.solve(job.least_squares(), metric, engine, Some(table))?;
+            return Self::of(job, target, solution, kind);
+        }
+        Ok(Sums::new(table, engine, solution, axes).sandwich(kind)?.0)
+    }
+
+    /// The eigenvectors of the meat, if some coefficient's variance cancels in it.
+    fn needed_axes(&self, design: &Design, engine: &Engine) -> Option<Matrix> {
+        const CANCELLATION: f64 = 1e-5;
+        let least = CANCELLATION * self.size() / self.meat.ncols() as f64;
+        let combinations = (least > 0.0).then(|| design.coefficient_combinations())?;
+        let (_, variances) = self.variances(&combinations, engine);
+        let cancels =
+            |(column, variance): (&[f64], f64)| variance.abs() < least * dot(column, column);
+        let is_needed = combinations.columns().zip(variances).any(cancels);
+        Some(is_needed.then(|| engine.backend.svd(&self.meat))??.v)
+    }
+
+    fn size(&self) -> f64 {
+        (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum()
+    }
+
+    /// Some whitened combinations, a column each, in the coordinates of the meat.
+    fn turned<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
+        self.axes.as_ref().map_or(Cow::Borrowed(combinations), |axes| {
+            Cow::Owned(engine.backend.product(Transposed(axes), Plain(combinations)))
+        })
+    }
+
+    /// The meat times them, and the variance of each, which is NaN where it is undefined.
+    fn variances(&self, turned: &Matrix, engine: &Engine) -> (Matrix, Vec<f64>) {
+        let spread = engine.backend.product(Plain(&self.meat), Plain(turned));
+        let rounding = 1e-14 * self.size();
+        let variance = |(column, spread): (&[f64], &[f64])| {
+            let (variance, squares) = (dot(column, spread), dot(column, column));
+            match variance {
+                _ if !self.defines(column) || variance.abs() < self.floor * squares => f64::NAN,
+                ..0.0 if -variance <= rounding * squares => 0.0,
+                _ => variance,
+            }
+        };
+        let variances = turned.columns().zip(spread.columns()).map(variance).collect();
+        (spread, variances)
     }
 
     /// The covariances among some whitened combinations, a column each.
     pub fn among(&self, combinations: &Matrix, engine: &Engine) -> Matrix {
-        let spread = engine.backend.product(Plain(&self.meat), Plain(combinations));
-        let mut among = engine.backend.product(Transposed(combinations), Plain(&spread));
-        let is_defined: Vec<bool> =
-            combinations.columns().map(|column| self.defines(column)).collect();
-        for (i, j) in (0..among.ncols()).flat_map(|j| (0..=j).map(move |i| (i, j))) {
-            let entry = if is_defined[i] && is_defined[j] { among[(i, j)] } else { f64::NAN };
-            (among[(i, j)], among[(j, i)]) = (entry, entry);
-        }
-        among
+        let turned = self.turned(combinations, engine);
+        let (spread, variances) = self.variances(&turned, engine);
+        let among = engine.backend.product(Transposed(&turned), Plain(&spread));
+        Matrix::from_fn(among.nrows(), among.ncols(), |i, j| {
+            if (variances[i] + variances[j]).is_nan() {
+                f64::NAN
+            } else {
+                among[(i.min(j), i.max(j))]
+            }
+        })
     }
 
     /// The standard deviation of each of them.
     pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
-        let spread = engine.backend.product(Plain(&self.meat), Plain(combinations));
-        let size = (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum::<f64>();
-        let deviation = |(column, spread): (&[f64], &[f64])| match dot(column, spread) {
-            _ if !self.defines(column) => f64::NAN,
-            variance if variance < 0.0 && -variance <= 1e-14 * size * dot(column, column) => 0.0,
-            variance => variance.sqrt(),
-        };
-        combinations.columns().zip(spread.columns()).map(deviation).collect()
+        let (_, variances) = self.variances(&self.turned(combinations, engine), engine);
+        variances.into_iter().map(f64::sqrt).collect()
     }
 
     /// Whether a combination is free of every lone row.
@@ -88,7 +130,9 @@ struct Sums<'a> {
     /// `None` if every coefficient is aliased.
     projection: Option<Projection>,
     size: usize,
-    is_perfect: bool,
+    axes: Option<Matrix>,
+    /// The mean square of the weighted residuals.
+    noise: f64,
 }
 
 impl<'a> Sums<'a> {
@@ -96,17 +140,22 @@ impl<'a> Sums<'a> {
         table: &'a Table<'a>,
         engine: &'a Engine,
         Solution { design, estimates }: &'a Solution,
+        axes: Option<Matrix>,
     ) -> Self {
-        let projection = design
-            .has_feature_factor()
-            .then(|| design.projection(&design.directions(), &estimates[0]));
+        let projection = design.has_feature_factor().then(|| {
+            let directions = design.directions();
+            let turned =
+                axes.as_ref().map(|axes| engine.isa.product(&directions, &axes.map(Dd::from)));
+            design.projection(&turned.unwrap_or(directions), &estimates[0])
+        });
         let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
         Self {
             source: (table, engine),
             design,
             projection,
             size,
-            is_perfect: estimates[0].rss == 0.0,
+            axes,
+            noise: estimates[0].rss / design.tally.observations,
         }
     }
 
@@ -115,10 +164,8 @@ impl<'a> Sums<'a> {
         let count = self.design.tally.observations;
         let df =
             (count - self.design.rank as f64 - f64::from(self.design.has_intercept())).max(0.0);
-        let (mut sandwich, mut needs_care) = (
-            Sandwich { kind: String::new(), meat: Matrix::default(), df, lone_rows: Vec::new() },
-            false,
-        );
+        let (mut sandwich, mut needs_care) =
+            (Sandwich { axes: self.axes.clone(), df, ..Sandwich::default() }, false);
         let mut factor = 1.0;
         match kind {
             Covariance::Cluster(Clusters(ways)) => {
@@ -128,6 +175,8 @@ impl<'a> Sums<'a> {
                 sandwich.kind = format!("clustered, in {} clusters", listed.join(" and "));
                 sandwich.df = counts.into_iter().min().map_or(0.0, |least| least as f64 - 1.0);
                 factor = (count - 1.0) / df;
+                // Residuals sum to zero over a cluster that has a coefficient of its own.
+                sandwich.floor = 1e-24 * self.noise;
             }
             &Covariance::NeweyWest(lags) => {
                 (sandwich.meat, sandwich.kind) =
@@ -147,7 +196,7 @@ impl<'a> Sums<'a> {
         }
         let factor = if df == 0.0 {
             f64::NAN
-        } else if self.is_perfect {
+        } else if self.noise == 0.0 {
             0.0
         } else {
             factor

@@ -87,7 +87,15 @@ impl CoefficientTable {
             }
             _ => c.to_string(),
         };
-        let mut rows = self.cells(|text| text.chars().map(escape).collect(), |figure| figure);
+        // A bare address would become a link.
+        let text = |text: &str| {
+            text.chars()
+                .map(escape)
+                .collect::<String>()
+                .replace("://", r"\://")
+                .replace("www.", r"www\.")
+        };
+        let mut rows = self.cells(text, |figure| figure);
         rows.insert(
             1,
             [":--"]

@@ -287,6 +287,13 @@ fn check_order(
 /// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
 /// be the same.
 fn adopted(ours: &Options, theirs: &Options, argument: &'static str) -> Result<Options> {
+    let reads_by_name = theirs.reading.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
+    if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {
+        return Err(Error::Unsuitable {
+            argument: "names",
+            problem: "must be given to the summary that has the rows, as its terms go by them",
+        });
+    }
     let mut options = ours.clone();
     options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
     options.names.check(theirs.inputs, ours.intercept)?;

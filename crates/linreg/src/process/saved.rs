@@ -28,7 +28,9 @@ struct Saved<'a, K> {
 }
 
 fn name(kernel: &impl Kernel) -> String {
-    format!("{kernel:?}").chars().filter(char::is_ascii_uppercase).collect()
+    let printed = format!("{kernel:?}");
+    let words = printed.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| word.starts_with(char::is_uppercase)).collect()
 }
 
 impl<K: Kernel + Serialize> Serialize for ProcessFit<K> {

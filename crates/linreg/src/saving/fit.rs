@@ -1,11 +1,14 @@
 //! Fits of every kind.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::checks::is_a_fit;
+use super::{load, save};
 use crate::fit::Common;
 use crate::model::Options;
 use crate::solve::{Design, Estimate};
@@ -31,41 +34,71 @@ impl Savable for PowerOptimum {
     const KIND: &'static str = "MinkowskiFit";
 }
 
+/// Fits, and each design that some of them share.
 #[derive(Serialize, Deserialize)]
 struct Saved<'a, E: Clone> {
-    options: Options,
-    design: Cow<'a, Design>,
+    designs: Vec<(Options, Cow<'a, Design>)>,
+    fits: Vec<SavedFit<'a, E>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedFit<'a, E: Clone> {
+    design: usize,
     estimate: Cow<'a, Estimate>,
     details: Cow<'a, E>,
 }
 
+impl<'a, E: Savable> Saved<'a, E> {
+    fn of(fits: &'a [Fit<E>]) -> Self {
+        let (mut designs, mut places) = (Vec::new(), HashMap::new());
+        let mut saved = |fit: &'a Fit<E>| SavedFit {
+            design: *places.entry(std::ptr::from_ref(fit.design())).or_insert_with(|| {
+                designs.push((fit.options(), Cow::Borrowed(fit.design())));
+                designs.len() - 1
+            }),
+            estimate: Cow::Borrowed(&fit.estimate),
+            details: Cow::Borrowed(&fit.estimator),
+        };
+        Self { fits: fits.iter().map(&mut saved).collect(), designs }
+    }
+
+    /// At least one fit, unless the parts do not belong together.
+    fn restored(self) -> Option<Vec<Fit<E>>> {
+        let common = |(options, design): (Options, Cow<'_, Design>)| {
+            Arc::new(Common::new(options, design.into_owned()))
+        };
+        let commons: Vec<Arc<Common>> = self.designs.into_iter().map(common).collect();
+        let restored = |SavedFit::<E> { design, estimate, details }| {
+            let common = commons
+                .get(design)
+                .filter(|common| is_a_fit(&common.options, &common.design, &estimate))?;
+            let fit = Fit::new(Arc::clone(common), estimate.into_owned()).ok()?;
+            Some(fit.of(details.into_owned())).filter(E::is_consistent)
+        };
+        self.fits
+            .into_iter()
+            .map(restored)
+            .collect::<Option<Vec<_>>>()
+            .filter(|fits| !fits.is_empty())
+    }
+}
+
 impl<E: Savable> Serialize for Fit<E> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (design, estimate, details) = (
-            Cow::Borrowed(self.design()),
-            Cow::Borrowed(&self.estimate),
-            Cow::Borrowed(&self.estimator),
-        );
-        super::save(
-            E::KIND,
-            &Saved { options: self.options(), design, estimate, details },
-            serializer,
-        )
+        save(E::KIND, &Saved::of(std::slice::from_ref(self)), serializer)
     }
 }
 
 impl<'de, E: Savable> Deserialize<'de> for Fit<E> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::load(E::KIND, deserializer, |Saved::<E> { options, design, estimate, details }| {
-            let fit = super::checks::is_a_fit(&options, &design, &estimate).then(|| {
-                Fit::new(Arc::new(Common::new(options, design.into_owned())), estimate.into_owned())
-            });
-            Some(fit?.ok()?.of(details.into_owned())).filter(E::is_consistent)
-        })
+        load(E::KIND, deserializer, |saved: Saved<E>| saved.restored()?.pop())
     }
 }
 
-/// A list of fits is saved as just that.
+fn list_of<E: Savable>() -> String {
+    format!("a list of {}", E::KIND)
+}
+
 macro_rules! lists {
     ($($list:ident<$parameter:ident> of $details:ty),*) => {$(
         impl<$parameter> Serialize for $list<$parameter>
@@ -73,7 +106,7 @@ macro_rules! lists {
             $details: Savable,
         {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                self.0.serialize(serializer)
+                save(&list_of::<$details>(), &Saved::of(&self.0), serializer)
             }
         }
 
@@ -82,8 +115,7 @@ macro_rules! lists {
             $details: Savable,
         {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let fits = Vec::<Fit<$details>>::deserialize(deserializer)?;
-                fits.first().map(|_| ()).ok_or_else(|| D::Error::invalid_length(0, &"at least one fit")).map(|()| Self(fits))
+                load(&list_of::<$details>(), deserializer, Saved::<$details>::restored).map(Self)
             }
         }
     )*};

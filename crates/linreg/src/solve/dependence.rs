@@ -77,18 +77,18 @@ impl Dependence {
         // The result is (s, Cᵀs), where (I + CCᵀ)s = kept + C·dependent.
         let dependents: Vec<usize> = self.columns().collect();
         let (c_transposed, mut side) = (c.transpose(), gather(&supports));
-        add_product(&mut side, &c, &gather(&dependents), isa);
+        isa.add_product(&mut side, &c, &gather(&dependents));
         let kept = if c.nrows() <= c.ncols() {
             solve_plus_identity(&c, &c_transposed, &side, isa)
         } else {
             // The Woodbury identity solves on the shorter side.
             let shift =
-                solve_plus_identity(&c_transposed, &c, &product(&c_transposed, &side, isa), isa);
-            add_product(&mut side, &c, &shift.map(|entry| -entry), isa);
+                solve_plus_identity(&c_transposed, &c, &isa.product(&c_transposed, &side), isa);
+            isa.add_product(&mut side, &c, &shift.map(|entry| -entry));
             side
         };
         for (indices, values) in
-            [(&dependents, &product(&c_transposed, &kept, isa)), (&supports, &kept)]
+            [(&dependents, &isa.product(&c_transposed, &kept)), (&supports, &kept)]
         {
             for (i, &j) in indices.iter().enumerate() {
                 (0..values.ncols()).for_each(|k| {
@@ -99,21 +99,6 @@ impl Dependence {
     }
 }
 
-fn add_product(sum: &mut Matrix<Dd>, a: &Matrix<Dd>, b: &Matrix<Dd>, isa: InstructionSet) {
-    for (k, factors) in b.columns().enumerate() {
-        for (column, &factor) in a.columns().zip(factors).filter(|(_, factor)| **factor != Dd::ZERO)
-        {
-            isa.add_multiple(sum.column_mut(k), factor, column);
-        }
-    }
-}
-
-fn product(a: &Matrix<Dd>, b: &Matrix<Dd>, isa: InstructionSet) -> Matrix<Dd> {
-    let mut sum = Matrix::zeros(a.nrows(), b.ncols());
-    add_product(&mut sum, a, b, isa);
-    sum
-}
-
 /// `(I + AAᵀ)⁻¹·sides`.
 fn solve_plus_identity(
     a: &Matrix<Dd>,
@@ -121,7 +106,7 @@ fn solve_plus_identity(
     sides: &Matrix<Dd>,
     isa: InstructionSet,
 ) -> Matrix<Dd> {
-    let (size, square) = (a.nrows(), product(a, a_transposed, isa));
+    let (size, square) = (a.nrows(), isa.product(a, a_transposed));
     let entry = |i: usize, j: usize| {
         if j < size { square[(i, j)] + Dd::from(f64::from(i == j)) } else { sides[(i, j - size)] }
     };

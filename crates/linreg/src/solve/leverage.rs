@@ -47,6 +47,14 @@ impl Design {
         directions
     }
 
+    /// Each coefficient as a combination of the whitened coordinates, a column each.
+    pub fn coefficient_combinations(&self) -> Matrix {
+        let (directions, first) = (self.directions(), usize::from(!self.has_intercept()));
+        Matrix::from_fn(directions.ncols(), directions.nrows() - first, |k, j| {
+            directions[(first + j, k)].hi
+        })
+    }
+
     /// Maps a weighted row to its product with each of the `directions`, and last to its residual.
     pub fn projection(&self, directions: &Matrix<Dd>, estimate: &Estimate) -> Projection {
         let absorbed = self.absorbed().hi;

@@ -133,8 +133,13 @@ impl Basis for Layout {
         self.least_magnitudes.get(&input).copied().unwrap_or(0.0)
     }
 
-    fn holds_line(&self, input: usize) -> bool {
-        self.terms.iter().any(|term| matches!(&term.parts[..], [Part { column, coding: Coding::Curve(basis), .. }] if *column == input && basis.holds_line(0)))
+    fn line(&self, input: usize) -> Option<Vec<(usize, f64)>> {
+        self.terms.iter().zip(&self.starts).find_map(|(term, start)| match &term.parts[..] {
+            [Part { column, coding: Coding::Curve(basis), .. }] if *column == input => {
+                Some(basis.line(0)?.into_iter().map(|(j, weight)| (start + j, weight)).collect())
+            }
+            _ => None,
+        })
     }
 
     fn sparse(&self) -> Option<&Sparse> {

@@ -240,8 +240,8 @@ impl Basis for Terms {
         Ok(Some(Arc::new(Self { learnt: Some(Arc::new(layout)), ..terms })))
     }
 
-    fn holds_line(&self, input: usize) -> bool {
-        self.learnt.as_ref().is_some_and(|layout| layout.holds_line(input))
+    fn line(&self, input: usize) -> Option<Vec<(usize, f64)>> {
+        self.learnt.as_ref()?.line(input)
     }
 
     fn inputs(&self) -> Option<&[Input]> {
