@@ -51,7 +51,7 @@ proptest! {
 fn nist_keeps_its_digits_row_by_row() {
     for problem in nist() {
         let data = Data::new(problem.x.concat(), problem.y.clone());
-        for batch in [1, 5, 100] {
+        for batch in [1, 5, 16, 100] {
             let stats = summarise(
                 SufficientStats::new().basis(Polynomial::new(problem.degree)),
                 &data,

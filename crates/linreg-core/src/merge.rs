@@ -82,7 +82,7 @@ impl SufficientStats {
         }
     }
 
-    /// The smaller of each pair of scales, and shifts at the joint means.
+    /// The smaller of each pair of scales, and shifts near the joint means.
     fn frame_with(&self, other: &Self) -> Frame {
         let root_scale = self.frame.root_scale.min(other.frame.root_scale);
         let [mine, theirs] = [self, other]
@@ -102,7 +102,13 @@ impl SufficientStats {
                 [self, other].map(|stats| stats.mean(j).scaled(scale / stats.frame.maps[j].scale));
             let (heavy, light, share) = if mine >= theirs { (a, b, theirs) } else { (b, a, mine) };
             let mean = heavy + (light - heavy) * Dd::from(share / (mine + theirs));
-            Affine { scale, offset: Dd::from(-mean.hi) }
+            // A shift that is still near the mean stays, so that a long stream is seldom rounded anew.
+            let larger = if mine >= theirs { self } else { other };
+            let change = scale / larger.frame.maps[j].scale;
+            let kept = larger.frame.maps[j].offset.scaled(change);
+            let spread = (larger.centred_squares(j).hi / larger.weight().hi).sqrt() * change;
+            let is_near = (mean + kept).hi.abs() < spread / 8.0;
+            Affine { scale, offset: if is_near { kept } else { Dd::from(-mean.hi) } }
         };
         Frame { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }
     }

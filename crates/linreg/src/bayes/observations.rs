@@ -35,7 +35,7 @@ impl Held {
             Self::Rows(rows) => {
                 let target = rows.target();
                 let table = reading.table_of_copy(&rows)?.with_targets(target.observed()?, &[0])?;
-                Summary::of(&table, &reading.engine).map(Some)
+                Summary::of_batch(&table, &reading.engine).map(Some)
             }
         }
     }
@@ -80,7 +80,7 @@ impl Observations {
                 })
                 .collect());
         }
-        let all = Summary::of(table, engine)?;
+        let all = Summary::of_batch(table, engine)?;
         Ok(targets
             .map(|k| Self { fingerprint: fingerprint(k), ..Self::of_summary(&all, k) })
             .collect())

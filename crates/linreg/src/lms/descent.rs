@@ -130,7 +130,7 @@ impl Progress {
             );
             for (index, &row) in usable.iter().enumerate() {
                 let weight = (picked.root_weight(index) / self.scales.root_weight).powi(2);
-                let copies = (weight / 2.0).ceil().clamp(1.0, usable.len().max(64) as f64);
+                let copies = (weight / 1.01).ceil().clamp(1.0, usable.len().max(64) as f64);
                 rows.extend(std::iter::repeat_n(row, copies as usize));
                 precisions[row] = weight / copies;
             }

@@ -227,7 +227,7 @@ fn start(
     let learnt = options.learnt(&table, targets.len())?;
     let table = table.with_basis(learnt.reading.basis.as_deref());
     limits::check_summary(table.ncols())?;
-    let summary = Summary::of(&table, &learnt.reading.engine)?;
+    let summary = Summary::of_batch(&table, &learnt.reading.engine)?;
     Ok((learnt, summary))
 }
 

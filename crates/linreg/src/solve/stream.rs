@@ -151,7 +151,7 @@ impl Stream {
     /// It changes only if this succeeds.
     pub fn add(&mut self, table: &Table<'_>, engine: &Engine) -> Result<()> {
         if self.verdict.as_mut().and_then(|verdict| verdict.take(table, engine)).is_none() {
-            self.settled = self.summary(engine).merged(&Summary::of(table, engine)?, engine);
+            self.settled = self.summary(engine).merged(&Summary::of_batch(table, engine)?, engine);
             let is_worth_judging = !table.is_sparse()
                 && self.settled.shape.nrows >= 5 * table.nrows().max(table.ncols())
                 && squares(&self.settled.stats.products).all(|squares| squares > 0.0);

@@ -54,6 +54,17 @@ impl Summary {
         Ok(Self::exact(stats, table.shape()))
     }
 
+    /// Of rows that others will join. The slopes of a few rows are mostly noise, so they are a poor
+    /// guide to the care that the total will need.
+    pub fn of_batch(table: &Table<'_>, engine: &Engine) -> Result<Self> {
+        const FEW_ROWS: usize = 512;
+        if table.nrows() <= FEW_ROWS {
+            Self::extended(table, engine)
+        } else {
+            Self::of(table, engine)
+        }
+    }
+
     pub fn with_target(&self, target: usize) -> Self {
         let stats = self.stats.with_target(self.shape.features, target);
         Self { stats, shape: Shape { targets: 1, ..self.shape }, ..*self }

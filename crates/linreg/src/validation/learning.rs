@@ -62,12 +62,14 @@ impl<E: Estimator> Model<E> {
                 let mut fits = if self.needs_rows() || is_wide(size, table.features()) {
                     self.estimator.fit(&job.on_rows(table.slice(0..size)))?
                 } else {
-                    let summary =
-                        match (Summary::of(&table.slice(summed..size), engine), so_far.take()) {
-                            (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
-                            (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
-                            (more, _) => more?,
-                        };
+                    let summary = match (
+                        Summary::of_batch(&table.slice(summed..size), engine),
+                        so_far.take(),
+                    ) {
+                        (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
+                        (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
+                        (more, _) => more?,
+                    };
                     summed = size;
                     self.estimator.fit(&job.on_summary(so_far.insert(summary)))?
                 };

@@ -73,7 +73,7 @@ pub(crate) fn map_folds<T: Send>(
     let mut summaries = Vec::new();
     if !is_wide {
         limits::check_summaries(parts.len(), width)?;
-        let summarise = |rows: &Vec<usize>| Summary::of(&table.pick(rows), engine);
+        let summarise = |rows: &Vec<usize>| Summary::of_batch(&table.pick(rows), engine);
         let each = map_if_worthwhile(parts.iter().collect(), cycles, summarise);
         summaries =
             each.into_iter().collect::<Result<_>>().map_err(|error| first_fault(table, error))?;
