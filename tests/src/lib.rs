@@ -14,3 +14,7 @@ use linreg::Method;
 
 /// Every method, the default first.
 pub const METHODS: [Method; 4] = [Method::Auto, Method::Cholesky, Method::Qr, Method::Svd];
+
+#[cfg(all(doctest, feature = "frames"))]
+#[doc = include_str!("../../docs/frames.md")]
+struct FramesPage;

@@ -31,9 +31,9 @@ fn each_group_is_a_fresh_fit_and_a_bad_one_fails_alone() {
             let rows: Vec<usize> = (0..6000).filter(|&row| keys[row] == key).collect();
             let (some, own) = (
                 data.subset(&rows),
-                model
-                    .clone()
-                    .covariance(Covariance::cluster(rows.iter().map(|&row| clusters[row]))),
+                model.clone().covariance(Covariance::cluster(
+                    &rows.iter().map(|&row| clusters[row]).collect::<Vec<_>>(),
+                )),
             );
             let (fit, truth) = (
                 fit.unwrap(),
@@ -50,8 +50,10 @@ fn each_group_is_a_fresh_fit_and_a_bad_one_fails_alone() {
 fn any_model_fits_groups_and_faults_of_the_call_fail_it() {
     let (x, y) = ([X, X].concat(), [Y, Y.map(|y| -y)].concat());
     let (table, keys) = (NamedColumns::new().numbers("dose", &x), [7, 7, 7, 7, 7, 3, 3, 3, 3, 3]);
-    let fits =
-        Lasso::among([0.6]).folds(Folds::grouped(0..10, 2)).fit_groups(&table, &y, &keys).unwrap();
+    let fits = Lasso::among([0.6])
+        .folds(Folds::grouped(&Vec::from_iter(0..10), 2))
+        .fit_groups(&table, &y, &keys)
+        .unwrap();
     assert_close(
         &fits
             .iter()

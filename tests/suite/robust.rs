@@ -194,11 +194,14 @@ fn sampling_weights_give_hc1_and_do_not_depend_on_their_scale() {
 #[test]
 fn what_cannot_be_estimated_is_an_error_or_nan() {
     let fit = |covariance| Ols::new().covariance(covariance).fit(&X, &Y);
-    assert_says(fit(Covariance::cluster(["a"; 5])), "the number of clusters is 1; expected 2 to 5");
-    assert_says(fit(Covariance::cluster([1, 2])), "ids has 2 entries; expected 5");
-    assert_says(fit(Covariance::two_way_cluster([1, 2, 1, 2, 1], [1, 2])), "ids has 2 entries");
+    assert_says(
+        fit(Covariance::cluster(&["a"; 5])),
+        "the number of clusters is 1; expected 2 to 5",
+    );
+    assert_says(fit(Covariance::cluster(&[1, 2])), "ids has 2 entries; expected 5");
+    assert_says(fit(Covariance::two_way_cluster(&[1, 2, 1, 2, 1], &[1, 2])), "ids has 2 entries");
     assert_says(fit(Covariance::newey_west(5)), "lags is 5; expected 0 to 4");
-    let two = fit(Covariance::cluster([1, 1, 2, 2, 2])).unwrap();
+    let two = fit(Covariance::cluster(&[1, 1, 2, 2, 2])).unwrap();
     assert!(two.wald(&["intercept", "x1"]).unwrap().statistic().is_nan());
     assert_says(
         two.wald(&["x1", "x1"]),
@@ -209,7 +212,7 @@ fn what_cannot_be_estimated_is_an_error_or_nan() {
 
     let wide = Synthetic::easy(5, 140).generate();
     for covariance in
-        [Covariance::Hc3, Covariance::cluster([1, 1, 2, 2, 2]), Covariance::newey_west(1)]
+        [Covariance::Hc3, Covariance::cluster(&[1, 1, 2, 2, 2]), Covariance::newey_west(1)]
     {
         let fit = Ols::new().covariance(covariance).fit(&wide.view(), &Y).unwrap();
         assert!(

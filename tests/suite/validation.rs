@@ -28,7 +28,10 @@ fn refit<E: Estimator>(
 fn schemes(nrows: usize) -> [Folds; 3] {
     [
         Folds::shuffled(4, 9),
-        Folds::grouped((0..nrows).map(|row| format!("g{}", row * row % 11)), 3),
+        Folds::grouped(
+            &(0..nrows).map(|row| format!("g{}", row * row % 11)).collect::<Vec<_>>(),
+            3,
+        ),
         Folds::forward(3),
     ]
 }
@@ -179,8 +182,8 @@ fn dropped_rows_leave_the_folds_as_if_they_were_never_there() {
     for (ours, theirs) in [
         (Folds::shuffled(5, 1), Folds::shuffled(5, 1)),
         (
-            Folds::grouped(rows.iter().map(|row| row % 7), 3),
-            Folds::grouped((0..40).map(|row| row % 7), 3),
+            Folds::grouped(&rows.iter().map(|row| row % 7).collect::<Vec<_>>(), 3),
+            Folds::grouped(&(0..40).map(|row| row % 7).collect::<Vec<_>>(), 3),
         ),
     ] {
         assert_says(Ols::new().cross_validate(&dirty.view(), &dirty.y, &ours), "x[1, 1] is NaN");
@@ -205,10 +208,10 @@ fn impossible_folds_and_sizes_are_named() {
     assert_says(fit(Folds::shuffled(1, 0)), "folds is 1");
     assert_says(fit(Folds::forward(usize::MAX)), "folds is 18446744073709551615; expected 1 to 4");
     assert_says(
-        fit(Folds::grouped([1, 1, 2, 2, 1], 3)),
+        fit(Folds::grouped(&[1, 1, 2, 2, 1], 3)),
         "folds is 3; expected 2 to 2, the number of groups",
     );
-    assert_says(fit(Folds::grouped([1, 2], 2)), "ids has 2 entries; expected 5");
+    assert_says(fit(Folds::grouped(&[1, 2], 2)), "ids has 2 entries; expected 5");
     assert_says(Ols::new().learning_curve(&X, &Y, &X, &Y, &[3, 3]), "a size is 3; expected 4 to 5");
     assert_says(Ols::new().learning_curve(&X, &Y, &X, &Y, &[6]), "a size is 6; expected 1 to 5");
 }

@@ -8,7 +8,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Error {
-    /// An input holds NaN or an infinity.
+    /// An input holds NaN or an infinity. A null reads as NaN.
     #[error("{argument}[{row}, {column}] is {value}; expected a finite number")]
     NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
 
@@ -51,6 +51,18 @@ pub enum Error {
     /// A named column is missing, repeated or of the wrong kind.
     #[error("column {name:?} {problem}")]
     BadColumn { name: String, problem: &'static str },
+
+    /// A column of a data frame is neither numbers nor text.
+    #[error("column {name:?} is of type {found}; cast it to numbers or text, or leave it out")]
+    ColumnType { name: String, found: String },
+
+    /// A row has no cluster or group.
+    #[error("{argument}[{row}] is missing; expected a key for every row")]
+    MissingKey { argument: &'static str, row: usize },
+
+    /// A batch of a stream could not be read, or its columns are not those of the first.
+    #[error("batch {index} cannot be added: {reason}")]
+    BadBatch { index: usize, reason: String },
 
     /// A named column is longer or shorter than the first.
     #[error("column {name:?} has {found} rows; expected {expected}, like the first column")]
@@ -139,4 +151,21 @@ pub enum Error {
     /// Rounding would leave no correct digit in the slopes.
     #[error("{method} would leave no correct digit in the slopes; {advice}")]
     NoDigits { method: &'static str, advice: &'static str },
+}
+
+impl Error {
+    /// The same error of a batch, with its row counted from the start of a stream.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after_rows(mut self, earlier: usize) -> Self {
+        if let Self::NotFinite { row, .. }
+        | Self::Inexact { row, .. }
+        | Self::BadWeight { row, .. }
+        | Self::BadValue { row, .. }
+        | Self::BasisNotFinite { row, .. } = &mut self
+        {
+            *row += earlier;
+        }
+        self
+    }
 }

@@ -37,8 +37,8 @@ pub use engine::{Backend, Engine};
 pub use error::{Error, Result};
 pub use frame::Frame;
 pub use input::{
-    Columns, DesignMatrix, Label, MatrixView, NamedColumns, Native, Number, Observed, Row, Target,
-    Text, WeightKind, Weighted,
+    Chunk, Chunked, Columns, DesignMatrix, Groups, Key, KeyColumn, Keys, Label, Loan, MatrixView,
+    NamedColumns, Native, Number, Observed, Row, Target, TargetLoan, WeightKind, Weighted,
 };
 pub use kernel::{Affine, InstructionSet};
 pub use matrix::{Matrix, dot, norm, patternless};

@@ -1,7 +1,7 @@
 //! faer's matrices and vectors as input.
 
 use faer::{Col, ColMut, ColRef, Mat, MatMut, MatRef, Row, RowMut, RowRef};
-use linreg_core::{DesignMatrix, MatrixView, Number, Result};
+use linreg_core::{DesignMatrix, KeyColumn, Loan, MatrixView, Number, Result};
 
 use crate::Faer;
 
@@ -14,10 +14,12 @@ fn view<T: Number>(matrix: MatRef<'_, T>) -> MatrixView<'_> {
 
 macro_rules! design_matrix {
     ($($type:ty),* => |$input:ident| $as_matrix:expr) => {
-        $(impl<T: Number> DesignMatrix<Faer> for $type {
-            fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
+        $(impl<T: Number> KeyColumn<Faer> for $type {}
+
+        impl<T: Number> DesignMatrix<Faer> for $type {
+            fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
                 let $input = self.as_ref();
-                Ok(view($as_matrix))
+                Ok(view($as_matrix).into())
             }
         })*
     };

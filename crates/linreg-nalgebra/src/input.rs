@@ -1,6 +1,6 @@
 //! nalgebra's matrices, vectors and views as input.
 
-use linreg_core::{DesignMatrix, MatrixView, Number, Result};
+use linreg_core::{DesignMatrix, KeyColumn, Loan, MatrixView, Number, Result};
 use nalgebra::{Dim, Matrix, Storage};
 
 use crate::Nalgebra;
@@ -9,7 +9,7 @@ impl<T: Number + nalgebra::Scalar, R: Dim, C: Dim, S: Storage<T, R, C>> DesignMa
     for Matrix<T, R, C, S>
 {
     #[expect(unsafe_code, reason = "strided memory is not a slice")]
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
         let (down, across) = self.strides();
         // SAFETY: `Storage` holds initialised elements at these strides while it is borrowed.
         Ok(unsafe {
@@ -18,6 +18,9 @@ impl<T: Number + nalgebra::Scalar, R: Dim, C: Dim, S: Storage<T, R, C>> DesignMa
                 self.shape(),
                 (down as isize, across as isize),
             )
-        })
+        }
+        .into())
     }
 }
+
+impl<T, R, C, S> KeyColumn<Nalgebra> for Matrix<T, R, C, S> where Self: DesignMatrix<Nalgebra> {}

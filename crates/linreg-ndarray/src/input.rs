@@ -1,6 +1,6 @@
 //! ndarray's arrays and views, of one or two dimensions, as input.
 
-use linreg_core::{DesignMatrix, MatrixView, Number, Result};
+use linreg_core::{DesignMatrix, KeyColumn, Loan, MatrixView, Number, Result};
 use ndarray::{ArrayBase, ArrayRef, ArrayView2, Axis, Data, Ix1, Ix2};
 
 use crate::Ndarray;
@@ -13,14 +13,14 @@ fn view<T: Number>(array: ArrayView2<'_, T>) -> MatrixView<'_> {
 }
 
 impl<T: Number> DesignMatrix<Ndarray> for ArrayRef<T, Ix2> {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        Ok(view(self.view()))
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        Ok(view(self.view()).into())
     }
 }
 
 impl<T: Number> DesignMatrix<Ndarray> for ArrayRef<T, Ix1> {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        Ok(view(self.view().insert_axis(Axis(1))))
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        Ok(view(self.view().insert_axis(Axis(1))).into())
     }
 }
 
@@ -28,7 +28,10 @@ impl<S: Data, D> DesignMatrix<Ndarray> for ArrayBase<S, D>
 where
     ArrayRef<S::Elem, D>: DesignMatrix<Ndarray>,
 {
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
-        (**self).as_view(argument)
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>> {
+        (**self).lend(argument)
     }
 }
+
+impl<T: Number> KeyColumn<Ndarray> for ArrayRef<T, Ix1> {}
+impl<S: Data<Elem: Number>> KeyColumn<Ndarray> for ArrayBase<S, Ix1> {}

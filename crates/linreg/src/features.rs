@@ -15,7 +15,8 @@ impl<E> Fit<E> {
     ///
     /// As for [`predict`](Self::predict), or if it would have more than 2²⁸ entries.
     pub fn design_matrix<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
-        let (x, width) = (x.as_view("x")?, self.slopes().len());
+        let x = x.lend("x")?;
+        let (x, width) = (x.view(), self.slopes().len());
         let as_they_are = vec![Affine { scale: 1.0, offset: Dd::ZERO }; width];
         self.map_rows(x, &as_they_are, width, 0, |rows| {
             Matrix::from_fn(rows.nrows(), width, |i, j| rows[(i, j + 1)])

@@ -72,7 +72,8 @@ impl Common {
     /// and range the same care as in a fit.
     fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
         let Reading { missing, engine, .. } = &self.options.reading;
-        let table = Table::new(residuals.as_view("x")?, None, *missing, engine.isa)?
+        let residuals = residuals.lend("x")?;
+        let table = Table::new(residuals.view(), None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
         let stats = SufficientStats::of(&table, Frame::guess(&table)?, Summation::Plain, engine)?;
         let squares = |j: usize, about_zero: bool| {
@@ -153,7 +154,7 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.common.combination(&self.estimate).evaluate(&self.table_of(x.as_view("x")?)?)
+        self.common.combination(&self.estimate).evaluate(&self.table_of(x.lend("x")?.view())?)
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
@@ -166,7 +167,7 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.residuals_of(&self.table_with(x.as_view("x")?, y.observed()?)?)
+        self.residuals_of(&self.table_with(x.lend("x")?.view(), y.lend_target()?.view())?)
     }
 
     /// R² on any data, weighted if `y` is. On the fitted data it is
@@ -180,7 +181,7 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        self.common.score(&self.residuals(x, y)?, y.observed()?.single()?)
+        self.common.score(&self.residuals(x, y)?, y.lend_target()?.view().single()?)
     }
 
     /// N: the sum of the counts, or else the number of rows of positive weight that were used.
@@ -217,7 +218,12 @@ impl<E> Fit<E> {
         let condition_number = self.estimate.condition_number.unwrap_or_else(|| {
             *self.common.condition_number.get_or_init(|| design.condition_number())
         });
-        Accuracy { route: design.route, condition_number, digits: self.estimate.digits() }
+        Accuracy { route: design.route, condition_number, digits: self.digits() }
+    }
+
+    /// The digits of [`accuracy`](Self::accuracy), without the cost of the condition number.
+    pub fn digits(&self) -> f64 {
+        self.estimate.digits()
     }
 
     /// The same fit, with another backend for whatever it computes from now on.

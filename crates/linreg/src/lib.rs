@@ -28,6 +28,7 @@
 //! | `parallel` (default) | threads, from the current rayon pool |
 //! | `nalgebra` | the `Nalgebra` backend, and nalgebra's matrices as input |
 //! | `ndarray` | ndarray's arrays as input; links nothing |
+//! | `arrow`, `polars` | their data frames and columns as input; `arrow` also reads streams of batches |
 //! | `serde` | saving and loading of fits, posteriors, summaries and online fits |
 //! | `mkl`, `openblas` | the `Ndarray` backend on that library, and `ndarray` |
 
@@ -44,7 +45,6 @@ mod fit;
 mod inference;
 mod job;
 pub mod kernel;
-mod keys;
 mod limits;
 mod lms;
 mod loss;
@@ -74,9 +74,12 @@ pub use fit::{Fit, Fits};
 pub use inference::{Clusters, CoefficientTable, Covariance, Influence, Test};
 pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use linreg_core::{
-    Columns, DesignMatrix, Error, InstructionSet, Label, Matrix, MatrixView, Missing, NamedColumns,
-    Number, Result, Solver, Target, Text, WeightKind, Weighted,
+    Chunk, Chunked, Columns, DesignMatrix, Error, InstructionSet, Key, Keys, Label, Loan, Matrix,
+    MatrixView, Missing, NamedColumns, Number, Result, Solver, Target, WeightKind, Weighted,
 };
+// Naming the crate is what brings in its implementations.
+#[cfg(feature = "polars")]
+use linreg_polars as _;
 pub use lms::{Descent, Lms, LmsFit, Progress};
 pub use minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
 pub use model::{Direct, Estimator, Model};

@@ -164,7 +164,7 @@ impl<E: Estimator> Model<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Fit<E::Details>> {
-        let mut fits = self.fit_views(x.as_view("x")?, y.observed()?.single()?)?;
+        let mut fits = self.fit_views(x.lend("x")?.view(), y.lend_target()?.view().single()?)?;
         Ok(fits.swap_remove(0))
     }
 
@@ -182,7 +182,7 @@ impl<E: Estimator> Model<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         targets: &(impl Target<B> + ?Sized),
     ) -> Result<Fits<E::Details>> {
-        self.fit_views(x.as_view("x")?, targets.observed()?).map(Fits)
+        self.fit_views(x.lend("x")?.view(), targets.lend_target()?.view()).map(Fits)
     }
 
     pub(crate) fn fit_views(

@@ -35,7 +35,7 @@ pub type Ols = Model<LeastSquares>;
 pub type OlsFit = Fit<Uncertainty>;
 
 /// The [`Estimator`] of [`Ols`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LeastSquares {
     pub(crate) covariance: Option<Covariance>,
 }
@@ -74,7 +74,9 @@ impl Estimator for LeastSquares {
         if self.covariance.is_some() || table.weight_kind() == Some(WeightKind::Sampling) {
             limits::check_separate_fits(table.nrows(), table.features(), targets)?;
         }
-        self.covariance.as_ref().map_or(Ok(()), |covariance| covariance.check_length(table.nrows()))
+        self.covariance
+            .as_ref()
+            .map_or(Ok(()), |covariance| covariance.check(table.nrows(), table.missing()))
     }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<OlsFit>> {
@@ -85,6 +87,14 @@ impl Estimator for LeastSquares {
             .as_ref()
             .or(of_sampling)
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
+        if let Some((kind, table)) = robust.zip(job.table())
+            && let Some(rows) = kind.rows_with_ids(table)
+        {
+            let some = (!rows.is_empty())
+                .then(|| table.pick(&rows))
+                .ok_or_else(|| table.no_usable_rows())?;
+            return self.fit(&Job::of_rows(job.options, some).among(job.source_rows));
+        }
         let solution = job.solve(job.least_squares(), &Metric::default())?;
         let Some(kind) = robust else {
             return Ok(job
@@ -262,8 +272,9 @@ impl OlsFit {
             Predictive::of_noise(self.unit_noise(), self.test_df(), self.design().weight_kind);
         let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
         if !design.has_feature_factor() {
-            return self
-                .predictives(x.as_view("x")?, unit_noise, 0, |rows| vec![f64::NAN; rows.nrows()]);
+            return self.predictives(x.lend("x")?.view(), unit_noise, 0, |rows| {
+                vec![f64::NAN; rows.nrows()]
+            });
         }
         // The rows come centred, so only the first direction moves their level.
         let mut root = design.directions().map(|entry| entry.hi);
@@ -276,7 +287,7 @@ impl OlsFit {
             });
         }
         let scale = times_power_of_two(noise, exponent);
-        self.predictives(x.as_view("x")?, unit_noise, root.as_slice().len(), |rows| {
+        self.predictives(x.lend("x")?.view(), unit_noise, root.as_slice().len(), |rows| {
             let [lengths, defects] = [&root, &defects]
                 .map(|matrix| backend.product(Plain(rows), Plain(matrix)).row_lengths());
             let robust = self.sandwich().map(|sandwich| {

@@ -1,6 +1,6 @@
 //! [`DesignMatrix`], and its implementations for plain Rust containers.
 
-use super::{Layout, MatrixView, Number};
+use super::{Layout, Loan, MatrixView, Number};
 use crate::{Error, Matrix, Result};
 
 /// Anything that can be read in place as a matrix. A vector is one column.
@@ -10,15 +10,15 @@ use crate::{Error, Matrix, Result};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as a matrix or a vector",
     note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, Columns or NamedColumns",
-    note = "types of ndarray, nalgebra and faer need the linreg feature of that name"
+    note = "types of ndarray, nalgebra, faer, arrow and polars need the linreg feature of that name"
 )]
 pub trait DesignMatrix<Library = Native> {
-    /// A view of the values.
+    /// Lends the values, mostly as a [`MatrixView`].
     ///
     /// # Errors
     ///
     /// [`Error::Ragged`], naming `argument`, if the rows differ in length.
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>>;
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>>;
 }
 
 /// Marks the implementations of [`DesignMatrix`] for standard types and this library's own.
@@ -59,38 +59,38 @@ fn common_length<T>(lines: &[impl AsRef<[T]>], argument: &'static str) -> Result
 }
 
 impl<R: Row> DesignMatrix for [R] {
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
-        R::stack(self, argument)
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>> {
+        R::stack(self, argument).map(Loan::from)
     }
 }
 
 impl<R: Row, const N: usize> DesignMatrix for [R; N] {
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
-        R::stack(self, argument)
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>> {
+        R::stack(self, argument).map(Loan::from)
     }
 }
 
 impl<R: Row> DesignMatrix for Vec<R> {
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
-        R::stack(self, argument)
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>> {
+        R::stack(self, argument).map(Loan::from)
     }
 }
 
 impl<Library, X: DesignMatrix<Library> + ?Sized> DesignMatrix<Library> for &X {
-    fn as_view(&self, argument: &'static str) -> Result<MatrixView<'_>> {
-        (**self).as_view(argument)
+    fn lend(&self, argument: &'static str) -> Result<Loan<'_>> {
+        (**self).lend(argument)
     }
 }
 
 impl DesignMatrix for MatrixView<'_> {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        Ok(*self)
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        Ok((*self).into())
     }
 }
 
 impl DesignMatrix for Matrix {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        MatrixView::column_major(self.as_slice(), self.nrows(), self.ncols())
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        MatrixView::column_major(self.as_slice(), self.nrows(), self.ncols()).map(Loan::from)
     }
 }
 
@@ -113,7 +113,7 @@ impl<'a, T: Number> Columns<'a, T> {
 }
 
 impl<T: Number> DesignMatrix for Columns<'_, T> {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        Ok(MatrixView::new(Layout::Columns(&self.columns), self.nrows, self.columns.len()))
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        Ok(MatrixView::new(Layout::Columns(&self.columns), self.nrows, self.columns.len()).into())
     }
 }

@@ -1,28 +1,12 @@
 //! Columns that have names, and that may hold text.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{DesignMatrix, MatrixView};
+use super::{Chunk, Chunked, DesignMatrix, Loan, MatrixView};
 use crate::{Error, Result};
-
-/// A column of text that is read where it lies.
-pub trait Text: Send + Sync {
-    /// The number of rows.
-    fn nrows(&self) -> usize;
-
-    /// The text of a row, or `None` if it is missing.
-    fn get(&self, row: usize) -> Option<&str>;
-}
-
-impl fmt::Debug for dyn Text + '_ {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} rows of text", self.nrows())
-    }
-}
 
 /// One cell of a column of text: a string, or an `Option` of one, where `None` is missing.
 pub trait Label: Send + Sync {
@@ -53,22 +37,6 @@ impl<L: Label> Label for Option<L> {
     }
 }
 
-impl<L: Label> Text for &[L] {
-    fn nrows(&self) -> usize {
-        self.len()
-    }
-
-    fn get(&self, row: usize) -> Option<&str> {
-        self[row].text()
-    }
-}
-
-#[derive(Clone, Debug)]
-enum Values<'a> {
-    Numbers(MatrixView<'a>),
-    Text(Arc<dyn Text + 'a>),
-}
-
 /// Borrowed columns with names, some of numbers and some of text.
 ///
 /// A fit takes its coefficients' names from them, and then finds the columns of new data by
@@ -77,7 +45,7 @@ enum Values<'a> {
 #[must_use]
 pub struct NamedColumns<'a> {
     names: Vec<String>,
-    columns: Vec<Values<'a>>,
+    columns: Vec<Loan<'a>>,
     positions: HashMap<String, usize>,
     fault: Option<Error>,
 }
@@ -95,32 +63,32 @@ impl<'a> NamedColumns<'a> {
         values: &'a (impl DesignMatrix<A> + ?Sized),
     ) -> Self {
         let name = name.into();
-        let column = values.as_view("a named column").and_then(|view| {
+        let column = values.lend("a named column").and_then(|loan| {
             let problem = "must be one plain vector of numbers";
-            let column = view.into_column("").ok().filter(|column| column.names().is_none());
+            let column = loan.into_column("").ok().filter(|column| column.view().names().is_none());
             column.ok_or_else(|| Error::BadColumn { name: name.clone(), problem })
         });
-        self.with(name, column.map(Values::Numbers))
+        self.with(name, column)
     }
 
     /// Adds a column of strings, for a categorical term.
     pub fn text(self, name: impl Into<String>, values: &'a [impl Label]) -> Self {
-        self.text_from(name, values)
+        self.chunked(name, Chunked::new([Chunk::text(values.len(), |row| values[row].text())]))
     }
 
-    /// Adds a column of text that is stored in any other way.
-    pub fn text_from(self, name: impl Into<String>, values: impl Text + 'a) -> Self {
-        self.with(name.into(), Ok(Values::Text(Arc::new(values))))
+    /// Adds a column that is stored in any other way.
+    pub fn chunked(self, name: impl Into<String>, column: Chunked<'a>) -> Self {
+        self.with(name.into(), Ok(column.into()))
     }
 
-    fn with(mut self, name: String, values: Result<Values<'a>>) -> Self {
+    fn with(mut self, name: String, values: Result<Loan<'a>>) -> Self {
         if let Err(fault) = values.and_then(|values| self.push(name, values)) {
             self.fault.get_or_insert(fault);
         }
         self
     }
 
-    fn push(&mut self, name: String, values: Values<'a>) -> Result<()> {
+    fn push(&mut self, name: String, values: Loan<'a>) -> Result<()> {
         let index = self.columns.len();
         self.columns.push(values);
         self.names.push(name.clone());
@@ -144,16 +112,20 @@ impl<'a> NamedColumns<'a> {
     }
 
     pub(super) fn column(&self, index: usize) -> MatrixView<'_> {
-        match &self.columns[index] {
-            Values::Numbers(view) => *view,
-            Values::Text(text) => MatrixView::of_text(&**text),
-        }
+        self.columns[index].view()
+    }
+
+    pub(super) fn nrows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.view().nrows())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), Err)
     }
 }
 
 impl DesignMatrix for NamedColumns<'_> {
-    fn as_view(&self, _: &'static str) -> Result<MatrixView<'_>> {
-        let nrows = if self.columns.is_empty() { 0 } else { self.column(0).nrows() };
-        self.fault.clone().map_or_else(|| Ok(MatrixView::of_named(self, nrows)), Err)
+    fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
+        self.check().map(|()| MatrixView::of_named(self).into())
     }
 }

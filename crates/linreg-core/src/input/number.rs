@@ -1,6 +1,6 @@
 //! The element types that inputs may hold.
 
-use super::{Layout, MatrixView, Row};
+use super::{Cell, Layout, MatrixView, Row};
 use crate::{ROUNDING_UNIT, Result};
 
 /// An element of an input: `f64`, `f32` or an integer that `f64` holds exactly.
@@ -9,7 +9,7 @@ pub trait Number: Copy + Send + Sync + 'static {
     fn to_f64(self) -> f64;
 
     #[doc(hidden)]
-    fn fits_f64(self) -> bool;
+    fn to_cell(self) -> Cell<'static>;
 
     #[doc(hidden)]
     fn erase(layout: Layout<'_, Self>) -> Cells<'_>;
@@ -29,8 +29,10 @@ macro_rules! numbers {
                 self as f64
             }
 
-            fn fits_f64(self) -> bool {
-                self as f64 as i128 == self as i128
+            #[inline(always)]
+            fn to_cell(self) -> Cell<'static> {
+                let is_integer = 0.5 as $type == 0 as $type;
+                if is_integer { Cell::Integer(self as i128) } else { Cell::Float(self as f64) }
             }
 
             fn erase(layout: Layout<'_, Self>) -> Cells<'_> {

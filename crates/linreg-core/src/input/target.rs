@@ -1,6 +1,6 @@
 //! Targets, with or without weights.
 
-use super::{DesignMatrix, MatrixView, Native};
+use super::{DesignMatrix, Loan, MatrixView, Native};
 use crate::{Error, Result};
 
 /// What a row's weight means.
@@ -45,7 +45,7 @@ impl WeightKind {
 
 /// Targets with a weight for each row. The fit reports any fault in either.
 #[derive(Clone, Debug)]
-pub struct Weighted<'a>(Result<Observed<'a>>);
+pub struct Weighted<'a>(Result<TargetLoan<'a>>);
 
 impl<'a> Weighted<'a> {
     /// Row n has noise variance σ²/wₙ, with σ² estimated. A row of weight zero is left out.
@@ -83,15 +83,31 @@ impl<'a> Weighted<'a> {
         Self::new(y, WeightKind::Sampling, weights)
     }
 
-    fn new<A, B>(
+    /// With weights of a kind that is chosen at run time.
+    pub fn new<A, B>(
         y: &'a (impl DesignMatrix<A> + ?Sized),
         kind: WeightKind,
         weights: &'a (impl DesignMatrix<B> + ?Sized),
     ) -> Self {
-        Self(y.as_view("y").and_then(|y| {
-            let weights = weights.as_view(kind.argument())?.into_column(kind.argument())?;
-            Ok(Observed { y, weights: Some((kind, weights)) })
+        Self(y.lend("y").and_then(|y| {
+            let weights = weights.lend(kind.argument())?.into_column(kind.argument())?;
+            Ok(TargetLoan { y, weights: Some((kind, weights)) })
         }))
+    }
+}
+
+/// What targets and their weights lend.
+#[derive(Clone, Debug)]
+pub struct TargetLoan<'a> {
+    y: Loan<'a>,
+    weights: Option<(WeightKind, Loan<'a>)>,
+}
+
+impl TargetLoan<'_> {
+    /// Their cells.
+    pub fn view(&self) -> Observed<'_> {
+        let weights = self.weights.as_ref().map(|(kind, weights)| (*kind, weights.view()));
+        Observed { y: self.y.view(), weights }
     }
 }
 
@@ -130,17 +146,17 @@ impl<'a> Observed<'a> {
 )]
 pub trait Target<Library = Native> {
     #[doc(hidden)]
-    fn observed(&self) -> Result<Observed<'_>>;
+    fn lend_target(&self) -> Result<TargetLoan<'_>>;
 }
 
 impl<Library, Y: DesignMatrix<Library> + ?Sized> Target<Library> for Y {
-    fn observed(&self) -> Result<Observed<'_>> {
-        Ok(Observed { y: self.as_view("y")?, weights: None })
+    fn lend_target(&self) -> Result<TargetLoan<'_>> {
+        Ok(TargetLoan { y: self.lend("y")?, weights: None })
     }
 }
 
 impl Target for Weighted<'_> {
-    fn observed(&self) -> Result<Observed<'_>> {
+    fn lend_target(&self) -> Result<TargetLoan<'_>> {
         self.0.clone()
     }
 }

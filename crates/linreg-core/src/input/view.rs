@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Cells, NamedColumns, Number, Text, with_cells};
+use super::{Cell, Cells, Chunked, NamedColumns, Number, with_cells};
 use crate::kernel::Strided;
-use crate::{Error, ROUNDING_UNIT, Result};
+use crate::{ROUNDING_UNIT, Result};
 
 /// Where the cells of a view are. Nested layouts have been checked to be rectangular.
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +56,8 @@ impl RowMap<'_> {
 pub(crate) enum Source<'a> {
     /// The columns of `cells` from `left` on.
     Numbers { cells: Cells<'a>, left: usize },
-    /// One column, which as numbers is zero, or NaN where it is missing.
-    Text(&'a dyn Text),
+    /// One column. As a number, text is zero and a null is NaN.
+    Chunked(&'a Chunked<'a>),
     /// In the `order` of some names, if given.
     Named { table: &'a NamedColumns<'a>, order: Option<&'a [String]> },
     /// A column of that order that the table lacks.
@@ -78,7 +78,7 @@ impl<'a> MatrixView<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Mismatch`] unless `data` has `nrows * ncols` values.
+    /// [`Error::Mismatch`](crate::Error::Mismatch) unless `data` has `nrows * ncols` values.
     pub fn row_major<T: Number>(data: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
         Ok(Self::strided(Strided::column_major(data, ncols, nrows)?.transpose()))
     }
@@ -87,9 +87,22 @@ impl<'a> MatrixView<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Mismatch`] unless `data` has `nrows * ncols` values.
+    /// [`Error::Mismatch`](crate::Error::Mismatch) unless `data` has `nrows * ncols` values.
     pub fn column_major<T: Number>(data: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
         Ok(Self::strided(Strided::column_major(data, nrows, ncols)?))
+    }
+
+    /// Views `data` with the entry in row i and column j at `i * strides.0 + j * strides.1`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Mismatch`](crate::Error::Mismatch) if the last of those is beyond `data`.
+    pub fn with_strides<T: Number>(
+        data: &'a [T],
+        shape: (usize, usize),
+        strides: (usize, usize),
+    ) -> Result<Self> {
+        Strided::within(data, shape, strides).map(Self::strided)
     }
 
     pub(crate) fn strided<T: Number>(cells: Strided<'a, T>) -> Self {
@@ -102,13 +115,17 @@ impl<'a> MatrixView<'a> {
         Self { nrows, ncols, rows: RowMap::ALL, source }
     }
 
-    pub(super) fn of_text(text: &'a dyn Text) -> Self {
-        Self { nrows: text.nrows(), ncols: 1, rows: RowMap::ALL, source: Source::Text(text) }
+    pub(super) fn of_slice<T: Number>(values: &'a [T]) -> Self {
+        Self::strided(Strided::of_slice(values))
     }
 
-    pub(super) fn of_named(table: &'a NamedColumns<'a>, nrows: usize) -> Self {
+    pub(super) fn of_chunked(column: &'a Chunked<'a>) -> Self {
+        Self { nrows: column.nrows(), ncols: 1, rows: RowMap::ALL, source: Source::Chunked(column) }
+    }
+
+    pub(super) fn of_named(table: &'a NamedColumns<'a>) -> Self {
         let source = Source::Named { table, order: None };
-        Self { nrows, ncols: table.names().len(), rows: RowMap::ALL, source }
+        Self { nrows: table.nrows(), ncols: table.names().len(), rows: RowMap::ALL, source }
     }
 
     /// The number of rows.
@@ -128,15 +145,16 @@ impl<'a> MatrixView<'a> {
 
     /// The text in row `i` and column `j`, if there is any.
     pub fn text(&self, i: usize, j: usize) -> Option<&'a str> {
-        match (i < self.nrows && j < self.ncols).then(|| self.column(j).source)? {
-            Source::Text(text) => text.get(self.rows.at(i)),
+        match (i < self.nrows && j < self.ncols).then(|| self.cell(i, j))?? {
+            Cell::Text(text) => Some(text),
             _ => None,
         }
     }
 
     /// Whether column `j` holds text.
     pub fn is_text(&self, j: usize) -> bool {
-        j < self.ncols && matches!(self.column(j).source, Source::Text(_))
+        j < self.ncols
+            && matches!(self.column(j).source, Source::Chunked(column) if column.is_text())
     }
 
     /// The columns' names, if they have any.
@@ -195,7 +213,7 @@ impl<'a> MatrixView<'a> {
             Source::Numbers { cells, left } => {
                 with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_f64())
             }
-            Source::Text(text) => text.get(self.rows.at(i)).map_or(f64::NAN, |_| 0.0),
+            Source::Chunked(column) => Cell::number(column.cell(self.rows.at(i))),
             Source::Named { .. } => self.column(j).at(i, 0),
             Source::Absent => 0.0,
         }
@@ -223,75 +241,35 @@ impl<'a> MatrixView<'a> {
         Self { nrows: other.nrows, rows: other.rows, ..self }
     }
 
+    /// The value in row `i` and column `j` as it is stored, unless it is null.
+    #[inline]
+    pub(crate) fn cell(&self, i: usize, j: usize) -> Option<Cell<'a>> {
+        match self.source {
+            Source::Numbers { cells, left } => {
+                Some(with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_cell()))
+            }
+            Source::Chunked(column) => column.cell(self.rows.at(i)),
+            Source::Named { .. } => self.column(j).cell(i, 0),
+            Source::Absent => None,
+        }
+    }
+
+    /// The type of its numbers, if they all have one.
+    pub(super) fn cells(&self) -> Option<Cells<'a>> {
+        match self.source {
+            Source::Numbers { cells, .. } => Some(cells),
+            Source::Chunked(column) => column.cells(),
+            _ => None,
+        }
+    }
+
     /// The largest relative error with which every column was stored.
     pub(crate) fn rounding_unit(&self) -> f64 {
         match self.source {
-            Source::Numbers { cells, .. } => cells.rounding_unit(),
             Source::Named { .. } => {
                 (0..self.ncols).map(|j| self.column(j).rounding_unit()).fold(1.0, f64::min)
             }
-            _ => ROUNDING_UNIT,
+            _ => self.cells().map_or(ROUNDING_UNIT, |cells| cells.rounding_unit()),
         }
-    }
-
-    /// The view as one column; a library's row vector is turned upright.
-    pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
-        let column = match self.source {
-            Source::Numbers { cells, left: 0 } if self.nrows == 1 && self.ncols > 1 => {
-                with_cells!(cells, |layout| match layout {
-                    Layout::Strided(cells) => Self::strided(cells.transpose()),
-                    _ => self,
-                })
-            }
-            _ => self,
-        };
-        if column.ncols == 1 {
-            return Ok(column);
-        }
-        let reason = "as it is a vector (fit_many takes several targets)";
-        Err(Error::Mismatch { argument, unit: "columns", found: column.ncols, expected: 1, reason })
-    }
-
-    pub(crate) fn require_cells(&self, argument: &'static str) -> Result<()> {
-        let Self { nrows, ncols, .. } = *self;
-        if nrows == 0 || ncols == 0 { Err(Error::Empty { argument, nrows, ncols }) } else { Ok(()) }
-    }
-
-    pub(crate) fn require_exact(&self, argument: &'static str, j: usize) -> Result<()> {
-        let Source::Numbers {
-            cells: cells @ (Cells::I64(_) | Cells::U64(_) | Cells::Isize(_) | Cells::Usize(_)),
-            left,
-        } = self.column(j).source
-        else {
-            return Ok(());
-        };
-        let first = with_cells!(cells, |layout| (0..self.nrows)
-            .find(|&i| !layout.get(self.rows.at(i), left).fits_f64()));
-        first.map_or(Ok(()), |i| {
-            let (row, column) = (self.source_row(i), self.source_column(j).unwrap_or(j));
-            Err(Error::Inexact { argument, row, column, value: self.at(i, j) })
-        })
-    }
-
-    /// Requires that a named column is there, and holds text or else numbers.
-    pub(crate) fn require_kind(&self, j: usize, is_text: bool) -> Result<()> {
-        let name = || self.names().map_or_else(|| crate::default_name(j), |names| names[j].clone());
-        let problem = match (self.column(j).source, is_text) {
-            (Source::Absent, _) => "was in the data that were fitted, but is not in x",
-            (Source::Text(_), false) => {
-                "holds text where numbers are needed; fit text with Terms::categorical"
-            }
-            (Source::Numbers { .. }, true) => "holds numbers, but held text when it was fitted",
-            _ => return Ok(()),
-        };
-        Err(Error::BadColumn { name: name(), problem })
-    }
-
-    pub(crate) fn require_rows(&self, argument: &'static str, expected: usize) -> Result<()> {
-        if self.nrows == expected {
-            return Ok(());
-        }
-        let reason = "one for each row of x";
-        Err(Error::Mismatch { argument, unit: "rows", found: self.nrows, expected, reason })
     }
 }

@@ -57,6 +57,11 @@ impl Ahead {
                 let columns = left + columns.start..left + columns.end;
                 with_cells!(cells, |layout| self.add_layout(layout, &rows, columns));
             }
+            (Source::Chunked(column), Some(rows)) => {
+                if let Some((chunk, own)) = column.pieces(rows).next() {
+                    chunk.in_place().into_iter().for_each(|view| self.add(view, &own, 0..1));
+                }
+            }
             (Source::Named { .. }, _) => {
                 columns.for_each(|j| self.add(&view.column(j), rows, 0..1))
             }

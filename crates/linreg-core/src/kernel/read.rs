@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::dispatch;
 use super::lanes::{Float, Lanes, MOST_LANES, opaque, vectors, vectors_mut};
 use crate::input::{Cells, Layout, RowMap, Source, with_cells};
-use crate::{Dd, InstructionSet, MatrixView, Number};
+use crate::{Chunked, Dd, InstructionSet, MatrixView, Number};
 
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Request<'a> {
     pub columns: Range<usize>,
     /// One for each of `columns`. Only the high part of an offset is used.
     pub maps: Option<&'a [Affine]>,
-    /// Columns `stride` apart. Rows up to the next whole vector may be overwritten.
+    /// Columns `stride` apart. A vector's worth of rows after the last may be overwritten.
     pub out: &'a mut [f64],
     pub stride: usize,
 }
@@ -50,15 +50,38 @@ pub fn read(isa: InstructionSet, view: &MatrixView<'_>, mut request: Request<'_>
 /// For columns that are each of their own type.
 fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, request: Request<'_>) {
     for (index, j) in request.columns.clone().enumerate() {
-        let (column, rows, (scale, offset)) =
-            (view.column(j), request.rows.clone(), request.map(index));
-        let out = &mut request.out[index * request.stride..];
-        if let Source::Numbers { .. } = column.source {
-            let maps = request.maps.map(|maps| &maps[index..]);
-            read(isa, &column, Request { rows, columns: 0..1, maps, out, stride: request.stride });
-        } else {
-            out.iter_mut().zip(rows).for_each(|(out, i)| *out = column.at(i, 0) * scale + offset);
+        let (column, stride) = (view.column(j), request.stride);
+        let (maps, out) =
+            (request.maps.map(|maps| &maps[index..]), &mut request.out[index * stride..]);
+        let own = Request { rows: request.rows.clone(), columns: 0..1, maps, out, stride };
+        match (column.source, column.rows.run(&own.rows)) {
+            (Source::Numbers { .. }, _) => read(isa, &column, own),
+            (Source::Chunked(chunks), Some(rows)) => {
+                read_chunks(isa, chunks, Request { rows, ..own })
+            }
+            _ => {
+                let (scale, offset) = own.map(0);
+                own.out
+                    .iter_mut()
+                    .zip(own.rows)
+                    .for_each(|(out, i)| *out = column.at(i, 0) * scale + offset);
+            }
         }
+    }
+}
+
+fn read_chunks(isa: InstructionSet, column: &Chunked<'_>, request: Request<'_>) {
+    let (mut done, (scale, offset), maps) = (0, request.map(0), request.maps);
+    for (chunk, rows) in column.pieces(request.rows) {
+        let (out, stride) = (&mut request.out[done..], request.stride - done);
+        if let Some(view) = chunk.in_place() {
+            read(isa, view, Request { rows: rows.clone(), columns: 0..1, maps, out, stride });
+        } else {
+            chunk.fill(rows.start, &mut out[..rows.len()]);
+            out[..rows.len()].iter_mut().for_each(|value| *value = *value * scale + offset);
+        }
+        chunk.mark_nulls(rows.start, &mut out[..rows.len()]);
+        done += rows.len();
     }
 }
 

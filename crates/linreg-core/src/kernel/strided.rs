@@ -53,6 +53,33 @@ impl<'a, T: Copy> Strided<'a, T> {
         Ok(Self { origin: data.as_ptr(), shape: (nrows, ncols), strides, borrow: PhantomData })
     }
 
+    pub(crate) fn within(
+        data: &'a [T],
+        shape: (usize, usize),
+        strides: (usize, usize),
+    ) -> Result<Self> {
+        let reach = |count: usize, stride: usize| count.saturating_sub(1).saturating_mul(stride);
+        let expected =
+            reach(shape.0, strides.0).saturating_add(reach(shape.1, strides.1)).saturating_add(1);
+        if shape.0.min(shape.1) > 0 && data.len() < expected {
+            let (found, reason) = (data.len(), "or more, for this shape and these strides");
+            return Err(Error::Mismatch {
+                argument: "data",
+                unit: "values",
+                found,
+                expected,
+                reason,
+            });
+        }
+        // A stride that is never taken may be any number.
+        let strides = (strides.0.min(data.len()) as isize, strides.1.min(data.len()) as isize);
+        Ok(Self { origin: data.as_ptr(), shape, strides, borrow: PhantomData })
+    }
+
+    pub(crate) fn of_slice(data: &'a [T]) -> Self {
+        Self { origin: data.as_ptr(), shape: (data.len(), 1), strides: (1, 0), borrow: PhantomData }
+    }
+
     pub(crate) fn shape(&self) -> (usize, usize) {
         self.shape
     }

@@ -189,6 +189,11 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// What a NaN means.
+    pub fn missing(&self) -> Missing {
+        self.missing
+    }
+
     /// The input columns.
     pub fn x(&self) -> MatrixView<'a> {
         self.x

@@ -48,9 +48,11 @@ impl Table<'_> {
         {
             return Ok(());
         }
-        self.inputs().try_for_each(|input| self.x.require_kind(input.column, input.is_text))?;
-        self.targets.iter().try_for_each(|&j| self.y.require_kind(j, false))?;
-        self.weights.map_or(Ok(()), |(_, weights)| weights.require_kind(0, false))
+        self.inputs()
+            .try_for_each(|input| self.x.require_kind("x", input.column, input.is_text))?;
+        self.targets.iter().try_for_each(|&j| self.y.require_kind("y", j, false))?;
+        self.weights
+            .map_or(Ok(()), |(kind, weights)| weights.require_kind(kind.argument(), 0, false))
     }
 
     /// The columns of `x` that are read.
@@ -63,7 +65,8 @@ impl Table<'_> {
             .chain(all.map(|column| Input { column, is_text: false }))
     }
 
-    pub(crate) fn no_usable_rows(&self) -> Error {
+    /// The error of a table that has none.
+    pub fn no_usable_rows(&self) -> Error {
         Error::NoUsableRows {
             nrows: self.nrows(),
             target: self.targets.first().copied().unwrap_or(0),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Dd, DesignMatrix, Error, InstructionSet, Matrix, Result, Sweep};
+use linreg_core::{Dd, DesignMatrix, Error, InstructionSet, Matrix, Result, Sweep, Target};
 
 use crate::solve::Intercept;
 use crate::{MAX_SHORT_SIDE, check};
@@ -64,8 +64,9 @@ impl Prior {
         mean: &(impl DesignMatrix<A> + ?Sized),
         covariance: &(impl DesignMatrix<B> + ?Sized),
     ) -> Result<Self> {
-        let mean = linreg_core::Target::observed(mean)?.single()?.y();
-        let (size, covariance) = (mean.nrows(), covariance.as_view("covariance")?);
+        let (mean, covariance) = (mean.lend_target()?, covariance.lend("covariance")?);
+        let (mean, covariance) = (mean.view().single()?.y(), covariance.view());
+        let size = mean.nrows();
         if size > MAX_SHORT_SIDE {
             return Err(Error::TooLarge {
                 argument: "mean",

@@ -134,7 +134,7 @@ impl Comparison {
                 expected: "the index of a model",
             })
         };
-        divergence(model("i", i)?, model("j", j)?, x.as_view("x")?)
+        divergence(model("i", i)?, model("j", j)?, x.lend("x")?.view())
     }
 
     /// The averaged prediction at each row of `x`.

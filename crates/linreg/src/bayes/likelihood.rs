@@ -181,7 +181,8 @@ impl Likelihood {
     ) -> Result<Self> {
         const BAND: usize = 256;
         let (target, backend) = (rows.target(), &reading.engine.backend);
-        let table = reading.table_of_copy(rows)?.with_targets(target.observed()?, &[0])?;
+        let target = target.lend_target()?;
+        let table = reading.table_of_copy(rows)?.with_targets(target.view(), &[0])?;
         let weighted = Transposed::new(&table)?;
         let columns = weighted.moments()?;
         let described =

@@ -34,7 +34,8 @@ impl Held {
             Self::Summary(summary) => Ok(Some(summary)),
             Self::Rows(rows) => {
                 let target = rows.target();
-                let table = reading.table_of_copy(&rows)?.with_targets(target.observed()?, &[0])?;
+                let target = target.lend_target()?;
+                let table = reading.table_of_copy(&rows)?.with_targets(target.view(), &[0])?;
                 Summary::of_batch(&table, &reading.engine).map(Some)
             }
         }

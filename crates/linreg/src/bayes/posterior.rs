@@ -133,7 +133,8 @@ impl Posterior {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
-        let (table, state) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.state());
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let (table, state) = (self.table_with(x.view(), y.view())?, self.state());
         let seen = state.seen.and(&table, &self.options().reading)?;
         let options = self.options().adopting_columns(&table.x());
         *self = Self::infer(options, state.assumptions.clone(), seen)?;

@@ -21,7 +21,7 @@ impl Posterior {
             self.design().weight_kind,
         );
         let (spread, scale) = (&self.state().spread, self.noise_scale(self.estimate.exponent));
-        self.predictives(x.as_view("x")?, noise, spread.cost(), |rows| {
+        self.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
             spread
                 .image(rows, self.solver())
                 .row_lengths()
@@ -38,7 +38,7 @@ impl Posterior {
     /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
     pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
-        self.images(x.as_view("x")?, times_power_of_two(1.0, self.design().root_exponent))
+        self.images(x.lend("x")?.view(), times_power_of_two(1.0, self.design().root_exponent))
     }
 
     /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
@@ -52,7 +52,7 @@ impl Posterior {
         x_new: &(impl DesignMatrix<A> + ?Sized),
         x: &(impl DesignMatrix<B> + ?Sized),
     ) -> Result<Matrix> {
-        limits::check_result(x_new.as_view("x_new")?.nrows(), x.as_view("x")?.nrows())?;
+        limits::check_result(x_new.lend("x_new")?.view().nrows(), x.lend("x")?.view().nrows())?;
         Ok(self
             .solver()
             .product(Plain(&self.kernel_features(x_new)?), Transposed(&self.kernel_features(x)?)))
@@ -64,7 +64,8 @@ impl Posterior {
     ///
     /// As for [`predict`](Self::predict), or if the result has more than 2²⁸ entries.
     pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
-        let x = x.as_view("x")?;
+        let x = x.lend("x")?;
+        let x = x.view();
         limits::check_result(x.nrows(), x.nrows())?;
         let (images, ratio) =
             (self.images(x, self.noise_scale(self.estimate.exponent))?, variance_ratio(self.df()));

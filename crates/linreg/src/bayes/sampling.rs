@@ -34,7 +34,8 @@ impl Posterior {
         count: usize,
         x: &(impl DesignMatrix<A> + ?Sized),
     ) -> Result<Matrix> {
-        let view = x.as_view("x")?;
+        let x_loan = x.lend("x")?;
+        let view = x_loan.view();
         limits::check_result(view.nrows(), count)?;
         let (means, deviations) = (self.predict(x)?, self.deviations(rng, count)?);
         let offsets = self.map_features(view, count, deviations.as_slice().len(), |rows| {

@@ -1,9 +1,8 @@
 //! The kinds of covariance that a caller can ask for.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
-use crate::keys::Groups;
+use linreg_core::{Groups, Keys, Missing, Result, Table};
 
 /// How [`Ols`](crate::Ols) estimates the covariance of its coefficients. Every table, test and
 /// interval of the fit follows, and all use Student's t.
@@ -19,7 +18,7 @@ use crate::keys::Groups;
 /// assert!((fit.covariance()[(1, 1)] - 26.0 / 625.0).abs() < 1e-15);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Covariance {
     /// σ²(ΦᵀWΦ)⁻¹, for noise of one variance.
@@ -39,25 +38,25 @@ pub enum Covariance {
 }
 
 /// The cluster of each row, in one way or in two.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Clusters(pub(super) Arc<[Groups]>);
 
 impl Covariance {
     /// For noise that is correlated among rows with the same id. With G clusters, it has the
     /// correction G/(G − 1)·(N − 1)/(N − K), and G − 1 degrees of freedom.
-    pub fn cluster(ids: impl IntoIterator<Item = impl Hash + Eq>) -> Self {
-        Self::Cluster(Clusters(Arc::new([Groups::of(ids)])))
+    pub fn cluster<A>(ids: &(impl Keys<A> + ?Sized)) -> Self {
+        Self::Cluster(Clusters(Arc::new([ids.groups("ids")])))
     }
 
     /// The sum of the two ways' covariances, less that of their intersections, each with its own
     /// correction. The degrees of freedom are the smaller G − 1. A variance can come out negative,
     /// and its standard error is then NaN.
-    pub fn two_way_cluster(
-        first: impl IntoIterator<Item = impl Hash + Eq>,
-        second: impl IntoIterator<Item = impl Hash + Eq>,
+    pub fn two_way_cluster<A, B>(
+        first: &(impl Keys<A> + ?Sized),
+        second: &(impl Keys<B> + ?Sized),
     ) -> Self {
-        let (first, second) = (Groups::of(first), Groups::of(second));
-        let both = Groups::of(first.of_row.iter().zip(&second.of_row));
+        let (first, second) = (first.groups("ids"), second.groups("ids"));
+        let both = first.crossed(&second);
         Self::Cluster(Clusters(Arc::new([first, second, both])))
     }
 
@@ -67,12 +66,19 @@ impl Covariance {
         Self::NeweyWest(lags)
     }
 
-    pub(crate) fn check_length(&self, nrows: usize) -> crate::Result<()> {
-        match self {
-            Self::Cluster(Clusters(ways)) => {
-                ways.iter().try_for_each(|groups| groups.check_length("ids", nrows))
-            }
-            _ => Ok(()),
-        }
+    fn ways(&self) -> &[Groups] {
+        if let Self::Cluster(Clusters(ways)) = self { ways } else { &[] }
+    }
+
+    pub(crate) fn check(&self, nrows: usize, missing: Missing) -> Result<()> {
+        self.ways().iter().try_for_each(|groups| groups.check("ids", nrows, missing))
+    }
+
+    /// The rows of the caller's data that have an id, if some rows of the table have none.
+    pub(crate) fn rows_with_ids(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+        let all = self.ways().last().filter(|groups| groups.has_missing())?;
+        let rows = (0..table.nrows()).map(|i| table.x().source_row(i));
+        let rows: Vec<usize> = rows.filter(|&row| all.of_row[row] != Groups::NONE).collect();
+        (rows.len() < table.nrows()).then_some(rows)
     }
 }

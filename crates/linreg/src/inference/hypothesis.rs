@@ -110,8 +110,8 @@ impl OlsFit {
         restrictions: &(impl DesignMatrix<A> + ?Sized),
         values: &(impl DesignMatrix<B> + ?Sized),
     ) -> Result<Test> {
-        let (matrix, values) =
-            (restrictions.as_view("restrictions")?, values.observed()?.single()?.y());
+        let (restrictions, values) = (restrictions.lend("restrictions")?, values.lend_target()?);
+        let (matrix, values) = (restrictions.view(), values.view().single()?.y());
         check::length(
             "a row of restrictions",
             matrix.ncols(),

@@ -54,7 +54,8 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Influence> {
-        let (table, options) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.options());
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let (table, options) = (self.table_with(x.view(), y.view())?, self.options());
         limits::check(table.features(), table.features(), true, 1)?;
         let job = Job::of_rows(&options, table);
         let (rows, Solution { design, estimates }) = solve::remainders(
@@ -107,8 +108,8 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        let (residuals, counts) =
-            self.observed_residuals(&self.table_with(x.as_view("x")?, y.observed()?)?)?;
+        let (residuals, counts) = self
+            .observed_residuals(&self.table_with(x.lend("x")?.view(), y.lend_target()?.view())?)?;
         let usable = || residuals.iter().zip(&counts).filter(|(_, count)| **count > 0.0);
         let changes: f64 = usable()
             .zip(usable().skip(1))
@@ -129,7 +130,8 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Test> {
-        let (table, options) = (self.table_with(x.as_view("x")?, y.observed()?)?, self.options());
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let (table, options) = (self.table_with(x.view(), y.view())?, self.options());
         let (residuals, counts) = self.observed_residuals(&table)?;
         // Sampling weights say nothing of a row's noise, so they come off again.
         let is_sampled = table.weight_kind() == Some(WeightKind::Sampling);
@@ -141,7 +143,8 @@ impl OlsFit {
         };
         let squares: Vec<f64> = residuals.iter().enumerate().map(square).collect();
         let target = Weighted::counts(&squares, &counts);
-        let job = Job::of_rows(&options, table.with_targets(target.observed()?, &[0])?);
+        let target = target.lend_target()?;
+        let job = Job::of_rows(&options, table.with_targets(target.view(), &[0])?);
         let Solution { design, estimates } =
             job.solve(Objective { lambda: 0.0, intercept: Intercept::Free }, &Metric::default())?;
         Ok(Test::chi_squared(

@@ -13,9 +13,9 @@ use linreg_core::{
 
 use super::{Clusters, Covariance};
 use crate::job::Job;
-use crate::keys::Groups;
 use crate::solve::{Design, Metric, NEAR_ONE, Solution, Summary};
 use crate::{Route, check, limits};
+use linreg_core::Groups;
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

@@ -206,9 +206,10 @@ impl LmsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
-        let x = x.as_view("x")?;
-        let (table, options) =
-            (self.table_with(x, y.observed()?)?, self.options().adopting_columns(&x));
+        let x = x.lend("x")?;
+        let x = x.view();
+        let y = y.lend_target()?;
+        let (table, options) = (self.table_with(x, y.view())?, self.options().adopting_columns(&x));
         match self.estimator.clone().after(&Job::of_rows(&options, table), &table) {
             Err(Error::NoUsableRows { .. }) => Ok(()),
             result => result.map(|fit| *self = fit),

@@ -32,7 +32,7 @@ impl RidgeFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.left_out(&self.estimator.penalty, x.as_view("x")?, y.observed()?)
+        self.left_out(&self.estimator.penalty, x.lend("x")?.view(), y.lend_target()?.view())
     }
 }
 
@@ -47,7 +47,7 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.left_out(&Penalty::from(0.0), x.as_view("x")?, y.observed()?)
+        self.left_out(&Penalty::from(0.0), x.lend("x")?.view(), y.lend_target()?.view())
     }
 }
 

@@ -35,7 +35,9 @@ impl<N: Norm> Model<Penalised<N>> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Path<N>> {
-        self.with_job((x.as_view("x")?, y.observed()?), |job| self.estimator.path(job))
+        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
+            self.estimator.path(job)
+        })
     }
 
     /// The same from a summary, for its first target.

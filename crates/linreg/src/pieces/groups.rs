@@ -1,11 +1,8 @@
 //! A fit for each group of rows.
 
-use std::hash::Hash;
-
-use linreg_core::{DesignMatrix, Result, Target, map_if_worthwhile};
+use linreg_core::{DesignMatrix, Keys, Result, Target, map_if_worthwhile};
 
 use crate::job::Job;
-use crate::keys::Groups;
 use crate::{Estimator, Fit, Model, limits};
 
 impl<E: Estimator> Model<E> {
@@ -30,24 +27,21 @@ impl<E: Estimator> Model<E> {
         clippy::type_complexity,
         reason = "a name would hide that it is a plain list of pairs"
     )]
-    pub fn fit_groups<A, B, K: Hash + Eq + Clone>(
+    pub fn fit_groups<A, B, C, K: Keys<C> + ?Sized>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
-        keys: &[K],
-    ) -> Result<Vec<(K, Result<Fit<E::Details>>)>> {
+        keys: &K,
+    ) -> Result<Vec<(K::Key, Result<Fit<E::Details>>)>> {
         /// Groups are handed to threads in runs of about this many rows.
         const ROWS_PER_TASK: usize = 8192;
         self.estimator.check()?;
-        let table = self
-            .options
-            .reading
-            .table(x.as_view("x")?)?
-            .with_targets(y.observed()?.single()?, &[0])?;
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let table = self.options.reading.table(x.view())?.with_targets(y.view().single()?, &[0])?;
         self.estimator.check_size(&table, 1)?;
         let options = self.options.named_like(&table.x())?;
-        let groups = Groups::of(keys);
-        groups.check_length("keys", table.nrows())?;
+        let groups = keys.groups("keys");
+        groups.check("keys", table.nrows(), table.missing())?;
         limits::check_result(groups.count, table.features())?;
         let (rows, starts) = groups.sorted_rows();
         let members: Vec<&[usize]> =
@@ -65,10 +59,7 @@ impl<E: Estimator> Model<E> {
         let fits = map_if_worthwhile(members.chunks(per_task).collect(), cycles, |task| {
             task.iter().map(fit).collect::<Vec<_>>()
         });
-        Ok(members
-            .iter()
-            .map(|rows| keys[rows[0]].clone())
-            .zip(fits.into_iter().flatten())
-            .collect())
+        let firsts: Vec<usize> = members.iter().map(|rows| rows[0]).collect();
+        Ok(keys.keys_of(&firsts).into_iter().zip(fits.into_iter().flatten()).collect())
     }
 }

@@ -1,5 +1,7 @@
 //! Data that arrive in pieces: batches, windows and groups.
 
+#[cfg(feature = "arrow")]
+mod batches;
 mod groups;
 mod online;
 mod rolling;

@@ -113,7 +113,8 @@ impl Online {
             "zero, or a number from 1e-100 to 1e100",
         )?;
         let target = [target];
-        let table = table(&self.options, row)?.with_targets(target.observed()?, &[0])?;
+        let target = target.lend_target()?;
+        let table = table(&self.options, row)?.with_targets(target.view(), &[0])?;
         self.running.get_mut().unwrap_or_else(PoisonError::into_inner).push(&table, weight)?;
         self.is_weighted |= weight != 1.0 && weight != 0.0;
         Ok(())

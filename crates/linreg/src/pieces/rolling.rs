@@ -44,7 +44,9 @@ impl Ols {
         y: &(impl Target<B> + ?Sized),
         window: Window,
     ) -> Result<Rolling> {
-        Ok(self.roll_views(x.as_view("x")?, y.observed()?.single()?, window)?.swap_remove(0))
+        Ok(self
+            .roll_views(x.lend("x")?.view(), y.lend_target()?.view().single()?, window)?
+            .swap_remove(0))
     }
 
     /// The same for each column of `targets`, which share the work on `x`.
@@ -58,7 +60,7 @@ impl Ols {
         targets: &(impl Target<B> + ?Sized),
         window: Window,
     ) -> Result<Vec<Rolling>> {
-        self.roll_views(x.as_view("x")?, targets.observed()?, window)
+        self.roll_views(x.lend("x")?.view(), targets.lend_target()?.view(), window)
     }
 
     fn roll_views(

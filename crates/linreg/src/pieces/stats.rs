@@ -101,7 +101,7 @@ impl SufficientStats {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
-        self.add_views(x.as_view("x")?, y.observed()?)
+        self.add_views(x.lend("x")?.view(), y.lend_target()?.view())
     }
 
     fn add_views(&mut self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<()> {

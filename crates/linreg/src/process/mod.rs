@@ -105,8 +105,10 @@ impl<K: Kernel> GaussianProcess<K> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<ProcessFit<K>> {
-        let x = x.as_view("x")?;
-        let table = self.reading.table(x)?.with_targets(y.observed()?.single()?, &[0])?;
+        let x = x.lend("x")?;
+        let x = x.view();
+        let y = y.lend_target()?;
+        let table = self.reading.table(x)?.with_targets(y.view().single()?, &[0])?;
         if x.nrows() > MAX_PROCESS_ROWS {
             let what = "rows to a Gaussian process (for more, give Bayesian a basis such as basis::Gaussian)";
             return Err(Error::TooLarge {
@@ -200,7 +202,7 @@ impl<K: Kernel> ProcessFit<K> {
     /// As for [`Fit::predict`](crate::Fit::predict).
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
         self.map_rows(
-            x.as_view("x")?,
+            x.lend("x")?.view(),
             |_, covariances| covariances.columns().map(|column| self.mean(column)).collect(),
             |&mean| mean,
             f64::NAN,
@@ -233,7 +235,7 @@ impl<K: Kernel> ProcessFit<K> {
             rows.columns().enumerate().map(predictive).collect()
         };
         self.map_rows(
-            x.as_view("x")?,
+            x.lend("x")?.view(),
             each,
             Predictive::mean,
             Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise },
@@ -246,7 +248,8 @@ impl<K: Kernel> ProcessFit<K> {
     ///
     /// As for [`predict`](Self::predict), or if the result has more than 2²⁸ entries.
     pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
-        let view = x.as_view("x")?;
+        let x_loan = x.lend("x")?;
+        let view = x_loan.view();
         limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
         let (means, rows) = (
             self.predict(x)?,

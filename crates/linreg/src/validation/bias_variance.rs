@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::{DesignMatrix, Error, Matrix, MatrixView, Result, Target};
+use linreg_core::{DesignMatrix, Error, Loan, Matrix, MatrixView, Result, Target};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -29,8 +29,8 @@ const BATCH: usize = 64;
 /// ```
 #[derive(Clone, Debug)]
 pub struct KnownTruth<'a> {
-    training: (MatrixView<'a>, Vec<f64>),
-    test: (MatrixView<'a>, Vec<f64>),
+    training: (Loan<'a>, Vec<f64>),
+    test: (Loan<'a>, Vec<f64>),
     noise: f64,
 }
 
@@ -97,7 +97,8 @@ impl<'a> KnownTruth<'a> {
         function: impl Fn(&[f64]) -> f64,
         noise: f64,
     ) -> Result<Self> {
-        let (training, test) = (x.as_view("x")?, x_test.as_view("x_test")?);
+        let (x_loan, x_test_loan) = (x.lend("x")?, x_test.lend("x_test")?);
+        let (training, test) = (x_loan.view(), x_test_loan.view());
         let test = training.names().map_or(test, |names| test.in_order(names));
         check::length("a row of x_test", test.ncols(), training.ncols(), "like a row of x")?;
         let values = |x: MatrixView<'_>| -> Result<Vec<f64>> {
@@ -124,9 +125,9 @@ impl<'a> KnownTruth<'a> {
     ) -> Result<Self> {
         check::not_negative("noise", noise)?;
         let (training, test) =
-            ((training.0.as_view("x")?, training.1), (test.0.as_view("x_test")?, test.1));
+            ((training.0.lend("x")?, training.1), (test.0.lend("x_test")?, test.1));
         for (x, values) in [&training, &test] {
-            check::length("the true values", values.len(), x.nrows(), "one for each row")?;
+            check::length("the true values", values.len(), x.view().nrows(), "one for each row")?;
         }
         Ok(Self { training, test, noise })
     }
@@ -223,8 +224,8 @@ impl<'a> KnownTruth<'a> {
             let problem = "is not linear in its targets, so its bias and variance have no closed form; use simulate";
             return Err(Error::Unsuitable { argument: "the model", problem });
         }
-        let (x, truth) = (self.training.0, &self.training.1);
-        let basis = model.with_job((x, truth.observed()?), orthonormal_columns)?;
+        let (x, truth) = (self.training.0.view(), &self.training.1);
+        let basis = model.with_job((x, truth.lend_target()?.view()), orthonormal_columns)?;
         // A prior mean adds a constant to every response.
         let mut known =
             self.predictions(model, &Matrix::from_fn(truth.len(), 2, |i, k| truth[i] * k as f64))?;
@@ -257,9 +258,9 @@ impl<'a> KnownTruth<'a> {
         targets: &Matrix,
     ) -> Result<Vec<Vec<f64>>> {
         model
-            .fit_many(&self.training.0, targets)?
+            .fit_many(&self.training.0.view(), targets)?
             .iter()
-            .map(|fit| fit.predict(&self.test.0))
+            .map(|fit| fit.predict(&self.test.0.view()))
             .collect()
     }
 

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,16 +11,16 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use crate::check;
-use crate::keys::Groups;
+use linreg_core::{Groups, Keys, Missing};
 
 /// How cross-validation cuts the usable rows. A row with a count stays whole.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Folds {
     count: usize,
     kind: Kind,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Kind {
     Shuffled { seed: u64, may_be_fewer: bool },
     Grouped(Arc<Groups>),
@@ -42,9 +41,9 @@ impl Folds {
     }
 
     /// Rows with the same id stay together. Each group, from the largest down, joins the fold
-    /// that has the fewest rows.
-    pub fn grouped(ids: impl IntoIterator<Item = impl Hash + Eq>, count: usize) -> Self {
-        Self { count, kind: Kind::Grouped(Arc::new(Groups::of(ids))) }
+    /// that has the fewest rows. No id may be missing.
+    pub fn grouped<A>(ids: &(impl Keys<A> + ?Sized), count: usize) -> Self {
+        Self { count, kind: Kind::Grouped(Arc::new(ids.groups("ids"))) }
     }
 
     /// For rows in order of time. They are cut into `count + 1` runs of equal length, with the
@@ -110,7 +109,7 @@ impl Folds {
                 labels
             }
             Kind::Grouped(groups) => {
-                groups.check_length("ids", nrows)?;
+                groups.check("ids", nrows, Missing::Error)?;
                 let folds = self.fold_of_each(groups, &rows)?;
                 rows.iter().map(|&row| folds[groups.of_row[row]]).collect()
             }

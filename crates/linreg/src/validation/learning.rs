@@ -36,8 +36,9 @@ impl<E: Estimator> Model<E> {
         y_test: &(impl Target<D> + ?Sized),
         sizes: &[usize],
     ) -> Result<LearningCurve> {
-        let (x_test, y_test) = (x_test.as_view("x")?, y_test.observed()?.single()?);
-        self.with_job((x.as_view("x")?, y.observed()?), |job| {
+        let (x_test, y_test) = (x_test.lend("x")?, y_test.lend_target()?);
+        let (x_test, y_test) = (x_test.view(), y_test.view().single()?);
+        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let (table, engine) = (job.rows("a learning curve")?, job.engine());
             for (&before, &size) in [0].iter().chain(sizes).zip(sizes) {
                 check::count(

@@ -45,7 +45,7 @@ impl<E: Estimator> Model<E> {
         y: &(impl Target<B> + ?Sized),
         folds: &Folds,
     ) -> Result<Score> {
-        self.with_job((x.as_view("x")?, y.observed()?), |job| {
+        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let errors = map_folds(job, folds, self.needs_rows(), |training, held_out| {
                 let fit = self.estimator.fit(training)?.swap_remove(0);
                 Ok(held_out.error(0, &fit.design().exponents, &fit.estimate))

@@ -1,0 +1,92 @@
+//! Each type of array as a chunk of a column.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type,
+    Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type,
+    UInt64Type,
+};
+use arrow_array::{Array, ArrowPrimitiveType, downcast_dictionary_array, downcast_temporal_array};
+use arrow_schema::DataType;
+use linreg_core::{Chunk, Chunked, Number};
+
+/// Arrays of one type, one after another.
+pub fn of<'a>(kind: &DataType, arrays: &[&'a dyn Array]) -> Chunked<'a> {
+    let stored = if let DataType::Dictionary(_, values) = kind { values } else { kind };
+    match arrays.iter().map(|&array| chunk(array)).collect::<Option<Vec<_>>>() {
+        Some(chunks) if stored.is_temporal() => Chunked::new(chunks).only_keys(kind),
+        Some(chunks) => Chunked::new(chunks),
+        None => Chunked::unreadable(arrays.iter().map(|array| array.len()).sum(), kind),
+    }
+}
+
+fn values<T: ArrowPrimitiveType>(array: &dyn Array) -> &[T::Native] {
+    array.as_primitive::<T>().values()
+}
+
+fn numbers<T: ArrowPrimitiveType<Native: Number>>(array: &dyn Array) -> Chunk<'_> {
+    Chunk::numbers(values::<T>(array))
+}
+
+fn chunk(array: &dyn Array) -> Option<Chunk<'_>> {
+    let nrows = array.len();
+    let chunk = match *array.data_type() {
+        DataType::Float64 => numbers::<Float64Type>(array),
+        DataType::Float32 => numbers::<Float32Type>(array),
+        DataType::Int8 => numbers::<Int8Type>(array),
+        DataType::Int16 => numbers::<Int16Type>(array),
+        DataType::Int32 => numbers::<Int32Type>(array),
+        DataType::Int64 => numbers::<Int64Type>(array),
+        DataType::UInt8 => numbers::<UInt8Type>(array),
+        DataType::UInt16 => numbers::<UInt16Type>(array),
+        DataType::UInt32 => numbers::<UInt32Type>(array),
+        DataType::UInt64 => numbers::<UInt64Type>(array),
+        DataType::Decimal32(_, scale) => {
+            Chunk::decimals(values::<Decimal32Type>(array), scale.into())
+        }
+        DataType::Decimal64(_, scale) => {
+            Chunk::decimals(values::<Decimal64Type>(array), scale.into())
+        }
+        DataType::Decimal128(_, scale) => {
+            Chunk::decimals(values::<Decimal128Type>(array), scale.into())
+        }
+        DataType::Decimal256(_, scale) => {
+            let (values, power) = (values::<Decimal256Type>(array), 10_f64.powi(scale.into()));
+            Chunk::converted(nrows, move |row| {
+                let (low, high) = values[row].to_parts();
+                let long = || high as f64 * 2_f64.powi(128) + low as f64;
+                values[row].to_i128().map_or_else(long, |short| short as f64) / power
+            })
+        }
+        DataType::Float16 => {
+            let values = values::<Float16Type>(array);
+            Chunk::converted(nrows, |row| values[row].to_f64())
+        }
+        DataType::Boolean => {
+            let bits = array.as_boolean().values();
+            Chunk::converted(nrows, |row| f64::from(bits.value(row)))
+        }
+        DataType::Null => Chunk::converted(nrows, |_| f64::NAN),
+        DataType::Utf8 => {
+            let array = array.as_string::<i32>();
+            Chunk::text(nrows, |row| Some(array.value(row)))
+        }
+        DataType::LargeUtf8 => {
+            let array = array.as_string::<i64>();
+            Chunk::text(nrows, |row| Some(array.value(row)))
+        }
+        DataType::Utf8View => {
+            let array = array.as_string_view();
+            Chunk::text(nrows, |row| Some(array.value(row)))
+        }
+        DataType::Dictionary(..) => downcast_dictionary_array!(
+            array => chunk(array.values())?.indexed(nrows, |row| array.key(row).unwrap_or(0)),
+            _ => return None,
+        ),
+        _ => {
+            downcast_temporal_array!(array => Chunk::numbers(&array.values()[..]), _ => return None)
+        }
+    };
+    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
+    Some(chunk.with_validity(nulls.map(|nulls| (nulls.validity(), nulls.offset()))))
+}

@@ -1,0 +1,269 @@
+//! A column as data frames store it: in chunks, with nulls, and not always as plain numbers.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Cells, MatrixView, Number, Source};
+
+/// Hides the lifetime of a closure's result, which would make views invariant.
+trait Text: Send + Sync {
+    fn get(&self, row: usize) -> Option<&str>;
+}
+
+impl<'a, F: Fn(usize) -> Option<&'a str> + Send + Sync> Text for (F, &'a ()) {
+    fn get(&self, row: usize) -> Option<&str> {
+        self.0(row)
+    }
+}
+
+/// Writes the values from some row on.
+type Fill<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
+
+#[derive(Clone)]
+enum Values<'a> {
+    Numbers(MatrixView<'a>),
+    Converted(Arc<Fill<'a>>),
+    Text(Arc<dyn Text + 'a>),
+    Indexed(Box<Chunk<'a>>, Arc<dyn Fn(usize) -> usize + Send + Sync + 'a>),
+}
+
+/// Some neighbouring rows of a [`Chunked`] column.
+#[derive(Clone)]
+#[must_use]
+pub struct Chunk<'a> {
+    nrows: usize,
+    values: Values<'a>,
+    /// A bit for each row that is not null, from an offset on, with the lowest first.
+    present: Option<(&'a [u8], usize)>,
+}
+
+impl<'a> Chunk<'a> {
+    fn new(nrows: usize, values: Values<'a>) -> Self {
+        Self { nrows, values, present: None }
+    }
+
+    /// Numbers that are read in place.
+    pub fn numbers<T: Number>(values: &'a [T]) -> Self {
+        Self::new(values.len(), Values::Numbers(MatrixView::of_slice(values)))
+    }
+
+    /// Numbers that are worked out as they are read.
+    pub fn converted(nrows: usize, value: impl Fn(usize) -> f64 + Send + Sync + 'a) -> Self {
+        let fill = move |first: usize, out: &mut [f64]| {
+            out.iter_mut().zip(first..).for_each(|(out, row)| *out = value(row));
+        };
+        Self::new(nrows, Values::Converted(Arc::new(fill)))
+    }
+
+    /// Decimals, as whole numbers of 10^−`scale`.
+    pub fn decimals<T: Copy + Into<i128> + Sync>(values: &'a [T], scale: i32) -> Self {
+        let power = libm::exp10(scale.abs().into());
+        Self::converted(values.len(), move |row| {
+            let digits: i128 = values[row].into();
+            // The short conversion is an instruction, and the long one a call.
+            let digits = i64::try_from(digits).map_or_else(|_| digits as f64, |short| short as f64);
+            if scale >= 0 { digits / power } else { digits * power }
+        })
+    }
+
+    /// Text, where `None` is missing.
+    pub fn text(nrows: usize, text: impl Fn(usize) -> Option<&'a str> + Send + Sync + 'a) -> Self {
+        Self::new(nrows, Values::Text(Arc::new((text, &()))))
+    }
+
+    /// Rows that each give an `index` into this chunk, as a dictionary's keys do.
+    pub fn indexed(self, nrows: usize, index: impl Fn(usize) -> usize + Send + Sync + 'a) -> Self {
+        Self::new(nrows, Values::Indexed(Box::new(self), Arc::new(index)))
+    }
+
+    /// With Arrow's validity bitmap, if there is one: its bytes, and the bit of the first row.
+    pub fn with_validity(self, present: Option<(&'a [u8], usize)>) -> Self {
+        Self { present, ..self }
+    }
+
+    fn has(&self, row: usize) -> bool {
+        self.present
+            .is_none_or(|(bits, first)| bits[(first + row) / 8] >> ((first + row) % 8) & 1 == 1)
+    }
+
+    fn cell(&self, row: usize) -> Option<Cell<'_>> {
+        match self.has(row).then_some(&self.values)? {
+            Values::Numbers(view) => view.cell(row, 0),
+            Values::Converted(fill) => {
+                let mut value = [0.0];
+                fill(row, &mut value);
+                Some(Cell::Float(value[0]))
+            }
+            Values::Text(text) => text.get(row).map(Cell::Text),
+            Values::Indexed(values, index) => values.cell(index(row)),
+        }
+    }
+
+    /// The values that the rows are, or that they point to.
+    fn stored(&self) -> &Values<'a> {
+        match &self.values {
+            Values::Indexed(values, _) => values.stored(),
+            values => values,
+        }
+    }
+
+    /// Its numbers, if they can be read in place. Those of null rows mean nothing.
+    pub(crate) fn in_place(&self) -> Option<&MatrixView<'a>> {
+        if let Values::Numbers(view) = &self.values { Some(view) } else { None }
+    }
+
+    /// Writes the numbers of the rows from `first` on. Those of null rows mean nothing.
+    pub(crate) fn fill(&self, first: usize, out: &mut [f64]) {
+        match &self.values {
+            Values::Converted(fill) => fill(first, out),
+            _ => out
+                .iter_mut()
+                .zip(first..)
+                .for_each(|(out, row)| *out = Cell::number(self.cell(row))),
+        }
+    }
+
+    /// Writes NaN for each null among the rows from `first` on.
+    pub(crate) fn mark_nulls(&self, first: usize, out: &mut [f64]) {
+        let Some((bits, offset)) = self.present else { return };
+        let start = offset + first;
+        let bytes = (start / 8..).zip(&bits[start / 8..(start + out.len()).div_ceil(8)]);
+        for (index, &byte) in bytes.filter(|(_, byte)| **byte != u8::MAX) {
+            let mut nulls = !byte;
+            while nulls != 0 {
+                let row = (8 * index + nulls.trailing_zeros() as usize).wrapping_sub(start);
+                out.get_mut(row).into_iter().for_each(|value| *value = f64::NAN);
+                nulls &= nulls - 1;
+            }
+        }
+    }
+}
+
+/// One value, as exactly as it is stored.
+#[derive(Clone, Copy, Debug)]
+pub enum Cell<'a> {
+    Integer(i128),
+    Float(f64),
+    Text(&'a str),
+}
+
+impl Cell<'_> {
+    /// Text is zero, and a null is NaN.
+    pub fn number(cell: Option<Self>) -> f64 {
+        match cell {
+            Some(Self::Integer(value)) => value as f64,
+            Some(Self::Float(value)) => value,
+            Some(Self::Text(_)) => 0.0,
+            None => f64::NAN,
+        }
+    }
+}
+
+/// A column of chunks of one type.
+#[derive(Clone)]
+#[must_use]
+pub struct Chunked<'a> {
+    chunks: Vec<Chunk<'a>>,
+    /// The first row of each chunk, and then the number of rows.
+    starts: Vec<usize>,
+    pub(super) name: Option<&'a str>,
+    /// The name of its type, if that is neither numbers nor text.
+    pub(super) other_type: Option<String>,
+    is_opaque: bool,
+}
+
+impl<'a> Chunked<'a> {
+    /// The chunks, one after another.
+    pub fn new(chunks: impl IntoIterator<Item = Chunk<'a>>) -> Self {
+        let (chunks, mut starts) = (Vec::from_iter(chunks), vec![0]);
+        chunks.iter().for_each(|chunk| starts.push(starts[starts.len() - 1] + chunk.nrows));
+        Self { chunks, starts, name: None, other_type: None, is_opaque: false }
+    }
+
+    /// A column of a type that cannot be read. It is an error only to use it.
+    pub fn unreadable(nrows: usize, type_name: impl fmt::Display) -> Self {
+        Self {
+            is_opaque: true,
+            ..Self::new([Chunk::converted(nrows, |_| 0.0)]).only_keys(type_name)
+        }
+    }
+
+    /// Marks values that tell rows apart but are not quantities, such as dates.
+    pub fn only_keys(self, type_name: impl fmt::Display) -> Self {
+        Self { other_type: Some(type_name.to_string()), ..self }
+    }
+
+    /// With the name by which errors call it.
+    pub fn called(self, name: &'a str) -> Self {
+        Self { name: Some(name).filter(|name| !name.is_empty()), ..self }
+    }
+
+    pub(super) fn nrows(&self) -> usize {
+        self.starts[self.chunks.len()]
+    }
+
+    pub(super) fn is_opaque(&self) -> bool {
+        self.is_opaque
+    }
+
+    pub(super) fn is_text(&self) -> bool {
+        self.chunks.first().is_some_and(|chunk| matches!(chunk.stored(), Values::Text(_)))
+    }
+
+    /// The type that its numbers are stored in, if it is a plain one.
+    pub(super) fn cells(&self) -> Option<Cells<'a>> {
+        match self.chunks.first()?.stored() {
+            Values::Numbers(MatrixView { source: Source::Numbers { cells, .. }, .. }) => {
+                Some(*cells)
+            }
+            _ => None,
+        }
+    }
+
+    /// Its numbers, if they are one plain slice.
+    pub(super) fn as_plain(&self) -> Option<MatrixView<'a>> {
+        match &self.chunks[..] {
+            [chunk] if chunk.present.is_none() && self.other_type.is_none() => {
+                chunk.in_place().copied()
+            }
+            _ => None,
+        }
+    }
+
+    fn chunk_of(&self, row: usize) -> usize {
+        self.starts.partition_point(|&start| start <= row) - 1
+    }
+
+    pub(super) fn cell(&self, row: usize) -> Option<Cell<'_>> {
+        let index = self.chunk_of(row);
+        self.chunks[index].cell(row - self.starts[index])
+    }
+
+    /// Each chunk that has some of these rows, and which of its own rows they are.
+    pub(crate) fn pieces(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = (&Chunk<'a>, Range<usize>)> {
+        let first = self.chunk_of(rows.start);
+        let chunks = self.chunks[first..].iter().zip(&self.starts[first..]);
+        chunks
+            .take_while(move |(_, start)| **start < rows.end)
+            .map(move |(chunk, &start)| {
+                (chunk, rows.start.saturating_sub(start)..chunk.nrows.min(rows.end - start))
+            })
+            .filter(|(_, own)| !own.is_empty())
+    }
+}
+
+impl fmt::Debug for Chunked<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} rows in {} chunks", self.nrows(), self.chunks.len())
+    }
+}
+
+impl fmt::Debug for Chunk<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a chunk of {} rows", self.nrows)
+    }
+}

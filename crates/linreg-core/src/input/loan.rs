@@ -1,0 +1,57 @@
+//! What an input lends for the length of a call.
+
+use std::sync::Arc;
+
+use super::{Chunked, MatrixView, NamedColumns};
+use crate::Result;
+
+/// A borrowed matrix, with whatever index it needs to be read in place. Make one with `into()` from
+/// a [`MatrixView`], [`NamedColumns`] or a [`Chunked`] column.
+#[derive(Clone, Debug)]
+pub struct Loan<'a>(Held<'a>);
+
+#[derive(Clone, Debug)]
+enum Held<'a> {
+    View(MatrixView<'a>),
+    Chunked(Arc<Chunked<'a>>),
+    Named(Arc<NamedColumns<'a>>),
+}
+
+impl Loan<'_> {
+    /// Its cells.
+    pub fn view(&self) -> MatrixView<'_> {
+        match &self.0 {
+            Held::View(view) => *view,
+            Held::Chunked(column) => MatrixView::of_chunked(column),
+            Held::Named(table) => MatrixView::of_named(table),
+        }
+    }
+
+    /// As one column; a library's row vector is turned upright.
+    pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
+        match self.0 {
+            Held::View(view) => view.into_column(argument).map(Self::from),
+            _ => self.view().into_column(argument).map(drop).map(|()| self),
+        }
+    }
+}
+
+impl<'a> From<MatrixView<'a>> for Loan<'a> {
+    fn from(view: MatrixView<'a>) -> Self {
+        Self(Held::View(view))
+    }
+}
+
+impl<'a> From<Chunked<'a>> for Loan<'a> {
+    fn from(column: Chunked<'a>) -> Self {
+        Self(column.as_plain().map_or_else(|| Held::Chunked(Arc::new(column)), Held::View))
+    }
+}
+
+impl<'a> TryFrom<NamedColumns<'a>> for Loan<'a> {
+    type Error = crate::Error;
+
+    fn try_from(table: NamedColumns<'a>) -> Result<Self> {
+        table.check().map(|()| Self(Held::Named(Arc::new(table))))
+    }
+}

@@ -1,0 +1,91 @@
+//! What a view must be for the use that it is put to.
+
+use super::{Cell, Cells, Layout, MatrixView, Source, with_cells};
+use crate::{Error, Result};
+
+impl MatrixView<'_> {
+    /// The view as one column; a library's row vector is turned upright.
+    pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
+        let column = match self.source {
+            Source::Numbers { cells, left: 0 } if self.nrows() == 1 && self.ncols() > 1 => {
+                with_cells!(cells, |layout| match layout {
+                    Layout::Strided(cells) => Self::strided(cells.transpose()),
+                    _ => self,
+                })
+            }
+            _ => self,
+        };
+        if column.ncols() == 1 {
+            return Ok(column);
+        }
+        let reason = "as it is a vector (fit_many takes several targets)";
+        Err(Error::Mismatch {
+            argument,
+            unit: "columns",
+            found: column.ncols(),
+            expected: 1,
+            reason,
+        })
+    }
+
+    pub(crate) fn require_cells(&self, argument: &'static str) -> Result<()> {
+        let (nrows, ncols) = (self.nrows(), self.ncols());
+        if nrows == 0 || ncols == 0 { Err(Error::Empty { argument, nrows, ncols }) } else { Ok(()) }
+    }
+
+    pub(crate) fn require_rows(&self, argument: &'static str, expected: usize) -> Result<()> {
+        if self.nrows() == expected {
+            return Ok(());
+        }
+        let reason = "one for each row of x";
+        Err(Error::Mismatch { argument, unit: "rows", found: self.nrows(), expected, reason })
+    }
+
+    pub(crate) fn require_exact(&self, argument: &'static str, j: usize) -> Result<()> {
+        let column = self.column(j);
+        let Some(Cells::I64(_) | Cells::U64(_) | Cells::Isize(_) | Cells::Usize(_)) =
+            column.cells()
+        else {
+            return Ok(());
+        };
+        let is_rounded = |i: &usize| matches!(column.cell(*i, 0), Some(Cell::Integer(value)) if value.unsigned_abs() >> 53 > 0 && value as f64 as i128 != value);
+        (0..self.nrows()).find(is_rounded).map_or(Ok(()), |i| {
+            let (row, column) = (self.source_row(i), self.source_column(j).unwrap_or(j));
+            Err(Error::Inexact { argument, row, column, value: self.at(i, j) })
+        })
+    }
+
+    /// Requires that a column is there, and holds text or else numbers.
+    #[doc(hidden)]
+    pub fn require_kind(&self, argument: &'static str, j: usize, is_text: bool) -> Result<()> {
+        let problem = match (self.column(j).source, is_text) {
+            (Source::Absent, _) => "was in the data that were fitted, but is not in x",
+            (Source::Chunked(column), _) if let Some(found) = column.other_type.clone() => {
+                return Err(Error::ColumnType { name: self.called(argument, j), found });
+            }
+            _ if self.is_text(j) == is_text => return Ok(()),
+            (_, true) => "holds numbers, but held text when it was fitted",
+            _ if argument == "x" => {
+                "holds text where numbers are needed; fit text with Terms::categorical"
+            }
+            _ => "holds text where numbers are needed",
+        };
+        Err(Error::BadColumn { name: self.called(argument, j), problem })
+    }
+
+    pub(super) fn require_keys(&self, argument: &'static str) -> Result<()> {
+        match self.column(0).source {
+            Source::Chunked(column) if column.is_opaque() => self.require_kind(argument, 0, false),
+            _ => Ok(()),
+        }
+    }
+
+    /// What an error calls a column.
+    fn called(&self, argument: &'static str, j: usize) -> String {
+        match (self.names(), self.source) {
+            (Some(names), _) => names[j].clone(),
+            (_, Source::Chunked(column)) => column.name.unwrap_or(argument).to_owned(),
+            _ => crate::default_name(j),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The rows of one group so far.
+
+use datafusion::common::{Result, exec_datafusion_err};
+use linreg::{
+    Columns, Error, Estimator, Fit, MatrixView, Model, SufficientStats, Target, Weighted,
+};
+
+use crate::call::Call;
+
+/// A summary has a fixed cost to make and to send, so rows wait until there are enough to repay it.
+#[derive(Debug, Default)]
+pub struct Group {
+    pub rows: Vec<f64>,
+    pub summary: Option<Box<SufficientStats>>,
+}
+
+impl Call {
+    /// The numbers that a group keeps before it sums them.
+    pub fn waiting_room(&self) -> usize {
+        (256 * self.width()).max(2048)
+    }
+
+    /// Lends rows that lie one after another as x and y.
+    fn with_rows<T>(
+        &self,
+        rows: &[f64],
+        work: impl FnOnce(&MatrixView<'_>, &dyn Target) -> linreg::Result<T>,
+    ) -> linreg::Result<T> {
+        let (width, first_x) = (self.width(), self.first_x());
+        let singles: Vec<f32> = if self.is_single.contains(&true) {
+            rows.iter().map(|&value| value as f32).collect()
+        } else {
+            Vec::new()
+        };
+        let columns = |left: usize, ncols: usize, is_single: bool| match is_single {
+            true => {
+                MatrixView::with_strides(&singles[left..], (rows.len() / width, ncols), (width, 1))
+            }
+            false => {
+                MatrixView::with_strides(&rows[left..], (rows.len() / width, ncols), (width, 1))
+            }
+        };
+        let (y, x) = (
+            columns(0, 1, self.is_single[0])?,
+            columns(first_x, width - first_x, self.is_single[1])?,
+        );
+        if first_x == 1 {
+            work(&x, &y)
+        } else {
+            work(&x, &Weighted::precision(&y, &columns(1, 1, false)?))
+        }
+    }
+}
+
+impl Group {
+    fn summary_mut(&mut self, call: &Call) -> &mut SufficientStats {
+        self.summary.get_or_insert_with(|| Box::new(call.empty.clone()))
+    }
+
+    /// Adds whole rows that lie one after another.
+    #[inline]
+    pub fn extend(&mut self, call: &Call, rows: impl Iterator<Item = f64>) -> Result<()> {
+        self.rows.extend(rows);
+        if self.rows.len() < call.waiting_room() { Ok(()) } else { self.settle(call) }
+    }
+
+    /// Sums columns of `f64` where they lie.
+    pub fn add_columns(&mut self, call: &Call, columns: &[&[f64]]) -> Result<()> {
+        let summary = self.summary_mut(call);
+        let added = Columns::new(&columns[call.first_x()..]).and_then(|x| match call.first_x() {
+            1 => summary.add(&x, columns[0]),
+            _ => summary.add(&x, &Weighted::precision(columns[0], columns[1])),
+        });
+        added.map_err(|error| call.explain(error))
+    }
+
+    pub fn merge(&mut self, call: &Call, saved: &[u8]) -> Result<()> {
+        let other = load(call.function.name(), saved)?;
+        self.summary_mut(call).merge(&other).map_err(|error| call.explain(error))
+    }
+
+    /// Moves the waiting rows into the summary.
+    pub fn settle(&mut self, call: &Call) -> Result<()> {
+        if !self.rows.is_empty() {
+            let summary = self.summary.get_or_insert_with(|| Box::new(call.empty.clone()));
+            call.with_rows(&self.rows, |x, y| summary.add(x, y))
+                .map_err(|error| call.explain(error))?;
+            self.rows.clear();
+        }
+        Ok(())
+    }
+
+    /// The summary of all its rows, unless none is usable.
+    pub fn total(&mut self, call: &Call) -> Result<Option<&SufficientStats>> {
+        self.settle(call)?;
+        Ok(self.summary.as_deref().filter(|summary| summary.nobs() > 0.0))
+    }
+
+    pub fn saved(&mut self, call: &Call) -> Result<Option<Vec<u8>>> {
+        let saved = self.total(call)?.map(rmp_serde::to_vec).transpose();
+        saved.map_err(|error| exec_datafusion_err!("{}: {error}", call.function.name()))
+    }
+
+    /// `None` if no row is usable.
+    pub fn fit<E: Estimator>(
+        &mut self,
+        call: &Call,
+        model: &Model<E>,
+    ) -> Result<Option<Fit<E::Details>>> {
+        let fit = match self.summary {
+            None if !self.rows.is_empty() => {
+                Some(call.with_rows(&self.rows, |x, y| model.fit(x, y)))
+            }
+            _ => self.total(call)?.map(|summary| model.fit_stats(summary)),
+        };
+        match fit {
+            Some(Err(Error::NoUsableRows { .. })) => Ok(None),
+            fit => fit.transpose().map_err(|error| call.explain(error)),
+        }
+    }
+}
+
+pub fn load(function: &str, saved: &[u8]) -> Result<SufficientStats> {
+    rmp_serde::from_slice(saved).map_err(|error| {
+        exec_datafusion_err!(
+            "{function}: a value of {} bytes is not a saved summary: {error}",
+            saved.len()
+        )
+    })
+}
