@@ -12,9 +12,11 @@ use linfa::traits::Fit;
 use linfa_ndarray::{ArrayView1, ArrayView2, ShapeBuilder};
 use linreg::backend::Backend;
 use linreg::{Method, Ols};
+use linreg_tests::Data;
 use nalgebra::{DMatrix, DMatrixView, DVector, DVectorView, Dyn};
 use rayon::prelude::*;
 
+use crate::task::{Rivals, Run};
 use crate::{Contender, Layout, Role, Workload};
 
 /// The name of our fit in tables.
@@ -71,7 +73,23 @@ pub fn baselines(work: &Workload) -> Vec<Contender<'_>> {
     all
 }
 
-fn read(values: &[f64]) -> f64 {
+/// Gives `solve` a copy of the data, unless they are wide.
+fn bare(data: &Data, solve: fn(&Workload) -> Option<Vec<f64>>) -> Run<'_> {
+    let work = (data.ncols() < data.y.len()).then(|| Workload::from(data.clone()));
+    Box::new(move || solve(work.as_ref()?))
+}
+
+pub(crate) const NORMAL_EQUATIONS: Rivals = &[
+    ("faer normal equations", |data| bare(data, |work| faer_normal_equations(work, Par::rayon(0)))),
+    ("faer normal equations, one thread", |data| {
+        bare(data, |work| faer_normal_equations(work, Par::Seq))
+    }),
+    ("nalgebra normal equations", |data| bare(data, nalgebra_normal_equations)),
+    #[cfg(feature = "mkl")]
+    ("MKL normal equations", |data| bare(data, |work| crate::mkl::normal_equations(work, 1))),
+];
+
+pub(crate) fn read(values: &[f64]) -> f64 {
     /// A core reads fastest from several places at once.
     const STREAMS: usize = 4;
     let sum = |part: &[f64]| {

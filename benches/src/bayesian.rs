@@ -7,7 +7,7 @@ use linreg::kernel::SquaredExponential;
 use linreg::{Bayesian, GaussianProcess, Noise, Prior};
 use linreg_tests::Data;
 
-use crate::task::{Run, Task, easy};
+use crate::task::{Run, Size, Task, easy, succeeds};
 use crate::workload::TALL;
 use crate::{Contender, Role, Workload};
 
@@ -44,7 +44,7 @@ fn curved(nrows: usize, ncols: usize) -> Data {
 }
 
 fn fit(model: Bayesian, data: &Data) -> Run<'_> {
-    Box::new(move || Some(model.fit(&data.view(), &data.y).ok()?.slopes().to_vec()))
+    succeeds(move || model.fit(&data.view(), &data.y))
 }
 
 fn predictive(data: &Data) -> Run<'_> {
@@ -63,19 +63,15 @@ fn process(is_tuned: bool, data: &Data) -> Run<'_> {
     Box::new(move || Some(vec![process.fit(&data.view(), &data.y).ok()?.log_evidence()]))
 }
 
-const FIXED_PROCESS: Task = Task {
-    data: curved,
-    ..Task::new("fixed process", "GaussianProcessRegressor", &[(2_000, 3)], 2.0, |data| {
-        process(false, data)
-    })
-};
-
 pub(crate) const TASKS: &[Task] = &[
-    Task::new("evidence", "BayesianRidge", TALL, 25.0, |data| fit(Bayesian::new(), data)),
-    Task::new("ARD", "ARDRegression", TALL, 20.0, |data| {
-        fit(Bayesian::new().prior(Prior::ard()), data)
-    }),
-    Task::new("predictive", "predict(return_std=True)", TALL, 4.0, predictive),
-    FIXED_PROCESS,
-    Task { name: "tuned process", prepare: |data| process(true, data), ..FIXED_PROCESS },
+    Task::new("evidence", Size::ALL, |data| fit(Bayesian::new(), data)).at(TALL, 25.0),
+    Task::new("ARD", Size::TALL, |data| fit(Bayesian::new().prior(Prior::ard()), data))
+        .at(TALL, 20.0),
+    Task::new("predictive", Size::TALL, predictive).at(TALL, 4.0),
+    Task::new("fixed process", &[Size::Tiny], |data| process(false, data))
+        .on(curved)
+        .at(&[(2_000, 3)], 2.0),
+    Task::new("tuned process", &[Size::Tiny], |data| process(true, data))
+        .on(curved)
+        .at(&[(2_000, 3)], 2.0),
 ];

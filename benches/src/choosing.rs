@@ -4,7 +4,7 @@ use linreg::basis::{Basis, Polynomial, Spline, Terms};
 use linreg::{ElasticNet, Folds, Lasso, Minkowski, Ols, Ridge};
 use linreg_tests::Data;
 
-use crate::task::{Run, Task, easy};
+use crate::task::{Run, Size, Task, easy};
 use crate::workload::TALL;
 
 const WIDE: &[(usize, usize)] = &[(500, 20_000)];
@@ -91,26 +91,21 @@ fn categories(data: &Data) -> Run<'_> {
 }
 
 pub(crate) const TASKS: &[Task] = &[
-    Task::new("ridge among 50", "RidgeCV", TALL, 30.0, ridge_among),
-    Task::new("ridge among 50", "RidgeCV", WIDE, 2.0, ridge_among),
-    Task::new("ridge auto", "RidgeCV", TALL, 30.0, ridge_auto),
-    Task::new("ridge auto", "RidgeCV", WIDE, 2.0, ridge_auto),
-    Task::new("lasso path", "lasso_path", TALL, 4.0, |data| path(1.0, data)),
-    Task::new("lasso path", "lasso_path", WIDE, 2.0, |data| path(1.0, data)),
-    Task::new("elastic net path", "enet_path", &[(200_000, 100), (500, 20_000)], 2.0, |data| {
-        path(0.5, data)
-    }),
-    Task::new("lasso auto", "LassoCV", TALL, 10.0, lasso_auto),
+    Task::new("ridge among 50", Size::TALL, ridge_among).at(TALL, 30.0),
+    Task::new("ridge among 50", &[Size::Wide], ridge_among).at(WIDE, 2.0),
+    Task::new("ridge auto", Size::TALL, ridge_auto).at(TALL, 30.0),
+    Task::new("ridge auto", &[Size::Wide], ridge_auto).at(WIDE, 2.0),
+    Task::new("lasso path", Size::TALL, |data| path(1.0, data)).at(TALL, 4.0),
+    Task::new("lasso path", &[Size::Wide], |data| path(1.0, data)).at(WIDE, 2.0),
+    Task::new("elastic net path", Size::ALL, |data| path(0.5, data)),
+    Task::new("lasso auto", Size::ALL, lasso_auto).at(TALL, 10.0),
     // At 100 columns, the peer's quadratic design alone would take 8 GB.
-    Task::new("quadratic", "PolynomialFeatures", TALL.split_at(4).0, 10.0, |data| {
+    Task::new("quadratic", Size::SMALL, |data| {
         through(Polynomial::new(2).with_interactions(), data)
-    }),
-    Task::new("splines", "SplineTransformer", TALL, 10.0, |data| {
-        through(Spline::cubic(5).evenly(), data)
-    }),
-    Task::new("median", "QuantReg", &[(100_000, 10)], 10.0, median),
-    Task {
-        data: with_levels,
-        ..Task::new("1,000 levels", "OneHotEncoder", &[(1_000_000, 6)], 2.0, categories)
-    },
+    })
+    .at(TALL.split_at(4).0, 10.0),
+    Task::new("splines", Size::SMALL, |data| through(Spline::cubic(5).evenly(), data))
+        .at(TALL, 10.0),
+    Task::new("median", Size::SMALL, median).at(&[(100_000, 10)], 10.0),
+    Task::new("1,000 levels", &[], categories).on(with_levels).at(&[(1_000_000, 6)], 2.0),
 ];

@@ -3,8 +3,11 @@
 mod baselines;
 mod bayesian;
 mod choosing;
+mod crates;
+mod inputs;
 #[cfg(feature = "mkl")]
 mod mkl;
+mod models;
 mod pieces;
 mod task;
 mod timing;

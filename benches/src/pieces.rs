@@ -1,9 +1,9 @@
 //! Robust errors, and data that arrive in pieces.
 
 use linreg::{Covariance, Lms, MatrixView, Ols, SufficientStats, Window};
-use linreg_tests::{Data, Synthetic};
+use linreg_tests::Data;
 
-use crate::task::{Run, Task};
+use crate::task::{Rivals, Run, Size, Task, typical};
 
 const LONG: &[(usize, usize)] = &[(1_000_000, 5)];
 const BROAD: &[(usize, usize)] = &[(1_000_000, 20)];
@@ -64,39 +64,23 @@ fn online(window: Window, data: &Data) -> Run<'_> {
     })
 }
 
-const BATCHES: Task = Task {
-    rival: Some(at_once),
-    ..Task::new(
-        "batches of 1,000",
-        "one fit",
-        &[(1_000_000, 5), (1_000_000, 20)],
-        1.0 / 1.5,
-        batches,
-    )
-};
+const ONE_FIT: Rivals = &[("one fit", at_once)];
 
 pub(crate) const TASKS: &[Task] = &[
-    Task::new("HC3", "statsmodels", BROAD, 30.0, |data| errors(|| Covariance::Hc3, data)),
-    Task::new("clustered", "statsmodels", BROAD, 30.0, clustered),
-    Task::new("Newey-West", "statsmodels", BROAD, 30.0, |data| {
-        errors(|| Covariance::newey_west(10), data)
-    }),
-    Task::new("window of 250", "polars-ols", LONG, 5.0, |data| rolling(Window::last(250), data)),
-    Task::new("window of 100,000", "polars-ols", LONG, 5.0, |data| {
-        rolling(Window::last(100_000), data)
-    }),
-    Task::new("expanding window", "polars-ols", LONG, 5.0, |data| {
-        rolling(Window::expanding(), data)
-    }),
-    Task::new("online window", "polars-ols, in bulk", &[(100_000, 5)], 1.0, |data| {
-        online(Window::last(250), data)
-    }),
-    Task::new("10,000 groups", "polars-ols", LONG, 5.0, groups),
-    Task::new("Lms epoch", "SGDRegressor", &[(1_000_000, 5), (200_000, 100)], 3.0, epoch),
-    BATCHES,
-    Task {
-        name: "batches of 1,000, typical data",
-        data: |nrows, ncols| Synthetic::typical(nrows, ncols).generate(),
-        ..BATCHES
-    },
+    Task::new("HC3", Size::TALL, |data| errors(|| Covariance::Hc3, data)).at(BROAD, 30.0),
+    Task::new("clustered", Size::TALL, clustered).at(BROAD, 30.0),
+    Task::new("Newey-West", Size::TALL, |data| errors(|| Covariance::newey_west(10), data)),
+    Task::new("window of 250", &[Size::Medium], |data| rolling(Window::last(250), data))
+        .at(LONG, 5.0),
+    Task::new("window of 100,000", &[], |data| rolling(Window::last(100_000), data)).at(LONG, 5.0),
+    Task::new("expanding window", Size::SMALL, |data| rolling(Window::expanding(), data))
+        .at(LONG, 5.0),
+    Task::new("online window", &[], |data| online(Window::last(250), data))
+        .at(&[(100_000, 5)], 1.0),
+    Task::new("10,000 groups", &[Size::Large], groups).at(LONG, 5.0),
+    Task::new("Lms epoch", Size::TALL, epoch).at(&[(1_000_000, 5), (200_000, 100)], 3.0),
+    Task::new("batches of 1,000", &[Size::Large], batches).within(1.5, ONE_FIT),
+    Task::new("batches of 1,000, typical data", &[Size::Large], batches)
+        .on(typical)
+        .within(1.5, ONE_FIT),
 ];

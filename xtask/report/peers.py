@@ -75,7 +75,8 @@ def answer(request: Request) -> list[Result]:
     nrows = request["nrows"]
     x, y = cells[:-nrows].reshape(nrows, request["ncols"]), cells[-nrows:]
     if task := request["task"]:
-        return [measure(task, TASKS[task](x, y), request["seconds"])]
+        makers = TASKS.get(task, {}).items()
+        return [measure(name, make(x, y), request["seconds"]) for name, make in makers]
     if request["intercept"]:
         x = np.column_stack([np.ones(nrows), x])
     fits = fitters(request["intercept"]).items()
@@ -85,7 +86,7 @@ def answer(request: Request) -> list[Result]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    libraries = ["numpy", "scipy", "scikit-learn", "statsmodels", "polars", "polars-ols"]
+    libraries = ["numpy", "scipy", "scikit-learn", "statsmodels", "polars-ds", "polars-ols"]
     print(json.dumps({name: version(name) for name in libraries}), flush=True)
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

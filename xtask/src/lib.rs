@@ -25,7 +25,11 @@ pub struct ReportOptions {
     #[arg(long, value_name = "TEXT", conflicts_with = "data")]
     pub tasks: Option<String>,
 
-    /// Add numpy, scipy, scikit-learn, statsmodels and polars-ols, from a virtual environment under target/
+    /// Draw the tasks' shapes from this seed, rather than from a fresh one
+    #[arg(long, conflicts_with = "data")]
+    pub seed: Option<u64>,
+
+    /// Add other regression crates, and Python's libraries from a virtual environment under target/
     #[arg(long)]
     pub peers: bool,
 }

@@ -62,11 +62,13 @@ fn run(task: Task) -> Result<()> {
             succeed(cargo("test").args(ENGINES).arg("--doc").args(&arguments))?;
             succeed(cluster_check()?.arg("--faults"))
         }
-        Task::Report(_) => {
+        Task::Report(options) => {
+            let crates = (options.peers && options.data.is_none()).then_some("--features=peers");
             let package = ["--release", "--package=linreg-report"];
             succeed(
                 cargo("run")
                     .args(package)
+                    .args(crates)
                     .args(with_mkl()?)
                     .arg("--")
                     .args(std::env::args_os().skip(2)),

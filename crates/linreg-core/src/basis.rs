@@ -56,6 +56,11 @@ pub trait Basis: Any + Debug + Send + Sync {
         false
     }
 
+    /// The input column that each function is, if every function is just one.
+    fn selection(&self) -> Option<&[usize]> {
+        None
+    }
+
     /// Whether a function is one of a set of pure numbers of one size, so that a tiny spread
     /// means only that it is far from the data, and must not be standardised up to the rest.
     fn is_unitless(&self, _function: usize) -> bool {

@@ -15,6 +15,8 @@ pub struct Panel {
     nrows: usize,
     ncols: usize,
     stride: usize,
+    /// See [`kernel::Request::leads`].
+    pub(crate) leads: bool,
 }
 
 impl Panel {
@@ -22,7 +24,7 @@ impl Panel {
     pub fn zeros(nrows: usize, ncols: usize) -> Self {
         // An odd number of lines, so that the columns fall in different cache sets.
         let stride = nrows.next_multiple_of(ROW_MULTIPLE) + LINE;
-        Self { data: Aligned::zeros(stride * ncols), nrows, ncols, stride }
+        Self { data: Aligned::zeros(stride * ncols), nrows, ncols, stride, leads: false }
     }
 
     /// The number of rows.
@@ -102,9 +104,9 @@ impl Panel {
         maps: Option<&[kernel::Affine]>,
         at: usize,
     ) {
-        let stride = self.stride;
+        let (stride, leads) = (self.stride, self.leads);
         let out = &mut self.as_mut_slice()[at * stride..];
-        kernel::read(isa, source, kernel::Request { rows, columns, maps, out, stride });
+        kernel::read(isa, source, kernel::Request { rows, columns, maps, out, stride, leads });
     }
 
     fn clear_padding(&mut self) {
@@ -124,6 +126,10 @@ pub struct Block {
     pub(crate) high: Panel,
     pub(crate) low: Panel,
     pub(crate) isa: InstructionSet,
+    /// Room to mark suspect rows.
+    pub(crate) marks: Vec<f64>,
+    /// Room for a source that must turn its rows.
+    pub(crate) spare: Option<Box<Self>>,
     /// The column of value 0.
     first: usize,
 }
@@ -131,7 +137,14 @@ pub struct Block {
 impl Block {
     pub(crate) fn new(isa: InstructionSet, nrows: usize, ncols: usize, exact: bool) -> Self {
         let low = Panel::zeros(nrows, if exact { ncols } else { 0 });
-        Self { high: Panel::zeros(nrows, ncols), low, isa, first: 1 }
+        Self {
+            high: Panel::zeros(nrows, ncols),
+            low,
+            isa,
+            marks: Vec::new(),
+            spare: None,
+            first: 1,
+        }
     }
 
     pub(crate) fn is_exact(&self) -> bool {

@@ -1,15 +1,21 @@
 //! Evaluates a linear combination of the features, row by row.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::kernel;
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dd, Error, Result, Sparse, Table};
+use crate::{Affine, Block, Dd, Error, Result, Sparse, Table, WeightKind};
 
-/// Columns read at a time, so that a block stays in cache however wide the table is. A basis
-/// gets more, because its functions share work.
-fn band(table: &Table<'_>) -> usize {
-    if table.has_basis() { 256 } else { 32 }
+/// The rows and the columns read at a time, so that a block stays in cache however wide the table is.
+fn tile(table: &Table<'_>) -> (usize, usize) {
+    match table.features() {
+        // The functions of a basis share work.
+        _ if table.has_basis() => (128, 256),
+        0..=12 => (256, 12),
+        13..=64 => (128, 32),
+        _ => (32, 128),
+    }
 }
 
 /// `(level + Σⱼ weights[j]·maps[j](φⱼ))·unit`.
@@ -36,46 +42,121 @@ impl Combination {
     ///
     /// Names the first cell that the table's rules refuse, or the first value that overflows.
     pub fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        let sparse = table.sparse().map(|sparse| {
-            let level =
-                self.weights.iter().zip(&self.maps).map(|(&weight, map)| weight * map.offset);
-            (sparse, table.with_basis(Some(&*sparse.compact)), self.level + level.sum())
-        });
-        let width = 1 + sparse
-            .map_or(table.features().min(band(table)), |(_, compact, _)| compact.features());
-        let plan = Plan::new(table.nrows(), 128, 0, table.features() + 2);
-        let mut values = Vec::new();
-        values
-            .try_reserve_exact(table.nrows())
-            .map_err(|_| Error::OutOfMemory { nrows: table.nrows() })?;
-        plan.run(
-            || {
-                let exact = self.extended || table.has_basis();
-                (
-                    Block::new(table.isa, plan.block_rows, width, exact),
-                    Block::new(table.isa, plan.block_rows, 1, true),
-                )
-            },
-            |(block, sums), segment| {
-                let mut part = Vec::with_capacity(segment.len());
-                for rows in plan.blocks(segment) {
-                    match &sparse {
-                        Some((sparse, compact, level)) => {
-                            compact.read(rows.clone(), 0..compact.features(), None, block);
-                            sums.start_sums(rows.len(), *level);
-                            self.add_sparse(sparse, block, sums);
-                            compact.mark(block, compact.features(), sums.high.column_mut(0));
-                        }
-                        None => self.sum(table, rows.clone(), block, sums),
-                    }
-                    part.extend(sums.high.column(0).iter().map(|sum| sum * self.unit));
-                    let first = part.len() - rows.len();
-                    check(table, rows, &mut part[first..])?;
+        self.run(table, self.level, |rows, sums, _, values| {
+            let (unit, sums) = (self.unit, &sums[..values.len()]);
+            let is_finite = kernel::write_finite(table.isa, values, move |i| sums[i] * unit)
+                && table.features() > 0;
+            if is_finite { Ok(()) } else { vet(table, rows, values, "the prediction for row") }
+        })
+    }
+
+    /// The first target less that value, or NaN at a row that the table drops.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
+    pub fn residuals(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        // The level comes off the target first: a prediction would be rounded at its size.
+        let (level, kind) =
+            (self.level.hi * self.unit, table.weight_kind().unwrap_or(WeightKind::Counts));
+        self.run(table, Dd::from(self.level.lo), |rows, sums, block, values| {
+            table.read(rows.clone(), table.features()..table.features() + 1, None, block);
+            table.read_weights(rows.clone(), block);
+            let [sums, weights, targets] = [sums, block.high.column(0), block.high.column(1)]
+                .map(|column| &column[..values.len()]);
+            let unit = self.unit;
+            let residual = move |i: usize| {
+                if kind.allows(weights[i]) {
+                    (targets[i] - level) - sums[i] * unit
+                } else {
+                    f64::NAN
                 }
-                Ok(part)
-            },
-            |part| values.extend(part),
-        )?;
+            };
+            let is_plain =
+                kernel::write_finite(table.isa, values, residual) && table.features() > 0;
+            if is_plain { Ok(()) } else { vet(table, rows, values, "the residual of row") }
+        })
+    }
+
+    /// The value at one row of the features themselves, by the same steps as for many.
+    #[inline]
+    pub fn of_features(&self, row: &[f64]) -> f64 {
+        let terms = row.iter().zip(&self.maps).zip(&self.weights);
+        self.unit
+            * match self.extended {
+                true => {
+                    terms
+                        .fold(self.level, |sum, ((&x, map), &weight)| {
+                            sum + weight * (Dd::from(x).scaled(map.scale) + map.offset)
+                        })
+                        .hi
+                }
+                false => terms.fold(self.level.hi, |sum, ((x, map), weight)| {
+                    sum + weight.hi * (x * map.scale + map.offset.hi)
+                }),
+            }
+    }
+
+    /// The value at a table's only row, in buffers that the thread keeps.
+    ///
+    /// # Errors
+    ///
+    /// As for [`evaluate`](Self::evaluate).
+    pub fn of_row(&self, table: &Table<'_>) -> Result<f64> {
+        thread_local!(static BUFFERS: Cell<Option<[Block; 2]>> = const { Cell::new(None) });
+        let width = 2 + table.features().min(tile(table).1);
+        let mut buffers = BUFFERS
+            .take()
+            .filter(|[block, _]| block.high.ncols() >= width)
+            .unwrap_or_else(|| [width, 1].map(|width| Block::new(table.isa, 1, width, true)));
+        buffers.iter_mut().for_each(|block| block.isa = table.isa);
+        let [block, sums] = &mut buffers;
+        sums.start_sums(1, self.level);
+        self.add(table, 0..1, block, sums);
+        let mut value = [sums.high.column(0)[0] * self.unit];
+        BUFFERS.set(Some(buffers));
+        vet(table, 0..1, &mut value, "the prediction for row").map(|()| value[0])
+    }
+
+    /// Has `finish` make the values of each block of rows from their sums, with a block to use.
+    fn run(
+        &self,
+        table: &Table<'_>,
+        level: Dd,
+        finish: impl Fn(Range<usize>, &[f64], &mut Block, &mut [f64]) -> Result<()> + Sync,
+    ) -> Result<Vec<f64>> {
+        let sparse = table.sparse().map(|sparse| {
+            let offsets =
+                self.weights.iter().zip(&self.maps).map(|(&weight, map)| weight * map.offset);
+            (sparse, table.with_basis(Some(&*sparse.compact)), level + offsets.sum())
+        });
+        let (block_rows, band) = tile(table);
+        let width = sparse.map_or(table.features().min(band), |(_, compact, _)| compact.features());
+        let plan = Plan::new(table.nrows(), block_rows, 0, table.features() + 2);
+        let mut values = bytemuck::try_zeroed_vec(table.nrows())
+            .map_err(|()| Error::OutOfMemory { nrows: table.nrows() })?;
+        let start = || {
+            let mut block = Block::new(
+                table.isa,
+                plan.block_rows,
+                width.max(1) + 1,
+                self.extended || table.has_basis(),
+            );
+            block.high.leads = true;
+            (block, Block::new(table.isa, plan.block_rows, 1, true))
+        };
+        plan.fill((&mut values, 1), start, |(block, sums), rows, values| {
+            sums.start_sums(rows.len(), sparse.map_or(level, |(.., level)| level));
+            match &sparse {
+                Some((sparse, compact, _)) => {
+                    compact.read(rows.clone(), 0..compact.features(), None, block);
+                    self.add_sparse(sparse, block, sums);
+                    compact.mark(block, compact.features(), sums.high.column_mut(0));
+                }
+                None => self.add(table, rows.clone(), block, sums),
+            }
+            finish(rows, sums.high.column(0), block, values)
+        })?;
         Ok(values)
     }
 
@@ -94,9 +175,8 @@ impl Combination {
         });
     }
 
-    fn sum(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
-        sums.start_sums(rows.len(), self.level);
-        let band = band(table);
+    fn add(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
+        let band = tile(table).1;
         for (index, (maps, weights)) in
             self.maps.chunks(band).zip(self.weights.chunks(band)).enumerate()
         {
@@ -105,27 +185,32 @@ impl Combination {
             if block.is_exact() {
                 kernel::standardise(block, maps, false);
             }
-            for (j, &weight) in (1..).zip(weights) {
-                if self.extended {
-                    kernel::add_multiple_extended((sums, 0), weight, (block, j));
-                } else {
-                    kernel::add_multiple(
-                        table.isa,
-                        sums.high.column_mut(0),
-                        weight.hi,
-                        block.high.column(j),
-                    );
-                }
+            if self.extended {
+                (1..).zip(weights).for_each(|(j, &weight)| {
+                    kernel::add_multiple_extended((sums, 0), weight, (block, j))
+                });
+            } else {
+                kernel::combine(
+                    table.isa,
+                    &block.high,
+                    weights.iter().map(|weight| weight.hi),
+                    sums.high.column_mut(0),
+                );
             }
         }
     }
 }
 
-/// A bad cell always leaves a sum that is not finite, so only those rows need a look.
-fn check(table: &Table<'_>, rows: Range<usize>, values: &mut [f64]) -> Result<()> {
+/// A bad cell always leaves a value that is not finite, so only those rows need a look.
+fn vet(
+    table: &Table<'_>,
+    rows: Range<usize>,
+    values: &mut [f64],
+    what: &'static str,
+) -> Result<()> {
     for (row, value) in rows.zip(values) {
         if !value.is_finite() || table.features() == 0 {
-            *value = table.vet(row, *value, "the prediction for row")?;
+            *value = table.vet(row, *value, what)?;
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Shares rows among threads so that no result depends on how many there are.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use crate::kernel::ROW_MULTIPLE;
 use crate::{Result, Table};
@@ -73,6 +74,24 @@ impl Plan {
         }
         let mut scratch = start();
         (0..self.segments()).try_for_each(|index| work(&mut scratch, index).map(&mut consume))
+    }
+
+    /// Has `work` write `len` results for each row of each block straight into `results`.
+    pub fn fill<Scratch, T: Send>(
+        &self,
+        (results, len): (&mut [T], usize),
+        start: impl Fn() -> Scratch + Sync,
+        work: impl Fn(&mut Scratch, Range<usize>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let parts: Vec<Mutex<&mut [T]>> =
+            results.chunks_mut((self.segment_rows * len).max(1)).map(Mutex::new).collect();
+        let fill = |scratch: &mut Scratch, segment: Range<usize>| {
+            let Some(part) = parts.get(segment.start / self.segment_rows) else { return Ok(()) };
+            let mut part = part.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut blocks = self.blocks(segment).zip(part.chunks_mut(self.block_rows * len));
+            blocks.try_for_each(|(rows, results)| work(scratch, rows, results))
+        };
+        self.run(start, fill, drop)
     }
 }
 

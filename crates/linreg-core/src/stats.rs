@@ -282,8 +282,10 @@ impl Rows for Framed<'_> {
         if block.is_exact() {
             kernel::standardise(block, maps, weighted);
             block.clear_padding();
-        } else if weighted {
+        } else if kind.is_some() {
             kernel::weigh(block);
+        } else if weighted {
+            kernel::wipe_rows(&mut block.high);
         }
         Ok(tally)
     }

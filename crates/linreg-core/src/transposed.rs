@@ -65,7 +65,7 @@ impl<'a> Transposed<'a> {
 
         let mut block = Block::new(table.isa, nrows, 1, true);
         table.read_weights(0..nrows, &mut block);
-        table.screen(0, &marks, block.high.column_mut(0))?;
+        table.screen(0, &mut marks, &mut block, false)?;
         block.clear_padding();
         let tally = kernel::tally(&block, kind);
         if tally.rows == 0 {
@@ -243,7 +243,10 @@ impl Rows for Features<'_> {
     fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
         let Transposed { table, roots, .. } = self.transposed;
         let features = rows.start..rows.end.min(table.features());
-        let mut band = Block::new(table.isa, table.nrows(), rows.len() + 1, true);
+        let spare = block.spare.take().filter(|band| band.high.ncols() > rows.len());
+        let mut band = spare.unwrap_or_else(|| {
+            Box::new(Block::new(table.isa, table.nrows(), rows.len() + 1, true))
+        });
         self.transposed.read(features.clone(), &mut band);
         self.transposed.standardise(&self.maps[features.clone()], &mut band);
         if features != rows {
@@ -267,6 +270,7 @@ impl Rows for Features<'_> {
             }
         }
         block.clear_padding();
+        block.spare = Some(band);
         Ok(Tally::default())
     }
 }

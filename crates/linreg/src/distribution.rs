@@ -1,5 +1,7 @@
 //! Student's t and F, with the normal and χ² distributions as their limits.
 
+use std::cell::Cell;
+
 use cdflib::traits::{Continuous, ContinuousCdf};
 use cdflib::{ChiSquared, FisherSnedecor, Normal, StudentsT};
 
@@ -79,6 +81,21 @@ impl TestDistribution {
                 .map_or(f64::NEG_INFINITY, |t| t - (student.cdf(t) - probability) / student.pdf(t)),
         }
     }
+}
+
+/// The quantile at these degrees of freedom. The search for one takes microseconds, and the rows
+/// of a prediction all ask for the same few.
+pub(crate) fn quantile(df: f64, probability: f64) -> f64 {
+    thread_local!(static LATEST: Cell<[([f64; 2], f64); 4]> = const { Cell::new([([f64::NAN; 2], f64::NAN); 4]) });
+    let (key, latest) = ([df, probability], LATEST.get());
+    latest.iter().find(|(known, _)| *known == key).map_or_else(
+        || {
+            let value = TestDistribution::new(df).quantile(probability);
+            LATEST.set([(key, value), latest[0], latest[1], latest[2]]);
+            value
+        },
+        |&(_, value)| value,
+    )
 }
 
 #[cfg(test)]

@@ -23,6 +23,8 @@ pub struct Fit<E> {
     pub(crate) estimator: E,
     pub(crate) estimate: Estimate,
     coefficients: Vec<f64>,
+    /// Made by the first prediction.
+    combination: OnceLock<Box<Combination>>,
     common: Arc<Common>,
 }
 
@@ -58,16 +60,6 @@ impl Common {
         }
     }
 
-    fn residuals(&self, estimate: &Estimate, table: &Table<'_>) -> Result<Vec<f64>> {
-        // The level comes off the target first: a prediction would be rounded at its size.
-        let mut combination = self.combination(estimate);
-        let level = combination.level.hi * combination.unit;
-        combination.level = Dd::from(combination.level.lo);
-        let mut values = combination.evaluate(table)?;
-        table.subtract_from_target(&mut values, level)?;
-        Ok(values)
-    }
-
     /// Sums the residuals as a column of their own, which gives their weights, missing values
     /// and range the same care as in a fit.
     fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
@@ -93,7 +85,7 @@ impl Common {
 impl Fit<()> {
     pub(crate) fn new(common: Arc<Common>, estimate: Estimate) -> Result<Self> {
         let coefficients = estimate.coefficients(&common.design)?;
-        Ok(Self { estimator: (), estimate, coefficients, common })
+        Ok(Self { estimator: (), estimate, coefficients, combination: OnceLock::new(), common })
     }
 
     pub(crate) fn of<E>(self, estimator: E) -> Fit<E> {
@@ -101,6 +93,7 @@ impl Fit<()> {
             estimator,
             estimate: self.estimate,
             coefficients: self.coefficients,
+            combination: OnceLock::new(),
             common: self.common,
         }
     }
@@ -154,7 +147,34 @@ impl<E> Fit<E> {
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.common.combination(&self.estimate).evaluate(&self.table_of(x.lend("x")?.view())?)
+        self.combination().evaluate(&self.table_of(x.lend("x")?.view())?)
+    }
+
+    /// The prediction for one row of numbers, or NaN if it is dropped. After its first call it does
+    /// not allocate, unless the basis does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict).
+    #[inline]
+    pub fn predict_row(&self, row: &[f64]) -> Result<f64> {
+        let options = &self.common.options;
+        if options.reading.basis.is_none() && row.len() == options.inputs {
+            let value = self.combination().of_features(row);
+            if value.is_finite() {
+                return Ok(value);
+            }
+        }
+        self.predict_row_with_care(row)
+    }
+
+    #[inline(never)]
+    fn predict_row_with_care(&self, row: &[f64]) -> Result<f64> {
+        self.combination().of_row(&self.table_of(MatrixView::row_major(row, 1, row.len())?)?)
+    }
+
+    fn combination(&self) -> &Combination {
+        self.combination.get_or_init(|| Box::new(self.common.combination(&self.estimate)))
     }
 
     /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
@@ -259,11 +279,11 @@ impl<E> Fit<E> {
         observed: Observed<'a>,
     ) -> Result<Table<'a>> {
         let table = self.table_of(x)?.with_targets(observed.single()?, &[0])?;
-        table.check_integers().map(|()| table)
+        table.check_columns().map(|()| table)
     }
 
     pub(crate) fn residuals_of(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        self.common.residuals(&self.estimate, table)
+        self.combination().residuals(table)
     }
 
     pub(crate) fn engine(&self) -> &Engine {

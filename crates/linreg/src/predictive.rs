@@ -3,7 +3,7 @@
 use linreg_core::{Error, Result, WeightKind};
 
 use crate::check;
-use crate::distribution::TestDistribution;
+use crate::distribution::{TestDistribution, quantile};
 
 /// The distribution of the target at one new row: normal, or Student's t if the noise is
 /// uncertain. Its squared scale is the sum of a part from the model and a part from the noise.
@@ -40,13 +40,18 @@ impl Predictive {
     }
 
     /// The prediction.
+    #[inline]
     pub fn mean(&self) -> f64 {
         self.mean
     }
 
     /// The scale of the distribution: its standard deviation, if it is normal.
+    #[inline]
     pub fn scale(&self) -> f64 {
-        self.model_scale.hypot(self.weighted_noise())
+        let (model, noise) = (self.model_scale, self.weighted_noise());
+        // `hypot` is slow, and needed only where squares leave the range.
+        let squares = model * model + noise * noise;
+        if squares.is_normal() { squares.sqrt() } else { model.hypot(noise) }
     }
 
     /// ν of Student's t, or infinity for the normal distribution.
@@ -100,7 +105,7 @@ impl Predictive {
     pub fn quantile(&self, probability: f64) -> Result<f64> {
         check::probability("probability", probability)?;
         self.check_weight()?;
-        Ok(self.mean + self.scale() * self.distribution().quantile(probability))
+        Ok(self.mean + self.scale() * quantile(self.df, probability))
     }
 
     /// The central interval (low, high) that holds a new observation with probability `level`.
@@ -109,10 +114,11 @@ impl Predictive {
     ///
     /// Unless `level` is strictly between 0 and 1. After a fit with precision weights or sigmas,
     /// also unless [`with_weight`](Self::with_weight) has given the row a positive weight.
+    #[inline]
     pub fn interval(&self, level: f64) -> Result<(f64, f64)> {
         check::probability("level", level)?;
         self.check_weight()?;
-        let reach = self.scale() * self.distribution().critical_value(level);
+        let reach = -self.scale() * quantile(self.df, (1.0 - level) / 2.0);
         Ok((self.mean - reach, self.mean + reach))
     }
 

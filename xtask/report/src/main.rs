@@ -35,8 +35,8 @@ struct Report {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Results {
-    BuiltIn { accuracy: accuracy::Results, speed: speed::Results, tasks: Vec<tasks::Timing> },
-    Tasks { tasks: Vec<tasks::Timing> },
+    BuiltIn { accuracy: accuracy::Results, speed: speed::Results, tasks: tasks::Timings },
+    Tasks { tasks: tasks::Timings },
     OwnData { data: own_data::Results },
 }
 
@@ -44,9 +44,9 @@ impl Results {
     fn sections(&self) -> Vec<Section> {
         match self {
             Self::BuiltIn { accuracy, speed, tasks } => {
-                [accuracy.sections(), speed.sections(), vec![tasks::section(tasks)]].concat()
+                [accuracy.sections(), speed.sections(), vec![tasks.section()]].concat()
             }
-            Self::Tasks { tasks } => vec![tasks::section(tasks)],
+            Self::Tasks { tasks } => vec![tasks.section()],
             Self::OwnData { data } => data.sections(),
         }
     }
@@ -84,15 +84,16 @@ fn run(options: &ReportOptions) -> Result<()> {
     std::fs::create_dir_all(&folder)?;
 
     let mut peers = if options.peers { Peers::start(&folder)? } else { Peers::default() };
+    let seed = options.seed.unwrap_or_else(|| rand::random_range(0..1_000_000));
     let results = match (own_data, &options.tasks) {
         (None, Some(text)) => {
-            Results::Tasks { tasks: tasks::measure(text, options.quick, &mut peers)? }
+            Results::Tasks { tasks: tasks::measure(text, seed, options.quick, &mut peers)? }
         }
         (Some(table), _) => Results::OwnData { data: own_data::compare(table, &mut peers)? },
         (None, None) => Results::BuiltIn {
             accuracy: accuracy::measure(&mut peers)?,
             speed: speed::measure(options.quick, &mut peers)?,
-            tasks: tasks::measure("", options.quick, &mut peers)?,
+            tasks: tasks::measure("", seed, options.quick, &mut peers)?,
         },
     };
     let report = Report { machine: Machine::describe(&peers), advice: results.advice(), results };

@@ -82,9 +82,9 @@ impl Peers {
         self.ask(None, data, intercept, budget)
     }
 
-    /// The peer's time for a task, if the peers are running. Its one coefficient is its objective.
-    pub fn time(&mut self, task: &str, data: &Data, budget: Duration) -> Result<Option<PeerFit>> {
-        Ok(self.ask(Some(task), data, false, budget)?.pop())
+    /// Each peer's time for a task. Its one coefficient is its objective.
+    pub fn time(&mut self, task: &str, data: &Data, budget: Duration) -> Result<Vec<PeerFit>> {
+        self.ask(Some(task), data, false, budget)
     }
 
     fn ask(

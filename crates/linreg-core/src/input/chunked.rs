@@ -149,10 +149,12 @@ pub enum Cell<'a> {
 }
 
 impl Cell<'_> {
-    /// Text is zero, and a null is NaN.
+    /// Text is zero, and a null is NaN. An integer that would be rounded is infinite, so that the
+    /// pass that reads it finds it like any other bad cell.
     pub fn number(cell: Option<Self>) -> f64 {
         match cell {
-            Some(Self::Integer(value)) => value as f64,
+            Some(Self::Integer(value)) if value as f64 as i128 == value => value as f64,
+            Some(Self::Integer(_)) => f64::INFINITY,
             Some(Self::Float(value)) => value,
             Some(Self::Text(_)) => 0.0,
             None => f64::NAN,
@@ -231,7 +233,24 @@ impl<'a> Chunked<'a> {
         }
     }
 
+    /// See [`MatrixView::doubles`].
+    #[inline]
+    pub(super) fn doubles(&self, rows: Range<usize>) -> Option<&'a [f64]> {
+        let index = self.chunk_of(rows.start);
+        let (chunk, start) = (&self.chunks[index], self.starts[index]);
+        let view = chunk
+            .in_place()
+            .filter(|_| chunk.present.is_none() && rows.end - start <= chunk.nrows)?;
+        view.doubles(0, rows.start - start..rows.end - start)
+    }
+
+    #[inline]
     fn chunk_of(&self, row: usize) -> usize {
+        // Chunks are mostly of one length.
+        let guess = row >> self.starts[1].max(1).ilog2();
+        if self.starts.get(guess..guess + 2).is_some_and(|ends| (ends[0]..ends[1]).contains(&row)) {
+            return guess;
+        }
         self.starts.partition_point(|&start| start <= row) - 1
     }
 

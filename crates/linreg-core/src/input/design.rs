@@ -49,8 +49,16 @@ impl<T: Number> Row for &[T] {
     }
 }
 
-fn common_length<T>(lines: &[impl AsRef<[T]>], argument: &'static str) -> Result<usize> {
+fn common_length<T>(lines: &[impl AsRef<[T]> + Sync], argument: &'static str) -> Result<usize> {
+    const PART: usize = 1 << 15;
     let expected = lines.first().map_or(0, |line| line.as_ref().len());
+    if lines.len() > PART {
+        let is_even =
+            |part: &[_]| part.iter().all(|line: &_| AsRef::<[T]>::as_ref(line).len() == expected);
+        if !crate::map_each(lines.chunks(PART).collect(), is_even).contains(&false) {
+            return Ok(expected);
+        }
+    }
     let mut lengths = lines.iter().map(|line| line.as_ref().len()).enumerate();
     match lengths.find(|&(_, found)| found != expected) {
         Some((index, found)) => Err(Error::Ragged { argument, index, found, expected }),

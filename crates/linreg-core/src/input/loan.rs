@@ -1,5 +1,6 @@
 //! What an input lends for the length of a call.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Chunked, MatrixView, NamedColumns};
@@ -24,6 +25,16 @@ impl Loan<'_> {
             Held::View(view) => *view,
             Held::Chunked(column) => MatrixView::of_chunked(column),
             Held::Named(table) => MatrixView::of_named(table),
+        }
+    }
+
+    /// See [`MatrixView::doubles`].
+    #[inline]
+    pub(super) fn doubles(&self, rows: Range<usize>) -> Option<&[f64]> {
+        match &self.0 {
+            Held::View(view) => view.doubles(0, rows),
+            Held::Chunked(column) => column.doubles(rows),
+            Held::Named(_) => None,
         }
     }
 

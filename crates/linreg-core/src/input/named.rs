@@ -1,6 +1,7 @@
 //! Columns that have names, and that may hold text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -113,6 +114,11 @@ impl<'a> NamedColumns<'a> {
 
     pub(super) fn column(&self, index: usize) -> MatrixView<'_> {
         self.columns[index].view()
+    }
+
+    #[inline]
+    pub(super) fn doubles(&self, index: usize, rows: Range<usize>) -> Option<&[f64]> {
+        self.columns[index].doubles(rows)
     }
 
     pub(super) fn nrows(&self) -> usize {

@@ -8,6 +8,22 @@ pub trait Number: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn to_f64(self) -> f64;
 
+    /// Whether it is an integer beyond 2⁵³.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn may_round(self) -> bool {
+        size_of::<Self>() == 8
+            && matches!(self.to_cell(), Cell::Integer(_))
+            && self.to_f64().abs() >= (1_u64 << 53) as f64
+    }
+
+    /// See [`Cell::number`].
+    #[doc(hidden)]
+    #[inline(always)]
+    fn to_exact(self) -> f64 {
+        if self.may_round() { Cell::number(Some(self.to_cell())) } else { self.to_f64() }
+    }
+
     #[doc(hidden)]
     fn to_cell(self) -> Cell<'static>;
 

@@ -1,6 +1,6 @@
 //! What a view must be for the use that it is put to.
 
-use super::{Cell, Cells, Layout, MatrixView, Source, with_cells};
+use super::{Cell, Layout, MatrixView, Source, with_cells};
 use crate::{Error, Result};
 
 impl MatrixView<'_> {
@@ -41,18 +41,15 @@ impl MatrixView<'_> {
         Err(Error::Mismatch { argument, unit: "rows", found: self.nrows(), expected, reason })
     }
 
-    pub(crate) fn require_exact(&self, argument: &'static str, j: usize) -> Result<()> {
-        let column = self.column(j);
-        let Some(Cells::I64(_) | Cells::U64(_) | Cells::Isize(_) | Cells::Usize(_)) =
-            column.cells()
-        else {
-            return Ok(());
-        };
-        let is_rounded = |i: &usize| matches!(column.cell(*i, 0), Some(Cell::Integer(value)) if value.unsigned_abs() >> 53 > 0 && value as f64 as i128 != value);
-        (0..self.nrows()).find(is_rounded).map_or(Ok(()), |i| {
-            let (row, column) = (self.source_row(i), self.source_column(j).unwrap_or(j));
-            Err(Error::Inexact { argument, row, column, value: self.at(i, j) })
-        })
+    /// The error for a cell that reads as not finite.
+    pub(crate) fn refusal(&self, argument: &'static str, i: usize, j: usize) -> Error {
+        let (row, column) = (self.source_row(i), self.source_column(j).unwrap_or(j));
+        match self.cell(i, j) {
+            Some(Cell::Integer(value)) => {
+                Error::Inexact { argument, row, column, value: value as f64 }
+            }
+            _ => Error::NotFinite { argument, row, column, value: self.at(i, j) },
+        }
     }
 
     /// Requires that a column is there, and holds text or else numbers.

@@ -138,7 +138,7 @@ impl<'a> MatrixView<'a> {
         self.ncols
     }
 
-    /// The entry in row `i` and column `j`, if there is one.
+    /// The entry in row `i` and column `j`, if there is one. An integer that `f64` would round is infinite.
     pub fn get(&self, i: usize, j: usize) -> Option<f64> {
         (i < self.nrows && j < self.ncols).then(|| self.at(i, j))
     }
@@ -211,7 +211,7 @@ impl<'a> MatrixView<'a> {
     pub(crate) fn at(&self, i: usize, j: usize) -> f64 {
         match self.source {
             Source::Numbers { cells, left } => {
-                with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_f64())
+                with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_exact())
             }
             Source::Chunked(column) => Cell::number(column.cell(self.rows.at(i))),
             Source::Named { .. } => self.column(j).at(i, 0),
@@ -251,6 +251,21 @@ impl<'a> MatrixView<'a> {
             Source::Chunked(column) => column.cell(self.rows.at(i)),
             Source::Named { .. } => self.column(j).cell(i, 0),
             Source::Absent => None,
+        }
+    }
+
+    /// These rows of the source's column `j`, if they are one slice of `f64` with no null.
+    #[inline]
+    pub(crate) fn doubles(&self, j: usize, rows: Range<usize>) -> Option<&'a [f64]> {
+        match self.source {
+            Source::Named { table, .. } => table.doubles(self.source_column(j)?, rows),
+            Source::Chunked(column) => column.doubles(rows),
+            Source::Numbers { cells: Cells::F64(Layout::Strided(cells)), left }
+                if cells.strides().0 == 1 =>
+            {
+                Some(cells.transpose().row(left + j, rows))
+            }
+            _ => None,
         }
     }
 

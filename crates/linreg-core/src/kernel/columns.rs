@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::lanes::{Lanes, vectors};
+use super::lanes::{Lanes, vectors, vectors_mut};
 use super::{Affine, ROW_MULTIPLE, dispatch};
-use crate::{Block, Dd, InstructionSet};
+use crate::{Block, Dd, InstructionSet, Panel};
 
 /// Multiplies each row by its entry in column 0. A zero there wipes out even a NaN.
 pub fn weigh(block: &mut Block) {
@@ -15,6 +15,97 @@ pub fn weigh(block: &mut Block) {
             *value = if root == 0.0 { 0.0 } else { *value * root };
         }
     });
+}
+
+/// The same, where column 0 holds only ones and zeros.
+pub fn wipe_rows(panel: &mut Panel) {
+    let (stride, nrows) = (panel.stride(), panel.nrows());
+    let (weights, values) = panel.as_mut_slice().split_at_mut(stride);
+    for i in rows_where(&weights[..nrows], |weight| weight == 0.0) {
+        values[i..].iter_mut().step_by(stride).for_each(|value| *value = 0.0);
+    }
+}
+
+/// The positions of the few values that pass a test, which are found without a branch for each.
+#[inline(always)]
+fn rows_where(values: &[f64], test: impl Fn(f64) -> bool) -> impl Iterator<Item = usize> {
+    values.chunks(64).enumerate().flat_map(move |(index, group)| {
+        let mut bits = group
+            .iter()
+            .enumerate()
+            .fold(0_u64, |bits, (k, &value)| bits | u64::from(test(value)) << k);
+        std::iter::from_fn(move || {
+            let k = (bits != 0).then(|| bits.trailing_zeros() as usize);
+            bits &= bits.wrapping_sub(1);
+            k.map(|k| 64 * index + k)
+        })
+    })
+}
+
+pub fn marked_rows(marks: &[f64]) -> impl Iterator<Item = usize> {
+    rows_where(marks, f64::is_nan)
+}
+
+/// Writes each `value`, and says whether all are finite.
+#[inline(always)]
+pub fn write_finite(isa: InstructionSet, out: &mut [f64], value: impl Fn(usize) -> f64) -> bool {
+    #[inline(always)]
+    fn write(out: &mut [f64], value: impl Fn(usize) -> f64) -> bool {
+        let mut all = true;
+        for (i, out) in out.iter_mut().enumerate() {
+            *out = value(i);
+            all &= out.is_finite();
+        }
+        all
+    }
+    dispatch!(isa, |_| write(out, value))
+}
+
+/// Adds the value columns of a panel, each times its weight, to `sums`, in order.
+pub fn combine(
+    isa: InstructionSet,
+    panel: &Panel,
+    weights: impl Iterator<Item = f64> + Clone,
+    sums: &mut [f64],
+) {
+    dispatch!(isa, |simd| combine_on(simd, panel, weights, sums));
+}
+
+#[inline(always)]
+fn combine_on<S: Lanes>(
+    simd: S,
+    panel: &Panel,
+    weights: impl Iterator<Item = f64> + Clone,
+    sums: &mut [f64],
+) {
+    /// The vectors of sums that stay in registers.
+    const HELD: usize = 4;
+    let (cells, stride) = (vectors(simd, panel.as_slice()), panel.stride() / S::F64_LANES);
+    for (group, sums) in sums.chunks_mut(HELD * S::F64_LANES).enumerate() {
+        let mut held = [simd.splat_f64s(0.0); HELD];
+        if let Some(whole) = vectors(simd, sums).as_array() {
+            held = *whole;
+        } else {
+            let mut padded = held;
+            bytemuck::cast_slice_mut(&mut padded)[..sums.len()].copy_from_slice(sums);
+            held = padded;
+        }
+        let mut start = group * HELD;
+        for weight in weights.clone() {
+            start += stride;
+            let (weight, values) = (simd.splat_f64s(weight), &cells[start..start + HELD]);
+            for k in 0..HELD {
+                // Not fused, so that one row alone gets the same bits from plain arithmetic.
+                held[k] = simd.add_f64s(held[k], simd.mul_f64s(weight, values[k]));
+            }
+        }
+        if let Some(whole) = vectors_mut(simd, sums).as_mut_array() {
+            *whole = held;
+        } else {
+            let padded = held;
+            sums.copy_from_slice(&bytemuck::cast_slice(&padded)[..sums.len()]);
+        }
+    }
 }
 
 /// Maps the value columns in double-double and, if `weighted`, weighs them as [`weigh`] does.
@@ -132,20 +223,30 @@ fn dot_of<S: Lanes>(simd: S, [a, a_low, b, b_low]: [&[f64]; 4]) -> Dd {
         let product = simd.mul_f64s(a, b);
         let lost = simd.mul_add_f64s(a, b, simd.neg_f64s(product));
         let lost = simd.mul_add_e_f64s(a, b_low, simd.mul_add_e_f64s(a_low, b, lost));
-        let sum = simd.add_f64s(high, product);
-        let taken = simd.sub_f64s(sum, high);
-        let left = simd.add_f64s(
-            simd.sub_f64s(high, simd.sub_f64s(sum, taken)),
-            simd.sub_f64s(product, taken),
+        (high, low) = two_sum(simd, high, product, simd.add_f64s(low, lost));
+    }
+    // Each turn adds every lane to the one half a vector away, and keeps what that rounds off.
+    let mut apart = S::F64_LANES / 2;
+    while apart > 0 {
+        (high, low) = two_sum(
+            simd,
+            high,
+            simd.rotate_right_f64s(high, apart),
+            simd.add_f64s(low, simd.rotate_right_f64s(low, apart)),
         );
-        (high, low) = (sum, simd.add_f64s(low, simd.add_f64s(left, lost)));
+        apart /= 2;
     }
-    let mut total = Dd::from(simd.reduce_sum_f64s(low));
-    for &lane in bytemuck::cast_slice::<_, f64>(&[high]) {
-        let sum = Dd::sum_of(total.hi, lane);
-        total = Dd { hi: sum.hi, lo: total.lo + sum.lo };
-    }
-    Dd::sum_of(total.hi, total.lo)
+    let [high, low] = [high, low].map(|vector| bytemuck::cast_slice::<_, f64>(&[vector])[0]);
+    Dd::sum_of(high, low)
+}
+
+/// `a + b`, and `low` plus what that rounds off.
+#[inline(always)]
+fn two_sum<S: Lanes>(simd: S, a: S::f64s, b: S::f64s, low: S::f64s) -> (S::f64s, S::f64s) {
+    let sum = simd.add_f64s(a, b);
+    let taken = simd.sub_f64s(sum, a);
+    let left = simd.add_f64s(simd.sub_f64s(a, simd.sub_f64s(sum, taken)), simd.sub_f64s(b, taken));
+    (sum, simd.add_f64s(low, left))
 }
 
 /// The range and the rough mean of some numbers.

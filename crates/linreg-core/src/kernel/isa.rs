@@ -122,6 +122,7 @@ impl InstructionSet {
                     maps: None,
                     out,
                     stride: length,
+                    leads: false,
                 },
             );
         }

@@ -21,7 +21,7 @@ pub trait Lanes: Simd {
         let mut vector = [Self::f64s::zeroed()];
         for (lane, value) in bytemuck::cast_slice_mut::<_, f64>(&mut vector).iter_mut().zip(values)
         {
-            *lane = value.to_f64();
+            *lane = value.to_exact();
         }
         vector[0]
     }
@@ -37,21 +37,58 @@ pub trait Lanes: Simd {
     fn load_f32(self, values: &[f32]) -> Self::f64s {
         self.widen(values)
     }
+
+    /// `widen`, for a length that is known only at run time.
+    #[inline(always)]
+    fn load_i32(self, values: &[i32]) -> Self::f64s {
+        self.widen(values)
+    }
+
+    /// `widen`, for a length that is known only at run time.
+    #[inline(always)]
+    fn load_i64(self, values: &[i64]) -> Self::f64s {
+        self.widen(values)
+    }
 }
 
 /// An element type with SIMD loads.
-pub trait Float: Number {
+pub trait Loadable: Number {
+    /// Missing lanes are zero.
     fn load_up_to<S: Lanes>(simd: S, values: &[Self]) -> S::f64s;
+
+    #[inline(always)]
+    fn load_whole<S: Lanes>(simd: S, values: &[Self]) -> S::f64s {
+        simd.widen(&values[..S::F64_LANES])
+    }
 }
 
-impl Float for f64 {
+impl Loadable for i32 {
+    #[inline(always)]
+    fn load_up_to<S: Lanes>(simd: S, values: &[i32]) -> S::f64s {
+        simd.load_i32(values)
+    }
+}
+
+impl Loadable for i64 {
+    #[inline(always)]
+    fn load_up_to<S: Lanes>(simd: S, values: &[i64]) -> S::f64s {
+        simd.load_i64(values)
+    }
+
+    #[inline(always)]
+    fn load_whole<S: Lanes>(simd: S, values: &[i64]) -> S::f64s {
+        simd.load_i64(&values[..S::F64_LANES])
+    }
+}
+
+impl Loadable for f64 {
     #[inline(always)]
     fn load_up_to<S: Lanes>(simd: S, values: &[f64]) -> S::f64s {
         simd.load_f64(values)
     }
 }
 
-impl Float for f32 {
+impl Loadable for f32 {
     #[inline(always)]
     fn load_up_to<S: Lanes>(simd: S, values: &[f32]) -> S::f64s {
         simd.load_f32(values)
@@ -141,6 +178,26 @@ mod x86 {
             // SAFETY: as for `f64`.
             cast(unsafe { _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, values.as_ptr())) })
         }
+
+        #[inline(always)]
+        fn load_i32(self, values: &[i32]) -> pulp::f64x8 {
+            let mask = first_lanes(values.len());
+            // SAFETY: as for `f64`.
+            cast(unsafe { _mm512_cvtepi32_pd(_mm256_maskz_loadu_epi32(mask, values.as_ptr())) })
+        }
+
+        #[inline(always)]
+        fn load_i64(self, values: &[i64]) -> pulp::f64x8 {
+            // SAFETY: as for `f64`.
+            let (numbers, may_round) = unsafe {
+                let whole = _mm512_maskz_loadu_epi64(first_lanes(values.len()), values.as_ptr());
+                (
+                    _mm512_cvtepi64_pd(whole),
+                    _mm512_cmpgt_epu64_mask(_mm512_abs_epi64(whole), _mm512_set1_epi64(1 << 53)),
+                )
+            };
+            if may_round == 0 { cast(numbers) } else { self.widen(values) }
+        }
     }
 
     #[inline(always)]
@@ -177,6 +234,13 @@ mod x86 {
             let mask = lane_mask(self, values.len());
             // SAFETY: as for `f64`.
             cast(unsafe { _mm256_cvtps_pd(_mm_maskload_ps(values.as_ptr(), mask)) })
+        }
+
+        #[inline(always)]
+        fn load_i32(self, values: &[i32]) -> pulp::f64x4 {
+            let mask = lane_mask(self, values.len());
+            // SAFETY: as for `f64`.
+            cast(unsafe { _mm256_cvtepi32_pd(_mm_maskload_epi32(values.as_ptr(), mask)) })
         }
     }
 }

@@ -18,8 +18,8 @@ mod weights;
 mod whiten;
 
 pub(crate) use columns::{
-    Extent, add_multiple, add_multiple_extended, dot_extended, extent, mark_non_finite, multiply,
-    raise, standardise, weigh,
+    Extent, add_multiple, add_multiple_extended, combine, dot_extended, extent, mark_non_finite,
+    marked_rows, multiply, raise, standardise, weigh, wipe_rows, write_finite,
 };
 pub(crate) use extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
 pub(crate) use gram::NarrowGram;
@@ -29,7 +29,7 @@ pub(crate) use prefetch::Ahead;
 pub use read::Affine;
 pub(crate) use read::{Request, read};
 pub(crate) use strided::Strided;
-pub(crate) use weights::{all_allowed, take_roots, tally};
+pub(crate) use weights::{all_allowed, mark_refused, take_roots, tally};
 pub(crate) use whiten::Strips;
 
 /// Panels are padded to a multiple of this many rows: the tallest tile of any kernel.

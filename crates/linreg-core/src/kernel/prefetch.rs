@@ -15,13 +15,19 @@ pub struct Stream {
 impl Stream {
     #[inline(always)]
     pub fn advance(&mut self) {
-        // SAFETY: a prefetch is a hint that never faults, whatever the address.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(self.next.cast());
-        }
+        touch(self.next);
         self.next = self.next.wrapping_offset(self.step);
+    }
+}
+
+/// Starts fetching one line.
+#[inline(always)]
+pub fn touch<T>(_address: *const T) {
+    // SAFETY: a prefetch is a hint that never faults, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }
 
@@ -62,8 +68,15 @@ impl Ahead {
                     chunk.in_place().into_iter().for_each(|view| self.add(view, &own, 0..1));
                 }
             }
-            (Source::Named { .. }, _) => {
-                columns.for_each(|j| self.add(&view.column(j), rows, 0..1))
+            (Source::Named { .. }, Some(run)) => {
+                for j in columns {
+                    match view.doubles(j, run.clone()) {
+                        Some(cells) => {
+                            self.streams.push((cells.as_ptr().cast(), size_of::<f64>() as isize))
+                        }
+                        None => self.add(&view.column(j), rows, 0..1),
+                    }
+                }
             }
             _ => {}
         }
@@ -96,7 +109,24 @@ impl Ahead {
                     all[columns].iter().map(|column| (column[rows.start..].as_ptr().cast(), size)),
                 );
             }
-            Layout::RowVecs(_) | Layout::RowSlices(_) => {}
+            Layout::RowVecs(all) => self.add_nested(&all[rows.clone()]),
+            Layout::RowSlices(all) => self.add_nested(&all[rows.clone()]),
+        }
+    }
+
+    /// Rows that were allocated in turn mostly lie in turn.
+    fn add_nested<T>(&mut self, rows: &[impl AsRef<[T]>]) {
+        let [first, last] =
+            [&rows[0], &rows[rows.len() - 1]].map(|row| row.as_ref().as_ptr_range());
+        let span = last.end.addr().wrapping_sub(first.start.addr());
+        let cells = (span <= rows.len() * (2 * size_of_val(rows[0].as_ref()) + 32))
+            .then_some((first.start.cast::<u8>(), span));
+        // The list itself is wanted a block sooner, to find the cells.
+        for (start, bytes) in
+            cells.into_iter().chain([(rows.as_ptr_range().end.cast(), size_of_val(rows))])
+        {
+            let starts = (0..bytes).step_by(8 * rows.len());
+            self.streams.extend(starts.map(|offset| (start.wrapping_add(offset), 8)));
         }
     }
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::dispatch;
-use super::lanes::{Float, Lanes, MOST_LANES, opaque, vectors, vectors_mut};
+use super::lanes::{Lanes, Loadable, MOST_LANES, opaque, vectors, vectors_mut};
+use super::prefetch::touch;
+use super::{Strided, dispatch};
 use crate::input::{Cells, Layout, RowMap, Source, with_cells};
 use crate::{Chunked, Dd, InstructionSet, MatrixView, Number};
 
@@ -26,6 +27,8 @@ pub struct Request<'a> {
     /// Columns `stride` apart. A vector's worth of rows after the last may be overwritten.
     pub out: &'a mut [f64],
     pub stride: usize,
+    /// Whether to start fetching the rows after these, for a caller with no arithmetic to hide that in.
+    pub leads: bool,
 }
 
 impl Request<'_> {
@@ -41,20 +44,40 @@ pub fn read(isa: InstructionSet, view: &MatrixView<'_>, mut request: Request<'_>
     };
     request.columns = left + request.columns.start..left + request.columns.end;
     match cells {
-        Cells::F64(layout) => read_floats(isa, layout, view.rows, request),
-        Cells::F32(layout) => read_floats(isa, layout, view.rows, request),
-        cells => with_cells!(cells, |layout| read_scattered(layout, view.rows, request)),
+        Cells::F64(layout) => read_vectors(isa, layout, view.rows, request),
+        Cells::F32(layout) => read_vectors(isa, layout, view.rows, request),
+        Cells::I64(layout) => read_vectors(isa, layout, view.rows, request),
+        Cells::I32(layout) => read_vectors(isa, layout, view.rows, request),
+        cells => with_cells!(cells, |layout| read_scattered(isa, layout, view.rows, request)),
     }
 }
 
 /// For columns that are each of their own type.
-fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, request: Request<'_>) {
-    for (index, j) in request.columns.clone().enumerate() {
+fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, mut request: Request<'_>) {
+    // Plain columns are nearly all of them, and share one dispatch.
+    let mut are_all_plain = view.rows.run(&request.rows).is_some();
+    if let Some(run) = view.rows.run(&request.rows) {
+        dispatch!(isa, |simd| read_columns(simd, &mut request, |j| {
+            view.doubles(j, run.clone()).unwrap_or_else(|| {
+                are_all_plain = false;
+                &[]
+            })
+        }));
+    }
+    for (index, j) in request.columns.clone().enumerate().filter(|_| !are_all_plain) {
         let (column, stride) = (view.column(j), request.stride);
         let (maps, out) =
             (request.maps.map(|maps| &maps[index..]), &mut request.out[index * stride..]);
-        let own = Request { rows: request.rows.clone(), columns: 0..1, maps, out, stride };
+        let own = Request {
+            rows: request.rows.clone(),
+            columns: 0..1,
+            maps,
+            out,
+            stride,
+            leads: request.leads,
+        };
         match (column.source, column.rows.run(&own.rows)) {
+            (_, Some(run)) if view.doubles(j, run.clone()).is_some() => {}
             (Source::Numbers { .. }, _) => read(isa, &column, own),
             (Source::Chunked(chunks), Some(rows)) => {
                 read_chunks(isa, chunks, Request { rows, ..own })
@@ -75,7 +98,18 @@ fn read_chunks(isa: InstructionSet, column: &Chunked<'_>, request: Request<'_>) 
     for (chunk, rows) in column.pieces(request.rows) {
         let (out, stride) = (&mut request.out[done..], request.stride - done);
         if let Some(view) = chunk.in_place() {
-            read(isa, view, Request { rows: rows.clone(), columns: 0..1, maps, out, stride });
+            read(
+                isa,
+                view,
+                Request {
+                    rows: rows.clone(),
+                    columns: 0..1,
+                    maps,
+                    out,
+                    stride,
+                    leads: request.leads,
+                },
+            );
         } else {
             chunk.fill(rows.start, &mut out[..rows.len()]);
             out[..rows.len()].iter_mut().for_each(|value| *value = *value * scale + offset);
@@ -85,21 +119,22 @@ fn read_chunks(isa: InstructionSet, column: &Chunked<'_>, request: Request<'_>) 
     }
 }
 
-fn read_floats<T: Float>(
+fn read_vectors<T: Loadable>(
     isa: InstructionSet,
     layout: Layout<'_, T>,
     map: RowMap<'_>,
-    request: Request<'_>,
+    mut request: Request<'_>,
 ) {
     let (rows, columns) = (request.rows.clone(), request.columns.clone());
     let has_squares = columns.len() > 1 && rows.len() >= MOST_LANES;
     match (layout, map.run(&rows)) {
         (Layout::Strided(cells), Some(run)) if cells.strides().0 == 1 => {
             let transposed = cells.transpose();
-            dispatch!(isa, |simd| read_columns(simd, request, |j| transposed.row(j, run.clone())));
+            dispatch!(isa, |simd| read_columns(simd, &mut request, |j| transposed
+                .row(j, run.clone())));
         }
         (Layout::Columns(all), Some(run)) => {
-            dispatch!(isa, |simd| read_columns(simd, request, |j| &all[j][run.clone()]));
+            dispatch!(isa, |simd| read_columns(simd, &mut request, |j| &all[j][run.clone()]));
         }
         (Layout::Strided(cells), _) if cells.strides().1 == 1 && has_squares => {
             if map.picked.is_some() {
@@ -121,15 +156,15 @@ fn read_floats<T: Float>(
         }
         (Layout::RowVecs(all), _) if has_squares => read_nested(isa, all, map, request),
         (Layout::RowSlices(all), _) if has_squares => read_nested(isa, all, map, request),
-        _ => read_scattered(layout, map, request),
+        _ => read_scattered(isa, layout, map, request),
     }
 }
 
 #[inline(always)]
-fn read_columns<'a, S: Lanes, T: Float>(
+fn read_columns<'a, S: Lanes, T: Loadable>(
     simd: S,
-    request: Request<'_>,
-    column: impl Fn(usize) -> &'a [T],
+    request: &mut Request<'_>,
+    mut column: impl FnMut(usize) -> &'a [T],
 ) {
     for (index, j) in request.columns.clone().enumerate() {
         let (scale, offset) = request.map(index);
@@ -141,12 +176,15 @@ fn read_columns<'a, S: Lanes, T: Float>(
                 simd.mul_add_e_f64s(T::load_up_to(simd, groups.remainder()), scale, offset);
         }
         for (out, group) in out.iter_mut().zip(groups) {
-            *out = simd.mul_add_e_f64s(simd.widen(group), scale, offset);
+            if request.leads {
+                touch(group.as_ptr().wrapping_add(request.rows.len()));
+            }
+            *out = simd.mul_add_e_f64s(T::load_whole(simd, group), scale, offset);
         }
     }
 }
 
-fn read_nested<T: Float>(
+fn read_nested<T: Loadable>(
     isa: InstructionSet,
     all: &[impl AsRef<[T]>],
     map: RowMap<'_>,
@@ -164,7 +202,7 @@ fn read_nested<T: Float>(
 ///
 /// For each requested row, `row` must give a pointer to its requested cells, side by side.
 #[inline(always)]
-unsafe fn read_rows<S: Lanes, T: Float>(
+unsafe fn read_rows<S: Lanes, T: Loadable>(
     simd: S,
     request: Request<'_>,
     row: impl Fn(usize) -> *const T,
@@ -174,6 +212,8 @@ unsafe fn read_rows<S: Lanes, T: Float>(
         lanes <= nrows && nrows <= request.stride && width * request.stride <= request.out.len()
     );
     // Few enough rows at a time that lines shared by neighbouring squares are still in cache.
+    let ahead =
+        (row(request.rows.end - 1).addr().wrapping_sub(row(request.rows.start).addr())) as isize;
     let band = if width <= 32 { nrows } else { 32 };
     for first in (0..nrows).step_by(band) {
         for left in (0..width).step_by(lanes) {
@@ -194,6 +234,9 @@ unsafe fn read_rows<S: Lanes, T: Float>(
                             count,
                         )
                     };
+                    if request.leads {
+                        touch(cells.as_ptr().wrapping_byte_offset(ahead));
+                    }
                     *vector = simd.mul_add_e_f64s(T::load_up_to(simd, cells), scales, offsets);
                 }
                 simd.transpose(&mut square);
@@ -211,12 +254,64 @@ unsafe fn read_rows<S: Lanes, T: Float>(
     }
 }
 
-/// Integers, and strides that leave no two cells side by side.
-fn read_scattered<T: Number>(layout: Layout<'_, T>, map: RowMap<'_>, request: Request<'_>) {
+/// The rarer integers, and layouts that give no whole vectors.
+fn read_scattered<T: Number>(
+    isa: InstructionSet,
+    layout: Layout<'_, T>,
+    map: RowMap<'_>,
+    request: Request<'_>,
+) {
+    let rows = request.rows.clone();
     for (index, j) in request.columns.clone().enumerate() {
         let (scale, offset) = request.map(index);
-        for (out, i) in request.out[index * request.stride..].iter_mut().zip(request.rows.clone()) {
-            *out = layout.get(map.at(i), j).to_f64() * scale + offset;
+        let out = &mut request.out[index * request.stride..][..rows.len()];
+        let line = match layout {
+            _ if map.picked.is_some() || rows.len() < MOST_LANES => None,
+            Layout::Strided(cells) => Some((cells, j)),
+            Layout::Columns(all) => Some((Strided::of_slice(all[j]), 0)),
+            _ => None,
+        };
+        let is_done = line.is_some_and(|(cells, j)| {
+            let (first, last) = (map.at(rows.start), map.at(rows.end - 1));
+            assert!(last < cells.shape().0 && j < cells.shape().1);
+            let (first, down) = (cells.address(first, j), cells.strides().0 * map.step as isize);
+            // SAFETY: the assertion puts these rows of this column within the shape.
+            dispatch!(isa, |_| unsafe {
+                // A constant stride lets the loop use whole vectors.
+                match down {
+                    1 => read_line(first, 1, (scale, offset), out),
+                    -1 => read_line(first, -1, (scale, offset), out),
+                    2 => read_line(first, 2, (scale, offset), out),
+                    _ => read_line(first, down, (scale, offset), out),
+                }
+            })
+        });
+        if !is_done {
+            for (out, i) in out.iter_mut().zip(rows.clone()) {
+                *out = layout.get(map.at(i), j).to_exact() * scale + offset;
+            }
         }
     }
+}
+
+/// Returns false if an integer was so large that it may have been rounded.
+///
+/// # Safety
+///
+/// There must be a cell at every `down`th place from `first`, for each entry of `out`.
+#[inline(always)]
+unsafe fn read_line<T: Number>(
+    first: *const T,
+    down: isize,
+    (scale, offset): (f64, f64),
+    out: &mut [f64],
+) -> bool {
+    let mut is_exact = true;
+    for (i, out) in out.iter_mut().enumerate() {
+        // SAFETY: the caller vouches for this cell.
+        let value = unsafe { *first.offset(i as isize * down) };
+        is_exact &= !value.may_round();
+        *out = value.to_f64() * scale + offset;
+    }
+    is_exact
 }

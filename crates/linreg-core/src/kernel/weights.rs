@@ -14,6 +14,19 @@ pub fn all_allowed(isa: InstructionSet, weights: &[f64]) -> bool {
     all
 }
 
+/// Marks with NaN each row whose weight is not allowed, or else `all`.
+pub fn mark_refused(
+    isa: InstructionSet,
+    marks: &mut [f64],
+    weights: &[f64],
+    kind: WeightKind,
+    all: bool,
+) {
+    dispatch!(isa, |_| for (mark, &weight) in marks.iter_mut().zip(weights) {
+        *mark += if kind.allows(weight) & !all { 0.0 } else { f64::NAN };
+    });
+}
+
 /// Counts the rows in use, and sums their weights as the `kind` needs.
 pub fn tally(block: &Block, kind: Option<WeightKind>) -> Tally {
     let weights = block.high.padded(0);

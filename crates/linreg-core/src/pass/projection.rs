@@ -57,7 +57,9 @@ impl Projection {
         let exact = self.extended || table.has_basis();
         let start = || {
             let sums = Block::new(engine.isa, plan.block_rows, 1, true);
-            (Block::new(engine.isa, plan.block_rows, width, exact), sums, <[Matrix; 3]>::default())
+            let mut block = Block::new(engine.isa, plan.block_rows, width, exact);
+            block.high.leads = true;
+            (block, sums, <[Matrix; 3]>::default())
         };
         plan.run(
             start,

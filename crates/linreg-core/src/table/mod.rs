@@ -101,6 +101,8 @@ pub struct Shape {
 pub struct Table<'a> {
     x: MatrixView<'a>,
     basis: Option<&'a dyn Basis>,
+    /// The columns of `x` that the features are, if the basis only selects them.
+    selection: Option<&'a [usize]>,
     features: usize,
     y: MatrixView<'a>,
     /// The columns of `y` in use.
@@ -123,8 +125,18 @@ impl<'a> Table<'a> {
         isa: InstructionSet,
     ) -> Result<Self> {
         x.require_cells("x")?;
-        Ok(Self { x, basis: None, features: 0, y: x, targets: &[], weights: None, missing, isa }
-            .with_basis(basis))
+        Ok(Self {
+            x,
+            basis: None,
+            selection: None,
+            features: 0,
+            y: x,
+            targets: &[],
+            weights: None,
+            missing,
+            isa,
+        }
+        .with_basis(basis))
     }
 
     /// Adds the weights, and the columns of `y` that `targets` lists.
@@ -169,7 +181,13 @@ impl<'a> Table<'a> {
 
     /// The largest relative error with which a feature was stored.
     pub fn rounding_unit(&self) -> f64 {
-        if self.basis.is_some() { ROUNDING_UNIT } else { self.x.rounding_unit() }
+        match (self.selection, self.basis) {
+            (Some(columns), _) => {
+                columns.iter().map(|&j| self.x.column(j).rounding_unit()).fold(1.0, f64::min)
+            }
+            (_, Some(_)) => ROUNDING_UNIT,
+            _ => self.x.rounding_unit(),
+        }
     }
 
     /// The largest relative error with which a target was stored.
@@ -247,7 +265,7 @@ impl<'a> Table<'a> {
     pub fn with_basis(self, basis: Option<&'a dyn Basis>) -> Self {
         let basis = basis.filter(|basis| !basis.is_identity());
         let features = basis.map_or(self.x.ncols(), |basis| basis.width(self.x.ncols()));
-        Self { basis, features, ..self }
+        Self { basis, selection: basis.and_then(Basis::selection), features, ..self }
     }
 
     /// At least `nrows` rows, or all, spread over the table so that sorting does not bias them.
@@ -259,14 +277,17 @@ impl<'a> Table<'a> {
 
     /// Whether blocks need low parts on every route.
     pub(crate) fn has_basis(&self) -> bool {
-        self.basis.is_some()
+        self.basis.is_some() && self.selection.is_none()
     }
 
     pub(crate) fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
         match self.basis.and_then(Basis::inputs) {
-            Some(inputs) => inputs
-                .iter()
-                .for_each(|input| ahead.add(&self.x, rows, input.column..input.column + 1)),
+            Some(inputs) => {
+                let all = inputs.chunk_by(|a, b| a.column + 1 == b.column);
+                all.for_each(|run| {
+                    ahead.add(&self.x, rows, run[0].column..run[0].column + run.len())
+                });
+            }
             None => ahead.add(&self.x, rows, 0..self.x.ncols()),
         }
         if let (Some(&first), Some(&last)) = (self.targets.first(), self.targets.last()) {
@@ -291,18 +312,21 @@ impl<'a> Table<'a> {
             (1..=columns.len()).for_each(|j| block.low.column_mut(j).fill(0.0));
         }
         let features = columns.start.min(self.features)..columns.end.min(self.features);
-        match self.basis {
+        let read_listed = |block: &mut Block, view, listed: &[usize], mut index: usize| {
+            for run in listed.chunk_by(|a, b| a + 1 == *b) {
+                let cells = (rows.clone(), run[0]..run[0] + run.len());
+                block.high.read(self.isa, view, cells, maps.map(|maps| &maps[index..]), index + 1);
+                index += run.len();
+            }
+        };
+        match (self.selection, self.basis) {
             _ if features.is_empty() => {}
-            Some(basis) => basis.expand(&self.x, rows.clone(), features.clone(), block),
-            None => block.high.read(self.isa, &self.x, (rows.clone(), features.clone()), maps, 1),
+            (Some(listed), _) => read_listed(block, &self.x, &listed[features.clone()], 0),
+            (_, Some(basis)) => basis.expand(&self.x, rows.clone(), features.clone(), block),
+            _ => block.high.read(self.isa, &self.x, (rows.clone(), features.clone()), maps, 1),
         }
-        let mut index = features.len();
         let targets = &self.targets[columns.start - features.start..columns.end - features.end];
-        for run in targets.chunk_by(|a, b| a + 1 == *b) {
-            let cells = (rows.clone(), run[0]..run[0] + run.len());
-            block.high.read(self.isa, &self.y, cells, maps.map(|maps| &maps[index..]), index + 1);
-            index += run.len();
-        }
+        read_listed(block, &self.y, targets, features.len());
     }
 
     /// Copies the weights, or ones, to column 0. Returns whether all are valid and positive.
@@ -328,9 +352,12 @@ impl<'a> Table<'a> {
         self.read(rows.clone(), 0..self.ncols(), maps, block);
         let all_count = self.read_weights(rows.clone(), block);
         if thorough || !all_count || self.missing == Missing::Drop || self.features == 0 {
-            let mut marks = vec![0.0; rows.len()];
+            let mut marks = std::mem::take(&mut block.marks);
+            marks.clear();
+            marks.resize(rows.len(), 0.0);
             self.mark(block, self.ncols(), &mut marks);
-            self.screen(rows.start, &marks, block.high.column_mut(0))?;
+            self.screen(rows.start, &mut marks, block, true)?;
+            block.marks = marks;
         }
         block.clear_padding();
         Ok(())

@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::{Missing, Table};
 use crate::basis::Selection;
-use crate::schedule::{Plan, for_each_chunk};
+use crate::schedule::Plan;
 use crate::{
     Affine, Basis, Block, Input, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted,
     kernel,
@@ -156,42 +156,34 @@ impl Table<'_> {
         row_cycles: usize,
         work: impl Fn(&Matrix, &mut [T]) + Sync,
     ) -> Vec<T> {
-        const BLOCKS_PER_TASK: usize = 8;
         let (width, exact) = (self.features + 1, self.has_basis());
-        let block_rows = ((1 << 20) / width).clamp(1, 192).min(self.nrows());
+        let plan =
+            Plan::new(self.nrows(), ((1 << 20) / width).clamp(1, 192), 0, row_cycles + 2 * width);
         // Zeroed pages cost nothing until a thread writes its own.
         let mut all = bytemuck::zeroed_vec(self.nrows() * len);
-        let cycles = self.nrows().saturating_mul(row_cycles + 2 * width);
-        for_each_chunk(
-            &mut all,
-            (BLOCKS_PER_TASK * block_rows * len).max(1),
-            cycles,
-            |(task, results)| {
-                let (mut block, mut features) =
-                    (Block::new(self.isa, block_rows, width, exact), Matrix::default());
-                for (index, results) in
-                    (task * BLOCKS_PER_TASK..).zip(results.chunks_mut(block_rows * len))
-                {
-                    let rows = index * block_rows..index * block_rows + results.len() / len;
-                    self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), &mut block);
-                    if exact {
-                        kernel::standardise(&mut block, maps, false);
-                    }
-                    if features.nrows() != rows.len() {
-                        features = Matrix::from_fn(rows.len(), width, |_, _| 1.0);
-                    }
-                    kernel::dispatch!(self.isa, |_| for (j, map) in (1..).zip(maps) {
-                        let low = if exact { 0.0 } else { map.offset.lo };
-                        for (out, value) in
-                            features.column_mut(j).iter_mut().zip(block.high.column(j))
-                        {
-                            *out = value + low;
-                        }
-                    });
-                    work(&features, results);
+        let start = || {
+            let mut block = Block::new(self.isa, plan.block_rows, width, exact);
+            block.high.leads = true;
+            (block, Matrix::default())
+        };
+        plan.fill((&mut all, len), start, |(block, features), rows, results| {
+            self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), block);
+            if exact {
+                kernel::standardise(block, maps, false);
+            }
+            if features.nrows() != rows.len() {
+                *features = Matrix::from_fn(rows.len(), width, |_, _| 1.0);
+            }
+            kernel::dispatch!(self.isa, |_| for (j, map) in (1..).zip(maps) {
+                let low = if exact { 0.0 } else { map.offset.lo };
+                for (out, value) in features.column_mut(j).iter_mut().zip(block.high.column(j)) {
+                    *out = value + low;
                 }
-            },
-        );
+            });
+            work(features, results);
+            Ok(())
+        })
+        .expect("the work cannot fail");
         all
     }
 }

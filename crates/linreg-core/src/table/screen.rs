@@ -9,9 +9,9 @@ impl Table<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::Inexact`] or [`Error::BasisUnderflow`].
+    /// [`Error::BadColumn`] or [`Error::BasisUnderflow`].
     pub fn check_representable(&self) -> Result<()> {
-        self.check_integers()?;
+        self.check_columns()?;
         let Some(basis) = self.basis else { return Ok(()) };
         for Input { column, .. } in self.inputs() {
             let least = basis.least_magnitude(column);
@@ -24,17 +24,6 @@ impl Table<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The part of [`check_representable`](Self::check_representable) that holds for any batch.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Inexact`] or [`Error::BadColumn`].
-    pub fn check_integers(&self) -> Result<()> {
-        self.check_columns()?;
-        self.inputs().try_for_each(|input| self.x.require_exact("x", input.column))?;
-        self.targets.iter().try_for_each(|&j| self.y.require_exact("y", j))
     }
 
     /// Requires each column in use to be there, with text just where the basis takes it.
@@ -73,46 +62,34 @@ impl Table<'_> {
         }
     }
 
-    /// Replaces each row's prediction less `level` by its residual on the first target, or by NaN if the row has a
-    /// missing value.
-    ///
-    /// # Errors
-    ///
-    /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
-    pub fn subtract_from_target(&self, predictions: &mut [f64], level: f64) -> Result<()> {
-        const BLOCK_ROWS: usize = 1024;
-        let mut block = Block::new(self.isa, BLOCK_ROWS.min(self.nrows()), 2, false);
-        for (first, values) in (0..).step_by(BLOCK_ROWS).zip(predictions.chunks_mut(BLOCK_ROWS)) {
-            let rows = first..first + values.len();
-            self.read(rows.clone(), self.features..self.features + 1, None, &mut block);
-            self.read_weights(rows.clone(), &mut block);
-            let cells = block.high.column(0).iter().zip(block.high.column(1));
-            for ((row, value), (&weight, target)) in rows.zip(values).zip(cells) {
-                *value = (target - level) - *value;
-                if !value.is_finite() || !self.allows(weight) {
-                    *value = self.vet(row, *value, "the residual of row")?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Marks with NaN the rows in which one of the first `count` values is not finite.
     pub(crate) fn mark(&self, block: &Block, count: usize, marks: &mut [f64]) {
-        (1..=count).for_each(|j| kernel::mark_non_finite(self.isa, marks, block.high.column(j)));
+        kernel::combine(self.isa, &block.high, std::iter::repeat_n(0.0, count), marks);
     }
 
-    /// Inspects the rows from `first` on that are marked or have a bad weight, and sets the
-    /// weights of dropped ones to zero.
-    pub(crate) fn screen(&self, first: usize, marks: &[f64], weights: &mut [f64]) -> Result<()> {
-        for ((row, mark), weight) in (first..).zip(marks).zip(weights) {
-            // With no feature, nothing carries a NaN in x to the marks.
-            if mark.is_nan() || !self.allows(*weight) || self.features == 0 {
-                if !self.is_complete(row)? {
-                    *weight = 0.0;
-                } else if *weight > 0.0 {
-                    self.check_basis(row)?;
-                }
+    /// Inspects the rows from `first` on that are marked or have a bad weight in column 0, and sets
+    /// the weights of dropped ones to zero. The block may hold all the rows' `cells`.
+    pub(crate) fn screen(
+        &self,
+        first: usize,
+        marks: &mut [f64],
+        block: &mut Block,
+        cells: bool,
+    ) -> Result<()> {
+        let kind = self.weight_kind().unwrap_or(WeightKind::Counts);
+        // With no feature, nothing carries a NaN in x to the marks.
+        kernel::mark_refused(self.isa, marks, block.high.column(0), kind, self.features == 0);
+        let shows_all =
+            cells && self.missing == Missing::Drop && !self.has_basis() && self.features > 0;
+        for i in kernel::marked_rows(marks) {
+            let weight = block.high.column(0)[i];
+            let only_lacks = shows_all
+                && kind.allows(weight)
+                && !(1..=self.ncols()).any(|j| block.high.column(j)[i].is_infinite());
+            if only_lacks || !self.is_complete(first + i)? {
+                block.high.column_mut(0)[i] = 0.0;
+            } else if weight > 0.0 {
+                self.check_basis(first + i)?;
             }
         }
         Ok(())
@@ -136,27 +113,17 @@ impl Table<'_> {
         }
     }
 
-    fn allows(&self, weight: f64) -> bool {
-        self.weight_kind().unwrap_or(WeightKind::Counts).allows(weight)
-    }
-
     /// Looks at each input cell of one row: `false` means that the row is dropped.
     fn is_complete(&self, row: usize) -> Result<bool> {
         let excused = |value: f64| value.is_nan() && self.missing == Missing::Drop;
-        let inputs = self.inputs().map(|Input { column, .. }| {
-            ("x", self.x.source_column(column).unwrap_or(column), self.x.at(row, column))
-        });
-        let targets = self.targets.iter().map(|&column| ("y", column, self.y.at(row, column)));
+        let inputs = self.inputs().map(|input| ("x", &self.x, input.column));
+        let targets = self.targets.iter().map(|&column| ("y", &self.y, column));
         let mut complete = true;
-        for (argument, column, value) in inputs.chain(targets).filter(|cell| !cell.2.is_finite()) {
-            complete = false;
-            if !excused(value) {
-                return Err(Error::NotFinite {
-                    argument,
-                    row: self.x.source_row(row),
-                    column,
-                    value,
-                });
+        for (argument, view, column) in inputs.chain(targets) {
+            match view.at(row, column) {
+                value if value.is_finite() => {}
+                value if excused(value) => complete = false,
+                _ => return Err(view.refusal(argument, row, column)),
             }
         }
         match self.weights.map(|(kind, weights)| (kind, weights.at(row, 0))) {

@@ -123,7 +123,7 @@ impl SufficientStats {
                     .reading
                     .table_of_width(x, options.inputs)?
                     .with_targets(observed, &targets)?;
-                table.check_integers()?;
+                table.check_columns()?;
                 check_alike(stream.shape(), table.shape(), "y")?;
                 stream.add(&table, &options.reading.engine)
             }

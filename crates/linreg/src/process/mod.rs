@@ -119,7 +119,7 @@ impl<K: Kernel> GaussianProcess<K> {
             });
         }
         limits::check_result(x.nrows(), x.ncols())?;
-        table.check_integers()?;
+        table.check_columns()?;
         crate::pieces::refuse_sampling(table.weight_kind())?;
         self.noise.check()?;
         for (row, value) in self.kernel.parameters().into_iter().enumerate() {

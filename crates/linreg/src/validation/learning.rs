@@ -54,7 +54,7 @@ impl<E: Estimator> Model<E> {
                 .table_of_width(x_test, job.options.inputs)?
                 .with_targets(y_test, &[0])?;
             limits::check(test.nrows(), test.features(), true, 1)?;
-            test.check_integers()?;
+            test.check_columns()?;
             let held_out = HeldOut::of(&test, engine)?;
 
             let (mut curve, mut so_far, mut summed) =

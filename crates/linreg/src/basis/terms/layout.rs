@@ -18,6 +18,7 @@ pub(super) struct Layout {
     /// Whether a term is its numeric products and then its cell, rather than all its functions.
     is_compact: bool,
     sparse: Option<Sparse>,
+    selection: Option<Vec<usize>>,
     /// For the few columns that have one.
     least_magnitudes: BTreeMap<usize, f64>,
 }
@@ -55,7 +56,12 @@ impl Layout {
                 .and_modify(|most: &mut f64| *most = most.max(least))
                 .or_insert(least);
         }
-        Self { terms, inputs, starts, is_compact, sparse: None, least_magnitudes }
+        let column = |term: &Term| match term.parts[..] {
+            [Part { column, coding: Coding::Linear, .. }] => Some(column),
+            _ => None,
+        };
+        let selection = terms.iter().map(column).collect();
+        Self { terms, inputs, starts, is_compact, selection, sparse: None, least_magnitudes }
     }
 
     fn in_terms_of(&self, compact: Self) -> Sparse {
@@ -119,6 +125,10 @@ impl Basis for Layout {
 
     fn inputs(&self) -> Option<&[Input]> {
         Some(&self.inputs)
+    }
+
+    fn selection(&self) -> Option<&[usize]> {
+        self.selection.as_deref()
     }
 
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {

@@ -248,6 +248,10 @@ impl Basis for Terms {
         self.learnt.as_ref()?.inputs()
     }
 
+    fn selection(&self) -> Option<&[usize]> {
+        self.learnt.as_ref()?.selection()
+    }
+
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
         self.learnt.as_ref()?.refusal(x, row)
     }
