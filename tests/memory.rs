@@ -2,7 +2,7 @@
 //! allocates while it counts.
 
 use linreg::basis::{Polynomial, Spline};
-use linreg::{Method, Missing, Ols, SufficientStats, Weighted, Window, backend};
+use linreg::{Method, Missing, Ols, SufficientStats, Weighted, Window};
 use linreg_tests::{METHODS, Synthetic};
 use peak_alloc::PeakAlloc;
 
@@ -21,6 +21,8 @@ fn working_memory_is_bounded() {
     a_fit_needs_a_fixed_amount_for_each_thread();
     a_summary_does_not_grow();
     an_online_fit_allocates_nothing();
+    a_row_is_predicted_without_allocating();
+    ten_times_the_rows_take_no_more();
 }
 
 fn a_fit_needs_a_fixed_amount_for_each_thread() {
@@ -36,7 +38,7 @@ fn a_fit_needs_a_fixed_amount_for_each_thread() {
     ] {
         let data = recipe.generate();
         let counts = vec![2_u8; recipe.nrows];
-        for backend in backend::available() {
+        for backend in linreg_tests::backends() {
             let model = Ols::new().backend(backend).missing(Missing::Drop);
             for model in METHODS
                 .map(|method| model.clone().method(method))
@@ -82,5 +84,30 @@ fn an_online_fit_allocates_nothing() {
                 "{model:?} {window:?}"
             );
         }
+    }
+}
+
+fn a_row_is_predicted_without_allocating() {
+    for data in [Synthetic::easy(99, 2).generate(), Synthetic::hard(99, 2).generate()] {
+        for model in
+            [Ols::new(), Ols::new().basis(Polynomial::new(3)), Ols::new().basis(Spline::cubic(4))]
+        {
+            let fit = model.fit(&data.view(), &data.y).unwrap();
+            let predict_all = || assert!(data.rows().all(|row| fit.predict_row(row).is_ok()));
+            predict_all();
+            assert_eq!(peak_bytes(predict_all), 0, "{model:?}");
+        }
+    }
+}
+
+fn ten_times_the_rows_take_no_more() {
+    let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    for recipe in [Synthetic::easy, Synthetic::typical, Synthetic::hard] {
+        let [few, many] = [200_000, 2_000_000].map(|nrows| {
+            let data = recipe(nrows, 4).generate();
+            let fit = || drop(Ols::new().fit(&data.view(), &data.y).unwrap());
+            alone.install(|| peak_bytes(fit).min(peak_bytes(fit)))
+        });
+        assert!(many <= few, "{many} bytes, against {few}");
     }
 }

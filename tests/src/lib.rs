@@ -3,11 +3,13 @@
 mod data;
 mod exact;
 mod marginal;
+mod outsider;
 mod synthetic;
 
 pub use data::{Data, Grunfeld, Nist, diabetes, expected, grunfeld, nist};
 pub use exact::{Exact, Reference, correct_digits};
 pub use marginal::{Conditioned, Marginal};
+pub use outsider::Scanlines;
 pub use synthetic::{Order, Spectrum, Synthetic};
 
 use linreg::Method;
@@ -18,3 +20,8 @@ pub const METHODS: [Method; 4] = [Method::Auto, Method::Cholesky, Method::Qr, Me
 #[cfg(all(doctest, feature = "frames"))]
 #[doc = include_str!("../../docs/frames.md")]
 struct FramesPage;
+
+/// Every backend in the build, and one from outside the library.
+pub fn backends() -> Vec<linreg::backend::Backend> {
+    linreg::backend::available().into_iter().chain([outsider::Textbook.into()]).collect()
+}

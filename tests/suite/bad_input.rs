@@ -220,7 +220,7 @@ proptest! {
         let (x, y, weights) = (take(nrows * ncols), take(nrows), take(nrows).into_iter().map(f64::abs).collect::<Vec<_>>());
         let (x, ones) = (MatrixView::row_major(&x, nrows, ncols).unwrap(), vec![1.0; nrows]);
         let y = &[Weighted::precision(&y, &ones), Weighted::precision(&y, &weights), Weighted::counts(&y, &weights), Weighted::sigmas(&y, &weights)][kind as usize];
-        for backend in linreg::backend::available() {
+        for backend in linreg_tests::backends() {
             let ridge = Ridge::new(lambda).penalize_intercept(penalize).intercept(intercept).basis(Polynomial::new(degree));
             if let Ok(fit) = ridge.backend(&backend).method(method).fit(&x, y) {
                 prop_assert!(fit.coefficients().iter().chain(&fit.predict(&x).unwrap_or_default()).all(|value| value.is_finite()), "{fit}");

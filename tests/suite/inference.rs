@@ -84,3 +84,18 @@ fn the_scale_of_precisions_changes_no_inference() {
         }
     }
 }
+
+#[test]
+fn known_noise_gives_a_chi_squared_and_an_interval_for_a_new_reading() {
+    for model in ols() {
+        let fit = model.fit(&X[..4], &Weighted::sigmas(&Y[..4], &[0.5; 4])).unwrap();
+        // The RSS is 2.7, and the tail of χ²(2) is exponential.
+        let test = fit.goodness_of_fit().unwrap();
+        assert_close(&[test.statistic(), test.p_value()], &[10.8, (-5.4_f64).exp()]);
+        assert_close(&[fit.std_error("x1").unwrap()], &[0.05_f64.sqrt()]);
+        let reading = fit.predictive(&[1.5]).unwrap()[0];
+        assert_close(&[reading.with_sigma(3.0).variance()], &[9.0625]);
+        assert!(reading.with_sigma(-1.0).interval(0.9).is_err());
+        assert!(model.fit(&X, &Y).unwrap().goodness_of_fit().is_err());
+    }
+}

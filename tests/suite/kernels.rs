@@ -1,7 +1,7 @@
 //! Each backend's dense kernels, against identities.
 
 use linreg::Matrix;
-use linreg::backend::{self, Operand, Panel, Solve};
+use linreg::backend::{Operand, Panel, Solve};
 use linreg_tests::Synthetic;
 
 fn product(a: &Matrix, b: &Matrix) -> Matrix {
@@ -27,7 +27,7 @@ fn every_kernel_satisfies_its_definition() {
     for size in [1, 2, 7, 64, 65, 150] {
         let a = Synthetic::easy(3 * size + 5, size).generate().column_major();
         let gram = product(&a.transpose(), &a);
-        for solver in backend::available() {
+        for solver in linreg_tests::backends() {
             let mut panel = Panel::zeros(a.nrows(), size);
             (0..size).for_each(|j| panel.column_mut(j).copy_from_slice(a.column(j)));
             let mut upper = Matrix::zeros(size, size);
@@ -76,7 +76,7 @@ fn qr_reduces_a_nearly_dependent_column_like_any_other() {
     let a = Matrix::from_fn(1_000, 3, |i, j| {
         [base[(i, 0)], base[(i, 0)] + 1e-13 * base[(i, 1)], base[(i, 1)]][j]
     });
-    for solver in backend::available() {
+    for solver in linreg_tests::backends() {
         let r = solver.qr_triangle(&a);
         assert!(r[(2, 2)].abs() < 0.1 * r[(1, 2)].abs(), "{solver:?}\n{r}");
     }

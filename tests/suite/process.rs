@@ -1,7 +1,7 @@
 //! Gaussian processes.
 
 use linreg::kernel::{Constant, Kernel, Linear, Matern32, Matern52, Periodic, SquaredExponential};
-use linreg::{Error, GaussianProcess, MAX_PROCESS_ROWS, Missing, Noise, Weighted, backend};
+use linreg::{Error, GaussianProcess, MAX_PROCESS_ROWS, Missing, Noise, Weighted};
 use linreg_tests::Synthetic;
 
 use crate::bayes::{given, part};
@@ -27,7 +27,7 @@ fn wave(count: u32) -> (Vec<f64>, Vec<f64>) {
 }
 
 fn processes<K: Kernel>(kernel: K) -> impl Iterator<Item = GaussianProcess<K>> {
-    backend::available()
+    linreg_tests::backends()
         .into_iter()
         .map(move |backend| GaussianProcess::new(kernel.clone()).backend(backend))
 }

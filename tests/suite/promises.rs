@@ -1,7 +1,7 @@
 //! The promises of docs/accuracy.md, on seeded random designs.
 
 use linreg::{Error, Method, Ols, Ridge, Route, Weighted};
-use linreg_tests::{Data, Order, Reference, Spectrum, Synthetic};
+use linreg_tests::{Data, Order, Reference, Scanlines, Spectrum, Synthetic};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -53,8 +53,9 @@ fn fit<E: linreg::Estimator>(
     data: &Data,
     weights: Option<&[f64]>,
 ) -> linreg::Result<linreg::Fit<E::Details>> {
+    let x = Scanlines::new(&data.x, data.ncols());
     match weights {
-        Some(weights) => model.fit(&data.view(), &Weighted::precision(&data.y, weights)),
+        Some(weights) => model.fit(&x, &Weighted::precision(&data.y, weights)),
         None => model.fit(&data.view(), &data.y),
     }
 }
@@ -126,7 +127,7 @@ fn each_kind_of_data_takes_its_route_at_any_size() {
         ];
         for (recipe, route) in kinds {
             let data = recipe.generate();
-            for backend in linreg::backend::available() {
+            for backend in linreg_tests::backends() {
                 let accuracy =
                     Ols::new().backend(backend).fit(&data.view(), &data.y).unwrap().accuracy();
                 assert_eq!(accuracy.route, route, "{recipe:?}");
@@ -149,7 +150,7 @@ fn the_backends_wide_products_keep_the_promises() {
         // Many copies of the rows have the same slopes, and cross blocks and segments.
         let copies = Data::new(data.x.repeat(12), data.y.repeat(12));
         let exact = Reference::new(&data).solve();
-        for backend in linreg::backend::available() {
+        for backend in linreg_tests::backends() {
             let model = Ols::new().backend(backend);
             let fit = model.fit(&data.view(), &data.y).unwrap();
             assert_promises(&fit, &exact);
@@ -176,7 +177,7 @@ fn millions_of_rows_lose_nothing() {
                 assert_promises(&fit, &exact);
                 assert_digits(&[fit.rss()], &[exact.rss * 40_000.0], 10.0);
             }
-            for backend in linreg::backend::available() {
+            for backend in linreg_tests::backends() {
                 let fit = Ols::new().backend(backend).method(Method::Qr).fit(&many.view(), &many.y);
                 assert!(
                     fit.is_ok_and(|fit| fit.accuracy().digits <= exact.slope_digits(fit.slopes()))

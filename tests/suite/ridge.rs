@@ -73,7 +73,7 @@ fn a_path_equals_its_fits_even_with_units_far_apart() {
             };
             for (model, backend) in on_each_backend(options(Ridge::among(lambdas)))
                 .into_iter()
-                .zip(linreg::backend::available())
+                .zip(linreg_tests::backends())
             {
                 let (path, own) = (
                     model.path(&data.view(), &data.y).unwrap(),

@@ -110,7 +110,9 @@ fn visit_all(v: &mut impl Visit) -> linreg::Result<()> {
         Ok([common(&fit)?, vec![fit.total_loss()]].concat())
     });
     v.visit("lms", Lms::new().in_order().epochs(3).fit(&x, &y)?, |mut fit| {
-        fit.update(&x, &y).and_then(|()| common(&fit))
+        let before = common(&fit)?;
+        fit.update(&x, &all.y)?;
+        Ok([before, common(&fit)?].concat())
     });
 
     v.visit("posterior", Bayesian::new().fit(&x, &y)?, of_posterior);
@@ -272,6 +274,47 @@ fn resealed(envelope: &Value, change: impl FnOnce(&mut Vec<u8>)) -> Value {
     envelope
 }
 
+/// Changes one value or list somewhere in a tree, keeping it well formed.
+fn mutate(tree: &mut rmpv::Value, rng: &mut Xoshiro256PlusPlus) {
+    use rmpv::Value::*;
+    fn any<'a, T>(items: &'a mut [T], rng: &mut Xoshiro256PlusPlus) -> &'a mut T {
+        &mut items[rng.random_range(0..items.len())]
+    }
+    match tree {
+        Map(fields) if !fields.is_empty() && rng.random_ratio(19, 20) => {
+            mutate(&mut any(fields, rng).1, rng)
+        }
+        Array(items) if !items.is_empty() => match rng.random_range(0..10) {
+            0 => items.truncate(rng.random_range(0..items.len())),
+            1 => items.extend_from_within(..1),
+            _ => mutate(any(items, rng), rng),
+        },
+        Integer(value) => {
+            let near = value.as_i64().unwrap_or(0);
+            *tree = (*any(
+                &mut [
+                    0,
+                    -1,
+                    near.wrapping_add(1),
+                    near.wrapping_sub(1),
+                    4000,
+                    -4000,
+                    i32::MAX.into(),
+                    1 << 40,
+                    i64::MAX,
+                ],
+                rng,
+            ))
+            .into();
+        }
+        F64(value) => {
+            *value = *any(&mut [0.0, -1.0, 5e-324, f64::MAX, f64::INFINITY, f64::NAN], rng)
+        }
+        Boolean(flag) => *flag = !*flag,
+        _ => *tree = Nil,
+    }
+}
+
 struct Damage(Xoshiro256PlusPlus);
 
 impl Visit for Damage {
@@ -285,6 +328,12 @@ impl Visit for Damage {
         let (mut refused, tries) = (0, if name.ends_with("wide") { 30 } else { seeded(300).cases });
         for _ in (0..tries).filter(|_| saved.is_object()) {
             let damaged = resealed(&saved, |bytes| {
+                if self.0.random_ratio(3, 4) {
+                    let mut tree = rmpv::decode::read_value(&mut &bytes[..]).unwrap();
+                    (0..self.0.random_range(1..3)).for_each(|_| mutate(&mut tree, &mut self.0));
+                    bytes.clear();
+                    return rmpv::encode::write_value(bytes, &tree).unwrap();
+                }
                 let at = self.0.random_range(0..bytes.len());
                 bytes[at] =
                     if self.0.random() { self.0.random() } else { bytes[at].wrapping_add(1) };

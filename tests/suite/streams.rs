@@ -3,7 +3,7 @@
 use linreg::basis::{Functions, Polynomial, Spline, Terms};
 use linreg::{
     Bayesian, Covariance, ElasticNet, Estimator, Lasso, Minkowski, Missing, Model, NamedColumns,
-    Nnls, Ols, Pcr, Ridge, SufficientStats, Weighted, backend,
+    Nnls, Ols, Pcr, Ridge, SufficientStats, Weighted,
 };
 use linreg_tests::{Data, Order, Reference, Synthetic, diabetes, grunfeld, nist};
 use proptest::prelude::*;
@@ -36,7 +36,7 @@ proptest! {
         let recipe = Synthetic { kappa: 10_f64.powf(depth), offset, decades: 3.0, noise: 10_f64.powf(noise), order, seed, ..Synthetic::easy(4000, ncols) };
         let data = recipe.generate();
         let exact = Reference::new(&data).solve();
-        for backend in backend::available() {
+        for backend in linreg_tests::backends() {
             let [mut late, early] = [3300..4000, 0..3300].map(|rows| summarise(SufficientStats::new().backend(&backend), &data, rows, batch));
             late.merge(&early).unwrap();
             let fit = Ols::new().backend(&backend).fit_stats(&late).unwrap();

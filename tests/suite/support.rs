@@ -1,6 +1,6 @@
 //! Models to loop over, and assertions on numbers.
 
-use linreg::{Direct, InstructionSet, Model, Ols, OlsFit, backend};
+use linreg::{Direct, InstructionSet, Model, Ols, OlsFit};
 use linreg_tests::{Data, Exact, METHODS, correct_digits};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -16,12 +16,12 @@ pub fn everywhere<E: Clone>(model: Model<E>) -> Vec<Model<E>> {
             .map(|isa| model.clone().backend(&backend).instruction_set(isa))
             .collect::<Vec<_>>()
     };
-    backend::available().into_iter().flat_map(on).collect()
+    linreg_tests::backends().into_iter().flat_map(on).collect()
 }
 
 /// The model on each backend.
 pub fn on_each_backend<E: Clone>(model: Model<E>) -> Vec<Model<E>> {
-    backend::available().into_iter().map(|backend| model.clone().backend(backend)).collect()
+    linreg_tests::backends().into_iter().map(|backend| model.clone().backend(backend)).collect()
 }
 
 /// [`everywhere`], by each method.

@@ -1,6 +1,6 @@
 //! The same bits on any number of threads.
 
-use linreg::{Ols, Ridge, Weighted, backend};
+use linreg::{Ols, Ridge, Weighted};
 use linreg_tests::{METHODS, Synthetic};
 use rayon::prelude::*;
 
@@ -21,8 +21,9 @@ fn the_thread_count_changes_no_bit() {
         let data = recipe.generate();
         let weights: Vec<f64> = (0..recipe.nrows).map(|i| 0.3 + (i % 7) as f64).collect();
         let y = Weighted::precision(&data.y, &weights);
-        for (backend, method) in
-            backend::available().iter().flat_map(|backend| METHODS.map(|method| (backend, method)))
+        for (backend, method) in linreg_tests::backends()
+            .iter()
+            .flat_map(|backend| METHODS.map(|method| (backend, method)))
         {
             let bits = || -> linreg::Result<Vec<u64>> {
                 let fit = Ols::new().backend(backend).method(method).fit(&data.view(), &y)?;

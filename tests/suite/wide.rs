@@ -88,7 +88,7 @@ fn one_huge_column_does_not_hide_the_others() {
 #[test]
 fn a_hundred_thousand_columns_interpolate() {
     let data = Synthetic { offset: 2.0, ..Synthetic::easy(12, 100_000) }.generate();
-    for backend in linreg::backend::available() {
+    for backend in linreg_tests::backends() {
         let fit = Ols::new().backend(backend).fit(&data.view(), &data.y).unwrap();
         assert_digits(&fit.predict(&data.view()).unwrap(), &data.y, 11.0);
         assert_eq!((fit.rank(), fit.r_squared()), (12, 1.0));
@@ -130,7 +130,7 @@ fn the_rounding_of_one_large_f32_column_does_not_hide_the_others() {
         data.x.iter().enumerate().map(|(i, &x)| x as f32 * if i % 9_000 == 0 { 1e10 } else { 1.0 });
     let cells: Vec<f32> = scaled.collect();
     let x = linreg::MatrixView::row_major(&cells, 10, 9_000).unwrap();
-    for backend in linreg::backend::available() {
+    for backend in linreg_tests::backends() {
         let fit = Ols::new().backend(backend).fit(&x, &data.y).unwrap();
         assert_eq!(fit.rank(), 10);
         assert_digits(&fit.predict(&x).unwrap(), &data.y, 9.0);

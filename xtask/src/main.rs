@@ -1,5 +1,6 @@
 //! `cargo xtask`: set-up, tests and reports.
 
+mod install;
 mod mkl;
 
 use std::process::{Command, ExitCode};
@@ -22,6 +23,10 @@ enum Task {
     },
     /// Compare the backends for accuracy and speed, and write target/report/
     Report(ReportOptions),
+    /// Redraw the pictures in docs/gallery/
+    Gallery,
+    /// Build a fresh project against a git URL and against the packaged crates, on each backend
+    InstallCheck,
     /// Start a scheduler and two executors, check a fit through them, and stop them
     Cluster {
         /// Also kill an executor in the middle of a query
@@ -74,6 +79,8 @@ fn run(task: Task) -> Result<()> {
                     .args(std::env::args_os().skip(2)),
             )
         }
+        Task::Gallery => gallery(),
+        Task::InstallCheck => install::check(&Shell::new()?),
         Task::Cluster { faults } => hand_over(cluster_check()?.args(faults.then_some("--faults"))),
     }
 }
@@ -96,6 +103,25 @@ fn cargo(subcommand: &str) -> Command {
 fn succeed(command: &mut Command) -> Result<()> {
     let status = command.status()?;
     ensure!(status.success(), "{} ended with {status}", command.get_program().display());
+    Ok(())
+}
+
+/// Runs each example that draws a picture.
+fn gallery() -> Result<()> {
+    let sh = Shell::new()?;
+    succeed(cargo("build").args(["--package=linreg", "--examples"]))?;
+    for source in sh.read_dir(root().join("crates/linreg/examples"))? {
+        if let Some(name) = source
+            .file_stem()
+            .filter(|_| sh.read_file(&source).is_ok_and(|text| text.contains("plot::save")))
+        {
+            let picture = root().join("docs/gallery").join(name).with_extension("svg");
+            succeed(
+                Command::new(std::env::current_exe()?.with_file_name("examples").join(name))
+                    .arg(picture),
+            )?;
+        }
+    }
     Ok(())
 }
 

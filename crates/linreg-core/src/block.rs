@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::aligned::Aligned;
+use crate::arithmetic::aligned::Aligned;
 use crate::kernel::{self, ROW_MULTIPLE};
 use crate::{Dd, InstructionSet, MatrixView};
 

@@ -17,7 +17,15 @@ pub trait Solver: Send + Sync + 'static {
     fn add_product(&self, sum: &mut Matrix, factor: f64, a: Operand<'_>, b: Operand<'_>);
 
     /// Replaces `block` by `block·R⁻¹`, where `R` is upper triangular.
-    fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix);
+    fn divide_by_triangle(&self, block: &mut Panel, r: &Matrix) {
+        let mut turned = Matrix::from_fn(block.ncols(), block.nrows(), |j, i| block.column(j)[i]);
+        self.solve_triangle(r, Solve::Transposed, &mut turned);
+        let solved = turned.transpose();
+        solved
+            .columns()
+            .enumerate()
+            .for_each(|(j, column)| block.column_mut(j).copy_from_slice(column));
+    }
 
     /// The upper triangular `R` with `RᵀR = A`, reading only the upper triangle of `a`.
     /// `None` if `A` is not numerically positive definite.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::frame::{map_for, root_scale_for};
 use crate::kernel::{self, Strided};
 use crate::pass::{self, Rows};
 use crate::schedule::{Plan, map_if_worthwhile};
+use crate::summary::frame::{map_for, root_scale_for};
 use crate::{
     Affine, Block, CrossProducts, Dd, Engine, Matrix, MatrixView, Result, Summation, Table, Tally,
     exponent_of,

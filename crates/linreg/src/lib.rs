@@ -32,67 +32,54 @@
 //! | `serde` | saving and loading of fits, posteriors, summaries and online fits |
 //! | `mkl`, `openblas` | the `Ndarray` backend on that library, and `ndarray` |
 
-mod accuracy;
 pub mod backend;
 pub mod basis;
 mod bayes;
 mod bisect;
 mod check;
 mod display;
-mod distribution;
-mod features;
+mod estimators;
 mod fit;
 mod inference;
-mod job;
-pub mod kernel;
 mod limits;
-mod lms;
-mod loss;
-mod minkowski;
 mod model;
-mod names;
-mod nnls;
-mod ols;
-mod pcr;
-mod penalised;
 mod pieces;
 mod predictive;
 mod process;
-mod reading;
 mod reduced;
 #[cfg(feature = "serde")]
 mod saving;
 mod solve;
-mod spread;
 mod validation;
 
-pub use accuracy::{Accuracy, Method, Route};
 pub use bayes::{
     Assumptions, Bayesian, Belief, Comparison, EvidenceParts, Mixture, Noise, Posterior, Prior,
 };
+pub use display::CoefficientTable;
 pub use fit::{Fit, Fits};
-pub use inference::{Clusters, CoefficientTable, Covariance, Influence, Test};
+pub use inference::{Clusters, Covariance, Influence, Test};
 pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use linreg_core::{
     Chunk, Chunked, Columns, DesignMatrix, Error, InstructionSet, Key, Keys, Label, Loan, Matrix,
     MatrixView, Missing, NamedColumns, Number, Result, Solver, Target, WeightKind, Weighted,
 };
+pub use solve::{Accuracy, Method, Route};
 // Naming the crate is what brings in its implementations.
-#[cfg(feature = "polars")]
-use linreg_polars as _;
-pub use lms::{Descent, Lms, LmsFit, Progress};
-pub use minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
-pub use model::{Direct, Estimator, Model};
-pub use nnls::{Nnls, NnlsFit, NonNegative};
-pub use ols::{LeastSquares, Ols, OlsFit, Uncertainty};
-pub use pcr::{Components, LeadingComponents, Pcr, PcrFit};
-pub use penalised::{
+pub use estimators::lms::{Descent, Lms, LmsFit, Progress};
+pub use estimators::minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
+pub use estimators::nnls::{Nnls, NnlsFit, NonNegative};
+pub use estimators::ols::{LeastSquares, Ols, OlsFit, Uncertainty};
+pub use estimators::pcr::{Components, LeadingComponents, Pcr, PcrFit};
+pub use estimators::penalised::{
     ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, Penalised, Penalty,
     Ridge, RidgeFit, Shrunk,
 };
+#[cfg(feature = "polars")]
+use linreg_polars as _;
+pub use model::{Direct, Estimator, Model};
 pub use pieces::{Online, Rolling, SufficientStats, Window};
 pub use predictive::Predictive;
-pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
+pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit, kernel};
 #[cfg(feature = "serde")]
 pub use saving::{FORMAT_VERSION, Savable};
 pub use validation::{BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score};
@@ -112,6 +99,7 @@ mod manual {
         Bayesian: "docs/bayesian.md",
         Choosing: "docs/choosing.md",
         Inference: "docs/inference.md",
-        Pieces: "docs/pieces.md"
+        Pieces: "docs/pieces.md",
+        Recipes: "docs/recipes.md"
     );
 }

@@ -3,7 +3,7 @@
 use super::lanes::{Lanes, opaque, vectors, vectors_mut};
 use super::tiling::Tiling;
 use super::{Ahead, dispatch, packed};
-use crate::aligned::Aligned;
+use crate::arithmetic::aligned::Aligned;
 use crate::{Dd, InstructionSet, Panel};
 
 /// A packed upper triangle with a whole vector for each entry, so that lanes are added up once

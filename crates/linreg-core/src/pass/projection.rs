@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Rows;
 use crate::Operand::Plain;
 use crate::schedule::Plan;
-use crate::stats::Framed;
+use crate::summary::stats::Framed;
 use crate::{Block, Dd, Engine, Frame, Matrix, Result, Sparse, Table, kernel};
 
 /// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.

@@ -45,8 +45,8 @@ pub(super) fn sum(source: &dyn Rows, engine: &Engine) -> Result<(CrossProducts, 
     )?;
 
     let triangle = total.unwrap_or_else(|| Matrix::zeros(width, width));
-    // A reflection's inner products run down a block, and every stacking rounds the triangle.
-    let units = 16 + plan.block_rows / 2 + plan.blocks_per_segment() + plan.segments();
+    // A reflection has two inner products, which may each be one chain down a block, and every stacking rounds the triangle.
+    let units = 16 + 2 * plan.block_rows + plan.blocks_per_segment() + plan.segments();
     let rounding = Rounding { values: units as f64 * ROUNDING_UNIT, ..Rounding::default() };
     let sums = pack(&gram_of(&triangle, engine));
     Ok((CrossProducts { width, sums, rounding, triangle: Some(triangle) }, tally))

@@ -5,9 +5,9 @@
 //! small bound.
 
 use super::{CrossProducts, Rounding, gram};
-use crate::frame::shortened;
 use crate::kernel::{Strips, packed};
 use crate::schedule::for_each_chunk;
+use crate::summary::frame::shortened;
 use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
 
 /// A unit upper triangle that makes features nearly orthogonal, and targets nearly residuals.

@@ -14,6 +14,9 @@ pub use self::rolling::{MOST_TARGETS, Records, roll, working_numbers};
 pub use self::running::Running;
 use crate::{Dd, InstructionSet, Result, Shape, SufficientStats};
 
+/// Differences between larger values could overflow.
+pub const LARGEST: f64 = 1e300;
+
 /// Which rows a window holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Span {

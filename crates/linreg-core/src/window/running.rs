@@ -5,6 +5,7 @@
 
 use pulp::Scalar;
 
+use super::LARGEST;
 use super::fitter::Fitter;
 use super::lanes::{Double, Single};
 use super::state::{Counts, State};
@@ -72,8 +73,6 @@ impl Running {
 
     /// Reads a table's one row. Returns whether it is complete.
     fn read(&mut self, table: &Table<'_>) -> Result<bool> {
-        /// So that no difference overflows.
-        const LARGEST: f64 = 1e300;
         table.read(0..1, 0..table.ncols(), None, &mut self.block);
         let mut is_plain = table.features() > 0;
         for (j, value) in self.row.iter_mut().enumerate().take(table.ncols() + 1).skip(1) {

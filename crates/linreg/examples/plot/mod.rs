@@ -1,11 +1,14 @@
-//! Line charts for the examples, written as SVG.
+//! What the examples share: some data, and line charts written as SVG.
 
 #![allow(dead_code, reason = "each example uses a part")]
 
 use std::error::Error;
+use std::f64::consts::TAU;
 use std::ops::Range;
 
 use plotters::prelude::*;
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
 
 /// Colours that stay distinct to most eyes, after Okabe and Ito.
 const COLOURS: [RGBColor; 10] = [
@@ -21,6 +24,19 @@ const COLOURS: [RGBColor; 10] = [
     RGBColor(110, 40, 160),
 ];
 
+/// From `first` to `last` in so many `steps`.
+pub fn grid(first: f64, last: f64, steps: u32) -> Vec<f64> {
+    (0..=steps).map(|k| first + (last - first) * f64::from(k) / f64::from(steps)).collect()
+}
+
+/// Bishop's running example: random x from 0 to 1, and sin 2πx with noise.
+pub fn noisy_sine(count: usize, noise: f64, rng: &mut impl Rng) -> (Vec<f64>, Vec<f64>) {
+    let x: Vec<f64> = (0..count).map(|_| rng.random()).collect();
+    let y =
+        x.iter().map(|x| (TAU * x).sin() + noise * rng.sample::<f64, _>(StandardNormal)).collect();
+    (x, y)
+}
+
 /// One chart of a figure.
 #[derive(Default)]
 pub struct Panel {
@@ -28,6 +44,8 @@ pub struct Panel {
     axes: [(&'static str, Range<f64>); 2],
     lines: Vec<(String, Vec<(f64, f64)>)>,
     dots: Vec<(f64, f64)>,
+    band: Vec<(f64, f64)>,
+    is_bare: bool,
 }
 
 impl Panel {
@@ -46,6 +64,21 @@ impl Panel {
         self
     }
 
+    /// Shades between a low and a high value at each x.
+    pub fn band(mut self, x: &[f64], ends: &[(f64, f64)]) -> Self {
+        let edges = x.iter().zip(ends);
+        self.band = edges
+            .clone()
+            .map(|(&x, ends)| (x, ends.0))
+            .chain(edges.rev().map(|(&x, ends)| (x, ends.1)))
+            .collect();
+        self
+    }
+
+    pub fn without_axes(self) -> Self {
+        Self { is_bare: true, ..self }
+    }
+
     pub fn dots(mut self, x: &[f64], y: &[f64]) -> Self {
         self.dots.extend(x.iter().copied().zip(y.iter().copied()));
         self
@@ -59,15 +92,15 @@ pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
     let size = if panels.len() == 1 { (720, 460) } else { (1000, 360 * grid.0 as u32) };
     let page = SVGBackend::new(&path, size).into_drawing_area();
     page.fill(&WHITE)?;
-    for (area, Panel { title, axes: [x, y], lines, dots }) in
+    for (area, Panel { title, axes: [x, y], lines, dots, band, is_bare }) in
         page.split_evenly(grid).iter().zip(panels)
     {
         let mut builder = ChartBuilder::on(area);
         builder
             .caption(title, ("sans-serif", 20))
             .margin(14)
-            .x_label_area_size(42)
-            .y_label_area_size(62);
+            .x_label_area_size(if *is_bare { 0 } else { 42 })
+            .y_label_area_size(if *is_bare { 0 } else { 62 });
         let mut chart = builder.build_cartesian_2d(x.1.clone(), y.1.clone())?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh()
@@ -77,6 +110,7 @@ pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
             .x_desc(x.0)
             .y_desc(y.0)
             .draw()?;
+        chart.draw_series([Polygon::new(band.clone(), COLOURS[0].mix(0.15))])?;
         chart.draw_series(dots.iter().map(|&dot| Circle::new(dot, 3, BLACK.mix(0.55).filled())))?;
         for ((label, points), colour) in lines.iter().zip(COLOURS.iter().cycle()) {
             let style = colour.stroke_width(2);

@@ -8,8 +8,8 @@ use linreg_core::{Dd, Engine, Matrix, ROUNDING_UNIT, Result, norm};
 use super::assumptions::General;
 use super::likelihood::{Likelihood, Moments, Sums};
 use super::spectrum::Spectrum;
+use crate::bayes::spread::{Loadings, LowRank, Spread};
 use crate::solve::{Direction, Explicit, Factor, Intercept, Sensitivity, sweep, tolerance};
-use crate::spread::{Loadings, LowRank, Spread};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
 #[derive(Clone, Debug)]

@@ -10,8 +10,8 @@ use super::conditional::{Conditional, ScaledPrior};
 use super::evidence::{Choice, Evidence, Rule};
 use super::likelihood::Likelihood;
 use super::observations::Observations;
+use crate::bayes::spread::Loadings;
 use crate::solve::{Intercept, floor_unitless};
-use crate::spread::Loadings;
 
 pub(super) struct Inference<'a> {
     pub assumptions: &'a Assumptions,

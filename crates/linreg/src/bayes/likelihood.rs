@@ -7,7 +7,7 @@ use linreg_core::{
 };
 
 use super::observations::{Held, Observations};
-use crate::reading::Reading;
+use crate::model::Reading;
 use crate::reduced::left_singular;
 use crate::solve::{Direction, Explicit, Intercept, sweep, tolerance};
 

@@ -20,6 +20,7 @@ mod sampling;
 #[cfg(feature = "serde")]
 mod saved;
 mod spectrum;
+pub(crate) mod spread;
 
 use linreg_core::{Result, Table};
 
@@ -29,7 +30,7 @@ pub use self::comparison::Comparison;
 pub use self::mixture::Mixture;
 use self::observations::Observations;
 pub use self::posterior::{Belief, EvidenceParts, Posterior};
-use crate::job::Job;
+use crate::model::Job;
 use crate::{Estimator, Model, limits};
 
 /// Bayesian linear regression: a Gaussian prior on the coefficients, and Gaussian noise.

@@ -4,7 +4,7 @@ use linreg_core::{
     Engine, Error, ROUNDING_UNIT, Result, Rows, Shape, Table, Tally, Target, Transposed, WeightKind,
 };
 
-use crate::reading::Reading;
+use crate::model::Reading;
 use crate::solve::{Summary, merged_shape};
 use crate::{limits, solve};
 

@@ -11,13 +11,13 @@ use super::evidence::Rule;
 use super::inference::{Inference, Settled};
 use super::likelihood::{Likelihood, Moments};
 use super::observations::{Held, Observations};
+use crate::bayes::spread::Spread;
 use crate::fit::Common;
 use crate::model::Options;
 use crate::predictive::variance_ratio;
 use crate::solve::{
     Design, Estimate, Factor, Intercept, Objective, Terms, gap, leaves_a_digit, ratio,
 };
-use crate::spread::Spread;
 use crate::{Fit, Predictive, Route, check};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the

@@ -5,8 +5,8 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Backend, Matrix, ROUNDING_UNIT, Result, dot, norm};
 
 use super::likelihood::Root;
+use crate::bayes::spread::Loadings;
 use crate::reduced::left_singular;
-use crate::spread::Loadings;
 
 /// With θ = mean + L·v, RSS = `floor` + Σ(`targets`ᵢ − `values`ᵢ·vᵢ)² along some directions of v.
 pub(super) struct Spectrum {

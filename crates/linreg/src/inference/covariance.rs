@@ -39,7 +39,7 @@ pub enum Covariance {
 
 /// The cluster of each row, in one way or in two.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Clusters(pub(super) Arc<[Groups]>);
+pub struct Clusters(pub(crate) Arc<[Groups]>);
 
 impl Covariance {
     /// For noise that is correlated among rows with the same id. With G clusters, it has the

@@ -7,7 +7,8 @@ use linreg_core::{
 };
 
 use crate::display::number;
-use crate::{OlsFit, check, distribution, limits};
+use crate::predictive::distribution;
+use crate::{OlsFit, check, limits};
 
 /// The result of a test. Its numbers are NaN if the data leave it undefined.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +27,7 @@ impl Test {
         Self { statistic, df: (df, f64::INFINITY), is_chi_squared: true }
     }
 
-    /// F, or χ² for the Breusch–Pagan test.
+    /// F, or χ² for the Breusch–Pagan test and the goodness of fit.
     pub fn statistic(&self) -> f64 {
         self.statistic
     }
@@ -182,6 +183,20 @@ impl OlsFit {
             .filter(|(_, variance)| **variance > 0.0);
         let restrictions: Vec<Restriction> = kept.map(|(restriction, _)| restriction).collect();
         self.test(&restrictions).unwrap_or(undefined)
+    }
+
+    /// Tests whether the residuals are as small as the known noise makes them: the RSS is then χ².
+    ///
+    /// # Errors
+    ///
+    /// Unless the fit is to [`Weighted::sigmas`](crate::Weighted::sigmas).
+    pub fn goodness_of_fit(&self) -> Result<Test> {
+        let problem = "needs the noise to be known; fit with Weighted::sigmas";
+        let test =
+            Test::chi_squared(self.rss() / self.design().tally.retention(), self.df_residual());
+        self.noise_is_known()
+            .then_some(test)
+            .ok_or(Error::Unsuitable { argument: "the goodness of fit", problem })
     }
 
     /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.

@@ -5,7 +5,7 @@ use linreg_core::{
 };
 
 use super::Test;
-use crate::job::Job;
+use crate::model::Job;
 use crate::solve::{self, Intercept, Metric, Objective, Remainder, Solution, copies};
 use crate::{OlsFit, limits};
 

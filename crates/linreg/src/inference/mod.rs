@@ -5,10 +5,9 @@ mod hypothesis;
 mod influence;
 mod nested;
 mod sandwich;
-mod table;
+mod statistics;
 
 pub use self::covariance::{Clusters, Covariance};
 pub use self::hypothesis::Test;
 pub use self::influence::Influence;
 pub(crate) use self::sandwich::Sandwich;
-pub use self::table::CoefficientTable;

@@ -2,7 +2,7 @@
 
 use linreg_core::{DesignMatrix, Keys, Result, Target, map_if_worthwhile};
 
-use crate::job::Job;
+use crate::model::Job;
 use crate::{Estimator, Fit, Model, limits};
 
 impl<E: Estimator> Model<E> {

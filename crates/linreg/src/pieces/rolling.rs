@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use linreg_core::window::{MOST_TARGETS, Records, roll, working_numbers};
-use linreg_core::{DesignMatrix, Frame, MatrixView, Observed, Result, Target};
+use linreg_core::window::{LARGEST, MOST_TARGETS, Records, roll, working_numbers};
+use linreg_core::{
+    DesignMatrix, Error, Frame, MatrixView, Observed, Result, Target, times_power_of_two,
+};
 
 use super::{Window, refuse_sampling, window};
 use crate::{Ols, limits};
@@ -36,7 +38,7 @@ impl Ols {
     ///
     /// # Errors
     ///
-    /// As for [`fit`](Self::fit); for a bad window; or for a robust covariance, a named method or
+    /// As for [`fit`](Self::fit); for a bad window; for values beyond about 10³⁰⁰; or for a robust covariance, a named method or
     /// sampling weights.
     pub fn fit_rolling<A, B>(
         &self,
@@ -79,7 +81,13 @@ impl Ols {
                 table.nrows(),
                 working + observed.y().ncols() * Records::length(table.features() + 1),
             )?;
-            let root_exponent = Frame::survey(table)?.root_exponent();
+            let frame = Frame::survey(table)?;
+            let size =
+                |j: usize| times_power_of_two(frame.shift(j).abs() + 1.0, -frame.exponent(j));
+            if let Some(index) = (0..table.ncols()).find(|&j| size(j) > LARGEST) {
+                return Err(Error::Overflow { what: "a window's sum over column", index });
+            }
+            let root_exponent = frame.root_exponent();
             let names: Arc<[String]> = options.coefficient_names(table.features()).into();
 
             let mut all = Vec::new();

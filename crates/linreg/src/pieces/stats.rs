@@ -8,9 +8,9 @@ use linreg_core::{
     Shape, Target, WeightKind,
 };
 
-use crate::job::Job;
+use crate::model::InputNames;
+use crate::model::Job;
 use crate::model::Options;
-use crate::names::InputNames;
 use crate::solve::{Stream, Summary};
 use crate::{Estimator, Fit, Fits, Model, check, limits};
 

@@ -3,7 +3,7 @@
 use linreg_core::window::{Line, Setup, Span};
 use linreg_core::{Error, Result, Shape, SufficientStats, WeightKind};
 
-use crate::job::Job;
+use crate::model::Job;
 use crate::model::Options;
 use crate::solve::Summary;
 use crate::{Covariance, Estimator, LeastSquares, Method, Ols, OlsFit, check};

@@ -1,5 +1,6 @@
 //! Gaussian-process regression, after Bishop's section 6.4.
 
+pub mod kernel;
 mod marginal;
 #[cfg(feature = "serde")]
 mod saved;
@@ -16,7 +17,7 @@ use linreg_core::{
 use self::marginal::{Marginal, Points};
 use crate::bayes::NoiseKind;
 use crate::kernel::Kernel;
-use crate::reading::Reading;
+use crate::model::Reading;
 use crate::{Noise, Predictive, check, limits};
 
 /// The most rows that a [`GaussianProcess`] takes. They need about 1 GB while it tunes.

@@ -12,7 +12,7 @@ use linreg_core::{Matrix, ROUNDING_UNIT, Result, Table, Transposed, exponent_of,
 pub(crate) use self::active_set::{ActiveSet, Costs};
 pub(crate) use self::spectral::{Spectral, left_singular};
 use crate::Route;
-use crate::job::Job;
+use crate::model::Job;
 use crate::solve::{Intercept, Metric, Moments, Size, Summary};
 
 /// RSS = `floors[k]` + ‖`targets[k]` − `rows`·v‖², where v is the scaled slopes and then a

@@ -3,9 +3,9 @@
 
 use linreg_core::Matrix;
 
+use crate::bayes::spread::{Loadings, Spread};
 use crate::model::Options;
 use crate::solve::{Design, Estimate, Factor, Summary};
-use crate::spread::{Loadings, Spread};
 
 /// Whether sums of a few of them cannot overflow.
 pub(crate) fn are_exponents<'a>(exponents: impl IntoIterator<Item = &'a i32>) -> bool {

@@ -7,8 +7,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::backend;
+use crate::model::InputNames;
 use crate::model::Options;
-use crate::names::InputNames;
 
 #[derive(Serialize, Deserialize)]
 struct SavedBasis(#[serde(with = "super::basis")] Arc<dyn Basis>);

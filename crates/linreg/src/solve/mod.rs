@@ -3,6 +3,7 @@
 //! Everything here works in scaled units: each column, and the square root of each weight, has
 //! been multiplied by a power of two. [`Estimate::coefficients`] goes back.
 
+mod accuracy;
 mod bound;
 mod dependence;
 mod dual;
@@ -18,6 +19,7 @@ mod solution;
 mod stream;
 mod summary;
 
+pub use self::accuracy::{Accuracy, Method, Route};
 use linreg_core::{Dd, Engine, Error, Result, Shape, Summation, Table, exponent_of};
 
 use self::bound::Errors;
@@ -33,7 +35,6 @@ pub(crate) use self::rank::sweep;
 pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
 pub(crate) use self::stream::Stream;
 pub(crate) use self::summary::{Summary, merged_shape};
-use crate::{Method, Route};
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]

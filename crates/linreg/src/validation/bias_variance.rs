@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use crate::display::number;
-use crate::job::Job;
+use crate::model::Job;
 use crate::solve::{Intercept, Metric, Objective};
 use crate::{Estimator, Model, check, limits};
 

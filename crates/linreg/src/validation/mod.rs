@@ -15,7 +15,7 @@ pub use self::folds::Folds;
 pub(crate) use self::held_out::HeldOut;
 pub use self::learning::LearningCurve;
 pub use self::score::{Curve, Score};
-use crate::job::Job;
+use crate::model::Job;
 use crate::solve::Summary;
 use crate::{Estimator, Model, limits};
 

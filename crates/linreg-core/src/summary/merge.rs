@@ -1,0 +1,141 @@
+//! Summaries from other summaries, in double-double.
+
+use crate::kernel::{dispatch, packed};
+use crate::summary::frame::power_of_two;
+use crate::{
+    Affine, CrossProducts, Dd, Frame, InstructionSet, ROUNDING_UNIT, Rounding, SufficientStats,
+    exponent_of,
+};
+
+impl SufficientStats {
+    /// The summary of the first `features` columns and one of the targets after them.
+    pub fn with_target(&self, features: usize, target: usize) -> Self {
+        let kept: Vec<usize> = (0..=features).chain([features + 1 + target]).collect();
+        let column = |(count, &j): (usize, &usize)| {
+            kept[..=count].iter().map(move |&i| self.products.column(j)[i])
+        };
+        let sums = kept.iter().enumerate().flat_map(column).collect();
+        let maps = kept[1..].iter().map(|&j| self.frame.maps[j - 1]).collect();
+        Self::new(
+            Frame { maps, ..self.frame },
+            self.tally,
+            CrossProducts::new(kept.len(), sums, self.products.rounding),
+        )
+    }
+
+    /// The summary of the rows of both, which must have the same columns and this rounding.
+    pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2], isa: InstructionSet) -> Self {
+        let frame = self.frame_with(other);
+        let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
+        for stats in [self, other] {
+            dispatch!(isa, |_| stats.add_in(&frame, &mut sums));
+        }
+        let rounding = Rounding {
+            products: mine.products.max(theirs.products).hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
+            energy: mine.energy.max(theirs.energy),
+            values: mine.values.max(theirs.values),
+        };
+        let mut tally = self.tally;
+        tally += other.tally;
+        Self::new(frame, tally, CrossProducts::new(self.products.width(), sums, rounding))
+    }
+
+    /// The squares of column `j`, counting the ones as 0, over those of a `total` that holds them.
+    pub fn share_of(&self, total: &Self, j: usize) -> f64 {
+        let scale = |stats: &Self| j.checked_sub(1).map_or(1.0, |j| stats.frame.maps[j].scale);
+        let change = scale(total) / scale(self) * (total.frame.root_scale / self.frame.root_scale);
+        match self.products.column(j)[j].hi {
+            0.0 => 0.0,
+            squares => {
+                (squares * change * change / total.products.column(j)[j].hi.abs()).min(1e100)
+            }
+        }
+    }
+
+    /// Multiplies every weight by `factor`, which must be from 0 to 1 and not 0.
+    pub fn forget(&mut self, factor: f64, isa: InstructionSet) {
+        // The frame takes up the power of two, so that the sums stay in range until it is spent.
+        let wanted = -(exponent_of(factor) + exponent_of(self.weight().hi).min(0)) / 2;
+        let root_scale = power_of_two(self.frame.root_exponent() + wanted);
+        let change = root_scale / std::mem::replace(&mut self.frame.root_scale, root_scale);
+        let factor_left = (factor * change * change).max(1e-100 / self.weight().hi).min(f64::MAX);
+        let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
+        isa.add_multiple(&mut sums, Dd::from(factor_left), self.products.all());
+        self.products = CrossProducts::new(self.products.width(), sums, self.products.rounding);
+
+        let tally = &mut self.tally;
+        tally.effective = Some(tally.effective());
+        tally.observations = (tally.observations * factor).max(f64::MIN_POSITIVE);
+        tally.log_precision *= factor;
+
+        // A column that is zero in all recent rows fades on its own.
+        if (0..self.offsets.len()).any(|j| (f64::MIN_POSITIVE..1e-100).contains(&self.magnitude(j)))
+        {
+            let (frame, mut sums) =
+                (self.lifted_frame(), vec![Dd::ZERO; packed(0, self.products.width())]);
+            self.add_in(&frame, &mut sums);
+            *self = Self::new(
+                frame,
+                self.tally,
+                CrossProducts::new(self.products.width(), sums, self.products.rounding),
+            );
+        }
+    }
+
+    /// The smaller of each pair of scales, and shifts near the joint means.
+    fn frame_with(&self, other: &Self) -> Frame {
+        let root_scale = self.frame.root_scale.min(other.frame.root_scale);
+        let [mine, theirs] = [self, other]
+            .map(|stats| stats.weight().hi * (root_scale / stats.frame.root_scale).powi(2));
+        let map = |j: usize| {
+            // The scale of a column of zeros says nothing, and that of very light rows little.
+            let scales = [self, other].map(|stats| {
+                let lightness = stats.frame.root_exponent()
+                    - exponent_of(root_scale)
+                    - exponent_of(stats.magnitude(j)) / 2;
+                (stats.magnitude(j) > 0.0).then(|| {
+                    power_of_two(stats.frame.exponent(j) + (lightness - 100).clamp(0, 900))
+                })
+            });
+            let scale = scales.into_iter().flatten().reduce(f64::min).unwrap_or(1.0);
+            let [a, b] =
+                [self, other].map(|stats| stats.mean(j).scaled(scale / stats.frame.maps[j].scale));
+            let (heavy, light, share) = if mine >= theirs { (a, b, theirs) } else { (b, a, mine) };
+            let mean = heavy + (light - heavy) * Dd::from(share / (mine + theirs));
+            // A shift that is still near the mean stays, so that a long stream is seldom rounded anew.
+            let larger = if mine >= theirs { self } else { other };
+            let change = scale / larger.frame.maps[j].scale;
+            let kept = larger.frame.maps[j].offset.scaled(change);
+            let spread = (larger.centred_squares(j).hi / larger.weight().hi).sqrt() * change;
+            let is_near = (mean + kept).hi.abs() < spread / 8.0;
+            Affine { scale, offset: if is_near { kept } else { Dd::from(-mean.hi) } }
+        };
+        Frame { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }
+    }
+
+    /// In a new frame, each column is a multiple of itself plus a multiple of the ones.
+    #[inline(always)]
+    fn add_in(&self, frame: &Frame, sums: &mut [Dd]) {
+        let root = frame.root_scale / self.frame.root_scale;
+        let change = |(old, new): (&Affine, &Affine)| {
+            let factor = new.scale / old.scale * root;
+            (factor, new.offset.scaled(root) - old.offset.scaled(factor))
+        };
+        let changes: Vec<(f64, Dd)> = [(root, Dd::ZERO)]
+            .into_iter()
+            .chain(self.frame.maps.iter().zip(&frame.maps).map(change))
+            .collect();
+        let with_ones: Vec<Dd> = changes
+            .iter()
+            .enumerate()
+            .map(|(j, change)| self.products.column(j)[0].scaled(change.0))
+            .collect();
+        for (j, &(scale, shift)) in changes.iter().enumerate() {
+            let moved = with_ones[j] + shift * self.weight();
+            let terms = self.products.column(j).iter().zip(&with_ones).zip(&changes);
+            for (sum, ((own, &with_ones), change)) in sums[packed(0, j)..].iter_mut().zip(terms) {
+                *sum += own.scaled(change.0).scaled(scale) + with_ones * shift + change.1 * moved;
+            }
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! The summary that every Gaussian linear model is a function of.
+
+use std::ops::Range;
+
+use crate::kernel::{self, Ahead};
+use crate::pass::{self, Rows};
+use crate::schedule::Plan;
+use crate::summary::frame::{power_of_two, shortened};
+use crate::{
+    Affine, Block, CrossProducts, Dd, Engine, Frame, Matrix, Panel, Result, Summation, Table,
+    Tally, exponent_of,
+};
+
+/// Sums of squares that are far from both overflow and underflow.
+const SAFE: Range<f64> = 1e-100..1e100;
+
+/// The weighted cross-products of `[1 | Φ | T]`, in a [`Frame`].
+///
+/// All quantities are in the frame's scaled units. Columns count from the first feature.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct SufficientStats {
+    /// The shifts and scales.
+    pub frame: Frame,
+    /// The row count and its kin.
+    pub tally: Tally,
+    /// The sums, with the column of ones first.
+    pub products: CrossProducts,
+    /// Each column's mean, less its shift.
+    pub offsets: Vec<Dd>,
+}
+
+impl SufficientStats {
+    /// Reads the table once, or again in a better frame if `frame` proves unfit.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn of(
+        table: &Table<'_>,
+        mut frame: Frame,
+        mut summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<Self> {
+        // Each new shift gains some 14 digits on the mean.
+        let (mut shifts_left, mut may_lift) = (24, table.weight_kind().is_some());
+        let sparse = table.sparse().filter(|_| matches!(summation, Summation::Extended));
+        let is_fixed = sparse.map(|sparse| sparse.is_fixed(table));
+        // A shift would fill in the zeros of a sparse column.
+        let may_shift = |j: usize| is_fixed.as_ref().is_none_or(|is_fixed| is_fixed[j]);
+        loop {
+            let summed = match sparse {
+                Some(sparse) => {
+                    (0..table.ncols())
+                        .filter(|&j| !may_shift(j))
+                        .for_each(|j| frame.maps[j].offset = Dd::ZERO);
+                    pass::sparse::sum(table, sparse, &frame)
+                }
+                None => frame.sum(table, summation, engine),
+            };
+            let stats = summed.map(|(mut products, tally)| {
+                if let Summation::Whitened(whitening) = summation {
+                    let magnification =
+                        whitening.magnification(&products, engine).unwrap_or(f64::INFINITY);
+                    whitening.undo(&mut products, magnification, engine);
+                }
+                Self::new(frame, tally, products)
+            });
+            frame = match stats {
+                Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
+                    let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
+                    if shifts_left > 0
+                        && (0..table.ncols())
+                            .any(|j| may_shift(j) && stats.is_off_centre(j, allowed))
+                    {
+                        shifts_left -= 1;
+                        stats.centred_frame()
+                    } else if !stats.is_in_range() && std::mem::take(&mut may_lift) {
+                        stats.lifted_frame()
+                    } else {
+                        return Ok(stats);
+                    }
+                }
+                Ok(_) => Frame::survey(table)?,
+                Err(error) => return Err(Frame::survey(table).err().unwrap_or(error)),
+            };
+            // A whitening belongs to the frame that it was made in.
+            if matches!(summation, Summation::Whitened(_)) {
+                summation = Summation::Plain;
+            }
+        }
+    }
+
+    /// From sums in this frame.
+    pub fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
+        let weight = products.column(0)[0];
+        let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
+        Self { frame, tally, products, offsets }
+    }
+
+    /// The sum of the weights.
+    pub fn weight(&self) -> Dd {
+        self.products.column(0)[0]
+    }
+
+    /// The mean of column `j`.
+    pub fn mean(&self, j: usize) -> Dd {
+        self.offsets[j] + Dd::from(self.frame.shift(j))
+    }
+
+    /// The sum of squares of column `j` about its shift.
+    pub fn shifted_squares(&self, j: usize) -> f64 {
+        self.products.column(j + 1)[j + 1].hi
+    }
+
+    /// The sum of squares of column `j` about its mean.
+    pub fn centred_squares(&self, j: usize) -> Dd {
+        let sums = self.products.column(j + 1);
+        sums[j + 1] - sums[0] * self.offsets[j]
+    }
+
+    /// Writes the centred products of column `j` with the first `out.len()` columns, none of
+    /// which may come after it.
+    pub fn centred_products(&self, j: usize, engine: &Engine, out: &mut [Dd]) {
+        let sums = self.products.column(j + 1);
+        out.copy_from_slice(&sums[1..=out.len()]);
+        engine.isa.add_multiple(out, -sums[0], &self.offsets);
+    }
+
+    /// `Aᵀ(A·v)` for each column `v` of `combinations`, where `A` is the framed rows with their
+    /// column of ones. It reads `table` again: if `A·v` is small, that is far more accurate than
+    /// multiplying the sums by `v`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`of`](Self::of).
+    pub fn times_rows(&self, table: &Table<'_>, combinations: &Matrix<Dd>) -> Result<Matrix<Dd>> {
+        pass::times_rows(&Framed { table, frame: &self.frame }, combinations, table.isa)
+    }
+
+    /// The sum of squares of `intercept` plus the columns times these `weights`.
+    pub fn squares_of(&self, intercept: Dd, weights: &[Dd], engine: &Engine) -> f64 {
+        let mut halves = vec![Dd::ZERO; weights.len() + 1];
+        engine.isa.run(
+            #[inline(always)]
+            || {
+                let mut all = vec![intercept];
+                for (j, &weight) in weights.iter().enumerate() {
+                    all[0] += weight * Dd::from(self.frame.shift(j));
+                }
+                all.extend(weights);
+                let used =
+                    || all.iter().copied().enumerate().filter(|(_, weight)| *weight != Dd::ZERO);
+                used().for_each(|(j, weight)| {
+                    engine.isa.add_multiple(&mut halves, weight, self.products.column(j))
+                });
+                let mut sum = Dd::ZERO;
+                for (j, weight) in used() {
+                    sum += weight * (halves[j].scaled(2.0) - weight * self.products.column(j)[j]);
+                }
+                sum.hi.max(0.0)
+            },
+        )
+    }
+
+    /// The frame with each shift moved to its column's mean.
+    pub fn centred_frame(&self) -> Frame {
+        let mut frame = self.frame.clone();
+        for (j, map) in frame.maps.iter_mut().enumerate() {
+            let spread = (self.centred_squares(j).hi.max(0.0) / self.weight().hi).sqrt();
+            map.offset = Dd::from(-shortened(self.mean(j).hi, spread));
+        }
+        frame
+    }
+
+    /// The frame with a larger scale for each column that is large only in very light rows.
+    pub(crate) fn lifted_frame(&self) -> Frame {
+        let mut frame = self.frame.clone();
+        for (j, map) in
+            frame.maps.iter_mut().enumerate().filter(|(j, _)| self.magnitude(*j) < SAFE.start)
+        {
+            let lift = -exponent_of(self.magnitude(j).max(f64::MIN_POSITIVE)) / 2;
+            let scale = power_of_two(exponent_of(map.scale) + lift);
+            *map = Affine { scale, offset: map.offset.scaled(scale / map.scale) };
+        }
+        frame
+    }
+
+    /// Roughly the sum of squares of column `j` before its shift.
+    pub(crate) fn magnitude(&self, j: usize) -> f64 {
+        self.shifted_squares(j) + self.weight().hi * self.frame.shift(j).powi(2)
+    }
+
+    /// Whether no sum overflowed or underflowed, and so no cell was NaN or infinite either.
+    fn is_in_range(&self) -> bool {
+        let weight = self.weight().hi;
+        SAFE.contains(&weight) && (0..self.offsets.len()).all(|j| SAFE.contains(&self.magnitude(j)))
+    }
+
+    /// Whether a column's shift inflates its squares more than `allowed` times, and can be moved.
+    fn is_off_centre(&self, j: usize, allowed: f64) -> bool {
+        let (shifted, from_offset) =
+            (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
+        shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
+    }
+}
+
+impl Frame {
+    /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
+    /// show only as sums that are not finite.
+    ///
+    /// # Errors
+    ///
+    /// As for [`map_blocks`](Self::map_blocks).
+    pub fn sum(
+        &self,
+        table: &Table<'_>,
+        summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<(CrossProducts, Tally)> {
+        pass::sum(&Framed { table, frame: self }, summation, engine)
+    }
+
+    /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
+    /// and scaled, in order. A row that is left out is zero, and other cells are not checked.
+    ///
+    /// # Errors
+    ///
+    /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
+    pub fn map_blocks<Part: Default + Send>(
+        &self,
+        table: &Table<'_>,
+        work: impl Fn(&mut Part, &mut Panel) + Sync,
+        mut consume: impl FnMut(Part) + Send,
+    ) -> Result<Tally> {
+        let (width, mut total) = (table.ncols() + 1, Tally::default());
+        let plan = Plan::new(table.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width)
+            .in_short_segments();
+        plan.run(
+            || Block::new(table.isa, plan.block_rows, width, table.has_basis()),
+            |block, segment| {
+                let (mut part, mut tally) = (Part::default(), Tally::default());
+                for rows in plan.blocks(segment) {
+                    tally += Framed { table, frame: self }.fill(rows, block)?;
+                    work(&mut part, &mut block.high);
+                }
+                Ok((part, tally))
+            },
+            |(part, tally)| {
+                total += tally;
+                consume(part);
+            },
+        )?;
+        Ok(total)
+    }
+}
+
+/// The rows √w·[1 | Φ − shift | T − shift], scaled.
+pub(crate) struct Framed<'a> {
+    pub table: &'a Table<'a>,
+    pub frame: &'a Frame,
+}
+
+impl Rows for Framed<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.table.nrows(), self.table.ncols() + 1)
+    }
+
+    fn needs_low_parts(&self) -> bool {
+        self.table.has_basis()
+    }
+
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
+        let (maps, kind) = (&self.frame.maps[..], self.table.weight_kind());
+        let nrows = rows.len();
+        self.table.load(rows, (!block.is_exact()).then_some(maps), false, block)?;
+        let tally = kernel::tally(block, kind);
+        if let Some(kind) = kind {
+            kernel::take_roots(block, kind, self.frame.root_scale);
+        }
+        let weighted = kind.is_some() || tally.rows < nrows;
+        if block.is_exact() {
+            kernel::standardise(block, maps, weighted);
+            block.clear_padding();
+        } else if kind.is_some() {
+            kernel::weigh(block);
+        } else if weighted {
+            kernel::wipe_rows(&mut block.high);
+        }
+        Ok(tally)
+    }
+
+    fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
+        self.table.look_ahead(rows, ahead);
+    }
+}

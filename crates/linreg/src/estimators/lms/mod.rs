@@ -1,0 +1,255 @@
+//! The least-mean-squares rule: stochastic gradient descent on the squared error (Bishop, section
+//! 3.1.3).
+
+mod descent;
+mod scales;
+mod stepper;
+
+use std::fmt;
+use std::sync::Arc;
+
+use linreg_core::{Dd, DesignMatrix, Error, Result, Target};
+
+use self::scales::Scales;
+use crate::model::Job;
+use crate::{Estimator, Fit, Model, check};
+
+/// Learns by w ← w + η(t − wᵀφ)φ, a row at a time, in O(M) time and memory a row.
+///
+/// By default it needs no tuning: it standardises the columns, shuffles the rows, shortens any step
+/// that would overshoot, and returns the average of its iterates. A [`rate`](Model::rate) or a
+/// [`schedule`](Model::schedule) gives the plain rule instead: in raw units, from zero, over the
+/// rows in order, once. Either way it only approaches least squares, and vouches for no digits.
+///
+/// ```
+/// let (x, y) = ([1000.0, 2000.0, 3000.0], [2001.0, 4001.0, 6001.0]);
+/// let mut fit = linreg::Lms::new().fit(&x, &y)?;
+/// fit.update(&[4000.0], &[8001.0])?;
+/// assert!((fit.slopes()[0] - 2.0).abs() < 1e-3);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Lms = Model<Descent>;
+
+/// A fitted [`Lms`]. Its `nobs`, `rss` and `r_squared` are those of the latest rows that it was given.
+pub type LmsFit = Fit<Progress>;
+
+/// The [`Estimator`] of [`Lms`].
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Descent {
+    rule: Rule,
+    epochs: Option<usize>,
+    batch_size: usize,
+    /// Unless that is left to the rule.
+    order: Option<Order>,
+    decay: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+enum Order {
+    Given,
+    Shuffled(u64),
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+enum Rule {
+    Adaptive,
+    Power {
+        rate: f64,
+        power: f64,
+    },
+    #[cfg_attr(feature = "serde", serde(skip_deserializing))]
+    Schedule(Schedule),
+}
+
+#[derive(Clone)]
+struct Schedule(Arc<dyn Fn(u64) -> f64 + Send + Sync>);
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a closure")
+    }
+}
+
+/// What an [`LmsFit`] needs to go on.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Progress {
+    descent: Descent,
+    steps: u64,
+    scales: Scales,
+    /// The intercept and the slopes, in raw units.
+    iterate: Vec<Dd>,
+    average: Vec<Dd>,
+}
+
+impl Descent {
+    fn is_adaptive(&self) -> bool {
+        matches!(self.rule, Rule::Adaptive)
+    }
+}
+
+impl Lms {
+    /// The self-tuning rule.
+    pub fn new() -> Self {
+        Self::with(Descent {
+            rule: Rule::Adaptive,
+            epochs: None,
+            batch_size: 1,
+            order: None,
+            decay: 0.0,
+        })
+    }
+
+    /// The plain rule, with a constant η.
+    pub fn rate(self, rate: f64) -> Self {
+        self.decaying_rate(rate, 0.0)
+    }
+
+    /// The plain rule, with η = `rate`/n^`power` at step n = 1, 2, ….
+    pub fn decaying_rate(mut self, rate: f64, power: f64) -> Self {
+        self.estimator.rule = Rule::Power { rate, power };
+        self
+    }
+
+    /// The plain rule, with the η that a closure gives for step n = 1, 2, ….
+    pub fn schedule(mut self, rate: impl Fn(u64) -> f64 + Send + Sync + 'static) -> Self {
+        self.estimator.rule = Rule::Schedule(Schedule(Arc::new(rate)));
+        self
+    }
+
+    /// Sets the passes over the rows of each `fit` and `update`. By default there is one, but the
+    /// self-tuning rule's `fit` makes at least five, and enough for 200,000 steps.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.estimator.epochs = Some(epochs);
+        self
+    }
+
+    /// Steps along the mean gradient of so many rows at a time. An epoch's last batch may be smaller.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.estimator.batch_size = rows;
+        self
+    }
+
+    /// Takes the rows in a new random order in each epoch.
+    pub fn shuffle(mut self, seed: u64) -> Self {
+        self.estimator.order = Some(Order::Shuffled(seed));
+        self
+    }
+
+    /// Takes the rows in the order given.
+    pub fn in_order(mut self) -> Self {
+        self.estimator.order = Some(Order::Given);
+        self
+    }
+
+    /// Also takes ηλ·slopes off the slopes at each step, and so minimises RSS/rows + λ‖slopes‖².
+    pub fn weight_decay(mut self, lambda: f64) -> Self {
+        self.estimator.decay = lambda;
+        self
+    }
+}
+
+impl Default for Lms {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Estimator for Descent {
+    type Details = Progress;
+
+    fn check(&self) -> Result<()> {
+        if let Rule::Power { rate, power } = self.rule {
+            check::positive("rate", rate).and(check::not_negative("power", power))?;
+        }
+        check::count(
+            "epochs",
+            self.epochs.unwrap_or(1),
+            1..=crate::limits::MAX_REPEATS,
+            "passes over the rows",
+        )?;
+        check::count("batch_size", self.batch_size, 1..=usize::MAX, "in rows")?;
+        check::not_negative("weight_decay", self.decay)
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<LmsFit>> {
+        let table = job.rows("Lms")?;
+        let zeros = vec![Dd::ZERO; table.features() + 1];
+        let start = Progress {
+            descent: self.clone(),
+            steps: 0,
+            scales: Scales::default(),
+            iterate: zeros.clone(),
+            average: zeros,
+        };
+        (0..table.targets())
+            .map(|target| start.clone().after(job, &table.with_target(target)))
+            .collect()
+    }
+
+    fn needs_rows(&self) -> bool {
+        true
+    }
+}
+
+impl LmsFit {
+    /// Goes on from here with more rows.
+    ///
+    /// # Errors
+    ///
+    /// For bad input, as [`Model::fit`] does, or if the rule diverges. The fit is then unchanged.
+    pub fn update<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        let x = x.lend("x")?;
+        let x = x.view();
+        let y = y.lend_target()?;
+        let (table, options) = (self.table_with(x, y.view())?, self.options().adopting_columns(&x));
+        match self.estimator.clone().after(&Job::of_rows(&options, table), &table) {
+            Err(Error::NoUsableRows { .. }) => Ok(()),
+            result => result.map(|fit| *self = fit),
+        }
+    }
+
+    /// The number of steps so far.
+    pub fn steps(&self) -> u64 {
+        self.estimator.steps
+    }
+
+    /// The rule, in words.
+    pub(crate) fn describe(&self) -> String {
+        let Descent { rule, decay, .. } = &self.estimator.descent;
+        let rule = match *rule {
+            Rule::Adaptive => "standardised and averaged".to_owned(),
+            Rule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
+            Rule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
+            Rule::Schedule(_) => "on a schedule".to_owned(),
+        };
+        if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Schedule {
+    fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+        Err(crate::saving::refusal("a schedule", "use rate or decaying_rate"))
+    }
+}
+
+#[cfg(feature = "serde")]
+impl crate::Savable for Progress {
+    const KIND: &'static str = "LmsFit";
+
+    fn is_consistent(fit: &LmsFit) -> bool {
+        let Self { descent, steps, scales, iterate, average } = &fit.estimator;
+        descent.check().is_ok()
+            && *steps < 1 << 62
+            && [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]
+                == [fit.slopes().len() + 1; 4]
+    }
+}

@@ -1,0 +1,132 @@
+//! Minimises Σ|residual|^q.
+//!
+//! Least squares gives the start, and coordinates in which the columns are orthonormal. Steps are
+//! found there in `f64`, but residuals come from the rows in double-double, so neither a badly
+//! conditioned design nor a gross outlier costs digits.
+
+mod newton;
+mod simplex;
+mod whitened;
+
+use linreg_core::{Error, Result};
+
+use self::whitened::Whitened;
+use crate::model::Job;
+use crate::solve::{Metric, PRIMAL_IS_AFFORDABLE, Solution};
+use crate::{Estimator, Fit, Model, check};
+
+/// Minimises Σ|residual|^q, for q ≥ 1.
+///
+/// q = 2 is least squares, and estimates the conditional mean. q = 1 is least absolute deviations,
+/// estimates the median, and is not moved by a wild target; it is solved exactly, as a linear
+/// programme. Precisions and counts multiply each term, and sigmas divide each residual. It works
+/// on one copy of the rows.
+///
+/// ```
+/// let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 3.0, 5.0, 700.0, 9.0]);
+/// assert_eq!(linreg::Minkowski::new(1.0).fit(&x, &y)?.coefficients(), [1.0, 2.0]);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Minkowski = Model<PowerLoss>;
+
+/// A fitted [`Minkowski`].
+pub type MinkowskiFit = Fit<PowerOptimum>;
+
+/// The [`Estimator`] of [`Minkowski`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PowerLoss(f64);
+
+/// What a [`MinkowskiFit`] has beyond any other [`Fit`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct PowerOptimum {
+    q: f64,
+    loss: f64,
+    /// Whether the optimum was seen not to be unique.
+    pub(crate) has_ties: bool,
+}
+
+impl Minkowski {
+    /// With the power q, which must be finite and at least 1.
+    pub fn new(q: f64) -> Self {
+        Self::with(PowerLoss(q))
+    }
+}
+
+impl MinkowskiFit {
+    /// The power.
+    pub fn q(&self) -> f64 {
+        self.estimator.q
+    }
+
+    /// The sum that was minimised.
+    pub fn total_loss(&self) -> f64 {
+        self.estimator.loss
+    }
+}
+
+impl Estimator for PowerLoss {
+    type Details = PowerOptimum;
+
+    fn check(&self) -> Result<()> {
+        check::power(self.0)
+    }
+
+    fn check_size(&self, table: &linreg_core::Table<'_>, _: usize) -> Result<()> {
+        if self.needs_rows() {
+            crate::limits::check_copy(table.nrows(), table.ncols())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<MinkowskiFit>> {
+        (0..job.shape().targets).map(|target| self.fit_target(job, target)).collect()
+    }
+
+    fn needs_rows(&self) -> bool {
+        self.0 != 2.0
+    }
+
+    fn is_linear(&self) -> bool {
+        self.0 == 2.0
+    }
+}
+
+impl PowerLoss {
+    fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
+        let (q, objective, metric) = (self.0, job.least_squares(), &Metric::default());
+        let mut start = job.solve_target(target, objective, metric)?;
+        let Solution { design, estimates } = &start;
+        // Residuals of zero are the best under any loss.
+        if q == 2.0 || estimates[0].rss == 0.0 {
+            let fit = job.fits(start)?.swap_remove(0);
+            let loss = fit.rss();
+            return Ok(fit.of(PowerOptimum { q, loss, has_ties: false }));
+        }
+        let table = job.rows("Minkowski")?.with_target(target);
+        if !design.has_feature_factor() {
+            if table.features() > PRIMAL_IS_AFFORDABLE {
+                let problem = "has far more columns than rows, and rows that no fit reconciles; Minkowski cannot take both";
+                return Err(Error::Unsuitable { argument: "x", problem });
+            }
+            start = job.summary()?.with_target(target).solve(
+                objective,
+                metric,
+                job.engine(),
+                Some(&table),
+            )?;
+        }
+
+        let mut rows = Whitened::new(&table, job.engine(), &start, q)?;
+        let has_ties = if q == 1.0 {
+            simplex::minimise(&mut rows)?
+        } else {
+            newton::minimise(&mut rows, q).map(|()| false)?
+        };
+        let (estimate, loss) = rows.finish();
+        let fit =
+            job.fits(Solution { design: start.design, estimates: vec![estimate] })?.swap_remove(0);
+        Ok(fit.of(PowerOptimum { q, loss, has_ties }))
+    }
+}

@@ -1,0 +1,60 @@
+//! Non-negative least squares.
+
+use linreg_core::Result;
+
+use crate::model::Job;
+use crate::reduced::{ActiveSet, Costs, Reduced};
+use crate::solve::Solution;
+use crate::{Estimator, Fit, Model};
+
+/// Minimises RSS with every slope at least zero. The intercept is free.
+///
+/// A slope that the bound holds is exactly zero. It costs what the [`Lasso`](crate::Lasso) does.
+///
+/// ```
+/// let x = [[1.0, 0.0], [2.0, 1.0], [3.0, 0.0], [4.0, 1.0]];
+/// let fit = linreg::Nnls::new().fit(&x, &[2.0, 3.0, 6.0, 7.0])?;
+/// assert_eq!(fit.support(), [0]);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Nnls = Model<NonNegative>;
+
+/// A fitted [`Nnls`].
+pub type NnlsFit = Fit<NonNegative>;
+
+/// The [`Estimator`] of [`Nnls`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct NonNegative;
+
+impl Nnls {
+    /// With an intercept.
+    pub fn new() -> Self {
+        Self::with(NonNegative)
+    }
+}
+
+impl Default for Nnls {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Estimator for NonNegative {
+    type Details = Self;
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<NnlsFit>> {
+        let reduced = Reduced::of(job, job.intercept(false))?;
+        let (norms, zeros) = (reduced.column_norms(), vec![0.0; reduced.rows.ncols()]);
+        let estimate = |target: usize| {
+            let mut set = ActiveSet::new(&reduced, &norms, target, job.engine());
+            set.minimise(Costs { l1: zeros.clone(), l2: zeros.clone(), is_nonnegative: true })?;
+            Ok(set.assessed())
+        };
+        let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
+        let fits =
+            job.fits(Solution { design: reduced.moments.design(reduced.route), estimates })?;
+        Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
+    }
+}

@@ -1,0 +1,131 @@
+//! Ordinary and weighted least squares.
+
+use std::sync::Arc;
+
+use linreg_core::{Result, Table, WeightKind};
+
+use crate::inference::Sandwich;
+use crate::model::Job;
+use crate::solve::{Metric, Solution};
+use crate::{Covariance, Direct, Estimator, Fit, Model, limits};
+
+/// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
+///
+/// ```
+/// use linreg::{Ols, Weighted};
+///
+/// let (load, stretch) = ([1.0, 2.0, 3.0, 4.0], [2.1, 3.9, 6.2, 7.8]);
+/// let fit = Ols::new().names(["load"]).fit(&load, &Weighted::counts(&stretch, &[3, 1, 1, 2]))?;
+/// let (low, high) = fit.confidence_intervals(0.95)?[1];
+/// assert!(low < 2.0 && 2.0 < high);
+/// assert_eq!(fit.df_residual(), 5.0);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Ols = Model<LeastSquares>;
+
+/// A fitted [`Ols`].
+///
+/// Vectors of statistics are in the order of [`coefficients`](Fit::coefficients). One that the
+/// data leave undefined is NaN, and the printed table says why.
+pub type OlsFit = Fit<Uncertainty>;
+
+/// The [`Estimator`] of [`Ols`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LeastSquares {
+    pub(crate) covariance: Option<Covariance>,
+}
+
+/// What an [`OlsFit`] has beyond any other [`Fit`].
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Uncertainty {
+    pub(crate) sandwich: Option<Arc<Sandwich>>,
+}
+
+impl Ols {
+    /// Least squares with an intercept.
+    pub fn new() -> Self {
+        Self::with(LeastSquares::default())
+    }
+
+    /// Chooses the covariance of the coefficients. By default it is classical, or HC1 under
+    /// [`Weighted::sampling`](crate::Weighted::sampling).
+    pub fn covariance(mut self, covariance: Covariance) -> Self {
+        self.estimator.covariance = Some(covariance);
+        self
+    }
+}
+
+impl Default for Ols {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Estimator for LeastSquares {
+    type Details = Uncertainty;
+
+    fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
+        if self.covariance.is_some() || table.weight_kind() == Some(WeightKind::Sampling) {
+            limits::check_separate_fits(table.nrows(), table.features(), targets)?;
+        }
+        self.covariance
+            .as_ref()
+            .map_or(Ok(()), |covariance| covariance.check(table.nrows(), table.missing()))
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<OlsFit>> {
+        let of_sampling =
+            (job.shape().weight_kind == Some(WeightKind::Sampling)).then_some(&Covariance::Hc1);
+        let robust = self
+            .covariance
+            .as_ref()
+            .or(of_sampling)
+            .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
+        if let Some((kind, table)) = robust.zip(job.table())
+            && let Some(rows) = kind.rows_with_ids(table)
+        {
+            let some = (!rows.is_empty())
+                .then(|| table.pick(&rows))
+                .ok_or_else(|| table.no_usable_rows())?;
+            return self.fit(&Job::of_rows(job.options, some).among(job.source_rows));
+        }
+        let solution = job.solve(job.least_squares(), &Metric::default())?;
+        let Some(kind) = robust else {
+            return Ok(job
+                .fits(solution)?
+                .into_iter()
+                .map(|fit| fit.of(Uncertainty::default()))
+                .collect());
+        };
+        let fit = |(target, estimate)| {
+            let mut own = Solution { design: solution.design.clone(), estimates: vec![estimate] };
+            let sandwich = Some(Arc::new(Sandwich::of(job, target, &mut own, kind)?));
+            Ok(job.fits(own)?.swap_remove(0).of(Uncertainty { sandwich }))
+        };
+        solution.estimates.iter().cloned().enumerate().map(fit).collect()
+    }
+
+    fn is_linear(&self) -> bool {
+        true
+    }
+}
+
+impl Direct for LeastSquares {}
+
+#[cfg(feature = "serde")]
+impl crate::Savable for Uncertainty {
+    const KIND: &'static str = "OlsFit";
+
+    fn is_consistent(fit: &OlsFit) -> bool {
+        let design = fit.design();
+        if !design.has_feature_factor() {
+            return design.rank < design.means.len() && !design.aliased.contains(&false);
+        }
+        let size = design.kept().count() + usize::from(fit.has_intercept());
+        design.lever.len() == design.means.len()
+            && fit.sandwich().is_none_or(|Sandwich { meat, axes, .. }| {
+                axes.iter().chain([meat]).all(|matrix| matrix.shape() == (size, size))
+            })
+    }
+}

@@ -1,0 +1,279 @@
+//! What ridge, the lasso and the elastic net share: a penalty, a path, and a way to choose on it.
+
+mod choice;
+mod lasso;
+mod leave_one_out;
+mod path;
+mod ridge;
+mod search;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use linreg_core::{Error, Result};
+
+pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
+pub use self::path::Path;
+pub use self::ridge::{L2, Ridge, RidgeFit};
+use crate::model::Job;
+use crate::reduced::Reduced;
+use crate::solve::{Estimate, Metric};
+use crate::{Curve, Estimator, Fit, Folds, Model, check};
+
+/// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Penalty {
+    /// λ.
+    pub lambda: f64,
+    /// Whether it acts on each slope times its column's standard deviation (divisor n), or root
+    /// mean square if there is no intercept.
+    pub is_standardized: bool,
+    /// Whether an elastic net's squared term is also divided by the target's scale, as it must be
+    /// for the unit of the target not to matter.
+    pub scales_target: bool,
+    /// Whether the intercept is shrunk like a slope.
+    pub covers_intercept: bool,
+    /// What multiplies λ for each slope, unless that is 1 for all.
+    pub factors: Option<Arc<[f64]>>,
+}
+
+impl From<f64> for Penalty {
+    fn from(lambda: f64) -> Self {
+        Self {
+            lambda,
+            is_standardized: false,
+            scales_target: false,
+            covers_intercept: false,
+            factors: None,
+        }
+    }
+}
+
+impl Penalty {
+    fn metric(&self, job: &Job<'_>) -> Metric {
+        Metric {
+            is_standardized: self.is_standardized,
+            factors: self.factors.clone(),
+            basis: job.options.reading.basis.clone(),
+        }
+    }
+}
+
+/// The shape of a penalty: [`L2`], [`L1`] or [`Mixed`].
+pub trait Norm: Clone + Debug + Send + Sync {
+    /// The name of its fit.
+    #[doc(hidden)]
+    const FIT: &'static str;
+
+    /// The share of the penalty that is L1, or `None` for ridge.
+    #[doc(hidden)]
+    fn l1_ratio(&self) -> Option<f64>;
+}
+
+/// The [`Estimator`] of [`Ridge`], [`Lasso`] and [`ElasticNet`].
+#[derive(Clone, Debug)]
+pub struct Penalised<N> {
+    norm: N,
+    penalty: Penalty,
+    strength: Strength,
+    criterion: Criterion,
+    prefers_simplest: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Strength {
+    Given,
+    Auto,
+    Among(Arc<[f64]>),
+}
+
+#[derive(Clone, Debug)]
+enum Criterion {
+    LeaveOneOut,
+    Generalized,
+    Folds(Folds),
+}
+
+/// What a penalised [`Fit`] has beyond any other.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Shrunk<N> {
+    norm: N,
+    penalty: Penalty,
+    choice: Option<Arc<(Curve, String)>>,
+}
+
+/// One data set's fits at any strength.
+trait Family: Sync {
+    fn reduced(&self) -> Result<&Reduced>;
+
+    /// The strengths that are worth trying, from the largest down. A `deep` grid goes further.
+    fn grid(&self, target: usize, is_deep: bool) -> Result<Vec<f64>>;
+
+    /// In the units of the reduced data. Errors need only be assessed if the fits `are_kept`.
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>>;
+
+    /// The fit of one target, or else of each.
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>>;
+}
+
+impl<N: Norm> Penalised<N> {
+    fn model(norm: N, penalty: Penalty, strength: Strength) -> Model<Self> {
+        let criterion =
+            norm.l1_ratio().map_or(Criterion::LeaveOneOut, |_| Criterion::Folds(Folds::default()));
+        Model::with(Self { norm, penalty, strength, criterion, prefers_simplest: false })
+    }
+
+    fn auto(norm: N) -> Model<Self> {
+        let scales_target = norm.l1_ratio().is_some_and(|ratio| ratio < 1.0);
+        Self::model(
+            norm,
+            Penalty { is_standardized: true, scales_target, ..Penalty::from(0.0) },
+            Strength::Auto,
+        )
+    }
+
+    fn among(norm: N, lambdas: &[f64]) -> Model<Self> {
+        Self::model(norm, Penalty::from(0.0), Strength::Among(lambdas.into()))
+    }
+
+    fn family<'a>(&'a self, job: &'a Job<'a>) -> Result<Box<dyn Family + 'a>> {
+        self.check_factors(job)?;
+        Ok(match self.norm.l1_ratio() {
+            Some(ratio) => Box::new(lasso::Nets::new(job, &self.penalty, ratio)?),
+            None => Box::new(ridge::Ridges::new(job, &self.penalty)),
+        })
+    }
+
+    fn check_factors(&self, job: &Job<'_>) -> Result<()> {
+        let Some(factors) = &self.penalty.factors else { return Ok(()) };
+        check::length("penalty_factors", factors.len(), job.shape().features, "one for each slope")
+    }
+
+    fn details(&self, lambda: f64, choice: Option<Arc<(Curve, String)>>) -> Shrunk<N> {
+        let scales_target = self.penalty.scales_target && self.penalty.is_standardized;
+        Shrunk {
+            norm: self.norm.clone(),
+            penalty: Penalty { lambda, scales_target, ..self.penalty.clone() },
+            choice,
+        }
+    }
+}
+
+impl<N: Norm> Estimator for Penalised<N> {
+    type Details = Shrunk<N>;
+
+    fn check(&self) -> Result<()> {
+        check::not_negative("lambda", self.penalty.lambda)?;
+        let ratio = self.norm.l1_ratio().unwrap_or(0.0);
+        check::that((0.0..=1.0).contains(&ratio), "l1_ratio", ratio, "a number from 0 to 1")?;
+        check::none_negative(
+            "penalty_factors",
+            self.penalty.factors.as_deref().unwrap_or_default(),
+        )?;
+        match &self.strength {
+            Strength::Among(lambdas) if lambdas.is_empty() => {
+                Err(Error::Unsuitable { argument: "lambdas", problem: "is empty" })
+            }
+            Strength::Among(lambdas) => check::none_negative("lambdas", lambdas),
+            _ => Ok(()),
+        }
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Shrunk<N>>>> {
+        if !matches!(self.strength, Strength::Given) {
+            return self.choose_and_fit(job);
+        }
+        let fits = self.family(job)?.fits(None, self.penalty.lambda)?;
+        Ok(fits.into_iter().map(|fit| fit.of(self.details(self.penalty.lambda, None))).collect())
+    }
+
+    fn needs_rows(&self) -> bool {
+        !matches!(
+            (&self.strength, &self.criterion),
+            (Strength::Given, _) | (_, Criterion::Generalized)
+        )
+    }
+
+    fn holds_rows_out(&self) -> bool {
+        !matches!(self.strength, Strength::Given)
+    }
+
+    fn is_linear(&self) -> bool {
+        self.norm.l1_ratio().is_none() && matches!(self.strength, Strength::Given)
+    }
+}
+
+impl<N: Norm> Model<Penalised<N>> {
+    /// Whether the penalty acts on standardised slopes rather than raw ones. By default it does
+    /// under `auto()`, so that no unit changes a prediction, and does not for a bare number.
+    /// Coefficients are always reported in raw units.
+    pub fn standardize(mut self, standardize: bool) -> Self {
+        self.estimator.penalty.is_standardized = standardize;
+        self
+    }
+
+    /// Penalises the intercept like a slope, as textbooks do. The fit then depends on the origins
+    /// of `x` and `y`.
+    pub fn penalize_intercept(mut self, penalize: bool) -> Self {
+        self.estimator.penalty.covers_intercept = penalize;
+        self
+    }
+
+    /// Multiplies λ by a factor for each slope. A factor of zero leaves a slope free.
+    pub fn penalty_factors(mut self, factors: impl AsRef<[f64]>) -> Self {
+        self.estimator.penalty.factors = Some(factors.as_ref().into());
+        self
+    }
+
+    /// Chooses λ by cross-validation on these folds, under `auto()` or `among()`.
+    pub fn folds(mut self, folds: Folds) -> Self {
+        self.estimator.criterion = Criterion::Folds(folds);
+        self
+    }
+
+    /// Chooses the largest λ whose error is within one standard error of the least.
+    pub fn one_standard_error(mut self) -> Self {
+        self.estimator.prefers_simplest = true;
+        self
+    }
+}
+
+impl<N: Norm> Fit<Shrunk<N>> {
+    /// The penalty that was used. The model's `new` accepts it, and gives the same fit again.
+    pub fn penalty(&self) -> Penalty {
+        self.estimator.penalty.clone()
+    }
+
+    /// The error at each λ that was tried, if λ was chosen.
+    pub fn curve(&self) -> Option<&Curve> {
+        self.estimator.choice.as_ref().map(|choice| &choice.0)
+    }
+
+    /// How λ was chosen, in words.
+    pub(crate) fn chosen_by(&self) -> Option<&str> {
+        self.estimator.choice.as_ref().map(|choice| choice.1.as_str())
+    }
+
+    pub(crate) fn ratio(&self) -> Option<f64> {
+        self.estimator.norm.l1_ratio()
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<N: Norm + serde::Serialize + serde::de::DeserializeOwned> crate::Savable for Shrunk<N> {
+    const KIND: &'static str = N::FIT;
+
+    fn is_consistent(fit: &Fit<Self>) -> bool {
+        fit.curve().is_none_or(|curve| {
+            !curve.lambdas.is_empty() && curve.lambdas.len() == curve.scores.len()
+        }) && fit
+            .estimator
+            .penalty
+            .factors
+            .as_ref()
+            .is_none_or(|factors| factors.len() == fit.slopes().len())
+    }
+}

@@ -1,0 +1,124 @@
+//! Robust covariances.
+//!
+//! In whitened coordinates the bread of the sandwich is the identity, so only the meat is summed,
+//! and its rounding is not magnified by the conditioning of the design.
+
+mod sums;
+
+use std::borrow::Cow;
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Engine, Matrix, Result, dot, norm};
+
+use self::sums::Sums;
+use super::Covariance;
+use crate::Route;
+use crate::model::Job;
+use crate::solve::{Design, Metric, Solution, Summary};
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Sandwich {
+    /// In words.
+    pub kind: String,
+    /// The covariance of the whitened coefficients, along the `axes` if there are any.
+    pub meat: Matrix,
+    /// Where the noise is far smaller in some directions, the meat is summed along its own
+    /// eigenvectors, so that the large ones do not round the small ones away.
+    pub axes: Option<Matrix>,
+    /// A combination of length 1 with less variance than this shows only rounding.
+    pub floor: f64,
+    pub df: f64,
+    /// Rows whose noise cannot be estimated, with their whitened coordinates.
+    pub lone_rows: Vec<(usize, Vec<f64>)>,
+}
+
+impl Sandwich {
+    /// The covariance of one target's fit, which may be solved again more carefully.
+    pub fn of(
+        job: &Job<'_>,
+        target: usize,
+        solution: &mut Solution,
+        kind: &Covariance,
+    ) -> Result<Self> {
+        let (table, engine) = (&job.rows("a robust covariance")?.with_target(target), job.engine());
+        let (sandwich, needs_care) = Sums::new(table, engine, solution, None).sandwich(kind)?;
+        let axes = sandwich.needed_axes(&solution.design, engine);
+        let is_extended = solution.design.route == Route::Extended;
+        if axes.is_none() && (!needs_care || is_extended) {
+            return Ok(sandwich);
+        }
+        if !is_extended {
+            let (summary, metric) = (Summary::extended(table, engine)?, &Metric::default());
+            *solution = summary.solve(job.least_squares(), metric, engine, Some(table))?;
+            return Self::of(job, target, solution, kind);
+        }
+        Ok(Sums::new(table, engine, solution, axes).sandwich(kind)?.0)
+    }
+
+    /// The eigenvectors of the meat, if some coefficient's variance cancels in it.
+    fn needed_axes(&self, design: &Design, engine: &Engine) -> Option<Matrix> {
+        const CANCELLATION: f64 = 1e-5;
+        let least = CANCELLATION * self.size() / self.meat.ncols() as f64;
+        let combinations = (least > 0.0).then(|| design.coefficient_combinations())?;
+        let (_, variances) = self.variances(&combinations, engine);
+        let cancels =
+            |(column, variance): (&[f64], f64)| variance.abs() < least * dot(column, column);
+        let is_needed = combinations.columns().zip(variances).any(cancels);
+        Some(is_needed.then(|| engine.backend.svd(&self.meat))??.v)
+    }
+
+    fn size(&self) -> f64 {
+        (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum()
+    }
+
+    /// Some whitened combinations, a column each, in the coordinates of the meat.
+    fn turned<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
+        self.axes.as_ref().map_or(Cow::Borrowed(combinations), |axes| {
+            Cow::Owned(engine.backend.product(Transposed(axes), Plain(combinations)))
+        })
+    }
+
+    /// The meat times them, and the variance of each, which is NaN where it is undefined.
+    fn variances(&self, turned: &Matrix, engine: &Engine) -> (Matrix, Vec<f64>) {
+        let spread = engine.backend.product(Plain(&self.meat), Plain(turned));
+        let rounding = 1e-14 * self.size();
+        let variance = |(column, spread): (&[f64], &[f64])| {
+            let (variance, squares) = (dot(column, spread), dot(column, column));
+            match variance {
+                _ if !self.defines(column) || variance.abs() < self.floor * squares => f64::NAN,
+                ..0.0 if -variance <= rounding * squares => 0.0,
+                _ => variance,
+            }
+        };
+        let variances = turned.columns().zip(spread.columns()).map(variance).collect();
+        (spread, variances)
+    }
+
+    /// The covariances among some whitened combinations, a column each.
+    pub fn among(&self, combinations: &Matrix, engine: &Engine) -> Matrix {
+        let turned = self.turned(combinations, engine);
+        let (spread, variances) = self.variances(&turned, engine);
+        let among = engine.backend.product(Transposed(&turned), Plain(&spread));
+        Matrix::from_fn(among.nrows(), among.ncols(), |i, j| {
+            if (variances[i] + variances[j]).is_nan() {
+                f64::NAN
+            } else {
+                among[(i.min(j), i.max(j))]
+            }
+        })
+    }
+
+    /// The standard deviation of each of them.
+    pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
+        let (_, variances) = self.variances(&self.turned(combinations, engine), engine);
+        variances.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// Whether a combination is free of every lone row.
+    fn defines(&self, combination: &[f64]) -> bool {
+        self.lone_rows
+            .iter()
+            .all(|(_, row)| dot(row, combination).abs() <= 1e-11 * norm(combination))
+    }
+}

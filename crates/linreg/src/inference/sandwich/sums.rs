@@ -1,0 +1,336 @@
+//! The pass that sums the meat: over rows, over clusters or over lags.
+
+use super::Sandwich;
+use crate::solve::{Design, NEAR_ONE, Solution};
+use crate::{Clusters, Covariance};
+use crate::{check, limits};
+use foldhash::HashMap;
+use linreg_core::Groups;
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Dd, Engine, Error, Matrix, Projection, Result, Scores, Table, WeightKind};
+
+pub(super) struct Sums<'a> {
+    source: (&'a Table<'a>, &'a Engine),
+    design: &'a Design,
+    /// `None` if every coefficient is aliased.
+    projection: Option<Projection>,
+    size: usize,
+    axes: Option<Matrix>,
+    /// The mean square of the weighted residuals.
+    noise: f64,
+}
+
+impl<'a> Sums<'a> {
+    pub fn new(
+        table: &'a Table<'a>,
+        engine: &'a Engine,
+        Solution { design, estimates }: &'a Solution,
+        axes: Option<Matrix>,
+    ) -> Self {
+        let projection = design.has_feature_factor().then(|| {
+            let directions = design.directions();
+            let turned =
+                axes.as_ref().map(|axes| engine.isa.product(&directions, &axes.map(Dd::from)));
+            design.projection(&turned.unwrap_or(directions), &estimates[0])
+        });
+        let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
+        Self {
+            source: (table, engine),
+            design,
+            projection,
+            size,
+            axes,
+            noise: estimates[0].rss / design.tally.observations,
+        }
+    }
+
+    /// Also says whether some leverage is too near 1 for `f64`.
+    pub fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
+        let count = self.design.tally.observations;
+        let df =
+            (count - self.design.rank as f64 - f64::from(self.design.has_intercept())).max(0.0);
+        let (mut sandwich, mut needs_care) =
+            (Sandwich { axes: self.axes.clone(), df, ..Sandwich::default() }, false);
+        let mut factor = 1.0;
+        match kind {
+            Covariance::Cluster(Clusters(ways)) => {
+                let counts;
+                (sandwich.meat, counts) = self.by_clusters(ways)?;
+                let listed: Vec<String> = counts.iter().take(2).map(usize::to_string).collect();
+                sandwich.kind = format!("clustered, in {} clusters", listed.join(" and "));
+                sandwich.df = counts.into_iter().min().map_or(0.0, |least| least as f64 - 1.0);
+                factor = (count - 1.0) / df;
+                // Residuals sum to zero over a cluster that has a coefficient of its own.
+                sandwich.floor = 1e-24 * self.noise;
+            }
+            &Covariance::NeweyWest(lags) => {
+                (sandwich.meat, sandwich.kind) =
+                    (self.by_lags(lags)?, format!("Newey–West, with {lags} lags"))
+            }
+            _ => {
+                let power = [Covariance::Hc2, Covariance::Hc3]
+                    .iter()
+                    .position(|known| known == kind)
+                    .map_or(0, |k| k + 1);
+                let part = self.by_rows(power)?;
+                sandwich.kind = format!("{kind:?}").to_uppercase();
+                (sandwich.meat, sandwich.lone_rows, needs_care) =
+                    (part.meat, part.lone_rows, part.needs_care);
+                factor = if *kind == Covariance::Hc1 { count / df } else { 1.0 };
+            }
+        }
+        let factor = if df == 0.0 {
+            f64::NAN
+        } else if self.noise == 0.0 {
+            0.0
+        } else {
+            factor
+        };
+        sandwich.meat = sandwich.meat.map(|entry| entry * factor);
+        Ok((sandwich, needs_care))
+    }
+
+    fn run<Part: Default + Send>(
+        &self,
+        work: impl Fn(&mut Part, &Scores<'_>) + Sync,
+        consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
+        let cycles = 20 + self.size * (2 + self.size / 8);
+        self.projection
+            .as_ref()
+            .filter(|_| self.size > 0)
+            .map_or(Ok(()), |projection| projection.run(self.source, cycles, work, consume))
+    }
+
+    /// Each row's whitened coordinates times its entry of `factors`.
+    fn scaled(&self, scores: &Scores<'_>, factors: &[f64], out: &mut Matrix) {
+        if out.nrows() != factors.len() {
+            *out = Matrix::zeros(factors.len(), self.size);
+        }
+        self.source.1.isa.run(
+            #[inline(always)]
+            || {
+                for k in 0..self.size {
+                    for ((out, value), factor) in
+                        out.column_mut(k).iter_mut().zip(scores.values.column(k)).zip(factors)
+                    {
+                        *out = value * factor;
+                    }
+                }
+            },
+        );
+    }
+
+    fn add_squares(
+        &self,
+        meat: &mut Matrix,
+        factor: f64,
+        a: linreg_core::Operand<'_>,
+        b: linreg_core::Operand<'_>,
+    ) {
+        if meat.ncols() != self.size {
+            *meat = Matrix::zeros(self.size, self.size);
+        }
+        if self.size > 0 && a.shape().1 > 0 {
+            self.source.1.backend.add_product(meat, factor, a, b);
+        }
+    }
+
+    /// With each squared residual over (1 − leverage) to this `power`.
+    fn by_rows(&self, power: usize) -> Result<RowSums> {
+        let (design, isa, least) = (self.design, self.source.1.isa, self.design.least_complement());
+        let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
+        self.run(
+            |part: &mut RowSums, scores| {
+                let mut factors = scores.values.column(self.size).to_vec();
+                if design.weight_kind == Some(WeightKind::Counts) {
+                    let each =
+                        factors.iter_mut().zip(scores.roots).filter(|(_, root)| **root > 0.0);
+                    each.for_each(|(factor, &root)| {
+                        *factor /= linreg_core::times_power_of_two(root, -design.root_exponent)
+                    });
+                }
+                let complements =
+                    if power > 0 { design.leverages(scores, isa).1 } else { Vec::new() };
+                factors.iter_mut().zip(&complements).for_each(|(factor, complement)| {
+                    *factor /= if power == 1 { complement.sqrt() } else { *complement }
+                });
+                for (i, &complement) in
+                    complements.iter().enumerate().filter(|(_, complement)| **complement < NEAR_ONE)
+                {
+                    part.needs_care = true;
+                    if complement <= least {
+                        let row = self.source.0.x().source_row(scores.rows.start + i);
+                        part.lone_rows
+                            .push((row, (0..self.size).map(|k| scores.values[(i, k)]).collect()));
+                        factors[i] = 0.0;
+                    }
+                }
+                self.scaled(scores, &factors, &mut part.scratch);
+                self.add_squares(
+                    &mut part.meat,
+                    1.0,
+                    Transposed(&part.scratch),
+                    Plain(&part.scratch),
+                );
+            },
+            |part| {
+                isa.add_multiple(meat.as_mut_slice(), Dd::ONE, part.meat.map(Dd::from).as_slice());
+                total.lone_rows.extend(part.lone_rows);
+                total.needs_care |= part.needs_care;
+            },
+        )?;
+        Ok(RowSums { meat: meat.map(|sum| sum.hi), ..total })
+    }
+
+    /// Calls `take`, in order, with each usable row of the caller's data and its score: its
+    /// coordinates times its residual, with zeros after them up to [`length`](Self::length).
+    fn for_each_score(&self, mut take: impl FnMut(usize, &[f64]) + Send) -> Result<()> {
+        let (x, isa, length) = (self.source.0.x(), self.source.1.isa, self.length());
+        self.run(
+            |(rows, all, scratch): &mut (Vec<Option<usize>>, Vec<Vec<f64>>, Matrix), scores| {
+                self.scaled(scores, scores.values.column(self.size), scratch);
+                let mut turned = vec![0.0; scratch.nrows() * length];
+                isa.write_rows(
+                    (scratch.as_slice(), scratch.nrows()),
+                    scratch.nrows(),
+                    &mut turned,
+                    length,
+                );
+                all.push(turned);
+                rows.extend(
+                    scores
+                        .rows
+                        .clone()
+                        .zip(scores.roots)
+                        .map(|(row, &root)| (root > 0.0).then(|| x.source_row(row))),
+                );
+            },
+            |(rows, all, _)| {
+                for (row, score) in
+                    rows.into_iter().zip(all.iter().flat_map(|turned| turned.chunks_exact(length)))
+                {
+                    row.into_iter().for_each(|row| take(row, score));
+                }
+            },
+        )
+    }
+
+    fn length(&self) -> usize {
+        self.size.next_multiple_of(8).max(8)
+    }
+
+    /// The meat, and the number of clusters of each way.
+    fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
+        let nrows = self.source.0.nrows();
+        ways.iter()
+            .try_for_each(|groups| limits::check_copy(groups.count.min(nrows), self.size))?;
+        let mut totals: Vec<ClusterSums> =
+            ways.iter().map(|groups| ClusterSums::new(groups.count, nrows)).collect();
+        self.for_each_score(|row, score| {
+            totals
+                .iter_mut()
+                .zip(ways)
+                .for_each(|(total, groups)| total.add(groups.of_row[row], score));
+        })?;
+
+        let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
+        for ((total, groups), sign) in totals.iter().zip(ways).zip([1.0, 1.0, -1.0]) {
+            let count =
+                if self.size == 0 { groups.count } else { total.sums.len() / self.length() };
+            check::count(
+                "the number of clusters",
+                count,
+                2..=self.design.tally.rows.max(2),
+                "among the usable rows",
+            )?;
+            self.add_rows(&mut meat, sign * count as f64 / (count as f64 - 1.0), &total.sums);
+            counts.push(count);
+        }
+        Ok((meat, counts))
+    }
+
+    /// Adds the squares of scores that lie one after another.
+    fn add_rows(&self, meat: &mut Matrix, factor: f64, scores: &[f64]) {
+        for band in scores.chunks(BAND * self.length()) {
+            let mut columns = Matrix::zeros(self.size, band.len() / self.length());
+            band.chunks(self.length())
+                .enumerate()
+                .for_each(|(i, score)| columns.column_mut(i).copy_from_slice(&score[..self.size]));
+            self.add_squares(meat, factor, Plain(&columns), Transposed(&columns));
+        }
+    }
+
+    /// Bartlett's weights are how often two rows share a window of `lags + 1`. So the meat is the
+    /// mean square of the windows' sums, whatever the number of lags.
+    fn by_lags(&self, lags: usize) -> Result<Matrix> {
+        check::count("lags", lags, 0..=self.design.tally.rows - 1, "fewer than the usable rows")?;
+        if self.design.weight_kind == Some(WeightKind::Counts) {
+            return Err(Error::Unsuitable {
+                argument: "Newey–West",
+                problem: "needs one row for each time, so it cannot take counts",
+            });
+        }
+        limits::check_copy(lags + 1, self.size)?;
+        let (mut meat, length, share) =
+            (Matrix::zeros(self.size, self.size), self.length(), 1.0 / (lags + 1) as f64);
+        let (mut ring, mut sum, mut sums, mut oldest) =
+            (vec![0.0; (lags + 1) * length], vec![0.0; length], Vec::new(), 0);
+        let mut slide = |score: &[f64]| {
+            for ((sum, &new), old) in sum.iter_mut().zip(score).zip(&mut ring[oldest * length..]) {
+                *sum += new - std::mem::replace(old, new);
+            }
+            oldest = if oldest == lags { 0 } else { oldest + 1 };
+            sums.extend_from_slice(&sum);
+            if sums.len() == BAND * length {
+                self.add_rows(&mut meat, share, &sums);
+                sums.clear();
+            }
+        };
+        self.for_each_score(|_, score| slide(score))?;
+        (0..lags).for_each(|_| slide(&vec![0.0; length]));
+        self.add_rows(&mut meat, share, &sums);
+        Ok(meat)
+    }
+}
+
+/// Scores that are squared in one product.
+const BAND: usize = 256;
+
+#[derive(Default)]
+struct RowSums {
+    meat: Matrix,
+    lone_rows: Vec<(usize, Vec<f64>)>,
+    needs_care: bool,
+    scratch: Matrix,
+}
+
+/// A sum for each cluster that has occurred, in order of first appearance.
+struct ClusterSums {
+    /// Where each cluster's sum is: in a list of all, unless the rows can have only a few of them.
+    listed: Vec<usize>,
+    hashed: HashMap<usize, usize>,
+    sums: Vec<f64>,
+}
+
+impl ClusterSums {
+    const NOWHERE: usize = usize::MAX;
+
+    fn new(clusters: usize, nrows: usize) -> Self {
+        let listed = vec![Self::NOWHERE; if clusters <= nrows { clusters } else { 0 }];
+        Self { listed, hashed: HashMap::default(), sums: Vec::new() }
+    }
+
+    #[inline]
+    fn add(&mut self, cluster: usize, score: &[f64]) {
+        let place = self
+            .listed
+            .get_mut(cluster)
+            .unwrap_or_else(|| self.hashed.entry(cluster).or_insert(Self::NOWHERE));
+        if *place == Self::NOWHERE {
+            *place = self.sums.len();
+            return self.sums.extend_from_slice(score);
+        }
+        self.sums[*place..].iter_mut().zip(score).for_each(|(sum, term)| *sum += term);
+    }
+}

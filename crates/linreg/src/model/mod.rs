@@ -1,0 +1,223 @@
+//! The options and the entry points that all models share.
+
+mod job;
+mod names;
+mod options;
+mod reading;
+
+pub(crate) use self::job::Job;
+pub(crate) use self::names::InputNames;
+pub(crate) use self::options::Options;
+pub(crate) use self::reading::Reading;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use linreg_core::{
+    Backend, Basis, DesignMatrix, InstructionSet, MatrixView, Missing, Observed, Result, Table,
+    Target,
+};
+
+use crate::fit::{Fit, Fits};
+use crate::{Method, limits};
+
+/// What kind of [`Model`] it is. This library defines them all.
+pub trait Estimator: Clone + Debug + Send + Sync {
+    /// What its [`Fit`] has beyond any other.
+    type Details: Clone + Debug + Send + Sync;
+
+    /// Checks the options that do not depend on the data.
+    #[doc(hidden)]
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses a call with so many `targets` that their fits would be too large to keep.
+    #[doc(hidden)]
+    fn check_size(&self, _table: &Table<'_>, _targets: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// A fit for each target.
+    #[doc(hidden)]
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Self::Details>>>;
+
+    /// Whether a summary is not enough.
+    #[doc(hidden)]
+    fn needs_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether it holds rows out to choose something, so that a row must not occur twice.
+    #[doc(hidden)]
+    fn holds_rows_out(&self) -> bool {
+        false
+    }
+
+    /// Whether predictions are linear in the targets, but for a constant.
+    #[doc(hidden)]
+    fn is_linear(&self) -> bool {
+        false
+    }
+}
+
+/// An [`Estimator`] that solves one linear system, and so has a choice of [`Method`].
+pub trait Direct: Estimator {}
+
+/// A model before it is fitted. The [crate's front page](crate) lists them.
+///
+/// Setting an option never fails; fitting reports a bad one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Model<E> {
+    pub(crate) estimator: E,
+    pub(crate) options: Options,
+}
+
+impl<E> Model<E> {
+    pub(crate) fn with(estimator: E) -> Self {
+        Self { estimator, options: Options::default() }
+    }
+
+    /// Whether to fit an intercept, as is the default. Without one, the coefficients are the
+    /// slopes alone and R² is uncentred.
+    pub fn intercept(mut self, intercept: bool) -> Self {
+        self.options.intercept = intercept;
+        self
+    }
+
+    /// Fits functions of the columns of `x` in their place. The fit keeps the basis, so
+    /// prediction takes raw `x`.
+    pub fn basis(mut self, basis: impl Basis) -> Self {
+        self.options.reading.basis = Some(Arc::new(basis));
+        self
+    }
+
+    /// Names the columns of `x`. Otherwise they keep their own names, if they have any, or are
+    /// `x1`, `x2` and so on.
+    pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.options.names = InputNames::new(names);
+        self
+    }
+
+    /// Chooses one of the [backends](crate::backend) in this build, or any other
+    /// [`Solver`](crate::Solver).
+    pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
+        self.options.reading.engine.backend = backend.into();
+        self
+    }
+
+    /// Holds this library's own kernels to one instruction set instead of the fastest.
+    pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
+        self.options.reading.engine.isa = isa;
+        self
+    }
+
+    /// Says what a NaN in `x`, `y` or the weights means. By default it is an error.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.options.reading.missing = missing;
+        self
+    }
+}
+
+impl<E: Direct> Model<E> {
+    /// Chooses the algorithm. The default, [`Method::Auto`], is the most accurate.
+    pub fn method(mut self, method: Method) -> Self {
+        self.options.method = method;
+        self
+    }
+}
+
+impl<E: Estimator> Model<E> {
+    /// Fits `y`, which may be [`Weighted`](crate::Weighted), to the columns of `x`.
+    ///
+    /// For N rows and M slopes, least squares takes O(NM²) time and O(M²) memory a thread. With more
+    /// slopes than rows it takes O(N²M) time and O(N² + M) memory. A design with dependent
+    /// columns gets the smallest slopes that fit it. Other models say what they add to that.
+    ///
+    /// # Errors
+    ///
+    /// - Empty, ragged or mismatched input, or a bad option.
+    /// - The first infinity, negative weight or, unless it is dropped, NaN.
+    /// - A size past [`MAX_COEFFICIENTS`](crate::MAX_COEFFICIENTS) or
+    ///   [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE).
+    /// - A coefficient beyond the range of `f64`, or a [`Method`] that would leave no digit.
+    /// - An iterative fit that did not converge.
+    pub fn fit<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Fit<E::Details>> {
+        let mut fits = self.fit_views(x.lend("x")?.view(), y.lend_target()?.view().single()?)?;
+        Ok(fits.swap_remove(0))
+    }
+
+    /// Fits each column of `targets`, sharing the pass and the factorization.
+    ///
+    /// One pass serves up to 64 targets, or as many as there are slopes. Under
+    /// [`Missing::Drop`], each target keeps every row that it has a value for, and targets
+    /// with the same missing rows share a pass.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit).
+    pub fn fit_many<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        targets: &(impl Target<B> + ?Sized),
+    ) -> Result<Fits<E::Details>> {
+        self.fit_views(x.lend("x")?.view(), targets.lend_target()?.view()).map(Fits)
+    }
+
+    pub(crate) fn fit_views(
+        &self,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+    ) -> Result<Vec<Fit<E::Details>>> {
+        self.for_each_pass(x, observed, |job| self.estimator.fit(job))
+    }
+
+    /// Calls `work` on the data of one target.
+    pub(crate) fn with_job<T>(
+        &self,
+        (x, observed): (MatrixView<'_>, Observed<'_>),
+        work: impl Fn(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
+    }
+
+    /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
+    /// the basis learnt from its rows. Returns what that gives for each target, in order.
+    pub(crate) fn for_each_pass<T>(
+        &self,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+        fit: impl Fn(&Job<'_>) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        /// Products of targets with each other are waste, so a pass takes only so many.
+        const TARGETS_PER_PASS: usize = 64;
+        self.estimator.check()?;
+        let (options, y) = (&self.options, observed.y());
+        let table = options.reading.table(x)?.with_targets(observed, &[0])?;
+        let pass = |table: Table<'_>| {
+            let learnt = options.learnt(&table, y.ncols())?;
+            let table = table.with_basis(learnt.reading.basis.as_deref());
+            self.estimator.check_size(&table, y.ncols())?;
+            fit(&Job::of_rows(&learnt, table))
+        };
+        if y.ncols() == 1 {
+            return pass(table);
+        }
+        limits::check(x.nrows(), table.features(), options.intercept, y.ncols())?;
+        let mut fits = Vec::with_capacity(y.ncols());
+        for group in options.sharing_rows(y) {
+            for targets in group.chunks(table.features().max(TARGETS_PER_PASS)) {
+                fits.extend(
+                    targets.iter().copied().zip(pass(table.with_targets(observed, targets)?)?),
+                );
+            }
+        }
+        fits.sort_by_key(|&(target, _)| target);
+        Ok(fits.into_iter().map(|(_, fit)| fit).collect())
+    }
+}
