@@ -24,8 +24,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut panel = Panel::new(
         "The closed form (lines) and 200 simulated data sets (dots)",
         ("ln λ", -4.1..3.1),
-        ("squared error", 0.0..0.36),
+        ("squared error", 0.0..0.42),
     )
+    .with_legend_on_left()
     .line("bias²", &ln_lambdas, &part(|parts| parts.bias_squared))
     .line("variance", &ln_lambdas, &part(|parts| parts.variance))
     .line("with the noise: expected loss", &ln_lambdas, &part(BiasVariance::expected_loss));

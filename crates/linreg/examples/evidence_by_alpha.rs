@@ -34,6 +34,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let weights = Panel::new("Each weight, as γ grows", ("γ", 0.0..10.0), ("weight", -1.5..1.5));
     let panels = [
         Panel::new("The evidence chooses the crossing", axis(), ("", 0.0..20.0))
+            .with_legend_on_left()
             .line("γ", &logs, &gammas)
             .line(
                 "α‖m‖²",
@@ -41,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 &each(&|fit| fit.alpha() * fit.mean().iter().map(|m| m * m).sum::<f64>()),
             )
             .dots(&chosen, &[best.effective_dof()]),
-        Panel::new("The evidence", axis(), ("log evidence", -55.0..-10.0))
+        Panel::new("The evidence", axis(), ("log evidence", -45.0..-5.0))
             .line("", &logs, &each(&Posterior::log_evidence))
             .dots(&chosen, &[best.log_evidence()]),
         (0..10).fold(weights, |panel, j| panel.line("", &gammas, &each(&|fit| fit.mean()[j]))),

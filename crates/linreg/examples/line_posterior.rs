@@ -42,19 +42,19 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             posterior.update(&x[batch.clone()], &y[batch])?;
         }
         let title = format!("N = {seen}: the posterior, and the truth");
-        let mut weights = Panel::new(title, ("intercept", -1.5..1.5), ("slope", -1.5..1.5));
+        let mut weights = Panel::new(title, ("intercept", -2.0..2.0), ("slope", -1.5..1.5));
         for (label, radius) in [("1 sd", 1.0), ("2 sd", 2.0)] {
             let (intercepts, slopes) = contour(&posterior, radius);
             weights = weights.line(label, &intercepts, &slopes);
         }
-        let ends = [-1.0, 1.0];
+        let places = grid(-1.0, 1.0, 10);
         let lines = Panel::new(
             format!("N = {seen}: six draws, and the data"),
             ("x", -1.0..1.0),
-            ("y", -2.0..2.0),
+            ("y", -2.5..2.5),
         );
-        let draws = posterior.sample_curves(&mut rng, 6, &ends)?.transpose();
-        let lines = draws.columns().fold(lines, |panel, draw| panel.line("", &ends, draw));
+        let draws = posterior.sample_curves(&mut rng, 6, &places)?.transpose();
+        let lines = draws.columns().fold(lines, |panel, draw| panel.line("", &places, draw));
         panels.extend([weights.dots(&TRUTH[..1], &TRUTH[1..]), lines.dots(&x[..seen], &y[..seen])]);
     }
     plot::save("line_posterior", &panels)

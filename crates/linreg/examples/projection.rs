@@ -16,7 +16,7 @@ fn path(panel: Panel, label: &str, points: &[Vector]) -> Panel {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (first, second, targets) = ([1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.6, 1.5, 1.3]);
+    let (first, second, targets) = ([1.0, 0.0, 0.0], [-1.0, 1.6, 0.0], [0.9, 1.8, 1.6]);
     let x = Columns::new(&[&first[..], &second[..]])?;
     let fit = Ols::new().intercept(false).fit(&x, &targets)?;
     let fitted: Vector = fit.predict(&x)?[..].try_into()?;
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     let origin = [0.0; 3];
-    let corners = [[-0.4, -0.6], [2.4, -0.6], [2.4, 2.4], [-0.4, 2.4], [-0.4, -0.6]];
+    let corners = [[-0.5, -0.4], [2.8, -0.4], [2.8, 1.7], [-0.5, 1.7], [-0.5, -0.4]];
     let plane = corners.map(|[a, b]| [0, 1, 2].map(|i| a * first[i] + b * second[i]));
     let paths: [(&str, &[Vector]); 5] = [
         ("the span of φ₁ and φ₂", &plane),
@@ -38,7 +38,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("the fit y = Φw", &[origin, fitted]),
         ("t − y, at right angles", &[fitted, targets]),
     ];
-    let panel = Panel::new("Least squares is a projection", ("", -0.9..4.6), ("", -0.4..2.6))
+    let panel = Panel::new("Least squares is a projection", ("", -1.1..4.2), ("", -0.4..2.6))
         .without_axes();
     plot::save(
         "projection",

@@ -46,6 +46,7 @@ pub struct Panel {
     dots: Vec<(f64, f64)>,
     band: Vec<(f64, f64)>,
     is_bare: bool,
+    has_legend_on_left: bool,
 }
 
 impl Panel {
@@ -75,6 +76,10 @@ impl Panel {
         self
     }
 
+    pub fn with_legend_on_left(self) -> Self {
+        Self { has_legend_on_left: true, ..self }
+    }
+
     pub fn without_axes(self) -> Self {
         Self { is_bare: true, ..self }
     }
@@ -85,6 +90,10 @@ impl Panel {
     }
 }
 
+fn short(value: &f64) -> String {
+    ((value * 1e6).round() / 1e6 + 0.0).to_string()
+}
+
 /// Draws the panels two abreast, to the path given on the command line or else to `name`.svg.
 pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).unwrap_or_else(|| format!("{name}.svg"));
@@ -92,19 +101,22 @@ pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
     let size = if panels.len() == 1 { (720, 460) } else { (1000, 360 * grid.0 as u32) };
     let page = SVGBackend::new(&path, size).into_drawing_area();
     page.fill(&WHITE)?;
-    for (area, Panel { title, axes: [x, y], lines, dots, band, is_bare }) in
+    for (area, Panel { title, axes: [x, y], lines, dots, band, is_bare, has_legend_on_left }) in
         page.split_evenly(grid).iter().zip(panels)
     {
         let mut builder = ChartBuilder::on(area);
         builder
             .caption(title, ("sans-serif", 20))
             .margin(14)
+            .margin_right(24)
             .x_label_area_size(if *is_bare { 0 } else { 42 })
             .y_label_area_size(if *is_bare { 0 } else { 62 });
         let mut chart = builder.build_cartesian_2d(x.1.clone(), y.1.clone())?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh()
             .label_style(("sans-serif", 15))
+            .x_label_formatter(&short)
+            .y_label_formatter(&short)
             .x_labels(7)
             .y_labels(7)
             .x_desc(x.0)
@@ -114,7 +126,11 @@ pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
         chart.draw_series(dots.iter().map(|&dot| Circle::new(dot, 3, BLACK.mix(0.55).filled())))?;
         for ((label, points), colour) in lines.iter().zip(COLOURS.iter().cycle()) {
             let style = colour.stroke_width(2);
-            let series = chart.draw_series(LineSeries::new(points.iter().copied(), style))?;
+            // Points beyond the range would be drawn along its edge.
+            let runs = points.split(|point| !(y.1.start..=y.1.end).contains(&point.1));
+            let series = chart.draw_series(
+                runs.filter(|run| run.len() > 1).map(|run| PathElement::new(run, style)),
+            )?;
             if !label.is_empty() {
                 series
                     .label(label)
@@ -122,7 +138,12 @@ pub fn save(name: &str, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
             }
         }
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 15)).draw()?;
+        let corner = if *has_legend_on_left {
+            SeriesLabelPosition::UpperLeft
+        } else {
+            SeriesLabelPosition::UpperRight
+        };
+        legend.position(corner).label_font(("sans-serif", 15)).draw()?;
     }
     page.present()?;
     println!("Wrote {path}");
