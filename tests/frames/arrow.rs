@@ -54,7 +54,7 @@ fn a_null_is_missing_and_never_zero() {
     let x = batch([("x", floats(vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0]))]);
     let y: Int64Array = [1, 3, 2, 5, 4].map(Some).into_iter().chain([None]).collect();
     for model in everywhere(Ols::new()) {
-        assert_says(model.fit(&x, &y), "y[5, 0] is NaN");
+        assert_says(model.fit(&x, &y), "y[5, 0] is null, in column \"y\"");
         assert_close(model.missing(Missing::Drop).fit(&x, &y).unwrap().coefficients(), &[1.4, 0.8]);
     }
 }
@@ -137,6 +137,36 @@ fn keys_are_exact_and_a_null_one_is_missing() {
     assert_eq!(
         sizes,
         [(0, 2.0), (1, 3.0)].map(|(id, size)| (Key::Integer(i128::from(u64::MAX) - id), size))
+    );
+}
+
+#[test]
+fn long_decimals_and_durations_are_keys() {
+    let long = Decimal128Array::from_iter_values([0, 1, 0, 1, 1].map(|id| 100 * ((1 << 53) + id)));
+    let spans = DurationSecondArray::from(vec![7, 8, 7, 8, 8]);
+    for keys in [&long.with_precision_and_scale(38, 2).unwrap() as &dyn Array, &spans] {
+        assert_eq!(Ols::new().fit_groups(&X, &Y, keys).unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_row_with_no_cluster_teaches_the_basis_nothing() {
+    let ids = Int8Array::from(vec![None, Some(0), Some(1), Some(0), Some(1)]);
+    let model = Ols::new().basis(Terms::new().categorical(0)).missing(Missing::Drop);
+    let fit = model.covariance(Covariance::cluster(&ids)).fit(&[0, 1, 1, 2, 2], &Y).unwrap();
+    assert_close(fit.coefficients(), &[2.5, 2.0]);
+}
+
+#[test]
+fn targets_in_another_order_are_not_mixed() {
+    let (y, mut stats) = (
+        batch([("u", floats(Y.to_vec())), ("v", floats(W.to_vec()))]),
+        linreg::SufficientStats::new(),
+    );
+    stats.add(&X, &y).unwrap();
+    assert_says(
+        stats.add(&X, &y.project(&[1, 0]).unwrap()),
+        "y has columns of other names, or in another order",
     );
 }
 

@@ -54,7 +54,7 @@ fn a_null_is_missing_and_never_zero() {
     let frame = df!("x" => [9, 0, 1, 2, 3, 4, 5], "y" => [None, Some(1), Some(3), Some(2), Some(5), Some(4), None]).unwrap();
     let (x, y) = (frame.select(["x"]).unwrap().slice(1, 6), frame["y"].slice(1, 6));
     for model in everywhere(Ols::new()) {
-        assert_says(model.fit(&x, &y), "y[5, 0] is NaN");
+        assert_says(model.fit(&x, &y), "y[5, 0] is null, in column \"y\"");
         assert_close(model.missing(Missing::Drop).fit(&x, &y).unwrap().coefficients(), &[1.4, 0.8]);
     }
 }

@@ -40,7 +40,7 @@ fn a_bad_stream_is_named_and_changes_nothing() {
     let cases = [
         (Ok(rows()), ["dose", "age"], "there is no column \"age\"; expected one of"),
         (Ok(rows()), ["dose", "dose"], "column \"dose\" occurs twice"),
-        (with_y(floats(vec![None])), ["dose", "w"], "y[2, 0] is NaN"),
+        (with_y(floats(vec![None])), ["dose", "w"], "y[2, 0] is null, in column \"y\""),
         (
             with_y(Arc::new(Int32Array::from(vec![1]))),
             ["dose", "w"],

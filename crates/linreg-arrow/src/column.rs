@@ -1,13 +1,9 @@
 //! Each type of array as a chunk of a column.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{
-    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float16Type, Float32Type,
-    Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type,
-    UInt64Type,
-};
+use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType, downcast_dictionary_array, downcast_temporal_array};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use linreg_core::{Chunk, Chunked, Number};
 
 /// Arrays of one type, one after another.
@@ -28,6 +24,11 @@ fn numbers<T: ArrowPrimitiveType<Native: Number>>(array: &dyn Array) -> Chunk<'_
     Chunk::numbers(values::<T>(array))
 }
 
+fn decimals<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array, scale: i8) -> Chunk<'_> {
+    let values = values::<T>(array);
+    Chunk::decimals(values.len(), scale.into(), |row| values[row].into())
+}
+
 fn chunk(array: &dyn Array) -> Option<Chunk<'_>> {
     let nrows = array.len();
     let chunk = match *array.data_type() {
@@ -41,23 +42,26 @@ fn chunk(array: &dyn Array) -> Option<Chunk<'_>> {
         DataType::UInt16 => numbers::<UInt16Type>(array),
         DataType::UInt32 => numbers::<UInt32Type>(array),
         DataType::UInt64 => numbers::<UInt64Type>(array),
-        DataType::Decimal32(_, scale) => {
-            Chunk::decimals(values::<Decimal32Type>(array), scale.into())
-        }
-        DataType::Decimal64(_, scale) => {
-            Chunk::decimals(values::<Decimal64Type>(array), scale.into())
-        }
-        DataType::Decimal128(_, scale) => {
-            Chunk::decimals(values::<Decimal128Type>(array), scale.into())
-        }
+        DataType::Decimal32(_, scale) => decimals::<Decimal32Type>(array, scale),
+        DataType::Decimal64(_, scale) => decimals::<Decimal64Type>(array, scale),
+        DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(array, scale),
         DataType::Decimal256(_, scale) => {
-            let (values, power) = (values::<Decimal256Type>(array), 10_f64.powi(scale.into()));
-            Chunk::converted(nrows, move |row| {
-                let (low, high) = values[row].to_parts();
-                let long = || high as f64 * 2_f64.powi(128) + low as f64;
-                values[row].to_i128().map_or_else(long, |short| short as f64) / power
-            })
+            let values = values::<Decimal256Type>(array);
+            if values.iter().all(|value| value.to_i128().is_some()) {
+                Chunk::decimals(nrows, scale.into(), |row| values[row].as_i128())
+            } else {
+                Chunk::converted(nrows, move |row| {
+                    let (low, high) = values[row].to_parts();
+                    let long = || high as f64 * 2_f64.powi(128) + low as f64;
+                    values[row].to_i128().map_or_else(long, |short| short as f64)
+                        / 10_f64.powi(scale.into())
+                })
+            }
         }
+        DataType::Duration(TimeUnit::Second) => numbers::<DurationSecondType>(array),
+        DataType::Duration(TimeUnit::Millisecond) => numbers::<DurationMillisecondType>(array),
+        DataType::Duration(TimeUnit::Microsecond) => numbers::<DurationMicrosecondType>(array),
+        DataType::Duration(TimeUnit::Nanosecond) => numbers::<DurationNanosecondType>(array),
         DataType::Float16 => {
             let values = values::<Float16Type>(array);
             Chunk::converted(nrows, |row| values[row].to_f64())

@@ -8,9 +8,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Error {
-    /// An input holds NaN or an infinity. A null reads as NaN.
+    /// An input holds NaN or an infinity.
     #[error("{argument}[{row}, {column}] is {value}; expected a finite number")]
     NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
+
+    /// A column of a frame, or of text, lacks a value.
+    #[error(
+        "{argument}[{row}, {column}] is null, in column {name:?}; fill it in, or leave such rows out with .missing(Missing::Drop)"
+    )]
+    Null { argument: &'static str, row: usize, column: usize, name: String },
 
     /// A 64-bit integer would be rounded.
     #[error(
@@ -159,6 +165,7 @@ impl Error {
     #[must_use]
     pub fn after_rows(mut self, earlier: usize) -> Self {
         if let Self::NotFinite { row, .. }
+        | Self::Null { row, .. }
         | Self::Inexact { row, .. }
         | Self::BadWeight { row, .. }
         | Self::BadValue { row, .. }

@@ -177,8 +177,7 @@ fn column_names<'a>(arguments: &AccumulatorArgs<'a>) -> Option<Vec<&'a str>> {
     let mut names = Vec::new();
     for expression in &arguments.exprs[1..] {
         let name = expression.downcast_ref::<Column>()?.name();
-        let is_own =
-            !name.starts_with("__common_expr") && name != "intercept" && !names.contains(&name);
+        let is_own = !name.starts_with("__") && name != "intercept" && !names.contains(&name);
         names.push(is_own.then_some(name)?);
     }
     Some(names)

@@ -1,6 +1,6 @@
 //! The rows of one group so far.
 
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use linreg::{
     Columns, Error, Estimator, Fit, MatrixView, Model, SufficientStats, Target, Weighted,
 };
@@ -121,10 +121,11 @@ impl Group {
 }
 
 pub fn load(function: &str, saved: &[u8]) -> Result<SufficientStats> {
-    rmp_serde::from_slice(saved).map_err(|error| {
-        exec_datafusion_err!(
-            "{function}: a value of {} bytes is not a saved summary: {error}",
-            saved.len()
-        )
-    })
+    let mut rest = saved;
+    let problem = match rmp_serde::from_read(&mut rest) {
+        Ok(summary) if rest.is_empty() => return Ok(summary),
+        Ok(_) => format!("{} bytes follow one", rest.len()),
+        Err(error) => error.to_string(),
+    };
+    exec_err!("{function}: a value of {} bytes is not a saved summary: {problem}", saved.len())
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    ArrayRef, BinaryArray, Float64Array, Int64Array, ListArray, StructArray,
+    ArrayRef, Float64Array, Int64Array, LargeBinaryArray, ListArray, StructArray,
 };
+use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, Float64Type};
 use datafusion::common::Result;
 use linreg::{Bayesian, Fit, Ols, OlsFit, Ridge};
@@ -50,9 +51,9 @@ pub fn data_type(function: Function) -> DataType {
 pub fn values(call: &Call, groups: &mut [Group]) -> Result<ArrayRef> {
     let (groups, least_squares) = (groups.iter_mut(), Ols::new());
     if data_type(call.function) == DataType::Binary {
-        return Ok(Arc::new(
-            groups.map(|group| group.saved(call)).collect::<Result<BinaryArray>>()?,
-        ));
+        // Past two gigabytes the cast is an error, where collecting straight into it would panic.
+        let saved = groups.map(|group| group.saved(call)).collect::<Result<LargeBinaryArray>>()?;
+        return Ok(cast(&saved, &DataType::Binary)?);
     }
     let report = |group: &mut Group| {
         Ok(match call.function {

@@ -67,7 +67,7 @@ impl ScalarUDFImpl for Scalar {
         Ok(ColumnarValue::Array(if self.name == FIT {
             fit(&arrays[0])?
         } else {
-            predict(&arrays[0], &arrays[1..])?
+            predict(&arrays[0], &arrays[1..], &arguments.arg_fields[1..])?
         }))
     }
 }
@@ -102,7 +102,7 @@ fn fit(summaries: &ArrayRef) -> Result<ArrayRef> {
     Ok(output::structs(Function::LeastSquares, &reports))
 }
 
-fn predict(fits: &ArrayRef, x: &[ArrayRef]) -> Result<ArrayRef> {
+fn predict(fits: &ArrayRef, x: &[ArrayRef], fields: &[FieldRef]) -> Result<ArrayRef> {
     let Some(lists) = fits.as_struct_opt().and_then(|fits| fits.column_by_name("coefficients"))
     else {
         return Ok(Arc::new(Float64Array::new_null(fits.len())));
@@ -129,9 +129,14 @@ fn predict(fits: &ArrayRef, x: &[ArrayRef]) -> Result<ArrayRef> {
             coefficients[1..].iter().zip(&x).map(|(slope, column)| slope * column.value(row));
         match coefficients[0] + terms.sum::<f64>() {
             sum if sum.is_finite() => Ok(Some(sum)),
-            sum => exec_err!(
-                "{PREDICT}: a prediction is {sum}; expected each x to be a finite number, or NULL"
-            ),
+            _ => match x.iter().zip(fields).find(|(column, _)| !column.value(row).is_finite()) {
+                Some((column, field)) => exec_err!(
+                    "{PREDICT}: column {:?} holds {}; expected a finite number, or NULL",
+                    field.name(),
+                    column.value(row)
+                ),
+                None => exec_err!("{PREDICT}: a prediction is beyond the range of a double"),
+            },
         }
     };
     Ok(Arc::new(

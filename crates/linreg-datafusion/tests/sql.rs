@@ -196,6 +196,7 @@ async fn a_summary_loads_in_rust_with_its_names() {
         let place = rng.random_range(0..bytes.len());
         match round % 3 {
             0 => bytes.truncate(place),
+            1 if round == 1 => bytes = bytes.repeat(2),
             1 => bytes[place] ^= 0x55,
             // A length of four gigabytes, with nothing behind it.
             _ => {
@@ -250,6 +251,7 @@ async fn an_error_names_its_cause() {
             "in another order",
         ),
         ("linreg_predict(linreg(y, x), 1, 2) FROM d", "x has 2 columns; expected 1"),
+        ("linreg_predict(linreg(y, x), max(x) / 0.0) FROM d", "holds inf"),
         ("linreg_predict(y, x) FROM d", "column \"y\" is of type Float64"),
     ];
     for (sql, cause) in cases {

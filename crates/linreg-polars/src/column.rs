@@ -57,7 +57,10 @@ fn chunk<'a>(kind: &'a DataType, array: &'a dyn Array) -> Option<Chunk<'a>> {
         DataType::UInt16 => Chunk::numbers(values::<u16>(array)?),
         DataType::UInt32 => Chunk::numbers(values::<u32>(array)?),
         DataType::UInt64 => Chunk::numbers(values::<u64>(array)?),
-        DataType::Decimal(_, scale) => Chunk::decimals(values::<i128>(array)?, *scale as i32),
+        DataType::Decimal(_, scale) => {
+            let digits = values::<i128>(array)?;
+            Chunk::decimals(digits.len(), *scale as i32, |row| digits[row])
+        }
         DataType::Boolean => {
             let bits = array.as_any().downcast_ref::<BooleanArray>()?.values();
             Chunk::converted(bits.len(), |row| f64::from(bits.get_bit(row)))

@@ -36,11 +36,13 @@ pub struct Chunk<'a> {
     values: Values<'a>,
     /// A bit for each row that is not null, from an offset on, with the lowest first.
     present: Option<(&'a [u8], usize)>,
+    /// A converted row's exact value, if it is a whole number. Long ids would otherwise collide.
+    whole: Option<Arc<dyn Fn(usize) -> Option<i128> + Send + Sync + 'a>>,
 }
 
 impl<'a> Chunk<'a> {
     fn new(nrows: usize, values: Values<'a>) -> Self {
-        Self { nrows, values, present: None }
+        Self { nrows, values, present: None, whole: None }
     }
 
     /// Numbers that are read in place.
@@ -56,15 +58,26 @@ impl<'a> Chunk<'a> {
         Self::new(nrows, Values::Converted(Arc::new(fill)))
     }
 
-    /// Decimals, as whole numbers of 10^−`scale`.
-    pub fn decimals<T: Copy + Into<i128> + Sync>(values: &'a [T], scale: i32) -> Self {
-        let power = libm::exp10(scale.abs().into());
-        Self::converted(values.len(), move |row| {
-            let digits: i128 = values[row].into();
+    /// Decimals, whose `digits` count units of 10^−`scale`.
+    pub fn decimals(
+        nrows: usize,
+        scale: i32,
+        digits: impl Fn(usize) -> i128 + Clone + Send + Sync + 'a,
+    ) -> Self {
+        let (power, unit, exact) = (
+            libm::exp10(scale.abs().into()),
+            u32::try_from(scale).ok().and_then(|scale| 10_i128.checked_pow(scale)),
+            digits.clone(),
+        );
+        let rounded = Self::converted(nrows, move |row| {
             // The short conversion is an instruction, and the long one a call.
-            let digits = i64::try_from(digits).map_or_else(|_| digits as f64, |short| short as f64);
+            let digits = i64::try_from(digits(row))
+                .map_or_else(|_| digits(row) as f64, |short| short as f64);
             if scale >= 0 { digits / power } else { digits * power }
-        })
+        });
+        let whole =
+            move |row| unit.filter(|unit| exact(row) % unit == 0).map(|unit| exact(row) / unit);
+        Self { whole: Some(Arc::new(whole)), ..rounded }
     }
 
     /// Text, where `None` is missing.
@@ -93,7 +106,8 @@ impl<'a> Chunk<'a> {
             Values::Converted(fill) => {
                 let mut value = [0.0];
                 fill(row, &mut value);
-                Some(Cell::Float(value[0]))
+                let whole = self.whole.as_ref().and_then(|whole| whole(row));
+                Some(whole.map_or(Cell::Float(value[0]), |whole| Cell::Decimal(whole, value[0])))
             }
             Values::Text(text) => text.get(row).map(Cell::Text),
             Values::Indexed(values, index) => values.cell(index(row)),
@@ -145,6 +159,8 @@ impl<'a> Chunk<'a> {
 pub enum Cell<'a> {
     Integer(i128),
     Float(f64),
+    /// One that is whole, and what it rounds to.
+    Decimal(i128, f64),
     Text(&'a str),
 }
 
@@ -155,7 +171,7 @@ impl Cell<'_> {
         match cell {
             Some(Self::Integer(value)) if value as f64 as i128 == value => value as f64,
             Some(Self::Integer(_)) => f64::INFINITY,
-            Some(Self::Float(value)) => value,
+            Some(Self::Float(value) | Self::Decimal(_, value)) => value,
             Some(Self::Text(_)) => 0.0,
             None => f64::NAN,
         }

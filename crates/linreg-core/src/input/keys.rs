@@ -68,7 +68,7 @@ impl fmt::Display for Key {
 
 fn key_at<'a>(column: &MatrixView<'a>, row: usize) -> Option<Key<Cow<'a, str>>> {
     Some(match column.cell(row, 0)? {
-        Cell::Integer(value) => Key::Integer(value),
+        Cell::Integer(value) | Cell::Decimal(value, _) => Key::Integer(value),
         Cell::Float(value) if value.is_nan() => return None,
         Cell::Float(value) if value as i64 as f64 == value && value.abs() < 1e18 => {
             Key::Integer((value as i64).into())

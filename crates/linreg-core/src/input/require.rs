@@ -48,6 +48,7 @@ impl MatrixView<'_> {
             Some(Cell::Integer(value)) => {
                 Error::Inexact { argument, row, column, value: value as f64 }
             }
+            None => Error::Null { argument, row, column, name: self.called(argument, j) },
             _ => Error::NotFinite { argument, row, column, value: self.at(i, j) },
         }
     }

@@ -35,9 +35,6 @@ impl WeightKind {
 
     pub(crate) fn reject(self, row: usize, value: f64) -> Error {
         let argument = self.argument();
-        if !value.is_finite() {
-            return Error::NotFinite { argument, row, column: 0, value };
-        }
         let expected = if self == Self::Sigmas { "a positive number" } else { "zero or more" };
         Error::BadWeight { argument, row, value, expected }
     }

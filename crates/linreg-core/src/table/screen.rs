@@ -126,9 +126,12 @@ impl Table<'_> {
                 _ => return Err(view.refusal(argument, row, column)),
             }
         }
-        match self.weights.map(|(kind, weights)| (kind, weights.at(row, 0))) {
-            Some((_, weight)) if excused(weight) => Ok(false),
-            Some((kind, weight)) if !kind.allows(weight) => {
+        match self.weights.map(|(kind, view)| (kind, view, view.at(row, 0))) {
+            Some((.., weight)) if excused(weight) => Ok(false),
+            Some((kind, view, weight)) if !weight.is_finite() => {
+                Err(view.refusal(kind.argument(), row, 0))
+            }
+            Some((kind, _, weight)) if !kind.allows(weight) => {
                 Err(kind.reject(self.x.source_row(row), weight))
             }
             _ => Ok(complete),

@@ -65,13 +65,17 @@ impl Default for Ols {
 impl Estimator for LeastSquares {
     type Details = Uncertainty;
 
+    fn check_rows(&self, table: &Table<'_>) -> Result<()> {
+        self.covariance
+            .as_ref()
+            .map_or(Ok(()), |covariance| covariance.check(table.nrows(), table.missing()))
+    }
+
     fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
         if self.covariance.is_some() || table.weight_kind() == Some(WeightKind::Sampling) {
             limits::check_separate_fits(table.nrows(), table.features(), targets)?;
         }
-        self.covariance
-            .as_ref()
-            .map_or(Ok(()), |covariance| covariance.check(table.nrows(), table.missing()))
+        Ok(())
     }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<OlsFit>> {
@@ -82,14 +86,6 @@ impl Estimator for LeastSquares {
             .as_ref()
             .or(of_sampling)
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
-        if let Some((kind, table)) = robust.zip(job.table())
-            && let Some(rows) = kind.rows_with_ids(table)
-        {
-            let some = (!rows.is_empty())
-                .then(|| table.pick(&rows))
-                .ok_or_else(|| table.no_usable_rows())?;
-            return self.fit(&Job::of_rows(job.options, some).among(job.source_rows));
-        }
         let solution = job.solve(job.least_squares(), &Metric::default())?;
         let Some(kind) = robust else {
             return Ok(job
@@ -104,6 +100,10 @@ impl Estimator for LeastSquares {
             Ok(job.fits(own)?.swap_remove(0).of(Uncertainty { sandwich }))
         };
         solution.estimates.iter().cloned().enumerate().map(fit).collect()
+    }
+
+    fn rows_to_keep(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+        self.covariance.as_ref()?.rows_with_ids(table)
     }
 
     fn is_linear(&self) -> bool {

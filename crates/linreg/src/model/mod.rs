@@ -32,6 +32,18 @@ pub trait Estimator: Clone + Debug + Send + Sync {
         Ok(())
     }
 
+    /// Checks the options that have something for each row of the caller's data.
+    #[doc(hidden)]
+    fn check_rows(&self, _table: &Table<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The rows of the caller's data to use, if such an option lacks a value for some in the table.
+    #[doc(hidden)]
+    fn rows_to_keep(&self, _table: &Table<'_>) -> Option<Vec<usize>> {
+        None
+    }
+
     /// Refuses a call with so many `targets` that their fits would be too large to keep.
     #[doc(hidden)]
     fn check_size(&self, _table: &Table<'_>, _targets: usize) -> Result<()> {
@@ -186,6 +198,27 @@ impl<E: Estimator> Model<E> {
         Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
     }
 
+    /// Calls `work` on a table's rows, with the basis learnt from them. The whole call has so many
+    /// rows and targets.
+    pub(crate) fn with_learnt<T>(
+        &self,
+        options: &Options,
+        table: Table<'_>,
+        (nrows, targets): (usize, usize),
+        work: impl FnOnce(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let kept = self.estimator.rows_to_keep(&table);
+        let table = match &kept {
+            Some(rows) if rows.is_empty() => return Err(table.no_usable_rows()),
+            Some(rows) => table.pick(rows),
+            None => table,
+        };
+        let learnt = options.learnt(&table, targets)?;
+        let table = table.with_basis(learnt.reading.basis.as_deref());
+        self.estimator.check_size(&table, targets)?;
+        work(&Job::of_rows(&learnt, table).among(nrows))
+    }
+
     /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
     /// the basis learnt from its rows. Returns what that gives for each target, in order.
     pub(crate) fn for_each_pass<T>(
@@ -199,12 +232,9 @@ impl<E: Estimator> Model<E> {
         self.estimator.check()?;
         let (options, y) = (&self.options, observed.y());
         let table = options.reading.table(x)?.with_targets(observed, &[0])?;
-        let pass = |table: Table<'_>| {
-            let learnt = options.learnt(&table, y.ncols())?;
-            let table = table.with_basis(learnt.reading.basis.as_deref());
-            self.estimator.check_size(&table, y.ncols())?;
-            fit(&Job::of_rows(&learnt, table))
-        };
+        self.estimator.check_rows(&table)?;
+        let pass =
+            |table: Table<'_>| self.with_learnt(options, table, (x.nrows(), y.ncols()), &fit);
         if y.ncols() == 1 {
             return pass(table);
         }

@@ -38,7 +38,7 @@ impl<E: Estimator> Model<E> {
         self.estimator.check()?;
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let table = self.options.reading.table(x.view())?.with_targets(y.view().single()?, &[0])?;
-        self.estimator.check_size(&table, 1)?;
+        self.estimator.check_rows(&table)?;
         let options = self.options.named_like(&table.x())?;
         let groups = keys.groups("keys");
         groups.check("keys", table.nrows(), table.missing())?;
@@ -48,10 +48,8 @@ impl<E: Estimator> Model<E> {
             starts.windows(2).map(|ends| &rows[ends[0]..ends[1]]).collect();
 
         let fit = |rows: &&[usize]| {
-            let learnt = options.learnt(&table.pick(rows), 1)?;
-            let job =
-                Job::of_rows(&learnt, table.pick(rows).with_basis(learnt.reading.basis.as_deref()));
-            Ok(self.estimator.fit(&job.among(table.nrows()))?.swap_remove(0))
+            let fit = |job: &Job<'_>| Ok(self.estimator.fit(job)?.swap_remove(0));
+            self.with_learnt(&options, table.pick(rows), (table.nrows(), 1), fit)
         };
         let per_task = (ROWS_PER_TASK * groups.count / table.nrows()).clamp(1, 64);
         let cycles =

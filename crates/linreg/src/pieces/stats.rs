@@ -35,6 +35,8 @@ pub struct SufficientStats {
     stream: Option<Stream>,
     /// Rows that came, all unusable, before there was a summary to count them.
     skipped: usize,
+    /// The names of the targets, if there are several and they had any.
+    targets: Option<Arc<[String]>>,
     /// Whether a basis or names were set after rows had been added.
     was_set_late: bool,
 }
@@ -115,6 +117,8 @@ impl SufficientStats {
             return Ok(());
         }
         limits::check_summary(observed.y().ncols())?;
+        let names = observed.y().names().filter(|names| names.len() > 1).map(Arc::from);
+        check_order(&self.targets, &names, "y")?;
         let targets: Vec<usize> = (0..observed.y().ncols()).collect();
         let Self { options, stream, .. } = self;
         let added = match stream {
@@ -137,6 +141,7 @@ impl SufficientStats {
             }
             other => other?,
         }
+        self.targets = self.targets.take().or(names);
         self.count_skipped();
         Ok(())
     }
@@ -154,6 +159,7 @@ impl SufficientStats {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check().and(other.check())?;
         let (argument, theirs) = ("the other summary", &other.options);
+        check_order(&self.targets, &other.targets, argument)?;
         match (&mut self.stream, &other.stream) {
             (_, None) => {}
             (Some(stream), Some(more)) => {
@@ -180,6 +186,7 @@ impl SufficientStats {
             }
         }
         self.skipped += other.skipped;
+        self.targets = self.targets.take().or_else(|| other.targets.clone());
         self.count_skipped();
         Ok(())
     }
@@ -386,19 +393,20 @@ mod saved {
         options: Options,
         stream: Option<Stream>,
         skipped: usize,
+        targets: Option<std::sync::Arc<[String]>>,
     }
 
     impl Serialize for SufficientStats {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             self.check().map_err(S::Error::custom)?;
-            let Self { options, stream, skipped, .. } = self.clone();
-            save(KIND, &Saved { options, stream, skipped }, serializer)
+            let Self { options, stream, skipped, targets, .. } = self.clone();
+            save(KIND, &Saved { options, stream, skipped, targets }, serializer)
         }
     }
 
     impl<'de> Deserialize<'de> for SufficientStats {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            load(KIND, deserializer, |Saved { options, stream, skipped }| {
+            load(KIND, deserializer, |Saved { options, stream, skipped, targets }| {
                 let is_consistent = stream.as_ref().map_or(options.inputs == 0, |stream| {
                     options.inputs > 0 && stream.is_consistent(options.features())
                 });
@@ -406,6 +414,7 @@ mod saved {
                     options,
                     stream,
                     skipped,
+                    targets,
                     was_set_late: false,
                 })
             })
