@@ -217,3 +217,32 @@ fn names_stay_text_in_every_format() {
         "{latex}"
     );
 }
+
+#[test]
+fn a_categorical_term_is_tested_by_its_name() {
+    let panel = linreg_tests::grunfeld();
+    let model = Ols::new().basis(
+        linreg::basis::Terms::new().linear("value").categorical("year").interact("year", "value"),
+    );
+    let fit = model.fit(&panel.table(), &panel.invest).unwrap();
+    let years: Vec<String> = (1936..1955).map(|year| format!("year[{year}]")).collect();
+    assert_eq!(fit.wald(&["year"]), fit.wald(&years));
+    assert_eq!(
+        fit.confidence_interval("value", 0.9).unwrap(),
+        fit.confidence_intervals(0.9).unwrap()[1]
+    );
+    assert_says(
+        fit.wald(&["year[1935]"]),
+        "there is no coefficient (a reference level has none) \"year[1935]\"; expected one of \"year[1936]",
+    );
+
+    let fit = model
+        .covariance(Covariance::cluster(&panel.firm))
+        .fit(&panel.table(), &panel.invest)
+        .unwrap();
+    assert_says(
+        fit.wald(&["year"]),
+        "the number of restrictions is 19; expected 1 to 10, one fewer than the clusters",
+    );
+    assert!(fit.overall_f_test().to_string().contains("too few"));
+}

@@ -91,7 +91,7 @@ fn several_targets_drop_rows_each_for_itself() {
     for model in ols() {
         assert_eq!(
             model.fit_many(&x, &targets).unwrap_err().to_string(),
-            "y[3, 1] is NaN; expected a finite number"
+            "y[3, 1] is NaN; expected a finite number, or .missing(Missing::Drop) to leave such rows out"
         );
         let fits = model.missing(Missing::Drop).fit_many(&x, &targets).unwrap();
         let coefficients: Vec<f64> =

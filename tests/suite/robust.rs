@@ -202,9 +202,9 @@ fn what_cannot_be_estimated_is_an_error_or_nan() {
     assert_says(fit(Covariance::two_way_cluster(&[1, 2, 1, 2, 1], &[1, 2])), "ids has 2 entries");
     assert_says(fit(Covariance::newey_west(5)), "lags is 5; expected 0 to 4");
     let two = fit(Covariance::cluster(&[1, 1, 2, 2, 2])).unwrap();
-    assert!(two.wald(&["intercept", "x1"]).unwrap().statistic().is_nan());
+    assert_says(two.wald(&["intercept", "x1"]), "the number of restrictions is 2; expected 1 to 1");
     assert_says(
-        two.wald(&["x1", "x1"]),
+        fit(Covariance::cluster(&[1, 1, 2, 2, 3])).unwrap().wald(&["x1", "x1"]),
         "restriction 1 cannot be tested: it is empty, or a combination",
     );
     assert_says(two.wald(&["x2"]), "there is no coefficient \"x2\"");

@@ -163,7 +163,7 @@ fn levels_come_from_usable_rows_and_unused_columns_are_not_read() {
         ([1.0, 5.0, 9.0, 3.0, f64::NAN, 7.0, 2.0], [1, 1, 1, 1, 1, 1, 0], [f64::INFINITY; 7]);
     let table = NamedColumns::new().numbers("junk", &junk).text("g", &group);
     for model in everywhere(Ols::new().basis(Terms::new().categorical("g"))) {
-        assert_says(model.fit(&table, &Weighted::counts(&y, &weights)), "x[2, 1] is NaN");
+        assert_says(model.fit(&table, &Weighted::counts(&y, &weights)), "x[2, 1] is null");
         let fit =
             model.missing(Missing::Drop).fit(&table, &Weighted::counts(&y, &weights)).unwrap();
         assert_eq!(fit.names(), ["intercept", "g[c]"]);

@@ -105,7 +105,10 @@ fn missing_values_bases_and_several_targets_work_as_in_the_primal() {
     holed.x[49] = f64::NAN;
     for model in everywhere(Ridge::new(0.5).basis(Polynomial::new(3))) {
         let error = model.fit(&holed.view(), &data.y).unwrap_err();
-        assert_eq!(error.to_string(), "x[0, 49] is NaN; expected a finite number");
+        assert_eq!(
+            error.to_string(),
+            "x[0, 49] is NaN; expected a finite number, or .missing(Missing::Drop) to leave such rows out"
+        );
         let fits = model.missing(Missing::Drop).fit_many(&holed.view(), &targets).unwrap();
         assert_promises(&fits[0], &exact);
         assert_close(&[fits[1].rss()], &[4.0 * exact.rss]);

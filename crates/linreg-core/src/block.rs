@@ -236,11 +236,6 @@ impl Block {
         self.high.read(self.isa, x, (rows, inputs), None, self.first + index);
     }
 
-    /// Copies a value column of another block to value column `index`.
-    pub fn copy_values(&mut self, index: usize, (source, from): (&Self, usize)) {
-        self.copy_column(self.first + index, (source, source.first + from));
-    }
-
     /// Multiplies value column `index` by one of another block, in double-double.
     pub fn multiply(&mut self, index: usize, (source, from): (&Self, usize)) {
         kernel::multiply(self.isa, self.values_mut(index), source.values(from));

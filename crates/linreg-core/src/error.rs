@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Error {
     /// An input holds NaN or an infinity.
-    #[error("{argument}[{row}, {column}] is {value}; expected a finite number")]
+    #[error("{argument}[{row}, {column}] is {value}; expected a finite number{}", advice_on(argument, *value))]
     NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
 
     /// A column of a frame, or of text, lacks a value.
@@ -157,6 +157,11 @@ pub enum Error {
     /// Rounding would leave no correct digit in the slopes.
     #[error("{method} would leave no correct digit in the slopes; {advice}")]
     NoDigits { method: &'static str, advice: &'static str },
+}
+
+fn advice_on(argument: &str, value: f64) -> &'static str {
+    let may_drop = value.is_nan() && ["x", "y", "weights", "counts", "sigmas"].contains(&argument);
+    if may_drop { ", or .missing(Missing::Drop) to leave such rows out" } else { "" }
 }
 
 impl Error {

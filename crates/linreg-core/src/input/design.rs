@@ -10,6 +10,7 @@ use crate::{Error, Matrix, Result};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as a matrix or a vector",
     note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, Columns or NamedColumns",
+    note = "collect an iterator into a Vec first",
     note = "types of ndarray, nalgebra, faer, arrow and polars need the linreg feature of that name"
 )]
 pub trait DesignMatrix<Library = Native> {
@@ -26,6 +27,11 @@ pub trait DesignMatrix<Library = Native> {
 pub enum Native {}
 
 /// One row of a nested input: a number, or an array, `Vec` or slice of numbers.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read as a number, or as a row of numbers",
+    note = "for a missing value, write f64::NAN in place of None, and use .missing(Missing::Drop)",
+    note = "for text, use NamedColumns::text with Terms::categorical"
+)]
 pub trait Row: Sized {
     #[doc(hidden)]
     fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>>;

@@ -33,11 +33,17 @@ impl MatrixView<'_> {
         if nrows == 0 || ncols == 0 { Err(Error::Empty { argument, nrows, ncols }) } else { Ok(()) }
     }
 
-    pub(crate) fn require_rows(&self, argument: &'static str, expected: usize) -> Result<()> {
+    pub(crate) fn require_rows(&self, argument: &'static str, x: &MatrixView<'_>) -> Result<()> {
+        let expected = x.nrows();
         if self.nrows() == expected {
             return Ok(());
         }
-        let reason = "one for each row of x";
+        let reason = match self.nrows() == x.ncols() {
+            true => {
+                "one for each row of x; if x is a list of columns, pass it through Columns::new"
+            }
+            false => "one for each row of x",
+        };
         Err(Error::Mismatch { argument, unit: "rows", found: self.nrows(), expected, reason })
     }
 
@@ -54,8 +60,12 @@ impl MatrixView<'_> {
     }
 
     /// Requires that a column is there, and holds text or else numbers.
-    #[doc(hidden)]
-    pub fn require_kind(&self, argument: &'static str, j: usize, is_text: bool) -> Result<()> {
+    pub(crate) fn require_kind(
+        &self,
+        argument: &'static str,
+        j: usize,
+        is_text: bool,
+    ) -> Result<()> {
         let problem = match (self.column(j).source, is_text) {
             (Source::Absent, _) => "was in the data that were fitted, but is not in x",
             (Source::Chunked(column), _) if let Some(found) = column.other_type.clone() => {

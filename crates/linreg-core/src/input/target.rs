@@ -139,7 +139,8 @@ impl<'a> Observed<'a> {
 /// [`Weighted`] one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as a target",
-    note = "pass a slice, array or Vec of numbers, a Weighted, or a vector of an enabled library"
+    note = "pass a slice, array or Vec of numbers, a Weighted, or a vector of an enabled library",
+    note = "collect an iterator into a Vec first"
 )]
 pub trait Target<Library = Native> {
     #[doc(hidden)]

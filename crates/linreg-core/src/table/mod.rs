@@ -95,9 +95,9 @@ impl<'a> Table<'a> {
     pub fn with_targets(self, observed: Observed<'a>, targets: &'a [usize]) -> Result<Self> {
         let Observed { y, weights } = observed;
         y.require_cells("y")?;
-        y.require_rows("y", self.nrows())?;
+        y.require_rows("y", &self.x)?;
         if let Some((kind, weights)) = weights {
-            weights.require_rows(kind.argument(), self.nrows())?;
+            weights.require_rows(kind.argument(), &self.x)?;
         }
         Ok(Self { y, targets, weights, ..self })
     }

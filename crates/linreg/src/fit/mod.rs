@@ -5,6 +5,7 @@ mod many;
 
 pub use self::many::Fits;
 
+use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
@@ -12,10 +13,10 @@ use linreg_core::{
     Result, SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
 };
 
-use crate::Accuracy;
 use crate::model::Options;
 use crate::model::Reading;
 use crate::solve::{Design, Estimate, Intercept};
+use crate::{Accuracy, Error, check};
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
 /// Printing it gives a table.
@@ -136,7 +137,25 @@ impl<E> Fit<E> {
 
     /// The coefficient of this name, if there is one.
     pub fn coefficient(&self, name: &str) -> Option<f64> {
-        self.names().iter().position(|known| known == name).map(|index| self.coefficients[index])
+        self.position(name).map(|index| self.coefficients[index])
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.names().iter().position(|known| known == name)
+    }
+
+    /// The error for a name that no coefficient has. It lists those most like it first.
+    pub(crate) fn unknown(&self, name: &str) -> Error {
+        let mut names = self.names().to_vec();
+        names.sort_by_key(|known| {
+            Reverse(known.chars().zip(name.chars()).take_while(|(a, b)| a == b).count())
+        });
+        let what = if name.ends_with(']') {
+            "coefficient (a reference level has none)"
+        } else {
+            "coefficient"
+        };
+        Error::Unknown { what, name: format!("{name:?}"), known: check::list(&names) }
     }
 
     /// The basis with all that it has learnt, if it is of type `B`.

@@ -53,7 +53,9 @@ impl Display for Test {
             true => write!(f, "χ²({})", self.df.0)?,
             false => write!(f, "F({}, {})", self.df.0, (self.df.1 * 100.0).round() / 100.0)?,
         }
-        write!(f, " = {}, p = {}", number(self.statistic, 5), number(self.p_value(), 3))
+        write!(f, " = {}, p = {}", number(self.statistic, 5), number(self.p_value(), 3))?;
+        let why = " (the residuals, or the clusters, are too few to show the noise in every direction tested)";
+        f.write_str(if self.statistic.is_nan() && self.df.0 > 0.0 { why } else { "" })
     }
 }
 
@@ -71,7 +73,8 @@ impl Restriction {
 }
 
 impl OlsFit {
-    /// Tests whether the coefficients of these names are all zero.
+    /// Tests whether the coefficients of these names are all zero. The name of a categorical term
+    /// stands for all its levels.
     ///
     /// ```
     /// let fit = linreg::Ols::new().fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 5.0, 4.0])?;
@@ -81,22 +84,31 @@ impl OlsFit {
     ///
     /// # Errors
     ///
-    /// If there is no name, or one is unknown, repeated or aliased.
+    /// If there is no name, or one is unknown, repeated or aliased; or if there are no more
+    /// clusters than restrictions.
     pub fn wald(&self, names: &[impl AsRef<str>]) -> Result<Test> {
-        let restriction = |name: &str| match self.names().iter().position(|known| known == name) {
-            Some(index) => Ok(Restriction {
+        let mut restrictions = Vec::new();
+        for name in names.iter().map(AsRef::as_ref) {
+            let is_level = |known: &str| {
+                let level = known
+                    .strip_prefix(name)
+                    .and_then(|rest| rest.strip_prefix('[')?.strip_suffix(']'));
+                level.is_some_and(|level| !level.contains("]:"))
+            };
+            let levels = || {
+                (0..self.names().len()).filter(|&index| is_level(&self.names()[index])).collect()
+            };
+            let indices: Vec<usize> = self.position(name).map_or_else(levels, |index| vec![index]);
+            if indices.is_empty() {
+                return Err(self.unknown(name));
+            }
+            let zero = |index| Restriction {
                 terms: vec![(index + usize::from(!self.has_intercept()), Dd::ONE)],
                 value: Dd::ZERO,
-            }),
-            None => Err(Error::Unknown {
-                what: "coefficient",
-                name: format!("{name:?}"),
-                known: check::list(self.names()),
-            }),
-        };
-        self.checked_test(
-            &names.iter().map(|name| restriction(name.as_ref())).collect::<Result<Vec<_>>>()?,
-        )
+            };
+            restrictions.extend(indices.into_iter().map(zero));
+        }
+        self.checked_test(&restrictions)
     }
 
     /// Tests whether `restrictions`·coefficients = `values`. The matrix has a row for each
@@ -216,6 +228,15 @@ impl OlsFit {
             1..=self.coefficients().len(),
             "the number of coefficients",
         )?;
+        if let Some(sandwich) = self.sandwich().filter(|sandwich| sandwich.is_clustered()) {
+            let reason = "one fewer than the clusters; test fewer, or use another covariance";
+            check::count(
+                "the number of restrictions",
+                restrictions.len(),
+                1..=sandwich.df as usize,
+                reason,
+            )?;
+        }
         match restrictions.iter().position(|restriction| !self.is_determined(restriction)) {
             Some(index) => Err(Error::Untestable {
                 index,

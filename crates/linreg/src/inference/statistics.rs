@@ -93,7 +93,7 @@ impl OlsFit {
 
     /// The standard error of the coefficient of this name, if there is one.
     pub fn std_error(&self, name: &str) -> Option<f64> {
-        self.names().iter().position(|known| known == name).map(|index| self.std_errors()[index])
+        self.position(name).map(|index| self.std_errors()[index])
     }
 
     /// Each coefficient over its standard error.
@@ -123,6 +123,16 @@ impl OlsFit {
         let around =
             |(value, error): (&f64, f64)| (value - critical * error, value + critical * error);
         Ok(self.coefficients().iter().zip(self.std_errors()).map(around).collect())
+    }
+
+    /// The same for the coefficient of this name.
+    ///
+    /// # Errors
+    ///
+    /// As for [`confidence_intervals`](Self::confidence_intervals), or if there is no such name.
+    pub fn confidence_interval(&self, name: &str, level: f64) -> Result<(f64, f64)> {
+        Ok(self.confidence_intervals(level)?
+            [self.position(name).ok_or_else(|| self.unknown(name))?])
     }
 
     /// The covariance of the coefficients, with a row and a column for each. It is formed on

@@ -42,7 +42,12 @@ impl Reading {
         let x = self.columns.as_deref().map_or(x, |names| x.in_order(names));
         let table = self.table(x)?;
         if x.ncols() != inputs {
-            let (found, reason) = (x.ncols(), "as when it was fitted");
+            let (found, is_one_row) = (x.ncols(), (x.nrows(), x.ncols()) == (inputs, 1));
+            let reason = if is_one_row {
+                "as when it was fitted; for one row, use predict_row or &[[…]]"
+            } else {
+                "as when it was fitted"
+            };
             return Err(Error::Mismatch {
                 argument: "x",
                 unit: "columns",

@@ -68,6 +68,10 @@ impl Sandwich {
         Some(is_needed.then(|| engine.backend.svd(&self.meat))??.v)
     }
 
+    pub fn is_clustered(&self) -> bool {
+        self.floor > 0.0
+    }
+
     fn size(&self) -> f64 {
         (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum()
     }
