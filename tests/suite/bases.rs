@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use linreg::basis::{Fourier, Functions, Outside, Polynomial, Spline};
+use linreg::basis::{Fourier, Functions, Gaussian, Outside, Polynomial, Spline};
 use linreg::{Missing, Ols, Ridge, Weighted};
 use linreg_tests::{Data, Synthetic, diabetes, expected};
 
@@ -195,4 +195,18 @@ fn bad_options_are_named() {
     }
     assert_says(fit(Spline::cubic(usize::MAX)), "x gives");
     assert_says(Ols::new().basis(Fourier::new(1.0, usize::MAX)).fit(&X, &Y), "x gives");
+}
+
+#[test]
+fn spread_bumps_take_a_given_width() {
+    let written_out =
+        X.map(|x| [0.0, 4.0].map(|centre| (-(x - centre) * (x - centre) / 18.0_f64).exp()));
+    for model in ols() {
+        let fit = model.clone().basis(Gaussian::spread(2).with_width(3.0)).fit(&X, &Y).unwrap();
+        assert_digits(
+            fit.coefficients(),
+            model.fit(&written_out, &Y).unwrap().coefficients(),
+            11.0,
+        );
+    }
 }

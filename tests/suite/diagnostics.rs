@@ -246,3 +246,31 @@ fn a_categorical_term_is_tested_by_its_name() {
     );
     assert!(fit.overall_f_test().to_string().contains("too few"));
 }
+
+#[test]
+fn standardized_residuals_are_in_units_of_their_own_spread() {
+    let (residuals, leverages) = ([-0.4, 0.8, -1.0, 1.2, -0.6], [0.6, 0.3, 0.2, 0.3, 0.6]);
+    let truth = [0, 1, 2, 3, 4].map(|i| residuals[i] / f64::sqrt(1.2 * (1.0 - leverages[i])));
+    for model in ols() {
+        let influence = model.fit(&X, &Y).unwrap().influence(&X, &Y).unwrap();
+        assert_close(influence.standardized_residuals(), &truth);
+    }
+}
+
+#[test]
+fn sampling_weights_say_nothing_of_a_rows_noise() {
+    let weights = W.map(|weight| 10.0 * weight);
+    let y = Weighted::sampling(&Y, &weights);
+    for model in ols() {
+        let fit = model.fit(&X, &y).unwrap();
+        let squares: Vec<f64> = fit.residuals(&X, &Y).unwrap().iter().map(|r| r * r).collect();
+        let on_x = model.fit(&X, &squares).unwrap();
+        assert_close(&[fit.breusch_pagan(&X, &y).unwrap().statistic()], &[5.0 * on_x.r_squared()]);
+
+        let weighted: f64 =
+            squares.iter().zip(weights).map(|(square, weight)| square * weight).sum();
+        let noise = weighted / weights.iter().sum::<f64>() * 5.0 / 3.0;
+        // Student's t on 3 degrees of freedom has three times its squared scale as variance.
+        assert_close(&[fit.predictive(&X).unwrap()[0].noise_variance()], &[3.0 * noise]);
+    }
+}

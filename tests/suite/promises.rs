@@ -274,3 +274,15 @@ fn roundings_that_all_line_up_are_within_the_reported_digits() {
         }
     }
 }
+
+#[test]
+fn repeating_every_row_changes_neither_the_route_nor_the_digits() {
+    for recipe in [Synthetic::easy, Synthetic::typical, Synthetic::hard] {
+        let once = recipe(5_000, 4).generate();
+        let often = Data::new(once.x.repeat(40), once.y.repeat(40));
+        let [once, often] =
+            [once, often].map(|data| Ols::new().fit(&data.view(), &data.y).unwrap().accuracy());
+        assert_eq!(once.route, often.route);
+        assert!((once.digits - often.digits).abs() < 0.3, "{once:?} {often:?}");
+    }
+}

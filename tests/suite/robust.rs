@@ -221,3 +221,48 @@ fn what_cannot_be_estimated_is_an_error_or_nan() {
         );
     }
 }
+
+#[test]
+fn clusters_and_lags_match_their_definitions_across_segments_and_gaps() {
+    let mut data = Synthetic::easy(70_000, 1).generate();
+    let is_kept = |row: &usize| !(20_000..30_000).contains(row) || row.is_multiple_of(1500);
+    let kept: Vec<usize> = (0..70_000).filter(is_kept).collect();
+    (0..70_000).filter(|row| !is_kept(row)).for_each(|row| data.y[row] = f64::NAN);
+    let model = Ols::new().missing(Missing::Drop);
+    let residuals = model.fit(&data.x, &data.y).unwrap().residuals(&data.x, &data.y).unwrap();
+    let count = kept.len() as f64;
+    let mean = kept.iter().map(|&row| data.x[row]).sum::<f64>() / count;
+    let squares: f64 = kept.iter().map(|&row| (data.x[row] - mean).powi(2)).sum();
+    // How far each row moves the slope.
+    let moves: Vec<f64> =
+        kept.iter().map(|&row| (data.x[row] - mean) * residuals[row] / squares).collect();
+
+    let mut cases = Vec::new();
+    for lags in [0, 1, 12, 700] {
+        let at = |lag: usize| moves.iter().zip(&moves[lag..]).map(|(a, b)| a * b).sum::<f64>();
+        let lagged = (1..=lags).map(|lag| 2.0 * (1.0 - lag as f64 / (lags + 1) as f64) * at(lag));
+        cases.push((Covariance::newey_west(lags), at(0) + lagged.sum::<f64>()));
+    }
+    for id in [|row| row % 7, |row| row % 2000, |row| row % 30_011, |row| row / 3]
+        as [fn(usize) -> usize; 4]
+    {
+        let mut totals = std::collections::BTreeMap::<usize, f64>::new();
+        kept.iter().zip(&moves).for_each(|(&row, by)| *totals.entry(id(row)).or_default() += by);
+        let clusters = totals.len() as f64;
+        let correction = clusters / (clusters - 1.0) * (count - 1.0) / (count - 2.0);
+        let ids: Vec<usize> = (0..70_000).map(id).collect();
+        cases.push((
+            Covariance::cluster(&ids),
+            correction * totals.values().map(|sum| sum * sum).sum::<f64>(),
+        ));
+    }
+    for (kind, variance) in cases {
+        for model in everywhere(model.clone().covariance(kind)) {
+            assert_near(
+                &[model.fit(&data.x, &data.y).unwrap().std_errors()[1] / variance.sqrt()],
+                &[1.0],
+                1e-11,
+            );
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The same bits on any number of threads.
 
-use linreg::{Ols, Ridge, Weighted};
+use linreg::{Covariance, Minkowski, Ols, Ridge, Weighted};
 use linreg_tests::{METHODS, Synthetic};
 use rayon::prelude::*;
 
@@ -44,6 +44,19 @@ fn the_thread_count_changes_no_bit() {
             );
         }
     }
+}
+
+#[test]
+fn nor_does_it_in_the_passes_after_a_fit() {
+    let data = Synthetic::typical(50_000, 4).generate();
+    let (x, ids): (_, Vec<usize>) = (data.view(), (0..50_000).map(|row| row % 300).collect());
+    let results = || {
+        let robust = [Covariance::Hc3, Covariance::cluster(&ids), Covariance::newey_west(9)]
+            .map(|kind| Ols::new().covariance(kind).fit(&x, &data.y).unwrap().std_errors());
+        let influence = Ols::new().fit(&x, &data.y).unwrap().influence(&x, &data.y).unwrap();
+        (robust, influence, Minkowski::new(1.5).fit(&x, &data.y).unwrap().total_loss())
+    };
+    assert!(on_threads(1, results) == on_threads(7, results));
 }
 
 #[test]

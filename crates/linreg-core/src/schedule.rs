@@ -43,6 +43,31 @@ impl Plan {
         }
     }
 
+    /// For results that take about as long to consume as `least_rows` take to work through.
+    pub fn in_segments_of_at_least(self, least_rows: usize) -> Self {
+        let affordable = 1 << (self.nrows / least_rows.max(1)).max(1).ilog2();
+        let long = self.nrows.div_ceil(affordable).next_multiple_of(ROW_MULTIPLE);
+        Self { segment_rows: self.segment_rows.max(long), ..self }
+    }
+
+    /// Cuts up `columns`, which have an entry for each row. The result hands out the entries of
+    /// some rows, which must be the next of their segment.
+    pub fn share_out<'a, T: Send>(
+        &self,
+        columns: Vec<&'a mut [T]>,
+    ) -> impl Fn(Range<usize>) -> Vec<&'a mut [T]> + Sync + use<'a, T> {
+        let (step, mut shares) = (self.segment_rows, Vec::new());
+        shares.resize_with(self.segments(), Vec::new);
+        for column in columns {
+            shares.iter_mut().zip(column.chunks_mut(step)).for_each(|(share, run)| share.push(run));
+        }
+        let shares: Vec<_> = shares.into_iter().map(Mutex::new).collect();
+        move |rows| {
+            let mut rest = shares[rows.start / step].lock().unwrap_or_else(PoisonError::into_inner);
+            rest.iter_mut().filter_map(|run| run.split_off_mut(..rows.len())).collect()
+        }
+    }
+
     pub fn segments(&self) -> usize {
         self.nrows.div_ceil(self.segment_rows)
     }

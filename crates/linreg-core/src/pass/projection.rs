@@ -17,6 +17,8 @@ pub struct Projection {
     pub weights: Matrix<Dd>,
     /// Whether the terms cancel so much that they must be summed in double-double.
     pub extended: bool,
+    /// The rows that a segment needs, to pay for consuming its part.
+    pub least_rows: usize,
 }
 
 /// The scores of a block of rows. Those of a row that is left out are zero.
@@ -46,14 +48,12 @@ impl Projection {
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
+        let plan = self.plan(table, row_cycles);
         if let Some(sparse) = table.sparse() {
-            return self.run_sparse(table, sparse, work, consume);
+            return self.run_sparse((table, sparse), plan, work, consume);
         }
         let (width, count) = (self.weights.nrows(), self.weights.ncols());
         let (source, rounded) = (Framed { table, frame: &self.frame }, self.weights.map(|w| w.hi));
-        let cycles = row_cycles + width + width * count / if self.extended { 1 } else { 8 };
-        let plan = Plan::new(table.nrows(), if width > 64 { 256 } else { 128 }, 0, cycles)
-            .in_short_segments();
         let exact = self.extended || table.has_basis();
         let start = || {
             let sums = Block::new(engine.isa, plan.block_rows, 1, true);
@@ -102,6 +102,24 @@ impl Projection {
         )
     }
 
+    /// Lets `work` write each block's entries of `columns`, which have one for each row.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn fill(
+        &self,
+        source: (&Table<'_>, &Engine),
+        row_cycles: usize,
+        columns: Vec<&mut [f64]>,
+        work: impl Fn(&Scores<'_>, &mut [&mut [f64]]) + Sync,
+    ) -> Result<()> {
+        let entries_of = self.plan(source.0, row_cycles).share_out(columns);
+        let write =
+            |(): &mut (), scores: &Scores<'_>| work(scores, &mut entries_of(scores.rows.clone()));
+        self.run(source, row_cycles, write, drop)
+    }
+
     /// The first `count` scores of every row, and the scaled root of its weight.
     ///
     /// # Errors
@@ -112,32 +130,34 @@ impl Projection {
         source: (&Table<'_>, &Engine),
         count: usize,
     ) -> Result<(Matrix, Vec<f64>)> {
-        let (mut all, mut roots) =
-            (Matrix::zeros(source.0.nrows(), count), Vec::with_capacity(source.0.nrows()));
-        self.run(
-            source,
-            count,
-            |part: &mut Vec<(Matrix, Vec<f64>)>, scores| {
-                part.push((scores.values.clone(), scores.roots.to_vec()))
-            },
-            |part| {
-                for (values, more) in part {
-                    (0..count).for_each(|k| {
-                        all.column_mut(k)[roots.len()..][..more.len()]
-                            .copy_from_slice(values.column(k))
-                    });
-                    roots.extend(more);
-                }
-            },
-        )?;
+        let nrows = source.0.nrows();
+        let (mut all, mut roots) = (Matrix::zeros(nrows, count), vec![0.0; nrows]);
+        let columns =
+            [&mut roots[..]].into_iter().chain(all.as_mut_slice().chunks_mut(nrows.max(1)));
+        self.fill(source, count, columns.collect(), |scores, entries| {
+            let values = [scores.roots].into_iter().chain(scores.values.columns());
+            entries.iter_mut().zip(values).for_each(|(out, values)| out.copy_from_slice(values));
+        })?;
         Ok((all, roots))
+    }
+
+    fn plan(&self, table: &Table<'_>, row_cycles: usize) -> Plan {
+        let (nrows, (width, count)) = (table.nrows(), self.weights.shape());
+        let plan = if let Some(sparse) = table.sparse() {
+            let terms = sparse.compact.width(table.x().ncols()) + table.targets();
+            Plan::new(nrows, 64, 0, terms * count)
+        } else {
+            let cycles = row_cycles + width + width * count / if self.extended { 1 } else { 8 };
+            Plan::new(nrows, if width > 64 { 256 } else { 128 }, 0, cycles).in_short_segments()
+        };
+        plan.in_segments_of_at_least(self.least_rows)
     }
 
     /// Each row costs one multiple of the weights for each function that is not zero there.
     fn run_sparse<Part: Default + Send>(
         &self,
-        table: &Table<'_>,
-        sparse: &Sparse,
+        (table, sparse): (&Table<'_>, &Sparse),
+        plan: Plan,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
@@ -149,7 +169,6 @@ impl Projection {
             .zip(maps)
             .for_each(|(j, map)| isa.add_multiple(&mut level, map.offset, weights.column(j)));
 
-        let plan = Plan::new(table.nrows(), 64, 0, compact.ncols() * level.len());
         let start = || {
             (
                 Block::new(isa, plan.block_rows, compact.ncols() + 1, true),

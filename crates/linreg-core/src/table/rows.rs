@@ -131,19 +131,24 @@ impl Table<'_> {
     pub fn fingerprint(&self, target: usize, first: usize) -> u64 {
         /// 2⁶⁴ over the golden ratio.
         const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
-        let (plan, column) = (Plan::new(self.nrows(), 1024, 0, 3), self.features + target);
-        let mut block = Block::new(self.isa, plan.block_rows, 2, false);
-        let mut sum = 0_u64;
-        for rows in plan.blocks(0..self.nrows()) {
-            self.read(rows.clone(), column..column + 1, None, &mut block);
-            kernel::dispatch!(self.isa, |_| for (row, value) in
-                (first + rows.start..).zip(block.high.column(1))
-            {
-                let mixed = (value + 0.0).to_bits() ^ (row as u64).wrapping_mul(MIXER);
-                sum = sum.wrapping_add((mixed ^ mixed >> 32).wrapping_mul(MIXER));
-            });
-        }
-        sum
+        let (plan, column) = (Plan::new(self.nrows(), 1024, 0, 2), self.features + target);
+        let hash = |block: &mut Block, segment| {
+            let mut sum = 0_u64;
+            for rows in plan.blocks(segment) {
+                self.read(rows.clone(), column..column + 1, None, block);
+                kernel::dispatch!(self.isa, |_| for (row, value) in
+                    (first + rows.start..).zip(block.high.column(1))
+                {
+                    let mixed = (value + 0.0).to_bits() ^ (row as u64).wrapping_mul(MIXER);
+                    sum = sum.wrapping_add((mixed ^ mixed >> 32).wrapping_mul(MIXER));
+                });
+            }
+            Ok(sum)
+        };
+        let (start, mut total) = (|| Block::new(self.isa, plan.block_rows, 2, false), 0_u64);
+        // Reading without checks cannot fail.
+        _ = plan.run(start, hash, |sum| total = total.wrapping_add(sum));
+        total
     }
 
     /// `len` results for each row, which `work` writes a block at a time. It is given a

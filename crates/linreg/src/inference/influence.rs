@@ -6,7 +6,7 @@ use linreg_core::{
 
 use super::Test;
 use crate::model::Job;
-use crate::solve::{self, Intercept, Metric, Objective, Remainder, Solution, copies};
+use crate::solve::{self, Intercept, Metric, Objective, Remainders, Solution, copies};
 use crate::{OlsFit, limits};
 
 /// How much each row bears on a least-squares fit. Each list has an entry for every row of `x`:
@@ -71,14 +71,15 @@ impl OlsFit {
         let noise = |rss: f64, df: f64| {
             known.unwrap_or(if df > 0.0 && rss >= 0.0 { (rss / df).sqrt() } else { f64::NAN })
         };
-        let (mut influence, whole) = (
-            Influence::default(),
-            if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN },
-        );
-        for (row, &Remainder { root, residual, leverage, complement }) in rows.iter().enumerate() {
-            let copies = copies(design.weight_kind, root, design.root_exponent);
-            let own = if root > 0.0 && !whole.is_nan() {
-                residual / (copies * complement).sqrt()
+        let whole = if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN };
+        // The results take the remainders' places, since new memory costs more than the arithmetic.
+        let Remainders { mut roots, mut residuals, mut leverages, mut complements } = rows;
+        let each =
+            roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
+        for (row, ((root, residual), (leverage, complement))) in each.enumerate() {
+            let copies = copies(design.weight_kind, *root, design.root_exponent);
+            let own = if *root > 0.0 && !whole.is_nan() {
+                *residual / (copies * *complement).sqrt()
             } else {
                 f64::NAN
             };
@@ -87,14 +88,17 @@ impl OlsFit {
             if rest < 1e-4 * rss && df > 1.0 && known.is_none() {
                 rest = rss_without(&job, &table, row, exponent)?;
             }
-            influence.leverage.push(if root > 0.0 { leverage } else { f64::NAN });
-            influence.standardized.push(own / whole);
-            influence.studentized.push(own / noise(rest, df - 1.0));
-            influence
-                .cooks_distance
-                .push((own / whole).powi(2) * leverage / (complement * self.rank() as f64));
+            let (standardized, studentized) = (own / whole, own / noise(rest, df - 1.0));
+            let distance = standardized.powi(2) * *leverage / (*complement * self.rank() as f64);
+            *leverage = if *root > 0.0 { *leverage } else { f64::NAN };
+            (*root, *residual, *complement) = (standardized, studentized, distance);
         }
-        Ok(influence)
+        Ok(Influence {
+            leverage: leverages,
+            standardized: roots,
+            studentized: residuals,
+            cooks_distance: complements,
+        })
     }
 
     /// Σ(eₙ − eₙ₋₁)²/Σeₙ² of the weighted residuals. It is near 2 if neighbours are uncorrelated,

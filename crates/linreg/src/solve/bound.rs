@@ -200,3 +200,93 @@ impl Residual {
         }
     }
 }
+
+/// The expected values are the formulas of docs/accuracy.md, worked out for small whole numbers.
+#[cfg(test)]
+mod tests {
+    use linreg_core::Matrix;
+
+    use super::*;
+
+    const ROUNDING: Rounding = Rounding { products: 3.0, energy: 5.0, values: 7.0 };
+    const DIRECTION: Direction = Direction { length: 11.0, energy: 13.0 };
+    const SENSITIVITY: Sensitivity = Sensitivity { reach: 4.0, frobenius: 6.0, size: 9.0 };
+
+    #[track_caller]
+    fn assert_close(found: f64, expected: f64) {
+        assert!((found / expected - 1.0).abs() < 1e-14, "{found} is not {expected}");
+    }
+
+    fn length(terms: [f64; 3]) -> f64 {
+        terms[0].hypot(terms[1]).hypot(terms[2])
+    }
+
+    fn residual(refined: bool) -> Residual {
+        Residual {
+            rss: 25.0,
+            penalty: 9.0,
+            direction: DIRECTION,
+            drift: 17.0,
+            refined,
+            slope_width: 19.0,
+            intercept_width: 23.0,
+            sensitivity: SENSITIVITY,
+            yardsticks: Yardsticks { slopes: 29.0, growth: 8.0, intercept: 31.0 },
+        }
+    }
+
+    #[test]
+    fn each_error_is_held_to_its_own_promise() {
+        let none = Errors::default();
+        for errors in [
+            Errors { slopes: 2e-12, ..none },
+            Errors { beside_noise: 6e-11, ..none },
+            Errors { intercept: 2e-10, ..none },
+            Errors { statistics: 2e-10, ..none },
+            Errors { inverse: 2e-10, ..none },
+        ] {
+            assert_close(none.union(errors).excess(), 2.0);
+        }
+        assert_eq!(Errors { intercept: f64::NAN, ..none }.excess(), f64::INFINITY);
+    }
+
+    #[test]
+    fn a_direction_allows_for_roundings_that_line_up() {
+        let direction = Direction::new(&[Dd::from(-2.0), Dd::from(4.0)], &[3.0, 2.25], 5.0, 1.0);
+        assert_close(direction.length.powi(2), 36.0 + 81.0 + 25.0 + 25.0);
+        assert_close(DIRECTION.error(ROUNDING), 6292.0 + 845.0 + 2002.0);
+    }
+
+    #[test]
+    fn the_reach_is_the_frobenius_norm_until_that_is_large() {
+        let of_diagonal = |entry: f64| {
+            let inverse_root = Matrix::identity(4).map(|one| one * entry);
+            let factor =
+                Factor { inverse_root, variances: vec![entry * entry; 4], ..Factor::default() };
+            Sensitivity::new(&factor, &[5.0; 4])
+        };
+        assert_close(of_diagonal(0.5).reach, 5.0);
+        assert_close(of_diagonal(4.0).frobenius, 40.0);
+        assert_close(of_diagonal(4.0).reach, 23.0);
+    }
+
+    #[test]
+    fn rounding_is_magnified_as_documented() {
+        assert_close(SENSITIVITY.disturbance(ROUNDING, DIRECTION), length([209.0, 65.0, 364.0]));
+        assert_close(SENSITIVITY.of_inverse(ROUNDING), 832.0 + 5.0 + 56.0);
+        assert_close(SENSITIVITY.of_log_determinant(ROUNDING), 1872.0 + 45.0 + 252.0);
+
+        let (errors, disturbance) =
+            (residual(false).errors(ROUNDING), length([209.0, 65.0, 364.0]) + 17.0);
+        assert_close(errors.slopes, disturbance * 19.0 / 29.0);
+        assert_close(errors.beside_noise, disturbance * 19.0 / 40.0);
+        assert_close(errors.intercept, disturbance * 23.0 / 31.0);
+        assert_close(errors.statistics, (9139.0 + 6.0 * disturbance) / 25.0 + 893.0);
+    }
+
+    #[test]
+    fn refinement_contracts_the_rounding_of_the_products() {
+        let left = residual(true).left_of(ROUNDING, 2);
+        assert_eq!(left, Rounding { products: 3.0 * 893.0 * 893.0, energy: 5.0, values: 3.0 });
+    }
+}

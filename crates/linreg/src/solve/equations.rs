@@ -83,3 +83,13 @@ impl Equations for Explicit<'_> {
         self.tolerances[j]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tolerance_covers_storing_and_summing() {
+        assert_eq!(tolerance(4.0 * ROUNDING_UNIT, 3.0, 5.0), (24.0 + 80.0) * ROUNDING_UNIT);
+    }
+}

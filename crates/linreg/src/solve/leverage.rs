@@ -75,7 +75,12 @@ impl Design {
         let features = self.exponents.iter().copied().zip(shifts.iter().map(|shift| shift.hi));
         let frame = Frame::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
         let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
-        Projection { frame, weights, extended: self.route == Route::Extended || cancels }
+        Projection {
+            frame,
+            weights,
+            extended: self.route == Route::Extended || cancels,
+            least_rows: 0,
+        }
     }
 
     /// The leverage of one observation of each row of a block, and 1 less that.
@@ -136,44 +141,42 @@ pub(crate) fn copies(kind: Option<WeightKind>, root: f64, root_exponent: i32) ->
 /// Below this, 1 − leverage has lost too many digits in `f64`.
 pub(crate) const NEAR_ONE: f64 = 1e-2;
 
-/// What is left of a row by a fit to all rows, in its scaled units.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Remainder {
-    /// The root of its weight. The rest mean nothing if that is zero.
-    pub root: f64,
-    /// Times `root`.
-    pub residual: f64,
-    pub leverage: f64,
+/// What is left of each row by a fit to all rows, in its scaled units.
+pub(crate) struct Remainders {
+    /// Of the weights. The rest mean nothing where this is zero.
+    pub roots: Vec<f64>,
+    /// Times the roots.
+    pub residuals: Vec<f64>,
+    pub leverages: Vec<f64>,
     /// 1 − leverage, or NaN if the row alone determines part of the fit.
-    pub complement: f64,
+    pub complements: Vec<f64>,
 }
 
-/// The remainder of each row of a table with one target, and the solution that leaves them.
+/// The remainders of a table with one target, and the solution that leaves them.
 pub(crate) fn remainders(
     (table, engine): (&Table<'_>, &Engine),
     summary: &Summary,
     (objective, metric): (Objective, &Metric),
-) -> Result<(Vec<Remainder>, Solution)> {
+) -> Result<(Remainders, Solution)> {
     let solution = summary.solve(objective, metric, engine, Some(table))?;
     let Solution { design, estimates } = &solution;
-    let (least, mut all) = (design.least_complement(), Vec::with_capacity(table.nrows()));
-    design.projection(&design.directions(), &estimates[0]).run(
+    let (least, mut all) = (design.least_complement(), [(); 4].map(|()| vec![0.0; table.nrows()]));
+    design.projection(&design.directions(), &estimates[0]).fill(
         (table, engine),
         10,
-        |part: &mut Vec<Remainder>, scores| {
-            let (leverages, complements) = design.leverages(scores, engine.isa);
+        all.iter_mut().map(Vec::as_mut_slice).collect(),
+        |scores, entries| {
+            let (mut leverages, mut complements) = design.leverages(scores, engine.isa);
+            leverages.iter_mut().for_each(|leverage| *leverage = leverage.min(1.0));
+            complements.iter_mut().filter(|rest| **rest <= least).for_each(|rest| *rest = f64::NAN);
             let residuals = scores.values.column(scores.values.ncols() - 1);
-            part.extend((0..residuals.len()).map(|i| Remainder {
-                root: scores.roots[i],
-                residual: residuals[i],
-                leverage: leverages[i].min(1.0),
-                complement: if complements[i] > least { complements[i] } else { f64::NAN },
-            }));
+            let values = [scores.roots, residuals, &leverages, &complements];
+            entries.iter_mut().zip(values).for_each(|(out, values)| out.copy_from_slice(values));
         },
-        |part| all.extend(part),
     )?;
-    if summary.route == Route::Extended || all.iter().all(|row| row.complement >= NEAR_ONE) {
-        return Ok((all, solution));
+    let [roots, residuals, leverages, complements] = all;
+    if summary.route == Route::Extended || complements.iter().all(|&rest| rest >= NEAR_ONE) {
+        return Ok((Remainders { roots, residuals, leverages, complements }, solution));
     }
     remainders((table, engine), &Summary::extended(table, engine)?, (objective, metric))
 }

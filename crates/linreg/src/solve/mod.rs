@@ -28,7 +28,7 @@ use self::dependence::Dependence;
 pub(crate) use self::dual::PRIMAL_IS_AFFORDABLE;
 pub(crate) use self::equations::{Explicit, tolerance};
 pub(crate) use self::factor::Factor;
-pub(crate) use self::leverage::{NEAR_ONE, Remainder, copies, remainders};
+pub(crate) use self::leverage::{NEAR_ONE, Remainders, copies, remainders};
 pub(crate) use self::metric::{Metric, Size, floor_unitless};
 pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;

@@ -230,3 +230,38 @@ impl Estimate {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For a target of spread 8 on 16 rows, and features of spreads 4 and 32, all of mean zero.
+    fn estimate(slopes: [f64; 2], exponent: i32) -> (Estimate, Yardsticks) {
+        let scales = Scales {
+            exponent,
+            mean: Dd::ZERO,
+            squares: 64.0,
+            weight: 16.0,
+            centring: Centring { absorbed: Dd::ONE, left: Dd::ZERO },
+            exponents: &[0, 0],
+            means: &[Dd::ZERO; 2],
+            spreads: &[4.0, 32.0],
+        };
+        scales.estimate(slopes.map(Dd::from).to_vec())
+    }
+
+    #[test]
+    fn errors_are_relative_to_the_largest_term() {
+        let (estimate, Yardsticks { slopes, growth, intercept }) = estimate([3.0, -5.0], 0);
+        assert_eq!([slopes, growth, intercept], [160.0, 20.0, 40.0]);
+        assert!(!estimate.cancels && self::estimate([101.0, -12.5], 0).0.cancels);
+    }
+
+    #[test]
+    fn digits_allow_for_the_bound_for_underflow_and_for_the_last_rounding() {
+        assert_eq!(estimate([3.0, -5.0], 0).0.digits(), -f64::EPSILON.log10());
+        // Raw slopes are then multiples of 2⁻¹⁰ of ours, which moves the second term by 1/32.
+        let tiny = Estimate { error: 1e-3 - 1.0 / 5120.0, ..estimate([3.0, -5.0], 1064).0 };
+        assert!((tiny.digits() - 3.0).abs() < 1e-12);
+    }
+}

@@ -6,17 +6,11 @@
 use std::ops::Range;
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{
-    Engine, Error, Matrix, ROUNDING_UNIT, Result, Solve, dot, for_each_chunk, map_if_worthwhile,
-    norm,
-};
+use linreg_core::{Engine, Error, Matrix, ROUNDING_UNIT, Result, Solve, dot, for_each_chunk, norm};
 
-use super::whitened::Whitened;
+use super::whitened::{RUN, Whitened, map_runs};
 
 const MOST_STEPS: usize = 1000;
-
-/// The rows that one task takes.
-const RUN: usize = 512;
 
 const ADVICE: &str = "the loss is too flat to fix the coefficients, so take q closer to 2";
 
@@ -98,25 +92,27 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
     };
     let (mut last_length, mut steps_here) = (f64::INFINITY, 0);
     for _ in 0..MOST_STEPS {
-        loss.unit = residuals.iter().fold(finest, |largest, r| r.abs().max(largest));
+        let largest = |run: Range<usize>| {
+            residuals[run].iter().fold(finest, |most, r: &f64| r.abs().max(most))
+        };
+        loss.unit = map_runs(residuals.len(), largest).into_iter().fold(finest, f64::max);
         let Newton { direction, fall, noise } =
             Newton::at(z, &residuals, loss, engine).ok_or_else(not_converged)?;
         let (changes, length, noise) =
             (times(z, &direction, engine), norm(&direction), noise * rows.magnification());
 
         // How much the step changes the curvature, at worst.
-        let strain = |(r, change): (&f64, &f64)| {
-            change.abs() / if q < 2.0 { r.abs() + loss.rounding } else { loss.unit / loss.q }
+        let strain = |i: usize| {
+            changes[i].abs()
+                / if q < 2.0 { residuals[i].abs() + loss.rounding } else { loss.unit / loss.q }
         };
-        let is_near = length <= noise
-            || residuals
-                .iter()
-                .zip(&changes)
-                .zip(is_lone)
-                .all(|(row, &is_lone)| is_lone || strain(row) < 0.3);
+        let is_slight = |mut run: Range<usize>| run.all(|i| is_lone[i] || strain(i) < 0.3);
+        let is_near = length <= noise || !map_runs(residuals.len(), is_slight).contains(&false);
         let distance = if is_near { 1.0 } else { line_search(&residuals, &changes, fall, loss) };
         engine.isa.axpy(&mut total, distance, &direction);
-        engine.isa.axpy(&mut residuals, -distance, &changes);
+        for_each_chunk(&mut residuals, RUN, 4 * changes.len(), |(index, residuals)| {
+            engine.isa.axpy(residuals, -distance, &changes[index * RUN..]);
+        });
         steps_here += 1;
 
         if loss.q == q && loss.rounding == finest {
@@ -135,15 +131,6 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
         }
     }
     Err(not_converged())
-}
-
-/// The results of `work` on runs of rows, in order.
-fn map_runs<T: Send>(nrows: usize, work: impl Fn(Range<usize>) -> T + Send + Sync) -> Vec<T> {
-    map_if_worthwhile(
-        (0..nrows).step_by(RUN).map(|first| first..nrows.min(first + RUN)).collect(),
-        60 * nrows,
-        work,
-    )
 }
 
 fn times(z: &Matrix, direction: &[f64], engine: &Engine) -> Vec<f64> {

@@ -1,10 +1,26 @@
 //! The usable rows in whitened coordinates, weighted so that the loss is plainly Σ|r|^q.
 
 use std::f64::consts::LN_2;
+use std::ops::Range;
 
-use linreg_core::{Dd, Engine, Matrix, Result, Table, WeightKind, norm};
+use linreg_core::{Dd, Engine, Matrix, Result, Table, WeightKind, map_if_worthwhile, norm};
 
 use crate::solve::{Design, Estimate, Solution, Terms, ratio};
+
+/// The rows that one task takes.
+pub(super) const RUN: usize = 512;
+
+/// The results of `work` on runs of rows, in order.
+pub(super) fn map_runs<T: Send>(
+    nrows: usize,
+    work: impl Fn(Range<usize>) -> T + Send + Sync,
+) -> Vec<T> {
+    map_if_worthwhile(
+        (0..nrows).step_by(RUN).map(|first| first..nrows.min(first + RUN)).collect(),
+        60 * nrows,
+        work,
+    )
+}
 
 pub(super) struct Whitened<'a> {
     table: &'a Table<'a>,
@@ -213,8 +229,10 @@ impl<'a> Whitened<'a> {
         let weight_power = if Self::is_scaled(design) { self.q } else { 2.0 };
         let exponent = self.q * f64::from(self.estimate.exponent)
             + weight_power * f64::from(design.root_exponent);
-        let loss = self.residuals.iter().map(power).sum::<f64>()
-            * (self.q * largest.ln() - exponent * LN_2).exp();
+        let losses = map_runs(self.residuals.len(), |run| {
+            self.residuals[run].iter().map(power).sum::<f64>()
+        });
+        let loss = losses.iter().sum::<f64>() * (self.q * largest.ln() - exponent * LN_2).exp();
 
         let rss =
             self.residuals.iter().zip(&self.factors).map(|(r, factor)| (r / factor).powi(2)).sum();

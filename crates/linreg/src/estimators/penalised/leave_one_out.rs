@@ -95,9 +95,9 @@ impl Ridges<'_> {
             (self.objective(lambda), &self.metric),
         )?;
         let unit = times_power_of_two(1.0, -solution.estimates[0].exponent);
-        let usable = rows.iter().enumerate().filter(|(_, row)| row.root > 0.0);
+        let usable = rows.roots.iter().enumerate().filter(|(_, root)| **root > 0.0);
         Ok(usable
-            .map(|(i, row)| (i, row.root, row.residual / row.complement / row.root * unit))
+            .map(|(i, &root)| (i, root, rows.residuals[i] / rows.complements[i] / root * unit))
             .collect())
     }
 

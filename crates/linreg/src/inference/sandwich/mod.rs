@@ -3,6 +3,8 @@
 //! In whitened coordinates the bread of the sandwich is the identity, so only the meat is summed,
 //! and its rounding is not magnified by the conditioning of the design.
 
+mod clusters;
+mod lags;
 mod sums;
 
 use std::borrow::Cow;

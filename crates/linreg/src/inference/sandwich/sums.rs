@@ -3,18 +3,15 @@
 use super::Sandwich;
 use crate::solve::{Design, NEAR_ONE, Solution};
 use crate::{Clusters, Covariance};
-use crate::{check, limits};
-use foldhash::HashMap;
-use linreg_core::Groups;
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Dd, Engine, Error, Matrix, Projection, Result, Scores, Table, WeightKind};
+use linreg_core::{Dd, Engine, Matrix, Projection, Result, Scores, Table, WeightKind};
 
 pub(super) struct Sums<'a> {
-    source: (&'a Table<'a>, &'a Engine),
-    design: &'a Design,
+    pub source: (&'a Table<'a>, &'a Engine),
+    pub design: &'a Design,
     /// `None` if every coefficient is aliased.
     projection: Option<Projection>,
-    size: usize,
+    pub size: usize,
     axes: Option<Matrix>,
     /// The mean square of the weighted residuals.
     noise: f64,
@@ -92,14 +89,14 @@ impl<'a> Sums<'a> {
 
     fn run<Part: Default + Send>(
         &self,
+        least_rows: usize,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
         let cycles = 20 + self.size * (2 + self.size / 8);
-        self.projection
-            .as_ref()
-            .filter(|_| self.size > 0)
-            .map_or(Ok(()), |projection| projection.run(self.source, cycles, work, consume))
+        self.projection.clone().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
+            Projection { least_rows, ..projection }.run(self.source, cycles, work, consume)
+        })
     }
 
     /// Each row's whitened coordinates times its entry of `factors`.
@@ -141,6 +138,7 @@ impl<'a> Sums<'a> {
         let (design, isa, least) = (self.design, self.source.1.isa, self.design.least_complement());
         let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
         self.run(
+            0,
             |part: &mut RowSums, scores| {
                 let mut factors = scores.values.column(self.size).to_vec();
                 if design.weight_kind == Some(WeightKind::Counts) {
@@ -183,75 +181,43 @@ impl<'a> Sums<'a> {
         Ok(RowSums { meat: meat.map(|sum| sum.hi), ..total })
     }
 
-    /// Calls `take`, in order, with each usable row of the caller's data and its score: its
-    /// coordinates times its residual, with zeros after them up to [`length`](Self::length).
-    fn for_each_score(&self, mut take: impl FnMut(usize, &[f64]) + Send) -> Result<()> {
+    /// Has `take` add each usable row of the caller's data, with its score, to a part from `start`.
+    /// A score is the row's coordinates times its residual, with zeros after them up to
+    /// [`length`](Self::length). The parts, of `least_rows` or more, go to `consume` in order.
+    pub(super) fn for_each_score<Part: Send>(
+        &self,
+        (least_rows, start): (usize, impl Fn() -> Part + Sync),
+        take: impl Fn(&mut Part, usize, &[f64]) + Sync,
+        mut consume: impl FnMut(Part) + Send,
+    ) -> Result<()> {
         let (x, isa, length) = (self.source.0.x(), self.source.1.isa, self.length());
         self.run(
-            |(rows, all, scratch): &mut (Vec<Option<usize>>, Vec<Vec<f64>>, Matrix), scores| {
-                self.scaled(scores, scores.values.column(self.size), scratch);
-                let mut turned = vec![0.0; scratch.nrows() * length];
-                isa.write_rows(
-                    (scratch.as_slice(), scratch.nrows()),
-                    scratch.nrows(),
-                    &mut turned,
-                    length,
-                );
-                all.push(turned);
-                rows.extend(
-                    scores
-                        .rows
-                        .clone()
-                        .zip(scores.roots)
-                        .map(|(row, &root)| (root > 0.0).then(|| x.source_row(row))),
+            least_rows,
+            |(part, columns, turned): &mut (Option<Part>, Matrix, Vec<f64>), scores| {
+                let (part, nrows) = (part.get_or_insert_with(&start), scores.rows.len());
+                self.scaled(scores, scores.values.column(self.size), columns);
+                turned.resize(nrows * length, 0.0);
+                isa.write_rows((columns.as_slice(), nrows), nrows, turned, length);
+                let rows = scores.rows.clone().zip(turned.chunks_exact(length)).zip(scores.roots);
+                isa.run(
+                    #[inline(always)]
+                    || {
+                        for ((row, score), _) in rows.filter(|(_, root)| **root > 0.0) {
+                            take(part, x.source_row(row), score);
+                        }
+                    },
                 );
             },
-            |(rows, all, _)| {
-                for (row, score) in
-                    rows.into_iter().zip(all.iter().flat_map(|turned| turned.chunks_exact(length)))
-                {
-                    row.into_iter().for_each(|row| take(row, score));
-                }
-            },
+            |(part, ..)| part.into_iter().for_each(&mut consume),
         )
     }
 
-    fn length(&self) -> usize {
+    pub(super) fn length(&self) -> usize {
         self.size.next_multiple_of(8).max(8)
     }
 
-    /// The meat, and the number of clusters of each way.
-    fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
-        let nrows = self.source.0.nrows();
-        ways.iter()
-            .try_for_each(|groups| limits::check_copy(groups.count.min(nrows), self.size))?;
-        let mut totals: Vec<ClusterSums> =
-            ways.iter().map(|groups| ClusterSums::new(groups.count, nrows)).collect();
-        self.for_each_score(|row, score| {
-            totals
-                .iter_mut()
-                .zip(ways)
-                .for_each(|(total, groups)| total.add(groups.of_row[row], score));
-        })?;
-
-        let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
-        for ((total, groups), sign) in totals.iter().zip(ways).zip([1.0, 1.0, -1.0]) {
-            let count =
-                if self.size == 0 { groups.count } else { total.sums.len() / self.length() };
-            check::count(
-                "the number of clusters",
-                count,
-                2..=self.design.tally.rows.max(2),
-                "among the usable rows",
-            )?;
-            self.add_rows(&mut meat, sign * count as f64 / (count as f64 - 1.0), &total.sums);
-            counts.push(count);
-        }
-        Ok((meat, counts))
-    }
-
     /// Adds the squares of scores that lie one after another.
-    fn add_rows(&self, meat: &mut Matrix, factor: f64, scores: &[f64]) {
+    pub(super) fn add_rows(&self, meat: &mut Matrix, factor: f64, scores: &[f64]) {
         for band in scores.chunks(BAND * self.length()) {
             let mut columns = Matrix::zeros(self.size, band.len() / self.length());
             band.chunks(self.length())
@@ -260,42 +226,10 @@ impl<'a> Sums<'a> {
             self.add_squares(meat, factor, Plain(&columns), Transposed(&columns));
         }
     }
-
-    /// Bartlett's weights are how often two rows share a window of `lags + 1`. So the meat is the
-    /// mean square of the windows' sums, whatever the number of lags.
-    fn by_lags(&self, lags: usize) -> Result<Matrix> {
-        check::count("lags", lags, 0..=self.design.tally.rows - 1, "fewer than the usable rows")?;
-        if self.design.weight_kind == Some(WeightKind::Counts) {
-            return Err(Error::Unsuitable {
-                argument: "Newey–West",
-                problem: "needs one row for each time, so it cannot take counts",
-            });
-        }
-        limits::check_copy(lags + 1, self.size)?;
-        let (mut meat, length, share) =
-            (Matrix::zeros(self.size, self.size), self.length(), 1.0 / (lags + 1) as f64);
-        let (mut ring, mut sum, mut sums, mut oldest) =
-            (vec![0.0; (lags + 1) * length], vec![0.0; length], Vec::new(), 0);
-        let mut slide = |score: &[f64]| {
-            for ((sum, &new), old) in sum.iter_mut().zip(score).zip(&mut ring[oldest * length..]) {
-                *sum += new - std::mem::replace(old, new);
-            }
-            oldest = if oldest == lags { 0 } else { oldest + 1 };
-            sums.extend_from_slice(&sum);
-            if sums.len() == BAND * length {
-                self.add_rows(&mut meat, share, &sums);
-                sums.clear();
-            }
-        };
-        self.for_each_score(|_, score| slide(score))?;
-        (0..lags).for_each(|_| slide(&vec![0.0; length]));
-        self.add_rows(&mut meat, share, &sums);
-        Ok(meat)
-    }
 }
 
 /// Scores that are squared in one product.
-const BAND: usize = 256;
+pub(super) const BAND: usize = 256;
 
 #[derive(Default)]
 struct RowSums {
@@ -303,34 +237,4 @@ struct RowSums {
     lone_rows: Vec<(usize, Vec<f64>)>,
     needs_care: bool,
     scratch: Matrix,
-}
-
-/// A sum for each cluster that has occurred, in order of first appearance.
-struct ClusterSums {
-    /// Where each cluster's sum is: in a list of all, unless the rows can have only a few of them.
-    listed: Vec<usize>,
-    hashed: HashMap<usize, usize>,
-    sums: Vec<f64>,
-}
-
-impl ClusterSums {
-    const NOWHERE: usize = usize::MAX;
-
-    fn new(clusters: usize, nrows: usize) -> Self {
-        let listed = vec![Self::NOWHERE; if clusters <= nrows { clusters } else { 0 }];
-        Self { listed, hashed: HashMap::default(), sums: Vec::new() }
-    }
-
-    #[inline]
-    fn add(&mut self, cluster: usize, score: &[f64]) {
-        let place = self
-            .listed
-            .get_mut(cluster)
-            .unwrap_or_else(|| self.hashed.entry(cluster).or_insert(Self::NOWHERE));
-        if *place == Self::NOWHERE {
-            *place = self.sums.len();
-            return self.sums.extend_from_slice(score);
-        }
-        self.sums[*place..].iter_mut().zip(score).for_each(|(sum, term)| *sum += term);
-    }
 }
