@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use linreg::Method;
-use linreg_benches::{TARGETS, Task, Workload, baselines, fits};
+use linreg_benches::{TARGETS, Workload, baselines, fits};
 
 fn main() {
     let mut criterion = Criterion::default()
@@ -28,15 +28,6 @@ fn main() {
                     group.bench_function(&contender.name, |bencher| bencher.iter(&contender.run));
                 }
             }
-        }
-    }
-    for task in Task::all() {
-        for &(nrows, ncols) in task.shapes {
-            let data = (task.data)(nrows, ncols);
-            let contender = task.contenders(&data).swap_remove(0);
-            criterion.bench_function(&format!("{}/{nrows}x{ncols}", task.name), |bencher| {
-                bencher.iter(&contender.run)
-            });
         }
     }
     criterion.final_summary();

@@ -1,5 +1,5 @@
 //! Prints each task's speed-up on 2, 4, 8, … threads, beside that of reading its data once.
-//! Arguments choose tasks by name, and `SEED` the shapes that are drawn.
+//! Arguments choose tasks by name, and `SHAPE=20000x100` replaces their own shapes.
 
 use std::time::Duration;
 
@@ -14,13 +14,19 @@ fn time(task: &Task, data: &Data, threads: usize) -> anyhow::Result<[f64; 2]> {
 }
 
 fn main() -> anyhow::Result<()> {
-    let seed = std::env::var("SEED").map_or(Ok(0), |seed| seed.parse())?;
+    let shape = std::env::var("SHAPE").unwrap_or_default();
+    let shape: Vec<usize> =
+        shape.split_terminator('x').map(str::parse).collect::<Result<_, _>>()?;
     let names: Vec<String> = std::env::args().skip(1).filter(|name| name != "--bench").collect();
     let most = std::thread::available_parallelism()?.get();
     let counts: Vec<usize> = (0..=most.ilog2()).map(|power| 1 << power).collect();
     println!("task | shape | ms on one thread | speed-up on {counts:?} | reading's | readings");
     for task in Task::all().filter(|task| names.is_empty() || names.contains(&task.name.into())) {
-        for (nrows, ncols, _) in task.shapes(seed) {
+        let shapes = match shape[..] {
+            [nrows, ncols] => vec![(nrows, ncols, 0.0)],
+            _ => task.shapes(0).collect(),
+        };
+        for (nrows, ncols, _) in shapes {
             let data = (task.data)(nrows, ncols);
             let times = counts.iter().map(|&threads| time(&task, &data, threads));
             let times = times.collect::<Result<Vec<_>, _>>()?;

@@ -167,7 +167,7 @@ def main() -> None:
     lines = [
         f'"{name}": {json.dumps(np.ravel(values).tolist())}' for name, values in results.items()
     ]
-    print("{\n" + ",\n".join(lines) .replace("NaN", "null") + "\n}")
+    print("{\n" + ",\n".join(lines).replace("NaN", "null") + "\n}")
 
 
 if __name__ == "__main__":

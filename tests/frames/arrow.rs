@@ -62,7 +62,7 @@ fn a_null_is_missing_and_never_zero() {
 #[test]
 fn every_type_of_number_is_read() {
     let hundredths = [0, 100, 200, 300, 400];
-    let long = hundredths.map(|value| <Decimal256Type as ArrowPrimitiveType>::Native::from(value));
+    let long = hundredths.map(<Decimal256Type as ArrowPrimitiveType>::Native::from);
     let keys = Int8Array::from(vec![4, 3, 2, 1, 0]);
     let columns: [ArrayRef; 8] = [
         Arc::new(Float32Array::from(vec![0.0, 1.0, 2.0, 3.0, 4.0])),

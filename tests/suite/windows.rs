@@ -116,7 +116,7 @@ proptest! {
 fn targets_weights_and_bases_roll_as_they_fit() {
     let (data, weights) = (Synthetic::easy(900, 2).generate(), cycling_weights(900));
     let target = |row: usize, k: usize| {
-        if k == 3 && row % 9 == 0 {
+        if k == 3 && row.is_multiple_of(9) {
             f64::NAN
         } else {
             data.y[row] * (k + 1) as f64 + data.x[2 * row].powi(3)

@@ -190,8 +190,12 @@ TASKS: dict[str, dict[str, Callable[[Array, Array], Task]]] = {
     "evidence": {LEARN: partial(fitting, linear_model.BayesianRidge)},
     "ARD": {LEARN: partial(fitting, linear_model.ARDRegression)},
     "predictive": {LEARN: predictive},
-    "fixed process": {LEARN: partial(fitting, lambda: GaussianProcessRegressor(KERNEL, alpha=0.1, optimizer=None))},
-    "tuned process": {LEARN: partial(fitting, lambda: GaussianProcessRegressor(KERNEL + WhiteKernel(0.1)))},
+    "fixed process": {
+        LEARN: partial(fitting, lambda: GaussianProcessRegressor(KERNEL, alpha=0.1, optimizer=None))
+    },
+    "tuned process": {
+        LEARN: partial(fitting, lambda: GaussianProcessRegressor(KERNEL + WhiteKernel(0.1)))
+    },
     "ridge among 50": {LEARN: ridge},
     "ridge auto": {LEARN: ridge},
     "lasso path": {LEARN: partial(path, 1.0)},

@@ -207,7 +207,7 @@ async fn a_summary_loads_in_rust_with_its_names() {
         let column: ArrayRef = Arc::new(BinaryArray::from_iter_values([bytes]));
         context
             .register_batch(
-                &format!("b{round}"),
+                format!("b{round}"),
                 RecordBatch::try_from_iter([("s", column)]).unwrap(),
             )
             .unwrap();

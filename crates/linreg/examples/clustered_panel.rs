@@ -4,18 +4,16 @@
 use linreg::basis::Terms;
 use linreg::{Covariance, NamedColumns, Ols};
 
+type Row = (f64, f64, f64, String, i32);
+type Columns = (Vec<f64>, Vec<f64>, Vec<f64>, Vec<String>, Vec<i32>);
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut reader = csv::Reader::from_path(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/../../tests/data/grunfeld.csv"
     ))?;
-    let (invest, value, capital, firm, _year): (
-        Vec<f64>,
-        Vec<f64>,
-        Vec<f64>,
-        Vec<String>,
-        Vec<i32>,
-    ) = reader.deserialize::<(f64, f64, f64, String, i32)>().collect::<Result<_, _>>()?;
+    let (invest, value, capital, firm, _year): Columns =
+        reader.deserialize::<Row>().collect::<Result<_, _>>()?;
     let table = NamedColumns::new()
         .numbers("value", &value)
         .numbers("capital", &capital)

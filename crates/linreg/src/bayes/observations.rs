@@ -20,6 +20,10 @@ pub(super) struct Observations {
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a posterior has one, and it is nearly always the largest"
+)]
 pub(super) enum Held {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.

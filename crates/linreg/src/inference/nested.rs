@@ -42,7 +42,7 @@ impl OlsFit {
                 matching.iter().find(|&&j| are_named && self.names()[first + j] == *name);
             match (namesake, &matching[..]) {
                 (Some(&j), _) | (None, &[j]) => is_lacking[j] = false,
-                (None, []) if !correlation.is_nan() && !(centred && self.lines().any(agrees)) => {
+                (None, []) if !(correlation.is_nan() || centred && self.lines().any(agrees)) => {
                     let advice = "if it is a combination of them, use f_test_unchecked";
                     return Err(refusal(format!(
                         "its column {name:?} is none of the larger model's; {advice}"

@@ -12,14 +12,18 @@ impl Sums<'_> {
         let nrows = self.source.0.nrows();
         ways.iter()
             .try_for_each(|groups| limits::check_copy(groups.count.min(nrows), self.size))?;
-        let start = |rows| -> Vec<ClusterSums> {
-            ways.iter().map(|groups| ClusterSums::new(groups.count, rows)).collect()
+        let start = |rows, otherwise: Places| -> Vec<ClusterSums> {
+            let places = |count| {
+                if count <= rows { Places::Listed(vec![NOWHERE; count]) } else { otherwise.clone() }
+            };
+            ways.iter().map(|groups| ClusterSums::new(places(groups.count))).collect()
         };
         // A segment with several rows of each cluster leaves little to merge, if there can be enough such.
         let long = ways.iter().map(|groups| 4 * groups.count).filter(|&rows| rows <= nrows / 8);
-        let (least_rows, mut totals) = (long.max().unwrap_or(0), start(nrows));
+        let least_rows = long.max().unwrap_or(0);
+        let mut totals = start(nrows, Places::Hashed(HashMap::default()));
         self.for_each_score(
-            (least_rows, || start(least_rows.max(1024))),
+            (least_rows, || start(least_rows, Places::Latest(NOWHERE))),
             #[inline(always)]
             |part, row, score| {
                 for (sums, groups) in part.iter_mut().zip(ways) {
@@ -46,30 +50,43 @@ impl Sums<'_> {
     }
 }
 
+const NOWHERE: usize = usize::MAX;
+
+/// Where each cluster's sum is.
+#[derive(Clone)]
+enum Places {
+    Listed(Vec<usize>),
+    /// For rows that can have only a few of all the clusters.
+    Hashed(HashMap<usize, usize>),
+    /// Only that of the last row: a cluster that comes back gets another sum, for the merge to add.
+    Latest(usize),
+}
+
 /// A sum for each cluster that has occurred, in order of first appearance.
 struct ClusterSums {
-    /// Where each cluster's sum is: in a list of all, unless the rows can have only a few of them.
-    listed: Vec<usize>,
-    hashed: HashMap<usize, usize>,
+    places: Places,
     clusters: Vec<usize>,
     sums: Vec<f64>,
 }
 
 impl ClusterSums {
-    const NOWHERE: usize = usize::MAX;
-
-    fn new(clusters: usize, nrows: usize) -> Self {
-        let listed = vec![Self::NOWHERE; if clusters <= nrows { clusters } else { 0 }];
-        Self { listed, hashed: HashMap::default(), clusters: Vec::new(), sums: Vec::new() }
+    fn new(places: Places) -> Self {
+        Self { places, clusters: Vec::new(), sums: Vec::new() }
     }
 
     #[inline(always)]
     fn add(&mut self, cluster: usize, score: &[f64]) {
-        let place = self
-            .listed
-            .get_mut(cluster)
-            .unwrap_or_else(|| self.hashed.entry(cluster).or_insert(Self::NOWHERE));
-        if *place == Self::NOWHERE {
+        let place = match &mut self.places {
+            Places::Listed(places) => &mut places[cluster],
+            Places::Hashed(places) => places.entry(cluster).or_insert(NOWHERE),
+            Places::Latest(place) => {
+                if self.clusters.last() != Some(&cluster) {
+                    *place = NOWHERE;
+                }
+                place
+            }
+        };
+        if *place == NOWHERE {
             *place = self.sums.len();
             self.clusters.push(cluster);
             return self.sums.extend_from_slice(score);
