@@ -139,3 +139,22 @@ fn the_rounding_of_one_large_f32_column_does_not_hide_the_others() {
         assert_digits(&fit.predict(&x).unwrap(), &data.y, 9.0);
     }
 }
+
+#[test]
+fn a_posterior_of_thousands_of_graded_columns_is_the_ridge_fit() {
+    let mut data = Synthetic::easy(12, 5003).generate();
+    data.x
+        .iter_mut()
+        .enumerate()
+        .for_each(|(k, value)| *value *= 0.99_f64.powi((k % 5003 % 900) as i32));
+    let ridge = Ridge::new(4.0).fit(&data.view(), &data.y).unwrap();
+    let model = linreg::Bayesian::new()
+        .prior(linreg::Prior::isotropic(2.0))
+        .noise(linreg::Noise::precision(0.5));
+    for model in everywhere(model) {
+        let posterior = model.fit(&data.view(), &data.y).unwrap();
+        let gaps = posterior.slopes().iter().zip(ridge.slopes()).map(|(a, b)| (a - b).abs());
+        let largest = ridge.slopes().iter().fold(0.0, |most, slope| slope.abs().max(most));
+        assert!(gaps.fold(0.0, f64::max) < 1e-12 * largest);
+    }
+}

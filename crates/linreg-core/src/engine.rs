@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{InstructionSet, Matrix, Operand, Solver};
+use crate::{InstructionSet, Matrix, Operand, Solver, for_each_chunk};
 
 /// Any [`Solver`], as a value that can be chosen at run time.
 #[derive(Clone)]
@@ -29,6 +29,22 @@ impl Backend {
         if a.shape().1 > 0 && !product.as_slice().is_empty() {
             self.add_product(&mut product, 1.0, a, b);
         }
+        product
+    }
+
+    /// `aᵀ·b` for a `b` of very many columns, which threads take in bands.
+    pub fn turn_columns(&self, a: &Matrix, b: &Matrix) -> Matrix {
+        const BAND: usize = 512;
+        let mut product = Matrix::zeros(a.ncols(), b.ncols());
+        let cycles = (a.as_slice().len() / 8).saturating_mul(b.ncols() - b.ncols().min(BAND));
+        for_each_chunk(product.as_mut_slice(), BAND * a.ncols().max(1), cycles, |(index, out)| {
+            let mut band = Matrix::zeros(b.nrows(), out.len() / a.ncols());
+            let cells = &b.as_slice()[index * BAND * b.nrows()..][..band.as_slice().len()];
+            band.as_mut_slice().copy_from_slice(cells);
+            out.copy_from_slice(
+                self.product(Operand::Transposed(a), Operand::Plain(&band)).as_slice(),
+            );
+        });
         product
     }
 }

@@ -73,7 +73,16 @@ impl<T: Copy + Default> Matrix<T> {
 
     /// The transpose.
     pub fn transpose(&self) -> Self {
-        Self::from_fn(self.ncols, self.nrows, |i, j| self[(j, i)])
+        /// So many columns stay in the cache while their rows are gathered.
+        const BAND: usize = 64;
+        let mut turned = Self::zeros(self.ncols, self.nrows);
+        for first in (0..self.ncols).step_by(BAND) {
+            for i in 0..self.nrows {
+                let cells = turned.column_mut(i)[first..].iter_mut().take(BAND);
+                (first..).zip(cells).for_each(|(j, cell)| *cell = self[(i, j)]);
+            }
+        }
+        turned
     }
 
     /// Transposes a square matrix in place.

@@ -185,6 +185,8 @@ pub struct Chunked<'a> {
     chunks: Vec<Chunk<'a>>,
     /// The first row of each chunk, and then the number of rows.
     starts: Vec<usize>,
+    /// Each chunk's values, or none unless they are `f64` with no null.
+    doubles: Vec<&'a [f64]>,
     pub(super) name: Option<&'a str>,
     /// The name of its type, if that is neither numbers nor text.
     pub(super) other_type: Option<String>,
@@ -196,7 +198,14 @@ impl<'a> Chunked<'a> {
     pub fn new(chunks: impl IntoIterator<Item = Chunk<'a>>) -> Self {
         let (chunks, mut starts) = (Vec::from_iter(chunks), vec![0]);
         chunks.iter().for_each(|chunk| starts.push(starts[starts.len() - 1] + chunk.nrows));
-        Self { chunks, starts, name: None, other_type: None, is_opaque: false }
+        let doubles = |chunk: &Chunk<'a>| {
+            chunk
+                .in_place()
+                .filter(|_| chunk.present.is_none() && chunk.nrows > 0)?
+                .doubles(0, 0..chunk.nrows)
+        };
+        let doubles = chunks.iter().map(|chunk| doubles(chunk).unwrap_or_default()).collect();
+        Self { chunks, starts, doubles, name: None, other_type: None, is_opaque: false }
     }
 
     /// A column of a type that cannot be read. It is an error only to use it.
@@ -250,17 +259,13 @@ impl<'a> Chunked<'a> {
     }
 
     /// See [`MatrixView::doubles`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn doubles(&self, rows: Range<usize>) -> Option<&'a [f64]> {
         let index = self.chunk_of(rows.start);
-        let (chunk, start) = (&self.chunks[index], self.starts[index]);
-        let view = chunk
-            .in_place()
-            .filter(|_| chunk.present.is_none() && rows.end - start <= chunk.nrows)?;
-        view.doubles(0, rows.start - start..rows.end - start)
+        self.doubles[index].get(rows.start - self.starts[index]..rows.end - self.starts[index])
     }
 
-    #[inline]
+    #[inline(always)]
     fn chunk_of(&self, row: usize) -> usize {
         // Chunks are mostly of one length.
         let guess = row >> self.starts[1].max(1).ilog2();
@@ -268,6 +273,12 @@ impl<'a> Chunked<'a> {
             return guess;
         }
         self.starts.partition_point(|&start| start <= row) - 1
+    }
+
+    /// See [`Cell::number`].
+    #[inline(always)]
+    pub(crate) fn number(&self, row: usize) -> f64 {
+        self.doubles(row..row + 1).map_or_else(|| Cell::number(self.cell(row)), |cells| cells[0])
     }
 
     pub(super) fn cell(&self, row: usize) -> Option<Cell<'_>> {

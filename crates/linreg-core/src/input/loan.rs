@@ -18,7 +18,7 @@ enum Held<'a> {
     Named(Arc<NamedColumns<'a>>),
 }
 
-impl Loan<'_> {
+impl<'a> Loan<'a> {
     /// Its cells.
     pub fn view(&self) -> MatrixView<'_> {
         match &self.0 {
@@ -28,13 +28,20 @@ impl Loan<'_> {
         }
     }
 
-    /// See [`MatrixView::doubles`].
-    #[inline]
-    pub(super) fn doubles(&self, rows: Range<usize>) -> Option<&[f64]> {
+    /// All of one column, if it is one slice of `f64`.
+    pub(super) fn whole_doubles(&self) -> Option<&'a [f64]> {
         match &self.0 {
-            Held::View(view) => view.doubles(0, rows),
+            Held::View(view) if view.nrows() > 0 => view.doubles(0, 0..view.nrows()),
+            _ => None,
+        }
+    }
+
+    /// Some rows of a chunked column: see [`MatrixView::doubles`].
+    #[inline(always)]
+    pub(super) fn chunked_doubles(&self, rows: Range<usize>) -> Option<&[f64]> {
+        match &self.0 {
             Held::Chunked(column) => column.doubles(rows),
-            Held::Named(_) => None,
+            _ => None,
         }
     }
 

@@ -47,6 +47,8 @@ impl<L: Label> Label for Option<L> {
 pub struct NamedColumns<'a> {
     names: Vec<String>,
     columns: Vec<Loan<'a>>,
+    /// Each column that is one slice of `f64`, which every block asks for.
+    doubles: Vec<Option<&'a [f64]>>,
     positions: HashMap<String, usize>,
     fault: Option<Error>,
 }
@@ -91,6 +93,7 @@ impl<'a> NamedColumns<'a> {
 
     fn push(&mut self, name: String, values: Loan<'a>) -> Result<()> {
         let index = self.columns.len();
+        self.doubles.push(values.whole_doubles());
         self.columns.push(values);
         self.names.push(name.clone());
         let (found, expected) = (self.column(index).nrows(), self.column(0).nrows());
@@ -116,9 +119,12 @@ impl<'a> NamedColumns<'a> {
         self.columns[index].view()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn doubles(&self, index: usize, rows: Range<usize>) -> Option<&[f64]> {
-        self.columns[index].doubles(rows)
+        match self.doubles[index] {
+            Some(all) => all.get(rows),
+            None => self.columns[index].chunked_doubles(rows),
+        }
     }
 
     pub(super) fn nrows(&self) -> usize {

@@ -188,6 +188,7 @@ impl<'a> MatrixView<'a> {
     }
 
     /// Which column of the caller's data column `j` is, unless they lack it.
+    #[inline(always)]
     pub(crate) fn source_column(&self, j: usize) -> Option<usize> {
         match self.source {
             Source::Named { table, order: Some(order) } => table.position(&order[j]),
@@ -213,7 +214,7 @@ impl<'a> MatrixView<'a> {
             Source::Numbers { cells, left } => {
                 with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_exact())
             }
-            Source::Chunked(column) => Cell::number(column.cell(self.rows.at(i))),
+            Source::Chunked(column) => column.number(self.rows.at(i)),
             Source::Named { .. } => self.column(j).at(i, 0),
             Source::Absent => 0.0,
         }
@@ -255,7 +256,7 @@ impl<'a> MatrixView<'a> {
     }
 
     /// These rows of the source's column `j`, if they are one slice of `f64` with no null.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn doubles(&self, j: usize, rows: Range<usize>) -> Option<&'a [f64]> {
         match self.source {
             Source::Named { table, .. } => table.doubles(self.source_column(j)?, rows),

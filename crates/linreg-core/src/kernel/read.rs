@@ -57,12 +57,17 @@ fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, mut request: Req
     // Plain columns are nearly all of them, and share one dispatch.
     let mut are_all_plain = view.rows.run(&request.rows).is_some();
     if let Some(run) = view.rows.run(&request.rows) {
-        dispatch!(isa, |simd| read_columns(simd, &mut request, |j| {
-            view.doubles(j, run.clone()).unwrap_or_else(|| {
-                are_all_plain = false;
-                &[]
-            })
-        }));
+        dispatch!(isa, |simd| read_columns(
+            simd,
+            &mut request,
+            #[inline(always)]
+            |j| {
+                view.doubles(j, run.clone()).unwrap_or_else(|| {
+                    are_all_plain = false;
+                    &[]
+                })
+            }
+        ));
     }
     for (index, j) in request.columns.clone().enumerate().filter(|_| !are_all_plain) {
         let (column, stride) = (view.column(j), request.stride);
@@ -82,12 +87,20 @@ fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, mut request: Req
             (Source::Chunked(chunks), Some(rows)) => {
                 read_chunks(isa, chunks, Request { rows, ..own })
             }
-            _ => {
+            (source, _) => {
                 let (scale, offset) = own.map(0);
+                // An absent column reads as zeros.
+                let number = |i| {
+                    if let Source::Chunked(chunks) = source {
+                        chunks.number(column.rows.at(i))
+                    } else {
+                        0.0
+                    }
+                };
                 own.out
                     .iter_mut()
                     .zip(own.rows)
-                    .for_each(|(out, i)| *out = column.at(i, 0) * scale + offset);
+                    .for_each(|(out, i)| *out = number(i) * scale + offset);
             }
         }
     }

@@ -70,7 +70,9 @@ impl Table<'_> {
                 |i: usize| (1..=self.features).map(|j| block.high.column(j)[i]).collect::<Vec<_>>();
             usable.clone().flat_map(row).collect()
         } else {
-            usable.clone().flat_map(|i| (0..self.x.ncols()).map(move |j| self.x.at(i, j))).collect()
+            let mut cells = Vec::with_capacity(checked.usable.len() * self.x.ncols());
+            usable.clone().for_each(|i| cells.extend((0..self.x.ncols()).map(|j| self.x.at(i, j))));
+            cells
         };
         Rows {
             x,

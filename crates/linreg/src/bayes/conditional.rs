@@ -81,16 +81,19 @@ impl ScaledPrior {
     }
 
     /// Double-double keeps every digit unless a very weak prior is all that fixes some
-    /// direction. The spectrum has such directions exactly, but works in `f64`.
+    /// direction. The spectrum has such directions exactly, but works in `f64`. The caller
+    /// may already have this prior's `spectrum`.
     pub fn condition(
         &self,
-        likelihood: &Likelihood,
+        (likelihood, spectrum): (&Likelihood, Option<Spectrum>),
         lambda: f64,
         engine: &Engine,
     ) -> Result<Conditional> {
         let moments = &likelihood.moments;
-        let by_spectrum =
-            || Ok(self.by_spectrum(&self.spectrum(likelihood, engine)?, moments, lambda, engine));
+        let by_spectrum = || {
+            let spectrum = spectrum.map_or_else(|| self.spectrum(likelihood, engine), Ok)?;
+            Ok(self.by_spectrum(&spectrum, moments, lambda, engine))
+        };
         let Some((exact, objective_error)) =
             likelihood.sums.as_ref().and_then(|sums| self.by_sweep(sums, moments, lambda, engine))
         else {

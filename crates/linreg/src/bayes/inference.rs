@@ -208,17 +208,18 @@ impl Inference<'_> {
         let chosen =
             |shape| Prior { shape, chosen_standardized: Some(self.assumptions.is_standardized()) };
         let mut stated = chosen(self.assumptions.prior.shape.clone());
+        let mut spectrum = None;
         let mut choice = match (alpha, evidence.rule) {
             (Some(alpha), Rule::Fixed(_) | Rule::Gamma { .. }) => {
                 Choice { lambda: self.lambda(alpha, evidence.rule), beta: f64::NAN }
             }
             (Some(alpha), rule) => evidence.maximise(
-                &prior.spectrum(self.likelihood, self.engine)?,
+                spectrum.insert(prior.spectrum(self.likelihood, self.engine)?),
                 Some(self.lambda(alpha, rule)),
             ),
             (None, _) => {
-                let choice =
-                    evidence.maximise(&prior.spectrum(self.likelihood, self.engine)?, None);
+                let choice = evidence
+                    .maximise(spectrum.insert(prior.spectrum(self.likelihood, self.engine)?), None);
                 stated = chosen(Shape::Isotropic(raw_alpha(choice)));
                 choice
             }
@@ -250,9 +251,9 @@ impl Inference<'_> {
                     .map(|(loading, variance)| loading * variance.sqrt())
                     .collect(),
             );
-            choice = Choice { lambda: 1.0, beta };
+            (choice, spectrum) = (Choice { lambda: 1.0, beta }, None);
         } else if alpha.is_none() && choice.lambda.is_infinite() {
-            (prior, choice.lambda) = (prior.fixed_at_mean(), 1.0);
+            (prior, choice.lambda, spectrum) = (prior.fixed_at_mean(), 1.0, None);
         }
         if !choice.lambda.is_normal() {
             return Err(Error::NoDigits {
@@ -261,7 +262,8 @@ impl Inference<'_> {
             });
         }
 
-        let conditional = prior.condition(self.likelihood, choice.lambda, self.engine)?;
+        let conditional =
+            prior.condition((self.likelihood, spectrum), choice.lambda, self.engine)?;
         let beta = if matches!(evidence.rule, Rule::Free { .. }) {
             choice.beta
         } else {

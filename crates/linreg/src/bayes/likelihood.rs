@@ -1,6 +1,5 @@
 //! The residual sum of squares, as a function of the coefficients.
 
-use linreg_core::Operand::{Plain, Transposed as Turned};
 use linreg_core::{
     Affine, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Rounding, Rows, SufficientStats, Target,
     Transposed, dot, exponent_of, norm,
@@ -226,7 +225,7 @@ impl Likelihood {
         )?;
         let noise = norm(&(0..size).map(|j| moments.tolerance(j) * scales[j]).collect::<Vec<_>>());
         let rank = values.iter().filter(|&&value| value > noise).count();
-        let turned = backend.product(Turned(&left), Plain(&cells));
+        let turned = backend.turn_columns(&left, &cells);
         let (target, unreached) = turned.column(size).split_at(rank);
         let is_exact =
             norm(unreached) <= 16.0 * (nrows as f64).sqrt() * ROUNDING_UNIT * moments.norm(size);

@@ -269,7 +269,8 @@ impl Posterior {
         if lambda.is_infinite() {
             (prior, lambda) = (prior.fixed_at_mean(), 1.0);
         }
-        let conditional = prior.condition(inference.likelihood, lambda, inference.engine)?;
+        let conditional =
+            prior.condition((inference.likelihood, None), lambda, inference.engine)?;
         Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
     }
 

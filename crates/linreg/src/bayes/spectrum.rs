@@ -1,12 +1,11 @@
 //! The likelihood along its principal directions, in which every strength of an isotropic prior
 //! costs O(rank).
 
-use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Backend, Matrix, ROUNDING_UNIT, Result, dot, norm};
 
 use super::likelihood::Root;
 use crate::bayes::spread::Loadings;
-use crate::reduced::left_singular;
+use crate::reduced::{left_singular, root_of_rows};
 
 /// With θ = mean + L·v, RSS = `floor` + Σ(`targets`ᵢ − `values`ᵢ·vᵢ)² along some directions of v.
 pub(super) struct Spectrum {
@@ -81,16 +80,16 @@ impl Spectrum {
         let left = Matrix::from_fn(self.left.nrows(), self.values.len(), |i, j| {
             self.left[(i, j)] / self.values[j]
         });
-        let rough = backend.product(Transposed(&self.loaded), Plain(&left));
-        if rough.ncols() == 0 {
-            return rough;
+        let rough = backend.turn_columns(&left, &self.loaded);
+        if rough.nrows() == 0 {
+            return rough.transpose();
         }
         // Those of small values carry the rounding of the large ones, which this takes out.
-        let mut triangle = backend.qr_triangle(&rough);
+        let mut triangle = root_of_rows(rough.columns().collect(), backend);
         for i in 0..triangle.nrows() {
             let sign = triangle[(i, i)].signum();
             (i..triangle.ncols()).for_each(|j| triangle[(i, j)] *= sign);
         }
-        backend.product(Plain(&rough), Plain(&backend.invert_triangle(&triangle)))
+        backend.turn_columns(&backend.invert_triangle(&triangle), &rough).transpose()
     }
 }

@@ -5,12 +5,14 @@
 
 mod active_set;
 mod hessian;
+mod singular;
 mod spectral;
 
 use linreg_core::{Matrix, ROUNDING_UNIT, Result, Table, Transposed, exponent_of, norm};
 
 pub(crate) use self::active_set::{ActiveSet, Costs};
-pub(crate) use self::spectral::{Spectral, left_singular};
+pub(crate) use self::singular::{left_singular, root_of_rows};
+pub(crate) use self::spectral::Spectral;
 use crate::Route;
 use crate::model::Job;
 use crate::solve::{Intercept, Metric, Moments, Size, Summary};

@@ -3,11 +3,11 @@
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{
-    Backend, Engine, Error, Matrix, ROUNDING_UNIT, Result, dot, norm, outer_products,
-    times_power_of_two,
+    Engine, Matrix, ROUNDING_UNIT, Result, dot, norm, outer_products, times_power_of_two,
 };
 
 use super::Reduced;
+use super::singular::{largest_first, left_singular};
 use crate::solve::{Estimate, Intercept, Metric, Size, ratio};
 
 /// With B the penalised columns times their loadings, less their part along what is free:
@@ -314,31 +314,4 @@ fn by_products(
     let (vectors, squares) = largest_first(&vectors, &squares, count);
     let is_enough = squares[count - 1] > LEAST_RATIO * squares[0].max(longest);
     Ok(is_enough.then(|| (vectors, squares.iter().map(|square| square.sqrt()).collect())))
-}
-
-fn largest_first(vectors: &Matrix, values: &[f64], count: usize) -> (Matrix, Vec<f64>) {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-    let vectors = Matrix::from_fn(vectors.nrows(), count, |i, j| vectors[(i, order[j])]);
-    (vectors, order[..count].iter().map(|&j| values[j]).collect())
-}
-
-/// The left singular vectors and the singular values, largest first, of a matrix with no more
-/// rows than columns.
-pub(crate) fn left_singular(matrix: &Matrix, backend: &Backend) -> Result<(Matrix, Vec<f64>)> {
-    let size = matrix.nrows();
-    if size == 0 {
-        return Ok((Matrix::default(), Vec::new()));
-    }
-    // Long columns first, which keeps the small singular values.
-    let mut columns: Vec<&[f64]> = matrix.columns().collect();
-    columns.sort_by_cached_key(|column| std::cmp::Reverse(norm(column).to_bits()));
-    let triangle = backend.qr_triangle(&Matrix::from_fn(columns.len(), size, |i, j| columns[i][j]));
-    let is_finite = triangle.as_slice().iter().all(|entry| (entry * entry).is_finite());
-    let failure = Error::NoDigits {
-        method: "this prior or penalty",
-        advice: "rescale x, or use standardize(true)",
-    };
-    let svd = is_finite.then(|| backend.svd(&triangle)).flatten().ok_or(failure)?;
-    Ok(largest_first(&svd.v, &svd.values, size))
 }
