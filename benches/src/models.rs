@@ -113,6 +113,7 @@ macro_rules! fit {
 
 pub(crate) const TASKS: &[Task] = &[
     Task::new("least squares", Size::TALL, |data| least_squares(Ols::new(), data))
+        .at(&[(1_000_000, 20)], 2.0)
         .beside(NORMAL_EQUATIONS)
         .beside(crates::LEAST_SQUARES),
     Task::new("least squares, typical data", Size::TALL, |data| least_squares(Ols::new(), data))

@@ -300,7 +300,10 @@ mod threads {
                 });
             }
             worker();
-            linger(&helping);
+            // A thread of the pool has other work to go on with, and its helpers may have too.
+            if rayon::current_thread_index().is_none() {
+                linger(&helping);
+            }
         });
         shared.lock().error.take().map_or(Ok(()), Err)
     }
