@@ -63,6 +63,12 @@ fn fit<E: linreg::Estimator>(
 /// The promises hold up to this, which a recipe can overshoot.
 const LARGEST_KAPPA: f64 = 1e9;
 
+/// Offsets multiply κ, and with no intercept to centre them, so do the roots of far heavier weights.
+fn may_overshoot(recipe: &Synthetic, kind: usize, intercept: bool) -> bool {
+    let kappa = recipe.kappa * (1.0 + recipe.offset);
+    kappa > 1e5 || (kind == 3 && !intercept && 1e4 * kappa > 0.1 * LARGEST_KAPPA)
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 
@@ -79,7 +85,7 @@ proptest! {
                 }
             } else {
                 // Only a recipe whose rounding comes near its smallest singular value may be here.
-                prop_assert!(recipe.kappa * (1.0 + recipe.offset) > 1e5, "{fit}");
+                prop_assert!(may_overshoot(&recipe, kind, intercept), "{fit}");
                 prop_assert!(!fit.aliased().is_empty() || fit.accuracy().digits <= exact.slope_digits(fit.slopes()));
             }
         }

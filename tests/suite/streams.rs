@@ -256,3 +256,22 @@ fn a_failed_call_changes_nothing() {
             .contains("5 observations (rows left out: 1)")
     );
 }
+
+#[test]
+fn the_noisy_slopes_of_the_first_rows_do_not_set_the_route() {
+    let (kappa, noise) = (10_f64.powf(3.874_245_610_418_784_6), 10_f64.powf(-3.006_857_249_234_35));
+    let recipe = Synthetic {
+        kappa,
+        noise,
+        decades: 3.0,
+        order: Order::Sorted,
+        seed: 1_763_588_066_579_559_063,
+        ..Synthetic::easy(4000, 3)
+    };
+    let data = recipe.generate();
+    let [mut late, early] =
+        [3300..4000, 0..3300].map(|rows| summarise(SufficientStats::new(), &data, rows, 1));
+    late.merge(&early).unwrap();
+    let accuracy = Ols::new().fit_stats(&late).unwrap().accuracy();
+    assert!(accuracy.digits >= 12.0, "{accuracy:?}");
+}

@@ -12,6 +12,7 @@ use linreg_core::{
 };
 
 use super::routes::{Pass, Verdict, judge};
+use super::summary::FEW_ROWS;
 use super::{Goal, Intercept, Metric, Objective, Summary, merged_shape};
 use crate::Route;
 
@@ -57,7 +58,9 @@ impl Standing {
         let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
         let goal = Goal { shape: total.shape, objective, metric: &Metric::default(), engine };
         let mut sizes: Vec<f64> = squares(&stats.products).collect();
-        let (frame, way) = match judge(goal, &stats, 1.0 / (1.0 + GROWTH)) {
+        let verdict =
+            (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, 1.0 / (1.0 + GROWTH)));
+        let (frame, way) = match verdict.unwrap_or(Verdict::Unresolved) {
             Verdict::Enough(attempt) => {
                 (stats.centred_frame(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
             }

@@ -11,6 +11,9 @@ use super::primal::Primal;
 use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Solution, rank, routes};
 use crate::{Method, Route};
 
+/// The slopes of so few rows are mostly noise, and a poor guide to the care that a total will need.
+pub(super) const FEW_ROWS: usize = 512;
+
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Summary {
@@ -54,10 +57,8 @@ impl Summary {
         Ok(Self::exact(stats, table.shape()))
     }
 
-    /// Of rows that others will join. The slopes of a few rows are mostly noise, so they are a poor
-    /// guide to the care that the total will need.
+    /// Of rows that others will join.
     pub fn of_batch(table: &Table<'_>, engine: &Engine) -> Result<Self> {
-        const FEW_ROWS: usize = 512;
         if table.nrows() <= FEW_ROWS {
             Self::extended(table, engine)
         } else {
