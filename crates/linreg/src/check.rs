@@ -67,12 +67,17 @@ pub(crate) fn length(
 
 /// The first few names, for a message.
 pub(crate) fn list(names: &[String]) -> String {
-    const SHOWN: usize = 8;
-    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| format!("{name:?}")).collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    shortened(names.iter().map(|name| format!("{name:?}")), 8)
+}
+
+/// The first `most` items, and how many more there are.
+pub(crate) fn shortened(
+    items: impl ExactSizeIterator<Item = impl ToString>,
+    most: usize,
+) -> String {
+    let more = items.len().saturating_sub(most);
+    let shown = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
 
 /// The q of a Minkowski loss.

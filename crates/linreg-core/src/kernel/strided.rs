@@ -36,18 +36,15 @@ impl<'a> MatrixView<'a> {
     }
 }
 
+fn wrong_length(found: usize, expected: usize, reason: &'static str) -> Error {
+    Error::Mismatch { argument: "data", unit: "values", found, expected, reason }
+}
+
 impl<'a, T: Copy> Strided<'a, T> {
     pub(crate) fn column_major(data: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
         let expected = nrows.saturating_mul(ncols);
         if data.len() != expected {
-            let (found, reason) = (data.len(), "which is nrows × ncols");
-            return Err(Error::Mismatch {
-                argument: "data",
-                unit: "values",
-                found,
-                expected,
-                reason,
-            });
+            return Err(wrong_length(data.len(), expected, "which is nrows × ncols"));
         }
         let strides = (1, nrows as isize);
         Ok(Self { origin: data.as_ptr(), shape: (nrows, ncols), strides, borrow: PhantomData })
@@ -62,14 +59,11 @@ impl<'a, T: Copy> Strided<'a, T> {
         let expected =
             reach(shape.0, strides.0).saturating_add(reach(shape.1, strides.1)).saturating_add(1);
         if shape.0.min(shape.1) > 0 && data.len() < expected {
-            let (found, reason) = (data.len(), "or more, for this shape and these strides");
-            return Err(Error::Mismatch {
-                argument: "data",
-                unit: "values",
-                found,
+            return Err(wrong_length(
+                data.len(),
                 expected,
-                reason,
-            });
+                "or more, for this shape and these strides",
+            ));
         }
         // A stride that is never taken may be any number.
         let strides = (strides.0.min(data.len()) as isize, strides.1.min(data.len()) as isize);

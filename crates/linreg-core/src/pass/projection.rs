@@ -17,8 +17,6 @@ pub struct Projection {
     pub weights: Matrix<Dd>,
     /// Whether the terms cancel so much that they must be summed in double-double.
     pub extended: bool,
-    /// The rows that a segment needs, to pay for consuming its part.
-    pub least_rows: usize,
 }
 
 /// The scores of a block of rows. Those of a row that is left out are zero.
@@ -36,7 +34,8 @@ pub struct Scores<'a> {
 
 impl Projection {
     /// Lets `work` add each block to the part of its segment, and hands the parts to `consume`
-    /// in order. `row_cycles` is the rough cost of `work` for a row.
+    /// in order. `row_cycles` is the rough cost of `work` for a row, and a segment needs
+    /// `least_rows` to pay for consuming its part.
     ///
     /// # Errors
     ///
@@ -44,11 +43,11 @@ impl Projection {
     pub fn run<Part: Default + Send>(
         &self,
         (table, engine): (&Table<'_>, &Engine),
-        row_cycles: usize,
+        (row_cycles, least_rows): (usize, usize),
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
-        let plan = self.plan(table, row_cycles);
+        let plan = self.plan(table, row_cycles, least_rows);
         if let Some(sparse) = table.sparse() {
             return self.run_sparse((table, sparse), plan, work, consume);
         }
@@ -114,10 +113,10 @@ impl Projection {
         columns: Vec<&mut [f64]>,
         work: impl Fn(&Scores<'_>, &mut [&mut [f64]]) + Sync,
     ) -> Result<()> {
-        let entries_of = self.plan(source.0, row_cycles).share_out(columns);
+        let entries_of = self.plan(source.0, row_cycles, 0).share_out(columns);
         let write =
             |(): &mut (), scores: &Scores<'_>| work(scores, &mut entries_of(scores.rows.clone()));
-        self.run(source, row_cycles, write, drop)
+        self.run(source, (row_cycles, 0), write, drop)
     }
 
     /// The first `count` scores of every row, and the scaled root of its weight.
@@ -141,7 +140,7 @@ impl Projection {
         Ok((all, roots))
     }
 
-    fn plan(&self, table: &Table<'_>, row_cycles: usize) -> Plan {
+    fn plan(&self, table: &Table<'_>, row_cycles: usize, least_rows: usize) -> Plan {
         let (nrows, (width, count)) = (table.nrows(), self.weights.shape());
         let plan = if let Some(sparse) = table.sparse() {
             let terms = sparse.compact.width(table.x().ncols()) + table.targets();
@@ -150,7 +149,7 @@ impl Projection {
             let cycles = row_cycles + width + width * count / if self.extended { 1 } else { 8 };
             Plan::new(nrows, if width > 64 { 256 } else { 128 }, 0, cycles).in_short_segments()
         };
-        plan.in_segments_of_at_least(self.least_rows)
+        plan.in_segments_of_at_least(least_rows)
     }
 
     /// Each row costs one multiple of the weights for each function that is not zero there.

@@ -5,7 +5,6 @@ mod table;
 
 pub use self::table::CoefficientTable;
 
-use std::borrow::Borrow;
 use std::fmt::{self, Formatter};
 
 use linreg_core::WeightKind;
@@ -100,13 +99,8 @@ impl<E> Fit<E> {
     }
 }
 
-fn shortened(items: &[impl Borrow<str>]) -> String {
-    let list = items[..items.len().min(NAMES_IN_A_NOTE)].join(", ");
-    if items.len() > NAMES_IN_A_NOTE {
-        format!("{list} and {} more", items.len() - NAMES_IN_A_NOTE)
-    } else {
-        list
-    }
+fn shortened(items: &[impl fmt::Display]) -> String {
+    crate::check::shortened(items.iter(), NAMES_IN_A_NOTE)
 }
 
 /// A name must not be able to break a line or drive the terminal.

@@ -33,16 +33,19 @@ impl OlsFit {
         let [ours, theirs] = [self, smaller].map(|fit| fit.correlations(centred));
         let tolerance = 1e-10 * (self.growth() + smaller.growth());
         let (mut is_lacking, mut is_by_columns) = (vec![true; ours.len()], true);
+        // Indicators can tie, and then only a name that the caller gave tells them apart.
+        let are_named = [self, smaller].iter().all(|fit| fit.options().names.0.is_some());
+        let lines = std::cell::LazyCell::new(|| self.lines());
         for (correlation, name) in theirs.iter().zip(&smaller.names()[usize::from(centred)..]) {
             let agrees = |ours: f64| (ours.abs() - correlation.abs()).abs() <= tolerance;
             let matching: Vec<usize> = (0..ours.len()).filter(|&j| agrees(ours[j])).collect();
-            // Indicators can tie, and then only a name that the caller gave tells them apart.
-            let are_named = [self, smaller].iter().all(|fit| fit.options().names.0.is_some());
             let namesake =
                 matching.iter().find(|&&j| are_named && self.names()[first + j] == *name);
             match (namesake, &matching[..]) {
                 (Some(&j), _) | (None, &[j]) => is_lacking[j] = false,
-                (None, []) if !(correlation.is_nan() || centred && self.lines().any(agrees)) => {
+                (None, [])
+                    if !(correlation.is_nan() || centred && lines.iter().copied().any(agrees)) =>
+                {
                     let advice = "if it is a combination of them, use f_test_unchecked";
                     return Err(refusal(format!(
                         "its column {name:?} is none of the larger model's; {advice}"
@@ -151,18 +154,22 @@ impl OlsFit {
     }
 
     /// The same of each input that we have only as a combination of columns, as in a spline.
-    fn lines(&self) -> impl Iterator<Item = f64> {
+    fn lines(&self) -> Vec<f64> {
         let (options, exponents) = (self.options(), &self.design().exponents);
-        let basis = options.reading.basis.filter(|_| self.design().has_feature_factor());
-        let lines = (0..options.inputs).filter_map(move |input| basis.as_ref()?.line(input));
-        lines.map(move |line| {
-            let root = self.whole_root();
+        let Some(basis) = options.reading.basis.filter(|_| self.design().has_feature_factor())
+        else {
+            return Vec::new();
+        };
+        let root = self.whole_root();
+        let correlation = self.correlator(&root, true);
+        let of_line = |line: Vec<(usize, f64)>| {
             let scaled = |(j, weight): (usize, f64)| (j, times_power_of_two(weight, -exponents[j]));
             let column = combined(&root, line.into_iter().map(scaled));
             let length = norm(&column);
             let column: Vec<f64> = column.iter().map(|entry| entry / length).collect();
-            self.correlator(&root, true)(&column, 0.0)
-        })
+            correlation(&column, 0.0)
+        };
+        (0..options.inputs).filter_map(|input| basis.line(input)).map(of_line).collect()
     }
 
     /// How much the rounding of the factor is magnified in those.

@@ -25,16 +25,7 @@ impl InputNames {
     /// Requires one name for each column, so that each finds one coefficient.
     pub fn check(&self, inputs: usize, intercept: bool) -> Result<()> {
         let Some(names) = &self.0 else { return Ok(()) };
-        if names.len() != inputs {
-            let (found, reason) = (names.len(), "one for each column of x");
-            return Err(Error::Mismatch {
-                argument: "names",
-                unit: "entries",
-                found,
-                expected: inputs,
-                reason,
-            });
-        }
+        crate::check::length("names", names.len(), inputs, "one for each column of x")?;
         let mut seen: HashSet<&str> = intercept.then_some(INTERCEPT).into_iter().collect();
         match names.iter().position(|name| !seen.insert(name)) {
             Some(index) => Err(Error::RepeatedName { index, name: names[index].clone() }),

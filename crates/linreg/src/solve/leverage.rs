@@ -75,12 +75,7 @@ impl Design {
         let features = self.exponents.iter().copied().zip(shifts.iter().map(|shift| shift.hi));
         let frame = Frame::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
         let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
-        Projection {
-            frame,
-            weights,
-            extended: self.route == Route::Extended || cancels,
-            least_rows: 0,
-        }
+        Projection { frame, weights, extended: self.route == Route::Extended || cancels }
     }
 
     /// The leverage of one observation of each row of a block, and 1 less that.

@@ -171,7 +171,7 @@ impl Ridges<'_> {
                 &self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target),
                 engine,
             ),
-            lambdas.len() * (3 + count / 4),
+            (lambdas.len() * (3 + count / 4), 0),
             |part: &mut Vec<Sums>, scores| {
                 part.resize(lambdas.len(), Sums::default());
                 let leverages = engine

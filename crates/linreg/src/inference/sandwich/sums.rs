@@ -94,8 +94,8 @@ impl<'a> Sums<'a> {
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
         let cycles = 20 + self.size * (2 + self.size / 8);
-        self.projection.clone().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
-            Projection { least_rows, ..projection }.run(self.source, cycles, work, consume)
+        self.projection.as_ref().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
+            projection.run(self.source, (cycles, least_rows), work, consume)
         })
     }
 
