@@ -1,154 +1,23 @@
 //! Whatever is saved comes back bit for bit, and whatever is damaged is refused.
 
+mod kinds;
+
 use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use linreg::basis::{Fourier, Functions, Gaussian, Polynomial, Sigmoid, Spline, Terms};
+use linreg::basis::{Functions, Spline, Terms};
 use linreg::kernel::SquaredExponential;
-use linreg::{
-    Bayesian, Covariance, ElasticNet, FORMAT_VERSION, Fit, GaussianProcess, Lasso, Lms, Minkowski,
-    Missing, Nnls, Noise, Ols, OlsFit, Online, Pcr, Posterior, Prior, Ridge, SufficientStats,
-    Weighted, Window, backend,
-};
-use linreg_tests::{Data, grunfeld};
+use linreg::{FORMAT_VERSION, GaussianProcess, Lms, Ols, OlsFit, SufficientStats, backend};
+use linreg_tests::grunfeld;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::kinds::{Visit, visit_all};
 use crate::support::*;
-
-/// Something to do to one value of every kind, given its name and a way to use it.
-trait Visit {
-    fn visit<T: Serialize + DeserializeOwned>(
-        &mut self,
-        name: &str,
-        value: T,
-        using: impl Fn(T) -> linreg::Result<Vec<f64>>,
-    );
-}
-
-/// Three columns from a formula, so that saved files depend on no generator.
-fn data(nrows: usize) -> Data {
-    let row =
-        |i: usize| [(i * 7 % 11) as f64 / 3.0, 100.0 + (i * i % 13) as f64 / 7.0, (i % 3) as f64];
-    let y = (0..nrows).map(|i| row(i)[0] - 2.0 * row(i)[1] + (i * 5 % 17) as f64 / 9.0).collect();
-    Data::new((0..nrows).flat_map(row).collect(), y)
-}
-
-fn common<E>(fit: &Fit<E>) -> linreg::Result<Vec<f64>> {
-    let numbers = [fit.rss(), fit.r_squared(), fit.nobs(), fit.names().concat().len() as f64];
-    Ok([fit.coefficients(), &numbers, &fit.predict(&data(4).view())?].concat())
-}
-
-fn of_ols(fit: OlsFit) -> linreg::Result<Vec<f64>> {
-    let numbers = vec![
-        fit.overall_f_test().statistic(),
-        fit.to_string().lines().count() as f64,
-        fit.predictive(&data(1).view())?[0].scale(),
-    ];
-    Ok([common(&fit)?, fit.std_errors(), fit.variance_inflation_factors(), numbers].concat())
-}
-
-fn of_posterior(mut posterior: Posterior) -> linreg::Result<Vec<f64>> {
-    let before = [
-        common(&posterior)?,
-        posterior.std_devs(),
-        vec![posterior.log_evidence(), posterior.effective_dof()],
-    ]
-    .concat();
-    posterior.update(&data(9).view(), &data(9).y)?;
-    Ok([before, common(&posterior)?, vec![posterior.predictive(&data(1).view())?[0].scale()]]
-        .concat())
-}
-
-fn of_online(mut online: Online) -> linreg::Result<Vec<f64>> {
-    let mut forecasts = Vec::new();
-    for (row, &y) in data(50).rows().zip(&data(50).y) {
-        forecasts.push(online.predict_row(row).unwrap_or(f64::NAN));
-        online.push(row, y)?;
-    }
-    Ok([forecasts, online.fit()?.std_errors()].concat())
-}
-
-fn visit_all(v: &mut impl Visit) -> linreg::Result<()> {
-    let (all, weights) = (data(60), cycling_weights(60));
-    let (x, y) = (all.view(), Weighted::precision(&all.y, &weights));
-    let terms = Terms::new()
-        .basis("a", Spline::natural(3))
-        .basis("b", Fourier::new(2.0, 1))
-        .categorical("c")
-        .interact("a", "c");
-    v.visit(
-        "ols",
-        Ols::new().names(["a", "b", "c"]).basis(terms).covariance(Covariance::Hc3).fit(&x, &y)?,
-        of_ols,
-    );
-    v.visit(
-        "ols-aliased",
-        Ols::new().basis(Polynomial::new(3).with_interactions()).fit(&x, &y)?,
-        of_ols,
-    );
-    v.visit("ridge", Ridge::auto().basis(Gaussian::spread(2)).fit(&x, &y)?, |fit| {
-        Ok([
-            common(&fit)?,
-            vec![fit.effective_dof(), fit.curve().map_or(0.0, |curve| curve.best())],
-        ]
-        .concat())
-    });
-    v.visit("lasso", Lasso::new(0.1).basis(Sigmoid::spread(2)).fit(&x, &y)?, |fit| common(&fit));
-    v.visit("path", ElasticNet::among([1.0, 0.1], 0.5).path(&x, &y)?, |path| {
-        Ok([common(&path[0])?, path.lambdas()].concat())
-    });
-    v.visit("nnls", Nnls::new().fit_many(&x, &y)?, |fits| common(&fits[0]));
-    v.visit("pcr", Pcr::new(2).fit(&x, &y)?, |fit| {
-        Ok([common(&fit)?, fit.explained_variance()].concat())
-    });
-    v.visit("minkowski", Minkowski::new(1.5).fit(&x, &y)?, |fit| {
-        Ok([common(&fit)?, vec![fit.total_loss()]].concat())
-    });
-    v.visit("lms", Lms::new().in_order().epochs(3).fit(&x, &y)?, |mut fit| {
-        let before = common(&fit)?;
-        fit.update(&x, &all.y)?;
-        Ok([before, common(&fit)?].concat())
-    });
-
-    v.visit("posterior", Bayesian::new().fit(&x, &y)?, of_posterior);
-    let prior = Prior::gaussian(&[0.0; 4], &linreg::Matrix::identity(4))?;
-    v.visit(
-        "prior",
-        Bayesian::new().prior(prior).noise(Noise::gamma(2.0, 1.0)).start(3)?,
-        of_posterior,
-    );
-    let wide = Bayesian::new()
-        .prior(Prior::isotropic(1.0))
-        .noise(Noise::precision(4.0))
-        .basis(Gaussian::spread(45));
-    v.visit("posterior-wide", wide.fit(&data(3).view(), &data(3).y)?, of_posterior);
-    let process = GaussianProcess::new(SquaredExponential::new(1.0, 2.0))
-        .tune(false)
-        .noise(Noise::precision(9.0));
-    v.visit("process", process.fit(&x, &y)?, |fit| {
-        Ok([fit.predict(&x)?, vec![fit.log_evidence()]].concat())
-    });
-
-    let mut stats = SufficientStats::new().basis(Polynomial::new(2)).missing(Missing::Drop);
-    (0..9).try_for_each(|_| stats.forget(0.99).and(stats.add(&x, &y)))?;
-    v.visit("stats", stats, |mut stats| {
-        stats.add(&x, &y).and_then(|()| of_ols(Ols::new().fit_stats(&stats)?))
-    });
-    for (name, window) in
-        [("online-last", Window::last(37)), ("online-half-life", Window::half_life(20.0))]
-    {
-        let mut online = Ols::new().missing(Missing::Drop).online(3, window)?;
-        all.rows().zip(&all.y).try_for_each(|(row, &y)| online.push(row, y))?;
-        online.push(&[f64::NAN; 3], 1.0)?;
-        v.visit(name, online, of_online);
-    }
-    Ok(())
-}
 
 struct RoundTrip;
 
@@ -233,6 +102,36 @@ impl Visit for OpenOld {
 #[test]
 fn files_of_every_version_give_what_they_gave_when_saved() {
     visit_all(&mut OpenOld).unwrap();
+}
+
+#[test]
+fn the_files_of_version_1_hold_every_variant_that_it_could_write() {
+    const VARIANTS: &str = "Polynomial Gaussian Sigmoid Spline Fourier Terms Given ToLearn Over \
+        Quantiles Even Linear Constant Error Drop Name Index Main Interaction Curve Categorical \
+        Indicators Precision Counts Sigmas Sampling Plain Whitened Extended Cholesky Qr Svd Free \
+        Penalised Absent ByEvidence Isotropic Ard Independent Known Residual Gamma Fixed Nothing \
+        Rows Summary Diagonal Full Dense LowRank Shuffled Adaptive Power Last HalfLife Factor";
+    let mut contents = String::new();
+    for file in std::fs::read_dir(saved_file(1, "").parent().unwrap()).unwrap() {
+        let Ok(saved) =
+            serde_json::from_slice::<Value>(&std::fs::read(file.unwrap().path()).unwrap())
+        else {
+            continue;
+        };
+        let bytes = STANDARD.decode(saved[0]["contents"].as_str().unwrap()).unwrap();
+        contents += &rmpv::decode::read_value(&mut &bytes[..]).unwrap().to_string();
+    }
+    let nested = [
+        "\"way\": {\"Plain",
+        "\"way\": {\"Whitened",
+        "\"way\": \"Extended",
+        "\"axes\": [",
+        "\"lone_rows\": [[",
+    ];
+    let quoted = VARIANTS.split_whitespace().map(|variant| format!("\"{variant}\""));
+    for wanted in quoted.chain(nested.map(String::from)) {
+        assert!(contents.contains(&wanted), "{wanted}");
+    }
 }
 
 struct WriteMissing;
