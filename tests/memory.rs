@@ -1,8 +1,8 @@
 //! Working memory does not grow with the rows. This is a program of its own, so that nothing else
 //! allocates while it counts.
 
-use linreg::basis::{Polynomial, Spline};
-use linreg::{Method, Missing, Ols, SufficientStats, Weighted, Window};
+use linreg::basis::{Polynomial, Spline, Terms};
+use linreg::{Covariance, Method, Missing, NamedColumns, Ols, SufficientStats, Weighted, Window};
 use linreg_tests::{METHODS, Synthetic};
 use peak_alloc::PeakAlloc;
 
@@ -23,6 +23,7 @@ fn working_memory_is_bounded() {
     an_online_fit_allocates_nothing();
     a_row_is_predicted_without_allocating();
     ten_times_the_rows_take_no_more();
+    two_way_clusters_do_not_take_rows_times_levels();
 }
 
 fn a_fit_needs_a_fixed_amount_for_each_thread() {
@@ -110,4 +111,17 @@ fn ten_times_the_rows_take_no_more() {
         });
         assert!(many <= few, "{many} bytes, against {few}");
     }
+}
+
+fn two_way_clusters_do_not_take_rows_times_levels() {
+    const LEVELS: usize = 600;
+    let data = Synthetic::easy(LEVELS * LEVELS, 1).generate();
+    let (firm, period): (Vec<usize>, Vec<usize>) =
+        (0..data.y.len()).map(|row| (row / LEVELS, row % LEVELS)).unzip();
+    let table = NamedColumns::new().numbers("x", &data.x).numbers("firm", &firm);
+    let model = Ols::new()
+        .basis(Terms::new().linear("x").categorical("firm"))
+        .covariance(Covariance::two_way_cluster(&firm, &period));
+    let peak = peak_bytes(|| assert!(model.fit(&table, &data.y).unwrap().std_errors()[1] > 0.0));
+    assert!(peak < data.y.len() * LEVELS, "{peak} bytes");
 }

@@ -115,6 +115,26 @@ pub fn grunfeld() -> Grunfeld {
     all
 }
 
+/// Monthly CO₂ at Mauna Loa from 1959 to 1997, in ppm, against the year.
+pub fn co2() -> Data {
+    let mut reader = csv::Reader::from_reader(&include_bytes!("../data/co2.csv")[..]);
+    let rows = reader.deserialize::<(f64, f64)>().map(|row| row.expect("every cell is a number"));
+    let (x, y) = rows.unzip();
+    Data::new(x, y)
+}
+
+/// Yates's experiment on peas: whether each of 24 plots had nitrogen, phosphate and potassium, and
+/// its yield.
+pub fn npk() -> Data {
+    let mut reader = csv::Reader::from_reader(&include_bytes!("../data/npk.csv")[..]);
+    let rows: Vec<[f64; 5]> =
+        reader.deserialize().map(|row| row.expect("every cell is a number")).collect();
+    Data::new(
+        rows.iter().flat_map(|row| &row[1..4]).copied().collect(),
+        rows.iter().map(|row| row[4]).collect(),
+    )
+}
+
 /// What another program found: see `data/expected.py`.
 pub fn expected(name: &str) -> &'static [f64] {
     static ALL: LazyLock<BTreeMap<String, Vec<f64>>> = LazyLock::new(|| {

@@ -1,12 +1,14 @@
 //! Data sets, seeded designs and a high-precision reference, for the suite and the report.
 
+mod awkward;
 mod data;
 mod exact;
 mod marginal;
 mod outsider;
 mod synthetic;
 
-pub use data::{Data, Grunfeld, Nist, diabetes, expected, grunfeld, nist};
+pub use awkward::{Awkward, Draws};
+pub use data::{Data, Grunfeld, Nist, co2, diabetes, expected, grunfeld, nist, npk};
 pub use exact::{Exact, Reference, correct_digits};
 pub use marginal::{Conditioned, Marginal};
 pub use outsider::Scanlines;

@@ -87,12 +87,13 @@ impl Solver for Textbook {
     /// Jacobi's rotations make the columns orthogonal.
     fn svd(&self, a: &Matrix) -> Option<Svd> {
         let (mut u, size, mut v) = (a.clone(), a.ncols(), Matrix::identity(a.ncols()));
+        let negligible = 1e-100 * dot(a.as_slice(), a.as_slice());
         let mut sweep = || {
             let mut is_done = true;
             for (i, j) in (0..size).flat_map(|j| (0..j).map(move |i| (i, j))) {
                 let [p, q, r] =
                     [(i, i), (j, j), (i, j)].map(|(i, j)| dot(u.column(i), u.column(j)));
-                if r.abs() > 1e-15 * p.sqrt() * q.sqrt() && p.min(q) > 1e-100 * p.max(q) {
+                if r.abs() > 1e-15 * p.sqrt() * q.sqrt() && p.min(q) > negligible {
                     let (sin, cos) = ((2.0 * r / (p - q)).atan() / 2.0).sin_cos();
                     for matrix in [&mut u, &mut v] {
                         let (before, from) = matrix.as_mut_slice().split_at_mut(j * size);

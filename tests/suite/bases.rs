@@ -112,7 +112,7 @@ fn a_basis_is_not_learnt_again_at_prediction() {
 }
 
 #[test]
-fn knots_come_from_the_distinct_values_of_usable_rows() {
+fn knots_come_from_usable_rows() {
     let x = [0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 4.0, 8.0, 100.0, f64::NAN, -50.0];
     let y = [1.0, 2.0, 3.0, 2.0, 1.0, 5.0, 2.0, 7.0, f64::NAN, 3.0, 1.0];
     let weights = [1, 1, 1, 1, 1, 9, 1, 1, 1, 1, 0];
@@ -124,7 +124,7 @@ fn knots_come_from_the_distinct_values_of_usable_rows() {
             .unwrap();
         fit.basis::<Spline>().unwrap().knots(0).unwrap().to_vec()
     };
-    assert_eq!(knots(Spline::natural(3)), [0.0, 2.0, 8.0]);
+    assert_eq!(knots(Spline::natural(3)), [0.0, 1.0, 8.0]);
     assert_eq!(knots(Spline::natural(3).evenly()), [0.0, 4.0, 8.0]);
 
     let constant = Ols::new().basis(Spline::cubic(4)).fit(&[2.0; 5], &Y).unwrap();

@@ -78,7 +78,7 @@ pub fn assert_matches(posterior: &Posterior, marginal: &Marginal, y: &[f64], new
                 <= 1e-9 * (exact.covariance[i][i].sqrt() + exact.means[i].abs())
         );
         assert_digits(
-            &[predictive.model_variance(), predictive.noise_variance()],
+            &[predictive.model_variance(), predictive.with_weight(1.0).noise_variance()],
             &[exact.covariance[i][i], 1.0 / posterior.beta()],
             9.0,
         );

@@ -139,9 +139,7 @@ fn nesting_survives_ties_and_aliased_columns() {
     let x = [[1, 0], [1, 0], [0, 1], [0, 1], [0, 0], [0, 0]];
     let (b, y) = (x.map(|row| row[1]), [1.0, 5.0, 2.5, 3.5, 0.0, 1.0]);
     let model = Ols::new().covariance(Covariance::Hc0);
-    assert_says(model.fit(&x, &y).unwrap().f_test(&model.fit(&b, &y).unwrap()), "a robust test");
-    let larger = model.clone().names(["a", "b"]).fit(&x, &y).unwrap();
-    let test = larger.f_test(&model.names(["b"]).fit(&b, &y).unwrap()).unwrap();
+    let test = model.fit(&x, &y).unwrap().f_test(&model.fit(&b, &y).unwrap()).unwrap();
     assert_close(&[test.statistic()], &[50.0 / 17.0]);
 
     let truth = Ols::new().fit(&[0, 1, 2, 3, 4].map(|i| [X[i], W[i]]), &Y).unwrap().t_values()[1];

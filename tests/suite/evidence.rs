@@ -5,7 +5,7 @@ use linreg_tests::{Data, Marginal, Synthetic, diabetes};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::bayes::{assert_matches, part, with_ones};
+use crate::bayes::{part, with_ones};
 use crate::support::{X, Y, assert_close, assert_digits, everywhere, on_each_backend, seeded};
 
 /// scikit-learn 1.9's `BayesianRidge` on the diabetes data, with no intercept, flat hyperpriors
@@ -114,7 +114,10 @@ proptest! {
             let mut variances: Vec<f64> = posterior.alphas().iter().map(|alpha| 1.0 / alpha).collect();
             variances[0] = 0.0;
             let marginal = |variances: &[f64]| Marginal::independent(with_ones(&data), variances, vec![1.0 / posterior.beta(); nrows], true);
-            assert_matches(&posterior, &marginal(&variances), &data.y, &part(&all, nrows..nrows + 2));
+            let new = part(&all, nrows..nrows + 2);
+            let exact = marginal(&variances).condition(&data.y, &with_ones(&new));
+            assert_digits(&[posterior.log_evidence()], &[exact.log_evidence], 9.0);
+            assert_digits(&posterior.predict(&new.view()).unwrap(), &exact.means, 9.0);
             for j in 1..=5 {
                 prop_assert_eq!(variances[j] == 0.0, posterior.mean()[j] == 0.0);
                 for changed in [0.95 * variances[j], 1.05 * variances[j] + 1e-3] {

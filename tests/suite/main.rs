@@ -1,5 +1,6 @@
 //! The one suite. Every test runs on each backend in the build.
 
+mod awkward;
 mod bad_input;
 mod bases;
 mod bayes;
@@ -7,6 +8,7 @@ mod bias_variance;
 mod cases;
 mod certified;
 mod comparison;
+mod defaults;
 mod diagnostics;
 mod edges;
 mod evidence;

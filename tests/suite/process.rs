@@ -75,7 +75,9 @@ fn a_linear_kernel_is_the_weight_space_model() {
                 given(4.0, 0.3).penalize_intercept(!is_free).fit(&data.view(), &y).unwrap();
             let summary = |each: Vec<linreg::Predictive>| {
                 each.iter()
-                    .flat_map(|one| [one.mean(), one.model_variance(), one.variance()])
+                    .flat_map(|one| {
+                        [one.mean(), one.model_variance(), one.with_weight(1.0).variance()]
+                    })
                     .collect::<Vec<_>>()
             };
             for process in processes(Linear::new(0.5) + Constant::new(0.5)) {
@@ -103,7 +105,7 @@ fn a_linear_kernel_is_the_weight_space_model() {
                 .fit(&data.view(), &y)
                 .unwrap();
             for process in processes(Linear::new(3.0)) {
-                let fit = process.intercept(is_free).fit(&data.view(), &y).unwrap();
+                let fit = process.intercept(is_free).shared_length().fit(&data.view(), &y).unwrap();
                 assert!((fit.log_evidence() - tuned.log_evidence()).abs() < 1e-4, "{fit}\n{tuned}");
                 assert_digits(&[fit.beta()], &[tuned.beta()], 3.0);
             }

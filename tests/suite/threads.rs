@@ -1,5 +1,6 @@
 //! The same bits on any number of threads.
 
+use linreg::basis::Functions;
 use linreg::{Covariance, Minkowski, Ols, Ridge, Weighted};
 use linreg_tests::{METHODS, Synthetic};
 use rayon::prelude::*;
@@ -67,4 +68,18 @@ fn fits_nest_inside_the_callers_own_pool() {
     };
     let in_turn: Vec<_> = (0..40).map(fit).collect();
     assert_eq!(on_threads(4, || (0..40).into_par_iter().map(fit).collect::<Vec<_>>()), in_turn);
+}
+
+#[test]
+fn a_basis_that_calls_rayon_does_not_deadlock() {
+    let data = Synthetic::easy(400_000, 1).generate();
+    let joining = Functions::new().of_each("f", |x| {
+        let (sine, cosine) = rayon::join(|| x.sin(), || x.cos());
+        sine + cosine
+    });
+    let plain = Functions::new().of_each("f", |x| x.sin() + x.cos());
+    let fit = |basis: &Functions| Ols::new().basis(basis.clone()).fit(&data.x, &data.y).unwrap();
+    for _ in 0..3 {
+        assert_eq!(on_threads(8, || fit(&joining)).coefficients(), fit(&plain).coefficients());
+    }
 }

@@ -1,6 +1,6 @@
 //! Functions of the input columns, evaluated a block at a time.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub trait Basis: Any + Debug + Send + Sync {
     /// Writes `functions` at `rows` of `x` to [`Block::values_mut`], the first of them at 0.
     /// A function of a value that is not finite must not be finite.
     ///
-    /// This is called from many threads, and must not itself wait on rayon.
+    /// This is called from many threads.
     fn expand(
         &self,
         x: &MatrixView<'_>,
@@ -79,6 +79,42 @@ pub trait Basis: Any + Debug + Send + Sync {
         0.0
     }
 
+    /// Whether `other` is known to have the same functions. Summaries merge only if their bases
+    /// are, or are clones of one. By default that holds for a type with no fields, and for no other.
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        size_of_val(self) == 0 && (other as &dyn Any).type_id() == TypeId::of::<Self>()
+    }
+
+    /// The input columns of the term that a function belongs to, or none if the basis cannot say.
+    /// A Wald test of those columns' names then covers every function of the term.
+    fn term_inputs(&self, _function: usize) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// The least and the most of an input in the rows that the basis learnt from, if its functions
+    /// suit only that range. A stream refuses to go far beyond it.
+    fn learnt_range(&self, _input: usize) -> Option<(f64, f64)> {
+        None
+    }
+
+    /// Whether an input had too few distinct values for all the functions that were asked for.
+    #[doc(hidden)]
+    fn is_cut_down(&self, _input: usize) -> bool {
+        false
+    }
+
+    /// Whether an input serves only as the label of a category, and never as a number.
+    #[doc(hidden)]
+    fn is_category(&self, _input: usize) -> bool {
+        false
+    }
+
+    /// The input that a function equals wherever it is not zero, and whose rounding it has.
+    #[doc(hidden)]
+    fn copied_input(&self, function: usize) -> Option<usize> {
+        self.selection()?.get(function).copied()
+    }
+
     /// A compact form, if nearly all functions are zero in each row.
     #[doc(hidden)]
     fn sparse(&self) -> Option<&Sparse> {
@@ -97,15 +133,30 @@ pub struct Input {
 
 /// Some columns as they are, with text as zero: enough to tell which rows are complete.
 #[derive(Debug)]
-pub(crate) struct Selection(pub Vec<Input>);
+pub(crate) struct Selection {
+    pub inputs: Vec<Input>,
+    /// The columns that are only categories, in order.
+    pub categories: Vec<usize>,
+}
+
+impl Selection {
+    /// The columns that a basis reads, unless that is all of them.
+    pub fn of(basis: &dyn Basis) -> Option<Self> {
+        let inputs = basis.inputs()?.to_vec();
+        let columns = inputs.iter().map(|input| input.column);
+        let mut categories: Vec<usize> = columns.filter(|&j| basis.is_category(j)).collect();
+        categories.sort_unstable();
+        Some(Self { inputs, categories })
+    }
+}
 
 impl Basis for Selection {
     fn width(&self, _: usize) -> usize {
-        self.0.len()
+        self.inputs.len()
     }
 
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
-        input_name(self.0[function].column)
+        input_name(self.inputs[function].column)
     }
 
     fn expand(
@@ -115,12 +166,21 @@ impl Basis for Selection {
         functions: Range<usize>,
         out: &mut Block,
     ) {
-        for (index, input) in self.0[functions].iter().enumerate() {
-            out.copy_input(x, rows.clone(), input.column, index);
+        for (index, input) in self.inputs[functions].iter().enumerate() {
+            let values = out.copy_input(x, rows.clone(), input.column, index);
+            if self.is_category(input.column) {
+                let long =
+                    values.iter_mut().zip(rows.clone()).filter(|(value, _)| value.is_infinite());
+                long.for_each(|(value, row)| *value = x.label_at(row, input.column));
+            }
         }
     }
 
     fn inputs(&self) -> Option<&[Input]> {
-        Some(&self.0)
+        Some(&self.inputs)
+    }
+
+    fn is_category(&self, input: usize) -> bool {
+        self.categories.binary_search(&input).is_ok()
     }
 }

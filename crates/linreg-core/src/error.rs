@@ -63,7 +63,9 @@ pub enum Error {
     ColumnType { name: String, found: String },
 
     /// A row has no cluster or group.
-    #[error("{argument}[{row}] is missing; expected a key for every row")]
+    #[error(
+        "{argument}[{row}] is missing; expected a key for every row, or Missing::Drop to leave such rows out"
+    )]
     MissingKey { argument: &'static str, row: usize },
 
     /// A batch of a stream could not be read, or its columns are not those of the first.
@@ -81,6 +83,12 @@ pub enum Error {
     /// A basis cannot take a value: an unseen level, say.
     #[error("column {column:?} is {value} at row {row}; expected {expected}")]
     BadValue { column: String, row: usize, value: String, expected: String },
+
+    /// The fitted rows determine no prediction at a new one.
+    #[error(
+        "row {row} of x is in a level or cell where the fitted rows determine no prediction; use .missing(Missing::Drop) for NaN there, or a model with a penalty or fewer interactions"
+    )]
+    Undetermined { row: usize },
 
     /// A whole number is outside a range that depends on the data.
     #[error("{argument} is {value}; expected {least} to {most}, {reason}")]
@@ -105,6 +113,10 @@ pub enum Error {
     /// There is no room for a result with one entry a row.
     #[error("x has {nrows} rows, and there is not enough memory for a result for each")]
     OutOfMemory { nrows: usize },
+
+    /// The allocator has no room for what a call must hold.
+    #[error("{what} need {bytes} bytes, and there is not enough memory")]
+    NoRoom { what: &'static str, bytes: usize },
 
     /// A basis function of finite input is not finite.
     #[error("basis function {function} is not finite at row {row} of x; rescale x")]

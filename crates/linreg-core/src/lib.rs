@@ -37,13 +37,16 @@ pub use input::{
     NamedColumns, Native, Number, Observed, Row, Target, TargetLoan, WeightKind, Weighted,
 };
 pub use kernel::{Affine, InstructionSet};
-pub use pass::{CrossProducts, Projection, Rounding, Scores, Slot, Sparse, Summation, Whitening};
+pub use pass::{
+    ClusterProducts, CrossProducts, Projection, Rounding, Scores, Slot, Sparse, Summation,
+    Whitening,
+};
 pub use schedule::{for_each_chunk, map_each, map_if_worthwhile, wake_threads};
 pub use solver::{Operand, Solve, Solver, Svd};
 pub use summary::frame::Frame;
 pub use summary::stats::SufficientStats;
-pub use table::{Missing, Rows, Shape, Table, Tally};
-pub use training::Training;
+pub use table::{Missing, Rows, Shape, Sketch, Table, Tally};
+pub use training::{Purpose, Training};
 pub use transposed::{ColumnMoments, Transposed, outer_products};
 
 /// What a column that has no name is called: `x1`, `x2` and so on.

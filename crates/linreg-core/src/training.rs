@@ -1,8 +1,9 @@
 //! What a basis may learn from.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
-use crate::{Error, Frame, Input, InstructionSet, MatrixView, Missing, Result, Table};
+use crate::basis::Selection;
+use crate::{Basis, Error, Frame, Input, InstructionSet, MatrixView, Missing, Result, Table};
 
 /// The training data, as [`Basis::learn`](crate::Basis::learn) sees them. Nothing is read until
 /// it is asked for.
@@ -10,6 +11,19 @@ pub struct Training<'a> {
     inputs: usize,
     names: Option<&'a [String]>,
     rows: Rows<'a>,
+    purpose: Purpose<'a>,
+}
+
+/// What a basis is being learnt for.
+#[derive(Clone, Copy, Default)]
+pub struct Purpose<'a> {
+    /// Whether the model has an intercept, or `None` if a saved basis is being loaded.
+    pub has_intercept: Option<bool>,
+    /// For a fold, the basis that all rows gave. The fold keeps its levels, so that a rare one
+    /// can still be predicted.
+    pub whole: Option<&'a dyn Basis>,
+    /// Set when the basis reads values, other than to list levels.
+    pub was_read: Option<&'a Cell<bool>>,
 }
 
 enum Rows<'a> {
@@ -18,21 +32,31 @@ enum Rows<'a> {
     Usable(MatrixView<'a>),
     Unchecked {
         table: &'a Table<'a>,
-        inputs: Option<&'a [Input]>,
+        selection: Option<Selection>,
         usable: OnceCell<Vec<usize>>,
     },
 }
 
 impl<'a> Training<'a> {
     #[doc(hidden)]
-    pub fn new(table: &'a Table<'a>, names: Option<&'a [String]>) -> Self {
-        let rows = Rows::Unchecked { table, inputs: None, usable: OnceCell::new() };
-        Self { inputs: table.x().ncols(), names, rows }
+    pub fn new(table: &'a Table<'a>, names: Option<&'a [String]>, purpose: Purpose<'a>) -> Self {
+        let rows = Rows::Unchecked { table, selection: None, usable: OnceCell::new() };
+        Self { inputs: table.x().ncols(), names, rows, purpose }
     }
 
     #[doc(hidden)]
-    pub fn without_rows(inputs: usize, names: Option<&'a [String]>, known: &'a [Input]) -> Self {
-        Self { inputs, names, rows: Rows::None(known) }
+    pub fn without_rows(
+        inputs: usize,
+        names: Option<&'a [String]>,
+        known: &'a [Input],
+        purpose: Purpose<'a>,
+    ) -> Self {
+        Self { inputs, names, rows: Rows::None(known), purpose }
+    }
+
+    #[doc(hidden)]
+    pub fn purpose(&self) -> Purpose<'a> {
+        self.purpose
     }
 
     /// The number of columns of `x`.
@@ -58,14 +82,21 @@ impl<'a> Training<'a> {
 
     /// The same data, for a basis that reads only these columns.
     pub fn reading<'b>(&'b self, inputs: &'b [Input]) -> Training<'b> {
+        self.reading_categories(inputs, Vec::new())
+    }
+
+    /// As [`reading`](Self::reading), where the sorted `categories` are never read as numbers.
+    #[doc(hidden)]
+    pub fn reading_categories(&self, inputs: &[Input], categories: Vec<usize>) -> Training<'a> {
         let rows = match self.rows {
             Rows::None(known) => Rows::None(known),
             Rows::Usable(x) => Rows::Usable(x),
             Rows::Unchecked { table, .. } => {
-                Rows::Unchecked { table, inputs: Some(inputs), usable: OnceCell::new() }
+                let selection = Some(Selection { inputs: inputs.to_vec(), categories });
+                Rows::Unchecked { table, selection, usable: OnceCell::new() }
             }
         };
-        Training { inputs: self.inputs, names: self.names, rows }
+        Training { inputs: self.inputs, names: self.names, rows, purpose: self.purpose }
     }
 
     /// One column alone, under this name, for a basis within another.
@@ -76,9 +107,9 @@ impl<'a> Training<'a> {
     pub fn column<'b>(&'b self, input: usize, name: &'b [String; 1]) -> Result<Training<'b>> {
         let rows = match self.rows {
             Rows::None(_) => Rows::None(&[]),
-            _ => Rows::Usable(self.rows()?.column(input)),
+            _ => Rows::Usable(self.rows_for_levels()?.column(input)),
         };
-        Ok(Training { inputs: 1, names: Some(name), rows })
+        Ok(Training { inputs: 1, names: Some(name), rows, purpose: self.purpose })
     }
 
     /// The rows that the fit will use: complete, finite and of positive weight.
@@ -87,15 +118,26 @@ impl<'a> Training<'a> {
     ///
     /// Names the first bad cell, or says that there are no data to learn from.
     pub fn rows(&self) -> Result<MatrixView<'_>> {
+        self.note_reading();
+        self.rows_for_levels()
+    }
+
+    fn note_reading(&self) {
+        self.purpose.was_read.inspect(|was_read| was_read.set(true));
+    }
+
+    /// As [`rows`](Self::rows), for what each fold need not learn again.
+    #[doc(hidden)]
+    pub fn rows_for_levels(&self) -> Result<MatrixView<'_>> {
         match &self.rows {
             Rows::None(_) => Err(Error::Unsuitable {
                 argument: "the basis",
                 problem: "learns from the data, and there are none yet; give it its centres, knots or levels",
             }),
             Rows::Usable(x) => Ok(*x),
-            Rows::Unchecked { table, inputs, usable } => {
+            Rows::Unchecked { table, selection, usable } => {
                 if usable.get().is_none() {
-                    _ = usable.set(table.rows_complete_in(*inputs)?);
+                    _ = usable.set(table.rows_complete_in(selection.as_ref())?);
                 }
                 let some = usable.get().filter(|usable| usable.len() < table.nrows());
                 Ok(some.map_or(table.x(), |usable| table.x().pick(usable)))
@@ -109,8 +151,9 @@ impl<'a> Training<'a> {
     ///
     /// As for [`rows`](Self::rows).
     pub fn ranges(&self) -> Result<Vec<(f64, f64)>> {
+        self.note_reading();
         match self.rows {
-            Rows::Unchecked { table, inputs: None, .. } => {
+            Rows::Unchecked { table, selection: None, .. } => {
                 let raw = table.with_basis(None);
                 raw.check_columns().and_then(|()| Frame::ranges(&raw))
             }

@@ -3,6 +3,7 @@
 
 mod input;
 mod solver;
+mod svd;
 
 /// Pure Rust. Its factorizations are unblocked, so it is slower on hundreds of columns.
 #[derive(Clone, Copy, Debug, Default)]

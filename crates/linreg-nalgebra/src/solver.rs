@@ -2,7 +2,7 @@
 //! strips for it.
 
 use linreg_core::{Matrix, Operand, Panel, Solve, Solver, Svd};
-use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, QR, SVD};
+use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, QR};
 
 use crate::Nalgebra;
 
@@ -85,16 +85,8 @@ impl Solver for Nalgebra {
     }
 
     fn svd(&self, a: &Matrix) -> Option<Svd> {
-        // Without a limit on iterations, it may never return.
-        let svd = SVD::try_new_unordered(
-            view(a).into_owned(),
-            true,
-            true,
-            f64::EPSILON,
-            100 * a.nrows(),
-        )?;
-        let values = svd.singular_values.as_slice().to_vec();
-        Some(Svd { u: from_nalgebra(&svd.u?), values, v: from_nalgebra(&svd.v_t?).transpose() })
+        let (u, values, v) = crate::svd::checked(view(a))?;
+        Some(Svd { u: from_nalgebra(&u), values, v: from_nalgebra(&v) })
     }
 
     fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix) {

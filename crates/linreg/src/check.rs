@@ -17,16 +17,30 @@ pub(crate) fn not_negative(argument: &'static str, value: f64) -> Result<()> {
 }
 
 pub(crate) fn none_negative(argument: &'static str, values: &[f64]) -> Result<()> {
-    values.iter().enumerate().try_for_each(|(row, &value)| {
-        let expected = "a finite number, zero or more";
-        not_negative(argument, value).map_err(|_| Error::BadEntry {
-            argument,
-            row,
-            column: 0,
-            value,
-            expected,
-        })
-    })
+    each(
+        argument,
+        values,
+        |value| value >= 0.0 && value.is_finite(),
+        "a finite number, zero or more",
+    )
+}
+
+pub(crate) fn all_positive(argument: &'static str, values: &[f64]) -> Result<()> {
+    each(argument, values, |value| value > 0.0 && value.is_finite(), "a positive, finite number")
+}
+
+pub(crate) fn each(
+    argument: &'static str,
+    values: &[f64],
+    holds: fn(f64) -> bool,
+    expected: &'static str,
+) -> Result<()> {
+    match values.iter().position(|&value| !holds(value)) {
+        Some(row) => {
+            Err(Error::BadEntry { argument, row, column: 0, value: values[row], expected })
+        }
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn that(

@@ -47,12 +47,28 @@ fn at_most(argument: &'static str, what: &'static str, found: usize, limit: usiz
 
 /// For the few fits that work on a copy of the rows.
 pub(crate) fn check_copy(nrows: usize, ncols: usize) -> Result<()> {
-    at_most("x", "numbers that this call must hold", nrows.saturating_mul(ncols), 1 << 30)
+    let count = nrows.saturating_mul(ncols);
+    at_most("x", "numbers that this call must hold", count, 1 << 30)?;
+    check_room("the copies of the rows", count)
+}
+
+/// Asks the allocator for so many numbers, since an allocation that fails later would abort.
+fn check_room(what: &'static str, count: usize) -> Result<()> {
+    const ALWAYS_FITS: usize = 1 << 24;
+    if count <= ALWAYS_FITS {
+        return Ok(());
+    }
+    let mut room = Vec::<f64>::new();
+    let outcome = room.try_reserve_exact(count);
+    std::hint::black_box(room);
+    outcome.map_err(|_| Error::NoRoom { what, bytes: count.saturating_mul(size_of::<f64>()) })
 }
 
 /// For a result that is a whole matrix.
 pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
-    at_most("the call", "entries in one matrix", nrows.saturating_mul(ncols), MAX_RESULTS)
+    let count = nrows.saturating_mul(ncols);
+    at_most("the call", "entries in one matrix", count, MAX_RESULTS)?;
+    check_room("the results", count)
 }
 
 pub(crate) fn check(nrows: usize, slopes: usize, intercept: bool, targets: usize) -> Result<()> {

@@ -8,7 +8,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use linreg::basis::{Functions, Spline, Terms};
 use linreg::kernel::SquaredExponential;
-use linreg::{FORMAT_VERSION, GaussianProcess, Lms, Ols, OlsFit, SufficientStats, backend};
+use linreg::{
+    Bayesian, FORMAT_VERSION, GaussianProcess, Lms, NamedColumns, Ols, OlsFit, Posterior,
+    SufficientStats, Weighted, backend,
+};
 use linreg_tests::grunfeld;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -16,7 +19,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::kinds::{Visit, visit_all};
+use self::kinds::{Visit, data, visit_all};
 use crate::support::*;
 
 struct RoundTrip;
@@ -88,7 +91,12 @@ impl Visit for OpenOld {
                 serde_json::from_slice(&std::fs::read(saved_file(version, name)).unwrap()).unwrap();
             let now = using(value).unwrap();
             assert_eq!(now.len(), then.len());
-            for (now, then) in now.into_iter().zip(then) {
+            // Version 1 took a chosen α and β as known. These entries are that file's intervals.
+            let is_mended =
+                |k: usize| (version, name) == (1, "posterior") && matches!(k, 12..16 | 30);
+            for (_, (now, then)) in
+                now.into_iter().zip(then).enumerate().filter(|(k, _)| !is_mended(*k))
+            {
                 assert!(
                     then.map_or(!now.is_finite(), |then| (now - then).abs()
                         <= 1e-8 * (1.0 + then.abs())),
@@ -102,6 +110,28 @@ impl Visit for OpenOld {
 #[test]
 fn files_of_every_version_give_what_they_gave_when_saved() {
     visit_all(&mut OpenOld).unwrap();
+}
+
+#[test]
+fn a_posterior_of_version_1_gets_the_mended_intervals() {
+    let (loaded, _): (Posterior, Value) =
+        serde_json::from_slice(&std::fs::read(saved_file(1, "posterior")).unwrap()).unwrap();
+    let (all, weights) = (data(60), cycling_weights(60));
+    let fresh = Bayesian::new().fit(&all.view(), &Weighted::precision(&all.y, &weights)).unwrap();
+    assert_digits(&loaded.std_devs(), &fresh.std_devs(), 9.0);
+}
+
+#[test]
+fn a_summary_from_the_sql_of_version_1_opens() {
+    let saved = include_bytes!("../../data/saved/v1/linreg_stats.msgpack");
+    let mut stats: SufficientStats = rmp_serde::from_slice(saved).unwrap();
+    let table = NamedColumns::new().numbers("x", &X).numbers("w", &W);
+    let mut fresh = SufficientStats::new();
+    fresh.add(&table, &Y).unwrap();
+    stats.merge(&fresh).unwrap();
+    let fit = Ols::new().fit_stats(&stats).unwrap();
+    assert_eq!((fit.nobs(), &fit.names()[1..]), (10.0, &["x", "w"].map(String::from)[..]));
+    assert_close(fit.coefficients(), Ols::new().fit(&table, &Y).unwrap().coefficients());
 }
 
 #[test]
@@ -271,7 +301,7 @@ fn other_backends_load_and_what_cannot_is_named() {
         envelope[field] = value;
         load(envelope).unwrap_err()
     };
-    assert!(changed("version", 2.into()).starts_with("the model was saved in format version 2"));
+    assert!(changed("version", 99.into()).starts_with("the model was saved in format version 99"));
     assert!(
         changed("kind", "Posterior".into())
             .contains("is of the kind \"Posterior\"; expected \"OlsFit\"")

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use crate::arithmetic::aligned::Aligned;
 use crate::kernel::{self, dispatch};
-use crate::{Dd, InstructionSet};
+use crate::{Dd, InstructionSet, for_each_chunk};
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]
@@ -240,12 +240,11 @@ impl fmt::Display for Matrix {
 impl InstructionSet {
     /// Adds `a·b` to `sum`, in double-double.
     pub fn add_product(self, sum: &mut Matrix<Dd>, a: &Matrix<Dd>, b: &Matrix<Dd>) {
-        for (k, factors) in b.columns().enumerate() {
-            for (column, &factor) in a.columns().zip(factors).filter(|(_, factor)| factor.hi != 0.0)
-            {
-                self.add_multiple(sum.column_mut(k), factor, column);
-            }
-        }
+        let cycles = a.as_slice().len().saturating_mul(b.ncols());
+        for_each_chunk(sum.as_mut_slice(), a.nrows().max(1), cycles, |(k, sums)| {
+            let terms = a.columns().zip(b.column(k)).filter(|(_, factor)| factor.hi != 0.0);
+            terms.for_each(|(column, &factor)| self.add_multiple(sums, factor, column));
+        });
     }
 
     /// `a·b`, in double-double.

@@ -5,6 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Cells, MatrixView, Number, Source};
+use crate::ROUNDING_UNIT;
+
+/// Every whole number of smaller magnitude is an `f64`.
+pub(super) const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
 
 /// Hides the lifetime of a closure's result, which would make views invariant.
 trait Text: Send + Sync {
@@ -22,6 +26,7 @@ type Fill<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
 
 #[derive(Clone)]
 enum Values<'a> {
+    Null,
     Numbers(MatrixView<'a>),
     Converted(Arc<Fill<'a>>),
     Text(Arc<dyn Text + 'a>),
@@ -38,11 +43,23 @@ pub struct Chunk<'a> {
     present: Option<(&'a [u8], usize)>,
     /// A converted row's exact value, if it is a whole number. Long ids would otherwise collide.
     whole: Option<Arc<dyn Fn(usize) -> Option<i128> + Send + Sync + 'a>>,
+    /// The relative rounding of converted numbers, as they were stored.
+    rounding_unit: f64,
 }
 
 impl<'a> Chunk<'a> {
     fn new(nrows: usize, values: Values<'a>) -> Self {
-        Self { nrows, values, present: None, whole: None }
+        Self { nrows, values, present: None, whole: None, rounding_unit: ROUNDING_UNIT }
+    }
+
+    /// Rows that are all missing, and so serve as numbers or as text.
+    pub fn nulls(nrows: usize) -> Self {
+        Self::new(nrows, Values::Null)
+    }
+
+    /// Numbers that are stored in 16 bits, and widened as they are read.
+    pub fn halves(nrows: usize, value: impl Fn(usize) -> f64 + Send + Sync + 'a) -> Self {
+        Self { rounding_unit: 1.0 / 2048.0, ..Self::converted(nrows, value) }
     }
 
     /// Numbers that are read in place.
@@ -58,26 +75,30 @@ impl<'a> Chunk<'a> {
         Self::new(nrows, Values::Converted(Arc::new(fill)))
     }
 
-    /// Decimals, whose `digits` count units of 10^−`scale`.
+    /// Decimals, whose `digits` count units of 10^−`scale`. Whole ones are treated like any integer.
     pub fn decimals(
         nrows: usize,
         scale: i32,
         digits: impl Fn(usize) -> i128 + Clone + Send + Sync + 'a,
     ) -> Self {
-        let (power, unit, exact) = (
-            libm::exp10(scale.abs().into()),
-            u32::try_from(scale).ok().and_then(|scale| 10_i128.checked_pow(scale)),
-            digits.clone(),
-        );
+        let power = libm::exp10(scale.abs().into());
+        let exact_power = 10_i128.checked_pow(scale.unsigned_abs());
+        let whole = move |digits: i128| match exact_power? {
+            power if scale < 0 => digits.checked_mul(power),
+            power => (digits % power == 0).then(|| digits / power),
+        };
+        let exact_digits = digits.clone();
         let rounded = Self::converted(nrows, move |row| {
+            let digits = digits(row);
             // The short conversion is an instruction, and the long one a call.
-            let digits = i64::try_from(digits(row))
-                .map_or_else(|_| digits(row) as f64, |short| short as f64);
-            if scale >= 0 { digits / power } else { digits * power }
+            let units = i64::try_from(digits).map_or_else(|_| digits as f64, |short| short as f64);
+            let value = if scale >= 0 { units / power } else { units * power };
+            match (value.abs() >= EXACT_INTEGERS).then(|| whole(digits)).flatten() {
+                Some(whole) => Cell::number(Some(Cell::Integer(whole))),
+                None => value,
+            }
         });
-        let whole =
-            move |row| unit.filter(|unit| exact(row) % unit == 0).map(|unit| exact(row) / unit);
-        Self { whole: Some(Arc::new(whole)), ..rounded }
+        Self { whole: Some(Arc::new(move |row| whole(exact_digits(row)))), ..rounded }
     }
 
     /// Text, where `None` is missing.
@@ -87,7 +108,8 @@ impl<'a> Chunk<'a> {
 
     /// Rows that each give an `index` into this chunk, as a dictionary's keys do.
     pub fn indexed(self, nrows: usize, index: impl Fn(usize) -> usize + Send + Sync + 'a) -> Self {
-        Self::new(nrows, Values::Indexed(Box::new(self), Arc::new(index)))
+        let rounding_unit = self.rounding_unit;
+        Self { rounding_unit, ..Self::new(nrows, Values::Indexed(Box::new(self), Arc::new(index))) }
     }
 
     /// With Arrow's validity bitmap, if there is one: its bytes, and the bit of the first row.
@@ -102,12 +124,13 @@ impl<'a> Chunk<'a> {
 
     fn cell(&self, row: usize) -> Option<Cell<'_>> {
         match self.has(row).then_some(&self.values)? {
+            Values::Null => None,
             Values::Numbers(view) => view.cell(row, 0),
             Values::Converted(fill) => {
                 let mut value = [0.0];
                 fill(row, &mut value);
                 let whole = self.whole.as_ref().and_then(|whole| whole(row));
-                Some(whole.map_or(Cell::Float(value[0]), |whole| Cell::Decimal(whole, value[0])))
+                Some(whole.map_or(Cell::Float(value[0]), Cell::Integer))
             }
             Values::Text(text) => text.get(row).map(Cell::Text),
             Values::Indexed(values, index) => values.cell(index(row)),
@@ -159,8 +182,6 @@ impl<'a> Chunk<'a> {
 pub enum Cell<'a> {
     Integer(i128),
     Float(f64),
-    /// One that is whole, and what it rounds to.
-    Decimal(i128, f64),
     Text(&'a str),
 }
 
@@ -171,7 +192,7 @@ impl Cell<'_> {
         match cell {
             Some(Self::Integer(value)) if value as f64 as i128 == value => value as f64,
             Some(Self::Integer(_)) => f64::INFINITY,
-            Some(Self::Float(value) | Self::Decimal(_, value)) => value,
+            Some(Self::Float(value)) => value,
             Some(Self::Text(_)) => 0.0,
             None => f64::NAN,
         }
@@ -234,13 +255,28 @@ impl<'a> Chunked<'a> {
         self.is_opaque
     }
 
+    /// The first chunk that has a type.
+    fn typed_chunk(&self) -> Option<&Chunk<'a>> {
+        self.chunks.iter().find(|chunk| !matches!(chunk.stored(), Values::Null))
+    }
+
+    pub(super) fn is_null(&self) -> bool {
+        self.typed_chunk().is_none()
+    }
+
+    /// The largest relative error with which its numbers were stored.
+    pub(super) fn rounding_unit(&self) -> f64 {
+        let converted = self.typed_chunk().map_or(ROUNDING_UNIT, |chunk| chunk.rounding_unit);
+        self.cells().map_or(converted, |cells| cells.rounding_unit())
+    }
+
     pub(super) fn is_text(&self) -> bool {
-        self.chunks.first().is_some_and(|chunk| matches!(chunk.stored(), Values::Text(_)))
+        self.typed_chunk().is_some_and(|chunk| matches!(chunk.stored(), Values::Text(_)))
     }
 
     /// The type that its numbers are stored in, if it is a plain one.
     pub(super) fn cells(&self) -> Option<Cells<'a>> {
-        match self.chunks.first()?.stored() {
+        match self.typed_chunk()?.stored() {
             Values::Numbers(MatrixView { source: Source::Numbers { cells, .. }, .. }) => {
                 Some(*cells)
             }

@@ -1,16 +1,18 @@
 //! Numbers the distinct values of a list of keys.
 
+use std::any::type_name;
 use std::borrow::Cow;
 use std::fmt;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 use super::{Cell, DesignMatrix, MatrixView, Native};
 use crate::{Error, Missing, Result};
 
 /// The cluster or the group of each row: a slice, array or `Vec` of any hashable type, or a vector
-/// or column of an enabled library, where a null or a NaN is a missing value.
+/// or column of an enabled library. `None`, a null and a NaN are missing values.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as keys",
     note = "pass a slice, array or Vec of a type that is Hash, Eq and Clone, or a column of an enabled library"
@@ -27,13 +29,25 @@ pub trait Keys<Library = Native> {
     fn keys_of(&self, rows: &[usize]) -> Vec<Self::Key>;
 }
 
+/// Tells whether a key is `None`. A second implementation of [`Keys`], for lists of `Option`, would
+/// overlap with the one for lists of any type. So an `Option` is known by the name of its type, and
+/// `None` by its hash, which is the same in every `Option`.
+fn none_test<K: Hash>() -> impl Fn(&K) -> bool {
+    let option = type_name::<Option<()>>().trim_end_matches("()>");
+    let is_optional = type_name::<K>().trim_start_matches('&').starts_with(option);
+    let hasher = FixedState::default();
+    let none = hasher.hash_one(None::<()>);
+    move |key| is_optional && hasher.hash_one(key) == none
+}
+
 macro_rules! lists {
     ($([$($generics:tt)*] $list:ty),*) => {$(
         impl<K: Hash + Eq + Clone, $($generics)*> Keys for $list {
             type Key = K;
 
             fn groups(&self, _: &'static str) -> Groups {
-                Groups::of(self.iter().map(Some))
+                let is_none = none_test::<K>();
+                Groups::of(self.iter().map(|key| Some(key).filter(|key| !is_none(key))))
             }
 
             fn keys_of(&self, rows: &[usize]) -> Vec<K> {
@@ -68,7 +82,7 @@ impl fmt::Display for Key {
 
 fn key_at<'a>(column: &MatrixView<'a>, row: usize) -> Option<Key<Cow<'a, str>>> {
     Some(match column.cell(row, 0)? {
-        Cell::Integer(value) | Cell::Decimal(value, _) => Key::Integer(value),
+        Cell::Integer(value) => Key::Integer(value),
         Cell::Float(value) if value.is_nan() => return None,
         Cell::Float(value) if value as i64 as f64 == value && value.abs() < 1e18 => {
             Key::Integer((value as i64).into())
@@ -139,23 +153,35 @@ impl Groups {
         Self::of(pairs.map(|(&a, &b)| (a.max(b) != Self::NONE).then_some((a, b))))
     }
 
-    /// Whether some row has no key.
-    pub fn has_missing(&self) -> bool {
-        self.first_missing.is_some()
+    /// The rows of a view of the caller's data that have a key, if some have none.
+    pub fn rows_with_keys(&self, x: &MatrixView<'_>) -> Option<Vec<usize>> {
+        self.first_missing?;
+        let has_key = |&row: &usize| self.of_row.get(x.source_row(row)) != Some(&Self::NONE);
+        Some((0..x.nrows()).filter(has_key).collect::<Vec<_>>())
+            .filter(|rows| rows.len() < x.nrows())
     }
 
     /// The rows by group, and where each group starts among them and the last ends.
     pub fn sorted_rows(&self) -> (Vec<usize>, Vec<usize>) {
-        let keyed = || self.of_row.iter().enumerate().filter(|(_, group)| **group != Self::NONE);
+        self.sorted(0..self.of_row.len())
+    }
+
+    /// As [`sorted_rows`](Self::sorted_rows), of some rows.
+    pub fn sorted(&self, rows: impl Iterator<Item = usize> + Clone) -> (Vec<usize>, Vec<usize>) {
+        let keyed = || {
+            rows.clone()
+                .map(|row| (row, &self.of_row[row]))
+                .filter(|(_, group)| **group != Self::NONE)
+        };
         let mut starts = vec![0; self.count + 1];
         keyed().for_each(|(_, &group)| starts[group + 1] += 1);
         (0..self.count).for_each(|group| starts[group + 1] += starts[group]);
-        let (mut next, mut rows) = (starts.clone(), vec![0; starts[self.count]]);
+        let (mut next, mut sorted) = (starts.clone(), vec![0; starts[self.count]]);
         for (row, &group) in keyed() {
-            rows[next[group]] = row;
+            sorted[next[group]] = row;
             next[group] += 1;
         }
-        (rows, starts)
+        (sorted, starts)
     }
 
     /// Requires a key for each of `nrows`.

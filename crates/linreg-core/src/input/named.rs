@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Chunk, Chunked, DesignMatrix, Loan, MatrixView};
 use crate::{Error, Result};
@@ -50,6 +50,8 @@ pub struct NamedColumns<'a> {
     /// Each column that is one slice of `f64`, which every block asks for.
     doubles: Vec<Option<&'a [f64]>>,
     positions: HashMap<String, usize>,
+    /// Names that several columns have. It is an error only to use one.
+    repeated: HashSet<String>,
     fault: Option<Error>,
 }
 
@@ -100,10 +102,14 @@ impl<'a> NamedColumns<'a> {
         if found != expected {
             return Err(Error::ColumnLength { name, found, expected });
         }
-        match self.positions.insert(name.clone(), index) {
-            Some(_) => Err(Error::BadColumn { name, problem: "occurs twice" }),
-            None => Ok(()),
+        if self.positions.insert(name.clone(), index).is_some() {
+            self.repeated.insert(name);
         }
+        Ok(())
+    }
+
+    pub(super) fn is_repeated(&self, name: &str) -> bool {
+        self.repeated.contains(name)
     }
 
     /// The names, in order.

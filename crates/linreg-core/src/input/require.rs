@@ -66,11 +66,13 @@ impl MatrixView<'_> {
         j: usize,
         is_text: bool,
     ) -> Result<()> {
+        self.require_unique(j)?;
         let problem = match (self.column(j).source, is_text) {
             (Source::Absent, _) => "was in the data that were fitted, but is not in x",
             (Source::Chunked(column), _) if let Some(found) = column.other_type.clone() => {
                 return Err(Error::ColumnType { name: self.called(argument, j), found });
             }
+            (Source::Chunked(column), _) if column.is_null() => return Ok(()),
             _ if self.is_text(j) == is_text => return Ok(()),
             (_, true) => "holds numbers, but held text when it was fitted",
             _ if argument == "x" => {
@@ -79,6 +81,21 @@ impl MatrixView<'_> {
             _ => "holds text where numbers are needed",
         };
         Err(Error::BadColumn { name: self.called(argument, j), problem })
+    }
+
+    /// Requires that no other column of the caller's data has the name of column `j`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadColumn`].
+    #[doc(hidden)]
+    pub fn require_unique(&self, j: usize) -> Result<()> {
+        match (self.source, self.names()) {
+            (Source::Named { table, .. }, Some(names)) if table.is_repeated(&names[j]) => {
+                Err(Error::BadColumn { name: names[j].clone(), problem: "occurs twice" })
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn require_keys(&self, argument: &'static str) -> Result<()> {

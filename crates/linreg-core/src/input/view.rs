@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::chunked::EXACT_INTEGERS;
 use super::{Cell, Cells, Chunked, NamedColumns, Number, with_cells};
 use crate::kernel::Strided;
 use crate::{ROUNDING_UNIT, Result};
@@ -71,6 +72,8 @@ pub struct MatrixView<'a> {
     ncols: usize,
     pub(crate) rows: RowMap<'a>,
     pub(crate) source: Source<'a>,
+    /// The rounding unit of each column, or none if their types say it.
+    rounding_units: &'a [f64],
 }
 
 impl<'a> MatrixView<'a> {
@@ -112,7 +115,7 @@ impl<'a> MatrixView<'a> {
 
     pub(super) fn new<T: Number>(layout: Layout<'a, T>, nrows: usize, ncols: usize) -> Self {
         let source = Source::Numbers { cells: T::erase(layout), left: 0 };
-        Self { nrows, ncols, rows: RowMap::ALL, source }
+        Self { nrows, ncols, rows: RowMap::ALL, source, rounding_units: &[] }
     }
 
     pub(super) fn of_slice<T: Number>(values: &'a [T]) -> Self {
@@ -120,12 +123,21 @@ impl<'a> MatrixView<'a> {
     }
 
     pub(super) fn of_chunked(column: &'a Chunked<'a>) -> Self {
-        Self { nrows: column.nrows(), ncols: 1, rows: RowMap::ALL, source: Source::Chunked(column) }
+        let source = Source::Chunked(column);
+        Self { nrows: column.nrows(), ncols: 1, rows: RowMap::ALL, source, rounding_units: &[] }
     }
 
     pub(super) fn of_named(table: &'a NamedColumns<'a>) -> Self {
         let source = Source::Named { table, order: None };
-        Self { nrows: table.nrows(), ncols: table.names().len(), rows: RowMap::ALL, source }
+        let (nrows, ncols) = (table.nrows(), table.names().len());
+        Self { nrows, ncols, rows: RowMap::ALL, source, rounding_units: &[] }
+    }
+
+    /// For numbers that were widened from narrower types: the largest relative error with which
+    /// each column was stored, such as 2⁻²⁴ for `f32`. The rank test allows for that rounding.
+    #[must_use]
+    pub fn with_rounding_units(self, rounding_units: &'a [f64]) -> Self {
+        Self { rounding_units, ..self }
     }
 
     /// The number of rows.
@@ -141,6 +153,27 @@ impl<'a> MatrixView<'a> {
     /// The entry in row `i` and column `j`, if there is one. An integer that `f64` would round is infinite.
     pub fn get(&self, i: usize, j: usize) -> Option<f64> {
         (i < self.nrows && j < self.ncols).then(|| self.at(i, j))
+    }
+
+    /// The entry in row `i` and column `j`, exactly, if it is a whole number.
+    pub fn whole_number(&self, i: usize, j: usize) -> Option<i128> {
+        let value = self.get(i, j)?;
+        if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
+            return Some((value as i64).into());
+        }
+        match self.cell(i, j)? {
+            Cell::Integer(value) => Some(value),
+            Cell::Float(value) => Some(value as i128).filter(|&whole| whole as f64 == value),
+            Cell::Text(_) => None,
+        }
+    }
+
+    /// As [`at`](Self::at), for the code of a category, which need not fit in an `f64`.
+    pub(crate) fn label_at(&self, i: usize, j: usize) -> f64 {
+        match self.at(i, j) {
+            f64::INFINITY if matches!(self.cell(i, j), Some(Cell::Integer(_))) => 0.0,
+            value => value,
+        }
     }
 
     /// The text in row `i` and column `j`, if there is any.
@@ -179,7 +212,8 @@ impl<'a> MatrixView<'a> {
             }
             one => one,
         };
-        Self { ncols: 1, source, ..*self }
+        let rounding_units = self.rounding_units.get(j..=j).unwrap_or_default();
+        Self { ncols: 1, source, rounding_units, ..*self }
     }
 
     /// Which row of the caller's data row `i` is.
@@ -270,22 +304,18 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// The type of its numbers, if they all have one.
-    pub(super) fn cells(&self) -> Option<Cells<'a>> {
-        match self.source {
-            Source::Numbers { cells, .. } => Some(cells),
-            Source::Chunked(column) => column.cells(),
-            _ => None,
-        }
+    /// Whether its columns may differ in their rounding units.
+    pub(crate) fn may_mix_types(&self) -> bool {
+        matches!(self.source, Source::Named { .. }) || !self.rounding_units.is_empty()
     }
 
-    /// The largest relative error with which every column was stored.
-    pub(crate) fn rounding_unit(&self) -> f64 {
-        match self.source {
-            Source::Named { .. } => {
-                (0..self.ncols).map(|j| self.column(j).rounding_unit()).fold(1.0, f64::min)
-            }
-            _ => self.cells().map_or(ROUNDING_UNIT, |cells| cells.rounding_unit()),
-        }
+    /// The largest relative error with which column `j` was stored.
+    pub(crate) fn rounding_unit(&self, j: usize) -> f64 {
+        let of_type = match self.column(j).source {
+            Source::Numbers { cells, .. } => cells.rounding_unit(),
+            Source::Chunked(column) => column.rounding_unit(),
+            _ => ROUNDING_UNIT,
+        };
+        self.rounding_units.get(j).map_or(of_type, |given| given.max(of_type).min(1.0))
     }
 }

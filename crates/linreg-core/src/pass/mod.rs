@@ -1,5 +1,6 @@
 //! The block pass: from rows to their cross-products, with a model of the rounding in them.
 
+mod clusters;
 mod gram;
 mod projection;
 mod qr;
@@ -9,6 +10,7 @@ mod whitening;
 
 use std::ops::Range;
 
+pub use clusters::ClusterProducts;
 pub use projection::{Projection, Scores};
 pub(crate) use residual::times_rows;
 pub use sparse::{Slot, Sparse};

@@ -1,11 +1,17 @@
 //! Summaries from other summaries, in double-double.
 
+use std::ops::Range;
+
 use crate::kernel::{dispatch, packed};
 use crate::summary::frame::power_of_two;
 use crate::{
     Affine, CrossProducts, Dd, Frame, InstructionSet, ROUNDING_UNIT, Rounding, SufficientStats,
     exponent_of,
 };
+
+/// Only rows whose weights are about to underflow give a column so small a correlation with the
+/// target. A column that rests on them is taken as gone.
+pub(crate) const FADED_CORRELATION: f64 = 1e-150;
 
 impl SufficientStats {
     /// The summary of the first `features` columns and one of the targets after them.
@@ -20,6 +26,37 @@ impl SufficientStats {
             Frame { maps, ..self.frame },
             self.tally,
             CrossProducts::new(kept.len(), sums, self.products.rounding),
+        )
+    }
+
+    /// The summary with one more column at `place`: 1 less the sum of the `indicators`.
+    pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
+        let width = self.products.width();
+        let entry = |i: usize, j: usize| self.products.column(i.max(j))[i.min(j)];
+        // The new column, as a combination of the ones and the shifted, scaled columns.
+        let mut terms = vec![(0, Dd::ONE)];
+        for j in indicators {
+            let Affine { scale, offset } = self.frame.maps[j];
+            terms[0].1 += offset.scaled(scale.recip());
+            terms.push((j + 1, Dd::from(-scale.recip())));
+        }
+        let product = |j: usize| terms.iter().map(|&(k, weight)| weight * entry(k, j)).sum();
+        let products: Vec<Dd> = (0..width).map(product).collect();
+        let squares: Dd = terms.iter().map(|&(k, weight)| weight * products[k]).sum();
+
+        let old = |j: usize| (j != place + 1).then(|| j - usize::from(j > place));
+        let pairs = (0..=width).flat_map(|j| (0..=j).map(move |i| (i, j)));
+        let sums = pairs.map(|(i, j)| match (old(i), old(j)) {
+            (Some(i), Some(j)) => entry(i, j),
+            (Some(k), None) | (None, Some(k)) => products[k],
+            (None, None) => squares,
+        });
+        let mut frame = self.frame.clone();
+        frame.maps.insert(place, Affine { scale: 1.0, offset: Dd::ZERO });
+        Self::new(
+            frame,
+            self.tally,
+            CrossProducts::new(width + 1, sums.collect(), self.products.rounding),
         )
     }
 
@@ -61,6 +98,7 @@ impl SufficientStats {
         let factor_left = (factor * change * change).max(1e-100 / self.weight().hi).min(f64::MAX);
         let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
         isa.add_multiple(&mut sums, Dd::from(factor_left), self.products.all());
+        self.empty_faded_columns(&mut sums);
         self.products = CrossProducts::new(self.products.width(), sums, self.products.rounding);
 
         let tally = &mut self.tally;
@@ -79,6 +117,20 @@ impl SufficientStats {
                 self.tally,
                 CrossProducts::new(self.products.width(), sums, self.products.rounding),
             );
+        }
+    }
+
+    /// Of two columns with a faded correlation, the one that has faded has had its scale raised.
+    fn empty_faded_columns(&self, sums: &mut [Dd]) {
+        let target = self.products.width() - 1;
+        for j in
+            (1..target).filter(|j| self.frame.exponent(j - 1) > self.frame.exponent(target - 1))
+        {
+            let size = |i: usize, j: usize| sums[packed(i, j)].hi.abs();
+            let least = FADED_CORRELATION * (size(j, j) * size(target, target)).sqrt();
+            if size(j, target) > 0.0 && size(j, target) < least {
+                (0..=target).for_each(|i| sums[packed(i.min(j), i.max(j))] = Dd::ZERO);
+            }
         }
     }
 
@@ -102,12 +154,17 @@ impl SufficientStats {
                 [self, other].map(|stats| stats.mean(j).scaled(scale / stats.frame.maps[j].scale));
             let (heavy, light, share) = if mine >= theirs { (a, b, theirs) } else { (b, a, mine) };
             let mean = heavy + (light - heavy) * Dd::from(share / (mine + theirs));
-            // A shift that is still near the mean stays, so that a long stream is seldom rounded anew.
+            // A shift that is still near the mean stays, so that a long stream is seldom rounded
+            // anew. Taking the nearer one lets a column that has become constant get that constant.
+            let change = |stats: &Self| scale / stats.frame.maps[j].scale;
+            let [a, b] =
+                [self, other].map(|stats| stats.frame.maps[j].offset.scaled(change(stats)));
+            let distance = |offset: Dd| (mean + offset).hi.abs();
+            let kept = if distance(b) < distance(a) { b } else { a };
             let larger = if mine >= theirs { self } else { other };
-            let change = scale / larger.frame.maps[j].scale;
-            let kept = larger.frame.maps[j].offset.scaled(change);
-            let spread = (larger.centred_squares(j).hi / larger.weight().hi).sqrt() * change;
-            let is_near = (mean + kept).hi.abs() < spread / 8.0;
+            let spread =
+                (larger.centred_squares(j).hi / larger.weight().hi).sqrt() * change(larger);
+            let is_near = distance(kept) < spread / 8.0;
             Affine { scale, offset: if is_near { kept } else { Dd::from(-mean.hi) } }
         };
         Frame { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }

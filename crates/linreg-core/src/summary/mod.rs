@@ -1,5 +1,5 @@
 //! The sums that a pass leaves, the frame that they are in, and how they merge.
 
 pub(crate) mod frame;
-mod merge;
+pub(crate) mod merge;
 pub(crate) mod stats;

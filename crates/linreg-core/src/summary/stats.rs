@@ -69,9 +69,12 @@ impl SufficientStats {
             frame = match stats {
                 Ok(stats) if stats.frame.surveyed == table.nrows() || stats.is_in_range() => {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
+                    let is_misplaced = |j: usize| {
+                        stats.is_off_centre(j, allowed)
+                            || (table.weight_kind().is_some() && stats.is_off_its_level(j))
+                    };
                     if shifts_left > 0
-                        && (0..table.ncols())
-                            .any(|j| may_shift(j) && stats.is_off_centre(j, allowed))
+                        && (0..table.ncols()).any(|j| may_shift(j) && is_misplaced(j))
                     {
                         shifts_left -= 1;
                         stats.centred_frame()
@@ -167,10 +170,17 @@ impl SufficientStats {
     pub fn centred_frame(&self) -> Frame {
         let mut frame = self.frame.clone();
         for (j, map) in frame.maps.iter_mut().enumerate() {
-            let spread = (self.centred_squares(j).hi.max(0.0) / self.weight().hi).sqrt();
-            map.offset = Dd::from(-shortened(self.mean(j).hi, spread));
+            map.offset = Dd::from(-self.centred_shift(j));
         }
         frame
+    }
+
+    fn centred_shift(&self, j: usize) -> f64 {
+        shortened(self.mean(j).hi, self.variance(j).sqrt())
+    }
+
+    fn variance(&self, j: usize) -> f64 {
+        self.centred_squares(j).hi.max(0.0) / self.weight().hi
     }
 
     /// The frame with a larger scale for each column that is large only in very light rows.
@@ -202,6 +212,13 @@ impl SufficientStats {
         let (shifted, from_offset) =
             (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
         shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.frame.shift(j)
+    }
+
+    /// Whether a column is constant but for very light rows, and its shift is not that constant.
+    /// Its slope rests on the light rows alone, and the rounding of the others would swamp them.
+    fn is_off_its_level(&self, j: usize) -> bool {
+        const FAINT: f64 = 1e-6;
+        self.variance(j) < FAINT && self.centred_shift(j) != self.frame.shift(j)
     }
 }
 

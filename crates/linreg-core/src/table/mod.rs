@@ -2,17 +2,20 @@
 
 mod rows;
 mod screen;
+mod shape;
+mod sketch;
 mod tally;
 
 use std::ops::Range;
 
 pub use self::rows::Rows;
+pub use self::shape::Shape;
+pub use self::sketch::Sketch;
 pub use self::tally::Tally;
 
 use crate::kernel::{self, Ahead};
 use crate::{
-    Affine, Basis, Block, InstructionSet, MatrixView, Observed, ROUNDING_UNIT, Result, Sparse,
-    WeightKind,
+    Affine, Basis, Block, InstructionSet, MatrixView, Observed, Result, Sparse, WeightKind,
 };
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
@@ -24,24 +27,6 @@ pub enum Missing {
     Error,
     /// Leave the row out, with its weight.
     Drop,
-}
-
-/// What is known of a table without reading it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Shape {
-    /// The number of rows, usable or not.
-    pub nrows: usize,
-    /// The number of columns of Φ.
-    pub features: usize,
-    /// The number of targets.
-    pub targets: usize,
-    /// What the weights mean, if there are any.
-    pub weight_kind: Option<WeightKind>,
-    /// The largest relative error with which a feature was stored.
-    pub rounding_unit: f64,
-    /// That of a target.
-    pub target_rounding_unit: f64,
 }
 
 /// The columns `[Φ | T]`, features and then targets, ready to be read in blocks.
@@ -102,6 +87,12 @@ impl<'a> Table<'a> {
         Ok(Self { y, targets, weights, ..self })
     }
 
+    /// The same rows, with one target and its weights that are given for all the caller's data.
+    pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
+        let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
+        Self { y: y.with_rows_of(&self.x), targets: &[0], weights, ..self }
+    }
+
     /// The number of rows, usable or not.
     pub fn nrows(&self) -> usize {
         self.x.nrows()
@@ -127,34 +118,6 @@ impl<'a> Table<'a> {
         self.weights.map(|(kind, _)| kind)
     }
 
-    /// The largest relative error with which a feature was stored.
-    pub fn rounding_unit(&self) -> f64 {
-        match (self.selection, self.basis) {
-            (Some(columns), _) => {
-                columns.iter().map(|&j| self.x.column(j).rounding_unit()).fold(1.0, f64::min)
-            }
-            (_, Some(_)) => ROUNDING_UNIT,
-            _ => self.x.rounding_unit(),
-        }
-    }
-
-    /// The largest relative error with which a target was stored.
-    pub fn target_rounding_unit(&self) -> f64 {
-        self.y.rounding_unit()
-    }
-
-    /// All of that together.
-    pub fn shape(&self) -> Shape {
-        Shape {
-            nrows: self.nrows(),
-            features: self.features,
-            targets: self.targets(),
-            weight_kind: self.weight_kind(),
-            rounding_unit: self.rounding_unit(),
-            target_rounding_unit: self.target_rounding_unit(),
-        }
-    }
-
     /// What a NaN means.
     pub fn missing(&self) -> Missing {
         self.missing
@@ -163,6 +126,17 @@ impl<'a> Table<'a> {
     /// The input columns.
     pub fn x(&self) -> MatrixView<'a> {
         self.x
+    }
+
+    /// The first target of each row, as it was given.
+    pub fn first_targets(&self) -> impl Iterator<Item = f64> {
+        let (y, column) = (self.y, self.targets.first().copied());
+        (0..self.nrows()).filter_map(move |row| y.get(row, column?))
+    }
+
+    /// Whether the basis takes some column as a category.
+    pub fn has_categories(&self) -> bool {
+        self.basis.is_some_and(|basis| self.inputs().any(|input| basis.is_category(input.column)))
     }
 
     /// Whether the cost of summing is set by a few functions in each row.
@@ -184,7 +158,7 @@ impl<'a> Table<'a> {
         Self { targets: &self.targets[targets], ..self }
     }
 
-    /// The same table with other precisions: one for each row of the caller's data.
+    /// The same table with other precisions: one for each row of the caller's data, not of the table.
     ///
     /// # Errors
     ///

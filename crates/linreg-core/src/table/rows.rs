@@ -6,8 +6,7 @@ use super::{Missing, Table};
 use crate::basis::Selection;
 use crate::schedule::Plan;
 use crate::{
-    Affine, Basis, Block, Input, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted,
-    kernel,
+    Affine, Basis, Block, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted, kernel,
 };
 
 /// A copy of some usable rows, with one target.
@@ -102,13 +101,12 @@ impl Table<'_> {
         if self.missing == Missing::Error && self.weights.is_none() {
             return Ok((0..self.nrows()).map(|i| self.x.source_row(i)).collect());
         }
-        self.rows_complete_in(self.basis.and_then(Basis::inputs))
+        self.rows_complete_in(self.basis.and_then(Selection::of).as_ref())
     }
 
     /// The usable rows, by these inputs or else by all, with every cell checked.
-    pub(crate) fn rows_complete_in(&self, inputs: Option<&[Input]>) -> Result<Vec<usize>> {
-        let selection = inputs.map(|inputs| Selection(inputs.to_vec()));
-        let table = self.with_basis(selection.as_ref().map(|selection| selection as &dyn Basis));
+    pub(crate) fn rows_complete_in(&self, selection: Option<&Selection>) -> Result<Vec<usize>> {
+        let table = self.with_basis(selection.map(|selection| selection as &dyn Basis));
         table.check_columns()?;
         let plan = Plan::new(self.nrows(), 128, 0, table.ncols() + 2);
         let mut usable = Vec::new();

@@ -45,7 +45,7 @@ impl Table<'_> {
     }
 
     /// The columns of `x` that are read.
-    fn inputs(&self) -> impl Iterator<Item = Input> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = Input> {
         let some = self.basis.and_then(Basis::inputs);
         let all = 0..if some.is_some() { 0 } else { self.x.ncols() };
         some.into_iter()
@@ -116,11 +116,13 @@ impl Table<'_> {
     /// Looks at each input cell of one row: `false` means that the row is dropped.
     fn is_complete(&self, row: usize) -> Result<bool> {
         let excused = |value: f64| value.is_nan() && self.missing == Missing::Drop;
-        let inputs = self.inputs().map(|input| ("x", &self.x, input.column));
-        let targets = self.targets.iter().map(|&column| ("y", &self.y, column));
+        let is_label = |column: usize| self.basis.is_some_and(|basis| basis.is_category(column));
+        let inputs =
+            self.inputs().map(|input| ("x", &self.x, input.column, is_label(input.column)));
+        let targets = self.targets.iter().map(|&column| ("y", &self.y, column, false));
         let mut complete = true;
-        for (argument, view, column) in inputs.chain(targets) {
-            match view.at(row, column) {
+        for (argument, view, column, is_label) in inputs.chain(targets) {
+            match if is_label { view.label_at(row, column) } else { view.at(row, column) } {
                 value if value.is_finite() => {}
                 value if excused(value) => complete = false,
                 _ => return Err(view.refusal(argument, row, column)),

@@ -26,7 +26,7 @@ pub(super) struct Fitter<S: Simd> {
 
 impl<S: Simd> Fitter<S> {
     pub fn new(simd: S, setup: &Setup) -> Self {
-        let (zero, shape) = (Single::splat(simd, 0.0), setup.shape);
+        let (zero, shape) = (Single::splat(simd, 0.0), &setup.shape);
         let count = shape.targets * (shape.features + 1);
         Self {
             coefficients: vec![zero.exact(); count],
@@ -98,9 +98,9 @@ impl<S: Simd> Fitter<S> {
         sums.copy_from_slice(&state.sums);
         means.fill(zero.exact());
         // Well above the tolerances of the rank test, so that whatever that might refuse is doubted.
-        let [stored, summed] = [4.0 * setup.shape.rounding_unit, 32.0 * ROUNDING_UNIT]
-            .map(|unit| unit * unit * features as f64);
         for (j, mean) in means[..features].iter_mut().enumerate() {
+            let [stored, summed] = [4.0 * setup.shape.rounding_unit_of(j), 32.0 * ROUNDING_UNIT]
+                .map(|unit| unit * unit * features as f64);
             *mean = state.means[j].scaled(state.scales[j]);
             let squares = sums[packed(j, j)].hi;
             self.slacks[j] = zero.like(stored)

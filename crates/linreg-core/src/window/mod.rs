@@ -27,7 +27,7 @@ pub enum Span {
 }
 
 /// All that is fixed about a moving fit.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Setup {
     /// Of the table, or of one row.
     pub shape: Shape,

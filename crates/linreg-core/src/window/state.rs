@@ -5,6 +5,7 @@ use pulp::Simd;
 use super::Setup;
 use super::lanes::{Double, Single};
 use crate::kernel::packed;
+use crate::summary::merge::FADED_CORRELATION;
 use crate::{
     CrossProducts, Dd, Frame, ROUNDING_UNIT, Rounding, SufficientStats, Tally, exponent_of,
 };
@@ -206,6 +207,17 @@ impl<S: Simd> State<S> {
                 self.scales[j],
             );
             (*size, self.scales[j]) = (self.ratio_to(j, scale), scale);
+        }
+        // A ratio of zero empties a column that has faded.
+        let last = sizes.len() - 1;
+        for j in 0..last {
+            let size = (self.sums[packed(j, last)].hi * sizes[j] * sizes[last]).abs();
+            let kept = size.if_above(
+                size.like(FADED_CORRELATION),
+                sizes[j],
+                size.if_above(zero, zero, sizes[j]),
+            );
+            sizes[j] = sizes[j].if_above(size.like(1e30), kept, sizes[j]);
         }
         for j in 0..sizes.len() {
             for i in 0..=j {

@@ -65,6 +65,14 @@ impl Basis for Fourier {
         format!("{wave}(2π·{times}{}/{})", input_name(function / self.width(1)), self.period)
     }
 
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        super::downcast(other) == Some(self)
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        vec![function / self.width(1)]
+    }
+
     fn learn(&self, _: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         check::positive("period", self.period).map(|()| None)
     }

@@ -1,5 +1,6 @@
 //! A basis made of closures.
 
+use std::any::TypeId;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,8 +9,29 @@ use linreg_core::{Basis, Block, MatrixView};
 
 use super::Run;
 
-type OfValue = Arc<dyn Fn(f64) -> f64 + Send + Sync>;
-type OfRow = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
+/// A closure with its name.
+struct Named<F: ?Sized> {
+    name: String,
+    /// The closure's type, if it captures nothing and so is told apart by that alone.
+    stateless_type: Option<TypeId>,
+    function: F,
+}
+
+type OfValue = Arc<Named<dyn Fn(f64) -> f64 + Send + Sync>>;
+type OfRow = Arc<Named<dyn Fn(&[f64]) -> f64 + Send + Sync>>;
+
+fn named<F: 'static>(name: impl Into<String>, function: F) -> Arc<Named<F>> {
+    let stateless_type = (size_of::<F>() == 0).then(TypeId::of::<F>);
+    Arc::new(Named { name: name.into(), stateless_type, function })
+}
+
+fn are_same<F: ?Sized>(ours: &[Arc<Named<F>>], theirs: &[Arc<Named<F>>]) -> bool {
+    let is_same = |(a, b): (&Arc<Named<F>>, &Arc<Named<F>>)| {
+        let is_one_function = a.stateless_type.is_some() && a.stateless_type == b.stateless_type;
+        Arc::ptr_eq(a, b) || (is_one_function && a.name == b.name)
+    };
+    ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same)
+}
 
 /// Named closures. Those of each column come first, column by column, and then those of a row.
 ///
@@ -27,8 +49,8 @@ type OfRow = Arc<dyn Fn(&[f64]) -> f64 + Send + Sync>;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Functions {
-    of_each: Vec<(String, OfValue)>,
-    of_row: Vec<(String, OfRow)>,
+    of_each: Vec<OfValue>,
+    of_row: Vec<OfRow>,
     inputs: usize,
 }
 
@@ -44,7 +66,7 @@ impl Functions {
         name: impl Into<String>,
         function: impl Fn(f64) -> f64 + Send + Sync + 'static,
     ) -> Self {
-        self.of_each.push((name.into(), Arc::new(function)));
+        self.of_each.push(named(name, function));
         self
     }
 
@@ -54,15 +76,18 @@ impl Functions {
         name: impl Into<String>,
         function: impl Fn(&[f64]) -> f64 + Send + Sync + 'static,
     ) -> Self {
-        self.of_row.push((name.into(), Arc::new(function)));
+        self.of_row.push(named(name, function));
         self
     }
 }
 
 impl fmt::Debug for Functions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names =
-            self.of_each.iter().map(|each| &each.0).chain(self.of_row.iter().map(|row| &row.0));
+        let names = self
+            .of_each
+            .iter()
+            .map(|each| &each.name)
+            .chain(self.of_row.iter().map(|row| &row.name));
         f.debug_tuple("Functions").field(&names.collect::<Vec<_>>()).finish()
     }
 }
@@ -75,11 +100,25 @@ impl Basis for Functions {
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
         let count = self.of_each.len();
         match function.checked_sub(self.inputs * count) {
-            Some(index) => self.of_row[index].0.clone(),
+            Some(index) => self.of_row[index].name.clone(),
             None => {
-                format!("{}({})", self.of_each[function % count].0, input_name(function / count))
+                format!("{}({})", self.of_each[function % count].name, input_name(function / count))
             }
         }
+    }
+
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        super::downcast(other).is_some_and(|other: &Self| {
+            are_same(&self.of_each, &other.of_each) && are_same(&self.of_row, &other.of_row)
+        })
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        function
+            .checked_div(self.of_each.len())
+            .filter(|&input| input < self.inputs)
+            .into_iter()
+            .collect()
     }
 
     fn learn(&self, data: &super::Training<'_>) -> crate::Result<Option<Arc<dyn Basis>>> {
@@ -96,9 +135,9 @@ impl Basis for Functions {
         let first_of_row = x.ncols() * self.of_each.len();
         let of_each = functions.start..functions.end.min(first_of_row);
         for (input, run) in Run::by_input(self.of_each.len(), of_each) {
-            for (index, (_, function)) in run.indices().zip(&self.of_each[run.functions]) {
+            for (index, each) in run.indices().zip(&self.of_each[run.functions]) {
                 for value in out.copy_input(x, rows.clone(), input, index) {
-                    *value = if value.is_finite() { function(*value) } else { f64::NAN };
+                    *value = if value.is_finite() { (each.function)(*value) } else { f64::NAN };
                 }
             }
         }
@@ -109,8 +148,9 @@ impl Basis for Functions {
         for i in 0..rows.len() {
             row.iter_mut().enumerate().for_each(|(j, cell)| *cell = inputs.values(j).0[i]);
             let is_finite = row.iter().all(|cell| cell.is_finite());
-            for (index, (_, function)) in run.indices().zip(&self.of_row[run.functions.clone()]) {
-                out.values_mut(index).0[i] = if is_finite { function(&row) } else { f64::NAN };
+            for (index, of_row) in run.indices().zip(&self.of_row[run.functions.clone()]) {
+                out.values_mut(index).0[i] =
+                    if is_finite { (of_row.function)(&row) } else { f64::NAN };
             }
         }
     }

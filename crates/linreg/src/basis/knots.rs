@@ -1,8 +1,8 @@
-//! The knots of one column: where to put them, and the B-splines on them.
+//! The B-splines on the knots of one column.
 
 use std::ops::Range;
 
-use linreg_core::{Error, MatrixView, Result};
+use linreg_core::{Error, Result};
 
 /// Higher degrees are of no use in regression.
 pub(super) const MAX_DEGREE: usize = 9;
@@ -110,49 +110,4 @@ impl Knots {
             }
         }
     }
-}
-
-/// `count` points that cut the distinct values of a column into equal shares. Ties therefore
-/// never make two of them coincide.
-pub(super) fn quantiles(
-    column: &MatrixView<'_>,
-    (least, most): (f64, f64),
-    count: usize,
-) -> Vec<f64> {
-    /// A longer column is sampled, by the golden ratio so that no period in it can mislead.
-    const SAMPLE: usize = 1 << 16;
-    const GOLDEN: f64 = 0.618_033_988_749_895;
-    let nrows = column.nrows();
-    let row = |k: usize| {
-        if nrows <= SAMPLE { k } else { ((k as f64 * GOLDEN).fract() * nrows as f64) as usize }
-    };
-    let sample = (0..nrows.min(SAMPLE)).filter_map(|k| column.get(row(k), 0));
-    let mut values: Vec<f64> = sample.chain([least, most]).collect();
-    values.sort_unstable_by(f64::total_cmp);
-    values.dedup_by(|later, earlier| *later - *earlier <= 1e-12 * (most - least) && *later != most);
-    values.dedup();
-    interpolate(&values, count)
-}
-
-/// `count` points at even steps along increasing `values`, from the first to the last.
-pub(super) fn interpolate(values: &[f64], count: usize) -> Vec<f64> {
-    let point = |k: usize| {
-        let steps = k * (values.len() - 1);
-        let (below, share) =
-            (steps / (count - 1), (steps % (count - 1)) as f64 / (count - 1) as f64);
-        if share == 0.0 {
-            values[below]
-        } else {
-            values[below] * (1.0 - share) + values[below + 1] * share
-        }
-    };
-    let points: Vec<f64> = (0..count).map(point).collect();
-    if points.is_sorted_by(|a, b| a < b) {
-        return points;
-    }
-    if values.len() > 2 {
-        return interpolate(&[values[0], values[values.len() - 1]], count);
-    }
-    // The column is constant, to within rounding, and so will its functions be.
-    (0..count).map(|k| values[0] + k as f64 * values[0].abs().max(1.0)).collect()
 }

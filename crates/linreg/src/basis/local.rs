@@ -87,6 +87,21 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
         format!("{shape}{}({})", function % self.count + 1, input_name(function / self.count))
     }
 
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        super::downcast(other) == Some(self)
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        vec![function / self.count]
+    }
+
+    fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
+        match &self.centres {
+            Centres::Over(ranges) => ranges.get(input).copied(),
+            _ => None,
+        }
+    }
+
     fn is_unitless(&self, _: usize) -> bool {
         true
     }

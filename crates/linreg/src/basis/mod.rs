@@ -36,11 +36,14 @@ mod fourier;
 mod functions;
 mod knots;
 mod local;
+mod placing;
 mod polynomial;
 mod spline;
 mod terms;
 
+use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use fourier::Fourier;
 pub use functions::Functions;
@@ -49,6 +52,16 @@ pub use local::{Gaussian, Local, Sigmoid};
 pub use polynomial::Polynomial;
 pub use spline::{Outside, Spline};
 pub use terms::{Column, Terms};
+
+/// The basis as its own type, if that is `B`.
+pub(crate) fn downcast<B: Basis>(basis: &dyn Basis) -> Option<&B> {
+    (basis as &dyn Any).downcast_ref()
+}
+
+/// Whether two bases are clones of one, or are otherwise known to have the same functions.
+pub(crate) fn are_same(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
+    Arc::ptr_eq(first, second) || first.is_same_as(&**second)
+}
 
 /// Some of the functions that belong to one input, or to one term.
 struct Run {

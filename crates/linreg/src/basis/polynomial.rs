@@ -98,6 +98,14 @@ impl Basis for Polynomial {
         self.powers(function).into_iter().map(factor).collect::<Vec<_>>().join(":")
     }
 
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        super::downcast(other) == Some(self)
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        self.powers(function).into_iter().map(|(input, _)| input).collect()
+    }
+
     fn is_identity(&self) -> bool {
         self.degree == 1
     }

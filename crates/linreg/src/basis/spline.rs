@@ -6,14 +6,16 @@ use std::sync::Arc;
 use linreg_core::{Basis, Block, Error, MatrixView, Result, Training, map_if_worthwhile};
 
 use super::Run;
-use super::knots::{self, Knots, MAX_DEGREE, RUN, Values};
+use super::knots::{Knots, MAX_DEGREE, RUN, Values};
+use super::placing::{Distinct, count_distinct, interpolate};
 use crate::check;
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
 ///
 /// A count of knots includes the two at the ends. Learnt ones run from the least to the most of
-/// the column, and cut its distinct values into equal shares. The first function is left out,
-/// because together they add up to the intercept.
+/// the column, and cut its rows into equal shares, of which a tied value takes at most one. A column
+/// with few distinct values gets fewer knots, and then a lower degree, so that its values determine
+/// every function. The first function is left out, because together they add up to the intercept.
 ///
 /// ```
 /// use linreg::{Ols, basis::Spline};
@@ -37,6 +39,9 @@ pub struct Spline {
     keeps_first: bool,
     /// For each input, once it is learnt.
     knots: Vec<Arc<Knots>>,
+    /// The number of functions before each input's, and then of all, counting those left out.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    starts: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +79,7 @@ impl Spline {
             outside: Outside::Linear,
             keeps_first: false,
             knots: Vec::new(),
+            starts: Vec::new(),
         }
     }
 
@@ -90,12 +96,16 @@ impl Spline {
     /// Uses these increasing knots, the two at the ends included, in place of learnt ones.
     pub fn with_knots(self, knots: impl AsRef<[f64]>) -> Self {
         let knots = knots.as_ref().to_vec();
-        Self { count: knots.len(), placing: Placing::Given(knots), knots: Vec::new(), ..self }
+        Self { count: knots.len(), placing: Placing::Given(knots), ..self.unlearnt() }
     }
 
     /// Spaces the knots evenly over the column's range.
     pub fn evenly(self) -> Self {
-        Self { placing: Placing::Even, knots: Vec::new(), ..self }
+        Self { placing: Placing::Even, ..self.unlearnt() }
+    }
+
+    fn unlearnt(self) -> Self {
+        Self { knots: Vec::new(), starts: Vec::new(), ..self }
     }
 
     /// Says what happens beyond the knots.
@@ -118,13 +128,82 @@ impl Spline {
         usize::from(!self.keeps_first)
     }
 
-    /// With two knots, a natural spline is a line.
-    fn piece_degree(&self) -> usize {
-        match (self.is_natural, self.count) {
-            (true, 2) => 1,
-            (true, _) => 3,
-            _ => self.degree,
+    /// Whether its functions add up to a constant.
+    pub(super) fn spans_constant(&self) -> bool {
+        self.keeps_first
+    }
+
+    /// The number of functions on so many knots, counting any that is left out.
+    fn size(&self, knots: usize, degree: usize) -> usize {
+        if self.is_natural {
+            knots
+        } else {
+            knots.saturating_add(degree.min(MAX_DEGREE)).saturating_sub(1)
         }
+    }
+
+    /// The most knots, and the highest degree, whose functions so many distinct values determine.
+    fn within(&self, distinct: usize) -> (usize, usize) {
+        if self.is_natural {
+            let count = self.count.min(distinct).max(2);
+            // With two knots, a natural spline is a line.
+            return (count, if count == 2 { 1 } else { 3 });
+        }
+        let degree = self.degree.min(distinct.max(2) - 1);
+        (self.count.min((distinct - degree).saturating_add(1)).max(2), degree)
+    }
+
+    /// The spline on these knots for each input.
+    fn on(&self, knots: Vec<Arc<Knots>>) -> Self {
+        let mut starts = vec![0];
+        for own in &knots {
+            starts.push(starts[starts.len() - 1] + self.size(own.at.len(), own.degree));
+        }
+        Self { knots, starts, placing: self.placing.clone(), ..*self }
+    }
+
+    /// The first function of an input, or after the last input the number of functions.
+    fn start(&self, input: usize) -> usize {
+        let asked = || input.saturating_mul(self.size(self.count, self.degree));
+        let all = self.starts.get(input).copied().unwrap_or_else(asked);
+        if all == usize::MAX { all } else { all.saturating_sub(input * self.skipped()) }
+    }
+
+    fn input_of(&self, function: usize) -> usize {
+        // No input has more functions than were asked for, and most have that many.
+        let asked = self.size(self.count, self.degree).saturating_sub(self.skipped());
+        let mut input = function / asked.max(1);
+        while input + 1 < self.knots.len() && self.start(input + 1) <= function {
+            input += 1;
+        }
+        input
+    }
+
+    /// Cuts some functions by input.
+    fn runs(&self, wanted: Range<usize>) -> impl Iterator<Item = (usize, Run)> {
+        let inputs = self.input_of(wanted.start)..=self.input_of(wanted.end.saturating_sub(1));
+        inputs.filter_map(move |input| {
+            Some((input, Run::of(self.start(input)..self.start(input + 1), &wanted)?))
+        })
+    }
+
+    /// Whether these knots could have been learnt with its options.
+    fn could_have(&self, knots: &Knots) -> bool {
+        let count = knots.at.len();
+        let is_given = matches!(self.placing, Placing::Given(_));
+        let distinct = if is_given { usize::MAX } else { self.size(count, knots.degree).max(1) };
+        self.within(distinct) == (count, knots.degree)
+    }
+
+    fn place(&self, column: &MatrixView<'_>, range: (f64, f64)) -> Result<Knots> {
+        if self.placing == Placing::Even {
+            let wanted = self.size(self.count, self.degree);
+            let (count, degree) = self.within(count_distinct(column, range, wanted));
+            return Knots::new(interpolate(&[range.0, range.1], count), degree);
+        }
+        let distinct = Distinct::of(column, range);
+        let (count, degree) = self.within(distinct.len());
+        Knots::new(distinct.quantiles(count), degree)
     }
 
     /// The values that it takes.
@@ -204,17 +283,12 @@ impl Spline {
 
 impl Basis for Spline {
     fn width(&self, inputs: usize) -> usize {
-        let all = if self.is_natural {
-            self.count
-        } else {
-            self.count.saturating_add(self.degree.min(MAX_DEGREE)).saturating_sub(1)
-        };
-        inputs.saturating_mul(all.saturating_sub(self.skipped()))
+        self.start(inputs)
     }
 
     fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
-        let count = self.width(1);
-        format!("spline{}({})", function % count + self.skipped(), input_name(function / count))
+        let input = self.input_of(function);
+        format!("spline{}({})", function - self.start(input) + self.skipped(), input_name(input))
     }
 
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
@@ -225,30 +299,41 @@ impl Basis for Spline {
             2..=crate::MAX_COEFFICIENTS,
             "counting the two at the ends",
         )?;
-        let is_learnt = |knots: &Arc<Knots>| {
-            (knots.at.len(), knots.degree) == (self.count, self.piece_degree())
-        };
-        if self.knots.len() == data.inputs() && self.knots.iter().all(is_learnt) {
-            return Ok(None);
-        }
-        let on = |at| Knots::new(at, self.piece_degree()).map(Arc::new);
+        let is_learnt = self.knots.len() == data.inputs()
+            && self.knots.iter().all(|knots| self.could_have(knots));
         let knots = match &self.placing {
+            _ if is_learnt => self.knots.clone(),
             Placing::Given(at) if at.len() == self.count => {
-                Ok(vec![on(at.clone())?; data.inputs()])
+                let shared = Arc::new(Knots::new(at.clone(), self.within(usize::MAX).1)?);
+                vec![shared; data.inputs()]
             }
-            Placing::Even => data
-                .ranges()?
-                .into_iter()
-                .map(|(least, most)| on(knots::interpolate(&[least, most], self.count)))
-                .collect(),
             _ => {
                 let (ranges, x) = (data.ranges()?.into_iter().enumerate().collect(), data.rows()?);
-                let place =
-                    |(input, range)| on(knots::quantiles(&x.column(input), range, self.count));
-                map_if_worthwhile(ranges, 50 * x.nrows() * x.ncols(), place).into_iter().collect()
+                let place = |(input, range)| self.place(&x.column(input), range).map(Arc::new);
+                let each = map_if_worthwhile(ranges, 50 * x.nrows() * x.ncols(), place);
+                each.into_iter().collect::<Result<_>>()?
             }
         };
-        Ok(Some(Arc::new(Self { knots: knots?, ..self.clone() })))
+        Ok(Some(Arc::new(self.on(knots))))
+    }
+
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        super::downcast(other) == Some(self)
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        vec![self.input_of(function)]
+    }
+
+    fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
+        let knots = self.knots.get(input).filter(|_| !matches!(self.placing, Placing::Given(_)));
+        knots.map(|knots| knots.ends())
+    }
+
+    fn is_cut_down(&self, input: usize) -> bool {
+        self.knots
+            .get(input)
+            .is_some_and(|knots| (knots.at.len(), knots.degree) != self.within(usize::MAX))
     }
 
     fn is_unitless(&self, _: usize) -> bool {
@@ -256,13 +341,12 @@ impl Basis for Spline {
     }
 
     fn line(&self, input: usize) -> Option<Vec<(usize, f64)>> {
-        let knots = self.knots.get(input).filter(|_| self.degree > 0)?;
+        let knots = self.knots.get(input).filter(|knots| knots.degree > 0)?;
         let pieces = knots.at.windows(2);
-        let x: Vec<f64> =
-            pieces.flat_map(|ends| knots::interpolate(ends, self.degree + 2)).collect();
-        let alone = Self { knots: vec![Arc::clone(knots)], ..self.clone() };
+        let x: Vec<f64> = pieces.flat_map(|ends| interpolate(ends, knots.degree + 2)).collect();
+        let alone = self.on(vec![Arc::clone(knots)]);
         let fit = crate::Ols::new().basis(alone).fit(&x, &x).ok()?;
-        Some((input * fit.slopes().len()..).zip(fit.slopes().iter().copied()).collect())
+        Some((self.start(input)..).zip(fit.slopes().iter().copied()).collect())
     }
 
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
@@ -286,7 +370,7 @@ impl Basis for Spline {
         functions: Range<usize>,
         out: &mut Block,
     ) {
-        for (input, run) in Run::by_input(self.width(1), functions) {
+        for (input, run) in self.runs(functions) {
             out.copy_input(x, rows.clone(), input, run.index);
             let Some(knots) = self.knots.get(input) else {
                 run.indices().for_each(|index| out.values_mut(index).0.fill(f64::NAN));

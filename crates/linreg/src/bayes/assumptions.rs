@@ -49,7 +49,8 @@ impl Prior {
     }
 
     /// Automatic relevance determination: each column has its own α, at a local maximum of the
-    /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero.
+    /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero. If the noise is
+    /// unknown and there are over half as many columns as rows, each must gain a price to get in.
     pub fn ard() -> Self {
         Self::of(Shape::Ard)
     }
@@ -230,6 +231,10 @@ impl Assumptions {
         if let (Shape::Isotropic(alpha), None) = (&self.prior.shape, self.prior.chosen_standardized)
         {
             check::positive("alpha", *alpha)?;
+        }
+        if matches!(self.prior.shape, Shape::Gaussian(_)) && self.standardize == Some(true) {
+            let problem = "cannot apply to Prior::gaussian, which is in raw units";
+            return Err(Error::Unsuitable { argument: "standardize(true)", problem });
         }
         self.noise.check()
     }

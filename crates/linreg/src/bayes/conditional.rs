@@ -73,6 +73,12 @@ impl ScaledPrior {
         }
     }
 
+    /// Whether the prior covers some direction that the data say nothing about.
+    pub fn has_more_directions_than(&self, spectrum: &Spectrum) -> bool {
+        spectrum.values.len()
+            < self.loadings.lengths().iter().filter(|&&length| length > 0.0).count()
+    }
+
     fn own_loading(&self, j: usize) -> f64 {
         match &self.loadings {
             Loadings::Diagonal(scales) => scales[j],
@@ -217,8 +223,8 @@ impl ScaledPrior {
             .enumerate()
             .map(|(j, length)| length * moments.norm(j))
             .fold(0.0, f64::max);
-        let has_rest = values.len() < lengths.iter().filter(|&&length| length > 0.0).count();
-        let rest = if has_rest { lambda.sqrt().recip() } else { 0.0 };
+        let rest =
+            if self.has_more_directions_than(spectrum) { lambda.sqrt().recip() } else { 0.0 };
         Conditional {
             mean: self
                 .mean
@@ -253,6 +259,6 @@ impl Conditional {
     }
 }
 
-fn level_scale(moments: &Moments) -> f64 {
+pub(super) fn level_scale(moments: &Moments) -> f64 {
     if moments.intercept == Intercept::Free { moments.weight.hi.sqrt().recip() } else { 0.0 }
 }

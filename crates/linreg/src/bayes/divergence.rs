@@ -16,7 +16,8 @@ impl Marginal {
     fn new(model: &Posterior, x: MatrixView<'_>, exponent: i32) -> Result<Self> {
         model.require_noise()?;
         let (settled, width) = (&model.state().settled, model.slopes().len() + 1);
-        let scale = model.noise_scale(model.estimate.exponent - exponent) / settled.lambda.sqrt();
+        let scale =
+            model.settled_noise_scale(model.estimate.exponent - exponent) / settled.lambda.sqrt();
         let columns = model.map_features(x, width + 1, width, |rows| {
             let factors = settled.prior.loadings.apply(rows, model.solver());
             let mean = |i: usize| {
@@ -29,7 +30,7 @@ impl Marginal {
                 if j < width { scale * factors[(i, j)] } else { mean(i) }
             })
         })?;
-        Ok(Self { columns, noise: model.noise_scale(model.residual_exponent() - exponent) })
+        Ok(Self { columns, noise: model.settled_noise_scale(model.residual_exponent() - exponent) })
     }
 }
 

@@ -4,12 +4,13 @@ use std::f64::consts::{LN_2, TAU};
 
 use linreg_core::{Basis, Engine, Error, Matrix, Result, times_power_of_two};
 
-use super::ard::Relevance;
+use super::ard::{Relevance, Shared};
 use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
 use super::conditional::{Conditional, ScaledPrior};
 use super::evidence::{Choice, Evidence, Rule};
 use super::likelihood::Likelihood;
 use super::observations::Observations;
+use super::spectrum::Spectrum;
 use crate::bayes::spread::Loadings;
 use crate::solve::{Intercept, floor_unitless};
 
@@ -225,7 +226,8 @@ impl Inference<'_> {
             }
         };
         if matches!(self.assumptions.prior.shape, Shape::Ard) {
-            let (variances, beta) = self.relevance(&prior, evidence, choice.lambda)?;
+            let (variances, beta) =
+                self.relevance(&prior, evidence, (choice, spectrum.as_ref()))?;
             let intercept = self.likelihood.moments.intercept;
             let alpha = |(j, variance): (usize, &f64)| {
                 if j == 0 && intercept == Intercept::Free {
@@ -283,19 +285,37 @@ impl Inference<'_> {
         &self,
         prior: &ScaledPrior,
         evidence: Evidence,
-        lambda: f64,
+        (Choice { lambda, beta }, spectrum): (Choice, Option<&Spectrum>),
     ) -> Result<(Vec<f64>, f64)> {
         let (root, backend) = (&self.likelihood.root, &self.engine.backend);
         let (columns, lengths) =
             (prior.loadings.apply(&root.rows, backend), prior.loadings.lengths());
-        let is_determined =
-            lengths.iter().filter(|&&length| length > 0.0).count() <= root.target.len();
-        let start = lengths
-            .iter()
-            .map(|&length| if is_determined && length > 0.0 { 1.0 / lambda } else { 0.0 })
-            .collect();
-        Relevance { columns: &columns, target: &root.target, floor: root.floor, evidence, backend }
-            .maximise(start)
+        let candidates = lengths.iter().filter(|&&length| length > 0.0).count();
+        let variances =
+            lengths.iter().map(|&length| if length > 0.0 { 1.0 / lambda } else { 0.0 }).collect();
+        let log_evidence = spectrum.map_or(f64::NEG_INFINITY, |spectrum| {
+            let shrunk = spectrum.at(lambda);
+            evidence.log(beta, shrunk.rss + shrunk.penalty, spectrum.log_determinant(lambda))
+        });
+        self.relevance_of(&columns, evidence)
+            .maximise(Shared { variances, beta, log_evidence }, candidates)
+    }
+
+    pub(super) fn relevance_of<'a>(
+        &'a self,
+        columns: &'a Matrix,
+        evidence: Evidence,
+    ) -> Relevance<'a> {
+        let (root, tally) = (&self.likelihood.root, self.seen.tally);
+        let rows = evidence.count - (tally.observations - tally.rows as f64).max(0.0);
+        Relevance {
+            columns,
+            target: &root.target,
+            floor: root.floor,
+            evidence,
+            rows,
+            backend: &self.engine.backend,
+        }
     }
 
     /// In raw units, with all its constants.

@@ -1,5 +1,7 @@
 //! The residual sum of squares, as a function of the coefficients.
 
+use std::sync::Arc;
+
 use linreg_core::{
     Affine, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Rounding, Rows, SufficientStats, Target,
     Transposed, dot, exponent_of, norm,
@@ -32,6 +34,9 @@ pub(super) struct Moments {
     /// About the means.
     pub squares: Vec<f64>,
     stored_unit: f64,
+    /// The rounding unit of each feature, if they differ.
+    #[cfg_attr(feature = "serde", serde(default))]
+    feature_units: Option<Arc<[f64]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +74,7 @@ impl Moments {
             means,
             squares,
             stored_unit: seen.shape.rounding_unit,
+            feature_units: seen.shape.feature_units.clone(),
         }
     }
 
@@ -98,7 +104,9 @@ impl Moments {
 
     /// How much of a column may be rounding.
     pub fn tolerance(&self, j: usize) -> f64 {
-        tolerance(if j == 0 { 0.0 } else { self.stored_unit }, self.stored_norm(j), self.norm(j))
+        let own = || self.feature_units.as_ref()?.get(j - 1).copied();
+        let unit = if j == 0 { 0.0 } else { own().unwrap_or(self.stored_unit) };
+        tolerance(unit, self.stored_norm(j), self.norm(j))
     }
 }
 

@@ -21,6 +21,12 @@ impl Mixture {
         self.map(|part| part.with_weight(weight))
     }
 
+    /// See [`Predictive::with_sigma`].
+    #[must_use]
+    pub fn with_sigma(&self, sigma: f64) -> Self {
+        self.map(|part| part.with_sigma(sigma))
+    }
+
     /// The averaged prediction.
     pub fn mean(&self) -> f64 {
         self.average(Predictive::mean)

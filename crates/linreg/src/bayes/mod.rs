@@ -6,16 +6,20 @@
 
 mod ard;
 mod assumptions;
+mod averaging;
+mod coefficients;
 mod comparison;
 mod conditional;
 mod divergence;
 mod evidence;
 mod inference;
+mod intervals;
 mod likelihood;
 mod mixture;
 mod observations;
 mod posterior;
 mod prediction;
+mod readmission;
 mod sampling;
 #[cfg(feature = "serde")]
 mod saved;
@@ -37,6 +41,7 @@ use crate::{Estimator, Model, limits};
 ///
 /// By default the intercept is free, the standardised slopes have the prior precision α, and α
 /// and the noise precision β maximise the evidence. With several targets, each has its own.
+/// Intervals allow for the uncertainty of whatever the evidence chose.
 ///
 /// A fit costs what least squares does, and then O(M³). The posterior keeps an O(M²) summary of
 /// the rows, or the rows themselves while they are fewer than the slopes.
@@ -89,7 +94,7 @@ impl Bayesian {
 
     /// Whether α is the precision of standardised slopes rather than raw ones. By default it is
     /// when the evidence chooses α, so that no unit changes a prediction, and is not when α is
-    /// given. It does not apply to [`Prior::gaussian`].
+    /// given. [`Prior::gaussian`] is always in raw units.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.estimator.standardize = Some(standardize);
         self
@@ -103,8 +108,9 @@ impl Bayesian {
     /// and no basis that learns.
     pub fn start(&self, ncols: usize) -> Result<Posterior> {
         self.estimator.check()?;
-        let (options, features) = self.options.without_rows(ncols)?;
-        Posterior::infer(options, self.estimator.clone(), Observations::none(features))
+        let options = self.options.without_rows(ncols)?;
+        let seen = Observations::none(options.features());
+        Posterior::infer(options, self.estimator.clone(), seen)
     }
 }
 

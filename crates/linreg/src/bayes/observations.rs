@@ -1,11 +1,11 @@
 //! All that a posterior keeps of its data.
 
 use linreg_core::{
-    Engine, Error, ROUNDING_UNIT, Result, Rows, Shape, Table, Tally, Target, Transposed, WeightKind,
+    Engine, Error, Result, Rows, Shape, Table, Tally, Target, Transposed, WeightKind,
 };
 
 use crate::model::Reading;
-use crate::solve::{Summary, merged_shape};
+use crate::solve::Summary;
 use crate::{limits, solve};
 
 #[derive(Clone, Debug)]
@@ -48,21 +48,14 @@ impl Held {
 
 impl Observations {
     pub fn none(features: usize) -> Self {
-        let shape = Shape {
-            nrows: 0,
-            features,
-            targets: 1,
-            weight_kind: None,
-            rounding_unit: ROUNDING_UNIT,
-            target_rounding_unit: ROUNDING_UNIT,
-        };
+        let shape = Shape::of_doubles(0, features);
         Self { held: Held::Nothing, shape, tally: Tally::default(), fingerprint: 0 }
     }
 
     pub fn of_summary(all: &Summary, target: usize) -> Self {
         let summary = all.with_target(target);
         Self {
-            shape: summary.shape,
+            shape: summary.shape.clone(),
             tally: summary.stats.tally,
             held: Held::Summary(summary),
             fingerprint: 0,
@@ -79,7 +72,7 @@ impl Observations {
             return Ok(targets
                 .map(|k| Self {
                     held: held(k),
-                    shape,
+                    shape: shape.clone(),
                     tally: checked.tally,
                     fingerprint: fingerprint(k),
                 })
@@ -118,7 +111,7 @@ impl Observations {
         let more = match Self::of(table, &reading.engine, nrows) {
             Err(Error::NoUsableRows { .. }) => {
                 let fingerprint = self.fingerprint_with(table.fingerprint(0, nrows));
-                let shape = Shape { nrows: nrows + table.nrows(), ..self.shape };
+                let shape = Shape { nrows: nrows + table.nrows(), ..self.shape.clone() };
                 return Ok(Self { shape, fingerprint, ..self.clone() });
             }
             result => result?.swap_remove(0),
@@ -141,6 +134,6 @@ impl Observations {
             }
         };
         let fingerprint = self.fingerprint_with(more.fingerprint);
-        Ok(Self { held, shape: merged_shape(self.shape, more.shape), tally, fingerprint })
+        Ok(Self { held, shape: self.shape.merged(&more.shape), tally, fingerprint })
     }
 }

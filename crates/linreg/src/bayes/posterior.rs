@@ -1,24 +1,22 @@
 //! The posterior, and what can be read from it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{DesignMatrix, Error, Matrix, Result, Target, times_power_of_two};
+use linreg_core::{DesignMatrix, Error, Result, Target, times_power_of_two};
 
 use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
 use super::conditional::{Conditional, Conditioning};
-use super::evidence::Rule;
 use super::inference::{Inference, Settled};
+use super::intervals::Intervals;
 use super::likelihood::{Likelihood, Moments};
 use super::observations::{Held, Observations};
 use crate::bayes::spread::Spread;
 use crate::fit::Common;
 use crate::model::Options;
-use crate::predictive::variance_ratio;
 use crate::solve::{
     Design, Estimate, Factor, Intercept, Objective, Terms, gap, leaves_a_digit, ratio,
 };
-use crate::{Fit, Predictive, Route, check};
+use crate::{Fit, Route, check};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
 /// posterior mean.
@@ -37,8 +35,11 @@ pub(super) struct State {
     pub seen: Observations,
     pub likelihood: Likelihood,
     pub settled: Settled,
+    /// At the settled α and β.
     pub spread: Spread,
     evidence: EvidenceParts,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub intervals: OnceLock<Intervals>,
 }
 
 /// The log evidence, as the sum of how well the model fits and what its freedom costs.
@@ -55,7 +56,7 @@ pub struct EvidenceParts {
 }
 
 impl State {
-    fn inference(&self) -> Inference<'_> {
+    pub fn inference(&self) -> Inference<'_> {
         Inference {
             assumptions: &self.assumptions,
             seen: &self.seen,
@@ -114,6 +115,7 @@ impl Posterior {
             settled,
             spread: conditional.spread,
             evidence,
+            intervals: OnceLock::new(),
         }))))
     }
 
@@ -127,7 +129,8 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// As for [`Bayesian::fit`](crate::Model::fit), and the posterior is then unchanged.
+    /// As for [`Bayesian::fit`](crate::Model::fit), or if many rows now lie well outside the range
+    /// that the basis learnt. The posterior is then unchanged.
     pub fn update<A, B>(
         &mut self,
         x: &(impl DesignMatrix<A> + ?Sized),
@@ -135,8 +138,8 @@ impl Posterior {
     ) -> Result<()> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let (table, state) = (self.table_with(x.view(), y.view())?, self.state());
-        let seen = state.seen.and(&table, &self.options().reading)?;
-        let options = self.options().adopting_columns(&table.x());
+        let options = self.options().after_batch(&table)?;
+        let seen = state.seen.and(&table, &options.reading)?;
         *self = Self::infer(options, state.assumptions.clone(), seen)?;
         Ok(())
     }
@@ -144,46 +147,6 @@ impl Posterior {
     /// m_N, with the intercept first.
     pub fn mean(&self) -> &[f64] {
         self.coefficients()
-    }
-
-    /// S_N, with a row and a column for each coefficient. Under [`Noise::gamma`](crate::Noise),
-    /// it is the covariance of their Student's t distribution. It is formed on request, and is
-    /// empty above [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE) slopes.
-    pub fn covariance(&self) -> Matrix {
-        let count = if self.slopes().len() > crate::MAX_SHORT_SIDE { 0 } else { self.mean().len() };
-        let images = self.state().spread.image(&self.functionals(count), self.solver());
-        let products = self.solver().product(Plain(&images), Transposed(&images));
-        let factor = variance_ratio(self.df()) / self.state().settled.beta;
-        let entry = |i: usize, j: usize| {
-            times_power_of_two(factor * products[(i, j)], self.to_raw(i) + self.to_raw(j))
-        };
-        Matrix::from_fn(count, count, |i, j| {
-            if products[(i, j)] == 0.0 { 0.0 } else { entry(i.min(j), i.max(j)) }
-        })
-    }
-
-    /// The posterior standard deviation of each coefficient.
-    pub fn std_devs(&self) -> Vec<f64> {
-        let ratio = variance_ratio(self.df()).sqrt();
-        self.scales()
-            .into_iter()
-            .map(|scale| if scale == 0.0 { 0.0 } else { scale * ratio })
-            .collect()
-    }
-
-    /// The central interval (low, high) that holds each coefficient with probability `level`.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::OutOfRange`] unless `level` is strictly between 0 and 1.
-    pub fn credible_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
-        let (low, high) = Predictive::of_noise(1.0, self.df(), None).interval(level)?;
-        Ok(self
-            .mean()
-            .iter()
-            .zip(self.scales())
-            .map(|(mean, scale)| (mean + low * scale, mean + high * scale))
-            .collect())
     }
 
     /// The precision of an isotropic prior, on standardised slopes if [`prior`](Self::prior)
@@ -274,45 +237,9 @@ impl Posterior {
         Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
     }
 
-    /// The rows that pick out the first `count` raw coefficients, but for their units.
-    pub(super) fn functionals(&self, count: usize) -> Matrix {
-        let (first, centres) = (usize::from(!self.has_intercept()), self.centres());
-        Matrix::from_fn(count, centres.len() + 1, |i, j| {
-            if i + first == 0 && j > 0 { -centres[j - 1].hi } else { f64::from(i + first == j) }
-        })
-    }
-
-    /// The power of two that takes a coefficient to raw units.
-    pub(super) fn to_raw(&self, coefficient: usize) -> i32 {
-        self.state().likelihood.moments.exponents[coefficient + usize::from(!self.has_intercept())]
-            - self.estimate.exponent
-    }
-
-    /// The scale of each coefficient's distribution.
-    fn scales(&self) -> Vec<f64> {
-        let (spread, first) = (&self.state().spread, usize::from(!self.has_intercept()));
-        let mut lengths = spread.lengths(self.solver()).split_off(first);
-        lengths[0] = spread.image(&self.functionals(1), self.solver()).row_lengths()[0];
-        lengths
-            .iter()
-            .enumerate()
-            .map(|(j, length)| times_power_of_two(length * self.noise_scale(0), self.to_raw(j)))
-            .collect()
-    }
-
     /// 1/√β in scaled units, divided by 2^`exponent`.
-    pub(super) fn noise_scale(&self, exponent: i32) -> f64 {
+    pub(super) fn settled_noise_scale(&self, exponent: i32) -> f64 {
         times_power_of_two(self.state().settled.beta.sqrt().recip(), -exponent)
-    }
-
-    /// Of the posterior's Student's t; infinite if it is normal.
-    pub(super) fn df(&self) -> f64 {
-        let evidence = self.state().settled.evidence;
-        if let Rule::Gamma { shape, .. } = evidence.rule {
-            2.0 * shape + evidence.count
-        } else {
-            f64::INFINITY
-        }
     }
 
     fn awaits_noise(&self) -> bool {
@@ -346,8 +273,8 @@ impl Posterior {
             Shape::Gaussian(_) => "a given Gaussian prior".to_owned(),
             Shape::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
             Shape::Isotropic(_) => format!("a prior of precision α on {covered}"),
-            Shape::Ard => format!("a precision α for each of {covered}, by evidence"),
-            Shape::Independent(_) => format!("a precision α for each of {covered}"),
+            Shape::Ard => format!("separate precisions α on {covered}, by evidence"),
+            Shape::Independent(_) => format!("separate precisions α on {covered}"),
         };
         let noise = match noise.given(self.state().seen.has_sigmas()) {
             Ok(NoiseKind::ByEvidence) => "β by evidence".to_owned(),

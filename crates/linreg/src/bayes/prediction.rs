@@ -3,12 +3,13 @@
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
+use super::spread::Spread;
 use crate::predictive::variance_ratio;
 use crate::{Posterior, Predictive, limits};
 
 impl Posterior {
     /// The distribution of a new observation at each row of `x`, with mean m_Nᵀφ and variance
-    /// 1/β + φᵀS_Nφ.
+    /// 1/β + φᵀS_Nφ. Where the library chose α or β, it is Student's t, and allows for that choice.
     ///
     /// # Errors
     ///
@@ -20,7 +21,7 @@ impl Posterior {
             self.df(),
             self.design().weight_kind,
         );
-        let (spread, scale) = (&self.state().spread, self.noise_scale(self.estimate.exponent));
+        let (spread, scale) = (self.spread(), self.noise_scale(self.estimate.exponent));
         self.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
             spread
                 .image(rows, self.solver())
@@ -38,7 +39,11 @@ impl Posterior {
     /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
     pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
-        self.images(x.lend("x")?.view(), times_power_of_two(1.0, self.design().root_exponent))
+        self.images(
+            x.lend("x")?.view(),
+            &self.state().spread,
+            times_power_of_two(1.0, self.design().root_exponent),
+        )
     }
 
     /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
@@ -58,7 +63,7 @@ impl Posterior {
             .product(Plain(&self.kernel_features(x_new)?), Transposed(&self.kernel_features(x)?)))
     }
 
-    /// The joint covariance of the regression function at the rows of `x`: k/β.
+    /// The joint covariance of the regression function at the rows of `x`: k/β, if α and β are given.
     ///
     /// # Errors
     ///
@@ -67,15 +72,17 @@ impl Posterior {
         let x = x.lend("x")?;
         let x = x.view();
         limits::check_result(x.nrows(), x.nrows())?;
-        let (images, ratio) =
-            (self.images(x, self.noise_scale(self.estimate.exponent))?, variance_ratio(self.df()));
+        let (images, ratio) = (
+            self.images(x, self.spread(), self.noise_scale(self.estimate.exponent))?,
+            variance_ratio(self.df()),
+        );
         Ok(self
             .solver()
             .product(Plain(&images), Transposed(&images))
             .map(|entry| if entry == 0.0 { 0.0 } else { entry * ratio }))
     }
 
-    /// The joint covariance of new observations of weight 1 at the rows of `x`: k/β + I/β.
+    /// The joint covariance of new observations of weight 1 at the rows of `x`: k/β + I/β, if α and β are given.
     ///
     /// # Errors
     ///
@@ -83,13 +90,14 @@ impl Posterior {
     pub fn predictive_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
         let mut covariance = self.mean_covariance(x)?;
-        (0..covariance.nrows())
-            .for_each(|i| covariance[(i, i)] += variance_ratio(self.df()) / self.beta());
+        (0..covariance.nrows()).for_each(|i| {
+            covariance[(i, i)] +=
+                variance_ratio(self.df()) * self.noise_scale(self.residual_exponent()).powi(2)
+        });
         Ok(covariance)
     }
 
-    fn images(&self, x: MatrixView<'_>, factor: f64) -> Result<Matrix> {
-        let spread = &self.state().spread;
+    fn images(&self, x: MatrixView<'_>, spread: &Spread, factor: f64) -> Result<Matrix> {
         self.map_features(x, spread.width(), spread.cost(), |rows| {
             spread.image(rows, self.solver()).map(|entry| entry * factor)
         })

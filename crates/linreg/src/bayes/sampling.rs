@@ -48,7 +48,7 @@ impl Posterior {
 
     /// Of the centred, scaled coefficients from their mean, a column each.
     fn deviations<R: Rng + ?Sized>(&self, rng: &mut R, count: usize) -> Result<Matrix> {
-        let (spread, df) = (&self.state().spread, self.df());
+        let (spread, df) = (self.spread(), self.df());
         limits::check_result(count, spread.width().max(self.mean().len()))?;
         let uncertain_noise = ChiSquared::new(df).ok().filter(|_| df.is_finite());
         let mut normals = Matrix::zeros(spread.width(), count);

@@ -14,6 +14,9 @@ pub(crate) enum Spread {
     Dense(Matrix),
     /// The prior, narrowed in a few directions. It has no matrix of the features' size squared.
     LowRank(LowRank),
+    /// Another spread, plus an independent deviation along each column of the matrix.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    Widened(Box<Spread>, Matrix),
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +77,14 @@ impl Spread {
         match self {
             Self::Dense(root) => root.ncols(),
             Self::LowRank(low) => 1 + low.scales.len() + low.directions.nrows(),
+            Self::Widened(inner, offsets) => inner.width() + offsets.ncols(),
         }
+    }
+
+    /// The same covariance of `size` coefficients as one square root, which is quicker to apply.
+    pub fn dense(&self, size: usize, backend: &Backend) -> Self {
+        let root = self.image(&Matrix::identity(size), backend);
+        Self::Dense(backend.qr_triangle(&root.transpose()).transpose())
     }
 
     /// Roughly the multiplications for each row.
@@ -82,6 +92,7 @@ impl Spread {
         match self {
             Self::Dense(root) => root.as_slice().len(),
             Self::LowRank(low) => 2 * low.directions.as_slice().len() + low.directions.nrows(),
+            Self::Widened(inner, offsets) => inner.cost() + offsets.as_slice().len(),
         }
     }
 
@@ -89,6 +100,12 @@ impl Spread {
     pub fn image(&self, rows: &Matrix, backend: &Backend) -> Matrix {
         let low = match self {
             Self::Dense(root) => return backend.product(Plain(rows), Plain(root)),
+            Self::Widened(inner, offsets) => {
+                return side_by_side(
+                    &inner.image(rows, backend),
+                    &backend.product(Plain(rows), Plain(offsets)),
+                );
+            }
             Self::LowRank(low) => low,
         };
         let loaded = low.loadings.apply(rows, backend);
@@ -108,6 +125,19 @@ impl Spread {
     pub fn deviations(&self, normals: &Matrix, backend: &Backend) -> Matrix {
         let low = match self {
             Self::Dense(root) => return backend.product(Plain(root), Plain(normals)),
+            Self::Widened(inner, offsets) => {
+                let own = Matrix::from_fn(offsets.ncols(), normals.ncols(), |i, k| {
+                    normals[(inner.width() + i, k)]
+                });
+                let first = Matrix::from_fn(inner.width(), normals.ncols(), |i, k| normals[(i, k)]);
+                let [first, more] = [
+                    inner.deviations(&first, backend),
+                    backend.product(Plain(offsets), Plain(&own)),
+                ];
+                return Matrix::from_fn(first.nrows(), first.ncols(), |i, k| {
+                    first[(i, k)] + more[(i, k)]
+                });
+            }
             Self::LowRank(low) => low,
         };
         let (count, draws) = (low.scales.len(), normals.ncols());
@@ -130,6 +160,14 @@ impl Spread {
     pub fn lengths(&self, backend: &Backend) -> Vec<f64> {
         let low = match self {
             Self::Dense(root) => return root.row_lengths(),
+            Self::Widened(inner, offsets) => {
+                return inner
+                    .lengths(backend)
+                    .iter()
+                    .zip(offsets.row_lengths())
+                    .map(|(a, b)| a.hypot(b))
+                    .collect();
+            }
             Self::LowRank(low) => low,
         };
         let along = low.loadings.times(&low.directions, backend);
@@ -147,4 +185,12 @@ impl Spread {
         };
         parts.enumerate().map(length).collect()
     }
+}
+
+pub(super) fn side_by_side(left: &Matrix, right: &Matrix) -> Matrix {
+    let mut both = Matrix::zeros(left.nrows(), left.ncols() + right.ncols());
+    let (first, second) = both.as_mut_slice().split_at_mut(left.as_slice().len());
+    first.copy_from_slice(left.as_slice());
+    second.copy_from_slice(right.as_slice());
+    both
 }

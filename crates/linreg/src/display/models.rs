@@ -220,6 +220,15 @@ impl Display for Posterior {
         if self.alpha().is_infinite() {
             write!(f, "\nNote: the evidence is highest with no slopes, so α is infinite.")?;
         }
+        if self.alpha().is_nan() && self.alphas().contains(&f64::INFINITY) {
+            write!(
+                f,
+                "\nNote: where α is infinite the column was removed, and its interval is the one that it would have if it were let back in."
+            )?;
+        }
+        if self.std_devs().iter().any(|deviation| deviation.is_nan()) {
+            write!(f, "\nNote: the data say nothing of a constant column, so its spread is NaN.")?;
+        }
         if self.beta_is_stopped() {
             write!(
                 f,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Result, Table, WeightKind};
+use linreg_core::{Result, Sketch, Table, WeightKind};
 
 use crate::inference::Sandwich;
 use crate::model::Job;
@@ -40,6 +40,12 @@ pub struct LeastSquares {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Uncertainty {
     pub(crate) sandwich: Option<Arc<Sandwich>>,
+    /// The fingerprints of the columns and the target, for nested tests.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) sketch: Sketch,
+    /// The rows that were dropped because they had no cluster id.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) unclustered: Vec<usize>,
 }
 
 impl Ols {
@@ -87,17 +93,25 @@ impl Estimator for LeastSquares {
             .or(of_sampling)
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
         let solution = job.solve(job.least_squares(), &Metric::default())?;
+        let (mut sketch, targets) = (job.sketch(), solution.estimates.len());
+        let features = solution.design.means.len();
+        let mut details = |target: usize, sandwich| Uncertainty {
+            sandwich,
+            sketch: if targets == 1 {
+                std::mem::take(&mut sketch)
+            } else {
+                sketch.with_target(features, target)
+            },
+            unclustered: job.dropped.to_vec(),
+        };
         let Some(kind) = robust else {
-            return Ok(job
-                .fits(solution)?
-                .into_iter()
-                .map(|fit| fit.of(Uncertainty::default()))
-                .collect());
+            let fits = job.fits(solution)?.into_iter().enumerate();
+            return Ok(fits.map(|(target, fit)| fit.of(details(target, None))).collect());
         };
         let fit = |(target, estimate)| {
             let mut own = Solution { design: solution.design.clone(), estimates: vec![estimate] };
             let sandwich = Some(Arc::new(Sandwich::of(job, target, &mut own, kind)?));
-            Ok(job.fits(own)?.swap_remove(0).of(Uncertainty { sandwich }))
+            Ok(job.fits(own)?.swap_remove(0).of(details(target, sandwich)))
         };
         solution.estimates.iter().cloned().enumerate().map(fit).collect()
     }

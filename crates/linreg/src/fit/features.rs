@@ -36,7 +36,7 @@ impl<E> Fit<E> {
             .collect()
     }
 
-    fn centring_maps(&self) -> Vec<Affine> {
+    pub(super) fn centring_maps(&self) -> Vec<Affine> {
         let map = |(&exponent, centre): (&i32, Dd)| Affine {
             scale: times_power_of_two(1.0, exponent),
             offset: -centre,
@@ -71,7 +71,7 @@ impl<E> Fit<E> {
             }
         });
         if needs_care.into_inner() {
-            for (predictive, mean) in all.iter_mut().zip(self.predict(&x)?) {
+            for (predictive, mean) in all.iter_mut().zip(self.means_at(x)?) {
                 *predictive = Predictive {
                     mean,
                     model_scale: if mean.is_nan() { mean } else { predictive.model_scale },
@@ -102,7 +102,7 @@ impl<E> Fit<E> {
         image: impl Fn(&Matrix) -> Matrix + Sync,
     ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
-        let means = self.predict(&x)?;
+        let means = self.means_at(x)?;
         let cells = self.table_of(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
             out.copy_from_slice(image(rows).transpose().as_slice())
         });

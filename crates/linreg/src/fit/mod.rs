@@ -1,5 +1,6 @@
 //! What every fitted model offers.
 
+mod estimable;
 mod features;
 mod many;
 
@@ -40,11 +41,18 @@ pub(crate) struct Common {
     pub design: Design,
     names: OnceLock<Vec<String>>,
     condition_number: OnceLock<f64>,
+    dependences: OnceLock<Option<Combination>>,
 }
 
 impl Common {
     pub fn new(options: Options, design: Design) -> Self {
-        Self { options, design, names: OnceLock::new(), condition_number: OnceLock::new() }
+        Self {
+            options,
+            design,
+            names: OnceLock::new(),
+            condition_number: OnceLock::new(),
+            dependences: OnceLock::new(),
+        }
     }
 
     fn combination(&self, estimate: &Estimate) -> Combination {
@@ -160,7 +168,7 @@ impl<E> Fit<E> {
 
     /// The basis with all that it has learnt, if it is of type `B`.
     pub fn basis<B: Basis>(&self) -> Option<&B> {
-        (self.common.options.reading.basis.as_deref()? as &dyn std::any::Any).downcast_ref()
+        crate::basis::downcast(self.common.options.reading.basis.as_deref()?)
     }
 
     /// The prediction for each row of `x`, or NaN for a row that is dropped.
@@ -168,9 +176,19 @@ impl<E> Fit<E> {
     /// # Errors
     ///
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
-    /// a NaN that is not dropped, or if a prediction overflows.
+    /// a NaN that is not dropped, or if a prediction overflows. With
+    /// [`Terms`](crate::basis::Terms), also at a row where the fitted rows determine nothing, such as
+    /// an empty cell of an interaction; under [`Missing::Drop`](crate::Missing) that row is NaN.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.combination().evaluate(&self.table_of(x.lend("x")?.view())?)
+        let x = x.lend("x")?;
+        let table = self.table_of(x.view())?;
+        let mut predictions = self.combination().evaluate(&table)?;
+        self.screen_undetermined(&table, &mut predictions).map(|()| predictions)
+    }
+
+    /// The value of the fitted function at each row, whether or not the data determine it.
+    pub(crate) fn means_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
+        self.combination().evaluate(&self.table_of(x)?)
     }
 
     /// The prediction for one row of numbers, or NaN if it is dropped. After its first call it does
@@ -193,7 +211,9 @@ impl<E> Fit<E> {
 
     #[inline(never)]
     fn predict_row_with_care(&self, row: &[f64]) -> Result<f64> {
-        self.combination().of_row(&self.table_of(MatrixView::row_major(row, 1, row.len())?)?)
+        let table = self.table_of(MatrixView::row_major(row, 1, row.len())?)?;
+        let mut prediction = [self.combination().of_row(&table)?];
+        self.screen_undetermined(&table, &mut prediction).map(|()| prediction[0])
     }
 
     fn combination(&self) -> &Combination {
@@ -210,7 +230,10 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.residuals_of(&self.table_with(x.lend("x")?.view(), y.lend_target()?.view())?)
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let table = self.table_with(x.view(), y.view())?;
+        let mut residuals = self.residuals_of(&table)?;
+        self.screen_undetermined(&table, &mut residuals).map(|()| residuals)
     }
 
     /// R² on any data, weighted if `y` is. On the fitted data it is

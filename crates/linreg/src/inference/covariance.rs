@@ -74,11 +74,8 @@ impl Covariance {
         self.ways().iter().try_for_each(|groups| groups.check("ids", nrows, missing))
     }
 
-    /// The rows of the caller's data that have an id, if some rows of the table have none.
+    /// The rows of the table that have an id, if some have none.
     pub(crate) fn rows_with_ids(&self, table: &Table<'_>) -> Option<Vec<usize>> {
-        let all = self.ways().last().filter(|groups| groups.has_missing())?;
-        let rows = (0..table.nrows()).map(|i| table.x().source_row(i));
-        let rows: Vec<usize> = rows.filter(|&row| all.of_row[row] != Groups::NONE).collect();
-        (rows.len() < table.nrows()).then_some(rows)
+        self.ways().last()?.rows_with_keys(&table.x())
     }
 }

@@ -1,12 +1,15 @@
 //! Wald tests of linear restrictions on the coefficients.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{
     Dd, DesignMatrix, Error, Matrix, Result, Solve, Sweep, Target, dot, exponent_of,
 };
 
+use super::restrictions::Restriction;
 use crate::display::number;
+use crate::model::Options;
 use crate::predictive::distribution;
 use crate::{OlsFit, check, limits};
 
@@ -59,22 +62,10 @@ impl Display for Test {
     }
 }
 
-/// Says that a combination of the scaled intercept and slopes has this value.
-pub(super) struct Restriction {
-    terms: Vec<(usize, Dd)>,
-    value: Dd,
-}
-
-impl Restriction {
-    /// That slope `j` is zero.
-    pub fn zero(j: usize) -> Self {
-        Self { terms: vec![(j + 1, Dd::ONE)], value: Dd::ZERO }
-    }
-}
-
 impl OlsFit {
-    /// Tests whether the coefficients of these names are all zero. The name of a categorical term
-    /// stands for all its levels.
+    /// Tests whether the terms or coefficients of these names are all zero. A column's name stands
+    /// for its whole term, such as a category, a polynomial or a spline, and `"a:b"` for a whole
+    /// interaction. Of a term with aliased coefficients, the part that the data determine is tested.
     ///
     /// ```
     /// let fit = linreg::Ols::new().fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 5.0, 4.0])?;
@@ -87,28 +78,37 @@ impl OlsFit {
     /// If there is no name, or one is unknown, repeated or aliased; or if there are no more
     /// clusters than restrictions.
     pub fn wald(&self, names: &[impl AsRef<str>]) -> Result<Test> {
-        let mut restrictions = Vec::new();
+        let mut indices: Vec<usize> = Vec::new();
+        let mut of_terms = BTreeSet::new();
         for name in names.iter().map(AsRef::as_ref) {
-            let is_level = |known: &str| {
-                let level = known
-                    .strip_prefix(name)
-                    .and_then(|rest| rest.strip_prefix('[')?.strip_suffix(']'));
-                level.is_some_and(|level| !level.contains("]:"))
-            };
-            let levels = || {
-                (0..self.names().len()).filter(|&index| is_level(&self.names()[index])).collect()
-            };
-            let indices: Vec<usize> = self.position(name).map_or_else(levels, |index| vec![index]);
-            if indices.is_empty() {
-                return Err(self.unknown(name));
+            let first_slope = usize::from(self.has_intercept());
+            match self.slopes_of_term(name)[..] {
+                [] => indices.push(self.position(name).ok_or_else(|| self.unknown(name))?),
+                [slope] => indices.push(first_slope + slope),
+                ref slopes => of_terms.extend(slopes.iter().map(|slope| first_slope + slope)),
             }
-            let zero = |index| Restriction {
-                terms: vec![(index + usize::from(!self.has_intercept()), Dd::ONE)],
-                value: Dd::ZERO,
-            };
-            restrictions.extend(indices.into_iter().map(zero));
         }
-        self.checked_test(&restrictions)
+        indices.retain(|index| !of_terms.contains(index));
+        let zero = |&index: &usize| Restriction::zero(index + usize::from(!self.has_intercept()));
+        let restrictions: Vec<Restriction> = indices.iter().chain(&of_terms).map(zero).collect();
+        if of_terms.is_empty() {
+            self.checked_test(&restrictions)
+        } else {
+            self.test_of_estimable_part(restrictions)
+        }
+    }
+
+    /// The slopes of the terms whose columns are called `name`: one column's name, or several
+    /// joined by colons in any order.
+    fn slopes_of_term(&self, name: &str) -> Vec<usize> {
+        let Options { reading, names, .. } = self.options();
+        let Some(basis) = reading.basis else { return Vec::new() };
+        let is_named = |&slope: &usize| {
+            let columns: Vec<String> =
+                basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();
+            is_joined_from(name, columns)
+        };
+        (0..self.slopes().len()).filter(is_named).collect()
     }
 
     /// Tests whether `restrictions`·coefficients = `values`. The matrix has a row for each
@@ -182,7 +182,7 @@ impl OlsFit {
         }
         // With aliased columns, what can be tested is each kept slope with its share of theirs.
         let mut restrictions: Vec<Restriction> =
-            (0..self.slopes().len()).map(Restriction::zero).collect();
+            (1..=self.slopes().len()).map(Restriction::zero).collect();
         for relation in &design.dependence.relations {
             relation
                 .terms
@@ -221,7 +221,22 @@ impl OlsFit {
         Test::f(statistic, count, self.test_df())
     }
 
-    pub(super) fn checked_test(&self, restrictions: &[Restriction]) -> Result<Test> {
+    /// Tests those combinations of the restrictions that the data determine.
+    pub(super) fn test_of_estimable_part(&self, restrictions: Vec<Restriction>) -> Result<Test> {
+        let estimable = self.estimable_part(restrictions);
+        if estimable.is_empty() {
+            Err(Self::undetermined(0))
+        } else {
+            self.checked_test(&estimable)
+        }
+    }
+
+    fn undetermined(index: usize) -> Error {
+        let reason = "it bears on aliased coefficients, which the data do not determine";
+        Error::Untestable { index, reason }
+    }
+
+    fn checked_test(&self, restrictions: &[Restriction]) -> Result<Test> {
         check::count(
             "the number of restrictions",
             restrictions.len(),
@@ -238,34 +253,9 @@ impl OlsFit {
             )?;
         }
         match restrictions.iter().position(|restriction| !self.is_determined(restriction)) {
-            Some(index) => Err(Error::Untestable {
-                index,
-                reason: "it bears on aliased coefficients, which the data do not determine",
-            }),
+            Some(index) => Err(Self::undetermined(index)),
             None => self.test(restrictions),
         }
-    }
-
-    /// Whether the combination is the same for all coefficients that fit alike.
-    fn is_determined(&self, restriction: &Restriction) -> bool {
-        let design = self.design();
-        let mut weights = vec![Dd::ZERO; design.means.len() + 1];
-        restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
-        design.has_feature_factor()
-            && design.dependence.relations.iter().all(|relation| {
-                let of_intercept = if design.aliased[0] && self.has_intercept() {
-                    weights[0] * relation.defect(&design.means)
-                } else {
-                    Dd::ZERO
-                };
-                let size: f64 = relation
-                    .terms
-                    .iter()
-                    .map(|&(k, share)| (share * weights[k + 1]).hi.abs())
-                    .sum();
-                (relation.defect(&weights[1..]) - of_intercept).hi.abs()
-                    <= 1e-7 * (size + of_intercept.hi.abs())
-            })
     }
 
     /// Makes the restrictions orthonormal in whitened coordinates, in double-double, so that what is
@@ -330,4 +320,16 @@ impl OlsFit {
         });
         Ok(Test::f(statistic, count as f64, self.test_df()))
     }
+}
+
+/// Whether `name` is all of the `columns`, in some order, with colons between.
+fn is_joined_from(name: &str, mut columns: Vec<String>) -> bool {
+    // The longest first, in case one column's name starts with another's and a colon.
+    columns.sort_by_key(|column| std::cmp::Reverse(column.len()));
+    let mut rest = format!("{name}:");
+    while let Some(next) = columns.iter().position(|column| rest.starts_with(&format!("{column}:")))
+    {
+        rest.drain(..=columns.remove(next).len());
+    }
+    rest.is_empty() && columns.is_empty()
 }

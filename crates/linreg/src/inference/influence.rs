@@ -5,6 +5,7 @@ use linreg_core::{
 };
 
 use super::Test;
+use super::fitted_rows::FittedRows;
 use crate::model::Job;
 use crate::solve::{self, Intercept, Metric, Objective, Remainders, Solution, copies};
 use crate::{OlsFit, limits};
@@ -54,8 +55,20 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Influence> {
-        let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let (table, options) = (self.table_with(x.view(), y.view())?, self.options());
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |table, rows| {
+            let Influence { leverage, standardized, studentized, cooks_distance } =
+                self.influence_of(table)?;
+            Ok(Influence {
+                leverage: rows.scatter(leverage),
+                standardized: rows.scatter(standardized),
+                studentized: rows.scatter(studentized),
+                cooks_distance: rows.scatter(cooks_distance),
+            })
+        })
+    }
+
+    fn influence_of(&self, table: Table<'_>) -> Result<Influence> {
+        let options = self.options();
         limits::check(table.features(), table.features(), true, 1)?;
         let job = Job::of_rows(&options, table);
         let (rows, Solution { design, estimates }) = solve::remainders(
@@ -112,8 +125,10 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        let (residuals, counts) = self
-            .observed_residuals(&self.table_with(x.lend("x")?.view(), y.lend_target()?.view())?)?;
+        let (residuals, counts) =
+            self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |table, _| {
+                self.observed_residuals(&table)
+            })?;
         let usable = || residuals.iter().zip(&counts).filter(|(_, count)| **count > 0.0);
         let changes: f64 = usable()
             .zip(usable().skip(1))
@@ -134,8 +149,13 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Test> {
-        let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let (table, options) = (self.table_with(x.view(), y.view())?, self.options());
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |table, rows| {
+            self.koenker_test(table, rows)
+        })
+    }
+
+    fn koenker_test(&self, table: Table<'_>, rows: &FittedRows) -> Result<Test> {
+        let options = self.options();
         let (residuals, counts) = self.observed_residuals(&table)?;
         // Sampling weights say nothing of a row's noise, so they come off again.
         let is_sampled = table.weight_kind() == Some(WeightKind::Sampling);
@@ -145,10 +165,11 @@ impl OlsFit {
             .powi(2),
             false => residual * residual,
         };
-        let squares: Vec<f64> = residuals.iter().enumerate().map(square).collect();
+        let squares = rows.scatter(residuals.iter().enumerate().map(square).collect());
+        let counts = rows.scatter(counts);
         let target = Weighted::counts(&squares, &counts);
         let target = target.lend_target()?;
-        let job = Job::of_rows(&options, table.with_targets(target.view(), &[0])?);
+        let job = Job::of_rows(&options, table.with_other_target(target.view()));
         let Solution { design, estimates } =
             job.solve(Objective { lambda: 0.0, intercept: Intercept::Free }, &Metric::default())?;
         Ok(Test::chi_squared(
@@ -216,7 +237,10 @@ impl OlsFit {
 }
 
 fn rss_without(job: &Job<'_>, table: &Table<'_>, row: usize, exponent: i32) -> Result<f64> {
-    let others: Vec<usize> = (0..table.nrows()).filter(|&other| other != row).collect();
+    let others: Vec<usize> = (0..table.nrows())
+        .filter(|&other| other != row)
+        .map(|other| table.x().source_row(other))
+        .collect();
     let Solution { design, estimates } =
         job.on_rows(table.pick(&others)).solve(job.least_squares(), &Metric::default())?;
     Ok(times_power_of_two(

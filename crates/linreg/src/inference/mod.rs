@@ -1,9 +1,12 @@
 //! What least squares offers beyond classical standard errors.
 
 mod covariance;
+mod fingerprint;
+mod fitted_rows;
 mod hypothesis;
 mod influence;
 mod nested;
+mod restrictions;
 mod sandwich;
 mod statistics;
 

@@ -1,12 +1,10 @@
 //! F tests of one model within another.
-//!
-//! A fit keeps no rows, so it knows a column of another fit by its correlation with the target.
-//! No unit or name changes that, and other columns hardly ever share it.
 
-use linreg_core::{Error, Matrix, Result, dot, norm, times_power_of_two};
+use linreg_core::{Error, Result, times_power_of_two};
 
 use super::Test;
-use super::hypothesis::Restriction;
+use super::fingerprint::{Fingerprint, Likeness};
+use super::restrictions::Restriction;
 use crate::OlsFit;
 
 fn refusal(reason: impl Into<String>) -> Error {
@@ -16,9 +14,11 @@ fn refusal(reason: impl Into<String>) -> Error {
 impl OlsFit {
     /// Tests whether a `smaller` model, fitted to the same rows, does as well as this one.
     ///
-    /// Each of its columns must be one of ours, or an input that we have a spline of. For models
+    /// Each of its columns must be one of ours, a reference level, or an input that we have a spline of.
+    /// For models
     /// that are nested in another way, use [`f_test_unchecked`](Self::f_test_unchecked). Under a
-    /// robust covariance, this is the [Wald test](Self::wald) of the columns that it lacks.
+    /// robust covariance, this is the [Wald test](Self::wald) of the columns that it lacks, as far
+    /// as the data determine them.
     ///
     /// # Errors
     ///
@@ -29,40 +29,62 @@ impl OlsFit {
         if smaller.has_intercept() && !self.has_intercept() {
             return Err(refusal("it has an intercept, and the larger model has none"));
         }
-        let (centred, first) = (smaller.has_intercept(), usize::from(self.has_intercept()));
-        let [ours, theirs] = [self, smaller].map(|fit| fit.correlations(centred));
-        let tolerance = 1e-10 * (self.growth() + smaller.growth());
-        let (mut is_lacking, mut is_by_columns) = (vec![true; ours.len()], true);
-        // Indicators can tie, and then only a name that the caller gave tells them apart.
+        let is_shared = self.shared_slopes(smaller)?;
+        if self.sandwich().is_none() {
+            return Ok(classical);
+        }
+        let is_shared = is_shared.filter(|_| smaller.has_intercept() == self.has_intercept());
+        let lacking = (1..)
+            .zip(is_shared.ok_or_else(Self::needs_restrictions)?)
+            .filter(|(_, is_shared)| !is_shared);
+        self.test_of_estimable_part(lacking.map(|(index, _)| Restriction::zero(index)).collect())
+    }
+
+    /// Whether the smaller model has each of our slopes, or `None` if it is nested in another way.
+    fn shared_slopes(&self, smaller: &Self) -> Result<Option<Vec<bool>>> {
+        let is_centred = smaller.has_intercept();
+        let likeness = Likeness::between(self, smaller);
+        let [ours, theirs] = [self, smaller].map(|fit| fit.fingerprints(is_centred));
+        let implied = std::cell::LazyCell::new(|| {
+            let lines = if is_centred { self.fingerprints_of_lines() } else { Vec::new() };
+            [lines, self.fingerprints_of_references(is_centred)].concat()
+        });
         let are_named = [self, smaller].iter().all(|fit| fit.options().names.0.is_some());
-        let lines = std::cell::LazyCell::new(|| self.lines());
-        for (correlation, name) in theirs.iter().zip(&smaller.names()[usize::from(centred)..]) {
-            let agrees = |ours: f64| (ours.abs() - correlation.abs()).abs() <= tolerance;
-            let matching: Vec<usize> = (0..ours.len()).filter(|&j| agrees(ours[j])).collect();
-            let namesake =
-                matching.iter().find(|&&j| are_named && self.names()[first + j] == *name);
-            match (namesake, &matching[..]) {
-                (Some(&j), _) | (None, &[j]) => is_lacking[j] = false,
-                (None, [])
-                    if !(correlation.is_nan() || centred && lines.iter().copied().any(agrees)) =>
-                {
+        let names = &self.names()[usize::from(self.has_intercept())..];
+
+        let (mut is_shared, mut is_by_columns) = (vec![false; ours.len()], true);
+        for (column, name) in theirs.iter().zip(&smaller.names()[usize::from(is_centred)..]) {
+            let agrees = |own: &Fingerprint| likeness.agree(own, column);
+            let matching: Vec<usize> = (0..ours.len()).filter(|&j| agrees(&ours[j])).collect();
+            let namesake = matching.iter().find(|&&j| are_named && names[j] == *name);
+            let is_sure = |&j: &usize| {
+                likeness.is_conclusive(column)
+                    || (!(are_named && column.is_unsampled)
+                        && ours[j].is_unlike_the_rest(&ours)
+                        && ours[j].has_offset_of(column))
+            };
+            match (namesake, matching.iter().find(|j| is_sure(j))) {
+                // Of columns that are the same, any one stands for all.
+                (Some(&j), _) | (None, Some(&j)) => is_shared[j] = true,
+                // A constant column is within the intercept, or is zero.
+                _ if column.is_constant() => {}
+                _ if implied.iter().any(agrees) => is_by_columns = false,
+                _ if matching.is_empty() => {
                     let advice = "if it is a combination of them, use f_test_unchecked";
                     return Err(refusal(format!(
                         "its column {name:?} is none of the larger model's; {advice}"
                     )));
                 }
-                _ => is_by_columns = false,
+                _ => {
+                    let advice =
+                        "give the columns that they share the same names, or use f_test_unchecked";
+                    return Err(refusal(format!(
+                        "its column {name:?} cannot be told from others of the larger model; {advice}"
+                    )));
+                }
             }
         }
-        if self.sandwich().is_none() {
-            return Ok(classical);
-        }
-        if !is_by_columns || smaller.has_intercept() != self.has_intercept() {
-            return Err(Self::needs_restrictions());
-        }
-        self.checked_test(
-            &(0..ours.len()).filter(|&j| is_lacking[j]).map(Restriction::zero).collect::<Vec<_>>(),
-        )
+        Ok((is_by_columns && self.design().has_feature_factor()).then_some(is_shared))
     }
 
     /// The same, on your word that the smaller model's columns are combinations of ours.
@@ -109,84 +131,4 @@ impl OlsFit {
             Ok(self.gain_test(gain, (self.rank() - smaller.rank()) as f64))
         }
     }
-
-    /// What centring took from the sums, or zero if there was none or it should stay so.
-    fn uncentring(&self, centred: bool) -> (f64, f64) {
-        let weight = if self.has_intercept() && !centred { self.design().weight.hi } else { 0.0 };
-        (weight, self.estimate.at(self.design().means.iter().copied()).hi)
-    }
-
-    fn target_squares(&self, centred: bool) -> f64 {
-        let (weight, mean) = self.uncentring(centred);
-        self.estimate.total + weight * mean * mean
-    }
-
-    /// The factor, with each dependent column made of those that it depends on.
-    fn whole_root(&self) -> Matrix {
-        let mut root = self.design().factor.root.clone();
-        for relation in &self.design().dependence.relations {
-            let column = combined(&root, relation.terms.iter().map(|&(k, share)| (k, share.hi)));
-            root.column_mut(relation.column).copy_from_slice(&column);
-        }
-        root
-    }
-
-    /// Gives the correlation with the target of a column that has this part in the factor, and
-    /// this mean.
-    fn correlator(&self, root: &Matrix, centred: bool) -> impl Fn(&[f64], f64) -> f64 + use<> {
-        let ((weight, mean), target) = (self.uncentring(centred), self.target_squares(centred));
-        let fitted = combined(root, self.estimate.slopes.iter().map(|slope| slope.hi).enumerate());
-        move |column, own| {
-            (dot(column, &fitted) + weight * own * mean)
-                / ((dot(column, column) + weight * own * own) * target).sqrt()
-        }
-    }
-
-    /// Of each column with the target. NaN for a constant column, or if it cannot be told.
-    fn correlations(&self, centred: bool) -> Vec<f64> {
-        let means = &self.design().means;
-        if !self.design().has_feature_factor() {
-            return vec![f64::NAN; means.len()];
-        }
-        let root = self.whole_root();
-        let correlation = self.correlator(&root, centred);
-        root.columns().zip(means).map(|(column, mean)| correlation(column, mean.hi)).collect()
-    }
-
-    /// The same of each input that we have only as a combination of columns, as in a spline.
-    fn lines(&self) -> Vec<f64> {
-        let (options, exponents) = (self.options(), &self.design().exponents);
-        let Some(basis) = options.reading.basis.filter(|_| self.design().has_feature_factor())
-        else {
-            return Vec::new();
-        };
-        let root = self.whole_root();
-        let correlation = self.correlator(&root, true);
-        let of_line = |line: Vec<(usize, f64)>| {
-            let scaled = |(j, weight): (usize, f64)| (j, times_power_of_two(weight, -exponents[j]));
-            let column = combined(&root, line.into_iter().map(scaled));
-            let length = norm(&column);
-            let column: Vec<f64> = column.iter().map(|entry| entry / length).collect();
-            correlation(&column, 0.0)
-        };
-        (0..options.inputs).filter_map(|input| basis.line(input)).map(of_line).collect()
-    }
-
-    /// How much the rounding of the factor is magnified in those.
-    fn growth(&self) -> f64 {
-        let terms = self
-            .design()
-            .factor
-            .root
-            .columns()
-            .zip(&self.estimate.slopes)
-            .map(|(column, slope)| norm(column) * slope.hi.abs());
-        1.0 + 1e-4 * crate::solve::ratio(terms.sum(), self.estimate.total.sqrt())
-    }
-}
-
-fn combined(matrix: &Matrix, terms: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
-    let mut weights = vec![0.0; matrix.ncols()];
-    terms.for_each(|(j, weight)| weights[j] = weight);
-    matrix.times(&weights)
 }

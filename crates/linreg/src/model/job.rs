@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{Engine, Error, Result, Shape, Table};
+use linreg_core::{Engine, Error, Result, Shape, Sketch, Table};
 
 use crate::Method;
 use crate::fit::{Common, Fit};
@@ -16,13 +16,15 @@ pub struct Job<'a> {
     pub(crate) is_trial: bool,
     /// The number of rows of `x`, of which the data may be some.
     pub(crate) source_rows: usize,
+    /// The places among the rows given of those that were dropped for lacking an id.
+    pub(crate) dropped: &'a [usize],
     data: Data<'a>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for each fit")]
 enum Data<'a> {
     Rows(Table<'a>, OnceLock<Summary>),
-    Summary(&'a Summary),
+    Summary(&'a Summary, Option<&'a Sketch>),
 }
 
 impl<'a> Job<'a> {
@@ -31,16 +33,22 @@ impl<'a> Job<'a> {
             options,
             is_trial: false,
             source_rows: table.nrows(),
+            dropped: &[],
             data: Data::Rows(table, OnceLock::new()),
         }
     }
 
-    pub(crate) fn of_summary(options: &'a Options, summary: &'a Summary) -> Self {
+    pub(crate) fn of_summary(
+        options: &'a Options,
+        summary: &'a Summary,
+        sketch: Option<&'a Sketch>,
+    ) -> Self {
         Self {
             options,
             is_trial: false,
             source_rows: summary.shape.nrows,
-            data: Data::Summary(summary),
+            dropped: &[],
+            data: Data::Summary(summary, sketch),
         }
     }
 
@@ -54,8 +62,26 @@ impl<'a> Job<'a> {
         Self { source_rows, ..self }
     }
 
+    pub(crate) fn after_dropping(self, dropped: &'a [usize]) -> Self {
+        Self { dropped, ..self }
+    }
+
+    /// A trial on some of its rows, with the `options` that [`Options::relearnt`] gave for them.
+    pub(crate) fn on_rows_with<'b>(&'b self, options: &'b Options, table: Table<'b>) -> Job<'b> {
+        Job { options, ..self.on_rows(table.with_basis(options.reading.basis.as_deref())) }
+    }
+
+    /// The fingerprints of the columns, which only a nested test of a fit that is kept can use.
+    pub(crate) fn sketch(&self) -> Sketch {
+        match &self.data {
+            Data::Rows(table, _) if !self.is_trial && self.wide_rows().is_none() => table.sketch(0),
+            Data::Summary(_, Some(sketch)) => Sketch::clone(sketch),
+            _ => Sketch::default(),
+        }
+    }
+
     pub(crate) fn on_summary<'b>(&'b self, summary: &'b Summary) -> Job<'b> {
-        Job { is_trial: true, ..Job::of_summary(self.options, summary) }
+        Job { is_trial: true, ..Job::of_summary(self.options, summary, None) }
     }
 
     pub(crate) fn engine(&self) -> &'a Engine {
@@ -65,14 +91,14 @@ impl<'a> Job<'a> {
     pub(crate) fn shape(&self) -> Shape {
         match &self.data {
             Data::Rows(table, _) => table.shape(),
-            Data::Summary(summary) => summary.shape,
+            Data::Summary(summary, _) => summary.shape.clone(),
         }
     }
 
     pub(crate) fn table(&self) -> Option<&Table<'a>> {
         match &self.data {
             Data::Rows(table, _) => Some(table),
-            Data::Summary(_) => None,
+            Data::Summary(..) => None,
         }
     }
 
@@ -91,7 +117,7 @@ impl<'a> Job<'a> {
 
     pub(crate) fn summary(&self) -> Result<&Summary> {
         match &self.data {
-            Data::Summary(summary) => Ok(summary),
+            Data::Summary(summary, _) => Ok(summary),
             Data::Rows(table, made) => match made.get() {
                 Some(summary) => Ok(summary),
                 None => {

@@ -1,10 +1,12 @@
 //! The options and the entry points that all models share.
 
+mod coverage;
 mod job;
 mod names;
 mod options;
 mod reading;
 
+pub(crate) use self::coverage::Coverage;
 pub(crate) use self::job::Job;
 pub(crate) use self::names::InputNames;
 pub(crate) use self::options::Options;
@@ -38,7 +40,7 @@ pub trait Estimator: Clone + Debug + Send + Sync {
         Ok(())
     }
 
-    /// The rows of the caller's data to use, if such an option lacks a value for some in the table.
+    /// The rows of the table to use, in order, if such an option lacks a value for some.
     #[doc(hidden)]
     fn rows_to_keep(&self, _table: &Table<'_>) -> Option<Vec<usize>> {
         None
@@ -208,7 +210,12 @@ impl<E: Estimator> Model<E> {
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
         let kept = self.estimator.rows_to_keep(&table);
-        let table = match &kept {
+        let source_rows: Option<Vec<usize>> =
+            kept.as_ref().map(|kept| kept.iter().map(|&row| table.x().source_row(row)).collect());
+        let dropped = kept.map_or_else(Vec::new, |kept| {
+            (0..table.nrows()).filter(|row| kept.binary_search(row).is_err()).collect()
+        });
+        let table = match &source_rows {
             Some(rows) if rows.is_empty() => return Err(table.no_usable_rows()),
             Some(rows) => table.pick(rows),
             None => table,
@@ -216,7 +223,7 @@ impl<E: Estimator> Model<E> {
         let learnt = options.learnt(&table, targets)?;
         let table = table.with_basis(learnt.reading.basis.as_deref());
         self.estimator.check_size(&table, targets)?;
-        work(&Job::of_rows(&learnt, table).among(nrows))
+        work(&Job::of_rows(&learnt, table).among(nrows).after_dropping(&dropped))
     }
 
     /// Checks the input, and calls `fit` on each table of targets that can share a pass, with

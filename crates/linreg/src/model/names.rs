@@ -22,12 +22,22 @@ impl InputNames {
             .map_or_else(|| linreg_core::default_name(input), |names| names[input].clone())
     }
 
-    /// Requires one name for each column, so that each finds one coefficient.
-    pub fn check(&self, inputs: usize, intercept: bool) -> Result<()> {
+    /// Requires one name for each column.
+    pub fn check_length(&self, inputs: usize) -> Result<()> {
+        let found = self.0.as_ref().map_or(inputs, |names| names.len());
+        crate::check::length("names", found, inputs, "one for each column of x")
+    }
+
+    /// Requires that each column that the basis reads has a name of its own, so that each name
+    /// finds one coefficient.
+    pub fn check_distinct(&self, basis: Option<&dyn Basis>, intercept: bool) -> Result<()> {
         let Some(names) = &self.0 else { return Ok(()) };
-        crate::check::length("names", names.len(), inputs, "one for each column of x")?;
+        let read = basis.and_then(Basis::inputs).map(|inputs| {
+            inputs.iter().filter_map(|input| names.get(input.column)).collect::<HashSet<_>>()
+        });
+        let is_read = |name: &String| read.as_ref().is_none_or(|read| read.contains(name));
         let mut seen: HashSet<&str> = intercept.then_some(INTERCEPT).into_iter().collect();
-        match names.iter().position(|name| !seen.insert(name)) {
+        match names.iter().position(|name| is_read(name) && !seen.insert(name)) {
             Some(index) => Err(Error::RepeatedName { index, name: names[index].clone() }),
             None => Ok(()),
         }

@@ -1,11 +1,13 @@
 //! The options that every model has, and what the data add to them.
 
-use crate::model::InputNames;
-use crate::model::Reading;
-use crate::{Method, limits};
-use linreg_core::{MatrixView, Missing, Result, Table, Training};
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fmt::Debug;
+use std::sync::Arc;
+
+use linreg_core::{Basis, Input, MatrixView, Missing, Purpose, Result, Table, Training};
+
+use crate::model::{Coverage, InputNames, Reading};
+use crate::{Method, limits};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -15,6 +17,9 @@ pub(crate) struct Options {
     pub method: Method,
     /// The number of columns of `x`, or zero until the basis is learnt.
     pub inputs: usize,
+    /// The basis as the caller gave it, if it then learnt from the values of the rows.
+    pub unlearnt: Option<Arc<dyn Basis>>,
+    pub coverage: Coverage,
 }
 
 impl Default for Options {
@@ -25,6 +30,8 @@ impl Default for Options {
             intercept: true,
             method: Method::Auto,
             inputs: 0,
+            unlearnt: None,
+            coverage: Coverage::default(),
         }
     }
 }
@@ -33,30 +40,69 @@ impl Options {
     /// These options with the names and the basis that a table gives them, once it has passed
     /// every check that needs no sums. `targets` counts those of the whole call.
     pub fn learnt(&self, table: &Table<'_>, targets: usize) -> Result<Self> {
+        self.learnt_within(table, targets, None)
+    }
+
+    /// The options of a real refit on some of the rows, unless they would be these again.
+    pub fn relearnt(&self, table: &Table<'_>) -> Result<Option<Self>> {
+        let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
+        let mut fresh = self.clone();
+        let whole = fresh.reading.basis.replace(Arc::clone(unlearnt));
+        fresh.learnt_within(table, table.targets(), whole.as_deref()).map(Some)
+    }
+
+    fn learnt_within(
+        &self,
+        table: &Table<'_>,
+        targets: usize,
+        whole: Option<&dyn Basis>,
+    ) -> Result<Self> {
         let x = table.x();
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
-        let Self { reading, names, .. } = self.named_like(&x)?;
-        let reading = reading.learnt(&Training::new(table, names.0.as_deref()))?;
-        let table = table.with_basis(reading.basis.as_deref());
+        let mut options = self.named_like(&x)?;
+        let was_read = Cell::new(false);
+        let purpose =
+            Purpose { has_intercept: Some(self.intercept), whole, was_read: Some(&was_read) };
+        options.reading.learn(&Training::new(table, options.names.0.as_deref(), purpose))?;
+
+        let table = table.with_basis(options.reading.basis.as_deref());
         limits::check(x.nrows(), table.features(), self.intercept, targets)?;
         table.check_representable()?;
-        Ok(Self { reading, names, inputs: x.ncols(), ..*self })
+        options.check_names()?;
+        options.unlearnt = self.reading.basis.as_ref().filter(|_| was_read.get()).cloned();
+        if let (Some(given), Some(learnt)) = (&options.unlearnt, &options.reading.basis) {
+            let is_new = |input: usize| given.learnt_range(input).is_none();
+            options.coverage = Coverage::of(&**learnt, x.ncols(), Some(&table), is_new);
+        }
+        Ok(options)
     }
 
     /// With the names of `x`, unless others were given.
     pub fn named_like(&self, x: &MatrixView<'_>) -> Result<Self> {
-        if self.inputs > 0 {
-            return Ok(self.clone());
+        let mut options = self.clone();
+        if self.inputs == 0 {
+            let own: Option<Arc<[String]>> = x.names().map(Arc::from);
+            options.names = InputNames(self.names.0.clone().or_else(|| own.clone()));
+            options.names.check_length(x.ncols())?;
+            options.reading.columns = own.or_else(|| options.names.0.clone());
+            options.inputs = x.ncols();
         }
-        let mut reading = self.reading.for_columns(x);
-        let names = InputNames(self.names.0.clone().or_else(|| reading.columns.clone()));
-        names.check(x.ncols(), self.intercept)?;
-        reading.columns = reading.columns.or_else(|| names.0.clone());
-        Ok(Self { reading, names, inputs: x.ncols(), ..*self })
+        Ok(options)
+    }
+
+    pub fn check_names(&self) -> Result<()> {
+        self.names.check_distinct(self.reading.basis.as_deref(), self.intercept)
+    }
+
+    /// The options of a stream after one more batch, unless too many of its rows lie outside what
+    /// the basis learnt.
+    pub fn after_batch(self, table: &Table<'_>) -> Result<Self> {
+        let coverage = self.coverage.with(table, &self.names)?;
+        Ok(Self { coverage, ..self.adopting_columns(&table.x()) })
     }
 
     /// Finding the columns of later data by the names that `x` has, if none were known.
-    pub fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
+    fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
         if self.reading.columns.is_some() {
             self
         } else {
@@ -73,29 +119,35 @@ impl Options {
         self.names.expand(self.reading.basis.as_deref(), slopes, self.intercept)
     }
 
-    /// The same for `inputs` columns that are yet to come, with the number of features.
-    pub fn without_rows(&self, inputs: usize) -> Result<(Self, usize)> {
-        self.without_rows_like(inputs, &[])
+    /// The options for `inputs` columns that are yet to come, with the basis learnt from no rows.
+    pub fn without_rows(&self, inputs: usize) -> Result<Self> {
+        self.without_rows_like(inputs, &[], Some(self.intercept))
     }
 
-    /// The same, where the `known` columns say which hold text.
+    /// As [`without_rows`](Self::without_rows), where the `known` columns say which hold text. If
+    /// `has_intercept` is `None`, categories keep the coding that they have.
     pub fn without_rows_like(
         &self,
         inputs: usize,
-        known: &[linreg_core::Input],
-    ) -> Result<(Self, usize)> {
+        known: &[Input],
+        has_intercept: Option<bool>,
+    ) -> Result<Self> {
         if inputs == 0 {
             return Err(crate::Error::Empty { argument: "x", nrows: 0, ncols: 0 });
         }
-        let width =
-            |reading: &Reading| reading.basis.as_ref().map_or(inputs, |basis| basis.width(inputs));
-        limits::check(0, width(&self.reading).max(inputs), self.intercept, 1)?;
-        self.names.check(inputs, self.intercept)?;
-        let reading = Reading { columns: self.names.0.clone(), ..self.reading.clone() }
-            .learnt(&Training::without_rows(inputs, self.names.0.as_deref(), known))?;
-        let features = width(&reading);
-        limits::check(0, features, self.intercept, 1)?;
-        Ok((Self { reading, names: self.names.clone(), inputs, ..*self }, features))
+        let mut options = Self { inputs, ..self.clone() };
+        limits::check(0, options.features().max(inputs), self.intercept, 1)?;
+        self.names.check_length(inputs)?;
+        options.reading.columns.clone_from(&self.names.0);
+        let purpose = Purpose { has_intercept, ..Purpose::default() };
+        options.reading.learn(&Training::without_rows(
+            inputs,
+            self.names.0.as_deref(),
+            known,
+            purpose,
+        ))?;
+        limits::check(0, options.features(), self.intercept, 1)?;
+        options.check_names().map(|()| options)
     }
 
     /// The columns of `y`, grouped by the rows that they lack.

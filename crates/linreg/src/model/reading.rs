@@ -31,10 +31,14 @@ impl Reading {
         Self { columns: x.names().map(Arc::from), ..self.clone() }
     }
 
-    /// With the basis that the data make of this one.
-    pub fn learnt(self, data: &Training<'_>) -> Result<Self> {
-        let learnt = self.basis.as_ref().map(|basis| basis.learn(data)).transpose()?.flatten();
-        Ok(Self { basis: learnt.or(self.basis), ..self })
+    /// Replaces the basis by the one that the data make of it.
+    pub fn learn(&mut self, data: &Training<'_>) -> Result<()> {
+        if let Some(learnt) =
+            self.basis.as_ref().map(|basis| basis.learn(data)).transpose()?.flatten()
+        {
+            self.basis = Some(learnt);
+        }
+        Ok(())
     }
 
     /// The table of new rows, for a fit to `inputs` columns.

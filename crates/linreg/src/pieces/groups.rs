@@ -40,6 +40,10 @@ impl<E: Estimator> Model<E> {
         let table = self.options.reading.table(x.view())?.with_targets(y.view().single()?, &[0])?;
         self.estimator.check_rows(&table)?;
         let options = self.options.named_like(&table.x())?;
+        if options.reading.basis.is_none() {
+            (0..table.x().ncols()).try_for_each(|j| table.x().require_unique(j))?;
+            options.check_names()?;
+        }
         let groups = keys.groups("keys");
         groups.check("keys", table.nrows(), table.missing())?;
         limits::check_result(groups.count, table.features())?;

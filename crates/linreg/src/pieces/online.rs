@@ -3,9 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use linreg_core::window::{Running, Setup};
-use linreg_core::{
-    Error, MatrixView, Missing, ROUNDING_UNIT, Result, Shape, Table, Target, WeightKind,
-};
+use linreg_core::{Error, MatrixView, Missing, Result, Shape, Table, Target, WeightKind};
 
 use super::{Window, window};
 use crate::model::Options;
@@ -36,7 +34,8 @@ pub struct Online {
 
 impl Clone for Online {
     fn clone(&self) -> Self {
-        Self { options: self.options.clone(), running: Mutex::new(self.running().clone()), ..*self }
+        let running = Mutex::new(self.running().clone());
+        Self { options: self.options.clone(), setup: self.setup.clone(), running, ..*self }
     }
 }
 
@@ -49,29 +48,15 @@ impl Ols {
     /// named method.
     pub fn online(&self, ncols: usize, window: Window) -> Result<Online> {
         self.check_windowed()?;
-        let options = self.options.without_rows(ncols)?.0;
+        let options = self.options.without_rows(ncols)?;
         let setup = setup(&options, window)?;
-        Ok(Online {
-            options,
-            window,
-            setup,
-            is_weighted: false,
-            running: Mutex::new(Running::new(setup)),
-        })
+        let running = Mutex::new(Running::new(setup.clone()));
+        Ok(Online { options, window, setup, is_weighted: false, running })
     }
 }
 
 fn setup(options: &Options, window: Window) -> Result<Setup> {
-    let (features, unit) = (options.features(), ROUNDING_UNIT);
-    let shape = Shape {
-        nrows: 1,
-        features,
-        targets: 1,
-        weight_kind: None,
-        rounding_unit: unit,
-        target_rounding_unit: unit,
-    };
-    let setup = window.setup(options, shape, 0)?;
+    let setup = window.setup(options, Shape::of_doubles(1, options.features()), 0)?;
     limits::check_result(Running::size(&setup), 1).map(|()| setup)
 }
 
@@ -133,7 +118,7 @@ impl Online {
     ///
     /// As for [`Fit::predict`](crate::Fit::predict).
     pub fn try_predict_row(&self, row: &[f64]) -> Result<Option<f64>> {
-        let solve = |stats| window::lines(&self.options, self.setup.shape, stats);
+        let solve = |stats| window::lines(&self.options, self.setup.shape.clone(), stats);
         Ok(self
             .running()
             .predict(&table(&self.options, row)?, &solve)?
@@ -153,7 +138,7 @@ impl Online {
         let shape = Shape {
             nrows: stats.tally.rows,
             weight_kind: self.is_weighted.then_some(WeightKind::Precision),
-            ..self.setup.shape
+            ..self.setup.shape.clone()
         };
         Ok(window::fits(&self.options, shape, stats)?.swap_remove(0))
     }
@@ -205,7 +190,7 @@ mod saved {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
             load(KIND, deserializer, |Saved { options, window, is_weighted, pushed, numbers }| {
                 let setup = setup(&options, window).ok().filter(|_| options.inputs > 0)?;
-                let running = Mutex::new(Running::restored(setup, pushed, &numbers)?);
+                let running = Mutex::new(Running::restored(setup.clone(), pushed, &numbers)?);
                 Some(Self { options, window, setup, is_weighted, running })
             })
         }

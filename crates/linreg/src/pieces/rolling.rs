@@ -96,7 +96,7 @@ impl Ols {
                     table.with_some_targets(first..table.targets().min(first + MOST_TARGETS));
                 let setup = window.setup(options, table.shape(), root_exponent)?;
                 let records = Arc::new(roll(&table, &setup, &|stats| {
-                    window::lines(options, setup.shape, stats)
+                    window::lines(options, setup.shape.clone(), stats)
                 })?);
                 all.extend((0..table.targets()).map(|target| Rolling {
                     records: Arc::clone(&records),

@@ -1,16 +1,14 @@
 //! A summary that grows batch by batch.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use linreg_core::{
     Backend, Basis, DesignMatrix, Error, InstructionSet, MatrixView, Missing, Observed, Result,
-    Shape, Target, WeightKind,
+    Shape, Sketch, Target, WeightKind,
 };
 
-use crate::model::InputNames;
-use crate::model::Job;
-use crate::model::Options;
+use crate::basis::{Terms, are_same, downcast};
+use crate::model::{InputNames, Job, Options};
 use crate::solve::{Stream, Summary};
 use crate::{Estimator, Fit, Fits, Model, check, limits};
 
@@ -33,6 +31,8 @@ pub struct SufficientStats {
     /// Their basis has been learnt if there is a summary.
     options: Options,
     stream: Option<Stream>,
+    /// The fingerprints of the columns, for nested tests.
+    sketch: Sketch,
     /// Rows that came, all unusable, before there was a summary to count them.
     skipped: usize,
     /// The names of the targets, if there are several and they had any.
@@ -49,7 +49,8 @@ impl SufficientStats {
 
     /// Sums functions of the columns in their place. Set it before adding rows. A basis that learns
     /// does so from the first batch, and summaries merge only if their bases are the same, so give
-    /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ.
+    /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A batch with a
+    /// new level is refused, and so is one that leaves many rows well outside a learnt range.
     pub fn basis(self, basis: impl Basis) -> Self {
         self.before_rows(|options| options.reading.basis = Some(Arc::new(basis)))
     }
@@ -91,6 +92,14 @@ impl SufficientStats {
         self.stream.as_ref().map_or(0.0, |stream| stream.tally().effective())
     }
 
+    /// Roughly the bytes of memory that it holds.
+    pub fn size_in_bytes(&self) -> usize {
+        let names = [&self.options.names.0, &self.options.reading.columns, &self.targets];
+        let names = names.into_iter().flatten().flat_map(|names| names.iter());
+        let of_names: usize = names.map(|name| size_of::<String>() + name.len()).sum();
+        size_of::<Self>() + of_names + self.stream.as_ref().map_or(0, Stream::size)
+    }
+
     /// Adds a batch, which may be empty. `y` may be [`Weighted`](crate::Weighted), and have a column
     /// for each of several targets.
     ///
@@ -120,7 +129,7 @@ impl SufficientStats {
         let names = observed.y().names().filter(|names| names.len() > 1).map(Arc::from);
         check_order(&self.targets, &names, "y")?;
         let targets: Vec<usize> = (0..observed.y().ncols()).collect();
-        let Self { options, stream, .. } = self;
+        let Self { options, stream, sketch, .. } = self;
         let added = match stream {
             Some(stream) => {
                 let table = options
@@ -128,11 +137,19 @@ impl SufficientStats {
                     .table_of_width(x, options.inputs)?
                     .with_targets(observed, &targets)?;
                 table.check_columns()?;
-                check_alike(stream.shape(), table.shape(), "y")?;
-                stream.add(&table, &options.reading.engine)
+                check_alike(stream.shape(), &table.shape(), "y")?;
+                let coverage = options.coverage.with(&table, &options.names)?;
+                let earlier = stream.nrows();
+                let added = stream.add(&table, &options.reading.engine);
+                if added.is_ok() {
+                    sketch.add(&table.sketch(earlier));
+                    options.coverage = coverage;
+                }
+                added
             }
-            None => start(options, x, observed, &targets)
-                .map(|(learnt, first)| (*options, *stream) = (learnt, Some(Stream::new(first)))),
+            None => start(options, x, observed, &targets).map(|first| {
+                (*options, *stream, *sketch) = (first.options, first.stream, first.sketch);
+            }),
         };
         match added {
             Err(Error::NoUsableRows { nrows, .. }) => self.skipped += nrows,
@@ -154,8 +171,8 @@ impl SufficientStats {
     ///
     /// # Errors
     ///
-    /// If the two differ in their columns, their targets or their bases, or only one has sigmas.
-    /// This one is then unchanged. Closures are told apart only by their names.
+    /// If the two differ in their columns or their targets, if only one has sigmas, or unless their
+    /// bases are [known to be the same](Basis::is_same_as). This one is then unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check().and(other.check())?;
         let (argument, theirs) = ("the other summary", &other.options);
@@ -173,16 +190,19 @@ impl SufficientStats {
                         reason: "like this one",
                     });
                 }
-                check_same(&self.options, theirs, argument)?;
+                check_same(&self.options, theirs, argument, are_same)?;
                 check_alike(stream.shape(), more.shape(), argument)?;
                 stream.merge(more, &self.options.reading.engine);
+                self.sketch.add(&other.sketch);
+                self.options.coverage.merge(&theirs.coverage);
                 let columns = &mut self.options.reading.columns;
                 *columns = columns.take().or_else(|| theirs.reading.columns.clone());
             }
             (None, Some(more)) => {
                 check_order(&self.options.names.0, &theirs.names.0, argument)?;
-                (self.options, self.stream) =
-                    (adopted(&self.options, theirs, argument)?, Some(more.clone()));
+                self.options = adopted(&self.options, theirs, argument, are_same)?;
+                self.stream = Some(more.clone());
+                self.sketch = other.sketch.clone();
             }
         }
         self.skipped += other.skipped;
@@ -207,6 +227,7 @@ impl SufficientStats {
         )?;
         if let Some(stream) = self.stream.as_mut().filter(|_| factor < 1.0) {
             stream.forget(factor, &self.options.reading.engine);
+            self.options.coverage.forget(factor);
         }
         Ok(())
     }
@@ -222,23 +243,25 @@ impl SufficientStats {
     }
 }
 
+/// The summary of a first batch.
 fn start(
     options: &Options,
     x: MatrixView<'_>,
     observed: Observed<'_>,
     targets: &[usize],
-) -> Result<(Options, Summary)> {
+) -> Result<SufficientStats> {
     let table = options.reading.table(x)?.with_targets(observed, targets)?;
-    check_alike(table.shape(), table.shape(), "y")?;
+    super::refuse_sampling(table.weight_kind())?;
     limits::check_summary(table.ncols())?;
     let learnt = options.learnt(&table, targets.len())?;
     let table = table.with_basis(learnt.reading.basis.as_deref());
     limits::check_summary(table.ncols())?;
-    let summary = Summary::of_batch(&table, &learnt.reading.engine)?;
-    Ok((learnt, summary))
+    let stream = Some(Stream::new(Summary::of_batch(&table, &learnt.reading.engine)?));
+    let sketch = table.sketch(0);
+    Ok(SufficientStats { options: learnt, stream, sketch, ..SufficientStats::default() })
 }
 
-fn check_alike(ours: Shape, theirs: Shape, argument: &'static str) -> Result<()> {
+fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) -> Result<()> {
     super::refuse_sampling(theirs.weight_kind)?;
     if theirs.targets != ours.targets {
         let reason = "like the rows before";
@@ -261,19 +284,32 @@ fn check_alike(ours: Shape, theirs: Shape, argument: &'static str) -> Result<()>
     Ok(())
 }
 
+/// A test of whether two bases are the same.
+type Likeness = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
+
+/// Enough for a model that is fitted to a summary, since the summary's own basis is the one used.
+fn look_alike(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
+    are_same(first, second) || format!("{first:?}") == format!("{second:?}")
+}
+
 /// Of two sets of options that have both been learnt.
-fn check_same(ours: &Options, theirs: &Options, argument: &'static str) -> Result<()> {
-    let [a, b] = [ours, theirs]
+fn check_same(
+    ours: &Options,
+    theirs: &Options,
+    argument: &'static str,
+    is_same: Likeness,
+) -> Result<()> {
+    let bases = [ours, theirs]
         .map(|options| options.reading.basis.as_ref().filter(|basis| !basis.is_identity()));
-    // A basis prints all that defines it, and closures have nothing else to be compared by.
-    let describe =
-        |basis: &Arc<dyn Basis>| ((&**basis as &dyn Any).type_id(), format!("{basis:?}"));
-    if !a.zip(b).is_some_and(|(a, b)| Arc::ptr_eq(a, b)) && a.map(describe) != b.map(describe) {
-        return Err(Error::Unsuitable {
-            argument,
-            problem: "has another basis, or one that learnt other knots or levels",
-        });
-    }
+    let problem = match bases {
+        [None, None] => None,
+        [Some(a), Some(b)] if is_same(a, b) => None,
+        [Some(a), Some(b)] if look_alike(a, b) => Some(
+            "has a basis that is not known to be the same; clone one summary or one Functions for both, or implement Basis::is_same_as",
+        ),
+        _ => Some("has another basis, or one that learnt other knots or levels"),
+    };
+    problem.map_or(Ok(()), |problem| Err(Error::Unsuitable { argument, problem }))?;
     check_order(&ours.reading.columns, &theirs.reading.columns, argument)
 }
 
@@ -293,7 +329,12 @@ fn check_order(
 
 /// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
 /// be the same.
-fn adopted(ours: &Options, theirs: &Options, argument: &'static str) -> Result<Options> {
+fn adopted(
+    ours: &Options,
+    theirs: &Options,
+    argument: &'static str,
+    is_same: Likeness,
+) -> Result<Options> {
     let reads_by_name = theirs.reading.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
     if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {
         return Err(Error::Unsuitable {
@@ -303,22 +344,43 @@ fn adopted(ours: &Options, theirs: &Options, argument: &'static str) -> Result<O
     }
     let mut options = ours.clone();
     options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
-    options.names.check(theirs.inputs, ours.intercept)?;
+    options.names.check_length(theirs.inputs)?;
     if ours.reading.basis.is_some() {
         let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
             .without_rows_like(
                 theirs.inputs,
                 theirs.reading.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
+                Some(true),
             )
             .map_err(|_| Error::Unsuitable {
                 argument: "a basis that learns",
                 problem: "must be given only to the summary that has the rows",
             })?;
-        check_same(&learnt.0, theirs, argument)?;
+        check_same(&learnt, theirs, argument, is_same)?;
     }
     options.reading.basis.clone_from(&theirs.reading.basis);
     options.reading.columns = theirs.reading.columns.clone().or_else(|| options.names.0.clone());
-    Ok(Options { inputs: theirs.inputs, ..options })
+    options.check_names()?;
+    Ok(Options { inputs: theirs.inputs, coverage: theirs.coverage.clone(), ..options })
+}
+
+/// A summary codes its categories for a model with an intercept. For one without, the first
+/// category needs the indicator of its reference level too, which follows from the others.
+fn with_every_level(
+    options: &Options,
+    summary: &Summary,
+    sketch: &Sketch,
+) -> Option<(Options, Summary, Sketch)> {
+    let terms: &Terms = downcast(options.reading.basis.as_deref().filter(|_| !options.intercept)?)?;
+    let mut recoded = options.without_rows(options.inputs).ok()?;
+    recoded.reading.columns.clone_from(&options.reading.columns);
+    let (indicators, place) = terms.gained_level(downcast(recoded.reading.basis.as_deref()?)?)?;
+    let mut sketch = sketch.clone();
+    if let Some(others) = sketch.0.get(indicators.start + 1..=indicators.end) {
+        let complement = sketch.0[0] - others.iter().sum::<f64>();
+        sketch.0.insert(place + 1, complement);
+    }
+    Some((recoded, summary.with_complement(indicators, place), sketch))
 }
 
 impl<E: Estimator> Model<E> {
@@ -364,7 +426,7 @@ impl<E: Estimator> Model<E> {
             .as_ref()
             .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
         let summary = &stream.summary(&stats.options.reading.engine);
-        let mut options = adopted(&self.options, &stats.options, "the summary")?;
+        let mut options = adopted(&self.options, &stats.options, "the summary", look_alike)?;
         if stats.options.reading.missing == Missing::Drop {
             options.reading.missing = Missing::Drop;
         }
@@ -374,7 +436,12 @@ impl<E: Estimator> Model<E> {
             options.intercept,
             summary.shape.targets,
         )?;
-        work(&Job::of_summary(&options, summary))
+        match with_every_level(&options, summary, &stats.sketch) {
+            Some((options, summary, sketch)) => {
+                work(&Job::of_summary(&options, &summary, Some(&sketch)))
+            }
+            None => work(&Job::of_summary(&options, summary, Some(&stats.sketch))),
+        }
     }
 }
 
@@ -383,7 +450,7 @@ mod saved {
     use serde::ser::Error;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Options, Stream, SufficientStats};
+    use super::{Options, Sketch, Stream, SufficientStats};
     use crate::saving::{load, save};
 
     const KIND: &str = "SufficientStats";
@@ -392,6 +459,8 @@ mod saved {
     struct Saved {
         options: Options,
         stream: Option<Stream>,
+        #[serde(default)]
+        sketch: Sketch,
         skipped: usize,
         targets: Option<std::sync::Arc<[String]>>,
     }
@@ -399,20 +468,21 @@ mod saved {
     impl Serialize for SufficientStats {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
             self.check().map_err(S::Error::custom)?;
-            let Self { options, stream, skipped, targets, .. } = self.clone();
-            save(KIND, &Saved { options, stream, skipped, targets }, serializer)
+            let Self { options, stream, sketch, skipped, targets, .. } = self.clone();
+            save(KIND, &Saved { options, stream, sketch, skipped, targets }, serializer)
         }
     }
 
     impl<'de> Deserialize<'de> for SufficientStats {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            load(KIND, deserializer, |Saved { options, stream, skipped, targets }| {
+            load(KIND, deserializer, |Saved { options, stream, sketch, skipped, targets }| {
                 let is_consistent = stream.as_ref().map_or(options.inputs == 0, |stream| {
                     options.inputs > 0 && stream.is_consistent(options.features())
                 });
                 (is_consistent && skipped <= usize::MAX / 8).then_some(Self {
                     options,
                     stream,
+                    sketch,
                     skipped,
                     targets,
                     was_set_late: false,

@@ -125,7 +125,7 @@ pub(crate) fn refuse_sampling(kind: Option<WeightKind>) -> Result<()> {
 /// The fit of each target of a window's sums.
 pub(super) fn fits(options: &Options, shape: Shape, stats: SufficientStats) -> Result<Vec<OlsFit>> {
     let summary = Summary::exact(stats, shape);
-    LeastSquares::default().fit(&Job::of_summary(options, &summary))
+    LeastSquares::default().fit(&Job::of_summary(options, &summary, None))
 }
 
 /// The same, for a window whose columns may be aliased.

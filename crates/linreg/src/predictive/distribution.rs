@@ -5,6 +5,8 @@ use std::cell::Cell;
 use cdflib::traits::{Continuous, ContinuousCdf};
 use cdflib::{ChiSquared, FisherSnedecor, Normal, StudentsT};
 
+use crate::bisect;
+
 /// Past so many degrees of freedom, a distribution and its limit agree to every digit.
 const AS_GOOD_AS_NORMAL: f64 = 1e22;
 
@@ -43,6 +45,10 @@ impl TestDistribution {
         match self {
             Self::Undefined => f64::NAN,
             _ if t.is_nan() => f64::NAN,
+            Self::Student(student) if t.abs() > POWER_TAIL => {
+                let tail = student.cdf(-POWER_TAIL) * (POWER_TAIL / t.abs()).powf(student.df());
+                if t < 0.0 { tail } else { 1.0 - tail }
+            }
             _ if (t * t).is_infinite() => f64::from(t > 0.0),
             Self::Student(student) => student.cdf(t),
             Self::Normal => Normal::new(0.0, 1.0).cdf(t),
@@ -74,14 +80,28 @@ impl TestDistribution {
             _ if probability == 0.5 => 0.0,
             _ if probability > 0.5 => -self.quantile(1.0 - probability),
             Self::Normal => Normal::new(0.0, 1.0).inverse_cdf(probability).unwrap_or(f64::NAN),
-            // The library's search stops at 8 digits, and one Newton step doubles them. It fails
-            // only for a quantile past 1e30.
-            Self::Student(student) => student
-                .inverse_cdf(probability)
-                .map_or(f64::NEG_INFINITY, |t| t - (student.cdf(t) - probability) / student.pdf(t)),
+            Self::Student(student) => self.lower_quantile(student, probability),
         }
     }
+
+    fn lower_quantile(&self, student: &StudentsT, probability: f64) -> f64 {
+        // The library's search stops at 8 digits, and one Newton step doubles them. Far into the
+        // tail it fails, or underflows and stops anywhere.
+        let is_near = |t: &f64| (student.cdf(*t) / probability - 1.0).abs() < 1e-5;
+        let found = (probability > 1e-30).then(|| student.inverse_cdf(probability).ok()).flatten();
+        if let Some(t) = found.filter(is_near) {
+            return t - (student.cdf(t) - probability) / student.pdf(t);
+        }
+        if self.cdf(f64::MIN) > probability {
+            return f64::NEG_INFINITY;
+        }
+        -bisect::boundary(-50.0, f64::MAX.ln(), |ln_size| self.cdf(-ln_size.exp()) > probability)
+            .exp()
+    }
 }
+
+/// Where t² would overflow, each tail of Student's t is a power of t.
+const POWER_TAIL: f64 = 1e100;
 
 /// The quantile at these degrees of freedom. The search for one takes microseconds, and the rows
 /// of a prediction all ask for the same few.

@@ -11,7 +11,9 @@ use crate::predictive::distribution::{TestDistribution, quantile};
 /// The distribution of the target at one new row: normal, or Student's t if the noise is
 /// uncertain. Its squared scale is the sum of a part from the model and a part from the noise.
 ///
-/// Every number is NaN for a row that was dropped.
+/// Every number is NaN for a row that was dropped. After a fit with precisions or sigmas, all that
+/// depends on the noise is NaN until [`with_weight`](Self::with_weight) or
+/// [`with_sigma`](Self::with_sigma) has given the row's own.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
 pub struct Predictive {
     pub(crate) mean: f64,
@@ -62,7 +64,7 @@ impl Predictive {
         let (model, noise) = (self.model_scale, self.weighted_noise());
         // `hypot` is slow, and needed only where squares leave the range.
         let squares = model * model + noise * noise;
-        if squares.is_normal() { squares.sqrt() } else { model.hypot(noise) }
+        if squares.is_normal() || squares.is_nan() { squares.sqrt() } else { model.hypot(noise) }
     }
 
     /// ν of Student's t, or infinity for the normal distribution.
@@ -147,7 +149,7 @@ impl Predictive {
     }
 
     fn weighted_noise(&self) -> f64 {
-        if self.weight.is_nan() { self.noise_scale } else { self.noise_scale / self.weight.sqrt() }
+        if self.weight == 1.0 { self.noise_scale } else { self.noise_scale / self.weight.sqrt() }
     }
 
     pub(crate) fn check_weight(&self) -> Result<()> {

@@ -1,7 +1,8 @@
 //! Covariance functions for a [`GaussianProcess`](crate::GaussianProcess).
 //!
 //! Kernels add and multiply: `SquaredExponential::new(1.0, 2.0) * Periodic::new(1.0, 1.0, 7.0)`.
-//! Distances are Euclidean, in the units of `x`.
+//! Distances are Euclidean, in the units of `x`, with each column divided by its
+//! [scale](crate::ProcessFit::column_scales).
 
 use std::f64::consts::PI;
 use std::fmt::Debug;
@@ -23,11 +24,79 @@ pub trait Kernel: Clone + Debug + Send + Sync {
 
     /// k(a, b), after writing its derivative by the *logarithm* of each parameter to `gradient`.
     fn differentiate(&self, a: &[f64], b: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// The name by which a parameter can be [held](crate::GaussianProcess::hold).
+    fn parameter_name(&self, _index: usize) -> Option<&str> {
+        None
+    }
+
+    /// The power of the unit of `x` that each parameter has, such as 1 for a length. By default a
+    /// parameter is a length unless k(`row`, `row`) depends on it.
+    #[doc(hidden)]
+    fn unit_powers(&self, row: &[f64]) -> Vec<i32> {
+        let mut gradient = vec![0.0; self.count()];
+        self.differentiate(row, row, &mut gradient);
+        gradient.iter().map(|&derivative| i32::from(derivative == 0.0)).collect()
+    }
+
+    /// Adds `weight` times the derivative of k(a, b) by the logarithm of each column's scale, which
+    /// divides that column. By default it takes central differences.
+    #[doc(hidden)]
+    fn add_scale_derivatives(&self, a: &[f64], b: &[f64], weight: f64, sums: &mut [f64]) {
+        const STEP: f64 = 1e-5;
+        let (mut moved_a, mut moved_b) = (a.to_vec(), b.to_vec());
+        for (j, sum) in sums.iter_mut().enumerate() {
+            let [shrunk, stretched] = [1.0 - STEP, 1.0 + STEP].map(|factor| {
+                (moved_a[j], moved_b[j]) = (a[j] * factor, b[j] * factor);
+                self.value(&moved_a, &moved_b)
+            });
+            (moved_a[j], moved_b[j]) = (a[j], b[j]);
+            *sum += weight * (shrunk - stretched) / (2.0 * STEP);
+        }
+    }
+
+    #[doc(hidden)]
+    fn origin(&self) -> Origin {
+        Origin::Matters
+    }
 }
 
-/// Defines a kernel from a block that gives its value and its gradient.
+/// What moving the origin of `x` does to a kernel, from the least to the most.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Irrelevant,
+    /// It changes the functions only by a constant.
+    Absorbed,
+    Matters,
+}
+
+/// A parameter of a kernel: its index in [`Kernel::parameters`], or a name such as `"period"`,
+/// which stands for every parameter of that name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// As in the kernel's constructor.
+    Name(String),
+    /// Counting from zero.
+    Index(usize),
+}
+
+impl From<&str> for Parameter {
+    fn from(name: &str) -> Self {
+        Self::Name(name.to_owned())
+    }
+}
+
+impl From<usize> for Parameter {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+/// Defines a kernel from the power of the unit of `x` in each parameter, and a block that gives its
+/// value, its gradient, and its derivative by the logarithm of a column's scale.
 macro_rules! kernel {
-    ($(#[$doc:meta])* $name:ident($($parameter:ident),+), |$a:ident, $b:ident| $body:block) => {
+    ($(#[$doc:meta])* $name:ident($($parameter:ident: $power:literal),+), $origin:ident, |$a:ident, $b:ident| $body:block) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -42,7 +111,7 @@ macro_rules! kernel {
             }
 
             #[inline(always)]
-            fn evaluate(&self, $a: &[f64], $b: &[f64]) -> (f64, [f64; [$(stringify!($parameter)),+].len()]) {
+            fn evaluate(&self, $a: &[f64], $b: &[f64]) -> (f64, [f64; [$(stringify!($parameter)),+].len()], impl Fn(f64, f64) -> f64) {
                 let Self { $($parameter),+ } = *self;
                 $body
             }
@@ -69,9 +138,29 @@ macro_rules! kernel {
 
             #[inline]
             fn differentiate(&self, a: &[f64], b: &[f64], gradient: &mut [f64]) -> f64 {
-                let (value, derivatives) = self.evaluate(a, b);
+                let (value, derivatives, _) = self.evaluate(a, b);
                 gradient.iter_mut().zip(derivatives).for_each(|(out, derivative)| *out = derivative);
                 value
+            }
+
+            fn parameter_name(&self, index: usize) -> Option<&str> {
+                [$(stringify!($parameter)),+].get(index).copied()
+            }
+
+            fn unit_powers(&self, _: &[f64]) -> Vec<i32> {
+                vec![$($power),+]
+            }
+
+            #[inline]
+            fn add_scale_derivatives(&self, a: &[f64], b: &[f64], weight: f64, sums: &mut [f64]) {
+                let by_scale = self.evaluate(a, b).2;
+                for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
+                    *sum += weight * by_scale(a, b);
+                }
+            }
+
+            fn origin(&self) -> Origin {
+                Origin::$origin
             }
         }
 
@@ -110,35 +199,37 @@ fn squared_distance(a: &[f64], b: &[f64], length: f64, farthest: f64) -> f64 {
 
 kernel! {
     /// amplitude²·exp(−r²/(2·length²)): functions that are smooth to every order.
-    SquaredExponential(amplitude, length), |a, b| {
+    SquaredExponential(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let squared = squared_distance(a, b, length, 15.0);
         let value = amplitude * amplitude * (-0.5 * squared).exp();
-        (value, [2.0 * value, value * squared])
+        (value, [2.0 * value, value * squared], move |a, b| value * squared_distance(&[a], &[b], length, 15.0))
     }
 }
 
 kernel! {
     /// amplitude²·(1 + s)·exp(−s), with s = √3·r/length: functions with one derivative.
-    Matern32(amplitude, length), |a, b| {
+    Matern32(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let s = (3.0 * squared_distance(a, b, length, 70.0)).sqrt();
         let decay = amplitude * amplitude * (-s).exp();
-        ((1.0 + s) * decay, [2.0 * (1.0 + s) * decay, s * s * decay])
+        let by_scale = move |a, b| 3.0 * decay * squared_distance(&[a], &[b], length, 70.0);
+        ((1.0 + s) * decay, [2.0 * (1.0 + s) * decay, s * s * decay], by_scale)
     }
 }
 
 kernel! {
     /// amplitude²·(1 + s + s²/3)·exp(−s), with s = √5·r/length: functions with two derivatives.
-    Matern52(amplitude, length), |a, b| {
+    Matern52(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let s = (5.0 * squared_distance(a, b, length, 55.0)).sqrt();
         let decay = amplitude * amplitude * (-s).exp();
         let value = (1.0 + s + s * s / 3.0) * decay;
-        (value, [2.0 * value, s * s * (1.0 + s) / 3.0 * decay])
+        let by_scale = move |a, b| 5.0 / 3.0 * (1.0 + s) * decay * squared_distance(&[a], &[b], length, 55.0);
+        (value, [2.0 * value, s * s * (1.0 + s) / 3.0 * decay], by_scale)
     }
 }
 
 kernel! {
     /// amplitude²·exp(−2·Σ sin²(π(aⱼ − bⱼ)/period)/length²): functions that repeat in each column.
-    Periodic(amplitude, length, period), |a, b| {
+    Periodic(amplitude: 0, length: 0, period: 1), Irrelevant, |a, b| {
         let (mut exponent, mut turning) = (0.0, 0.0);
         for (a, b) in a.iter().zip(b) {
             let angle = PI * (a - b) / period;
@@ -147,22 +238,26 @@ kernel! {
             turning += 4.0 * sine * cosine * angle / (length * length);
         }
         let value = amplitude * amplitude * (-exponent.min(115.0)).exp();
-        (value, [2.0 * value, 2.0 * value * exponent, value * turning])
+        let by_scale = move |a: f64, b: f64| {
+            let angle = PI * (a - b) / period;
+            2.0 * value * (2.0 * angle).sin() * angle / (length * length)
+        };
+        (value, [2.0 * value, 2.0 * value * exponent, value * turning], by_scale)
     }
 }
 
 kernel! {
     /// amplitude²·aᵀb: planes through the origin, whose slopes have the precision 1/amplitude².
-    Linear(amplitude), |a, b| {
+    Linear(amplitude: -1), Absorbed, |a, b| {
         let value = amplitude * amplitude * linreg_core::dot(a, b);
-        (value, [2.0 * value])
+        (value, [2.0 * value], move |a, b| -2.0 * amplitude * amplitude * a * b)
     }
 }
 
 kernel! {
     /// amplitude²: a constant with a proper prior.
-    Constant(amplitude), |_a, _b| {
-        (amplitude * amplitude, [2.0 * amplitude * amplitude])
+    Constant(amplitude: 0), Irrelevant, |_a, _b| {
+        (amplitude * amplitude, [2.0 * amplitude * amplitude], |_, _| 0.0)
     }
 }
 
@@ -176,9 +271,10 @@ pub struct Sum<A, B>(pub A, pub B);
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Product<A, B>(pub A, pub B);
 
-/// Defines a combination from its value, and its derivative by each part's value.
+/// Defines a combination from its value, its derivative by each part's value, and what the origin
+/// does to it if a part is linear.
 macro_rules! combination {
-    ($name:ident, |$first:ident, $second:ident| $value:expr, $derivatives:expr) => {
+    ($name:ident, |$first:ident, $second:ident| $value:expr, $derivatives:expr, $with_a_line:ident) => {
         impl<A: Kernel, B: Kernel> Kernel for $name<A, B> {
             fn count(&self) -> usize {
                 self.0.count() + self.1.count()
@@ -208,11 +304,38 @@ macro_rules! combination {
                 }
                 $value
             }
+
+            fn parameter_name(&self, index: usize) -> Option<&str> {
+                match index.checked_sub(self.0.count()) {
+                    None => self.0.parameter_name(index),
+                    Some(index) => self.1.parameter_name(index),
+                }
+            }
+
+            fn unit_powers(&self, row: &[f64]) -> Vec<i32> {
+                [self.0.unit_powers(row), self.1.unit_powers(row)].concat()
+            }
+
+            #[inline]
+            #[allow(unused_variables, reason = "the derivatives of a sum do not depend on its parts")]
+            fn add_scale_derivatives(&self, a: &[f64], b: &[f64], weight: f64, sums: &mut [f64]) {
+                let ($first, $second) = (self.0.value(a, b), self.1.value(a, b));
+                let factors: [f64; 2] = $derivatives;
+                self.0.add_scale_derivatives(a, b, weight * factors[0], sums);
+                self.1.add_scale_derivatives(a, b, weight * factors[1], sums);
+            }
+
+            fn origin(&self) -> Origin {
+                match self.0.origin().max(self.1.origin()) {
+                    Origin::Absorbed => Origin::$with_a_line,
+                    origin => origin,
+                }
+            }
         }
 
         operators!($name<A, B>);
     };
 }
 
-combination!(Sum, |first, second| first + second, [1.0, 1.0]);
-combination!(Product, |first, second| first * second, [second, first]);
+combination!(Sum, |first, second| first + second, [1.0, 1.0], Absorbed);
+combination!(Product, |first, second| first * second, [second, first], Matters);

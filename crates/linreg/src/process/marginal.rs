@@ -1,101 +1,23 @@
 //! The distribution of the fitted targets under one setting of the parameters.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
-use linreg_core::{Backend, Matrix, Rows, Solve, Tally, Tiled, dot, norm};
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Matrix, Solve, Tiled, dot, norm};
 
+use super::points::Points;
+use super::setting::Setting;
 use crate::kernel::Kernel;
-
-/// The fitted rows. Everything is multiplied by the roots of their weights, which makes the
-/// noise equal in all of them.
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Points {
-    x: Vec<f64>,
-    pub roots: Vec<f64>,
-    /// Less `centre`, which is their mean if the constant is free.
-    targets: Vec<f64>,
-    centre: f64,
-    tally: Tally,
-    has_constant: bool,
-    #[cfg_attr(feature = "serde", serde(skip, default = "crate::backend::preferred"))]
-    pub backend: Backend,
-}
-
-impl Points {
-    pub fn new(
-        rows: Rows,
-        roots: Vec<f64>,
-        tally: Tally,
-        has_constant: bool,
-        backend: Backend,
-    ) -> Self {
-        let total = dot(&roots, &roots);
-        // From the first value, so that a constant target centres exactly.
-        let gaps =
-            rows.y.iter().zip(&roots).map(|(y, root)| (y - rows.y[0]) * (root * root / total));
-        let centre = if has_constant { rows.y[0] + gaps.sum::<f64>() } else { 0.0 };
-        let targets = rows.y.iter().zip(&roots).map(|(y, root)| root * (y - centre)).collect();
-        Self { x: rows.x, roots, targets, centre, tally, has_constant, backend }
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn has_width(&self, columns: usize) -> bool {
-        columns > 0
-            && self.targets.len() == self.len()
-            && self.len().checked_mul(columns) == Some(self.x.len())
-    }
-
-    pub fn len(&self) -> usize {
-        self.roots.len()
-    }
-
-    pub fn row(&self, i: usize) -> &[f64] {
-        let width = self.x.len() / self.len();
-        &self.x[i * width..][..width]
-    }
-
-    pub fn mean_square(&self) -> f64 {
-        dot(&self.targets, &self.targets) / self.len() as f64
-    }
-
-    /// The log evidence if the targets were only noise, of the variance that suits them best.
-    pub fn log_evidence_of_noise(&self) -> f64 {
-        let count = self.tally.observations - f64::from(self.has_constant);
-        let of_constant = if self.has_constant { dot(&self.roots, &self.roots).ln() } else { 0.0 };
-        let variance = dot(&self.targets, &self.targets) / count;
-        (self.tally.log_precision - of_constant - count * ((TAU * variance).ln() + 1.0)) / 2.0
-    }
-
-    /// The mean of the weighted k(x, x), and its derivative by the logarithm of each parameter.
-    pub fn mean_variance(&self, kernel: &impl Kernel) -> (f64, Vec<f64>) {
-        let (mut mean, mut gradient, mut derivatives) =
-            (0.0, vec![0.0; kernel.count()], vec![0.0; kernel.count()]);
-        for (i, root) in self.roots.iter().enumerate() {
-            let share = root * root / self.len() as f64;
-            mean += share * kernel.differentiate(self.row(i), self.row(i), &mut derivatives);
-            gradient
-                .iter_mut()
-                .zip(&derivatives)
-                .for_each(|(sum, derivative)| *sum += share * derivative);
-        }
-        (mean, gradient)
-    }
-
-    /// The observations that counts add beyond one a row. They carry only noise.
-    fn repeats(&self) -> f64 {
-        self.tally.observations - self.len() as f64
-    }
-}
 
 /// `C = K + noise·I`, factored, and what follows from it.
 #[derive(Clone, Debug)]
 pub(super) struct Marginal<K> {
-    pub kernel: K,
-    pub noise_variance: f64,
-    /// The share by which the diagonal of `K` is raised.
-    /// The variance and the jitter that the factor has.
-    pub factored: (f64, f64),
+    pub setting: Setting<K>,
+    /// The rows as the kernel sees them, one after another.
+    pub rows: Vec<f64>,
+    /// tᵀC⁻¹t, for the targets t less their constant.
+    pub misfit: f64,
     pub factor: Tiled,
     /// The posterior mean of the constant, and C⁻¹ times the targets less it.
     pub level: f64,
@@ -110,14 +32,16 @@ pub(super) struct Marginal<K> {
 
 impl<K: Kernel> Marginal<K> {
     /// `None` if `C` is numerically singular.
-    pub fn new(points: &Points, kernel: K, noise_variance: f64, jitter: f64) -> Option<Self> {
-        let size = points.len();
+    pub fn new(points: &Points, setting: Setting<K>) -> Option<Self> {
+        let Setting { ref kernel, noise_variance, jitter, .. } = setting;
+        let (size, mapped) = (points.len(), setting.columns.rows(points));
+        let row = |i: usize| &mapped[i * points.ncols()..][..points.ncols()];
         let factor = Tiled::cholesky(size, &points.backend, |rows, columns| {
             let down: Vec<(&[f64], f64)> =
-                rows.clone().map(|i| (points.row(i), points.roots[i])).collect();
+                rows.clone().map(|i| (row(i), points.roots[i])).collect();
             let mut tile = Matrix::zeros(rows.len(), columns.len());
             for (k, j) in columns.enumerate() {
-                let (across, root) = (points.row(j), points.roots[j]);
+                let (across, root) = (row(j), points.roots[j]);
                 let upper = tile.column_mut(k).iter_mut().zip(&down).take(j + 1 - rows.start);
                 upper.for_each(|(entry, (row, own_root))| {
                     *entry = own_root * root * kernel.value(row, across)
@@ -135,12 +59,7 @@ impl<K: Kernel> Marginal<K> {
         let level_scale = if points.has_constant { 1.0 / norm(halves.column(1)) } else { 0.0 };
         let whitened_constant: Vec<f64> =
             halves.column(1).iter().map(|entry| entry * level_scale).collect();
-        let along = dot(halves.column(0), &whitened_constant);
-        halves
-            .column_mut(0)
-            .iter_mut()
-            .zip(&whitened_constant)
-            .for_each(|(entry, constant)| *entry -= along * constant);
+        let along = remove_along(&whitened_constant, halves.column_mut(0));
         halves.column_mut(1).copy_from_slice(&whitened_constant);
         let solved = factor.solve(Solve::Direct, &halves);
 
@@ -148,14 +67,12 @@ impl<K: Kernel> Marginal<K> {
         let of_weights = points.tally.log_precision
             - points.tally.observations * TAU.ln()
             - points.repeats() * noise_variance.ln();
-        let log_evidence = (of_constant + of_weights
-            - factor.log_determinant()
-            - dot(halves.column(0), halves.column(0)))
-            / 2.0;
+        let misfit = dot(halves.column(0), halves.column(0));
+        let log_evidence = (of_constant + of_weights - factor.log_determinant() - misfit) / 2.0;
         log_evidence.is_finite().then(|| Self {
-            kernel,
-            noise_variance,
-            factored: (noise_variance, jitter),
+            setting,
+            rows: mapped,
+            misfit,
             factor,
             level: points.centre + along * level_scale,
             duals: solved.column(0).to_vec(),
@@ -172,35 +89,91 @@ impl<K: Kernel> Marginal<K> {
         self.level_scale - dot(&self.whitened_constant, whitened)
     }
 
-    /// The derivative of the log evidence by the logarithm of each parameter, and last by that
-    /// of the noise variance: ½·tr((aaᵀ − C⁻¹)·∂C), with the constant projected out of C⁻¹.
-    pub fn gradient(&self, points: &Points) -> Vec<f64> {
-        let count = self.kernel.count();
-        let parts = self.factor.map_inverse(|rows, columns, inverse| {
-            let down: Vec<&[f64]> = rows.clone().map(|i| points.row(i)).collect();
-            let (mut sums, mut derivatives) = (vec![0.0; count + 1], vec![0.0; count]);
-            for (j, column) in columns.zip(inverse.columns()) {
-                let across = points.row(j);
-                for ((i, row), entry) in (rows.start..=j).zip(&down).zip(column) {
-                    let mut weight = self.duals[i] * self.duals[j]
-                        + self.solved_constant[i] * self.solved_constant[j]
-                        - entry;
-                    if i == j {
-                        sums[count] += weight * self.noise_variance / 2.0;
-                        weight *= (1.0 + self.factored.1) / 2.0;
-                    }
-                    weight *= points.roots[i] * points.roots[j];
-                    self.kernel.differentiate(row, across, &mut derivatives);
-                    sums.iter_mut()
-                        .zip(&derivatives)
-                        .for_each(|(sum, derivative)| *sum += weight * derivative);
+    /// The gradient of the log evidence in the logarithms of the setting's parameters, and the
+    /// average information, which stands in for minus its Hessian (Gilmour and others, 1995).
+    ///
+    /// With P the inverse of C less the constant's part, and a = Pt, they are ½·tr((aaᵀ − P)·∂C)
+    /// and ½·(∂C·a)ᵀP(∂C·a).
+    pub fn derivatives(&self, points: &Points) -> (Vec<f64>, Matrix) {
+        let count = self.setting.noise_index() + 1;
+        let (mut gradient, mut moves) = (vec![0.0; count], Matrix::zeros(points.len(), count));
+        for tile in self
+            .factor
+            .map_inverse(|rows, columns, inverse| self.of_tile(points, rows, columns, inverse))
+        {
+            gradient.iter_mut().zip(tile.gradient).for_each(|(sum, term)| *sum += term);
+            for (row, terms) in tile.rows.chain(tile.columns).zip(tile.moves.chunks(count)) {
+                terms.iter().enumerate().for_each(|(k, term)| moves[(row, k)] += term);
+            }
+        }
+        gradient[count - 1] -= points.repeats() / 2.0;
+
+        let mut whitened = self.factor.solve(Solve::Transposed, &moves);
+        (0..count).for_each(|k| _ = remove_along(&self.whitened_constant, whitened.column_mut(k)));
+        let information = points.backend.product(Transposed(&whitened), Plain(&whitened));
+        (gradient, information.map(|entry| entry / 2.0))
+    }
+
+    fn of_tile(
+        &self,
+        points: &Points,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        inverse: &Matrix,
+    ) -> TileSums {
+        let Setting { kernel, noise_variance, jitter, .. } = &self.setting;
+        let (width, noise) = (points.ncols(), self.setting.noise_index());
+        let (mut gradient, mut derivatives) = (vec![0.0; noise + 1], vec![0.0; noise + 1]);
+        let mut moves = vec![0.0; (rows.len() + columns.len()) * (noise + 1)];
+        let (down, across) = moves.split_at_mut(rows.len() * (noise + 1));
+        for ((j, column), across) in
+            columns.clone().zip(inverse.columns()).zip(across.chunks_exact_mut(noise + 1))
+        {
+            let b = &self.rows[j * width..][..width];
+            for ((i, entry), down) in
+                (rows.start..=j).zip(column).zip(down.chunks_exact_mut(noise + 1))
+            {
+                let a = &self.rows[i * width..][..width];
+                let (of_kernel, of_scales) = derivatives[..noise].split_at_mut(kernel.count());
+                kernel.differentiate(a, b, of_kernel);
+                if !of_scales.is_empty() {
+                    of_scales.fill(0.0);
+                    kernel.add_scale_derivatives(a, b, 1.0, of_scales);
+                }
+                // An entry of the diagonal is met once, and any other stands for two.
+                let roots = points.roots[i] * points.roots[j];
+                let share = if i == j { roots * (1.0 + jitter) / 2.0 } else { roots };
+                derivatives[noise] = if i == j { noise_variance / (2.0 * share) } else { 0.0 };
+                let weight = self.duals[i] * self.duals[j]
+                    + self.solved_constant[i] * self.solved_constant[j]
+                    - entry;
+                let [of_gradient, of_down, of_across] =
+                    [weight, self.duals[j], self.duals[i]].map(|factor| share * factor);
+                for (((derivative, gradient), down), across) in
+                    derivatives.iter().zip(&mut gradient).zip(down).zip(&mut *across)
+                {
+                    *gradient += of_gradient * derivative;
+                    *down += of_down * derivative;
+                    *across += of_across * derivative;
                 }
             }
-            sums
-        });
-        let mut gradient: Vec<f64> =
-            (0..=count).map(|k| parts.iter().map(|part| part[k]).sum()).collect();
-        gradient[count] -= points.repeats() / 2.0;
-        gradient
+        }
+        TileSums { rows, columns, gradient, moves }
     }
+}
+
+/// What one tile of the covariance adds to the gradient, and to ∂C·a at its rows and then at its
+/// columns.
+struct TileSums {
+    rows: Range<usize>,
+    columns: Range<usize>,
+    gradient: Vec<f64>,
+    moves: Vec<f64>,
+}
+
+/// Takes from `vector` its part along a unit `direction`, and returns the length of that part.
+fn remove_along(direction: &[f64], vector: &mut [f64]) -> f64 {
+    let along = dot(vector, direction);
+    vector.iter_mut().zip(direction).for_each(|(entry, term)| *entry -= along * term);
+    along
 }

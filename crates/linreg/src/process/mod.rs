@@ -1,32 +1,44 @@
 //! Gaussian-process regression, after Bishop's section 6.4.
 
+mod climb;
+mod fit;
+mod forecast;
 pub mod kernel;
 mod marginal;
+mod points;
+mod rivals;
 #[cfg(feature = "serde")]
 mod saved;
+mod setting;
 mod tuning;
 
-use std::fmt;
+use std::sync::OnceLock;
 
-use linreg_core::Operand::{Plain, Transposed as Turned};
 use linreg_core::{
-    Backend, DesignMatrix, Error, Matrix, MatrixView, Missing, Result, Solve, Target, Transposed,
-    WeightKind, dot, map_each, times_power_of_two,
+    Backend, DesignMatrix, Error, Missing, Result, Target, Transposed, WeightKind,
+    times_power_of_two,
 };
 
-use self::marginal::{Marginal, Points};
+pub use self::fit::ProcessFit;
+use self::points::Points;
+use self::setting::{ColumnMap, Setting};
+use self::tuning::{JITTER, Search};
 use crate::bayes::NoiseKind;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Parameter};
 use crate::model::Reading;
-use crate::{Noise, Predictive, check, limits};
+use crate::{Noise, check, limits};
+
+/// The most columns whose scales are tuned. Past that, they are only standardised.
+const MOST_TUNED_SCALES: usize = 256;
 
 /// The most rows that a [`GaussianProcess`] takes. They need about 1 GB while it tunes.
 pub const MAX_PROCESS_ROWS: usize = 10_000;
 
 /// A Gaussian process with Gaussian noise. It takes O(N³) time and O(N²) memory.
 ///
-/// By default it has a free constant mean, and the kernel's parameters and the noise maximise
-/// the evidence, climbing from the parameters given.
+/// By default it has a free constant mean, and the kernel's parameters, a scale for each column and
+/// the noise maximise the evidence. The search starts from the parameters given, and from others at
+/// the data's own scale, so that no unit changes a prediction.
 ///
 /// ```
 /// use linreg::{GaussianProcess, kernel::Matern52};
@@ -43,19 +55,32 @@ pub const MAX_PROCESS_ROWS: usize = 10_000;
 pub struct GaussianProcess<K> {
     kernel: K,
     noise: Noise,
+    starting_noise: Option<Noise>,
     tunes_kernel: bool,
+    held: Vec<Parameter>,
+    scales: Scales,
     intercept: bool,
     most_steps: usize,
     reading: Reading,
 }
 
+#[derive(Clone, Debug)]
+enum Scales {
+    Tuned,
+    Shared,
+    Given(Vec<f64>),
+}
+
 impl<K: Kernel> GaussianProcess<K> {
-    /// A process with this kernel, whose parameters should be of the data's order of magnitude.
+    /// A process with this kernel. Tuning ends no lower than its parameters do.
     pub fn new(kernel: K) -> Self {
         Self {
             kernel,
             noise: Noise::default(),
+            starting_noise: None,
             tunes_kernel: true,
+            held: Vec::new(),
+            scales: Scales::Tuned,
             intercept: true,
             most_steps: 500,
             reading: Reading::default(),
@@ -72,12 +97,35 @@ impl<K: Kernel> GaussianProcess<K> {
         Self { tunes_kernel, ..self }
     }
 
+    /// Keeps a parameter as it was given while the others are tuned, as in `.hold("period")`. A
+    /// length or period that is held is in the units of `x`, so the columns then get no scales.
+    pub fn hold(mut self, parameter: impl Into<Parameter>) -> Self {
+        self.held.push(parameter.into());
+        self
+    }
+
+    /// Starts tuning the noise from a [`Noise::precision`]. By default the start is searched for.
+    pub fn starting_noise(self, noise: Noise) -> Self {
+        Self { starting_noise: Some(noise), ..self }
+    }
+
+    /// Gives the kernel the columns as they are, so that they share its lengths. That suits columns
+    /// in one unit, such as coordinates.
+    pub fn shared_length(self) -> Self {
+        Self { scales: Scales::Shared, ..self }
+    }
+
+    /// Divides each column by a given scale, such as [an earlier fit's](ProcessFit::column_scales).
+    pub fn column_scales(self, scales: impl AsRef<[f64]>) -> Self {
+        Self { scales: Scales::Given(scales.as_ref().to_vec()), ..self }
+    }
+
     /// Whether to add a constant with a flat prior, as is the default. Otherwise the mean is zero.
     pub fn intercept(self, intercept: bool) -> Self {
         Self { intercept, ..self }
     }
 
-    /// The most evaluations of the evidence that tuning may take; 500 by default.
+    /// The most evaluations of the evidence that one climb may take; 500 by default.
     pub fn max_steps(self, most_steps: usize) -> Self {
         Self { most_steps, ..self }
     }
@@ -122,29 +170,9 @@ impl<K: Kernel> GaussianProcess<K> {
         limits::check_result(x.nrows(), x.ncols())?;
         table.check_columns()?;
         crate::pieces::refuse_sampling(table.weight_kind())?;
-        self.noise.check()?;
-        for (row, value) in self.kernel.parameters().into_iter().enumerate() {
-            check::positive("", value).map_err(|_| Error::BadEntry {
-                argument: "kernel parameters",
-                row,
-                column: 0,
-                value,
-                expected: "a positive, finite number",
-            })?;
-        }
-        let noise_variance = match self
-            .noise
-            .given(table.weight_kind() == Some(WeightKind::Sigmas))?
-        {
-            NoiseKind::Known(beta) => Some(1.0 / beta),
-            NoiseKind::ByEvidence => None,
-            _ => {
-                return Err(Error::Unsuitable {
-                    argument: "noise",
-                    problem: "of a Gaussian process must be Noise::precision, or left to the evidence",
-                });
-            }
-        };
+        let known_noise = self.known_noise(table.weight_kind())?;
+        let first_noise = self.first_noise(known_noise)?;
+        check::all_positive("kernel parameters", &self.kernel.parameters())?;
 
         let checked = Transposed::new(&table)?;
         let roots = checked
@@ -159,164 +187,111 @@ impl<K: Kernel> GaussianProcess<K> {
             self.intercept,
             self.reading.engine.backend.clone(),
         );
-        let marginal = tuning::maximise(
-            &points,
-            &self.kernel,
-            self.tunes_kernel,
-            noise_variance,
-            self.most_steps,
-        )?;
-        let weight_kind = table.weight_kind();
-        Ok(ProcessFit { points, marginal, weight_kind, reading: self.reading.for_columns(&x) })
-    }
-}
-
-/// A fitted [`GaussianProcess`]. It keeps the rows.
-#[derive(Clone, Debug)]
-pub struct ProcessFit<K> {
-    points: Points,
-    marginal: Marginal<K>,
-    weight_kind: Option<WeightKind>,
-    reading: Reading,
-}
-
-impl<K: Kernel> ProcessFit<K> {
-    /// The kernel, with its tuned parameters.
-    pub fn kernel(&self) -> &K {
-        &self.marginal.kernel
-    }
-
-    /// The noise precision.
-    pub fn beta(&self) -> f64 {
-        1.0 / self.marginal.noise_variance
-    }
-
-    /// ln p(y | x), with the function and a free constant integrated out.
-    pub fn log_evidence(&self) -> f64 {
-        self.marginal.log_evidence
-    }
-
-    /// The posterior mean at each row of `x`, or NaN for a row that is dropped.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Fit::predict`](crate::Fit::predict).
-    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
-        self.map_rows(
-            x.lend("x")?.view(),
-            |_, covariances| covariances.columns().map(|column| self.mean(column)).collect(),
-            |&mean| mean,
-            f64::NAN,
-        )
-    }
-
-    /// The distribution of a new observation at each row of `x`.
-    ///
-    /// # Errors
-    ///
-    /// As for [`predict`](Self::predict).
-    pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
-        let noise = Predictive::of_noise(
-            self.marginal.noise_variance.sqrt(),
-            f64::INFINITY,
-            self.weight_kind,
-        );
-        let each = |rows: &Matrix, covariances: &Matrix| {
-            let whitened = self.marginal.factor.solve(Solve::Transposed, covariances);
-            let predictive = |(k, row): (usize, &[f64])| {
-                let explained = whitened.column(k);
-                let variance = self.kernel().value(row, row) - dot(explained, explained)
-                    + self.marginal.level_doubt(explained).powi(2);
-                Predictive {
-                    mean: self.mean(covariances.column(k)),
-                    model_scale: variance.max(0.0).sqrt(),
-                    ..noise
-                }
-            };
-            rows.columns().enumerate().map(predictive).collect()
+        let (scales, mut free) = self.scales_and_free_parameters(&points)?;
+        free.extend(known_noise.is_none().then_some(self.kernel.count() + scales.len()));
+        let given = Setting {
+            kernel: self.kernel.clone(),
+            columns: ColumnMap::new(&points, &self.kernel, scales),
+            noise_variance: first_noise.unwrap_or(1.0),
+            jitter: if known_noise.is_some() { 0.0 } else { JITTER },
         };
-        self.map_rows(
-            x.lend("x")?.view(),
-            each,
-            Predictive::mean,
-            Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise },
-        )
-    }
-
-    /// The joint covariance of the function at the rows of `x`, without the noise.
-    ///
-    /// # Errors
-    ///
-    /// As for [`predict`](Self::predict), or if the result has more than 2²⁸ entries.
-    pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
-        let x_loan = x.lend("x")?;
-        let view = x_loan.view();
-        limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
-        let (means, rows) = (
-            self.predict(x)?,
-            rows_of(
-                self.reading.table_of_width(view, self.points.row(0).len())?.x(),
-                0..view.nrows(),
-            ),
-        );
-        let whitened = self.marginal.factor.solve(Solve::Transposed, &self.covariances(&rows));
-        let explained = self.reading.engine.backend.product(Turned(&whitened), Plain(&whitened));
-        let doubts: Vec<f64> =
-            whitened.columns().map(|column| self.marginal.level_doubt(column)).collect();
-        Ok(Matrix::from_fn(means.len(), means.len(), |i, j| match (means[i] + means[j]).is_nan() {
-            true => f64::NAN,
-            false => {
-                self.kernel().value(rows.column(i), rows.column(j)) - explained[(i, j)]
-                    + doubts[i] * doubts[j]
-            }
-        }))
-    }
-
-    fn mean(&self, covariances: &[f64]) -> f64 {
-        self.marginal.level + dot(covariances, &self.marginal.duals)
-    }
-
-    /// Of the weighted fitted rows with each of `rows`, which are stored as columns.
-    fn covariances(&self, rows: &Matrix) -> Matrix {
-        Matrix::from_fn(self.points.len(), rows.ncols(), |i, k| {
-            self.points.roots[i] * self.kernel().value(self.points.row(i), rows.column(k))
+        let has_noise = first_noise.is_some();
+        let search = Search {
+            points: &points,
+            given: &given,
+            free: &free,
+            has_noise,
+            most_steps: self.most_steps,
+        };
+        let marginal = search.maximise()?;
+        Ok(ProcessFit {
+            noise_variance: marginal.setting.whole_noise(&points),
+            points,
+            marginal,
+            weight_kind: table.weight_kind(),
+            reading: self.reading.for_columns(&x),
+            free,
+            rivals: OnceLock::new(),
         })
     }
 
-    /// Checks `x`, and collects what `work(rows, covariances)` returns for each block of it.
-    fn map_rows<T: Send + Copy>(
-        &self,
-        x: MatrixView<'_>,
-        work: impl Fn(&Matrix, &Matrix) -> Vec<T> + Sync,
-        mean: fn(&T) -> f64,
-        dropped: T,
-    ) -> Result<Vec<T>> {
-        const BLOCK: usize = 128;
-        let table = self.reading.table_of_width(x, self.points.row(0).len())?;
-        limits::check_result(x.nrows(), 1)?;
-        let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
-            let rows = rows_of(table.x(), first..x.nrows().min(first + BLOCK));
-            work(&rows, &self.covariances(&rows))
-        });
-        let vet = |(row, result): (usize, T)| {
-            Ok(if table.vet(row, mean(&result), "the prediction for row")?.is_nan() {
-                dropped
-            } else {
-                result
-            })
-        };
-        blocks.into_iter().flatten().enumerate().map(vet).collect()
+    /// The variance of the noise, unless it is to be tuned.
+    fn known_noise(&self, weight_kind: Option<WeightKind>) -> Result<Option<f64>> {
+        self.noise.check()?;
+        match self.noise.given(weight_kind == Some(WeightKind::Sigmas))? {
+            NoiseKind::Known(beta) => Ok(Some(1.0 / beta)),
+            NoiseKind::ByEvidence => Ok(None),
+            _ => Err(Error::Unsuitable {
+                argument: "noise",
+                problem: "of a Gaussian process must be Noise::precision, or left to the evidence",
+            }),
+        }
     }
-}
 
-/// Some rows of `x`, a column each.
-fn rows_of(x: MatrixView<'_>, rows: std::ops::Range<usize>) -> Matrix {
-    Matrix::from_fn(x.ncols(), rows.len(), |j, i| x.get(rows.start + i, j).unwrap_or(f64::NAN))
-}
+    /// The variance of the noise to keep or to start from, if the caller gave one.
+    fn first_noise(&self, known: Option<f64>) -> Result<Option<f64>> {
+        let problem = match (self.starting_noise, known) {
+            (None, _) => return Ok(known),
+            (Some(noise @ Noise(NoiseKind::Known(beta))), None) => {
+                return noise.check().map(|()| Some(1.0 / beta));
+            }
+            (Some(_), None) => "must be Noise::precision",
+            (Some(_), Some(_)) => "cannot apply where the noise is known",
+        };
+        Err(Error::Unsuitable { argument: "starting_noise", problem })
+    }
 
-impl<K: Kernel> fmt::Display for ProcessFit<K> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Gaussian process on {} rows: {:?}", self.points.len(), self.kernel())?;
-        write!(f, "β {:.5e}, log evidence {:.3}", self.beta(), self.log_evidence())
+    /// The columns' first scales, if they have any, and the indices of the kernel's parameters and
+    /// then of those scales that are to be tuned.
+    fn scales_and_free_parameters(&self, points: &Points) -> Result<(Vec<f64>, Vec<usize>)> {
+        let (count, ncols) = (self.kernel.count(), points.ncols());
+        let mut is_free = vec![self.tunes_kernel; count];
+        for parameter in &self.held {
+            self.indices_of(parameter)?.into_iter().for_each(|index| is_free[index] = false);
+        }
+        let powers = self.kernel.unit_powers(points.row(0));
+        let keeps_units =
+            powers.iter().zip(&is_free).any(|(&power, &is_free)| power != 0 && !is_free);
+        let mut free: Vec<usize> = (0..count).filter(|&index| is_free[index]).collect();
+        let scales = match &self.scales {
+            Scales::Given(scales) => {
+                check::length("column_scales", scales.len(), ncols, "one for each column of x")?;
+                check::all_positive("column_scales", scales).map(|()| scales.clone())?
+            }
+            Scales::Tuned if self.tunes_kernel && ncols > 1 && !keeps_units => {
+                if ncols > MOST_TUNED_SCALES {
+                    points.column_moments().into_iter().map(|(_, deviation)| deviation).collect()
+                } else {
+                    free.extend(count..count + ncols);
+                    vec![1.0; ncols]
+                }
+            }
+            _ => Vec::new(),
+        };
+        Ok((scales, free))
+    }
+
+    fn indices_of(&self, parameter: &Parameter) -> Result<Vec<usize>> {
+        let name_of = |index: usize| self.kernel.parameter_name(index);
+        let all = 0..self.kernel.count();
+        let (indices, name): (Vec<usize>, _) = match parameter {
+            Parameter::Name(name) => {
+                (all.clone().filter(|&k| name_of(k) == Some(name)).collect(), format!("{name:?}"))
+            }
+            Parameter::Index(index) => {
+                (all.clone().filter(|k| k == index).collect(), index.to_string())
+            }
+        };
+        if indices.is_empty() {
+            let known = all.map(|k| {
+                name_of(k).map_or_else(|| k.to_string(), |name| format!("{k} ({name:?})"))
+            });
+            return Err(Error::Unknown {
+                what: "kernel parameter",
+                name,
+                known: check::shortened(known, 12),
+            });
+        }
+        Ok(indices)
     }
 }

@@ -11,6 +11,13 @@ use super::Reduced;
 use super::hessian::{Columns, Dependent, Hessian};
 use crate::solve::{Estimate, ratio};
 
+/// A column depends on the support if no more than this share of it is left unexplained.
+const DEPENDENT: f64 = 1e-12;
+
+/// The share that a column needs to enter along with the worst violator. The worst are often
+/// near-copies of one another, and together they would leave no digit in Newton's step.
+const CLEARLY_INDEPENDENT: f64 = 1e-4;
+
 /// One of each for each column. From one call to the next, all of `l2` change by one factor.
 #[derive(Clone, Debug)]
 pub(crate) struct Costs {
@@ -96,6 +103,7 @@ impl<'a> ActiveSet<'a> {
 
         let most_steps = 200 + 20 * self.norms.len().min(8 * self.residual.len());
         self.settle()?;
+        let mut least = self.objective(&self.values, &self.residual);
         for _ in 0..most_steps {
             let mut violators = self.violators(Some(&is_watched), &excused);
             if violators.is_empty() {
@@ -108,18 +116,24 @@ impl<'a> ActiveSet<'a> {
             let Some(&worst) = violators.first() else { return self.verify(most_steps) };
             let entered = self.enter(&violators);
             self.settle()?;
-            if !self.support.iter().rev().any(|j| entered.contains(j)) {
+            // Among nearly dependent columns, rounding can lead round in a circle.
+            let objective = self.objective(&self.values, &self.residual);
+            if objective >= least || !self.support.iter().rev().any(|j| entered.contains(j)) {
                 excused.push(worst);
             }
+            least = least.min(objective);
         }
-        Err(not_converged(most_steps))
+        self.violators(None, &[]);
+        self.verify(most_steps)
     }
 
     /// The size of the terms that a residual is the difference of.
     fn size(&self) -> f64 {
         let terms =
             self.support.iter().zip(&self.values).map(|(&j, value)| self.norms[j] * value.abs());
-        norm(self.reduced.targets.column(self.target)) + terms.sum::<f64>()
+        // A target that no column correlates with leaves only the rounding of its sums.
+        let rounding = ROUNDING_UNIT * self.reduced.floors[self.target].sqrt();
+        norm(self.reduced.targets.column(self.target)) + terms.sum::<f64>() + rounding
     }
 
     /// By how much a column that is not in use breaks the optimality conditions, over its norm.
@@ -149,7 +163,8 @@ impl<'a> ActiveSet<'a> {
         let tolerance = 8.0 * ROUNDING_UNIT * self.size();
         let mut violators: Vec<usize> =
             (0..is_open.len()).filter(|&j| is_open[j] && self.violation(j) > tolerance).collect();
-        violators.sort_by_cached_key(|&j| std::cmp::Reverse(self.violation(j).to_bits()));
+        // Of columns that tie but for rounding, the first comes in, whatever the units.
+        violators.sort_by_cached_key(|&j| std::cmp::Reverse(self.violation(j).to_bits() >> 28));
         violators
     }
 
@@ -163,7 +178,8 @@ impl<'a> ActiveSet<'a> {
         let room = self.residual.len().abs_diff(self.support.len());
         let mut entered = Vec::new();
         for &j in violators.iter().take(4 + self.support.len().min(room) / 2) {
-            match self.push(j, 0.0) {
+            let least = if entered.is_empty() { DEPENDENT } else { CLEARLY_INDEPENDENT };
+            match self.push(j, 0.0, least) {
                 Ok(()) => entered.push(j),
                 Err(dependent) if entered.is_empty() => {
                     return self.swap_in(j, dependent).into_iter().collect();
@@ -174,8 +190,8 @@ impl<'a> ActiveSet<'a> {
         entered
     }
 
-    fn push(&mut self, j: usize, value: f64) -> Result<(), Dependent> {
-        self.hessian.push(columns!(self), &self.support, j)?;
+    fn push(&mut self, j: usize, value: f64, least: f64) -> Result<(), Dependent> {
+        self.hessian.push(columns!(self), &self.support, (j, least))?;
         self.support.push(j);
         self.values.push(value);
         self.signs.push(self.correlations[j].signum());
@@ -195,12 +211,12 @@ impl<'a> ActiveSet<'a> {
             .map(|(&k, weight)| self.norms[k] * weight.abs())
             .sum();
         let (gain, noise) =
-            (self.violation(j) * self.norms[j], 32.0 * ROUNDING_UNIT * self.size() * terms);
+            (self.violation(j) * self.norms[j], 1024.0 * ROUNDING_UNIT * self.size() * terms);
         if gain <= noise + distance * curvature {
             return None;
         }
         self.advance(&direction, distance, Some(position));
-        self.push(j, sign * distance).ok().map(|()| j)
+        self.push(j, sign * distance, DEPENDENT).ok().map(|()| j)
     }
 
     /// Each position whose coefficient heads for zero and may not pass it, and how far off that is.
@@ -337,6 +353,37 @@ impl<'a> ActiveSet<'a> {
         (estimate, yardsticks.slopes)
     }
 
+    /// A column that misses entering by less than the `disturbance` may belong in the fit. It would
+    /// magnify that by its squared length over the square of what the support leaves of it.
+    fn magnification_by_rivals(&mut self, disturbance: f64) -> f64 {
+        const MOST_RIVALS: usize = 16;
+        let is_close = |&j: &usize| {
+            let pull = if self.costs.is_nonnegative {
+                self.correlations[j]
+            } else {
+                self.correlations[j].abs()
+            };
+            self.norms[j] > 0.0
+                && pull > self.costs.l1[j] - disturbance * self.norms[j]
+                && !self.support.contains(&j)
+        };
+        let rivals: Vec<usize> = (0..self.norms.len()).filter(is_close).take(MOST_RIVALS).collect();
+        let magnification =
+            |j: usize| match self.hessian.push(columns!(self), &self.support, (j, f64::INFINITY)) {
+                Err(Dependent { curvature, .. }) => columns!(self).length(j).powi(2) / curvature,
+                Ok(()) => {
+                    self.hessian.remove(self.support.len(), j);
+                    0.0
+                }
+            };
+        // Exact copies tie, and any choice among them is an optimum.
+        rivals
+            .into_iter()
+            .map(magnification)
+            .filter(|&magnification| magnification < DEPENDENT.powi(-2))
+            .fold(0.0, f64::max)
+    }
+
     /// The fit so far. Its error is what the breach and the rounding of the sums can cause.
     pub fn assessed(&mut self) -> Estimate {
         let (mut estimate, yardstick) = self.estimate();
@@ -358,7 +405,8 @@ impl<'a> ActiveSet<'a> {
         );
         let disturbance =
             (self.breach() + self.reduced.noise * self.size()) * (lengths.len() as f64).sqrt();
-        estimate.error = ratio(2.0 * inverse * disturbance, yardstick);
+        let magnification = inverse.max(self.magnification_by_rivals(disturbance));
+        estimate.error = ratio(2.0 * magnification * disturbance, yardstick);
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));
         estimate
     }

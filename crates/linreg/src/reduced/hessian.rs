@@ -150,14 +150,13 @@ impl Hessian {
         Some(())
     }
 
-    /// Appends column `j`, unless the support explains it.
+    /// Appends column `j`, unless the support explains all but a share `least` of it.
     pub fn push(
         &mut self,
         columns: Columns<'_>,
         support: &[usize],
-        j: usize,
+        (j, least): (usize, f64),
     ) -> Result<(), Dependent> {
-        const DEPENDENT: f64 = 1e-12;
         let r = match self {
             Self::Triangle(r) => r,
             Self::Woodbury(woodbury) => {
@@ -192,7 +191,7 @@ impl Hessian {
         }
         let terms: f64 =
             support.iter().zip(&weights).map(|(&k, weight)| columns.norms[k] * weight.abs()).sum();
-        if curvature.sqrt() <= DEPENDENT * (columns.norms[j] + terms) {
+        if curvature.sqrt() <= least * (columns.norms[j] + terms) {
             return Err(Dependent { weights, curvature });
         }
         above.push(curvature.sqrt());

@@ -47,7 +47,7 @@ impl Reduced {
     }
 
     fn of_summary(job: &Job<'_>, summary: &Summary, intercept: Intercept) -> Self {
-        let moments = Moments::of(&summary.stats, summary.shape, intercept);
+        let moments = Moments::of(&summary.stats, summary.shape.clone(), intercept);
         let (features, has_ones) = (summary.shape.features, intercept == Intercept::Penalised);
         let (solved, noise) =
             summary.factor(if has_ones { Intercept::Free } else { intercept }, job.engine());

@@ -23,8 +23,11 @@ pub(crate) fn left_singular(matrix: &Matrix, backend: &Backend) -> Result<(Matri
         method: "this prior or penalty",
         advice: "rescale x, or use standardize(true)",
     };
-    let svd = is_finite.then(|| backend.svd(&triangle)).flatten().ok_or(failure)?;
-    Ok(largest_first(&svd.v, &svd.values, size))
+    // An iteration that stalls on rows of zeros has no trouble with columns of them.
+    let of_transpose = || backend.svd(&triangle.transpose()).map(|svd| (svd.u, svd.values));
+    let decompose = || backend.svd(&triangle).map(|svd| (svd.v, svd.values)).or_else(of_transpose);
+    let (vectors, values) = is_finite.then(decompose).flatten().ok_or(failure)?;
+    Ok(largest_first(&vectors, &values, size))
 }
 
 /// A triangle `R` with `RᵀR = AAᵀ`, where `A` has these `columns`. Bands of them are reduced on

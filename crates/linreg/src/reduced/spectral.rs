@@ -99,7 +99,8 @@ impl Free {
 impl Spectral {
     pub fn new(reduced: Reduced, metric: &Metric, engine: &Engine) -> Result<Self> {
         let (sizes, norms) = (reduced.sizes(metric), reduced.column_norms());
-        let is_loaded = |j: &usize| norms[*j] > 0.0 && sizes[*j].factor > 0.0;
+        let is_loaded =
+            |j: &usize| norms[*j] > 0.0 && sizes[*j].factor > 0.0 && sizes[*j].factor.is_finite();
         let common =
             (0..sizes.len()).filter(is_loaded).map(|j| sizes[j].exponent).min().unwrap_or(0);
         let loading = |j: usize| {

@@ -58,6 +58,7 @@ impl Spread {
     pub(crate) fn has_size(&self, size: usize) -> bool {
         match self {
             Self::Dense(root) => root.nrows() == size,
+            Self::Widened(..) => false,
             Self::LowRank(low) => {
                 low.loadings.has_size(size) && low.directions.shape() == (size, low.scales.len())
             }

@@ -3,6 +3,7 @@
 //! Whatever the outer format, the contents are MessagePack with named fields. That keeps every bit
 //! of every number, NaN included, which JSON alone does not. The names of the fields of all types
 //! that derive `Serialize` are therefore the format: see docs/pieces.md before changing one.
+//! Version 2 only adds fields, and the default of each is what version 1 meant.
 
 pub(crate) mod basis;
 mod checks;
@@ -11,7 +12,7 @@ mod options;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::{DeserializeOwned, Error as _, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -19,7 +20,7 @@ pub(crate) use self::checks::are_exponents;
 pub use self::fit::Savable;
 
 /// The version of the format that this library writes. It reads this and every earlier one.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "linreg")]
@@ -41,9 +42,29 @@ fn write_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::E
 
 fn read_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
     if deserializer.is_human_readable() {
-        STANDARD.decode(String::deserialize(deserializer)?).map_err(damaged)
+        deserializer.deserialize_any(BytesOrBase64)
     } else {
-        serde_bytes::deserialize(deserializer)
+        deserializer.deserialize_byte_buf(BytesOrBase64)
+    }
+}
+
+/// Takes base64 or bytes in any format. Inside a tagged, untagged or flattened type, serde claims
+/// that the format is human-readable even if it wrote bytes.
+struct BytesOrBase64;
+
+impl Visitor<'_> for BytesOrBase64 {
+    type Value = Vec<u8>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("bytes, or a string of base64")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Vec<u8>, E> {
+        STANDARD.decode(text).map_err(damaged)
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {
+        Ok(bytes.to_vec())
     }
 }
 

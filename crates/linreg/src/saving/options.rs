@@ -7,8 +7,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::backend;
-use crate::model::InputNames;
-use crate::model::Options;
+use crate::model::{Coverage, InputNames, Options};
 
 #[derive(Serialize, Deserialize)]
 struct SavedBasis(#[serde(with = "super::basis")] Arc<dyn Basis>);
@@ -22,11 +21,14 @@ struct Saved {
     intercept: bool,
     missing: Missing,
     backend: String,
+    /// Format 1 has none.
+    #[serde(default)]
+    coverage: Option<Coverage>,
 }
 
 impl Serialize for Options {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { reading, names, intercept, inputs, .. } = self.clone();
+        let Self { reading, names, intercept, inputs, coverage, .. } = self.clone();
         let (basis, backend) =
             (reading.basis.map(SavedBasis), reading.engine.backend.name().to_owned());
         Saved {
@@ -37,6 +39,7 @@ impl Serialize for Options {
             intercept,
             missing: reading.missing,
             backend,
+            coverage: Some(coverage),
         }
         .serialize(serializer)
     }
@@ -44,7 +47,7 @@ impl Serialize for Options {
 
 impl<'de> Deserialize<'de> for Options {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Saved { basis, inputs, names, columns, intercept, missing, backend } =
+        let Saved { basis, inputs, names, columns, intercept, missing, backend, coverage } =
             Saved::deserialize(deserializer)?;
         let mut options = Self { names: InputNames(names), intercept, ..Self::default() };
         (options.reading.basis, options.reading.missing) = (basis.map(|basis| basis.0), missing);
@@ -54,7 +57,12 @@ impl<'de> Deserialize<'de> for Options {
             options.reading.engine.backend = backend;
         }
         if inputs > 0 {
-            options = options.without_rows(inputs).map_err(D::Error::custom)?.0;
+            options = options.without_rows_like(inputs, &[], None).map_err(D::Error::custom)?;
+            let from_now_on =
+                || Some(Coverage::of(options.reading.basis.as_deref()?, inputs, None, |_| true));
+            let coverage = coverage.or_else(from_now_on);
+            options.coverage =
+                coverage.filter(|coverage| coverage.is_within(inputs)).unwrap_or_default();
             options.reading.columns = columns.filter(|columns| columns.len() == inputs);
         }
         Ok(options)

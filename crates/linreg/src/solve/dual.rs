@@ -80,30 +80,31 @@ impl<'a> Dual<'a> {
         units: Units,
     ) -> Self {
         let Problem { table, objective, .. } = problem;
-        let (features, weight) = (table.features(), rows.weight());
+        let (features, weight, shape) = (table.features(), rows.weight(), table.shape());
         let centring = objective.centring(weight, rows.root_exponent);
         // Rows centred by this share of the means have the products that the intercept leaves.
         let share = Dd::ONE - centring.left.sqrt();
         let spread = |column: &ColumnMoments| {
             (column.squares + weight.hi * centring.left.hi * column.mean.hi.powi(2)).sqrt()
         };
-        let varies = |column: &ColumnMoments| {
+        let varies = |j: usize, column: &ColumnMoments| {
             let stored = (column.squares + weight.hi * column.mean.hi.powi(2)).sqrt();
-            spread(column) > equations::tolerance(table.rounding_unit(), stored, 0.0)
+            spread(column) > equations::tolerance(shape.rounding_unit_of(j), stored, 0.0)
         };
         let own_exponent =
             |column: &ColumnMoments| exponent_of(column.scale) - exponent_of(spread(column));
         let largest = moments[..features]
             .iter()
-            .filter(|column| varies(column))
-            .map(own_exponent)
+            .enumerate()
+            .filter(|(j, column)| varies(*j, column))
+            .map(|(_, column)| own_exponent(column))
             .min()
             .unwrap_or(0);
         let common = objective.limit_exponent(largest.min(1000), rows.root_exponent);
 
         let (mut exponents, mut means, mut maps, mut spreads) = (vec![], vec![], vec![], vec![]);
         for (j, column) in moments.iter().enumerate() {
-            let flat = j < features && !varies(column);
+            let flat = j < features && !varies(j, column);
             let exponent = match units {
                 _ if j >= features || flat => exponent_of(column.scale),
                 Units::Raw => common,
@@ -128,7 +129,7 @@ impl<'a> Dual<'a> {
             weight,
             centring,
             penalty,
-            stored_unit: table.rounding_unit(),
+            stored_unit: shape.rounding_unit,
             exponents,
             means,
             maps,

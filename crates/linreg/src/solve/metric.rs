@@ -32,6 +32,15 @@ impl Metric {
         !self.is_standardized && self.factors.is_none()
     }
 
+    /// Whether a feature's factor is infinite, which holds its slope at zero whatever λ is.
+    pub fn leaves_out(&self, j: usize) -> bool {
+        self.factors.as_ref().is_some_and(|factors| factors[j] == f64::INFINITY)
+    }
+
+    pub fn leaves_columns_out(&self) -> bool {
+        self.factors.as_ref().is_some_and(|factors| factors.contains(&f64::INFINITY))
+    }
+
     /// One for each feature.
     pub fn sizes(&self, moments: &Moments) -> Vec<Size> {
         let features = 0..moments.shape.features;

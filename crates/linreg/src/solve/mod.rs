@@ -34,7 +34,7 @@ pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;
 pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
 pub(crate) use self::stream::Stream;
-pub(crate) use self::summary::{Summary, merged_shape};
+pub(crate) use self::summary::Summary;
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
@@ -139,25 +139,26 @@ pub(crate) struct Problem<'a> {
 /// A problem, less its rows.
 #[derive(Clone, Copy)]
 struct Goal<'a> {
-    shape: Shape,
+    shape: &'a Shape,
     objective: Objective,
     metric: &'a Metric,
     engine: &'a Engine,
 }
 
 impl<'a> Problem<'a> {
-    fn goal(self) -> Goal<'a> {
-        Goal {
-            shape: self.table.shape(),
-            objective: self.objective,
-            metric: self.metric,
-            engine: self.engine,
-        }
+    fn goal(self, shape: &'a Shape) -> Goal<'a> {
+        Goal { shape, objective: self.objective, metric: self.metric, engine: self.engine }
     }
 
     pub fn solve(self, method: Method) -> Result<Solution> {
         let slopes = self.table.features();
-        if is_wide(self.table.nrows(), slopes) && self.metric.is_uniform() {
+        // Only the primal finds the empty cells of categories, at which nothing can be predicted.
+        let needs_dependences =
+            self.objective.lambda == 0.0 && slopes <= dual::PRIMAL_IS_AFFORDABLE;
+        if is_wide(self.table.nrows(), slopes)
+            && self.metric.is_uniform()
+            && !(needs_dependences && self.table.has_categories())
+        {
             match dual::solve(self, method)? {
                 Some(solution) => return Ok(solution),
                 None if slopes > dual::PRIMAL_IS_AFFORDABLE => {

@@ -55,7 +55,7 @@ impl Moments {
 
     /// How much of a feature may be rounding.
     pub fn tolerance(&self, j: usize) -> f64 {
-        tolerance(self.shape.rounding_unit, self.stored_norm(j), self.norm(j))
+        tolerance(self.shape.rounding_unit_of(j), self.stored_norm(j), self.norm(j))
     }
 
     /// The design of fits that have no factor of their own.

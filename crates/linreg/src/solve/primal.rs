@@ -48,9 +48,15 @@ impl<'a> Primal<'a> {
         let centring = objective.centring(stats.weight(), frame.root_exponent());
         let mut exponents: Vec<i32> = columns.clone().map(|j| frame.exponent(j)).collect();
         let mut penalties = Vec::new();
-        if objective.lambda > 0.0 {
-            let sizes = metric.sizes(&Moments::of(stats, shape, objective.intercept));
+        if objective.lambda > 0.0 || metric.leaves_columns_out() {
+            let sizes = metric.sizes(&Moments::of(stats, shape.clone(), objective.intercept));
             for (exponent, size) in exponents.iter_mut().zip(sizes) {
+                if size.factor == f64::INFINITY {
+                    // The column shrinks far below the rounding of any other, beside a unit penalty.
+                    *exponent -= 300;
+                    penalties.push(1.0);
+                    continue;
+                }
                 let own = Objective {
                     lambda: (objective.lambda * size.factor).min(f64::MAX),
                     ..objective
@@ -227,6 +233,10 @@ impl<'a> Primal<'a> {
         let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
         let mut shortest = solved.solutions.clone();
         solved.dependence.project(&mut shortest, |j| self.exponents[j], self.goal.engine.isa);
+
+        for j in (0..features).filter(|&j| self.goal.metric.leaves_out(j)) {
+            (0..targets).for_each(|k| shortest[(j, k)] = Dd::ZERO);
+        }
 
         let dof = self.effective_dof(&solved);
         let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
@@ -423,7 +433,7 @@ impl Equations for Primal<'_> {
         let stored = (self.spreads[j].powi(2)
             + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
         .sqrt();
-        equations::tolerance(self.goal.shape.rounding_unit, stored, self.norms[j])
+        equations::tolerance(self.goal.shape.rounding_unit_of(j), stored, self.norms[j])
     }
 
     fn exponent(&self, j: usize) -> i32 {

@@ -2,6 +2,7 @@
 
 use linreg_core::{Engine, Frame, Result, SufficientStats, Summation, Table, Whitening};
 
+use super::bound::Errors;
 use super::dependence::Dependence;
 use super::primal::Primal;
 use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Problem, Solution, solve_by};
@@ -16,12 +17,13 @@ pub(super) enum Pass {
 
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
     let Problem { table, engine, .. } = problem;
+    let shape = table.shape();
     if method == Method::Auto {
         return Ok(match climb(problem)? {
             (stats, Some(attempt)) => attempt.by(route_of(&stats)),
-            (stats, None) => {
-                Primal::new(problem.goal(), &stats).last_attempt(Some(table))?.by(Route::Extended)
-            }
+            (stats, None) => Primal::new(problem.goal(&shape), &stats)
+                .last_attempt(Some(table))?
+                .by(Route::Extended),
         });
     }
     let mut frame = Frame::guess(table)?;
@@ -31,7 +33,7 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
         Ok(stats)
     };
     Ok(solve_by(method, sum, |stats, factoring| {
-        Primal::new(problem.goal(), stats).attempt(factoring)
+        Primal::new(problem.goal(&shape), stats).attempt(factoring)
     })?
     .by(method.route()))
 }
@@ -52,8 +54,9 @@ pub(super) fn summarise(
 
 /// The first sums that are enough, with their solution; or else extended ones.
 fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
+    const AS_PROMISED: Leniency = Leniency { judged: 1.0, statistics: 1.0, whitened: 1.0 };
     let Problem { table, engine, .. } = problem;
-    let frame = Frame::guess(table)?;
+    let (shape, frame) = (table.shape(), Frame::guess(table)?);
     // A sparse pass costs so little that it is always extended.
     let mut pass = if table.is_sparse() {
         Pass::Extended(frame)
@@ -72,7 +75,7 @@ fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
                 return Ok((SufficientStats::of(table, frame, Summation::Extended, engine)?, None));
             }
         };
-        pass = match judge(problem.goal(), &stats, 1.0) {
+        pass = match judge(problem.goal(&shape), &stats, AS_PROMISED) {
             Verdict::Enough(attempt) => return Ok((stats, Some(attempt))),
             Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
             _ => Pass::Extended(stats.centred_frame()),
@@ -93,8 +96,18 @@ pub(super) enum Verdict {
     Unresolved,
 }
 
-/// Judges plain or whitened sums, allowing errors `leniency` times those promised.
-pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: f64) -> Verdict {
+/// The multiples of the promised errors that are allowed.
+#[derive(Clone, Copy)]
+pub(super) struct Leniency {
+    /// For the sums that are judged, and within that for their statistics.
+    pub judged: f64,
+    pub statistics: f64,
+    /// For whitened sums of the same rows.
+    pub whitened: f64,
+}
+
+/// Judges plain or whitened sums.
+pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: Leniency) -> Verdict {
     let independent = Dependence::default();
     let factoring = match route_of(stats) {
         Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
@@ -109,10 +122,11 @@ pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: f64) -> V
     if attempt.may_be_aliased || !attempt.dependence.is_empty() || !attempt.errors.leave_a_digit() {
         return Verdict::Unresolved;
     }
-    if attempt.errors.excess() <= leniency {
+    let of_statistics = Errors { statistics: attempt.errors.statistics, ..Errors::default() };
+    if attempt.errors.excess() <= leniency.judged && of_statistics.excess() <= leniency.statistics {
         return Verdict::Enough(attempt);
     }
-    let worthwhile = if_whitened.excess() <= leniency * leniency;
+    let worthwhile = if_whitened.excess() <= leniency.whitened;
     let whitening =
         worthwhile.then(|| Whitening::new(&stats.products, goal.shape.targets, goal.engine));
     Verdict::Needs(match whitening.flatten() {
@@ -129,17 +143,18 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
     /// A sample that is more than one part in this many costs more than it saves.
     const LEAST_DILUTION: usize = 24;
     /// A sample looks worse conditioned than the whole.
-    const LENIENCY: f64 = 1.5;
+    const LENIENCY: Leniency = Leniency { judged: 1.5, statistics: 1.5, whitened: 2.25 };
     let sample_rows = (ROWS_PER_COLUMN * (problem.table.ncols() + 1)).max(128);
     if problem.table.nrows() < LEAST_DILUTION * sample_rows {
         return None;
     }
     linreg_core::wake_threads(problem.table);
     let table = &problem.table.sample(sample_rows);
+    let shape = table.shape();
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);
     let sample = Problem { table, objective: Objective { lambda, ..problem.objective }, ..problem };
     let stats = SufficientStats::of(table, frame.clone(), Summation::Plain, problem.engine).ok()?;
-    match judge(sample.goal(), &stats, LENIENCY) {
+    match judge(sample.goal(&shape), &stats, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
         Verdict::Enough(_) => Some(Pass::Plain(stats.centred_frame())),
         Verdict::Unresolved => {
@@ -151,8 +166,10 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
             )
             .ok()?;
             // A sample can be singular just by missing a rare category, but hardly nearly so.
-            let nearly =
-                Primal::new(sample.goal(), &stats).attempt(Factoring::Sweep)?.dependence.is_empty();
+            let nearly = Primal::new(sample.goal(&shape), &stats)
+                .attempt(Factoring::Sweep)?
+                .dependence
+                .is_empty();
             Some(if nearly { Pass::Extended } else { Pass::Plain }(stats.centred_frame()))
         }
     }

@@ -7,17 +7,22 @@
 use std::borrow::Cow;
 
 use linreg_core::{
-    CrossProducts, Engine, Frame, Result, Rounding, Shape, SufficientStats, Summation, Table,
+    CrossProducts, Dd, Engine, Frame, Result, Rounding, Shape, SufficientStats, Summation, Table,
     Tally, Whitening,
 };
 
-use super::routes::{Pass, Verdict, judge};
+use super::routes::{Leniency, Pass, Verdict, judge};
 use super::summary::FEW_ROWS;
-use super::{Goal, Intercept, Metric, Objective, Summary, merged_shape};
+use super::{Goal, Intercept, Metric, Objective, Summary};
 use crate::Route;
 
 /// The share that later batches may add before the total is judged again.
 const GROWTH: f64 = 0.25;
+
+/// Later rows can raise κ or cancel the slopes, and these rows cannot then be read again. So the
+/// errors that last get a wide margin.
+const LENIENCY: Leniency =
+    Leniency { judged: 1.0 / (1.0 + GROWTH), statistics: 0.05, whitened: 0.1 };
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -56,10 +61,9 @@ impl Standing {
         let mut stats = total.stats.clone();
         stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
         let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
-        let goal = Goal { shape: total.shape, objective, metric: &Metric::default(), engine };
+        let goal = Goal { shape: &total.shape, objective, metric: &Metric::default(), engine };
         let mut sizes: Vec<f64> = squares(&stats.products).collect();
-        let verdict =
-            (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, 1.0 / (1.0 + GROWTH)));
+        let verdict = (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, LENIENCY));
         let (frame, way) = match verdict.unwrap_or(Verdict::Unresolved) {
             Verdict::Enough(attempt) => {
                 (stats.centred_frame(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
@@ -101,7 +105,7 @@ impl Standing {
             None => self.pending = Some((products, tally, table.shape())),
             Some((sums, count, shape)) => {
                 sums.add(&products, engine.isa);
-                (*count, *shape) = (*count + tally, merged_shape(*shape, table.shape()));
+                (*count, *shape) = (*count + tally, shape.merged(&table.shape()));
             }
         }
         Some(())
@@ -135,8 +139,25 @@ impl Stream {
     }
 
     /// That of the rows so far, but for their number.
-    pub fn shape(&self) -> Shape {
-        self.settled.shape
+    pub fn shape(&self) -> &Shape {
+        &self.settled.shape
+    }
+
+    /// The number of rows so far, usable or not.
+    pub fn nrows(&self) -> usize {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
+        self.settled.shape.nrows + pending.map_or(0, |(_, _, shape)| shape.nrows)
+    }
+
+    /// Roughly the bytes that it holds.
+    pub fn size(&self) -> usize {
+        let width = self.settled.stats.products.width();
+        let triangle = size_of::<Dd>() * width * (width + 1) / 2 + 64 * width;
+        let triangles = self.verdict.as_ref().map_or(0, |verdict| {
+            usize::from(verdict.pending.is_some())
+                + 2 * usize::from(matches!(verdict.way, Way::Whitened(_)))
+        });
+        triangle * (1 + triangles)
     }
 
     pub fn tally(&self) -> Tally {

@@ -1,8 +1,10 @@
 //! Sums that are enough for least squares, and so for any penalty or prior, and beside any rows.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use linreg_core::{
     Engine, Frame, ROUNDING_UNIT, Result, Rounding, Shape, SufficientStats, Summation, Table,
-    WeightKind,
 };
 
 use super::dependence::Dependence;
@@ -68,7 +70,21 @@ impl Summary {
 
     pub fn with_target(&self, target: usize) -> Self {
         let stats = self.stats.with_target(self.shape.features, target);
-        Self { stats, shape: Shape { targets: 1, ..self.shape }, ..*self }
+        Self { stats, shape: Shape { targets: 1, ..self.shape.clone() }, ..*self }
+    }
+
+    /// With one more feature at `place`: 1 less the sum of the `indicators`.
+    pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
+        let mut stats = self.stats.with_complement(indicators, place);
+        // Only this form of the rounding holds for combinations of the columns.
+        stats.products.rounding = self.lasting;
+        let with_unit = |units: &Arc<[f64]>| {
+            let (before, after) = units.split_at(place.min(units.len()));
+            [before, &[ROUNDING_UNIT], after].concat().into()
+        };
+        let feature_units = self.shape.feature_units.as_ref().map(with_unit);
+        let shape = Shape { features: self.shape.features + 1, feature_units, ..self.shape };
+        Self::new(stats, shape, self.route, self.lasting)
     }
 
     pub fn merged(&self, other: &Self, engine: &Engine) -> Self {
@@ -76,7 +92,7 @@ impl Summary {
         let is_weaker = self.route == Route::Extended || other.route == Route::Plain;
         let route = if is_weaker { other.route } else { self.route };
         let (lasting, direct) = (stats.products.rounding, self.direct_with(other, &stats));
-        Self { stats, shape: merged_shape(self.shape, other.shape), route, lasting, direct }
+        Self { stats, shape: self.shape.merged(&other.shape), route, lasting, direct }
     }
 
     /// Each part's error is relative to its own norms, which are a share of the `total`'s.
@@ -105,7 +121,7 @@ impl Summary {
         engine: &'a Engine,
     ) -> Primal<'a> {
         let mut primal =
-            Primal::new(Goal { shape: self.shape, objective, metric, engine }, &self.stats);
+            Primal::new(Goal { shape: &self.shape, objective, metric, engine }, &self.stats);
         primal.rounding = self.direct;
         primal
     }
@@ -148,20 +164,5 @@ impl Summary {
             .map(|Rounding { products, energy, values }| products + energy + 2.0 * values);
         let noise = direct.min(lasting) + 8.0 * ROUNDING_UNIT;
         (solved.unwrap_or_else(|| rank::sweep(&primal, engine.isa)), noise)
-    }
-}
-
-/// The shape of the rows of both.
-pub(crate) fn merged_shape(first: Shape, second: Shape) -> Shape {
-    Shape {
-        nrows: first.nrows + second.nrows,
-        // The kind that says most: sigmas, then precisions, then counts.
-        weight_kind: match first.weight_kind {
-            Some(WeightKind::Counts) | None => second.weight_kind.or(first.weight_kind),
-            kind => kind,
-        },
-        rounding_unit: first.rounding_unit.max(second.rounding_unit),
-        target_rounding_unit: first.target_rounding_unit.max(second.target_rounding_unit),
-        ..first
     }
 }

@@ -296,11 +296,21 @@ impl<'a> KnownTruth<'a> {
     }
 }
 
-/// Columns that span the ones and the features.
+/// Columns that span the ones and the features, with a row for each row of the caller's data.
 fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     let table = job.rows("the closed form")?;
+    let among_all_rows = |columns: Matrix| {
+        let mut all = Matrix::zeros(job.source_rows, columns.ncols());
+        for (k, column) in columns.columns().enumerate() {
+            column
+                .iter()
+                .enumerate()
+                .for_each(|(i, &value)| all[(table.x().source_row(i), k)] = value);
+        }
+        all
+    };
     if job.wide_rows().is_some() {
-        return Ok(Matrix::identity(table.nrows()));
+        return Ok(among_all_rows(Matrix::identity(table.nrows())));
     }
     limits::check_copy(table.nrows(), table.ncols())?;
     let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
@@ -309,5 +319,5 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     let directions = solution.design.directions();
     let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
     projection.extended = solution.design.route == crate::Route::Extended;
-    Ok(projection.collect((table, job.engine()), directions.ncols())?.0)
+    Ok(among_all_rows(projection.collect((table, job.engine()), directions.ncols())?.0))
 }

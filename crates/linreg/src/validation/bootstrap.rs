@@ -57,6 +57,8 @@ impl<E: Estimator> Model<E> {
             let table = job.rows("the bootstrap")?;
             let (usable, mut rng) = (table.usable_rows()?, Xoshiro256PlusPlus::seed_from_u64(seed));
             let mut residuals = vec![Running::default(); usable.len()];
+            let picked = table.pick(&usable);
+            let roots: Vec<f64> = (0..usable.len()).map(|k| picked.root_weight(k)).collect();
             for _ in 0..resamples {
                 let mut draws = vec![0; usable.len()];
                 (0..usable.len()).for_each(|_| draws[rng.random_range(0..usable.len())] += 1);
@@ -67,8 +69,10 @@ impl<E: Estimator> Model<E> {
                     .collect();
                 let fit = if self.estimator.holds_rows_out() {
                     // A row's copies become its weight, so that they are held out together.
-                    let mut weights = vec![0.0; table.nrows()];
-                    drawn.iter().for_each(|&row| weights[row] += table.root_weight(row).powi(2));
+                    let mut weights = vec![0.0; job.source_rows];
+                    for ((&row, &count), root) in usable.iter().zip(&draws).zip(&roots) {
+                        weights[row] = count as f64 * root * root;
+                    }
                     self.estimator.fit(&job.on_rows(table.with_precisions(&weights)?))
                 } else {
                     self.estimator.fit(&job.on_rows(table.pick(&drawn)))
@@ -84,12 +88,12 @@ impl<E: Estimator> Model<E> {
                 }
             }
 
-            let heaviest = usable.iter().map(|&row| table.root_weight(row)).fold(0.0, f64::max);
+            let heaviest = roots.iter().copied().fold(0.0, f64::max);
             let (mut weight, mut gap, mut variance) = (0.0, 0.0, 0.0);
-            for (&row, residual) in
-                usable.iter().zip(&residuals).filter(|(_, residual)| residual.count >= 2.0)
+            for (root, residual) in
+                roots.iter().zip(&residuals).filter(|(_, residual)| residual.count >= 2.0)
             {
-                let own = (table.root_weight(row) / heaviest).powi(2);
+                let own = (root / heaviest).powi(2);
                 weight += own;
                 gap += own * (residual.mean.powi(2) - residual.variance() / residual.count);
                 variance += own * residual.variance();

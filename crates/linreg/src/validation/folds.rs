@@ -5,13 +5,12 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::Result;
+use linreg_core::{Groups, Keys, Missing, Result, Table};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use crate::check;
-use linreg_core::{Groups, Keys, Missing};
 
 /// How cross-validation cuts the usable rows. A row with a count stays whole.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +40,7 @@ impl Folds {
     }
 
     /// Rows with the same id stay together. Each group, from the largest down, joins the fold
-    /// that has the fewest rows. No id may be missing.
+    /// that has the fewest rows. A row with no id is an error, or under [`Missing::Drop`] is left out.
     pub fn grouped<A>(ids: &(impl Keys<A> + ?Sized), count: usize) -> Self {
         Self { count, kind: Kind::Grouped(Arc::new(ids.groups("ids"))) }
     }
@@ -59,11 +58,26 @@ impl Folds {
     /// If there are too few folds, more than rows or groups, or ids of another length.
     pub fn split(&self, nrows: usize) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
         crate::limits::check_result(nrows, self.count.clamp(1, nrows.max(1)))?;
-        let parts = self.parts((0..nrows).collect(), nrows)?;
+        let parts = self.parts((0..nrows).collect(), nrows, Missing::Error)?;
         Ok(self
             .tested(parts.len())
             .map(|k| (self.training_rows(&parts, k), parts[k].clone()))
             .collect())
+    }
+
+    /// Whether the folds are random samples, which all cover the same range of each column.
+    pub(crate) fn are_shuffled(&self) -> bool {
+        matches!(self.kind, Kind::Shuffled { .. })
+    }
+
+    /// The rows of a table that have an id, if the folds need one and some have none.
+    pub(crate) fn rows_with_ids(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+        match &self.kind {
+            Kind::Grouped(groups) if table.missing() == Missing::Drop => {
+                groups.rows_with_keys(&table.x())
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn is_forward(&self) -> bool {
@@ -83,7 +97,12 @@ impl Folds {
     }
 
     /// Shares out some of the `nrows` rows of the caller's data, keeping their order.
-    pub(super) fn parts(&self, rows: Vec<usize>, nrows: usize) -> Result<Vec<Vec<usize>>> {
+    pub(super) fn parts(
+        &self,
+        mut rows: Vec<usize>,
+        nrows: usize,
+        missing: Missing,
+    ) -> Result<Vec<Vec<usize>>> {
         let labels = match &self.kind {
             Kind::Forward => {
                 check::count(
@@ -109,7 +128,8 @@ impl Folds {
                 labels
             }
             Kind::Grouped(groups) => {
-                groups.check("ids", nrows, Missing::Error)?;
+                groups.check("ids", nrows, missing)?;
+                rows.retain(|&row| groups.of_row[row] != Groups::NONE);
                 let folds = self.fold_of_each(groups, &rows)?;
                 rows.iter().map(|&row| folds[groups.of_row[row]]).collect()
             }

@@ -45,7 +45,7 @@ impl<'a> HeldOut<'a> {
     }
 
     fn of_summary(summary: Cow<'a, Summary>, engine: &'a Engine) -> Self {
-        let moments = Moments::of(&summary.stats, summary.shape, Intercept::Free);
+        let moments = Moments::of(&summary.stats, summary.shape.clone(), Intercept::Free);
         Self { moments, data: Data::Summary(summary), engine }
     }
 

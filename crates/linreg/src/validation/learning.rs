@@ -2,7 +2,7 @@
 
 use linreg_core::{DesignMatrix, Error, Result, Target, times_power_of_two};
 
-use super::HeldOut;
+use super::{HeldOut, Refit};
 use crate::solve::{Summary, is_wide};
 use crate::{Estimator, Model, check, limits};
 
@@ -22,8 +22,8 @@ impl<E: Estimator> Model<E> {
     /// Fits the first n rows for each n of the increasing `sizes`, and scores each fit on its own
     /// rows and on the test data. Shuffle the rows first if their order means something.
     ///
-    /// If the model needs only a summary, each row is summed once. The basis is learnt from all
-    /// of `x`.
+    /// Each fit learns its own knots, but has the levels of all of `x`. If the model needs only a
+    /// summary and learns no knots, each row is summed once.
     ///
     /// # Errors
     ///
@@ -44,7 +44,7 @@ impl<E: Estimator> Model<E> {
                 check::count(
                     "a size",
                     size,
-                    before + 1..=table.nrows(),
+                    before + 1..=job.source_rows,
                     "above the one before and within the rows of x",
                 )?;
             }
@@ -60,21 +60,38 @@ impl<E: Estimator> Model<E> {
             let (mut curve, mut so_far, mut summed) =
                 (LearningCurve::default(), None::<Summary>, 0);
             for &size in sizes {
-                let mut fits = if self.needs_rows() || is_wide(size, table.features()) {
-                    self.estimator.fit(&job.on_rows(table.slice(0..size)))?
-                } else {
-                    let summary = match (
-                        Summary::of_batch(&table.slice(summed..size), engine),
-                        so_far.take(),
-                    ) {
-                        (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
-                        (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
-                        (more, _) => more?,
+                // A size counts the rows that were dropped for lacking an id too.
+                let kept = size - job.dropped.partition_point(|&row| row < size);
+                if kept == 0 {
+                    return Err(Error::NoUsableRows { nrows: size, target: 0 });
+                }
+                let first = table.slice(0..kept);
+                let relearnt = job.options.relearnt(&first)?;
+                let options = relearnt.as_ref().unwrap_or(job.options);
+                let mut fits =
+                    if self.refit(job) != Refit::FromSummary || is_wide(kept, table.features()) {
+                        self.estimator.fit(&job.on_rows_with(options, first))?
+                    } else {
+                        let more = match kept > summed {
+                            true => Summary::of_batch(&table.slice(summed..kept), engine),
+                            false => Err(table.no_usable_rows()),
+                        };
+                        let summary = match (more, so_far.take()) {
+                            (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
+                            (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
+                            (more, _) => more?,
+                        };
+                        summed = kept;
+                        self.estimator.fit(&job.on_summary(so_far.insert(summary)))?
                     };
-                    summed = size;
-                    self.estimator.fit(&job.on_summary(so_far.insert(summary)))?
-                };
                 let fit = fits.swap_remove(0);
+                let own = relearnt
+                    .as_ref()
+                    .map(|options| {
+                        HeldOut::of(&test.with_basis(options.reading.basis.as_deref()), engine)
+                    })
+                    .transpose()?;
+                let held_out = own.as_ref().unwrap_or(&held_out);
                 curve.sizes.push(size);
                 curve.training_errors.push(times_power_of_two(
                     fit.estimate.rss / fit.design().weight.hi,

@@ -22,9 +22,10 @@ use crate::{Estimator, Model, limits};
 impl<E: Estimator> Model<E> {
     /// The mean squared error on each fold of this model fitted to the others.
     ///
-    /// The basis is learnt once, from all rows. Everything else is learnt from the training
-    /// folds alone: the scales of a penalty, and a λ that the model chooses. If the model needs
-    /// only a summary, the rows are summed once, a fold at a time.
+    /// Each fold's error is that of a real refit: knots, the scales of a penalty and a λ that the
+    /// model chooses all come from the training rows. Only the levels of categories come from all
+    /// rows, and a row that its fit cannot predict, for want of its level or cell, is not scored.
+    /// If the model needs only a summary and learns no knots, the rows are summed once.
     ///
     /// ```
     /// use linreg::{Folds, Ols, basis::Polynomial};
@@ -46,32 +47,57 @@ impl<E: Estimator> Model<E> {
         folds: &Folds,
     ) -> Result<Score> {
         self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
-            let errors = map_folds(job, folds, self.needs_rows(), |training, held_out| {
+            let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
                 let fit = self.estimator.fit(training)?.swap_remove(0);
-                Ok(held_out.error(0, &fit.design().exponents, &fit.estimate))
+                let error = |held_out: &HeldOut<'_>| held_out.error(0, &fit.design().exponents, &fit.estimate);
+                Ok(match fit.determined_rows(rows)? {
+                    None => Some(error(held_out)),
+                    Some(some) if some.is_empty() => None,
+                    Some(some) => Some(error(&HeldOut::of(&rows.pick(&some), job.engine())?)),
+                })
             })?;
+            let errors: Vec<_> = errors.into_iter().flatten().collect();
+            if errors.is_empty() {
+                let problem = "hold out only rows whose level or cell no training row has; choose other folds, or penalise the levels";
+                return Err(crate::Error::Unsuitable { argument: "the folds", problem });
+            }
             Ok(Score::of_folds(&errors))
         })
     }
 
-    fn needs_rows(&self) -> bool {
-        self.estimator.needs_rows() || self.options.method != crate::Method::Auto
+    fn refit(&self, job: &Job<'_>) -> Refit {
+        if job.options.unlearnt.is_some() {
+            Refit::WithBasis
+        } else if self.estimator.needs_rows() || self.options.method != crate::Method::Auto {
+            Refit::FromRows
+        } else {
+            Refit::FromSummary
+        }
     }
 }
 
-/// Calls `work` with the training data and the held-out data of each fold.
+/// What a fit to some of the rows needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refit {
+    FromSummary,
+    FromRows,
+    /// The rows, from which the basis is learnt again.
+    WithBasis,
+}
+
+/// Calls `work` with the training data of each fold, and its held-out data as sums and as rows.
 pub(crate) fn map_folds<T: Send>(
     job: &Job<'_>,
     folds: &Folds,
-    needs_rows: bool,
-    work: impl Fn(&Job<'_>, &HeldOut<'_>) -> Result<T> + Sync,
+    refit: Refit,
+    work: impl Fn(&Job<'_>, &HeldOut<'_>, &Table<'_>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (table, engine) = (job.rows("cross-validation")?, job.engine());
-    let parts = folds.parts(table.usable_rows()?, job.source_rows)?;
+    let parts = folds.parts(table.usable_rows()?, job.source_rows, table.missing())?;
     let (width, is_wide) = (table.ncols() + 1, job.wide_rows().is_some());
     let cycles = width.saturating_mul(table.nrows() + 1000 * parts.len());
     let mut summaries = Vec::new();
-    if !is_wide {
+    if !is_wide && refit != Refit::WithBasis {
         limits::check_summaries(parts.len(), width)?;
         let summarise = |rows: &Vec<usize>| Summary::of_batch(&table.pick(rows), engine);
         let each = map_if_worthwhile(parts.iter().collect(), cycles, summarise);
@@ -82,13 +108,25 @@ pub(crate) fn map_folds<T: Send>(
         (running(summaries.iter(), engine), running(summaries.iter().rev(), engine));
 
     let fold = |k: usize| {
+        if refit == Refit::WithBasis {
+            let rows = folds.training_rows(&parts, k);
+            let relearnt = job.options.relearnt(&table.pick(&rows))?;
+            let options = relearnt.as_ref().unwrap_or(job.options);
+            let held_out = table.pick(&parts[k]).with_basis(options.reading.basis.as_deref());
+            return work(
+                &job.on_rows_with(options, table.pick(&rows)),
+                &HeldOut::of(&held_out, engine)?,
+                &held_out,
+            );
+        }
+        let tested = &table.pick(&parts[k]);
         let held_out = match summaries.get(k) {
             Some(summary) => HeldOut::summarised(summary, engine),
-            None => HeldOut::of(&table.pick(&parts[k]), engine)?,
+            None => HeldOut::of(tested, engine)?,
         };
-        if is_wide || needs_rows {
+        if is_wide || refit == Refit::FromRows {
             let rows = folds.training_rows(&parts, k);
-            return work(&job.on_rows(table.pick(&rows)), &held_out);
+            return work(&job.on_rows(table.pick(&rows)), &held_out, tested);
         }
         let later = (parts.len() - 1 - k)
             .checked_sub(1)
@@ -99,7 +137,7 @@ pub(crate) fn map_folds<T: Send>(
             (Some(only), None) | (None, Some(only)) => only,
             (None, None) => unreachable!("there are at least two parts"),
         };
-        work(&job.on_summary(training), &held_out)
+        work(&job.on_summary(training), &held_out, tested)
     };
     let results = map_if_worthwhile(folds.tested(parts.len()).collect(), cycles, fold);
     results.into_iter().collect::<Result<_>>().map_err(|error| first_fault(table, error))

@@ -1,6 +1,6 @@
 //! Terms side by side, in full or in the compact form of a sparse design.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,6 +21,9 @@ pub(super) struct Layout {
     selection: Option<Vec<usize>>,
     /// For the few columns that have one.
     least_magnitudes: BTreeMap<usize, f64>,
+    /// The columns that some term reads as numbers, and whether it transforms or multiplies them.
+    numbers: BTreeSet<usize>,
+    transformed: BTreeSet<usize>,
 }
 
 impl Layout {
@@ -61,7 +64,21 @@ impl Layout {
             _ => None,
         };
         let selection = terms.iter().map(column).collect();
-        Self { terms, inputs, starts, is_compact, selection, sparse: None, least_magnitudes }
+        let numeric = |term: &Term| term.numeric().map(|part| part.column).collect::<Vec<_>>();
+        let numbers = terms.iter().flat_map(numeric).collect();
+        let transformed =
+            terms.iter().filter(|term| term.copied_column().is_none()).flat_map(numeric).collect();
+        Self {
+            terms,
+            inputs,
+            starts,
+            is_compact,
+            selection,
+            sparse: None,
+            least_magnitudes,
+            numbers,
+            transformed,
+        }
     }
 
     fn in_terms_of(&self, compact: Self) -> Sparse {
@@ -83,7 +100,12 @@ impl Layout {
         Sparse { compact: Arc::new(compact), fixed, moving }
     }
 
-    fn term_of(&self, function: usize) -> usize {
+    /// The functions of a term.
+    pub fn functions_of(&self, term: usize) -> Range<usize> {
+        self.starts[term]..self.starts[term + 1]
+    }
+
+    pub fn term_of(&self, function: usize) -> usize {
         self.starts.partition_point(|&start| start <= function) - 1
     }
 }
@@ -150,6 +172,36 @@ impl Basis for Layout {
             }
             _ => None,
         })
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        self.terms[self.term_of(function)].parts.iter().map(|part| part.column).collect()
+    }
+
+    fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
+        let mut parts = self.terms.iter().flat_map(|term| &term.parts);
+        parts.find_map(|part| match &part.coding {
+            Coding::Curve(basis) if part.column == input => basis.learnt_range(0),
+            _ => None,
+        })
+    }
+
+    fn is_cut_down(&self, input: usize) -> bool {
+        let mut parts = self.terms.iter().flat_map(|term| &term.parts);
+        parts.any(|part| {
+            part.column == input
+                && matches!(&part.coding, Coding::Curve(basis) if basis.is_cut_down(0))
+        })
+    }
+
+    fn is_category(&self, input: usize) -> bool {
+        !self.numbers.contains(&input)
+    }
+
+    /// A function of a rounded column shares its rounding, which then cannot explain a dependence.
+    fn copied_input(&self, function: usize) -> Option<usize> {
+        let column = self.terms[self.term_of(function)].copied_column();
+        column.filter(|column| !self.transformed.contains(column))
     }
 
     fn sparse(&self) -> Option<&Sparse> {

@@ -15,7 +15,7 @@ pub(super) struct Levels {
     index: Index,
 }
 
-/// Without the index, whose order is random: bases are compared by this.
+/// Without the index, whose order is random.
 impl fmt::Debug for Levels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.names.fmt(f)
@@ -25,11 +25,7 @@ impl fmt::Debug for Levels {
 #[derive(Clone)]
 enum Index {
     Text(HashMap<String, usize>),
-    Codes(HashMap<i64, usize>),
-}
-
-fn code(value: f64) -> Option<i64> {
-    Some(value as i64).filter(|&code| code as f64 == value)
+    Codes(HashMap<i128, usize>),
 }
 
 impl Levels {
@@ -42,14 +38,18 @@ impl Levels {
         }
         let mut codes = HashSet::default();
         for (i, value) in rows.filter_map(|i| Some((i, column.get(i, 0)?))) {
-            codes.insert(code(value).ok_or_else(|| Error::BadValue {
-                column: name.to_owned(),
-                row: column.source_row(i),
-                value: format!("{value:?}"),
-                expected: "a whole number, as the code of a category".to_owned(),
+            codes.insert(column.whole_number(i, 0).ok_or_else(|| {
+                Error::BadValue {
+                    column: name.to_owned(),
+                    row: column.source_row(i),
+                    value: format!("{value:?}"),
+                    expected:
+                        "a whole number, as the code of a category; give other levels as text"
+                            .to_owned(),
+                }
             })?);
         }
-        Self::given(sorted(codes).iter().map(i64::to_string).collect(), false, name)
+        Self::given(sorted(codes).iter().map(i128::to_string).collect(), false, name)
     }
 
     pub fn given(names: Vec<String>, is_text: bool, column: &str) -> Result<Self> {
@@ -89,7 +89,7 @@ impl Levels {
     ) -> impl Iterator<Item = Option<usize>> + 'a {
         rows.map(move |i| match &self.index {
             Index::Text(index) => index.get(column.text(i, 0)?).copied(),
-            Index::Codes(index) => index.get(&code(column.get(i, 0)?)?).copied(),
+            Index::Codes(index) => index.get(&column.whole_number(i, 0)?).copied(),
         })
     }
 
@@ -99,6 +99,7 @@ impl Levels {
             column
                 .text(row, 0)
                 .map(|text| format!("{text:?}"))
+                .or_else(|| Some(column.whole_number(row, 0)?.to_string()))
                 .or_else(|| Some(column.get(row, 0)?.to_string()))
         };
         self.find(column, row..row + 1).all(|level| level.is_none()).then(|| Error::BadValue {

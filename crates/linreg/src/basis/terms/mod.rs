@@ -1,5 +1,6 @@
 //! A model that is described column by column.
 
+mod contrasts;
 mod layout;
 mod levels;
 mod resolve;
@@ -11,8 +12,10 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, Block, Error, Input, MatrixView, Result, Sparse, Training};
 
+use self::contrasts::Contrasts;
 use self::layout::Layout;
 use self::term::{Coding, Part};
+use super::downcast;
 
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,6 +72,8 @@ pub struct Terms {
     requests: Vec<Request>,
     references: Vec<(Column, String)>,
     known: Vec<Known>,
+    #[cfg_attr(feature = "serde", serde(default = "Contrasts::of_format_1"))]
+    contrasts: Contrasts,
     #[cfg_attr(feature = "serde", serde(skip))]
     learnt: Option<Arc<Layout>>,
 }
@@ -116,13 +121,14 @@ impl Terms {
     }
 
     /// Adds an indicator, named like `firm[IBM]`, for each level of a column of text or of whole
-    /// numbers. Levels are sorted, and the first is the reference, which has no indicator.
+    /// numbers. Levels are sorted, and the first is the reference, which has no indicator. In a
+    /// model with no intercept, the first category keeps every level, as in R.
     pub fn categorical(self, column: impl Into<Column>) -> Self {
         self.and(Request::Main(column.into(), Kind::Categorical))
     }
 
-    /// Like [`categorical`](Self::categorical), but with no reference level: for a model with no
-    /// intercept, or for a penalty that should treat all levels alike.
+    /// Like [`categorical`](Self::categorical), but with an indicator for the reference level too,
+    /// for a penalty that should treat all levels alike. Interactions of the column are not affected.
     pub fn indicators(self, column: impl Into<Column>) -> Self {
         self.and(Request::Main(column.into(), Kind::Indicators))
     }
@@ -153,8 +159,9 @@ impl Terms {
     /// Adds the products of the functions of two columns, named like `value:firm[IBM]`.
     ///
     /// Each column enters as in its own first term or, if it has none, as linear or categorical
-    /// by what it holds. A category keeps its reference level here if the product of the other
-    /// columns is not a term, so that the level still gets their effect.
+    /// by what it holds. In `x:g`, the category `g` drops its reference level only if `x` is also in
+    /// a term of fewer columns, or in an earlier one of as many. Otherwise every level gets a
+    /// slope, as in R.
     pub fn interact(self, first: impl Into<Column>, second: impl Into<Column>) -> Self {
         self.interact_all([first.into(), second.into()])
     }
@@ -172,9 +179,30 @@ impl Terms {
     /// What a column's basis has learnt, in the [basis of a fit](crate::Fit::basis).
     pub fn basis_of<B: Basis>(&self, column: impl Into<Column>) -> Option<&B> {
         self.parts_of(column.into()).find_map(|part| match &part.coding {
-            Coding::Curve(basis) => (&**basis as &dyn std::any::Any).downcast_ref(),
+            Coding::Curve(basis) => downcast(&**basis),
             _ => None,
         })
+    }
+
+    /// Whether a function is zero outside one level or cell.
+    pub(crate) fn is_in_a_cell(&self, function: usize) -> bool {
+        self.learnt
+            .as_ref()
+            .is_some_and(|layout| layout.terms[layout.term_of(function)].cells.is_some())
+    }
+
+    /// For terms that were learnt with an intercept and `other`, the same without: the indicators
+    /// that the extra function of `other` completes, and that function's place.
+    pub(crate) fn gained_level(&self, other: &Self) -> Option<(Range<usize>, usize)> {
+        let (ours, theirs) = (self.learnt.as_ref()?, other.learnt.as_ref()?);
+        let term = ours.terms.iter().zip(&theirs.terms).position(|(a, b)| !a.is_same_as(b))?;
+        let indicators = ours.functions_of(term);
+        match ours.terms[term].parts[..] {
+            [Part { coding: Coding::Category { reference, .. }, .. }] => {
+                Some((indicators.clone(), indicators.start + reference?))
+            }
+            _ => None,
+        }
     }
 
     fn parts_of(&self, column: Column) -> impl Iterator<Item = &Part> {
@@ -215,9 +243,13 @@ impl Basis for Terms {
     }
 
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
-        let layout = resolve::layout(self, data)?;
+        let mut contrasts = self.contrasts;
+        if let Some(has_intercept) = data.purpose().has_intercept {
+            contrasts.replaces_intercept = !has_intercept;
+        }
+        let layout = resolve::layout(self, contrasts, data)?;
         // The requests take in what was learnt, so that they would give this layout with no data.
-        let mut terms = Self { known: Vec::new(), ..self.clone() };
+        let mut terms = Self { known: Vec::new(), contrasts, ..self.clone() };
         for (request, term) in terms.requests.iter_mut().zip(&layout.terms) {
             if let (Request::Main(_, Kind::Curve(basis)), Coding::Curve(learnt)) =
                 (request, &term.parts[0].coding)
@@ -262,6 +294,34 @@ impl Basis for Terms {
 
     fn least_magnitude(&self, input: usize) -> f64 {
         self.learnt.as_ref().map_or(0.0, |layout| layout.least_magnitude(input))
+    }
+
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        let theirs = downcast::<Self>(other).and_then(|other| other.learnt.as_ref());
+        self.learnt.as_ref().zip(theirs).is_some_and(|(ours, theirs)| {
+            ours.terms.len() == theirs.terms.len()
+                && ours.terms.iter().zip(&theirs.terms).all(|(a, b)| a.is_same_as(b))
+        })
+    }
+
+    fn term_inputs(&self, function: usize) -> Vec<usize> {
+        self.learnt.as_ref().map_or_else(Vec::new, |layout| layout.term_inputs(function))
+    }
+
+    fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
+        self.learnt.as_ref()?.learnt_range(input)
+    }
+
+    fn is_cut_down(&self, input: usize) -> bool {
+        self.learnt.as_ref().is_some_and(|layout| layout.is_cut_down(input))
+    }
+
+    fn is_category(&self, input: usize) -> bool {
+        self.learnt.as_ref().is_some_and(|layout| layout.is_category(input))
+    }
+
+    fn copied_input(&self, function: usize) -> Option<usize> {
+        self.learnt.as_ref()?.copied_input(function)
     }
 
     fn sparse(&self) -> Option<&Sparse> {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, Input, Result, Training};
 
+use super::contrasts::{Contrasts, Draft};
 use super::layout::Layout;
 use super::levels::Levels;
 use super::term::{Coding, Part, Term};
 use super::{Column, Kind, Known, Request, Terms};
+use crate::basis::downcast;
 use crate::check;
 
 /// A request, with its columns found.
@@ -18,7 +20,11 @@ struct Found<'a> {
     kind: Option<&'a Kind>,
 }
 
-pub(super) fn layout<'a>(terms: &'a Terms, data: &Training<'_>) -> Result<Layout> {
+pub(super) fn layout<'a>(
+    terms: &'a Terms,
+    contrasts: Contrasts,
+    data: &Training<'_>,
+) -> Result<Layout> {
     let names: Vec<String> = (0..data.inputs()).map(|input| data.name(input)).collect();
     let positions: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
     let find = |column: &Column| {
@@ -47,7 +53,9 @@ pub(super) fn layout<'a>(terms: &'a Terms, data: &Training<'_>) -> Result<Layout
         terms.references.iter().map(|(column, level)| Ok((find(column)?, level.as_str())));
     let references = references.collect::<Result<HashMap<_, _>>>()?;
 
-    let known = terms
+    let of_all_rows = data.purpose().whole.and_then(downcast::<Terms>);
+    let known = of_all_rows
+        .unwrap_or(terms)
         .known
         .iter()
         .map(|known| Ok((find(&known.column)?, known)))
@@ -68,15 +76,32 @@ pub(super) fn layout<'a>(terms: &'a Terms, data: &Training<'_>) -> Result<Layout
     inputs.dedup();
 
     let resolver = Resolver {
-        data: &data.reading(&inputs),
+        data: &data.reading_categories(&inputs, only_categories(&requests, &known, &is_text)),
         names: &names,
         requests: &requests,
         references,
         known,
         is_text,
     };
-    let terms = resolver.terms()?;
+    let terms = resolver.terms(contrasts)?;
     Ok(Layout::new(terms, inputs))
+}
+
+/// The columns that are categories wherever they occur, in order.
+fn only_categories(
+    requests: &[Found<'_>],
+    known: &HashMap<usize, &Known>,
+    is_text: &[bool],
+) -> Vec<usize> {
+    let mut is_category: Vec<Option<bool>> = vec![None; is_text.len()];
+    for Found { columns, kind } in requests {
+        if let Some(kind) = kind {
+            *is_category[columns[0]].get_or_insert(true) &=
+                matches!(kind, Kind::Categorical | Kind::Indicators);
+        }
+    }
+    let by_default = |column: usize| is_text[column] || known.contains_key(&column);
+    (0..is_text.len()).filter(|&j| is_category[j].unwrap_or_else(|| by_default(j))).collect()
 }
 
 struct Resolver<'a> {
@@ -89,21 +114,30 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn terms(&self) -> Result<Vec<Term>> {
+    fn terms(&self, contrasts: Contrasts) -> Result<Vec<Term>> {
         let main = |request: &Found<'_>| {
             request.kind.map(|kind| self.part(request.columns[0], kind)).transpose()
         };
         let mains = self.requests.iter().map(main).collect::<Result<Vec<_>>>()?;
-        let mut terms = Vec::new();
+        let mut drafts = Vec::new();
         for (request, main) in self.requests.iter().zip(&mains) {
             let parts = match main {
                 Some(part) => vec![part.clone()],
-                None => (0..request.columns.len())
-                    .map(|k| self.factor(request, k, &mains))
+                None => request
+                    .columns
+                    .iter()
+                    .map(|&column| self.factor(column, &mains))
                     .collect::<Result<_>>()?,
             };
-            terms.push(Term::new(parts));
+            drafts.push(Draft {
+                parts,
+                is_indicators: matches!(request.kind, Some(Kind::Indicators)),
+            });
         }
+        contrasts.apply(&mut drafts).map_err(|column| {
+            self.bad(column, "has only one level, so its interaction would repeat another term")
+        })?;
+        let terms: Vec<Term> = drafts.into_iter().map(|draft| Term::new(draft.parts)).collect();
         let is_category = |column: usize| {
             terms
                 .iter()
@@ -113,6 +147,9 @@ impl Resolver<'_> {
         if let Some(&column) = self.references.keys().filter(|&&column| !is_category(column)).min()
         {
             return Err(self.bad(column, "has a reference level, but is not categorical"));
+        }
+        if let Some(&column) = self.known.keys().filter(|&&column| !is_category(column)).min() {
+            return Err(self.bad(column, "was given levels, but is not categorical"));
         }
         let mut names = HashSet::default();
         match terms.iter().find(|term| !names.insert(term.name(0))) {
@@ -142,12 +179,12 @@ impl Resolver<'_> {
                     Some(known) => {
                         Levels::given(known.levels.clone(), self.is_text[column], &name[0])?
                     }
-                    None => Levels::of(&self.data.rows()?.column(column), &name[0])?,
+                    None => Levels::of(&self.data.rows_for_levels()?.column(column), &name[0])?,
                 };
                 let reference =
                     self.references.get(&column).map_or(Ok(0), |level| levels.position(level))?;
                 // A lone level stays, so that another one in new data is still noticed.
-                let is_dropped = matches!(kind, Kind::Categorical) && levels.names.len() > 1;
+                let is_dropped = levels.names.len() > 1;
                 Coding::Category {
                     levels: Arc::new(levels),
                     reference: is_dropped.then_some(reference),
@@ -158,33 +195,15 @@ impl Resolver<'_> {
         Ok(Part { column, name, coding })
     }
 
-    /// Factor `k` of an interaction.
-    fn factor(&self, interaction: &Found<'_>, k: usize, mains: &[Option<Part>]) -> Result<Part> {
-        let mut others = interaction.columns.clone();
-        let column = others.remove(k);
-        let mut part = match mains.iter().flatten().find(|part| part.column == column) {
-            Some(part) => part.clone(),
+    /// How a column enters an interaction.
+    fn factor(&self, column: usize, mains: &[Option<Part>]) -> Result<Part> {
+        match mains.iter().flatten().find(|part| part.column == column) {
+            Some(part) => Ok(part.clone()),
             None if self.is_text[column] || self.known.contains_key(&column) => {
-                self.part(column, &Kind::Categorical)?
+                self.part(column, &Kind::Categorical)
             }
-            None => self.part(column, &Kind::Linear)?,
-        };
-        let sorted = |columns: &[usize]| {
-            let mut columns = columns.to_vec();
-            columns.sort_unstable();
-            columns
-        };
-        if let Coding::Category { reference, levels } = &mut part.coding {
-            if !self.requests.iter().any(|request| sorted(&request.columns) == sorted(&others)) {
-                *reference = None;
-            } else if levels.names.len() == 1 {
-                return Err(self.bad(
-                    column,
-                    "has only one level, so its interaction would repeat another term",
-                ));
-            }
+            None => self.part(column, &Kind::Linear),
         }
-        Ok(part)
     }
 
     fn bad(&self, column: usize, problem: &'static str) -> Error {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use linreg_core::{Basis, Block, Error, MatrixView};
 
 use super::levels::Levels;
-use crate::basis::Run;
 use crate::basis::polynomial::least_factor;
+use crate::basis::{Run, are_same};
 
 /// How one column enters a term.
 #[derive(Clone, Debug)]
@@ -40,6 +40,23 @@ impl Part {
             Coding::Category { levels, .. } => Some(levels),
             _ => None,
         }
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        let is_coded_alike = match (&self.coding, &other.coding) {
+            (Coding::Linear, Coding::Linear) => true,
+            (Coding::Curve(ours), Coding::Curve(theirs)) => are_same(ours, theirs),
+            (
+                Coding::Category { levels, reference },
+                Coding::Category { levels: their_levels, reference: their_reference },
+            ) => {
+                reference == their_reference
+                    && levels.names == their_levels.names
+                    && levels.is_text() == their_levels.is_text()
+            }
+            _ => false,
+        };
+        self.column == other.column && is_coded_alike
     }
 
     fn function_name(&self, function: usize) -> String {
@@ -106,7 +123,19 @@ impl Term {
         self.depth.saturating_mul(self.cells.unwrap_or(1))
     }
 
-    fn numeric(&self) -> impl DoubleEndedIterator<Item = &Part> {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.parts.len() == other.parts.len()
+            && self.parts.iter().zip(&other.parts).all(|(a, b)| a.is_same_as(b))
+    }
+
+    /// The column that its functions equal in their cells, if they are not products or curves.
+    pub fn copied_column(&self) -> Option<usize> {
+        let mut numeric = self.numeric();
+        let only = numeric.next().filter(|part| matches!(part.coding, Coding::Linear))?;
+        numeric.next().is_none().then_some(only.column)
+    }
+
+    pub fn numeric(&self) -> impl DoubleEndedIterator<Item = &Part> {
         self.parts.iter().filter(|part| part.levels().is_none())
     }
 

@@ -108,6 +108,7 @@ impl Progress {
     /// The fit after the epochs on these rows.
     pub(super) fn after(mut self, job: &Job<'_>, table: &Table<'_>) -> Result<LmsFit> {
         let (isa, has_intercept) = (job.engine().isa, job.options.intercept);
+        let earlier_rows = self.scales.rows;
         self.scales = self.scales.and(Scales::of(table, isa)?);
         let (usable, standardised) =
             (table.usable_rows()?, Coordinates::standardised(&self.scales, has_intercept));
@@ -117,10 +118,18 @@ impl Progress {
                 &usable,
                 &Coordinates::raw(table.ncols(), has_intercept),
                 1.0,
+                earlier_rows,
                 isa,
             )?;
         } else if table.weight_kind().is_none() {
-            self.descend(table, &usable, &standardised, self.scales.root_weight.powi(-2), isa)?;
+            self.descend(
+                table,
+                &usable,
+                &standardised,
+                self.scales.root_weight.powi(-2),
+                earlier_rows,
+                isa,
+            )?;
         } else {
             // A step is shortened for a heavy row, so that row is taken several times instead.
             let (mut rows, mut precisions, picked) = (
@@ -142,7 +151,14 @@ impl Progress {
                 has_intercept,
             );
             let share = usable.len() as f64 / rows.len() as f64 * self.scales.root_weight.powi(-2);
-            self.descend(&picked.with_precisions(&precisions)?, &rows, &coordinates, share, isa)?;
+            self.descend(
+                &picked.with_precisions(&precisions)?,
+                &rows,
+                &coordinates,
+                share,
+                earlier_rows,
+                isa,
+            )?;
         }
         self.into_fit(job, table, &standardised)
     }
@@ -154,6 +170,7 @@ impl Progress {
         epoch: &[usize],
         coordinates: &Coordinates,
         share: f64,
+        earlier_rows: f64,
         isa: InstructionSet,
     ) -> Result<()> {
         /// Short epochs are read many at a time.
@@ -162,8 +179,12 @@ impl Progress {
         let enough = (200_000 / epoch.len().div_ceil(descent.batch_size))
             .min(20_000_000 / epoch.len())
             .max(5);
+        let is_mostly_new = 10.0 * earlier_rows <= self.scales.rows;
         let mut epochs =
-            descent.epochs.unwrap_or(if is_adaptive && self.steps == 0 { enough } else { 1 });
+            descent.epochs.unwrap_or(if is_adaptive && is_mostly_new { enough } else { 1 });
+        // However often the earlier rows were read, they count only as much as so many new ones.
+        let once = (earlier_rows / descent.batch_size as f64).ceil() as u64;
+        let age = if descent.epochs.is_some() { self.steps } else { self.steps.min(once) };
         let order =
             descent.order.unwrap_or(if is_adaptive { Order::Shuffled(0) } else { Order::Given });
 
@@ -179,7 +200,7 @@ impl Progress {
             coordinates.weights(&self.average),
             (0..self.iterate.len()).map(decay).collect(),
         ];
-        let mut stepper = Stepper::new(descent, self.steps, start, epoch.len());
+        let mut stepper = Stepper::new(descent, [self.steps, age], start, epoch.len());
         while epochs > 0 && stepper.weights.iter().all(|weight| weight.is_finite()) {
             let count = epochs.min(ROWS_PER_READING.div_ceil(epoch.len()));
             let mut rows = epoch.repeat(count);

@@ -121,7 +121,8 @@ impl Lms {
     }
 
     /// Sets the passes over the rows of each `fit` and `update`. By default there is one, but the
-    /// self-tuning rule's `fit` makes at least five, and enough for 200,000 steps.
+    /// self-tuning rule makes at least five, and enough for 200,000 steps, in `fit` and in an update
+    /// that brings nine tenths of all rows so far.
     pub fn epochs(mut self, epochs: usize) -> Self {
         self.estimator.epochs = Some(epochs);
         self
@@ -209,7 +210,8 @@ impl LmsFit {
         let x = x.lend("x")?;
         let x = x.view();
         let y = y.lend_target()?;
-        let (table, options) = (self.table_with(x, y.view())?, self.options().adopting_columns(&x));
+        let table = self.table_with(x, y.view())?;
+        let options = self.options().after_batch(&table)?;
         match self.estimator.clone().after(&Job::of_rows(&options, table), &table) {
             Err(Error::NoUsableRows { .. }) => Ok(()),
             result => result.map(|fit| *self = fit),

@@ -59,6 +59,8 @@ impl Rows {
 pub(super) struct Stepper<'a> {
     descent: &'a Descent,
     pub steps: u64,
+    /// The steps that count towards the self-tuning rule's rate and average.
+    age: u64,
     pub weights: Vec<f64>,
     pub average: Vec<f64>,
     /// The weight decay in these coordinates, and what it multiplies each weight by at this rate.
@@ -78,7 +80,7 @@ pub(super) struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     pub fn new(
         descent: &'a Descent,
-        steps: u64,
+        [steps, age]: [u64; 2],
         [weights, average, decays]: [Vec<f64>; 3],
         epoch_rows: usize,
     ) -> Self {
@@ -86,6 +88,7 @@ impl<'a> Stepper<'a> {
         Self {
             descent,
             steps,
+            age,
             weights: padded(weights),
             average: padded(average),
             decays: padded(decays),
@@ -105,12 +108,12 @@ impl<'a> Stepper<'a> {
     fn set_rate(&mut self) {
         /// The self-tuning rate changes slowly, so it is kept for this many steps.
         const STEADY: u64 = 64;
-        let (step, since) = (self.steps + 1, self.steps - self.steps % STEADY);
+        let (step, since) = (self.steps + 1, self.age - self.age % STEADY);
         self.rate = match self.descent.rule {
             // Constant while the start is forgotten, and then falling so that no bias is left.
             Rule::Adaptive => (
                 0.5 / self.size / (1.0 + since as f64 / (1000.0 * self.size)).sqrt(),
-                since + STEADY,
+                self.steps + STEADY - self.age % STEADY,
             ),
             Rule::Power { rate, power: 0.0 } => (rate, u64::MAX),
             Rule::Power { rate, power } => (rate / (step as f64).powf(power), step),
@@ -189,9 +192,10 @@ impl WithSimd for Steps<'_, '_> {
                 continue;
             }
             stepper.steps += 1;
+            stepper.age += 1;
             if is_adaptive {
                 // Each iterate counts in proportion to its number.
-                let share = simd.splat_f64s(2.0 / (stepper.steps as f64 + 1.0));
+                let share = simd.splat_f64s(2.0 / (stepper.age as f64 + 1.0));
                 for (average, &weight) in S::as_mut_simd_f64s(&mut stepper.average)
                     .0
                     .iter_mut()

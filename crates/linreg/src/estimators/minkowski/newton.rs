@@ -19,12 +19,46 @@ fn not_converged() -> Error {
 }
 
 pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
+    const ENOUGH: f64 = 1e-6;
+    const ATTEMPTS: usize = 4;
+    let lone = rows.lone_rows();
+    settle(rows, q, &lone)?;
+    if rows.error() < ENOUGH {
+        return Ok(());
+    }
+
+    // Replicates with equal targets can also determine part of the fit with no residual. A squared
+    // loss for the rows that seem to do so has the same optimum, if they then have none.
+    let largest = rows.residuals.iter().fold(0.0, |most: f64, r| r.abs().max(most));
+    let seems_exact =
+        |(r, &is_lone): (&f64, &bool)| is_lone || (r.abs() / largest).powf(q - 1.0) < 1e-6;
+    let mut is_exact: Vec<bool> = rows.residuals.iter().zip(&lone).map(seems_exact).collect();
+    for _ in 0..ATTEMPTS {
+        settle(rows, q, &is_exact)?;
+        let stays_exact = |(r, &is_exact): (&f64, &bool)| is_exact && r.abs() <= 1e-11 * largest;
+        let confirmed: Vec<bool> = rows.residuals.iter().zip(&is_exact).map(stays_exact).collect();
+        if confirmed == is_exact && rows.error() < ENOUGH {
+            return Ok(());
+        }
+        is_exact = confirmed;
+    }
+    Err(Error::Unsuitable {
+        argument: "q",
+        problem: "makes the loss too flat to fix the coefficients to six digits; take it closer to 2",
+    })
+}
+
+/// Descends until the step is small beside what it leaves.
+fn settle(rows: &mut Whitened<'_>, q: f64, is_exact: &[bool]) -> Result<()> {
     const ROUNDS: usize = 30;
     for _ in 0..ROUNDS {
         if rows.z.ncols() == 0 || rows.typical_residual() == 0.0 {
-            return Ok(());
+            rows.uncertainty = 0.0;
+            break;
         }
-        let (step, uncertainty) = descend(rows, q)?;
+        // Where most residuals are zero but for rounding, their median is too fine a scale to reach.
+        let (step, uncertainty) = descend(rows, (q, is_exact), rows.typical_residual())
+            .or_else(|_| descend(rows, (q, is_exact), rows.mean_residual()))?;
         rows.step(&step);
         rows.read_residuals()?;
         rows.uncertainty = uncertainty;
@@ -33,21 +67,14 @@ pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
             break;
         }
     }
-    if rows.error() < 1e-6 {
-        Ok(())
-    } else {
-        Err(Error::Unsuitable {
-            argument: "q",
-            problem: "makes the loss too flat to fix the coefficients to six digits; take it closer to 2",
-        })
-    }
+    Ok(())
 }
 
 /// Σ ((r² + rounding²)/unit²)^(q/2).
 #[derive(Clone, Copy)]
 struct Loss<'a> {
     /// These rows get a squared loss, which has the curvature that theirs would lack at zero.
-    is_lone: &'a [bool],
+    is_exact: &'a [bool],
     q: f64,
     rounding: f64,
     unit: f64,
@@ -68,7 +95,7 @@ fn power(base: f64, exponent: f64) -> f64 {
 impl Loss<'_> {
     /// A term's first and second derivatives, up to a common factor.
     fn derivatives(&self, row: usize, residual: f64) -> (f64, f64) {
-        if self.is_lone[row] {
+        if self.is_exact[row] {
             return (residual, 1.0);
         }
         let (square, rounding) =
@@ -79,13 +106,16 @@ impl Loss<'_> {
 }
 
 /// The step to the optimum, and how far off it may still be.
-fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
-    let (z, engine, typical) = (&rows.z, rows.engine, rows.typical_residual());
+fn descend(
+    rows: &Whitened<'_>,
+    (q, is_exact): (f64, &[bool]),
+    typical: f64,
+) -> Result<(Vec<f64>, f64)> {
+    let (z, engine) = (&rows.z, rows.engine);
     let (mut residuals, mut total) = (rows.residuals.clone(), vec![0.0; z.ncols()]);
     let (finest, reach) = (1e-13 * typical, (residuals.len() as f64).sqrt());
-    let is_lone = &rows.lone_rows();
     let mut loss = Loss {
-        is_lone,
+        is_exact,
         q: q.min(4.0),
         rounding: if q < 2.0 { 0.1 * typical } else { finest },
         unit: typical,
@@ -106,7 +136,7 @@ fn descend(rows: &Whitened<'_>, q: f64) -> Result<(Vec<f64>, f64)> {
             changes[i].abs()
                 / if q < 2.0 { residuals[i].abs() + loss.rounding } else { loss.unit / loss.q }
         };
-        let is_slight = |mut run: Range<usize>| run.all(|i| is_lone[i] || strain(i) < 0.3);
+        let is_slight = |mut run: Range<usize>| run.all(|i| is_exact[i] || strain(i) < 0.3);
         let is_near = length <= noise || !map_runs(residuals.len(), is_slight).contains(&false);
         let distance = if is_near { 1.0 } else { line_search(&residuals, &changes, fall, loss) };
         engine.isa.axpy(&mut total, distance, &direction);

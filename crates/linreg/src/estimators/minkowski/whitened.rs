@@ -3,7 +3,9 @@
 use std::f64::consts::LN_2;
 use std::ops::Range;
 
-use linreg_core::{Dd, Engine, Matrix, Result, Table, WeightKind, map_if_worthwhile, norm};
+use linreg_core::{
+    Dd, Engine, Matrix, Result, Table, WeightKind, map_if_worthwhile, norm, times_power_of_two,
+};
 
 use crate::solve::{Design, Estimate, Solution, Terms, ratio};
 
@@ -22,6 +24,17 @@ pub(super) fn map_runs<T: Send>(
     )
 }
 
+/// So many values are enough for a rough median.
+const SAMPLE: usize = 4096;
+
+/// Zero if there are no values.
+fn median(mut values: Vec<f64>) -> f64 {
+    match values.len() {
+        0 => 0.0,
+        count => *values.select_nth_unstable_by(count / 2, f64::total_cmp).1,
+    }
+}
+
 pub(super) struct Whitened<'a> {
     table: &'a Table<'a>,
     pub engine: &'a Engine,
@@ -29,6 +42,8 @@ pub(super) struct Whitened<'a> {
     directions: Matrix<Dd>,
     estimate: Estimate,
     q: f64,
+    /// The median size of the targets that are not zero, in scaled units.
+    typical_target: f64,
     /// Each usable row's place in the table, and what multiplies it beyond the root of its weight.
     places: Vec<usize>,
     factors: Vec<f64>,
@@ -60,6 +75,8 @@ impl<'a> Whitened<'a> {
         if places.len() < z.nrows() || !Self::is_scaled(design) {
             z = Matrix::from_fn(places.len(), z.ncols(), |i, k| z[(places[i], k)] * factors[i]);
         }
+        let sizes = table.first_targets().map(f64::abs).filter(|&size| size > 0.0).take(SAMPLE);
+        let typical_target = times_power_of_two(median(sizes.collect()), estimate.exponent);
         let residuals = Vec::new();
         let mut rows = Self {
             table,
@@ -68,6 +85,7 @@ impl<'a> Whitened<'a> {
             directions,
             estimate,
             q,
+            typical_target,
             places,
             factors,
             roots,
@@ -129,7 +147,7 @@ impl<'a> Whitened<'a> {
         self.design.factor.root.columns().map(norm).collect()
     }
 
-    /// The size of the terms of a typical prediction, times the noise of double-double.
+    /// The size of the terms of a typical residual, times the noise of double-double.
     fn noise(&self) -> f64 {
         let root_weight = self.design.weight.hi.sqrt();
         let terms = self
@@ -138,7 +156,7 @@ impl<'a> Whitened<'a> {
             .iter()
             .zip(self.spreads())
             .map(|(slope, spread)| slope.hi.abs() * spread / root_weight);
-        1e-26 * (terms.sum::<f64>() + self.estimate.intercept.hi.abs())
+        1e-26 * (terms.sum::<f64>() + self.estimate.intercept.hi.abs() + self.typical_target)
     }
 
     /// For each row, the residual below which it is zero.
@@ -149,19 +167,17 @@ impl<'a> Whitened<'a> {
 
     /// The median size of the residuals, or if that is zero their mean size.
     pub fn typical_residual(&self) -> f64 {
-        let mut sizes: Vec<f64> = self
-            .residuals
-            .iter()
-            .step_by(1 + self.residuals.len() / 4096)
-            .map(|r| r.abs())
-            .collect();
-        let middle = sizes.len() / 2;
-        match *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 {
-            0.0 => {
-                self.residuals.iter().map(|r| r.abs()).sum::<f64>() / self.residuals.len() as f64
-            }
-            median => median,
+        let sample = self.residuals.iter().step_by(1 + self.residuals.len() / SAMPLE);
+        match median(sample.map(|r| r.abs()).collect()) {
+            0.0 => self.mean_residual(),
+            // A fit of zero to targets that are mostly zero is approached, but never reached.
+            median => median.max(1e-18 * self.typical_target),
         }
+    }
+
+    /// The mean size of the residuals.
+    pub fn mean_residual(&self) -> f64 {
+        self.residuals.iter().map(|r| r.abs()).sum::<f64>() / self.residuals.len() as f64
     }
 
     /// Whether each row alone determines part of the fit, and so has no residual under any loss.

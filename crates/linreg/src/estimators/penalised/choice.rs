@@ -7,13 +7,14 @@ use linreg_core::{Error, Result};
 use super::ridge::Ridges;
 use super::{Criterion, Family, Norm, Penalised, Shrunk, Strength, search};
 use crate::model::Job;
-use crate::validation::map_folds;
+use crate::validation::{Refit, map_folds};
 use crate::{Curve, Fit, Folds, Score, limits};
 
 impl<N: Norm> Penalised<N> {
     pub(super) fn choose_and_fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Shrunk<N>>>> {
         let targets = 0..job.shape().targets;
-        if let Criterion::Folds(folds) = &self.criterion {
+        let criterion = self.criterion();
+        if let Criterion::Folds(folds) = &criterion {
             let family = self.family(job)?;
             let curves = self.by_folds(job, &*family, folds)?;
             let name = format!("{}-fold cross-validation", curves[0].scores[0].fold_errors.len());
@@ -26,7 +27,7 @@ impl<N: Norm> Penalised<N> {
 
         self.check_factors(job)?;
         let (ridges, is_exact) =
-            (Ridges::new(job, &self.penalty), matches!(self.criterion, Criterion::LeaveOneOut));
+            (Ridges::new(job, &self.penalty), matches!(criterion, Criterion::LeaveOneOut));
         let fit = |target: usize| {
             let score = |lambdas: &[f64]| {
                 if is_exact {
@@ -39,7 +40,7 @@ impl<N: Norm> Penalised<N> {
                 Strength::Among(lambdas) => {
                     Curve { lambdas: lambdas.to_vec(), scores: score(lambdas)? }
                 }
-                _ => search::least(ridges.span()?, score)?,
+                _ => search::least(ridges.span()?, job.shape().nrows, score)?,
             };
             self.chosen(
                 &ridges,
@@ -80,50 +81,110 @@ impl<N: Norm> Penalised<N> {
         &self,
         family: &dyn Family,
         target: usize,
-        is_deep: bool,
+        depth: u32,
     ) -> Result<Vec<f64>> {
         let lambdas = match &self.strength {
             Strength::Given => vec![self.penalty.lambda],
             Strength::Among(lambdas) => lambdas.to_vec(),
-            Strength::Auto => family.grid(target, is_deep)?,
+            Strength::Auto => family.grid(target, depth)?,
         };
         limits::check_result(lambdas.len(), family.reduced()?.rows.ncols()).map(|()| lambdas)
     }
 
-    /// A curve for each target. One whose best λ is the last is tried again on a deeper grid.
+    /// A curve for each target. Its grid is deepened while a weaker penalty promises to do better.
     fn by_folds(&self, job: &Job<'_>, family: &dyn Family, folds: &Folds) -> Result<Vec<Curve>> {
         job.rows("cross-validation")?;
-        let grids = (0..job.shape().targets)
-            .map(|target| self.lambdas(family, target, false))
-            .collect::<Result<_>>()?;
-        let curves = self.on_grids(job, folds, grids)?;
-        let next = |(target, curve): (usize, &Curve)| {
-            self.lambdas(family, target, curve.best_index() + 1 == curve.lambdas.len())
+        let mut depths = vec![0; job.shape().targets];
+        let grids_at = |depths: &[u32]| -> Result<Vec<Vec<f64>>> {
+            depths
+                .iter()
+                .enumerate()
+                .map(|(target, &depth)| self.lambdas(family, target, depth))
+                .collect()
         };
-        let grids: Vec<Vec<f64>> = curves.iter().enumerate().map(next).collect::<Result<_>>()?;
-        let is_settled = grids.iter().zip(&curves).all(|(grid, curve)| *grid == curve.lambdas);
-        if is_settled { Ok(curves) } else { self.on_grids(job, folds, grids) }
+        let mut grids = grids_at(&depths)?;
+        loop {
+            let trials = self.on_grids(job, folds, &grids)?;
+            for (depth, trial) in depths.iter_mut().zip(&trials) {
+                *depth += u32::from(
+                    trial.falls_short
+                        || is_still_falling(&trial.curve, *depth)
+                        || (*depth == 0 && ends_on_a_ledge(&trial.curve)),
+                );
+            }
+            let deeper = grids_at(&depths)?;
+            if deeper == grids {
+                return Ok(trials.into_iter().map(|trial| trial.curve).collect());
+            }
+            grids = deeper;
+        }
     }
 
-    fn on_grids(&self, job: &Job<'_>, folds: &Folds, grids: Vec<Vec<f64>>) -> Result<Vec<Curve>> {
-        let errors = map_folds(job, folds, false, |training, held_out| {
+    fn on_grids(&self, job: &Job<'_>, folds: &Folds, grids: &[Vec<f64>]) -> Result<Vec<Trial>> {
+        // Shuffled folds choose λ for the very basis of the final fit. Other folds are to show how
+        // it does on a new range of the data, which knots from all rows would hide.
+        let learns_again = job.options.unlearnt.is_some() && !folds.are_shuffled();
+        let refit = if learns_again { Refit::WithBasis } else { Refit::FromSummary };
+        // A fold can have slopes at a λ where all rows have none, so a far stronger one is tried too.
+        const FAR_STRONGER: f64 = 1024.0;
+        let with_stronger = |grid: &Vec<f64>| {
+            let stronger = Some(FAR_STRONGER * grid[0])
+                .filter(|lambda| lambda.is_normal() && matches!(self.strength, Strength::Auto));
+            stronger.into_iter().chain(grid.iter().copied()).collect()
+        };
+        let (given, grids): (_, Vec<Vec<f64>>) = (grids, grids.iter().map(with_stronger).collect());
+        let by_fold = map_folds(job, folds, refit, |training, held_out, _| {
             let family = self.family(training)?;
             let exponents = &family.reduced()?.moments.exponents[..training.shape().features];
             let of_target = |(target, lambdas): (usize, &Vec<f64>)| {
                 let path = family.path(target, lambdas, false)?;
-                Ok(path
+                let errors: Vec<_> = path
                     .iter()
                     .map(|estimate| held_out.error(target, exponents, estimate))
-                    .collect::<Vec<_>>())
+                    .collect();
+                Ok((errors, path.last().is_some_and(|last| family.falls_short(target, last))))
             };
             grids.iter().enumerate().map(of_target).collect::<Result<Vec<_>>>()
         })?;
-        let curve = |(target, lambdas): (usize, Vec<f64>)| {
+        let trial = |(target, lambdas): (usize, &Vec<f64>)| {
             let score = |l: usize| {
-                Score::of_folds(&errors.iter().map(|fold| fold[target][l]).collect::<Vec<_>>())
+                Score::of_folds(&by_fold.iter().map(|fold| fold[target].0[l]).collect::<Vec<_>>())
             };
-            Curve { scores: (0..lambdas.len()).map(score).collect(), lambdas }
+            let mut curve =
+                Curve { scores: (0..lambdas.len()).map(score).collect(), lambdas: lambdas.clone() };
+            let is_beaten = |other: &Score| other.rms() <= curve.scores[0].rms() * (1.0 + 1e-9);
+            if lambdas.len() > given[target].len() && curve.scores[1..].iter().any(is_beaten) {
+                curve.scores.remove(0);
+                curve.lambdas.remove(0);
+            }
+            let short = by_fold.iter().filter(|fold| fold[target].1).count();
+            Trial { curve, falls_short: 2 * short >= by_fold.len() }
         };
-        Ok(grids.into_iter().enumerate().map(curve).collect())
+        Ok(grids.iter().enumerate().map(trial).collect())
     }
+}
+
+/// One target's cross-validation on one grid.
+struct Trial {
+    curve: Curve,
+    /// Whether the last λ is too strong for half of the folds or more.
+    falls_short: bool,
+}
+
+/// Whether the error is least at the end of the grid and, once that has been deepened, has not
+/// levelled off there.
+fn is_still_falling(curve: &Curve, depth: u32) -> bool {
+    const RECENT: usize = 25;
+    let last = curve.lambdas.len() - 1;
+    let [earlier, least] = [last.saturating_sub(RECENT), last].map(|l| curve.scores[l].rms());
+    curve.best_index() == last
+        && (depth == 0 || (least < 0.99 * earlier && least > 1e-12 * curve.scores[0].rms()))
+}
+
+/// Whether the error is near its least at the end of the grid, and so small that the last λ could
+/// be its cause.
+fn ends_on_a_ledge(curve: &Curve) -> bool {
+    let last = curve.lambdas.len() - 1;
+    let [first, least, end] = [0, curve.best_index(), last].map(|l| curve.scores[l].rms());
+    end < 1.05 * least && end / first < 20.0 * curve.lambdas[last] / curve.lambdas[0]
 }

@@ -120,8 +120,15 @@ pub(super) struct Nets<'a> {
 
 impl<'a> Nets<'a> {
     pub fn new(job: &'a Job<'a>, penalty: &Penalty, ratio: f64) -> Result<Self> {
-        let reduced = Reduced::of(job, job.intercept(penalty.covers_intercept))?;
-        let (norms, sizes) = (reduced.column_norms(), reduced.sizes(&penalty.metric(job)));
+        let mut reduced = Reduced::of(job, job.intercept(penalty.covers_intercept))?;
+        let (mut norms, mut sizes) = (reduced.column_norms(), reduced.sizes(&penalty.metric(job)));
+        // A column of zeros never enters.
+        for (j, size) in sizes.iter_mut().enumerate().filter(|(_, size)| size.factor.is_infinite())
+        {
+            reduced.rows.column_mut(j).fill(0.0);
+            norms[j] = 0.0;
+            size.factor = 1.0;
+        }
         Ok(Self {
             job,
             reduced,
@@ -194,9 +201,10 @@ impl Family for Nets<'_> {
         Ok(&self.reduced)
     }
 
-    fn grid(&self, target: usize, is_deep: bool) -> Result<Vec<f64>> {
+    fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>> {
         /// With no L1 at all, no λ gives zeros; this share stands in for it.
         const LEAST_RATIO: f64 = 1e-3;
+        const MOST_DEPTH: u32 = 5;
         let largest = self.start(target)?.1 / self.ratio.max(LEAST_RATIO);
         if largest.is_infinite() {
             return Err(Error::Unsuitable {
@@ -208,14 +216,39 @@ impl Family for Nets<'_> {
         let decades =
             if self.reduced.rows.ncols() >= self.reduced.moments.tally.rows { 2.0 } else { 4.0 };
         let step = (decades - self.ratio.max(LEAST_RATIO).log10()) / 99.0;
-        let count = if largest == 0.0 {
-            1
-        } else if is_deep {
-            200
-        } else {
-            100
-        };
+        let count = if largest == 0.0 { 1 } else { 100 << depth.min(MOST_DEPTH) };
         Ok((0..count).map(|k| largest * 10_f64.powf(-step * f64::from(k))).collect())
+    }
+
+    fn falls_short(&self, target: usize, estimate: &Estimate) -> bool {
+        let Reduced { rows, targets, floors, moments, .. } = &self.reduced;
+        let (count, isa) = (moments.tally.effective(), self.job.engine().isa);
+        let mut residual = targets.column(target).to_vec();
+        let coefficients = estimate.slopes.iter().chain([&estimate.intercept]);
+        for (column, coefficient) in
+            rows.columns().zip(coefficients).filter(|(_, value)| value.hi != 0.0)
+        {
+            isa.axpy(&mut residual, -coefficient.hi, column);
+        }
+
+        // The noise is that of least squares if it leaves any, and otherwise that of this fit.
+        let rank = rows.nrows() as f64 + self.reduced.free_intercepts();
+        let is_tall = count > rank;
+        let noise = if is_tall {
+            floors[target] / (count - rank)
+        } else {
+            estimate.rss / (count - estimate.dof).max(1.0)
+        };
+        let noise = noise.max(1e-20 * estimate.total / count);
+        // Among M columns of noise, t² seldom passes 2 ln M by much.
+        let by_chance = 2.0 * (self.norms.len() as f64).ln() + 4.0;
+        let matters = |(column, norm): (&[f64], &f64)| {
+            isa.dot(column, &residual).powi(2) > by_chance * noise * norm * norm
+        };
+        let unused = (rank - estimate.dof).max(0.0);
+        let matter_together = is_tall
+            && isa.dot(&residual, &residual) > noise * (unused + 4.0 * unused.sqrt() + by_chance);
+        rows.columns().zip(&self.norms).any(matters) || matter_together
     }
 
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {

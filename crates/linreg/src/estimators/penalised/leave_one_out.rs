@@ -2,7 +2,7 @@
 
 use linreg_core::Operand::Plain;
 use linreg_core::{
-    Dd, DesignMatrix, Matrix, MatrixView, Observed, Result, Scores, Target, dot, map_if_worthwhile,
+    Dd, DesignMatrix, Matrix, Result, Scores, Table, Target, dot, map_if_worthwhile,
     times_power_of_two,
 };
 
@@ -32,7 +32,8 @@ impl RidgeFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.left_out(&self.estimator.penalty, x.lend("x")?.view(), y.lend_target()?.view())
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        self.left_out(&self.estimator.penalty, self.table_with(x.view(), y.view())?)
     }
 }
 
@@ -47,18 +48,15 @@ impl OlsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
-        self.left_out(&Penalty::from(0.0), x.lend("x")?.view(), y.lend_target()?.view())
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |table, rows| {
+            Ok(rows.scatter(self.left_out(&Penalty::from(0.0), table)?))
+        })
     }
 }
 
 impl<E> Fit<E> {
-    fn left_out(
-        &self,
-        penalty: &Penalty,
-        x: MatrixView<'_>,
-        observed: Observed<'_>,
-    ) -> Result<Vec<f64>> {
-        let (table, options) = (self.table_with(x, observed)?, self.options());
+    fn left_out(&self, penalty: &Penalty, table: Table<'_>) -> Result<Vec<f64>> {
+        let options = self.options();
         crate::limits::check(table.nrows(), table.features(), true, 1)?;
         // A row of weight zero has been left out already.
         let (mut residuals, job) = (self.residuals_of(&table)?, Job::of_rows(&options, table));

@@ -10,7 +10,7 @@ mod search;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use linreg_core::{Error, Result};
+use linreg_core::{Error, Result, Table};
 
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
 pub use self::path::Path;
@@ -78,7 +78,8 @@ pub struct Penalised<N> {
     norm: N,
     penalty: Penalty,
     strength: Strength,
-    criterion: Criterion,
+    /// Unless that is left to the norm.
+    criterion: Option<Criterion>,
     prefers_simplest: bool,
 }
 
@@ -109,8 +110,15 @@ pub struct Shrunk<N> {
 trait Family: Sync {
     fn reduced(&self) -> Result<&Reduced>;
 
-    /// The strengths that are worth trying, from the largest down. A `deep` grid goes further.
-    fn grid(&self, target: usize, is_deep: bool) -> Result<Vec<f64>>;
+    /// The strengths that are worth trying, from the largest down. Each `depth` goes further than
+    /// the one before, until the grid can go no further.
+    fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>>;
+
+    /// Whether a weaker penalty than that of a fit from [`path`](Self::path) would explain
+    /// significantly more, so that a grid must not end there.
+    fn falls_short(&self, _target: usize, _estimate: &Estimate) -> bool {
+        false
+    }
 
     /// In the units of the reduced data. Errors need only be assessed if the fits `are_kept`.
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>>;
@@ -121,9 +129,27 @@ trait Family: Sync {
 
 impl<N: Norm> Penalised<N> {
     fn model(norm: N, penalty: Penalty, strength: Strength) -> Model<Self> {
-        let criterion =
-            norm.l1_ratio().map_or(Criterion::LeaveOneOut, |_| Criterion::Folds(Folds::default()));
-        Model::with(Self { norm, penalty, strength, criterion, prefers_simplest: false })
+        Model::with(Self { norm, penalty, strength, criterion: None, prefers_simplest: false })
+    }
+
+    fn criterion(&self) -> Criterion {
+        match (&self.criterion, self.norm.l1_ratio()) {
+            (Some(criterion), _) => criterion.clone(),
+            (None, Some(_)) => Criterion::Folds(Folds::default()),
+            (None, None) => Criterion::LeaveOneOut,
+        }
+    }
+
+    /// Refuses an option for choosing λ, where λ is given.
+    fn check_nothing_chooses(&self) -> Result<()> {
+        let argument = match self.criterion {
+            Some(Criterion::Generalized) => "generalized",
+            Some(_) => "folds",
+            None if self.prefers_simplest => "one_standard_error",
+            None => return Ok(()),
+        };
+        let problem = "is for choosing λ, but λ was given; use auto() or among(), or cross_validate to score this λ";
+        Err(Error::Unsuitable { argument, problem })
     }
 
     fn auto(norm: N) -> Model<Self> {
@@ -169,16 +195,22 @@ impl<N: Norm> Estimator for Penalised<N> {
         check::not_negative("lambda", self.penalty.lambda)?;
         let ratio = self.norm.l1_ratio().unwrap_or(0.0);
         check::that((0.0..=1.0).contains(&ratio), "l1_ratio", ratio, "a number from 0 to 1")?;
-        check::none_negative(
-            "penalty_factors",
-            self.penalty.factors.as_deref().unwrap_or_default(),
-        )?;
+        let factors = self.penalty.factors.as_deref().unwrap_or_default();
+        check::each("penalty_factors", factors, |factor| factor >= 0.0, "zero or more")?;
         match &self.strength {
             Strength::Among(lambdas) if lambdas.is_empty() => {
                 Err(Error::Unsuitable { argument: "lambdas", problem: "is empty" })
             }
             Strength::Among(lambdas) => check::none_negative("lambdas", lambdas),
-            _ => Ok(()),
+            Strength::Given => self.check_nothing_chooses(),
+            Strength::Auto => Ok(()),
+        }
+    }
+
+    fn rows_to_keep(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+        match &self.criterion {
+            Some(Criterion::Folds(folds)) => folds.rows_with_ids(table),
+            _ => None,
         }
     }
 
@@ -193,7 +225,7 @@ impl<N: Norm> Estimator for Penalised<N> {
     fn needs_rows(&self) -> bool {
         !matches!(
             (&self.strength, &self.criterion),
-            (Strength::Given, _) | (_, Criterion::Generalized)
+            (Strength::Given, _) | (_, Some(Criterion::Generalized))
         )
     }
 
@@ -222,7 +254,8 @@ impl<N: Norm> Model<Penalised<N>> {
         self
     }
 
-    /// Multiplies λ by a factor for each slope. A factor of zero leaves a slope free.
+    /// Multiplies λ by a factor for each slope. A factor of zero leaves a slope free, and an
+    /// infinite one leaves its column out.
     pub fn penalty_factors(mut self, factors: impl AsRef<[f64]>) -> Self {
         self.estimator.penalty.factors = Some(factors.as_ref().into());
         self
@@ -230,7 +263,7 @@ impl<N: Norm> Model<Penalised<N>> {
 
     /// Chooses λ by cross-validation on these folds, under `auto()` or `among()`.
     pub fn folds(mut self, folds: Folds) -> Self {
-        self.estimator.criterion = Criterion::Folds(folds);
+        self.estimator.criterion = Some(Criterion::Folds(folds));
         self
     }
 

@@ -53,18 +53,20 @@ impl<N: Norm> Model<Penalised<N>> {
 impl<N: Norm> Penalised<N> {
     fn path(&self, job: &Job<'_>) -> Result<Path<N>> {
         let family = self.family(job)?;
-        let (lambdas, reduced) = (self.lambdas(&*family, 0, false)?, family.reduced()?);
+        let (mut lambdas, reduced) = (self.lambdas(&*family, 0, 0)?, family.reduced()?);
+        let mut estimates = family.path(0, &lambdas, true)?;
+        for depth in 1.. {
+            let falls_short = estimates.last().is_some_and(|last| family.falls_short(0, last));
+            let deeper = falls_short.then(|| self.lambdas(&*family, 0, depth)).transpose()?;
+            let Some(deeper) = deeper.filter(|deeper| *deeper != lambdas) else { break };
+            estimates.extend(family.path(0, &deeper[lambdas.len()..], true)?);
+            lambdas = deeper;
+        }
         let common = job.common(reduced.moments.design(reduced.route));
         let fit = |(estimate, &lambda)| {
             Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.details(lambda, None)))
         };
-        family
-            .path(0, &lambdas, true)?
-            .into_iter()
-            .zip(&lambdas)
-            .map(fit)
-            .collect::<Result<_>>()
-            .map(Path)
+        estimates.into_iter().zip(&lambdas).map(fit).collect::<Result<_>>().map(Path)
     }
 }
 

@@ -67,7 +67,7 @@ impl Ridge {
 
     /// Chooses λ by [generalised cross-validation](Fit::gcv), which needs only a summary.
     pub fn generalized(mut self) -> Self {
-        self.estimator.criterion = Criterion::Generalized;
+        self.estimator.criterion = Some(Criterion::Generalized);
         self
     }
 }
@@ -126,6 +126,14 @@ impl<'a> Ridges<'a> {
         self.job.wide_rows().is_none() || self.job.shape().features <= PRIMAL_IS_AFFORDABLE
     }
 
+    fn is_least_squares(&self, lambda: f64) -> bool {
+        lambda == 0.0 && !self.metric.leaves_columns_out()
+    }
+
+    fn has_dual(&self, lambda: f64) -> bool {
+        self.metric.is_uniform() || self.is_least_squares(lambda)
+    }
+
     /// Whether the caller named the method of these rows' fits.
     fn is_named(&self) -> bool {
         self.job.options.method != Method::Auto && self.job.table().is_some()
@@ -138,7 +146,7 @@ impl<'a> Ridges<'a> {
         let mut span = Span(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
         if values.len() < spectral.values.len()
             && spectral.reduced.origins.is_none()
-            && !self.metric.is_standardized
+            && (!self.metric.is_standardized || self.metric.factors.is_some())
         {
             // A summary's root has full rank, so these were lost beside far longer columns.
             span.0 = span.0.min(raw(&spectral.shortest_column()) / 100.0);
@@ -184,7 +192,7 @@ impl<'a> Ridges<'a> {
             _ if self.is_named() => {
                 self.job.solve_target(target, self.objective(lambda), &self.metric)?
             }
-            Some(_) if self.metric.is_uniform() || lambda == 0.0 => {
+            Some(_) if self.has_dual(lambda) => {
                 self.job.solve_target(target, self.objective(lambda), &Metric::default())?
             }
             _ => self.job.summary()?.with_target(target).solve(
@@ -217,7 +225,7 @@ impl<'a> Ridges<'a> {
     /// The spectrum's fits, but for those whose error would be more than is `allowed`.
     fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
         let check = |(estimate, &lambda): (Estimate, &f64)| {
-            let has_dual = self.metric.is_uniform() || lambda == 0.0;
+            let has_dual = self.has_dual(lambda);
             match estimate.error {
                 // Least squares has the smallest raw slopes, whatever the penalty would have measured.
                 error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(estimate),
@@ -242,9 +250,9 @@ impl Family for Ridges<'_> {
         Ok(&self.spectral()?.reduced)
     }
 
-    fn grid(&self, _: usize, is_deep: bool) -> Result<Vec<f64>> {
+    fn grid(&self, _: usize, depth: u32) -> Result<Vec<f64>> {
         let Span(least, largest) = self.span()?;
-        let grid = Span(if is_deep { least * 1e-6 } else { least }, largest).grid(10);
+        let grid = Span(if depth > 0 { least * 1e-6 } else { least }, largest).grid(10);
         Ok(grid[1..grid.len() - 1].to_vec())
     }
 
@@ -253,8 +261,10 @@ impl Family for Ridges<'_> {
     }
 
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
-        let (job, metric) =
-            (self.job, if lambda == 0.0 { &Metric::default() } else { &self.metric });
+        let (job, metric) = (
+            self.job,
+            if self.is_least_squares(lambda) { &Metric::default() } else { &self.metric },
+        );
 
         // The dual has the surer digits, but would sum wide rows again.
         let is_dual = metric.is_uniform() && self.spectral.get().is_none();

@@ -26,9 +26,15 @@ impl Span {
     }
 }
 
-pub(super) fn least(span: Span, score: impl Fn(&[f64]) -> Result<Vec<Score>>) -> Result<Curve> {
+pub(super) fn least(
+    span: Span,
+    nrows: usize,
+    score: impl Fn(&[f64]) -> Result<Vec<Score>>,
+) -> Result<Curve> {
     const NODES: usize = 10;
-    let lambdas = span.grid(2);
+    /// On so few rows, single ones give the error several narrow dips, also far below the spectrum.
+    const FEW_ROWS: usize = 64;
+    let lambdas = if nrows <= FEW_ROWS { Span(span.0 / 1e3, span.1).grid(8) } else { span.grid(2) };
     let mut curve = Curve { scores: score(&lambdas)?, lambdas };
     let (best, last) = (curve.best_index(), curve.lambdas.len() - 1);
     let (high, low) = (curve.lambdas[best.saturating_sub(1)], curve.lambdas[last.min(best + 1)]);

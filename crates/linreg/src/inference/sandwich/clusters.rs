@@ -1,17 +1,43 @@
 //! The meat of clustered errors: the squares of each cluster's total score.
 
 use foldhash::HashMap;
-use linreg_core::{Groups, Matrix, Result};
+use linreg_core::{ClusterProducts, Dd, Groups, Matrix, Result, Table};
 
 use super::sums::Sums;
-use crate::{check, limits};
+use crate::check;
+
+/// The most numbers that the totals of one way's clusters may take at a time.
+const MOST_TOTALS: usize = 1 << 24;
+
+/// The sum of the squares of one way's totals, and the number of its clusters.
+type Squares = (Matrix, usize);
 
 impl Sums<'_> {
     /// The meat, and the number of clusters of each way.
     pub(super) fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
-        let nrows = self.source.0.nrows();
-        ways.iter()
-            .try_for_each(|groups| limits::check_copy(groups.count.min(nrows), self.size))?;
+        let table = self.source.0;
+        let fits = |groups: &Groups| groups.count.min(table.nrows()) * self.length() <= MOST_TOTALS;
+        let each = match self.of_sparse_rows(ways)? {
+            Some(each) => each,
+            None if ways.iter().all(fits) => self.in_one_pass(table, ways)?,
+            None => ways.iter().map(|groups| self.in_bands(groups)).collect::<Result<_>>()?,
+        };
+
+        let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
+        for (((squares, count), groups), sign) in each.into_iter().zip(ways).zip([1.0, 1.0, -1.0]) {
+            let count = if self.size == 0 { groups.count } else { count };
+            let allowed = 2..=self.design.tally.rows.max(2);
+            check::count("the number of clusters", count, allowed, "among the usable rows")?;
+            let factor = sign * count as f64 / (count as f64 - 1.0);
+            self.source.1.isa.axpy(meat.as_mut_slice(), factor, squares.as_slice());
+            counts.push(count);
+        }
+        Ok((meat, counts))
+    }
+
+    /// Keeps a total for every cluster that has rows in the table.
+    fn in_one_pass(&self, table: &Table<'_>, ways: &[Groups]) -> Result<Vec<Squares>> {
+        let nrows = table.nrows();
         let start = |rows, otherwise: Places| -> Vec<ClusterSums> {
             let places = |count| {
                 if count <= rows { Places::Listed(vec![NOWHERE; count]) } else { otherwise.clone() }
@@ -20,9 +46,10 @@ impl Sums<'_> {
         };
         // A segment with several rows of each cluster leaves little to merge, if there can be enough such.
         let long = ways.iter().map(|groups| 4 * groups.count).filter(|&rows| rows <= nrows / 8);
-        let least_rows = long.max().unwrap_or(0);
+        let least_rows = long.max().unwrap_or(0).min(MOST_TOTALS / self.length());
         let mut totals = start(nrows, Places::Hashed(HashMap::default()));
         self.for_each_score(
+            table,
             (least_rows, || start(least_rows, Places::Latest(NOWHERE))),
             #[inline(always)]
             |part, row, score| {
@@ -37,16 +64,69 @@ impl Sums<'_> {
                     .for_each(|(total, sums)| total.merge(sums, self.length()))
             },
         )?;
+        let squared = |total: ClusterSums| {
+            let mut squares = Matrix::zeros(self.size, self.size);
+            self.add_rows(&mut squares, &total.sums);
+            (squares, total.clusters.len())
+        };
+        Ok(totals.into_iter().map(squared).collect())
+    }
 
-        let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
-        for ((total, groups), sign) in totals.iter().zip(ways).zip([1.0, 1.0, -1.0]) {
-            let count = if self.size == 0 { groups.count } else { total.clusters.len() };
-            let allowed = 2..=self.design.tally.rows.max(2);
-            check::count("the number of clusters", count, allowed, "among the usable rows")?;
-            self.add_rows(&mut meat, sign * count as f64 / (count as f64 - 1.0), &total.sums);
-            counts.push(count);
+    /// Reads the rows of a limited number of clusters at a time.
+    fn in_bands(&self, groups: &Groups) -> Result<Squares> {
+        let (table, isa) = (self.source.0, self.source.1.isa);
+        let (rows, starts) = groups.sorted((0..table.nrows()).map(|i| table.x().source_row(i)));
+        let band = (MOST_TOTALS / 4 / self.length()).max(1);
+        let (mut all, mut count) = (Matrix::zeros(self.size, self.size), 0);
+        for first in (0..groups.count).step_by(band) {
+            let rows = &rows[starts[first]..starts[groups.count.min(first + band)]];
+            if !rows.is_empty() {
+                for (squares, clusters) in
+                    self.in_one_pass(&table.pick(rows), std::slice::from_ref(groups))?
+                {
+                    isa.axpy(all.as_mut_slice(), 1.0, squares.as_slice());
+                    count += clusters;
+                }
+            }
         }
-        Ok((meat, counts))
+        Ok((all, count))
+    }
+
+    /// With many levels, a row's whitened coordinates are dense though its functions are not. So
+    /// this squares the totals of the functions, in double-double, and whitens the result once.
+    fn of_sparse_rows(&self, ways: &[Groups]) -> Result<Option<Vec<Squares>>> {
+        let (table, engine) = self.source;
+        // Whitening the result costs about as much as whitening this many rows for each coordinate.
+        let is_worthwhile = table.is_sparse() && table.nrows() > 8 * self.size && self.size > 0;
+        let Some(projection) = self.projection.as_ref().filter(|_| is_worthwhile) else {
+            return Ok(None);
+        };
+        let Some(products) = ClusterProducts::new(table, &projection.frame) else {
+            return Ok(None);
+        };
+
+        let weights = &projection.weights;
+        let mut of_residual = projection.clone();
+        of_residual.weights = Matrix::from_fn(weights.nrows(), 1, |i, _| weights[(i, self.size)]);
+        let (residuals, roots) = of_residual.collect(self.source, 1)?;
+        let usable = (0..table.nrows()).filter(|&i| roots[i] > 0.0);
+        let mut factors = vec![0.0; ways[0].of_row.len()];
+        usable.clone().for_each(|i| factors[table.x().source_row(i)] = residuals[(i, 0)]);
+
+        // The totals are not shifted, so the shifts move into the weights of the ones.
+        let mut whitening =
+            Matrix::from_fn(table.features() + 1, self.size, |i, k| weights[(i, k)]);
+        for k in 0..self.size {
+            let shift = |j: usize| Dd::from(projection.frame.shift(j)) * weights[(j + 1, k)];
+            whitening[(0, k)] -= (0..table.features()).map(shift).sum();
+        }
+        let squared = |groups: &Groups| {
+            let (rows, starts) = groups.sorted(usable.clone().map(|i| table.x().source_row(i)));
+            let half = engine.isa.product(&products.sum(&rows, &starts, &factors)?, &whitening);
+            let squares = engine.isa.product(&half.transpose(), &whitening).map(|sum| sum.hi);
+            Ok((squares, starts.windows(2).filter(|ends| ends[0] < ends[1]).count()))
+        };
+        ways.iter().map(squared).collect::<Result<_>>().map(Some)
     }
 }
 

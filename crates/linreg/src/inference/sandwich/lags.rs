@@ -21,6 +21,7 @@ impl Sums<'_> {
         let (length, mut all) = (self.length(), Slider::new(self, lags));
         // The windows that end in a segment's first rows begin in earlier ones, so those rows wait.
         self.for_each_score(
+            self.source.0,
             (32 * lags, || (Vec::new(), Slider::new(self, lags))),
             #[inline(always)]
             |(waiting, slider), _, score| {
@@ -87,7 +88,7 @@ impl<'a> Slider<'a> {
     }
 
     fn flush(&mut self) {
-        self.pass.add_rows(&mut self.squares, 1.0, &self.recorded);
+        self.pass.add_rows(&mut self.squares, &self.recorded);
         self.recorded.clear();
     }
 

@@ -10,7 +10,7 @@ pub(super) struct Sums<'a> {
     pub source: (&'a Table<'a>, &'a Engine),
     pub design: &'a Design,
     /// `None` if every coefficient is aliased.
-    projection: Option<Projection>,
+    pub projection: Option<Projection>,
     pub size: usize,
     axes: Option<Matrix>,
     /// The mean square of the weighted residuals.
@@ -89,13 +89,14 @@ impl<'a> Sums<'a> {
 
     fn run<Part: Default + Send>(
         &self,
+        table: &Table<'_>,
         least_rows: usize,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
         let cycles = 20 + self.size * (2 + self.size / 8);
         self.projection.as_ref().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
-            projection.run(self.source, (cycles, least_rows), work, consume)
+            projection.run((table, self.source.1), (cycles, least_rows), work, consume)
         })
     }
 
@@ -121,7 +122,6 @@ impl<'a> Sums<'a> {
     fn add_squares(
         &self,
         meat: &mut Matrix,
-        factor: f64,
         a: linreg_core::Operand<'_>,
         b: linreg_core::Operand<'_>,
     ) {
@@ -129,7 +129,7 @@ impl<'a> Sums<'a> {
             *meat = Matrix::zeros(self.size, self.size);
         }
         if self.size > 0 && a.shape().1 > 0 {
-            self.source.1.backend.add_product(meat, factor, a, b);
+            self.source.1.backend.add_product(meat, 1.0, a, b);
         }
     }
 
@@ -138,6 +138,7 @@ impl<'a> Sums<'a> {
         let (design, isa, least) = (self.design, self.source.1.isa, self.design.least_complement());
         let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
         self.run(
+            self.source.0,
             0,
             |part: &mut RowSums, scores| {
                 let mut factors = scores.values.column(self.size).to_vec();
@@ -165,12 +166,7 @@ impl<'a> Sums<'a> {
                     }
                 }
                 self.scaled(scores, &factors, &mut part.scratch);
-                self.add_squares(
-                    &mut part.meat,
-                    1.0,
-                    Transposed(&part.scratch),
-                    Plain(&part.scratch),
-                );
+                self.add_squares(&mut part.meat, Transposed(&part.scratch), Plain(&part.scratch));
             },
             |part| {
                 isa.add_multiple(meat.as_mut_slice(), Dd::ONE, part.meat.map(Dd::from).as_slice());
@@ -186,12 +182,14 @@ impl<'a> Sums<'a> {
     /// [`length`](Self::length). The parts, of `least_rows` or more, go to `consume` in order.
     pub(super) fn for_each_score<Part: Send>(
         &self,
+        table: &Table<'_>,
         (least_rows, start): (usize, impl Fn() -> Part + Sync),
         take: impl Fn(&mut Part, usize, &[f64]) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
-        let (x, isa, length) = (self.source.0.x(), self.source.1.isa, self.length());
+        let (x, isa, length) = (table.x(), self.source.1.isa, self.length());
         self.run(
+            table,
             least_rows,
             |(part, columns, turned): &mut (Option<Part>, Matrix, Vec<f64>), scores| {
                 let (part, nrows) = (part.get_or_insert_with(&start), scores.rows.len());
@@ -217,13 +215,13 @@ impl<'a> Sums<'a> {
     }
 
     /// Adds the squares of scores that lie one after another.
-    pub(super) fn add_rows(&self, meat: &mut Matrix, factor: f64, scores: &[f64]) {
+    pub(super) fn add_rows(&self, meat: &mut Matrix, scores: &[f64]) {
         for band in scores.chunks(BAND * self.length()) {
             let mut columns = Matrix::zeros(self.size, band.len() / self.length());
             band.chunks(self.length())
                 .enumerate()
                 .for_each(|(i, score)| columns.column_mut(i).copy_from_slice(&score[..self.size]));
-            self.add_squares(meat, factor, Plain(&columns), Transposed(&columns));
+            self.add_squares(meat, Plain(&columns), Transposed(&columns));
         }
     }
 }

@@ -1,5 +1,10 @@
 //! Shares rows among threads so that no result depends on how many there are.
 
+#[cfg(feature = "parallel")]
+mod ordered;
+#[cfg(feature = "parallel")]
+mod probe;
+
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -15,7 +20,7 @@ pub(crate) struct Plan {
     nrows: usize,
     pub block_rows: usize,
     segment_rows: usize,
-    threaded: bool,
+    row_cycles: usize,
 }
 
 impl Plan {
@@ -28,9 +33,9 @@ impl Plan {
         // A power of two divides evenly among most machines' cores.
         let affordable = 1 << (nrows / least_rows).clamp(1, ENOUGH_SEGMENTS).ilog2();
         let segment_rows = nrows.div_ceil(affordable).min(MOST_BLOCKS * block_rows).max(1);
-        let threaded = nrows.saturating_mul(row_cycles) >= WORTH_THREADS;
+
         let segment_rows = segment_rows.next_multiple_of(block_rows.min(ROW_MULTIPLE));
-        Self { nrows, block_rows: block_rows.min(nrows), segment_rows, threaded }
+        Self { nrows, block_rows: block_rows.min(nrows), segment_rows, row_cycles }
     }
 
     /// For results that grow with a segment, and should still be in the cache when they are consumed.
@@ -93,9 +98,12 @@ impl Plan {
             let first = index * self.segment_rows;
             work(scratch, first..first + self.segment_rows.min(self.nrows - first))
         };
-        if self.threaded && self.segments() > 1 {
+        if self.nrows.saturating_mul(self.row_cycles) >= WORTH_THREADS && self.segments() > 1 {
             #[cfg(feature = "parallel")]
-            return threads::run(self.segments(), &start, &work, &mut consume);
+            {
+                let probe = probe::Probe::send(self.segment_rows.saturating_mul(self.row_cycles));
+                return ordered::run(self.segments(), &probe, &start, &work, &mut consume);
+            }
         }
         let mut scratch = start();
         (0..self.segments()).try_for_each(|index| work(&mut scratch, index).map(&mut consume))
@@ -135,7 +143,15 @@ pub fn map_each<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + 
         #[cfg(feature = "parallel")]
         {
             use rayon::prelude::*;
-            return items.into_par_iter().with_max_len(1).map(work).collect();
+            let probe = probe::Probe::send(usize::MAX);
+            let (mut items, mut results) = (items.into_iter(), Vec::new());
+            while !probe.has_started()
+                && let Some(item) = items.next()
+            {
+                results.push(work(item));
+            }
+            results.par_extend(Vec::from_iter(items).into_par_iter().with_max_len(1).map(work));
+            return results;
         }
     }
     items.into_iter().map(work).collect()
@@ -164,147 +180,10 @@ pub fn for_each_chunk<T: Send>(
 ) {
     if cycles >= 2 * WORTH_THREADS {
         #[cfg(feature = "parallel")]
-        {
+        if probe::Probe::send(usize::MAX).has_started() {
             use rayon::prelude::*;
             return items.par_chunks_mut(len).enumerate().for_each(work);
         }
     }
     items.chunks_mut(len).enumerate().for_each(work);
-}
-
-#[cfg(feature = "parallel")]
-mod threads {
-    use std::collections::BTreeMap;
-    use std::sync::atomic::{AtomicUsize, Ordering};
-    use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-    use std::time::{Duration, Instant};
-
-    use crate::{Error, Result};
-
-    struct Queue<'a, Part> {
-        claimed: usize,
-        consumed: usize,
-        /// Parts that were finished before an earlier one.
-        waiting: BTreeMap<usize, Result<Part>>,
-        consume: &'a mut (dyn FnMut(Part) + Send),
-        error: Option<Error>,
-        stopped: bool,
-        sleepers: usize,
-    }
-
-    impl<Part> Queue<'_, Part> {
-        fn deliver(&mut self, index: usize, part: Result<Part>) {
-            self.waiting.insert(index, part);
-            while let Some(part) = self.waiting.remove(&self.consumed) {
-                match part {
-                    Ok(part) => (self.consume)(part),
-                    Err(error) => return (self.error, self.stopped) = (Some(error), true),
-                }
-                self.consumed += 1;
-            }
-        }
-    }
-
-    struct Shared<'a, Part> {
-        queue: Mutex<Queue<'a, Part>>,
-        moved: Condvar,
-    }
-
-    impl<'a, Part> Shared<'a, Part> {
-        fn lock(&self) -> MutexGuard<'_, Queue<'a, Part>> {
-            self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-        }
-
-        /// Hands in a part and claims the next segment, but never one more than `lead` ahead
-        /// of the merge: that bounds memory when another thread stalls.
-        fn exchange(
-            &self,
-            done: Option<(usize, Result<Part>)>,
-            count: usize,
-            lead: usize,
-        ) -> Option<usize> {
-            let mut queue = self.lock();
-            if let Some((index, part)) = done {
-                queue.deliver(index, part);
-                if queue.sleepers > 0 {
-                    self.moved.notify_all();
-                }
-            }
-            while !queue.stopped && queue.claimed < count && queue.claimed >= queue.consumed + lead
-            {
-                queue.sleepers += 1;
-                queue = self.moved.wait(queue).unwrap_or_else(PoisonError::into_inner);
-                queue.sleepers -= 1;
-            }
-            queue.claimed += 1;
-            (!queue.stopped && queue.claimed <= count).then(|| queue.claimed - 1)
-        }
-    }
-
-    /// Releases the other threads if a caller's basis panics on this one.
-    struct StopOnPanic<'s, 'a, Part>(&'s Shared<'a, Part>);
-
-    impl<Part> Drop for StopOnPanic<'_, '_, Part> {
-        fn drop(&mut self) {
-            if std::thread::panicking() {
-                self.0.lock().stopped = true;
-                self.0.moved.notify_all();
-            }
-        }
-    }
-
-    /// Waits briefly for the helpers without sleeping: to be woken again takes longer than the
-    /// last segment of a small job.
-    fn linger(helping: &AtomicUsize) {
-        const PATIENCE: Duration = Duration::from_micros(60);
-        let start = Instant::now();
-        while helping.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
-            std::hint::spin_loop();
-        }
-        // The last helper is still on its way out of the scope.
-        (0..8).for_each(|_| std::hint::spin_loop());
-    }
-
-    pub fn run<Scratch, Part: Send>(
-        count: usize,
-        start: &(dyn Fn() -> Scratch + Sync),
-        work: &(dyn Fn(&mut Scratch, usize) -> Result<Part> + Sync),
-        consume: &mut (dyn FnMut(Part) + Send),
-    ) -> Result<()> {
-        let threads = rayon::current_num_threads().min(count);
-        let waiting = BTreeMap::new();
-        let queue = Queue {
-            claimed: 0,
-            consumed: 0,
-            waiting,
-            consume,
-            error: None,
-            stopped: false,
-            sleepers: 0,
-        };
-        let shared = Shared { queue: Mutex::new(queue), moved: Condvar::new() };
-        let worker = || {
-            let _guard = StopOnPanic(&shared);
-            let (mut scratch, mut done) = (None, None);
-            while let Some(index) = shared.exchange(done, count, 3 * threads) {
-                done = Some((index, work(scratch.get_or_insert_with(start), index)));
-            }
-        };
-        let helping = AtomicUsize::new(threads - 1);
-        // The caller starts at once, while its helpers wake up.
-        rayon::in_place_scope(|scope| {
-            for _ in 1..threads {
-                scope.spawn(|_| {
-                    worker();
-                    helping.fetch_sub(1, Ordering::Relaxed);
-                });
-            }
-            worker();
-            // A thread of the pool has other work to go on with, and its helpers may have too.
-            if rayon::current_thread_index().is_none() {
-                linger(&helping);
-            }
-        });
-        shared.lock().error.take().map_or(Ok(()), Err)
-    }
 }

@@ -1,0 +1,66 @@
+//! Finds new rows at which the data determine no prediction, such as an empty cell of an interaction.
+
+use linreg_core::{Combination, Dd, Error, Missing, Result, Table, patternless};
+
+use super::Fit;
+use crate::basis::Terms;
+
+/// How many times its own rounding a row may be off a dependence.
+const LENIENCY: f64 = 64.0;
+
+impl<E> Fit<E> {
+    /// One mixture of the dependences that involve a category, scaled so that it is within ±1 at a
+    /// row that keeps them all. `None` if there are none.
+    fn mixed_dependences(&self) -> Option<Combination> {
+        let terms = self.basis::<Terms>()?;
+        let relations = &self.design().dependence.relations;
+        let scale = LENIENCY * (relations.len() as f64).sqrt();
+        let mut weights = vec![Dd::ZERO; self.slopes().len()];
+        for (relation, share) in relations.iter().zip(patternless(relations.len())) {
+            let parts = relation
+                .terms
+                .iter()
+                .map(|&(j, weight)| (j, -weight))
+                .chain([(relation.column, Dd::ONE)]);
+            if parts.clone().any(|(j, _)| terms.is_in_a_cell(j)) {
+                let factor = Dd::from((1.0 + share) / (scale * relation.slack));
+                parts.for_each(|(j, weight)| weights[j] += factor * weight);
+            }
+        }
+        weights.iter().any(|weight| *weight != Dd::ZERO).then(|| Combination {
+            maps: self.centring_maps(),
+            weights,
+            level: Dd::ZERO,
+            unit: 1.0,
+            extended: true,
+        })
+    }
+
+    /// The source rows of a table at which a prediction is determined, or `None` if all are.
+    pub(crate) fn determined_rows(&self, table: &Table<'_>) -> Result<Option<Vec<usize>>> {
+        let Some(mixture) = self.mixed_dependences() else { return Ok(None) };
+        let defects = mixture.evaluate(table)?.into_iter().enumerate();
+        let rows: Vec<usize> = defects
+            .filter(|(_, defect)| defect.abs() <= 1.0)
+            .map(|(row, _)| table.x().source_row(row))
+            .collect();
+        Ok((rows.len() < table.nrows()).then_some(rows))
+    }
+
+    /// Refuses the first row at which nothing is determined, or under [`Missing::Drop`] makes the
+    /// value of each such row NaN.
+    pub(super) fn screen_undetermined(&self, table: &Table<'_>, values: &mut [f64]) -> Result<()> {
+        let mixture = self.common.dependences.get_or_init(|| self.mixed_dependences());
+        let Some(mixture) = mixture else { return Ok(()) };
+        for (row, defect) in mixture.evaluate(table)?.into_iter().enumerate() {
+            if defect.abs() > 1.0 && !values[row].is_nan() {
+                let has_no_weight = table.root_weight(row) == 0.0;
+                if table.missing() == Missing::Error && !has_no_weight {
+                    return Err(Error::Undetermined { row });
+                }
+                values[row] = f64::NAN;
+            }
+        }
+        Ok(())
+    }
+}

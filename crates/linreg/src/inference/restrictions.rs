@@ -1,0 +1,98 @@
+//! Linear restrictions on the coefficients, and which of them the data determine.
+
+use linreg_core::Dd;
+
+use crate::OlsFit;
+
+/// A defect below this share of its terms is rounding.
+const ROUNDING: f64 = 1e-7;
+
+/// Says that a combination of the scaled intercept, at index 0, and slopes has this value.
+pub(super) struct Restriction {
+    pub terms: Vec<(usize, Dd)>,
+    pub value: Dd,
+}
+
+impl Restriction {
+    /// Says that the coefficient at this index is zero.
+    pub fn zero(index: usize) -> Self {
+        Self { terms: vec![(index, Dd::ONE)], value: Dd::ZERO }
+    }
+
+    fn add_multiple(&mut self, factor: Dd, other: &Self) {
+        self.value += factor * other.value;
+        for &(index, weight) in &other.terms {
+            match self.terms.iter_mut().find(|term| term.0 == index) {
+                Some(term) => term.1 += factor * weight,
+                None => self.terms.push((index, factor * weight)),
+            }
+        }
+    }
+}
+
+/// How much a combination changes along one dependence among the columns.
+#[derive(Clone, Copy)]
+struct Defect {
+    change: Dd,
+    /// The size of the terms that the change is the sum of.
+    size: f64,
+}
+
+impl Defect {
+    fn is_real(&self) -> bool {
+        self.change.hi.abs() > ROUNDING * self.size
+    }
+}
+
+impl OlsFit {
+    /// Whether the combination is the same for all coefficients that fit alike.
+    pub(super) fn is_determined(&self, restriction: &Restriction) -> bool {
+        self.design().has_feature_factor() && !self.defects(restriction).iter().any(Defect::is_real)
+    }
+
+    /// A basis of the combinations of `restrictions` that are determined. Gaussian elimination
+    /// spends one restriction on each dependence that they bear on.
+    pub(super) fn estimable_part(&self, restrictions: Vec<Restriction>) -> Vec<Restriction> {
+        let mut rest: Vec<(Vec<Defect>, Restriction)> = restrictions
+            .into_iter()
+            .map(|restriction| (self.defects(&restriction), restriction))
+            .collect();
+        for k in 0..self.design().dependence.relations.len() {
+            let change = |&i: &usize| rest[i].0[k].change.hi.abs().to_bits();
+            let pivot = (0..rest.len()).filter(|&i| rest[i].0[k].is_real()).max_by_key(change);
+            let Some((pivot_defects, pivot)) = pivot.map(|i| rest.remove(i)) else { continue };
+            for (defects, restriction) in
+                rest.iter_mut().filter(|(defects, _)| defects[k].is_real())
+            {
+                let factor = -defects[k].change / pivot_defects[k].change;
+                restriction.add_multiple(factor, &pivot);
+                for (defect, other) in defects.iter_mut().zip(&pivot_defects) {
+                    defect.change += factor * other.change;
+                    defect.size += factor.hi.abs() * (other.size + other.change.hi.abs());
+                }
+            }
+        }
+        rest.into_iter().map(|(_, restriction)| restriction).collect()
+    }
+
+    fn defects(&self, restriction: &Restriction) -> Vec<Defect> {
+        let design = self.design();
+        let mut weights = vec![Dd::ZERO; design.means.len() + 1];
+        restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
+        let moves_intercept = design.aliased[0] && self.has_intercept();
+        let defects = design.dependence.relations.iter().map(|relation| {
+            let of_intercept = if moves_intercept {
+                weights[0] * relation.defect(&design.means)
+            } else {
+                Dd::ZERO
+            };
+            let size: f64 =
+                relation.terms.iter().map(|&(k, share)| (share * weights[k + 1]).hi.abs()).sum();
+            Defect {
+                change: relation.defect(&weights[1..]) - of_intercept,
+                size: size + of_intercept.hi.abs(),
+            }
+        });
+        defects.collect()
+    }
+}
