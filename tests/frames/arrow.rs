@@ -199,3 +199,44 @@ fn a_bad_column_is_named() {
         "batch 1 cannot be added: its column 0 is \"b\" of type Float64; expected \"a\"",
     );
 }
+
+#[test]
+fn ids_of_18_digits_are_exact_levels_but_no_numbers() {
+    let ids = Decimal128Array::from_iter_values([0, 1, 0, 1, 1].map(|id| 10_i128.pow(17) + id));
+    let table = batch([("id", Arc::new(ids.with_precision_and_scale(18, 0).unwrap()))]);
+    let fit = Ols::new().basis(Terms::new().categorical("id")).fit(&table, &Y).unwrap();
+    assert_close(fit.coefficients(), &[1.5, 2.5]);
+    assert_eq!(fit.names()[1], "id[100000000000000001]");
+    assert_says(Ols::new().fit(&table, &Y), "x[1, 0] is about 1e17, an integer that f64 cannot");
+}
+
+#[test]
+fn unused_columns_may_share_a_name_and_a_batch_may_have_a_null_column() {
+    let table = batch([
+        ("x", floats(X.to_vec())),
+        ("note", floats(W.to_vec())),
+        ("note", floats(W.to_vec())),
+    ]);
+    let fit = Ols::new().basis(Terms::new().linear("x")).fit(&table, &Y).unwrap();
+    assert_close(fit.coefficients(), &[1.4, 0.8]);
+
+    let empty = batch([("x", Arc::new(NullArray::new(2)))]);
+    let y = [&[7.0, 7.0][..], &Y].concat();
+    let batches = [empty.clone(), batch([("x", floats(X.to_vec()))])];
+    let dropping = Ols::new().missing(Missing::Drop);
+    assert_close(dropping.fit(&batches[..], &y).unwrap().coefficients(), &[1.4, 0.8]);
+
+    let towns = batch([("x", Arc::new(StringArray::from(vec!["a", "b", "a", "b", "b"])))]);
+    let fit = dropping.basis(Terms::new().categorical("x")).fit(&towns, &Y).unwrap();
+    assert!(fit.predict(&empty).unwrap().iter().all(|value| value.is_nan()));
+}
+
+#[test]
+fn half_precision_columns_that_differ_by_rounding_are_aliased() {
+    type Half = <types::Float16Type as ArrowPrimitiveType>::Native;
+    let halves = |factor: f64| -> ArrayRef {
+        Arc::new(Float16Array::from_iter_values(X.map(|x| Half::from_f64(x * factor))))
+    };
+    let table = batch([("a", halves(1.0 / 7.0)), ("b", halves(1.0 / 3.0))]);
+    assert_eq!(Ols::new().fit(&table, &Y).unwrap().rank(), 2);
+}

@@ -67,6 +67,7 @@ fn every_type_of_number_is_read_and_any_other_is_named() {
         DataType::Int8,
         DataType::UInt16,
         DataType::Int64,
+        DataType::Int128,
         DataType::Decimal(9, 3),
     ] {
         assert_close(

@@ -64,13 +64,13 @@ fn chunk(array: &dyn Array) -> Option<Chunk<'_>> {
         DataType::Duration(TimeUnit::Nanosecond) => numbers::<DurationNanosecondType>(array),
         DataType::Float16 => {
             let values = values::<Float16Type>(array);
-            Chunk::converted(nrows, |row| values[row].to_f64())
+            Chunk::halves(nrows, |row| values[row].to_f64())
         }
         DataType::Boolean => {
             let bits = array.as_boolean().values();
             Chunk::converted(nrows, |row| f64::from(bits.value(row)))
         }
-        DataType::Null => Chunk::converted(nrows, |_| f64::NAN),
+        DataType::Null => Chunk::nulls(nrows),
         DataType::Utf8 => {
             let array = array.as_string::<i32>();
             Chunk::text(nrows, |row| Some(array.value(row)))

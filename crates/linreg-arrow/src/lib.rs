@@ -25,7 +25,8 @@ fn table(batches: &[RecordBatch]) -> Result<Loan<'_>> {
     let fields = first.schema_ref().fields().iter().enumerate();
     let table = fields.fold(NamedColumns::new(), |table, (j, field)| {
         let arrays: Vec<&dyn Array> = batches.iter().map(|batch| &**batch.column(j)).collect();
-        table.chunked(field.name(), column::of(field.data_type(), &arrays))
+        let kind = arrays.iter().map(|array| array.data_type()).find(|kind| !kind.is_null());
+        table.chunked(field.name(), column::of(kind.unwrap_or(field.data_type()), &arrays))
     });
     table.try_into()
 }
@@ -43,8 +44,14 @@ pub fn require_schema(
     let both = [batch.schema_ref().fields(), first.fields()];
     let column =
         |j: usize| both.map(|fields| fields.get(j).map(|field| (field.name(), field.data_type())));
-    let Some(j) = (0..both[0].len().max(both[1].len())).find(|&j| column(j)[0] != column(j)[1])
-    else {
+    // A reader gives the null type to a column that is empty in one batch.
+    let agrees = |j: usize| match column(j) {
+        [Some((name, kind)), Some((other_name, other_kind))] => {
+            name == other_name && (kind == other_kind || kind.is_null() || other_kind.is_null())
+        }
+        _ => false,
+    };
+    let Some(j) = (0..both[0].len().max(both[1].len())).find(|&j| !agrees(j)) else {
         return Ok(());
     };
     let [found, expected] = column(j).map(|column| {

@@ -4,6 +4,7 @@ use linreg_core::{Chunk, Chunked, Number};
 use polars_core::prelude::{CategoricalMapping, ChunkedArray, DataType, PolarsNumericType, Series};
 use polars_core::utils::arrow::array::{Array, BooleanArray, PrimitiveArray, Utf8ViewArray};
 use polars_core::utils::arrow::types::NativeType;
+use polars_utils::float16::pf16;
 
 pub fn of(series: &Series) -> Chunked<'_> {
     let kind = series.dtype();
@@ -57,6 +58,19 @@ fn chunk<'a>(kind: &'a DataType, array: &'a dyn Array) -> Option<Chunk<'a>> {
         DataType::UInt16 => Chunk::numbers(values::<u16>(array)?),
         DataType::UInt32 => Chunk::numbers(values::<u32>(array)?),
         DataType::UInt64 => Chunk::numbers(values::<u64>(array)?),
+        DataType::Float16 => {
+            let halves = values::<pf16>(array)?;
+            Chunk::halves(halves.len(), |row| halves[row].into())
+        }
+        DataType::Int128 => {
+            let wholes = values::<i128>(array)?;
+            Chunk::decimals(wholes.len(), 0, |row| wholes[row])
+        }
+        DataType::UInt128 => {
+            let wholes = values::<u128>(array)?;
+            wholes.iter().all(|&whole| i128::try_from(whole).is_ok()).then_some(())?;
+            Chunk::decimals(wholes.len(), 0, |row| wholes[row].cast_signed())
+        }
         DataType::Decimal(_, scale) => {
             let digits = values::<i128>(array)?;
             Chunk::decimals(digits.len(), *scale as i32, |row| digits[row])
@@ -65,7 +79,7 @@ fn chunk<'a>(kind: &'a DataType, array: &'a dyn Array) -> Option<Chunk<'a>> {
             let bits = array.as_any().downcast_ref::<BooleanArray>()?.values();
             Chunk::converted(bits.len(), |row| f64::from(bits.get_bit(row)))
         }
-        DataType::Null => Chunk::converted(array.len(), |_| f64::NAN),
+        DataType::Null => Chunk::nulls(array.len()),
         DataType::String => {
             let array = array.as_any().downcast_ref::<Utf8ViewArray>()?;
             Chunk::text(array.len(), |row| Some(array.value(row)))
