@@ -11,7 +11,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Float64Type};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 
-use crate::call::{Call, Function};
+use crate::call::{Call, DOUBLE_UNIT, Function};
 use crate::group::Group;
 use crate::output;
 
@@ -62,24 +62,18 @@ impl Groups {
         Self { call, groups: Vec::new(), held: 0 }
     }
 
-    fn size_of(call: &Call, group: &Group) -> usize {
-        // A summary keeps two triangles in double-double.
-        8 * group.rows.capacity()
-            + group.summary.as_ref().map_or(0, |_| 1024 + 16 * (call.width() + 2).pow(2))
-    }
-
     #[inline]
     fn change<T>(&mut self, index: usize, change: impl FnOnce(&mut Group, &Call) -> T) -> T {
         let (group, call) = (&mut self.groups[index], &self.call);
-        self.held -= Self::size_of(call, group);
+        self.held -= group.size();
         let changed = change(group, call);
-        self.held += Self::size_of(call, group);
+        self.held += group.size();
         changed
     }
 
     fn take(&mut self, emit_to: EmitTo) -> Vec<Group> {
         let taken = emit_to.take_needed(&mut self.groups);
-        self.held -= taken.iter().map(|group| Self::size_of(&self.call, group)).sum::<usize>();
+        self.held -= taken.iter().map(Group::size).sum::<usize>();
         taken
     }
 
@@ -97,7 +91,7 @@ impl Groups {
             (usable(&columns, filter), slices(&columns), arguments[0].len());
         let is_one_run = usable.is_none()
             && nrows * slices.len() >= self.call.waiting_room()
-            && !self.call.is_single.contains(&true)
+            && self.call.rounding_units.iter().all(|&unit| unit == DOUBLE_UNIT)
             && (0..nrows).all(|row| group_of(row) == group_of(0));
         if is_one_run {
             return self.change(group_of(0), |group, call| group.add_columns(call, &slices));

@@ -87,6 +87,17 @@ pub fn numbers(array: &ArrayRef) -> Result<Float64Array> {
     Ok(cast(array, &DataType::Float64)?.as_primitive().clone())
 }
 
+pub const DOUBLE_UNIT: f64 = f64::EPSILON / 2.0;
+
+fn rounding_unit(kind: &DataType) -> f64 {
+    match kind {
+        DataType::Float16 => 1.0 / 2048.0,
+        DataType::Float32 => f64::from(f32::EPSILON) / 2.0,
+        DataType::Dictionary(_, values) => rounding_unit(values),
+        _ => DOUBLE_UNIT,
+    }
+}
+
 /// A call with its arguments. A row is y, then the weight if there is one, and then each x.
 #[derive(Debug)]
 pub struct Call {
@@ -94,27 +105,28 @@ pub struct Call {
     pub lambda: f64,
     /// The argument behind each number of a row, and its name.
     sources: Vec<(usize, String)>,
-    /// Whether y, and whether every x, is stored in `f32`, whose rounding the rank allows for.
-    pub is_single: [bool; 2],
+    /// The relative error with which each of them is stored, which the rank allows for.
+    pub rounding_units: Vec<f64>,
     pub empty: SufficientStats,
 }
 
 impl Call {
     pub fn new(function: Function, arguments: &AccumulatorArgs<'_>) -> Result<Self> {
-        let (name, fields, first) =
-            (function.name(), arguments.expr_fields, function.leading().len());
+        let (name, fields) = (function.name(), arguments.expr_fields);
         if arguments.is_distinct {
             return plan_err!("{name} does not take DISTINCT; select the distinct rows first");
         }
-        let is_single = |fields: &[FieldRef]| {
-            fields.iter().all(|field| *field.data_type() == DataType::Float32)
-        };
         let sources = fields.iter().map(|field| field.name().clone()).enumerate();
+        let sources: Vec<_> =
+            sources.filter(|&(j, _)| (function, j) != (Function::Ridge, 1)).collect();
         let mut call = Self {
             function,
             lambda: 0.0,
-            sources: sources.filter(|&(j, _)| (function, j) != (Function::Ridge, 1)).collect(),
-            is_single: [is_single(&fields[..1]), is_single(&fields[first..])],
+            rounding_units: sources
+                .iter()
+                .map(|&(j, _)| rounding_unit(fields[j].data_type()))
+                .collect(),
+            sources,
             empty: SufficientStats::new(),
         };
         match function {

@@ -1,10 +1,20 @@
 //! Ballista sessions that know the functions.
 
-use ballista::prelude::SessionContextExt;
+use std::net::Ipv6Addr;
+
+use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use ballista_core::utils::default_session_builder;
 use datafusion::error::Result;
-use datafusion::execution::SessionState;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
+
+/// The bytes in one message. Ballista's own 16 MiB are too few for a summary of 1,000 columns.
+pub const MOST_MESSAGE_BYTES: u32 = i32::MAX.cast_unsigned();
+
+/// A host as it stands before a port, where an IPv6 address needs brackets.
+pub fn host_in_url(host: String) -> String {
+    if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host }
+}
 
 /// Ballista's default state, with the functions. The scheduler and the executors need it.
 ///
@@ -22,6 +32,9 @@ pub fn session_state(config: SessionConfig) -> Result<SessionState> {
 ///
 /// If the URL is malformed. Nothing is sent until the first query.
 pub async fn connect(url: &str) -> Result<SessionContext> {
+    let config = SessionConfig::new_with_ballista()
+        .with_ballista_grpc_client_max_message_size(MOST_MESSAGE_BYTES as usize);
+    let state = SessionStateBuilder::new().with_config(config).with_default_features().build();
     // Connecting replaces a state's functions with Ballista's own, so ours go in afterwards.
-    SessionContext::remote(url).await.inspect(crate::register)
+    SessionContext::remote_with_state(url, state).await.inspect(crate::register)
 }

@@ -27,32 +27,26 @@ impl Call {
         work: impl FnOnce(&MatrixView<'_>, &dyn Target) -> linreg::Result<T>,
     ) -> linreg::Result<T> {
         let (width, first_x) = (self.width(), self.first_x());
-        let singles: Vec<f32> = if self.is_single.contains(&true) {
-            rows.iter().map(|&value| value as f32).collect()
-        } else {
-            Vec::new()
+        let columns = |left: usize, ncols: usize| {
+            MatrixView::with_strides(&rows[left..], (rows.len() / width, ncols), (width, 1))
+                .map(|view| view.with_rounding_units(&self.rounding_units[left..][..ncols]))
         };
-        let columns = |left: usize, ncols: usize, is_single: bool| match is_single {
-            true => {
-                MatrixView::with_strides(&singles[left..], (rows.len() / width, ncols), (width, 1))
-            }
-            false => {
-                MatrixView::with_strides(&rows[left..], (rows.len() / width, ncols), (width, 1))
-            }
-        };
-        let (y, x) = (
-            columns(0, 1, self.is_single[0])?,
-            columns(first_x, width - first_x, self.is_single[1])?,
-        );
+        let (y, x) = (columns(0, 1)?, columns(first_x, width - first_x)?);
         if first_x == 1 {
             work(&x, &y)
         } else {
-            work(&x, &Weighted::precision(&y, &columns(1, 1, false)?))
+            work(&x, &Weighted::precision(&y, &columns(1, 1)?))
         }
     }
 }
 
 impl Group {
+    /// The bytes that it holds beyond its own.
+    pub fn size(&self) -> usize {
+        size_of::<f64>() * self.rows.capacity()
+            + self.summary.as_ref().map_or(0, |summary| summary.size_in_bytes())
+    }
+
     fn summary_mut(&mut self, call: &Call) -> &mut SufficientStats {
         self.summary.get_or_insert_with(|| Box::new(call.empty.clone()))
     }

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    ArrayRef, Float64Array, Int64Array, LargeBinaryArray, ListArray, StructArray,
+    ArrayRef, BinaryBuilder, Float64Array, Int64Array, ListArray, StructArray,
 };
-use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, Float64Type};
-use datafusion::common::Result;
+use datafusion::common::{Result, exec_err};
 use linreg::{Bayesian, Fit, Ols, OlsFit, Ridge};
 
 use crate::call::{Call, Function};
@@ -51,9 +50,7 @@ pub fn data_type(function: Function) -> DataType {
 pub fn values(call: &Call, groups: &mut [Group]) -> Result<ArrayRef> {
     let (groups, least_squares) = (groups.iter_mut(), Ols::new());
     if data_type(call.function) == DataType::Binary {
-        // Past two gigabytes the cast is an error, where collecting straight into it would panic.
-        let saved = groups.map(|group| group.saved(call)).collect::<Result<LargeBinaryArray>>()?;
-        return Ok(cast(&saved, &DataType::Binary)?);
+        return summaries(call, groups);
     }
     let report = |group: &mut Group| {
         Ok(match call.function {
@@ -67,6 +64,23 @@ pub fn values(call: &Call, groups: &mut [Group]) -> Result<ArrayRef> {
         })
     };
     Ok(structs(call.function, &groups.map(report).collect::<Result<Vec<_>>>()?))
+}
+
+/// The offsets of a `Binary` array have 31 bits.
+fn summaries<'a>(call: &Call, groups: impl Iterator<Item = &'a mut Group>) -> Result<ArrayRef> {
+    let mut all = BinaryBuilder::new();
+    for group in groups {
+        let saved = group.saved(call)?;
+        if all.values_slice().len() + saved.as_ref().map_or(0, Vec::len) > i32::MAX as usize {
+            return exec_err!(
+                "{}: the summaries of one partition pass the limit of 2 GiB; raise \
+                 datafusion.execution.target_partitions, or ask for fewer groups at a time",
+                call.function.name()
+            );
+        }
+        all.append_option(saved);
+    }
+    Ok(Arc::new(all.finish()))
 }
 
 /// With the fields that apply to the function. What the data leave undefined is NULL.

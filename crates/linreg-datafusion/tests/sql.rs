@@ -8,6 +8,8 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::{cast, concat_batches};
 use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::datasource::MemTable;
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use linreg::{Bayesian, Lasso, Ols, Ridge, SufficientStats, Weighted};
 use linreg_tests::{Data, Reference, Synthetic, correct_digits, nist};
@@ -77,13 +79,14 @@ fn assert_digits(found: &[f64], truth: &[f64], digits: f64) {
 async fn each_form_gives_the_exact_answer_and_skips_nulls() {
     let context = session(SessionConfig::new()).await;
     let posterior = Bayesian::new().fit(&[0, 1, 2, 3, 4], &[1, 3, 2, 5, 4]).unwrap();
-    let cases: [(&str, &str, &[f64]); 12] = [
+    let cases: [(&str, &str, &[f64]); 13] = [
         ("linreg(y, x)", "coefficients", &[1.4, 0.8]),
         ("linreg(y, x)", "std_errors", &[0.72_f64.sqrt(), 0.12_f64.sqrt()]),
         ("linreg(y, x)", "r_squared", &[0.64]),
         ("linreg(y, x)", "nobs", &[5.0]),
         ("linreg(y, x, 2 * x)", "rank", &[2.0]),
         ("linreg(y, CAST(x / 7.0 AS REAL), CAST(x / 3.0 AS REAL))", "rank", &[2.0]),
+        ("linreg(y, CAST(x / 7.0 AS REAL), x * x, CAST(x / 3.0 AS REAL))", "rank", &[3.0]),
         ("linreg(y, x > 2)", "coefficients", &[2.0, 2.5]),
         ("linreg(y, x) FILTER (WHERE x < 3)", "coefficients", &[1.5, 0.5]),
         ("linreg_weighted(y, w, x)", "coefficients", &[94.0 / 51.0, 65.0 / 102.0]),
@@ -258,4 +261,26 @@ async fn an_error_names_its_cause() {
         let error = query(&context, &format!("SELECT {sql}")).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{sql}: {error}");
     }
+}
+
+#[tokio::test]
+async fn merged_summaries_count_against_the_memory_limit() {
+    let roomy = session(SessionConfig::new()).await;
+    let columns = add_table(&roomy, &Synthetic::easy(200, 100).generate(), |row| row, 200, 1);
+    let saved = query(&roomy, &format!("SELECT linreg_stats(y, {columns}) FROM t")).await.unwrap();
+    let saved = BinaryArray::from_vec(vec![saved.as_binary::<i32>().value(0); 100]);
+    let groups = Int64Array::from_iter_values(0..100);
+    let table =
+        RecordBatch::try_from_iter([("s", Arc::new(saved) as ArrayRef), ("g", Arc::new(groups))]);
+
+    // Each of the 100 groups holds at least 80 KB, and with no disk they cannot spill.
+    let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
+    let runtime =
+        RuntimeEnvBuilder::new().with_memory_limit(4 << 20, 1.0).with_disk_manager_builder(no_disk);
+    let config = SessionConfig::new().with_target_partitions(1);
+    let tight = SessionContext::new_with_config_rt(config, runtime.build_arc().unwrap());
+    linreg_datafusion::register(&tight);
+    tight.register_batch("saved", table.unwrap()).unwrap();
+    let error = query(&tight, "SELECT linreg_merge(s) FROM saved GROUP BY g").await.unwrap_err();
+    assert!(error.to_string().contains("Resources exhausted"), "{error}");
 }

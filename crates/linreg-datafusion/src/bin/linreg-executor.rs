@@ -7,7 +7,9 @@ use std::sync::Arc;
 use anyhow::Context;
 use ballista_core::utils::default_config_producer;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_executor::terminate::sig_term;
 use clap::Parser;
+use linreg_datafusion::cluster::{MOST_MESSAGE_BYTES, host_in_url, session_state};
 
 /// A Ballista executor that knows linreg's functions. It has no authentication: whoever can reach
 /// it can read and write whatever files it can.
@@ -55,19 +57,32 @@ async fn main() -> anyhow::Result<()> {
     );
     // Ballista empties its work folder, so it gets one of its own.
     let work_dir = tempfile::tempdir_in(work_dir.unwrap_or_else(std::env::temp_dir))?;
-    let state = linreg_datafusion::cluster::session_state(default_config_producer())?;
+    let state = session_state(default_config_producer())?;
     let config = ExecutorProcessConfig {
         bind_host: bind.to_string(),
         external_host: Some(host.unwrap_or_else(|| bind.to_string())),
         port,
         grpc_port: task_port,
-        scheduler_host,
+        scheduler_host: host_in_url(scheduler_host),
         scheduler_port,
+        grpc_max_decoding_message_size: MOST_MESSAGE_BYTES,
+        grpc_max_encoding_message_size: MOST_MESSAGE_BYTES,
         vcores: cores.unwrap_or(0),
         work_dir: Some(work_dir.path().to_str().context("--work-dir is not UTF-8")?.to_owned()),
         executor_heartbeat_interval_seconds: 1,
         override_function_registry: Some(Arc::new((&state).into())),
         ..ExecutorProcessConfig::default()
     };
-    Ok(start_executor_process(Arc::new(config)).await?)
+    // Ballista also returns success when one of its services has died.
+    let mut process = std::pin::pin!(start_executor_process(Arc::new(config)));
+    tokio::select! {
+        biased;
+        asked = tokio::signal::ctrl_c() => asked?,
+        asked = sig_term() => asked?,
+        ended = &mut process => {
+            ended?;
+            anyhow::bail!("the executor stopped, though no signal asked it to; RUST_LOG=info shows why");
+        }
+    }
+    Ok(process.await?)
 }

@@ -7,6 +7,7 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use clap::Parser;
+use linreg_datafusion::cluster::{host_in_url, session_state};
 
 /// A Ballista scheduler that knows linreg's functions. It has no authentication: whoever can reach
 /// it can read and write whatever files its executors can.
@@ -39,10 +40,10 @@ async fn main() -> anyhow::Result<()> {
     let config = SchedulerConfig {
         bind_host: bind.to_string(),
         bind_port: port,
-        external_host: host.unwrap_or_else(|| bind.to_string()),
+        external_host: host_in_url(host.unwrap_or_else(|| bind.to_string())),
         executor_timeout_seconds: executor_timeout,
         expire_dead_executor_interval_seconds: executor_timeout / 4,
-        override_session_builder: Some(Arc::new(linreg_datafusion::cluster::session_state)),
+        override_session_builder: Some(Arc::new(session_state)),
         ..SchedulerConfig::default()
     };
     let cluster = BallistaCluster::new_from_config(&config).await?;
