@@ -45,17 +45,19 @@ impl Table {
 }
 
 pub fn read(bytes: &[u8], target: &str, drop_missing: bool) -> Result<Table> {
-    let metadata = csv_nose::Sniffer::new().sniff_bytes(bytes)?;
-    let encoding = encoding_rs::Encoding::for_label(metadata.encoding.name.as_bytes())
+    let guess = csv_nose::Sniffer::new().sniff_bytes(bytes)?;
+    let encoding = encoding_rs::Encoding::for_label(guess.encoding.name.as_bytes())
         .unwrap_or(encoding_rs::UTF_8);
-    let (text, dialect) = (encoding.decode(bytes).0, metadata.dialect);
+    let text = encoding.decode(bytes).0;
+    // An apostrophe starts names such as 's-Hertogenbosch, so it is never a quote. The sniffer
+    // heeds that only when it is given the separator too.
+    let metadata = csv_nose::Sniffer::new()
+        .delimiter(separator(&text, target, guess.dialect.delimiter))
+        .quote(csv_nose::Quote::Some(b'"'))
+        .sniff_bytes(bytes)?;
+    let dialect = metadata.dialect;
     let mut builder = csv::ReaderBuilder::new();
-    builder
-        .delimiter(dialect.delimiter)
-        .quote(dialect.quote.char().unwrap_or(b'"'))
-        .has_headers(false)
-        .flexible(true)
-        .trim(csv::Trim::All);
+    builder.delimiter(dialect.delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let mut records = builder
         .from_reader(text.as_bytes())
         .into_records()
@@ -87,6 +89,19 @@ pub fn read(bytes: &[u8], target: &str, drop_missing: bool) -> Result<Table> {
     records.iter().try_for_each(|record| cells.push(record))?;
     cells.check_marks(dialect.delimiter)?;
     cells.into_table(target)
+}
+
+/// The one that sets the target's name apart. Decimal commas can mislead the sniffer's `guess`.
+fn separator(text: &str, target: &str, guess: u8) -> u8 {
+    let sets_apart = |&separator: &u8| {
+        let is_target = |cell: &str| same_letters(cell.trim().trim_matches('"'), target);
+        let lines = text.split(['\r', '\n']).take(1000);
+        let separator = char::from(separator);
+        lines
+            .filter(|line| line.contains(separator))
+            .any(|line| line.split(separator).any(is_target))
+    };
+    [guess, b';', b'\t', b','].into_iter().find(sets_apart).unwrap_or(guess)
 }
 
 fn filled(record: &StringRecord) -> usize {

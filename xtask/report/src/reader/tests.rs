@@ -133,3 +133,25 @@ fn words_are_categories_but_a_stray_one_among_numbers_is_not() {
     }
     assert!(message("x,y\n1,a\n2,b\n3,a\n").contains("\"a\" is not a number"));
 }
+
+#[test]
+fn an_apostrophe_is_never_a_quote() {
+    let towns =
+        ["'s-Hertogenbosch", "Utrecht", "Utrecht", "'s-Hertogenbosch", "'t Zand", "'t Zand"];
+    for separator in [',', ';', '\t'] {
+        let row = |(k, town): (usize, &&str)| format!("{town}{separator}{k}{separator}{}\n", 2 * k);
+        let rows: String = towns.iter().enumerate().map(row).collect();
+        let file = format!("town{separator}x{separator}y\n{rows}");
+        let table = read(file.as_bytes(), "y", false).unwrap();
+        assert_eq!(table.y, [0.0, 2.0, 4.0, 6.0, 8.0, 10.0]);
+        assert_eq!(table.columns[0].1, Values::Text(towns.map(String::from).to_vec()));
+    }
+}
+
+#[test]
+fn decimal_commas_in_every_row_are_no_separators() {
+    let rows: String =
+        (0..15).map(|k| format!("{};{k},25;{k};{k},5\n", ["Ede", "Epe"][k % 2])).collect();
+    let table = read(format!("town;dose;age;y\n{rows}").as_bytes(), "y", false).unwrap();
+    assert_eq!((table.y.len(), table.y[14]), (15, 14.5));
+}
