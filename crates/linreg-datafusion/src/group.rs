@@ -12,6 +12,8 @@ use crate::call::Call;
 pub struct Group {
     pub rows: Vec<f64>,
     pub summary: Option<Box<SufficientStats>>,
+    /// The summary's bytes. They are asked for at every row, and counting them walks its names.
+    summary_size: usize,
 }
 
 impl Call {
@@ -43,12 +45,19 @@ impl Call {
 impl Group {
     /// The bytes that it holds beyond its own.
     pub fn size(&self) -> usize {
-        size_of::<f64>() * self.rows.capacity()
-            + self.summary.as_ref().map_or(0, |summary| summary.size_in_bytes())
+        size_of::<f64>() * self.rows.capacity() + self.summary_size
     }
 
-    fn summary_mut(&mut self, call: &Call) -> &mut SufficientStats {
-        self.summary.get_or_insert_with(|| Box::new(call.empty.clone()))
+    /// Applies a `change` to the summary, which starts empty, given the waiting rows.
+    fn change_summary(
+        &mut self,
+        call: &Call,
+        change: impl FnOnce(&mut SufficientStats, &[f64]) -> linreg::Result<()>,
+    ) -> Result<()> {
+        let summary = self.summary.get_or_insert_with(|| Box::new(call.empty.clone()));
+        let changed = change(summary, &self.rows);
+        self.summary_size = summary.size_in_bytes();
+        changed.map_err(|error| call.explain(error))
     }
 
     /// Adds whole rows that lie one after another.
@@ -60,25 +69,26 @@ impl Group {
 
     /// Sums columns of `f64` where they lie.
     pub fn add_columns(&mut self, call: &Call, columns: &[&[f64]]) -> Result<()> {
-        let summary = self.summary_mut(call);
-        let added = Columns::new(&columns[call.first_x()..]).and_then(|x| match call.first_x() {
-            1 => summary.add(&x, columns[0]),
-            _ => summary.add(&x, &Weighted::precision(columns[0], columns[1])),
-        });
-        added.map_err(|error| call.explain(error))
+        self.change_summary(call, |summary, _| {
+            let x = Columns::new(&columns[call.first_x()..])?;
+            match call.first_x() {
+                1 => summary.add(&x, columns[0]),
+                _ => summary.add(&x, &Weighted::precision(columns[0], columns[1])),
+            }
+        })
     }
 
     pub fn merge(&mut self, call: &Call, saved: &[u8]) -> Result<()> {
         let other = load(call.function.name(), saved)?;
-        self.summary_mut(call).merge(&other).map_err(|error| call.explain(error))
+        self.change_summary(call, |summary, _| summary.merge(&other))
     }
 
     /// Moves the waiting rows into the summary.
     pub fn settle(&mut self, call: &Call) -> Result<()> {
         if !self.rows.is_empty() {
-            let summary = self.summary.get_or_insert_with(|| Box::new(call.empty.clone()));
-            call.with_rows(&self.rows, |x, y| summary.add(x, y))
-                .map_err(|error| call.explain(error))?;
+            self.change_summary(call, |summary, rows| {
+                call.with_rows(rows, |x, y| summary.add(x, y))
+            })?;
             self.rows.clear();
         }
         Ok(())

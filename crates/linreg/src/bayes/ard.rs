@@ -104,7 +104,7 @@ impl Relevance<'_> {
         let pruned = self.prune(lenient.0, admission)?;
         let sparse = self.better(direct, pruned, admission);
         // Where most columns matter, none can earn its price, and one α for all is the better model.
-        let worth = self.priced_evidence(&self.posterior(&sparse.0), admission.price);
+        let worth = self.worth(&sparse.0, admission);
         let is_dense = self.rows >= self.evidence.count && shared.log_evidence > worth + 2.0;
         Ok(if is_dense { (shared.variances, shared.beta) } else { self.without_spares(sparse) })
     }
@@ -153,9 +153,14 @@ impl Relevance<'_> {
         second: (Vec<f64>, f64),
         admission: Admission,
     ) -> (Vec<f64>, f64) {
-        let worth =
-            |variances: &[f64]| self.priced_evidence(&self.posterior(variances), admission.price);
-        if worth(&second.0) > worth(&first.0) + 100.0 * LEAST_GAIN { second } else { first }
+        let is_better =
+            self.worth(&second.0, admission) > self.worth(&first.0, admission) + 100.0 * LEAST_GAIN;
+        if is_better { second } else { first }
+    }
+
+    /// The log evidence of these prior variances, less the price of their columns.
+    fn worth(&self, variances: &[f64], admission: Admission) -> f64 {
+        self.priced_evidence(&self.posterior(variances), admission.price)
     }
 
     /// Those of the chosen columns that noise would seldom give, even as the best of many.

@@ -49,6 +49,12 @@ impl ScaledPrior {
         }
     }
 
+    /// The independent prior whose variances are these multiples of this one's.
+    pub fn with_variances(&self, variances: &[f64]) -> Self {
+        let loadings = self.loadings.lengths().into_iter().zip(variances);
+        Self::diagonal(loadings.map(|(loading, variance)| loading * variance.sqrt()).collect())
+    }
+
     /// The limit of infinite strength.
     pub fn fixed_at_mean(self) -> Self {
         Self { loadings: Loadings::Diagonal(vec![0.0; self.mean.len()]), general: None, ..self }

@@ -244,15 +244,7 @@ impl Inference<'_> {
                     .map(alpha)
                     .collect(),
             ));
-            prior = ScaledPrior::diagonal(
-                prior
-                    .loadings
-                    .lengths()
-                    .iter()
-                    .zip(variances)
-                    .map(|(loading, variance)| loading * variance.sqrt())
-                    .collect(),
-            );
+            prior = prior.with_variances(&variances);
             (choice, spectrum) = (Choice { lambda: 1.0, beta }, None);
         } else if alpha.is_none() && choice.lambda.is_infinite() {
             (prior, choice.lambda, spectrum) = (prior.fixed_at_mean(), 1.0, None);

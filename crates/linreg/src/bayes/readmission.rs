@@ -57,13 +57,7 @@ impl Inference<'_> {
 
         let shared = self.shared_strength(&unit, &residuals, evidence_left)?;
         outside.iter().for_each(|&j| variances[j] = shared.lambda.recip());
-        let prior = ScaledPrior::diagonal(
-            loadings
-                .iter()
-                .zip(&variances)
-                .map(|(loading, variance)| loading * variance.sqrt())
-                .collect(),
-        );
+        let prior = unit.with_variances(&variances);
         let spectrum = prior.spectrum(self.likelihood, self.engine)?;
         let node = Node { lambda: 1.0, weight: 1.0, ..shared };
         let intervals = self.averaged(

@@ -136,13 +136,14 @@ impl<'a> ActiveSet<'a> {
         norm(self.reduced.targets.column(self.target)) + terms.sum::<f64>() + rounding
     }
 
+    /// A column's correlation with the residual, in a direction in which it may enter.
+    fn pull(&self, j: usize) -> f64 {
+        if self.costs.is_nonnegative { self.correlations[j] } else { self.correlations[j].abs() }
+    }
+
     /// By how much a column that is not in use breaks the optimality conditions, over its norm.
     fn violation(&self, j: usize) -> f64 {
-        let pull = if self.costs.is_nonnegative {
-            self.correlations[j]
-        } else {
-            self.correlations[j].abs()
-        };
+        let pull = self.pull(j);
         if pull > self.costs.l1[j] { (pull - self.costs.l1[j]) / self.norms[j] } else { 0.0 }
     }
 
@@ -358,13 +359,8 @@ impl<'a> ActiveSet<'a> {
     fn magnification_by_rivals(&mut self, disturbance: f64) -> f64 {
         const MOST_RIVALS: usize = 16;
         let is_close = |&j: &usize| {
-            let pull = if self.costs.is_nonnegative {
-                self.correlations[j]
-            } else {
-                self.correlations[j].abs()
-            };
             self.norms[j] > 0.0
-                && pull > self.costs.l1[j] - disturbance * self.norms[j]
+                && self.pull(j) > self.costs.l1[j] - disturbance * self.norms[j]
                 && !self.support.contains(&j)
         };
         let rivals: Vec<usize> = (0..self.norms.len()).filter(is_close).take(MOST_RIVALS).collect();
