@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use crate::kernel;
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dd, Error, Result, Sparse, Table, WeightKind};
+use crate::{Affine, Block, Dataset, Dd, Error, Result, Sparse, WeightKind};
 
 /// The rows and the columns read at a time, so that a block stays in cache however wide the table is.
-fn tile(table: &Table<'_>) -> (usize, usize) {
+fn tile(table: &Dataset<'_>) -> (usize, usize) {
     match table.features() {
         // The functions of a basis share work.
         _ if table.has_basis() => (128, 256),
@@ -22,7 +22,7 @@ fn tile(table: &Table<'_>) -> (usize, usize) {
 ///
 /// The maps centre the features: a raw intercept would cancel against their offsets.
 #[derive(Clone, Debug)]
-pub struct Combination {
+pub struct LinearForm {
     /// One for each feature.
     pub maps: Vec<Affine>,
     /// One for each mapped feature.
@@ -35,18 +35,22 @@ pub struct Combination {
     pub extended: bool,
 }
 
-impl Combination {
+impl LinearForm {
     /// The value at each row, or NaN at a row that the table drops.
     ///
     /// # Errors
     ///
     /// Names the first cell that the table's rules refuse, or the first value that overflows.
-    pub fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+    pub fn evaluate(&self, table: &Dataset<'_>) -> Result<Vec<f64>> {
         self.run(table, self.level, |rows, sums, _, values| {
             let (unit, sums) = (self.unit, &sums[..values.len()]);
             let is_finite = kernel::write_finite(table.isa, values, move |i| sums[i] * unit)
                 && table.features() > 0;
-            if is_finite { Ok(()) } else { vet(table, rows, values, "the prediction for row") }
+            if is_finite {
+                Ok(())
+            } else {
+                check_row(table, rows, values, "the prediction for row")
+            }
         })
     }
 
@@ -55,7 +59,7 @@ impl Combination {
     /// # Errors
     ///
     /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
-    pub fn residuals(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+    pub fn residuals(&self, table: &Dataset<'_>) -> Result<Vec<f64>> {
         // The level comes off the target first: a prediction would be rounded at its size.
         let (level, kind) =
             (self.level.hi * self.unit, table.weight_kind().unwrap_or(WeightKind::Counts));
@@ -74,7 +78,7 @@ impl Combination {
             };
             let is_plain =
                 kernel::write_finite(table.isa, values, residual) && table.features() > 0;
-            if is_plain { Ok(()) } else { vet(table, rows, values, "the residual of row") }
+            if is_plain { Ok(()) } else { check_row(table, rows, values, "the residual of row") }
         })
     }
 
@@ -102,7 +106,7 @@ impl Combination {
     /// # Errors
     ///
     /// As for [`evaluate`](Self::evaluate).
-    pub fn of_row(&self, table: &Table<'_>) -> Result<f64> {
+    pub fn of_row(&self, table: &Dataset<'_>) -> Result<f64> {
         thread_local!(static BUFFERS: Cell<Option<[Block; 2]>> = const { Cell::new(None) });
         let width = 2 + table.features().min(tile(table).1);
         let mut buffers = BUFFERS
@@ -115,13 +119,13 @@ impl Combination {
         self.add(table, 0..1, block, sums);
         let mut value = [sums.high.column(0)[0] * self.unit];
         BUFFERS.set(Some(buffers));
-        vet(table, 0..1, &mut value, "the prediction for row").map(|()| value[0])
+        check_row(table, 0..1, &mut value, "the prediction for row").map(|()| value[0])
     }
 
     /// Has `finish` make the values of each block of rows from their sums, with a block to use.
     fn run(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         level: Dd,
         finish: impl Fn(Range<usize>, &[f64], &mut Block, &mut [f64]) -> Result<()> + Sync,
     ) -> Result<Vec<f64>> {
@@ -175,7 +179,7 @@ impl Combination {
         });
     }
 
-    fn add(&self, table: &Table<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
+    fn add(&self, table: &Dataset<'_>, rows: Range<usize>, block: &mut Block, sums: &mut Block) {
         let band = tile(table).1;
         for (index, (maps, weights)) in
             self.maps.chunks(band).zip(self.weights.chunks(band)).enumerate()
@@ -202,15 +206,15 @@ impl Combination {
 }
 
 /// A bad cell always leaves a value that is not finite, so only those rows need a look.
-fn vet(
-    table: &Table<'_>,
+fn check_row(
+    table: &Dataset<'_>,
     rows: Range<usize>,
     values: &mut [f64],
     what: &'static str,
 ) -> Result<()> {
     for (row, value) in rows.zip(values) {
         if !value.is_finite() || table.features() == 0 {
-            *value = table.vet(row, *value, what)?;
+            *value = table.check_row(row, *value, what)?;
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The part of `linreg` that reads rows: input views, the block pass into [`SufficientStats`],
+//! The part of `linreg` that reads rows: input views, the block pass into [`ScaledSums`],
 //! all double-double arithmetic, and the [`Solver`] interface that backends implement.
 //!
 //! This crate names no linear algebra library. Applications depend on `linreg`, which
@@ -24,16 +24,16 @@ mod transposed;
 pub mod window;
 
 pub use arithmetic::dd::{Dd, ROUNDING_UNIT, exponent_of, times_power_of_two};
-pub use arithmetic::matrix::{Matrix, dot, norm, patternless};
+pub use arithmetic::matrix::{Matrix, dot, golden_sequence, norm};
 pub use arithmetic::sweep::Sweep;
 pub use arithmetic::tiled::Tiled;
 pub use basis::{Basis, Input};
 pub use block::{Block, Panel};
-pub use combine::Combination;
+pub use combine::LinearForm;
 pub use engine::{Backend, Engine};
 pub use error::{Error, Result};
 pub use input::{
-    Chunk, Chunked, Columns, DesignMatrix, Groups, Key, KeyColumn, Keys, Label, Loan, MatrixView,
+    Chunk, Chunked, Columns, DesignMatrix, Factor, Key, KeyColumn, Keys, Label, Loan, MatrixView,
     NamedColumns, Native, Number, Observed, Row, Target, TargetLoan, WeightKind, Weighted,
 };
 pub use kernel::{Affine, InstructionSet};
@@ -43,11 +43,11 @@ pub use pass::{
 };
 pub use schedule::{for_each_chunk, map_each, map_if_worthwhile, wake_threads};
 pub use solver::{Operand, Solve, Solver, Svd};
-pub use summary::frame::Frame;
-pub use summary::stats::SufficientStats;
-pub use table::{Missing, Rows, Shape, Sketch, Table, Tally};
+pub use summary::frame::Scaling;
+pub use summary::stats::ScaledSums;
+pub use table::{Dataset, Missing, RowCopy, Shape, Sketch, Tally};
 pub use training::{Purpose, Training};
-pub use transposed::{ColumnMoments, Transposed, outer_products};
+pub use transposed::{ColumnMoments, WideRows, outer_products};
 
 /// What a column that has no name is called: `x1`, `x2` and so on.
 pub fn default_name(column: usize) -> String {

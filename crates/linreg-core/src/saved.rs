@@ -4,7 +4,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::kernel::packed;
-use crate::{CrossProducts, Frame, Matrix, Rows, SufficientStats, Whitening};
+use crate::{CrossProducts, Matrix, RowCopy, ScaledSums, Scaling, Whitening};
 
 /// As its rows, its columns, and its entries column by column.
 impl<T: Copy + Default + Serialize> Serialize for Matrix<T> {
@@ -54,7 +54,7 @@ impl Whitening {
     }
 }
 
-impl Frame {
+impl Scaling {
     /// Whether it has a usable scale for each of so many columns.
     pub fn has_width(&self, columns: usize) -> bool {
         let mut scales = self.maps.iter().map(|map| map.scale).chain([self.root_scale]);
@@ -72,7 +72,7 @@ impl CrossProducts {
     }
 }
 
-impl SufficientStats {
+impl ScaledSums {
     /// Whether all its parts are finite, and for so many columns.
     pub fn is_consistent(&self, columns: usize) -> bool {
         self.frame.has_width(columns)
@@ -83,7 +83,7 @@ impl SufficientStats {
     }
 }
 
-impl Rows {
+impl RowCopy {
     /// Whether each has so many columns, a target and a weight.
     pub fn has_width(&self, columns: usize) -> bool {
         self.y.len().checked_mul(columns) == Some(self.x.len())

@@ -3,14 +3,14 @@
 use std::cell::{Cell, OnceCell};
 
 use crate::basis::Selection;
-use crate::{Basis, Error, Frame, Input, InstructionSet, MatrixView, Missing, Result, Table};
+use crate::{Basis, Dataset, Error, Input, InstructionSet, MatrixView, Missing, Result, Scaling};
 
 /// The training data, as [`Basis::learn`](crate::Basis::learn) sees them. Nothing is read until
 /// it is asked for.
 pub struct Training<'a> {
     inputs: usize,
     names: Option<&'a [String]>,
-    rows: Rows<'a>,
+    rows: Access<'a>,
     purpose: Purpose<'a>,
 }
 
@@ -26,12 +26,12 @@ pub struct Purpose<'a> {
     pub was_read: Option<&'a Cell<bool>>,
 }
 
-enum Rows<'a> {
+enum Access<'a> {
     /// But for the columns that another basis reads of them.
     None(&'a [Input]),
     Usable(MatrixView<'a>),
     Unchecked {
-        table: &'a Table<'a>,
+        table: &'a Dataset<'a>,
         selection: Option<Selection>,
         usable: OnceCell<Vec<usize>>,
     },
@@ -39,8 +39,8 @@ enum Rows<'a> {
 
 impl<'a> Training<'a> {
     #[doc(hidden)]
-    pub fn new(table: &'a Table<'a>, names: Option<&'a [String]>, purpose: Purpose<'a>) -> Self {
-        let rows = Rows::Unchecked { table, selection: None, usable: OnceCell::new() };
+    pub fn new(table: &'a Dataset<'a>, names: Option<&'a [String]>, purpose: Purpose<'a>) -> Self {
+        let rows = Access::Unchecked { table, selection: None, usable: OnceCell::new() };
         Self { inputs: table.x().ncols(), names, rows, purpose }
     }
 
@@ -51,7 +51,7 @@ impl<'a> Training<'a> {
         known: &'a [Input],
         purpose: Purpose<'a>,
     ) -> Self {
-        Self { inputs, names, rows: Rows::None(known), purpose }
+        Self { inputs, names, rows: Access::None(known), purpose }
     }
 
     #[doc(hidden)]
@@ -72,11 +72,11 @@ impl<'a> Training<'a> {
     /// Whether a column holds text.
     pub fn is_text(&self, input: usize) -> bool {
         match &self.rows {
-            Rows::None(known) => {
+            Access::None(known) => {
                 known.binary_search(&Input { column: input, is_text: true }).is_ok()
             }
-            Rows::Usable(x) => x.is_text(input),
-            Rows::Unchecked { table, .. } => table.x().is_text(input),
+            Access::Usable(x) => x.is_text(input),
+            Access::Unchecked { table, .. } => table.x().is_text(input),
         }
     }
 
@@ -89,11 +89,11 @@ impl<'a> Training<'a> {
     #[doc(hidden)]
     pub fn reading_categories(&self, inputs: &[Input], categories: Vec<usize>) -> Training<'a> {
         let rows = match self.rows {
-            Rows::None(known) => Rows::None(known),
-            Rows::Usable(x) => Rows::Usable(x),
-            Rows::Unchecked { table, .. } => {
+            Access::None(known) => Access::None(known),
+            Access::Usable(x) => Access::Usable(x),
+            Access::Unchecked { table, .. } => {
                 let selection = Some(Selection { inputs: inputs.to_vec(), categories });
-                Rows::Unchecked { table, selection, usable: OnceCell::new() }
+                Access::Unchecked { table, selection, usable: OnceCell::new() }
             }
         };
         Training { inputs: self.inputs, names: self.names, rows, purpose: self.purpose }
@@ -106,8 +106,8 @@ impl<'a> Training<'a> {
     /// Names the first bad cell.
     pub fn column<'b>(&'b self, input: usize, name: &'b [String; 1]) -> Result<Training<'b>> {
         let rows = match self.rows {
-            Rows::None(_) => Rows::None(&[]),
-            _ => Rows::Usable(self.rows_for_levels()?.column(input)),
+            Access::None(_) => Access::None(&[]),
+            _ => Access::Usable(self.rows_for_levels()?.column(input)),
         };
         Ok(Training { inputs: 1, names: Some(name), rows, purpose: self.purpose })
     }
@@ -130,12 +130,12 @@ impl<'a> Training<'a> {
     #[doc(hidden)]
     pub fn rows_for_levels(&self) -> Result<MatrixView<'_>> {
         match &self.rows {
-            Rows::None(_) => Err(Error::Unsuitable {
+            Access::None(_) => Err(Error::Unsuitable {
                 argument: "the basis",
                 problem: "learns from the data, and there are none yet; give it its centres, knots or levels",
             }),
-            Rows::Usable(x) => Ok(*x),
-            Rows::Unchecked { table, selection, usable } => {
+            Access::Usable(x) => Ok(*x),
+            Access::Unchecked { table, selection, usable } => {
                 if usable.get().is_none() {
                     _ = usable.set(table.rows_complete_in(selection.as_ref())?);
                 }
@@ -153,11 +153,11 @@ impl<'a> Training<'a> {
     pub fn ranges(&self) -> Result<Vec<(f64, f64)>> {
         self.note_reading();
         match self.rows {
-            Rows::Unchecked { table, selection: None, .. } => {
+            Access::Unchecked { table, selection: None, .. } => {
                 let raw = table.with_basis(None);
-                raw.check_columns().and_then(|()| Frame::ranges(&raw))
+                raw.check_columns().and_then(|()| Scaling::ranges(&raw))
             }
-            _ => Frame::ranges(&Table::new(
+            _ => Scaling::ranges(&Dataset::new(
                 self.rows()?,
                 None,
                 Missing::Error,

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use crate::kernel::{self, Strided};
-use crate::pass::{self, Rows};
+use crate::pass::{self, BlockReader};
 use crate::schedule::{Plan, map_if_worthwhile};
 use crate::summary::frame::{map_for, root_scale_for};
 use crate::{
-    Affine, Block, CrossProducts, Dd, Engine, Matrix, MatrixView, Result, Summation, Table, Tally,
-    exponent_of,
+    Affine, Block, CrossProducts, Dataset, Dd, Engine, Matrix, MatrixView, Result, Summation,
+    Tally, exponent_of,
 };
 
 const BAND: usize = 64;
@@ -28,8 +28,8 @@ pub struct ColumnMoments {
 ///
 /// Methods take `maps`, one for each column of the table, that shift and scale it first.
 #[derive(Debug)]
-pub struct Transposed<'a> {
-    table: &'a Table<'a>,
+pub struct WideRows<'a> {
+    table: &'a Dataset<'a>,
     /// The rows of the table that are in use.
     pub usable: Vec<usize>,
     /// The scaled square root of each usable row's weight.
@@ -40,13 +40,13 @@ pub struct Transposed<'a> {
     pub tally: Tally,
 }
 
-impl<'a> Transposed<'a> {
+impl<'a> WideRows<'a> {
     /// Checks every cell, and finds the usable rows.
     ///
     /// # Errors
     ///
     /// Names the first cell or weight that the table's rules refuse.
-    pub fn new(table: &'a Table<'a>) -> Result<Self> {
+    pub fn new(table: &'a Dataset<'a>) -> Result<Self> {
         let (nrows, kind) = (table.nrows(), table.weight_kind());
         let mut marks = vec![0.0; nrows];
         let plan = Plan::new(table.ncols(), BAND, 0, nrows);
@@ -161,7 +161,7 @@ impl<'a> Transposed<'a> {
         summation: Summation<'_>,
         engine: &Engine,
     ) -> Result<CrossProducts> {
-        Ok(pass::sum(&Features { transposed: self, maps, constant }, summation, engine)?.0)
+        Ok(pass::sum(&FeatureRows { transposed: self, maps, constant }, summation, engine)?.0)
     }
 
     /// `Φᵀ·duals`, in double-double.
@@ -225,13 +225,13 @@ impl<'a> Transposed<'a> {
 }
 
 /// The rows of Φᵀ: one for each feature, and a last one for the constant.
-struct Features<'a> {
-    transposed: &'a Transposed<'a>,
+struct FeatureRows<'a> {
+    transposed: &'a WideRows<'a>,
     maps: &'a [Affine],
     constant: f64,
 }
 
-impl Rows for Features<'_> {
+impl BlockReader for FeatureRows<'_> {
     fn shape(&self) -> (usize, usize) {
         (self.transposed.table.features() + 1, self.transposed.usable.len())
     }
@@ -241,7 +241,7 @@ impl Rows for Features<'_> {
     }
 
     fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
-        let Transposed { table, roots, .. } = self.transposed;
+        let WideRows { table, roots, .. } = self.transposed;
         let features = rows.start..rows.end.min(table.features());
         let spare = block.spare.take().filter(|band| band.high.ncols() > rows.len());
         let mut band = spare.unwrap_or_else(|| {
@@ -282,16 +282,16 @@ impl Rows for Features<'_> {
 /// None that a matrix in memory can cause.
 pub fn outer_products(matrix: &Matrix, scales: &[f64], engine: &Engine) -> Result<Matrix> {
     let turned = MatrixView::row_major(matrix.as_slice(), matrix.ncols(), matrix.nrows())?;
-    let (sums, _) = pass::sum(&Scaled { turned, scales }, Summation::BackendGram, engine)?;
+    let (sums, _) = pass::sum(&ScaledColumns { turned, scales }, Summation::BackendGram, engine)?;
     Ok(Matrix::from_fn(matrix.nrows(), matrix.nrows(), |i, j| sums.column(i.max(j))[i.min(j)].hi))
 }
 
-struct Scaled<'a> {
+struct ScaledColumns<'a> {
     turned: MatrixView<'a>,
     scales: &'a [f64],
 }
 
-impl Rows for Scaled<'_> {
+impl BlockReader for ScaledColumns<'_> {
     fn shape(&self) -> (usize, usize) {
         (self.turned.nrows(), self.turned.ncols())
     }

@@ -53,7 +53,8 @@ mod solve;
 mod validation;
 
 pub use bayes::{
-    Assumptions, Bayesian, Belief, Comparison, EvidenceParts, Mixture, Noise, Posterior, Prior,
+    Bayesian, BayesianDetails, BayesianOptions, Comparison, EvidenceParts, Mixture, Noise,
+    Posterior, Prior,
 };
 pub use display::CoefficientTable;
 pub use fit::{Fit, Fits};
@@ -65,14 +66,14 @@ pub use linreg_core::{
 };
 pub use solve::{Accuracy, Method, Route};
 // Naming the crate is what brings in its implementations.
-pub use estimators::lms::{Descent, Lms, LmsFit, Progress};
-pub use estimators::minkowski::{Minkowski, MinkowskiFit, PowerLoss, PowerOptimum};
-pub use estimators::nnls::{Nnls, NnlsFit, NonNegative};
-pub use estimators::ols::{LeastSquares, Ols, OlsFit, Uncertainty};
-pub use estimators::pcr::{Components, LeadingComponents, Pcr, PcrFit};
+pub use estimators::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
+pub use estimators::minkowski::{Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions};
+pub use estimators::nnls::{Nnls, NnlsFit, NnlsOptions};
+pub use estimators::ols::{Ols, OlsDetails, OlsFit, OlsOptions};
+pub use estimators::pcr::{Pcr, PcrDetails, PcrFit, PcrOptions};
 pub use estimators::penalised::{
-    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, Penalised, Penalty,
-    Ridge, RidgeFit, Shrunk,
+    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, PenalisedDetails,
+    PenalisedOptions, Penalty, Ridge, RidgeFit,
 };
 #[cfg(feature = "polars")]
 use linreg_polars as _;

@@ -157,7 +157,7 @@ impl Matrix {
     /// fraction `tolerance`.
     pub fn spectral_norm(&self, row_scales: &[f64], tolerance: f64) -> f64 {
         const STEPS: std::ops::Range<usize> = 3..200;
-        let mut vector = patternless(self.nrows);
+        let mut vector = golden_sequence(self.nrows);
         let mut image = vec![0.0; self.nrows];
         let (mut length, mut estimate) = (norm(&vector), 0.0);
         for step in 1..STEPS.end {
@@ -181,7 +181,7 @@ impl Matrix {
 }
 
 /// A start for power iteration, to which no pattern of signs or of equal entries is orthogonal.
-pub fn patternless(len: usize) -> Vec<f64> {
+pub fn golden_sequence(len: usize) -> Vec<f64> {
     (0..len).map(|i| (0.3 + i as f64 * 0.618_034).fract() - 0.4).collect()
 }
 

@@ -25,7 +25,7 @@ impl<'a, F: Fn(usize) -> Option<&'a str> + Send + Sync> Text for (F, &'a ()) {
 type Fill<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
 
 #[derive(Clone)]
-enum Values<'a> {
+enum ChunkValues<'a> {
     Null,
     Numbers(MatrixView<'a>),
     Converted(Arc<Fill<'a>>),
@@ -38,7 +38,7 @@ enum Values<'a> {
 #[must_use]
 pub struct Chunk<'a> {
     nrows: usize,
-    values: Values<'a>,
+    values: ChunkValues<'a>,
     /// A bit for each row that is not null, from an offset on, with the lowest first.
     present: Option<(&'a [u8], usize)>,
     /// A converted row's exact value, if it is a whole number. Long ids would otherwise collide.
@@ -48,13 +48,13 @@ pub struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    fn new(nrows: usize, values: Values<'a>) -> Self {
+    fn new(nrows: usize, values: ChunkValues<'a>) -> Self {
         Self { nrows, values, present: None, whole: None, rounding_unit: ROUNDING_UNIT }
     }
 
     /// Rows that are all missing, and so serve as numbers or as text.
     pub fn nulls(nrows: usize) -> Self {
-        Self::new(nrows, Values::Null)
+        Self::new(nrows, ChunkValues::Null)
     }
 
     /// Numbers that are stored in 16 bits, and widened as they are read.
@@ -64,7 +64,7 @@ impl<'a> Chunk<'a> {
 
     /// Numbers that are read in place.
     pub fn numbers<T: Number>(values: &'a [T]) -> Self {
-        Self::new(values.len(), Values::Numbers(MatrixView::of_slice(values)))
+        Self::new(values.len(), ChunkValues::Numbers(MatrixView::of_slice(values)))
     }
 
     /// Numbers that are worked out as they are read.
@@ -72,7 +72,7 @@ impl<'a> Chunk<'a> {
         let fill = move |first: usize, out: &mut [f64]| {
             out.iter_mut().zip(first..).for_each(|(out, row)| *out = value(row));
         };
-        Self::new(nrows, Values::Converted(Arc::new(fill)))
+        Self::new(nrows, ChunkValues::Converted(Arc::new(fill)))
     }
 
     /// Decimals, whose `digits` count units of 10^−`scale`. Whole ones are treated like any integer.
@@ -103,13 +103,16 @@ impl<'a> Chunk<'a> {
 
     /// Text, where `None` is missing.
     pub fn text(nrows: usize, text: impl Fn(usize) -> Option<&'a str> + Send + Sync + 'a) -> Self {
-        Self::new(nrows, Values::Text(Arc::new((text, &()))))
+        Self::new(nrows, ChunkValues::Text(Arc::new((text, &()))))
     }
 
     /// Rows that each give an `index` into this chunk, as a dictionary's keys do.
     pub fn indexed(self, nrows: usize, index: impl Fn(usize) -> usize + Send + Sync + 'a) -> Self {
         let rounding_unit = self.rounding_unit;
-        Self { rounding_unit, ..Self::new(nrows, Values::Indexed(Box::new(self), Arc::new(index))) }
+        Self {
+            rounding_unit,
+            ..Self::new(nrows, ChunkValues::Indexed(Box::new(self), Arc::new(index)))
+        }
     }
 
     /// With Arrow's validity bitmap, if there is one: its bytes, and the bit of the first row.
@@ -124,36 +127,36 @@ impl<'a> Chunk<'a> {
 
     fn cell(&self, row: usize) -> Option<Cell<'_>> {
         match self.has(row).then_some(&self.values)? {
-            Values::Null => None,
-            Values::Numbers(view) => view.cell(row, 0),
-            Values::Converted(fill) => {
+            ChunkValues::Null => None,
+            ChunkValues::Numbers(view) => view.cell(row, 0),
+            ChunkValues::Converted(fill) => {
                 let mut value = [0.0];
                 fill(row, &mut value);
                 let whole = self.whole.as_ref().and_then(|whole| whole(row));
                 Some(whole.map_or(Cell::Float(value[0]), Cell::Integer))
             }
-            Values::Text(text) => text.get(row).map(Cell::Text),
-            Values::Indexed(values, index) => values.cell(index(row)),
+            ChunkValues::Text(text) => text.get(row).map(Cell::Text),
+            ChunkValues::Indexed(values, index) => values.cell(index(row)),
         }
     }
 
     /// The values that the rows are, or that they point to.
-    fn stored(&self) -> &Values<'a> {
+    fn stored(&self) -> &ChunkValues<'a> {
         match &self.values {
-            Values::Indexed(values, _) => values.stored(),
+            ChunkValues::Indexed(values, _) => values.stored(),
             values => values,
         }
     }
 
     /// Its numbers, if they can be read in place. Those of null rows mean nothing.
     pub(crate) fn in_place(&self) -> Option<&MatrixView<'a>> {
-        if let Values::Numbers(view) = &self.values { Some(view) } else { None }
+        if let ChunkValues::Numbers(view) = &self.values { Some(view) } else { None }
     }
 
     /// Writes the numbers of the rows from `first` on. Those of null rows mean nothing.
     pub(crate) fn fill(&self, first: usize, out: &mut [f64]) {
         match &self.values {
-            Values::Converted(fill) => fill(first, out),
+            ChunkValues::Converted(fill) => fill(first, out),
             _ => out
                 .iter_mut()
                 .zip(first..)
@@ -257,7 +260,7 @@ impl<'a> Chunked<'a> {
 
     /// The first chunk that has a type.
     fn typed_chunk(&self) -> Option<&Chunk<'a>> {
-        self.chunks.iter().find(|chunk| !matches!(chunk.stored(), Values::Null))
+        self.chunks.iter().find(|chunk| !matches!(chunk.stored(), ChunkValues::Null))
     }
 
     pub(super) fn is_null(&self) -> bool {
@@ -271,13 +274,13 @@ impl<'a> Chunked<'a> {
     }
 
     pub(super) fn is_text(&self) -> bool {
-        self.typed_chunk().is_some_and(|chunk| matches!(chunk.stored(), Values::Text(_)))
+        self.typed_chunk().is_some_and(|chunk| matches!(chunk.stored(), ChunkValues::Text(_)))
     }
 
     /// The type that its numbers are stored in, if it is a plain one.
     pub(super) fn cells(&self) -> Option<Cells<'a>> {
         match self.typed_chunk()?.stored() {
-            Values::Numbers(MatrixView { source: Source::Numbers { cells, .. }, .. }) => {
+            ChunkValues::Numbers(MatrixView { source: Source::Numbers { cells, .. }, .. }) => {
                 Some(*cells)
             }
             _ => None,

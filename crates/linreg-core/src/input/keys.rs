@@ -22,7 +22,7 @@ pub trait Keys<Library = Native> {
     type Key;
 
     #[doc(hidden)]
-    fn groups(&self, argument: &'static str) -> Groups;
+    fn groups(&self, argument: &'static str) -> Factor;
 
     /// The keys of rows that have one.
     #[doc(hidden)]
@@ -45,9 +45,9 @@ macro_rules! lists {
         impl<K: Hash + Eq + Clone, $($generics)*> Keys for $list {
             type Key = K;
 
-            fn groups(&self, _: &'static str) -> Groups {
+            fn groups(&self, _: &'static str) -> Factor {
                 let is_none = none_test::<K>();
-                Groups::of(self.iter().map(|key| Some(key).filter(|key| !is_none(key))))
+                Factor::of(self.iter().map(|key| Some(key).filter(|key| !is_none(key))))
             }
 
             fn keys_of(&self, rows: &[usize]) -> Vec<K> {
@@ -95,13 +95,13 @@ fn key_at<'a>(column: &MatrixView<'a>, row: usize) -> Option<Key<Cow<'a, str>>> 
 impl<Library, X: KeyColumn<Library> + ?Sized> Keys<(Library,)> for X {
     type Key = Key;
 
-    fn groups(&self, argument: &'static str) -> Groups {
+    fn groups(&self, argument: &'static str) -> Factor {
         let groups = self.lend(argument).and_then(|loan| {
             let column = loan.view().into_column(argument)?;
             column.require_keys(argument)?;
-            Ok(Groups::of((0..column.nrows()).map(|row| key_at(&column, row))))
+            Ok(Factor::of((0..column.nrows()).map(|row| key_at(&column, row))))
         });
-        groups.unwrap_or_else(|fault| Groups { fault: Some(fault), ..Groups::default() })
+        groups.unwrap_or_else(|fault| Factor { fault: Some(fault), ..Factor::default() })
     }
 
     fn keys_of(&self, rows: &[usize]) -> Vec<Key> {
@@ -118,7 +118,7 @@ impl<Library, X: KeyColumn<Library> + ?Sized> Keys<(Library,)> for X {
 
 /// The group of each row. Groups count from zero, in order of first appearance.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Groups {
+pub struct Factor {
     /// [`NONE`](Self::NONE) for a row with no key.
     pub of_row: Vec<usize>,
     /// The number of groups.
@@ -127,7 +127,7 @@ pub struct Groups {
     fault: Option<Error>,
 }
 
-impl Groups {
+impl Factor {
     /// The group of a row whose key is missing.
     pub const NONE: usize = usize::MAX;
 

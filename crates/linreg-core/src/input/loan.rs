@@ -9,10 +9,10 @@ use crate::Result;
 /// A borrowed matrix, with whatever index it needs to be read in place. Make one with `into()` from
 /// a [`MatrixView`], [`NamedColumns`] or a [`Chunked`] column.
 #[derive(Clone, Debug)]
-pub struct Loan<'a>(Held<'a>);
+pub struct Loan<'a>(Lent<'a>);
 
 #[derive(Clone, Debug)]
-enum Held<'a> {
+enum Lent<'a> {
     View(MatrixView<'a>),
     Chunked(Arc<Chunked<'a>>),
     Named(Arc<NamedColumns<'a>>),
@@ -22,16 +22,16 @@ impl<'a> Loan<'a> {
     /// Its cells.
     pub fn view(&self) -> MatrixView<'_> {
         match &self.0 {
-            Held::View(view) => *view,
-            Held::Chunked(column) => MatrixView::of_chunked(column),
-            Held::Named(table) => MatrixView::of_named(table),
+            Lent::View(view) => *view,
+            Lent::Chunked(column) => MatrixView::of_chunked(column),
+            Lent::Named(table) => MatrixView::of_named(table),
         }
     }
 
     /// All of one column, if it is one slice of `f64`.
     pub(super) fn whole_doubles(&self) -> Option<&'a [f64]> {
         match &self.0 {
-            Held::View(view) if view.nrows() > 0 => view.doubles(0, 0..view.nrows()),
+            Lent::View(view) if view.nrows() > 0 => view.doubles(0, 0..view.nrows()),
             _ => None,
         }
     }
@@ -40,7 +40,7 @@ impl<'a> Loan<'a> {
     #[inline(always)]
     pub(super) fn chunked_doubles(&self, rows: Range<usize>) -> Option<&[f64]> {
         match &self.0 {
-            Held::Chunked(column) => column.doubles(rows),
+            Lent::Chunked(column) => column.doubles(rows),
             _ => None,
         }
     }
@@ -48,7 +48,7 @@ impl<'a> Loan<'a> {
     /// As one column; a library's row vector is turned upright.
     pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
         match self.0 {
-            Held::View(view) => view.into_column(argument).map(Self::from),
+            Lent::View(view) => view.into_column(argument).map(Self::from),
             _ => self.view().into_column(argument).map(drop).map(|()| self),
         }
     }
@@ -56,13 +56,13 @@ impl<'a> Loan<'a> {
 
 impl<'a> From<MatrixView<'a>> for Loan<'a> {
     fn from(view: MatrixView<'a>) -> Self {
-        Self(Held::View(view))
+        Self(Lent::View(view))
     }
 }
 
 impl<'a> From<Chunked<'a>> for Loan<'a> {
     fn from(column: Chunked<'a>) -> Self {
-        Self(column.as_plain().map_or_else(|| Held::Chunked(Arc::new(column)), Held::View))
+        Self(column.as_plain().map_or_else(|| Lent::Chunked(Arc::new(column)), Lent::View))
     }
 }
 
@@ -70,6 +70,6 @@ impl<'a> TryFrom<NamedColumns<'a>> for Loan<'a> {
     type Error = crate::Error;
 
     fn try_from(table: NamedColumns<'a>) -> Result<Self> {
-        table.check().map(|()| Self(Held::Named(Arc::new(table))))
+        table.check().map(|()| Self(Lent::Named(Arc::new(table))))
     }
 }

@@ -13,7 +13,7 @@ mod view;
 pub(crate) use chunked::Cell;
 pub use chunked::{Chunk, Chunked};
 pub use design::{Columns, DesignMatrix, Native, Row};
-pub use keys::{Groups, Key, KeyColumn, Keys};
+pub use keys::{Factor, Key, KeyColumn, Keys};
 pub use loan::Loan;
 pub use named::{Label, NamedColumns};
 pub use number::Number;

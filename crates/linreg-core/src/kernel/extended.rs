@@ -6,7 +6,7 @@
 
 use super::lanes::{Lanes, vectors};
 use super::tiling::Tiling;
-use super::{Ahead, dispatch, packed};
+use super::{Prefetcher, dispatch, packed};
 use crate::{Block, Dd};
 
 /// The error grows with the square of a block's length, which this limits.
@@ -17,17 +17,17 @@ pub const EXTENDED_BLOCK_VECTORS: usize = 32;
 const CARRY_EVERY: usize = 8;
 
 /// Adds the block's cross-products to the packed upper triangle `sums`.
-pub fn add_extended_gram(block: &Block, sums: &mut [Dd], ahead: &mut Ahead) {
+pub fn add_extended_gram(block: &Block, sums: &mut [Dd], ahead: &mut Prefetcher) {
     dispatch!(block.isa, |simd| add_block(simd, block, sums, ahead));
 }
 
 #[inline(always)]
-fn add_block<S: Lanes>(simd: S, block: &Block, sums: &mut [Dd], ahead: &mut Ahead) {
+fn add_block<S: Lanes>(simd: S, block: &Block, sums: &mut [Dd], ahead: &mut Prefetcher) {
     let mut columns = Vec::with_capacity(block.high.ncols());
     for j in 0..block.high.ncols() {
-        columns.push(Column::new(simd, block, j));
+        columns.push(SplitColumn::new(simd, block, j));
     }
-    let mut tiles = Tiles { simd, columns: &columns, sums, ahead };
+    let mut tiles = ExtendedTiles { simd, columns: &columns, sums, ahead };
     match (S::ROOMY, columns.len() % if S::ROOMY { 3 } else { 2 }) {
         (true, 0) => tiles.cover::<3, 3>(),
         (true, 1) => tiles.cover::<1, 3>(),
@@ -38,14 +38,14 @@ fn add_block<S: Lanes>(simd: S, block: &Block, sums: &mut [Dd], ahead: &mut Ahea
 }
 
 #[derive(Clone, Copy)]
-struct Column<'a, S: Lanes> {
+struct SplitColumn<'a, S: Lanes> {
     high: &'a [S::f64s],
     low: &'a [S::f64s],
     /// A little over √2 times each lane's norm: the product of two is a sufficient bias.
     reach: S::f64s,
 }
 
-impl<'a, S: Lanes> Column<'a, S> {
+impl<'a, S: Lanes> SplitColumn<'a, S> {
     #[inline(always)]
     fn new(simd: S, block: &'a Block, j: usize) -> Self {
         let steps = block.high.nrows().div_ceil(S::F64_LANES);
@@ -59,14 +59,14 @@ impl<'a, S: Lanes> Column<'a, S> {
     }
 }
 
-struct Tiles<'a, S: Lanes> {
+struct ExtendedTiles<'a, S: Lanes> {
     simd: S,
-    columns: &'a [Column<'a, S>],
+    columns: &'a [SplitColumn<'a, S>],
     sums: &'a mut [Dd],
-    ahead: &'a mut Ahead,
+    ahead: &'a mut Prefetcher,
 }
 
-impl<S: Lanes> Tiling for Tiles<'_, S> {
+impl<S: Lanes> Tiling for ExtendedTiles<'_, S> {
     fn width(&self) -> usize {
         self.columns.len()
     }
@@ -90,8 +90,8 @@ impl<S: Lanes> Tiling for Tiles<'_, S> {
         }
         for step in 0..down[0].high.len() {
             stream.advance();
-            // SAFETY: `Column::new` cut all parts of all of a block's columns to one length.
-            let load = |column: &Column<'_, S>| unsafe {
+            // SAFETY: `SplitColumn::new` cut all parts of all of a block's columns to one length.
+            let load = |column: &SplitColumn<'_, S>| unsafe {
                 (*column.high.get_unchecked(step), *column.low.get_unchecked(step))
             };
             for j in 0..ACROSS {

@@ -2,7 +2,7 @@
 
 use super::lanes::{Lanes, opaque, vectors, vectors_mut};
 use super::tiling::Tiling;
-use super::{Ahead, dispatch, packed};
+use super::{Prefetcher, dispatch, packed};
 use crate::arithmetic::aligned::Aligned;
 use crate::{Dd, InstructionSet, Panel};
 
@@ -18,7 +18,7 @@ impl NarrowGram {
         Self { isa, sums: Aligned::zeros(packed(0, width) * isa.lanes()) }
     }
 
-    pub fn add(&mut self, panel: &Panel, ahead: &mut Ahead) {
+    pub fn add(&mut self, panel: &Panel, ahead: &mut Prefetcher) {
         let sums = &mut self.sums[..];
         dispatch!(self.isa, |simd| add_panel(simd, panel, sums, ahead));
     }
@@ -41,7 +41,7 @@ fn take_sums<S: Lanes>(simd: S, sums: &mut [f64]) -> Vec<Dd> {
 }
 
 #[inline(always)]
-fn add_panel<S: Lanes>(simd: S, panel: &Panel, sums: &mut [f64], ahead: &mut Ahead) {
+fn add_panel<S: Lanes>(simd: S, panel: &Panel, sums: &mut [f64], ahead: &mut Prefetcher) {
     let mut tiles = Tiles { simd, panel, sums: vectors_mut(simd, sums), ahead };
     // The largest square of sums that leaves registers for its operands.
     match (S::ROOMY, panel.ncols() % if S::ROOMY { 5 } else { 3 }) {
@@ -60,7 +60,7 @@ struct Tiles<'a, S: Lanes> {
     simd: S,
     panel: &'a Panel,
     sums: &'a mut [S::f64s],
-    ahead: &'a mut Ahead,
+    ahead: &'a mut Prefetcher,
 }
 
 impl<S: Lanes> Tiling for Tiles<'_, S> {

@@ -25,7 +25,7 @@ pub(crate) use extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
 pub(crate) use gram::NarrowGram;
 pub use isa::InstructionSet;
 pub(crate) use isa::{Isa, dispatch, run_on};
-pub(crate) use prefetch::Ahead;
+pub(crate) use prefetch::Prefetcher;
 pub use read::Affine;
 pub(crate) use read::{Request, read};
 pub(crate) use strided::Strided;

@@ -7,12 +7,12 @@ use crate::input::{Layout, Source, with_cells};
 
 /// A run of memory to touch at an even pace: one step for each vector of rows in a tile.
 #[derive(Clone, Copy)]
-pub struct Stream {
+pub struct MemoryRun {
     next: *const u8,
     step: isize,
 }
 
-impl Stream {
+impl MemoryRun {
     #[inline(always)]
     pub fn advance(&mut self) {
         touch(self.next);
@@ -34,13 +34,13 @@ pub fn touch<T>(_address: *const T) {
 /// Starts fetching all of some cells.
 pub fn fetch<T>(cells: &[T]) {
     const LINE: usize = 64;
-    let mut stream = Stream { next: cells.as_ptr().cast(), step: LINE as isize };
+    let mut stream = MemoryRun { next: cells.as_ptr().cast(), step: LINE as isize };
     (0..size_of_val(cells).div_ceil(LINE) + 1).for_each(|_| stream.advance());
 }
 
 /// The memory that the next block will read, cut into streams the size of one of its columns.
 #[derive(Default)]
-pub struct Ahead {
+pub struct Prefetcher {
     /// Each stream's start, and its bytes for each row.
     streams: Vec<(*const u8, isize)>,
     taken: usize,
@@ -48,7 +48,7 @@ pub struct Ahead {
     tiles: (usize, usize),
 }
 
-impl Ahead {
+impl Prefetcher {
     /// Starts a new block.
     pub fn clear(&mut self) {
         self.streams.clear();
@@ -133,13 +133,13 @@ impl Ahead {
     /// The streams for the next tile, so that all are spread evenly over the block's tiles.
     /// A tile with none due gets one that stands still.
     #[inline(always)]
-    pub fn take<const N: usize>(&mut self, lanes: usize) -> [Stream; N] {
+    pub fn take<const N: usize>(&mut self, lanes: usize) -> [MemoryRun; N] {
         self.tiles.1 += 1;
-        let mut due = [Stream { next: std::ptr::from_ref(self).cast(), step: 0 }; N];
+        let mut due = [MemoryRun { next: std::ptr::from_ref(self).cast(), step: 0 }; N];
         for stream in &mut due {
             let behind = self.taken * self.tiles.0 < self.streams.len() * self.tiles.1;
             if let (true, Some(&(next, bytes))) = (behind, self.streams.get(self.taken)) {
-                *stream = Stream { next, step: bytes * lanes as isize };
+                *stream = MemoryRun { next, step: bytes * lanes as isize };
                 self.taken += 1;
             }
         }

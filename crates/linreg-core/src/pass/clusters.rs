@@ -3,26 +3,26 @@
 
 use crate::kernel::{dispatch, packed};
 use crate::schedule::Plan;
-use crate::{Block, Dd, Frame, Matrix, Result, Sparse, Table};
+use crate::{Block, Dataset, Dd, Matrix, Result, Scaling, Sparse};
 
 /// Σ ssᵀ over clusters, where s is a cluster's sum of rows √w·[1 | Φ], each times a factor. The
 /// features are scaled by the frame, but not shifted.
 pub struct ClusterProducts<'a> {
-    compact: Table<'a>,
+    compact: Dataset<'a>,
     sparse: &'a Sparse,
-    frame: &'a Frame,
+    frame: &'a Scaling,
     width: usize,
 }
 
 /// One cluster's sum so far.
-struct Total {
+struct ClusterTotal {
     sums: Vec<Dd>,
     /// The entries that have been added to, and whether each is among them.
     touched: Vec<usize>,
     is_touched: Vec<bool>,
 }
 
-impl Total {
+impl ClusterTotal {
     #[inline(always)]
     fn add(&mut self, j: usize, value: Dd) {
         self.sums[j] += value;
@@ -56,7 +56,7 @@ impl Total {
 
 impl<'a> ClusterProducts<'a> {
     /// `None` unless the table is sparse.
-    pub fn new(table: &Table<'a>, frame: &'a Frame) -> Option<Self> {
+    pub fn new(table: &Dataset<'a>, frame: &'a Scaling) -> Option<Self> {
         let sparse = table.sparse()?;
         let compact = table.with_basis(Some(&*sparse.compact));
         Some(Self { compact, sparse, frame, width: table.features() + 1 })
@@ -89,7 +89,7 @@ impl<'a> ClusterProducts<'a> {
         let (isa, table) = (self.compact.isa, self.compact.pick(rows));
         let mut products = vec![Dd::ZERO; packed(0, self.width)];
         let mut block = Block::new(isa, BLOCK_ROWS, table.ncols() + 1, true);
-        let mut total = Total {
+        let mut total = ClusterTotal {
             sums: vec![Dd::ZERO; self.width],
             touched: Vec::new(),
             is_touched: vec![false; self.width],

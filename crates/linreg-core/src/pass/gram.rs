@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::{CrossProducts, Rounding, Rows, Summation, pack};
-use crate::kernel::{self, Ahead, EXTENDED_BLOCK_VECTORS, NarrowGram, ROW_MULTIPLE, packed};
+use super::{BlockReader, CrossProducts, Rounding, Summation, pack};
+use crate::kernel::{self, EXTENDED_BLOCK_VECTORS, NarrowGram, Prefetcher, ROW_MULTIPLE, packed};
 use crate::schedule::Plan;
 use crate::{Block, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Tally};
 
@@ -28,13 +28,13 @@ pub(super) fn typical_units(width: usize) -> f64 {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kernel {
+enum GramKernel {
     Narrow,
     Backend,
     Extended,
 }
 
-impl Kernel {
+impl GramKernel {
     fn choose(summation: Summation<'_>, width: usize) -> Self {
         match summation {
             Summation::Extended => Self::Extended,
@@ -79,22 +79,22 @@ impl Rounding {
 }
 
 pub(super) fn sum(
-    source: &dyn Rows,
+    source: &dyn BlockReader,
     summation: Summation<'_>,
     engine: &Engine,
 ) -> Result<(CrossProducts, Tally)> {
     let ((nrows, width), lanes) = (source.shape(), engine.isa.lanes());
-    let kernel = Kernel::choose(summation, width);
+    let kernel = GramKernel::choose(summation, width);
     let effort = match summation {
         Summation::Extended => 6,
         Summation::Whitened(_) => 2,
         _ => 1,
     };
-    let least_rows = if kernel == Kernel::Backend { 2048 } else { 512 / effort };
+    let least_rows = if kernel == GramKernel::Backend { 2048 } else { 512 / effort };
     let row_cycles = width + effort * width * width / (4 * lanes);
     let plan = Plan::new(nrows, kernel.block_rows(width, lanes), least_rows, row_cycles);
 
-    let mut total = Part::default();
+    let mut total = SegmentSums::default();
     plan.run(
         || Worker::new(source, kernel, &plan, engine),
         |worker, segment| worker.sum(source, summation, &plan, segment),
@@ -104,13 +104,13 @@ pub(super) fn sum(
 }
 
 #[derive(Default)]
-struct Part {
+struct SegmentSums {
     /// Empty until something is added.
     sums: Vec<Dd>,
     tally: Tally,
 }
 
-impl Part {
+impl SegmentSums {
     fn add(&mut self, other: Self, engine: &Engine) {
         self.tally += other.tally;
         self.add_sums(other.sums, engine);
@@ -125,7 +125,7 @@ impl Part {
     }
 }
 
-enum Running {
+enum Accumulator {
     Narrow(NarrowGram),
     Backend(Matrix),
     Extended,
@@ -135,36 +135,36 @@ enum Running {
 struct Worker<'a> {
     engine: &'a Engine,
     block: Block,
-    running: Running,
-    ahead: Ahead,
+    running: Accumulator,
+    ahead: Prefetcher,
 }
 
 impl<'a> Worker<'a> {
-    fn new(source: &dyn Rows, kernel: Kernel, plan: &Plan, engine: &'a Engine) -> Self {
+    fn new(source: &dyn BlockReader, kernel: GramKernel, plan: &Plan, engine: &'a Engine) -> Self {
         let width = source.shape().1;
         let running = match kernel {
-            Kernel::Narrow => Running::Narrow(NarrowGram::new(engine.isa, width)),
-            Kernel::Backend => Running::Backend(Matrix::zeros(width, width)),
-            Kernel::Extended => Running::Extended,
+            GramKernel::Narrow => Accumulator::Narrow(NarrowGram::new(engine.isa, width)),
+            GramKernel::Backend => Accumulator::Backend(Matrix::zeros(width, width)),
+            GramKernel::Extended => Accumulator::Extended,
         };
-        let exact = kernel == Kernel::Extended || source.needs_low_parts();
+        let exact = kernel == GramKernel::Extended || source.needs_low_parts();
         Self {
             engine,
             block: Block::new(engine.isa, plan.block_rows, width, exact),
             running,
-            ahead: Ahead::default(),
+            ahead: Prefetcher::default(),
         }
     }
 
     fn sum(
         &mut self,
-        source: &dyn Rows,
+        source: &dyn BlockReader,
         summation: Summation<'_>,
         plan: &Plan,
         segment: Range<usize>,
-    ) -> Result<Part> {
+    ) -> Result<SegmentSums> {
         let Self { engine, block, running, ahead } = self;
-        let mut part = Part::default();
+        let mut part = SegmentSums::default();
         for (count, rows) in (1..).zip(plan.blocks(segment.clone())) {
             let next = rows.end..segment.end.min(rows.end + plan.block_rows);
             part.tally += source.fill(rows, block)?;
@@ -172,7 +172,7 @@ impl<'a> Worker<'a> {
             source.look_ahead(&next, ahead);
             let carry = next.is_empty() || count % BLOCKS_PER_CARRY == 0;
             match running {
-                Running::Narrow(gram) => {
+                Accumulator::Narrow(gram) => {
                     if let Summation::Whitened(whitening) = summation {
                         whitening.strips.whiten(engine.isa, &mut block.high);
                     }
@@ -181,7 +181,7 @@ impl<'a> Worker<'a> {
                         part.add_sums(gram.take(), engine);
                     }
                 }
-                Running::Backend(gram) => {
+                Accumulator::Backend(gram) => {
                     if let Summation::Whitened(whitening) = summation {
                         engine.backend.divide_by_triangle(&mut block.high, &whitening.unit);
                     }
@@ -191,7 +191,7 @@ impl<'a> Worker<'a> {
                         (0..gram.ncols()).for_each(|j| gram.column_mut(j)[..=j].fill(0.0));
                     }
                 }
-                Running::Extended => {
+                Accumulator::Extended => {
                     part.sums.resize(packed(0, block.high.ncols()), Dd::ZERO);
                     kernel::add_extended_gram(block, &mut part.sums, ahead);
                 }

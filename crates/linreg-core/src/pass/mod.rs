@@ -16,7 +16,7 @@ pub(crate) use residual::times_rows;
 pub use sparse::{Slot, Sparse};
 pub use whitening::Whitening;
 
-use crate::kernel::{Ahead, packed};
+use crate::kernel::{Prefetcher, packed};
 use crate::{Block, Dd, Engine, Matrix, Result, Tally};
 
 /// How to sum the cross-products.
@@ -98,7 +98,7 @@ impl CrossProducts {
 }
 
 /// A source of blocks.
-pub(crate) trait Rows: Sync {
+pub(crate) trait BlockReader: Sync {
     /// Rows and columns.
     fn shape(&self) -> (usize, usize);
 
@@ -109,11 +109,11 @@ pub(crate) trait Rows: Sync {
     fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally>;
 
     /// Lists the memory that filling `rows` will read.
-    fn look_ahead(&self, _rows: &Range<usize>, _ahead: &mut Ahead) {}
+    fn look_ahead(&self, _rows: &Range<usize>, _ahead: &mut Prefetcher) {}
 }
 
 pub(crate) fn sum(
-    source: &dyn Rows,
+    source: &dyn BlockReader,
     summation: Summation<'_>,
     engine: &Engine,
 ) -> Result<(CrossProducts, Tally)> {

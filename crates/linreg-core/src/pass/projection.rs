@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::Rows;
+use super::BlockReader;
 use crate::Operand::Plain;
 use crate::schedule::Plan;
-use crate::summary::stats::Framed;
-use crate::{Block, Dd, Engine, Frame, Matrix, Result, Sparse, Table, kernel};
+use crate::summary::stats::ScaledRows;
+use crate::{Block, Dataset, Dd, Engine, Matrix, Result, Scaling, Sparse, kernel};
 
 /// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.
 #[derive(Clone, Debug)]
 pub struct Projection {
     /// The shifts and scales.
-    pub frame: Frame,
+    pub frame: Scaling,
     /// A column for each score, with a row for the ones and for each column of the table.
     pub weights: Matrix<Dd>,
     /// Whether the terms cancel so much that they must be summed in double-double.
@@ -42,7 +42,7 @@ impl Projection {
     /// Names the first cell or weight that the table's rules refuse.
     pub fn run<Part: Default + Send>(
         &self,
-        (table, engine): (&Table<'_>, &Engine),
+        (table, engine): (&Dataset<'_>, &Engine),
         (row_cycles, least_rows): (usize, usize),
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
@@ -52,7 +52,8 @@ impl Projection {
             return self.run_sparse((table, sparse), plan, work, consume);
         }
         let (width, count) = (self.weights.nrows(), self.weights.ncols());
-        let (source, rounded) = (Framed { table, frame: &self.frame }, self.weights.map(|w| w.hi));
+        let (source, rounded) =
+            (ScaledRows { table, frame: &self.frame }, self.weights.map(|w| w.hi));
         let exact = self.extended || table.has_basis();
         let start = || {
             let sums = Block::new(engine.isa, plan.block_rows, 1, true);
@@ -108,7 +109,7 @@ impl Projection {
     /// As for [`run`](Self::run).
     pub fn fill(
         &self,
-        source: (&Table<'_>, &Engine),
+        source: (&Dataset<'_>, &Engine),
         row_cycles: usize,
         columns: Vec<&mut [f64]>,
         work: impl Fn(&Scores<'_>, &mut [&mut [f64]]) + Sync,
@@ -126,7 +127,7 @@ impl Projection {
     /// As for [`run`](Self::run).
     pub fn collect(
         &self,
-        source: (&Table<'_>, &Engine),
+        source: (&Dataset<'_>, &Engine),
         count: usize,
     ) -> Result<(Matrix, Vec<f64>)> {
         let nrows = source.0.nrows();
@@ -140,7 +141,7 @@ impl Projection {
         Ok((all, roots))
     }
 
-    fn plan(&self, table: &Table<'_>, row_cycles: usize, least_rows: usize) -> Plan {
+    fn plan(&self, table: &Dataset<'_>, row_cycles: usize, least_rows: usize) -> Plan {
         let (nrows, (width, count)) = (table.nrows(), self.weights.shape());
         let plan = if let Some(sparse) = table.sparse() {
             let terms = sparse.compact.width(table.x().ncols()) + table.targets();
@@ -155,7 +156,7 @@ impl Projection {
     /// Each row costs one multiple of the weights for each function that is not zero there.
     fn run_sparse<Part: Default + Send>(
         &self,
-        (table, sparse): (&Table<'_>, &Sparse),
+        (table, sparse): (&Dataset<'_>, &Sparse),
         plan: Plan,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,

@@ -1,10 +1,10 @@
 //! QR factorization a block at a time: each block is stacked under the triangle so far.
 
-use super::{CrossProducts, Rounding, Rows, pack};
+use super::{BlockReader, CrossProducts, Rounding, pack};
 use crate::schedule::Plan;
 use crate::{Block, Engine, Matrix, Panel, ROUNDING_UNIT, Result, Tally};
 
-pub(super) fn sum(source: &dyn Rows, engine: &Engine) -> Result<(CrossProducts, Tally)> {
+pub(super) fn sum(source: &dyn BlockReader, engine: &Engine) -> Result<(CrossProducts, Tally)> {
     let (nrows, width) = source.shape();
     // Several times the triangle's own height, so that factoring it again costs little.
     let block_rows = (4 * width).max(1024);

@@ -1,12 +1,12 @@
 //! Products of the rows with a residual, for a step of iterative refinement.
 
-use super::Rows;
+use super::BlockReader;
 use crate::schedule::Plan;
 use crate::{Block, Dd, InstructionSet, Matrix, Result, kernel};
 
 /// `Aᵀ(A·combinations)`, in double-double.
 pub(crate) fn times_rows(
-    source: &dyn Rows,
+    source: &dyn BlockReader,
     combinations: &Matrix<Dd>,
     isa: InstructionSet,
 ) -> Result<Matrix<Dd>> {

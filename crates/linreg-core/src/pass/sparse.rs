@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{CrossProducts, Rounding};
-use crate::kernel::{self, Ahead, EXTENDED_BLOCK_VECTORS, ROW_MULTIPLE, dispatch, packed};
+use crate::kernel::{self, EXTENDED_BLOCK_VECTORS, Prefetcher, ROW_MULTIPLE, dispatch, packed};
 use crate::schedule::Plan;
-use crate::{Affine, Basis, Block, Dd, Frame, ROUNDING_UNIT, Result, Table, Tally};
+use crate::{Affine, Basis, Block, Dataset, Dd, ROUNDING_UNIT, Result, Scaling, Tally};
 
 /// A basis in terms of a much narrower one.
 #[derive(Debug)]
@@ -45,14 +45,14 @@ impl Slot {
 
 impl Sparse {
     /// The fixed functions and the targets: each one's column of the table, and its compact one.
-    pub(super) fn fixed_columns(&self, table: &Table<'_>) -> Vec<(usize, usize)> {
+    pub(super) fn fixed_columns(&self, table: &Dataset<'_>) -> Vec<(usize, usize)> {
         let width = self.compact.width(table.x().ncols());
         let targets = (0..table.targets()).map(|k| (table.features() + k, width + k));
         self.fixed.iter().copied().chain(targets).collect()
     }
 
     /// For each column of the table, whether every row has it.
-    pub(crate) fn is_fixed(&self, table: &Table<'_>) -> Vec<bool> {
+    pub(crate) fn is_fixed(&self, table: &Dataset<'_>) -> Vec<bool> {
         let mut is_fixed: Vec<bool> = (0..table.ncols()).map(|j| j >= table.features()).collect();
         self.fixed.iter().for_each(|&(function, _)| is_fixed[function] = true);
         is_fixed
@@ -61,14 +61,14 @@ impl Sparse {
 
 /// The cross-products in double-double. The frame must not shift a moving column.
 pub(crate) fn sum(
-    table: &Table<'_>,
+    table: &Dataset<'_>,
     sparse: &Sparse,
-    frame: &Frame,
+    frame: &Scaling,
 ) -> Result<(CrossProducts, Tally)> {
     let (compact, width) = (table.with_basis(Some(&*sparse.compact)), table.ncols() + 1);
     let fixed = sparse.fixed_columns(table);
     let maps = fixed.iter().map(|&(j, _)| frame.maps[j]).collect();
-    let pass = Pass { compact, sparse, frame, fixed, maps, width };
+    let pass = SparsePass { compact, sparse, frame, fixed, maps, width };
 
     // A segment must pay for merging a whole triangle.
     let row_cycles = 40 + 4 * compact.ncols() * (sparse.moving.len() + 1);
@@ -91,9 +91,9 @@ pub(crate) fn sum(
 
 /// Reads compact rows as they are, with the roots of their weights.
 pub(super) fn load(
-    compact: &Table<'_>,
+    compact: &Dataset<'_>,
     rows: Range<usize>,
-    frame: &Frame,
+    frame: &Scaling,
     block: &mut Block,
 ) -> Result<Tally> {
     // A cell that is NaN would add to no sum, so each block is checked.
@@ -105,16 +105,16 @@ pub(super) fn load(
     Ok(tally)
 }
 
-struct Pass<'a> {
-    compact: Table<'a>,
+struct SparsePass<'a> {
+    compact: Dataset<'a>,
     sparse: &'a Sparse,
-    frame: &'a Frame,
+    frame: &'a Scaling,
     fixed: Vec<(usize, usize)>,
     maps: Vec<Affine>,
     width: usize,
 }
 
-impl Pass<'_> {
+impl SparsePass<'_> {
     fn sum(&self, segment: Range<usize>) -> Result<(Vec<Dd>, Tally)> {
         let (isa, narrow) = (self.compact.isa, self.fixed.len() + 1);
         let block_rows = (EXTENDED_BLOCK_VECTORS * isa.lanes()).next_multiple_of(ROW_MULTIPLE);
@@ -134,7 +134,7 @@ impl Pass<'_> {
             }
             kernel::standardise(&mut dense, &self.maps, true);
             dense.clear_padding();
-            kernel::add_extended_gram(&dense, &mut among_fixed, &mut Ahead::default());
+            kernel::add_extended_gram(&dense, &mut among_fixed, &mut Prefetcher::default());
             self.scatter(&block, &dense, &mut among_moving, &mut between);
         }
 

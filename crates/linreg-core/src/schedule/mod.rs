@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use crate::kernel::ROW_MULTIPLE;
-use crate::{Result, Table};
+use crate::{Dataset, Result};
 
 /// Below about this many cycles, waking a thread costs more than it saves.
 const WORTH_THREADS: usize = 150_000;
@@ -130,7 +130,7 @@ impl Plan {
 
 /// Starts a helper thread waking if a pass over `table` will want it, so that it is ready by the
 /// time the caller has finished preparing.
-pub fn wake_threads(table: &Table<'_>) {
+pub fn wake_threads(table: &Dataset<'_>) {
     if table.nrows().saturating_mul(table.ncols()) >= WORTH_THREADS {
         #[cfg(feature = "parallel")]
         rayon::spawn(|| ());

@@ -2,7 +2,7 @@
 
 use crate::kernel::{self, Extent};
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dd, Result, Table, WeightKind, exponent_of, times_power_of_two};
+use crate::{Affine, Block, Dataset, Dd, Result, WeightKind, exponent_of, times_power_of_two};
 
 /// Scales stay well inside the range of `f64`, even for subnormal data.
 const LARGEST_EXPONENT: i32 = 1000;
@@ -13,7 +13,7 @@ const LARGEST_EXPONENT: i32 = 1000;
 /// overflowing or underflowing, and costs no rounding.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Frame {
+pub struct Scaling {
     pub(crate) maps: Vec<Affine>,
     /// Multiplies the square root of each weight.
     pub(crate) root_scale: f64,
@@ -21,7 +21,7 @@ pub struct Frame {
     pub(crate) surveyed: usize,
 }
 
-impl Frame {
+impl Scaling {
     /// Multiplies each column by 2 to its exponent and then subtracts its shift, and multiplies
     /// the square root of each weight by 2 to `root_exponent`.
     pub fn new(columns: impl IntoIterator<Item = (i32, f64)>, root_exponent: i32) -> Self {
@@ -34,7 +34,7 @@ impl Frame {
     }
 
     /// A frame from a few rows, which the pass corrects if they mislead.
-    pub fn guess(table: &Table<'_>) -> Result<Self> {
+    pub fn guess(table: &Dataset<'_>) -> Result<Self> {
         const SAMPLE_ROWS: usize = 16;
         let sample = table.sample(SAMPLE_ROWS);
         let mut block = Block::new(table.isa, sample.nrows(), table.ncols() + 1, table.has_basis());
@@ -56,7 +56,7 @@ impl Frame {
     /// # Errors
     ///
     /// Names that cell, or says that no row is usable.
-    pub fn survey(table: &Table<'_>) -> Result<Self> {
+    pub fn survey(table: &Dataset<'_>) -> Result<Self> {
         Self::around(&Self::extents(table)?, table, table.nrows())
     }
 
@@ -65,14 +65,14 @@ impl Frame {
     /// # Errors
     ///
     /// Names the first cell or weight that the table's rules refuse.
-    pub fn ranges(table: &Table<'_>) -> Result<Vec<(f64, f64)>> {
+    pub fn ranges(table: &Dataset<'_>) -> Result<Vec<(f64, f64)>> {
         let extents = Self::extents(table)?;
         let features =
             extents.columns.get(1..=table.features()).ok_or_else(|| table.no_usable_rows())?;
         Ok(features.iter().map(|extent| (extent.least, extent.most)).collect())
     }
 
-    fn extents(table: &Table<'_>) -> Result<Extents> {
+    fn extents(table: &Dataset<'_>) -> Result<Extents> {
         let width = table.ncols() + 1;
         let plan = Plan::new(table.nrows(), 128, 0, 2 * width);
         let mut total = Extents::default();
@@ -91,7 +91,7 @@ impl Frame {
         Ok(total)
     }
 
-    fn around(extents: &Extents, table: &Table<'_>, surveyed: usize) -> Result<Self> {
+    fn around(extents: &Extents, table: &Dataset<'_>, surveyed: usize) -> Result<Self> {
         let (weights, columns) =
             extents.columns.split_first().ok_or_else(|| table.no_usable_rows())?;
         let maps = columns.iter().copied().map(map_for).collect();

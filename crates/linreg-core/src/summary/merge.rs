@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::kernel::{dispatch, packed};
 use crate::summary::frame::power_of_two;
 use crate::{
-    Affine, CrossProducts, Dd, Frame, InstructionSet, ROUNDING_UNIT, Rounding, SufficientStats,
+    Affine, CrossProducts, Dd, InstructionSet, ROUNDING_UNIT, Rounding, ScaledSums, Scaling,
     exponent_of,
 };
 
@@ -13,7 +13,7 @@ use crate::{
 /// target. A column that rests on them is taken as gone.
 pub(crate) const FADED_CORRELATION: f64 = 1e-150;
 
-impl SufficientStats {
+impl ScaledSums {
     /// The summary of the first `features` columns and one of the targets after them.
     pub fn with_target(&self, features: usize, target: usize) -> Self {
         let kept: Vec<usize> = (0..=features).chain([features + 1 + target]).collect();
@@ -23,7 +23,7 @@ impl SufficientStats {
         let sums = kept.iter().enumerate().flat_map(column).collect();
         let maps = kept[1..].iter().map(|&j| self.frame.maps[j - 1]).collect();
         Self::new(
-            Frame { maps, ..self.frame },
+            Scaling { maps, ..self.frame },
             self.tally,
             CrossProducts::new(kept.len(), sums, self.products.rounding),
         )
@@ -135,7 +135,7 @@ impl SufficientStats {
     }
 
     /// The smaller of each pair of scales, and shifts near the joint means.
-    fn frame_with(&self, other: &Self) -> Frame {
+    fn frame_with(&self, other: &Self) -> Scaling {
         let root_scale = self.frame.root_scale.min(other.frame.root_scale);
         let [mine, theirs] = [self, other]
             .map(|stats| stats.weight().hi * (root_scale / stats.frame.root_scale).powi(2));
@@ -167,12 +167,12 @@ impl SufficientStats {
             let is_near = distance(kept) < spread / 8.0;
             Affine { scale, offset: if is_near { kept } else { Dd::from(-mean.hi) } }
         };
-        Frame { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }
+        Scaling { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }
     }
 
     /// In a new frame, each column is a multiple of itself plus a multiple of the ones.
     #[inline(always)]
-    fn add_in(&self, frame: &Frame, sums: &mut [Dd]) {
+    fn add_in(&self, frame: &Scaling, sums: &mut [Dd]) {
         let root = frame.root_scale / self.frame.root_scale;
         let change = |(old, new): (&Affine, &Affine)| {
             let factor = new.scale / old.scale * root;

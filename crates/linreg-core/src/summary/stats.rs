@@ -2,26 +2,26 @@
 
 use std::ops::Range;
 
-use crate::kernel::{self, Ahead};
-use crate::pass::{self, Rows};
+use crate::kernel::{self, Prefetcher};
+use crate::pass::{self, BlockReader};
 use crate::schedule::Plan;
 use crate::summary::frame::{power_of_two, shortened};
 use crate::{
-    Affine, Block, CrossProducts, Dd, Engine, Frame, Matrix, Panel, Result, Summation, Table,
+    Affine, Block, CrossProducts, Dataset, Dd, Engine, Matrix, Panel, Result, Scaling, Summation,
     Tally, exponent_of,
 };
 
 /// Sums of squares that are far from both overflow and underflow.
 const SAFE: Range<f64> = 1e-100..1e100;
 
-/// The weighted cross-products of `[1 | Φ | T]`, in a [`Frame`].
+/// The weighted cross-products of `[1 | Φ | T]`, in a [`Scaling`].
 ///
 /// All quantities are in the frame's scaled units. Columns count from the first feature.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct SufficientStats {
+pub struct ScaledSums {
     /// The shifts and scales.
-    pub frame: Frame,
+    pub frame: Scaling,
     /// The row count and its kin.
     pub tally: Tally,
     /// The sums, with the column of ones first.
@@ -30,15 +30,15 @@ pub struct SufficientStats {
     pub offsets: Vec<Dd>,
 }
 
-impl SufficientStats {
+impl ScaledSums {
     /// Reads the table once, or again in a better frame if `frame` proves unfit.
     ///
     /// # Errors
     ///
     /// Names the first cell or weight that the table's rules refuse.
     pub fn of(
-        table: &Table<'_>,
-        mut frame: Frame,
+        table: &Dataset<'_>,
+        mut frame: Scaling,
         mut summation: Summation<'_>,
         engine: &Engine,
     ) -> Result<Self> {
@@ -84,8 +84,8 @@ impl SufficientStats {
                         return Ok(stats);
                     }
                 }
-                Ok(_) => Frame::survey(table)?,
-                Err(error) => return Err(Frame::survey(table).err().unwrap_or(error)),
+                Ok(_) => Scaling::survey(table)?,
+                Err(error) => return Err(Scaling::survey(table).err().unwrap_or(error)),
             };
             // A whitening belongs to the frame that it was made in.
             if matches!(summation, Summation::Whitened(_)) {
@@ -95,7 +95,7 @@ impl SufficientStats {
     }
 
     /// From sums in this frame.
-    pub fn new(frame: Frame, tally: Tally, products: CrossProducts) -> Self {
+    pub fn new(frame: Scaling, tally: Tally, products: CrossProducts) -> Self {
         let weight = products.column(0)[0];
         let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
         Self { frame, tally, products, offsets }
@@ -137,8 +137,8 @@ impl SufficientStats {
     /// # Errors
     ///
     /// As for [`of`](Self::of).
-    pub fn times_rows(&self, table: &Table<'_>, combinations: &Matrix<Dd>) -> Result<Matrix<Dd>> {
-        pass::times_rows(&Framed { table, frame: &self.frame }, combinations, table.isa)
+    pub fn times_rows(&self, table: &Dataset<'_>, combinations: &Matrix<Dd>) -> Result<Matrix<Dd>> {
+        pass::times_rows(&ScaledRows { table, frame: &self.frame }, combinations, table.isa)
     }
 
     /// The sum of squares of `intercept` plus the columns times these `weights`.
@@ -167,7 +167,7 @@ impl SufficientStats {
     }
 
     /// The frame with each shift moved to its column's mean.
-    pub fn centred_frame(&self) -> Frame {
+    pub fn centred_frame(&self) -> Scaling {
         let mut frame = self.frame.clone();
         for (j, map) in frame.maps.iter_mut().enumerate() {
             map.offset = Dd::from(-self.centred_shift(j));
@@ -184,7 +184,7 @@ impl SufficientStats {
     }
 
     /// The frame with a larger scale for each column that is large only in very light rows.
-    pub(crate) fn lifted_frame(&self) -> Frame {
+    pub(crate) fn lifted_frame(&self) -> Scaling {
         let mut frame = self.frame.clone();
         for (j, map) in
             frame.maps.iter_mut().enumerate().filter(|(j, _)| self.magnitude(*j) < SAFE.start)
@@ -222,7 +222,7 @@ impl SufficientStats {
     }
 }
 
-impl Frame {
+impl Scaling {
     /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
     /// show only as sums that are not finite.
     ///
@@ -231,11 +231,11 @@ impl Frame {
     /// As for [`map_blocks`](Self::map_blocks).
     pub fn sum(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         summation: Summation<'_>,
         engine: &Engine,
     ) -> Result<(CrossProducts, Tally)> {
-        pass::sum(&Framed { table, frame: self }, summation, engine)
+        pass::sum(&ScaledRows { table, frame: self }, summation, engine)
     }
 
     /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
@@ -246,7 +246,7 @@ impl Frame {
     /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
     pub fn map_blocks<Part: Default + Send>(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         work: impl Fn(&mut Part, &mut Panel) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<Tally> {
@@ -258,7 +258,7 @@ impl Frame {
             |block, segment| {
                 let (mut part, mut tally) = (Part::default(), Tally::default());
                 for rows in plan.blocks(segment) {
-                    tally += Framed { table, frame: self }.fill(rows, block)?;
+                    tally += ScaledRows { table, frame: self }.fill(rows, block)?;
                     work(&mut part, &mut block.high);
                 }
                 Ok((part, tally))
@@ -273,12 +273,12 @@ impl Frame {
 }
 
 /// The rows √w·[1 | Φ − shift | T − shift], scaled.
-pub(crate) struct Framed<'a> {
-    pub table: &'a Table<'a>,
-    pub frame: &'a Frame,
+pub(crate) struct ScaledRows<'a> {
+    pub table: &'a Dataset<'a>,
+    pub frame: &'a Scaling,
 }
 
-impl Rows for Framed<'_> {
+impl BlockReader for ScaledRows<'_> {
     fn shape(&self) -> (usize, usize) {
         (self.table.nrows(), self.table.ncols() + 1)
     }
@@ -307,7 +307,7 @@ impl Rows for Framed<'_> {
         Ok(tally)
     }
 
-    fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
+    fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Prefetcher) {
         self.table.look_ahead(rows, ahead);
     }
 }

@@ -8,12 +8,12 @@ mod tally;
 
 use std::ops::Range;
 
-pub use self::rows::Rows;
+pub use self::rows::RowCopy;
 pub use self::shape::Shape;
 pub use self::sketch::Sketch;
 pub use self::tally::Tally;
 
-use crate::kernel::{self, Ahead};
+use crate::kernel::{self, Prefetcher};
 use crate::{
     Affine, Basis, Block, InstructionSet, MatrixView, Observed, Result, Sparse, WeightKind,
 };
@@ -31,7 +31,7 @@ pub enum Missing {
 
 /// The columns `[Φ | T]`, features and then targets, ready to be read in blocks.
 #[derive(Clone, Copy, Debug)]
-pub struct Table<'a> {
+pub struct Dataset<'a> {
     x: MatrixView<'a>,
     basis: Option<&'a dyn Basis>,
     /// The columns of `x` that the features are, if the basis only selects them.
@@ -45,7 +45,7 @@ pub struct Table<'a> {
     pub(crate) isa: InstructionSet,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Dataset<'a> {
     /// The features alone.
     ///
     /// # Errors
@@ -202,7 +202,7 @@ impl<'a> Table<'a> {
         self.basis.is_some() && self.selection.is_none()
     }
 
-    pub(crate) fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Ahead) {
+    pub(crate) fn look_ahead(&self, rows: &Range<usize>, ahead: &mut Prefetcher) {
         match self.basis.and_then(Basis::inputs) {
             Some(inputs) => {
                 let all = inputs.chunk_by(|a, b| a.column + 1 == b.column);

@@ -2,17 +2,17 @@
 
 use bytemuck::Zeroable;
 
-use super::{Missing, Table};
+use super::{Dataset, Missing};
 use crate::basis::Selection;
 use crate::schedule::Plan;
 use crate::{
-    Affine, Basis, Block, Matrix, MatrixView, Result, Transposed, WeightKind, Weighted, kernel,
+    Affine, Basis, Block, Matrix, MatrixView, Result, WeightKind, Weighted, WideRows, kernel,
 };
 
 /// A copy of some usable rows, with one target.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Rows {
+pub struct RowCopy {
     /// The rows of `x`, one after another.
     pub x: Vec<f64>,
     /// The target.
@@ -24,7 +24,7 @@ pub struct Rows {
     is_expanded: bool,
 }
 
-impl Rows {
+impl RowCopy {
     /// Appends rows whose weights, if either has sigmas, are of the same kind.
     pub fn extend(&mut self, other: &Self) {
         self.x.extend(&other.x);
@@ -57,9 +57,9 @@ impl Rows {
     }
 }
 
-impl Table<'_> {
+impl Dataset<'_> {
     /// Copies the rows that `checked`, which must be of this table, found usable.
-    pub fn copy_rows(&self, checked: &Transposed<'_>, target: usize) -> Rows {
+    pub fn copy_rows(&self, checked: &WideRows<'_>, target: usize) -> RowCopy {
         let usable = checked.usable.iter().copied();
         let is_expanded = self.basis.is_some_and(|basis| basis.inputs().is_some());
         let x = if is_expanded {
@@ -73,7 +73,7 @@ impl Table<'_> {
             usable.clone().for_each(|i| cells.extend((0..self.x.ncols()).map(|j| self.x.at(i, j))));
             cells
         };
-        Rows {
+        RowCopy {
             x,
             is_expanded,
             y: usable.clone().map(|i| self.y.at(i, self.targets[target])).collect(),

@@ -1,10 +1,10 @@
 //! Every check on single cells. Kernels mark suspect rows, and only those are looked at.
 
-use super::{Missing, Table};
+use super::{Dataset, Missing};
 use crate::input::Source;
 use crate::{Basis, Block, Error, Input, MatrixView, Result, WeightKind, kernel};
 
-impl Table<'_> {
+impl Dataset<'_> {
     /// Refuses values that would lose digits just by being read.
     ///
     /// # Errors
@@ -100,7 +100,7 @@ impl Table<'_> {
     /// # Errors
     ///
     /// Names a cell of the row that is refused, or says that `what` overflowed.
-    pub fn vet(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
+    pub fn check_row(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
         match self.is_complete(row)? {
             true if value.is_finite() => Ok(value),
             true if self.weights.is_some_and(|(_, weights)| weights.at(row, 0) == 0.0) => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Table;
+use super::Dataset;
 use crate::{ROUNDING_UNIT, WeightKind};
 
 /// What is known of a table without reading it.
@@ -66,7 +66,7 @@ impl Shape {
     }
 }
 
-impl Table<'_> {
+impl Dataset<'_> {
     /// The table's size, its kind of weights and the rounding of its columns.
     pub fn shape(&self) -> Shape {
         let unit = |j: usize| {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::Table;
+use super::Dataset;
 use crate::Block;
 
 /// All of so many first rows are sampled. The gaps between later ones grow with their number, so
@@ -45,7 +45,7 @@ impl Sketch {
     }
 }
 
-impl Table<'_> {
+impl Dataset<'_> {
     /// The sketch of a table whose cells have been checked, and which follows `earlier` rows.
     pub fn sketch(&self, earlier: usize) -> Sketch {
         let (rows, weights) = &*SAMPLE;

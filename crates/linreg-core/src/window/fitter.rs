@@ -3,8 +3,8 @@
 use pulp::Simd;
 
 use super::lanes::{Double, Single};
-use super::state::State;
-use super::{Line, Setup};
+use super::state::WindowSums;
+use super::{WindowFit, WindowSetup};
 use crate::kernel::packed;
 use crate::{ROUNDING_UNIT, Result, WeightKind, times_power_of_two};
 
@@ -25,7 +25,7 @@ pub(super) struct Fitter<S: Simd> {
 }
 
 impl<S: Simd> Fitter<S> {
-    pub fn new(simd: S, setup: &Setup) -> Self {
+    pub fn new(simd: S, setup: &WindowSetup) -> Self {
         let (zero, shape) = (Single::splat(simd, 0.0), &setup.shape);
         let count = shape.targets * (shape.features + 1);
         Self {
@@ -41,7 +41,7 @@ impl<S: Simd> Fitter<S> {
     }
 
     #[inline(always)]
-    pub fn fit(&mut self, state: &State<S>, setup: &Setup) {
+    pub fn fit(&mut self, state: &WindowSums<S>, setup: &WindowSetup) {
         self.sweep(state, setup);
         for target in 0..setup.shape.targets {
             self.read(state, setup, target);
@@ -58,13 +58,14 @@ impl<S: Simd> Fitter<S> {
     pub fn replace(
         &mut self,
         lane: usize,
-        state: &State<S>,
-        setup: &Setup,
-        solve: super::Solve<'_>,
+        state: &WindowSums<S>,
+        setup: &WindowSetup,
+        solve: super::GeneralSolver<'_>,
     ) -> Result<()> {
         let (size, lines) =
             (setup.shape.features + 1, solve(state.stats(lane, setup.root_exponent))?);
-        for (target, Line { coefficients, std_errors, r_squared }) in lines.into_iter().enumerate()
+        for (target, WindowFit { coefficients, std_errors, r_squared }) in
+            lines.into_iter().enumerate()
         {
             let first = (target + 1) * size - coefficients.len();
             self.coefficients[target * size].set_lane(lane, crate::Dd::ZERO);
@@ -92,7 +93,7 @@ impl<S: Simd> Fitter<S> {
 
     /// Leaves each later column's regression on the features above what is left of its squares.
     #[inline(always)]
-    fn sweep(&mut self, state: &State<S>, setup: &Setup) {
+    fn sweep(&mut self, state: &WindowSums<S>, setup: &WindowSetup) {
         let (features, width, zero) = (setup.shape.features, setup.width(), self.doubt.like(0.0));
         let (sums, means) = self.sums.split_at_mut(state.sums.len());
         sums.copy_from_slice(&state.sums);
@@ -138,7 +139,7 @@ impl<S: Simd> Fitter<S> {
     }
 
     #[inline(always)]
-    fn read(&mut self, state: &State<S>, setup: &Setup, target: usize) {
+    fn read(&mut self, state: &WindowSums<S>, setup: &WindowSetup, target: usize) {
         let (features, width, zero) = (setup.shape.features, setup.width(), self.doubt.like(0.0));
         let (own, first, nan) = (features + target, target * (features + 1), zero.like(f64::NAN));
         let (total, unit) = (state.sums[packed(own, own)].hi, zero.like(1.0) / state.scales[own]);

@@ -10,9 +10,9 @@ mod rolling;
 mod running;
 mod state;
 
-pub use self::rolling::{MOST_TARGETS, Records, roll, working_numbers};
-pub use self::running::Running;
-use crate::{Dd, InstructionSet, Result, Shape, SufficientStats};
+pub use self::rolling::{MOST_TARGETS, RollingResults, roll, working_numbers};
+pub use self::running::OnlineWindow;
+use crate::{Dd, InstructionSet, Result, ScaledSums, Shape};
 
 /// Differences between larger values could overflow.
 pub const LARGEST: f64 = 1e300;
@@ -28,7 +28,7 @@ pub enum Span {
 
 /// All that is fixed about a moving fit.
 #[derive(Clone, Debug)]
-pub struct Setup {
+pub struct WindowSetup {
     /// Of the table, or of one row.
     pub shape: Shape,
     /// Which rows.
@@ -45,7 +45,7 @@ pub struct Setup {
     pub isa: InstructionSet,
 }
 
-impl Setup {
+impl WindowSetup {
     fn width(&self) -> usize {
         self.shape.features + self.shape.targets
     }
@@ -53,7 +53,7 @@ impl Setup {
 
 /// The fit of one target, in raw units.
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct WindowFit {
     /// The intercept, if there is one, and the slopes.
     pub coefficients: Vec<Dd>,
     /// One for each of those.
@@ -63,4 +63,4 @@ pub struct Line {
 }
 
 /// Fits each target of a window whose columns may be aliased.
-pub type Solve<'a> = &'a (dyn Fn(SufficientStats) -> Result<Vec<Line>> + Sync);
+pub type GeneralSolver<'a> = &'a (dyn Fn(ScaledSums) -> Result<Vec<WindowFit>> + Sync);

@@ -10,16 +10,16 @@ use pulp::{Scalar, Simd};
 
 use super::fitter::Fitter;
 use super::lanes::{Double, Single};
-use super::state::{Counts, State};
-use super::{Setup, Solve, Span};
+use super::state::{Counts, WindowSums};
+use super::{GeneralSolver, Span, WindowSetup};
 use crate::kernel::dispatch;
 use crate::schedule::map_if_worthwhile;
-use crate::{Block, Dd, Error, Result, Table, WeightKind, times_power_of_two};
+use crate::{Block, Dataset, Dd, Error, Result, WeightKind, times_power_of_two};
 
 /// For each row and target: the coefficients of the window that ends there, their standard errors,
 /// R², the number of observations, and the forecast of the next row. All are NaN if there is no fit.
 #[derive(Clone, Debug)]
-pub struct Records {
+pub struct RollingResults {
     /// Row after row.
     pub numbers: Vec<f64>,
     /// The number of coefficients.
@@ -28,7 +28,7 @@ pub struct Records {
     pub targets: usize,
 }
 
-impl Records {
+impl RollingResults {
     /// The length of one record.
     pub fn length(size: usize) -> usize {
         2 * size + 3
@@ -37,19 +37,19 @@ impl Records {
 
 /// How the windows that end in a chunk are put together.
 #[derive(Clone, Copy)]
-struct Chunks {
+struct LaneChunks {
     length: usize,
     count: usize,
     /// Of a window of fixed length: the whole chunks that it always holds, and the rows besides.
     held: Option<(usize, usize)>,
 }
 
-impl Chunks {
+impl LaneChunks {
     fn has_middles(&self) -> bool {
         self.held.is_none_or(|(whole, _)| whole > 0)
     }
 
-    fn new(nrows: usize, Setup { span, shape, .. }: &Setup) -> Self {
+    fn new(nrows: usize, WindowSetup { span, shape, .. }: &WindowSetup) -> Self {
         // A lane keeps a state for each row of a chunk.
         let longest = if shape.features > 24 { 24 } else { 64 };
         let (length, held) = match *span {
@@ -68,10 +68,10 @@ impl Chunks {
 }
 
 /// Roughly how many numbers for each row [`roll`] holds besides its result.
-pub fn working_numbers(nrows: usize, setup: &Setup) -> usize {
-    let chunks = Chunks::new(nrows, setup);
+pub fn working_numbers(nrows: usize, setup: &WindowSetup) -> usize {
+    let chunks = LaneChunks::new(nrows, setup);
     if chunks.has_middles() {
-        2 * State::<Scalar>::numbers(setup.width()) / chunks.length
+        2 * WindowSums::<Scalar>::numbers(setup.width()) / chunks.length
     } else {
         0
     }
@@ -82,13 +82,20 @@ pub fn working_numbers(nrows: usize, setup: &Setup) -> usize {
 /// # Errors
 ///
 /// If a coefficient or a forecast overflows, or as `solve` does.
-pub fn roll(table: &Table<'_>, setup: &Setup, solve: Solve<'_>) -> Result<Records> {
-    let (nrows, chunks, stride) =
-        (table.nrows(), Chunks::new(table.nrows(), setup), State::<Scalar>::numbers(setup.width()));
+pub fn roll(
+    table: &Dataset<'_>,
+    setup: &WindowSetup,
+    solve: GeneralSolver<'_>,
+) -> Result<RollingResults> {
+    let (nrows, chunks, stride) = (
+        table.nrows(),
+        LaneChunks::new(table.nrows(), setup),
+        WindowSums::<Scalar>::numbers(setup.width()),
+    );
     let chunks_per_task = (8192 / chunks.length)
         .next_multiple_of(setup.isa.lanes())
         .min(chunks.count.div_ceil(8).next_multiple_of(setup.isa.lanes()));
-    let (cycles, job) = (nrows.saturating_mul(stride), Job { table, setup, chunks });
+    let (cycles, job) = (nrows.saturating_mul(stride), RollingPass { table, setup, chunks });
 
     let mut sums = Vec::new();
     if chunks.has_middles() {
@@ -103,27 +110,27 @@ pub fn roll(table: &Table<'_>, setup: &Setup, solve: Solve<'_>) -> Result<Record
 
     let (size, targets) =
         (setup.shape.features + usize::from(setup.has_intercept), setup.shape.targets);
-    let mut numbers = vec![0.0; nrows * targets * Records::length(size)];
+    let mut numbers = vec![0.0; nrows * targets * RollingResults::length(size)];
     let tasks = numbers
-        .chunks_mut(chunks_per_task * chunks.length * targets * Records::length(size))
+        .chunks_mut(chunks_per_task * chunks.length * targets * RollingResults::length(size))
         .enumerate()
         .collect();
     let fit = |(task, out): (usize, &mut [f64])| {
         dispatch!(setup.isa, |simd| job.fit_chunks(simd, task * chunks_per_task, &sums, solve, out))
     };
     map_if_worthwhile(tasks, cycles, fit).into_iter().collect::<Result<()>>()?;
-    Ok(Records { numbers, size, targets })
+    Ok(RollingResults { numbers, size, targets })
 }
 
-struct Job<'a> {
-    table: &'a Table<'a>,
-    setup: &'a Setup,
-    chunks: Chunks,
+struct RollingPass<'a> {
+    table: &'a Dataset<'a>,
+    setup: &'a WindowSetup,
+    chunks: LaneChunks,
 }
 
-impl Job<'_> {
-    fn empty<S: Simd>(&self, simd: S) -> State<S> {
-        State::new(simd, self.setup.width(), self.setup.has_intercept)
+impl RollingPass<'_> {
+    fn empty<S: Simd>(&self, simd: S) -> WindowSums<S> {
+        WindowSums::new(simd, self.setup.width(), self.setup.has_intercept)
     }
 
     /// What multiplies the older weights over so many rows, unless that is 1.
@@ -139,8 +146,8 @@ impl Job<'_> {
     /// Adds row `step` of each lane as the newest.
     #[inline(always)]
     fn advance<S: Simd>(
-        state: &mut State<S>,
-        rows: &Rows<S>,
+        state: &mut WindowSums<S>,
+        rows: &LaneRows<S>,
         step: usize,
         fading: Option<Double<S>>,
     ) {
@@ -153,9 +160,9 @@ impl Job<'_> {
     /// The sums of each chunk from `first` on.
     #[inline(always)]
     fn sum_chunks<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]) -> Result<()> {
-        let (length, stride) = (self.chunks.length, State::<S>::numbers(self.setup.width()));
+        let (length, stride) = (self.chunks.length, WindowSums::<S>::numbers(self.setup.width()));
         let (empty, mut state, mut rows) =
-            (self.empty(simd), self.empty(simd), Rows::new(simd, self, length));
+            (self.empty(simd), self.empty(simd), LaneRows::new(simd, self, length));
         let fading = self.fading(1).map(|factor| Double::splat(simd, factor));
         for (batch, out) in out.chunks_mut(S::F64_LANES * stride).enumerate() {
             rows.read(self, ((first + batch * S::F64_LANES) * length) as isize)?;
@@ -171,8 +178,8 @@ impl Job<'_> {
     /// For each chunk, the merge of the earlier ones that all its windows hold.
     #[inline(always)]
     fn middles(&self, sums: &[f64]) -> Vec<f64> {
-        let (stride, Chunks { count, held, length }) =
-            (State::<Scalar>::numbers(self.setup.width()), self.chunks);
+        let (stride, LaneChunks { count, held, length }) =
+            (WindowSums::<Scalar>::numbers(self.setup.width()), self.chunks);
         let [empty, mut run, mut chunk, mut middle] = [(); 4].map(|()| self.empty(Scalar));
         let (whole, fading) = (held.map_or(count, |(whole, _)| whole), self.fading(length));
         let mut middles = vec![0.0; sums.len()];
@@ -214,26 +221,28 @@ impl Job<'_> {
         simd: S,
         first: usize,
         middles: &[f64],
-        solve: Solve<'_>,
+        solve: GeneralSolver<'_>,
         out: &mut [f64],
     ) -> Result<()> {
-        let (setup, Chunks { length, held, .. }) = (self.setup, self.chunks);
+        let (setup, LaneChunks { length, held, .. }) = (self.setup, self.chunks);
         let row_length = setup.shape.targets
-            * Records::length(setup.shape.features + usize::from(setup.has_intercept));
+            * RollingResults::length(setup.shape.features + usize::from(setup.has_intercept));
         let ([empty, mut newest], mut fitter) =
             ([(); 2].map(|()| self.empty(simd)), Fitter::new(simd, setup));
         // With a fixed length: for each step, the rows of its window from before the chunk.
         let mut oldest = vec![empty.clone(); if held.is_some() { length } else { 0 }];
         let leaving = held.map_or(0, |(_, extra)| length - 1 + extra);
         let (mut entering, mut earlier) =
-            (Rows::new(simd, self, length + 1), Rows::new(simd, self, leaving));
+            (LaneRows::new(simd, self, length + 1), LaneRows::new(simd, self, leaving));
         let fading = self.fading(1).map(|factor| Double::splat(simd, factor));
 
         for (batch, out) in out.chunks_mut(S::F64_LANES * length * row_length).enumerate() {
             let chunk = first + batch * S::F64_LANES;
             newest.copy_from(&empty);
-            let own =
-                middles.chunks(State::<S>::numbers(setup.width())).skip(chunk).take(S::F64_LANES);
+            let own = middles
+                .chunks(WindowSums::<S>::numbers(setup.width()))
+                .skip(chunk)
+                .take(S::F64_LANES);
             own.enumerate().for_each(|(lane, middle)| newest.load(lane, middle));
             if let Some((whole, _)) = held {
                 earlier.read(
@@ -278,10 +287,10 @@ impl Job<'_> {
     fn write<'a, S: Simd>(
         &self,
         fitter: &mut Fitter<S>,
-        window: &State<S>,
+        window: &WindowSums<S>,
         next: &[Double<S>],
         row: usize,
-        solve: Solve<'_>,
+        solve: GeneralSolver<'_>,
         records: impl Iterator<Item = &'a mut [f64]>,
     ) -> Result<()> {
         let (setup, counts, features) = (self.setup, &window.counts, self.setup.shape.features);
@@ -307,7 +316,9 @@ impl Job<'_> {
                 records.fill(f64::NAN);
                 continue;
             }
-            for (target, record) in records.chunks_exact_mut(Records::length(size)).enumerate() {
+            for (target, record) in
+                records.chunks_exact_mut(RollingResults::length(size)).enumerate()
+            {
                 let ((coefficients, rest), own) =
                     (record.split_at_mut(size), (target + 1) * (features + 1) - size);
                 let (std_errors, rest) = rest.split_at_mut(size);
@@ -341,15 +352,15 @@ impl Job<'_> {
 pub const MOST_TARGETS: usize = 8;
 
 /// So many steps of rows for each lane, where lanes are a chunk apart.
-struct Rows<S: Simd> {
+struct LaneRows<S: Simd> {
     block: Block,
     counts: Vec<Counts<S>>,
     values: Vec<Double<S>>,
     width: usize,
 }
 
-impl<S: Simd> Rows<S> {
-    fn new(simd: S, job: &Job<'_>, steps: usize) -> Self {
+impl<S: Simd> LaneRows<S> {
+    fn new(simd: S, job: &RollingPass<'_>, steps: usize) -> Self {
         let (width, zero) = (job.setup.width(), Single::splat(simd, 0.0));
         let block = Block::new(
             job.table.isa,
@@ -372,7 +383,7 @@ impl<S: Simd> Rows<S> {
 
     /// Lane 0 starts at row `first`. Rows beyond the table have no weight.
     #[inline(always)]
-    fn read(&mut self, job: &Job<'_>, first: isize) -> Result<()> {
+    fn read(&mut self, job: &RollingPass<'_>, first: isize) -> Result<()> {
         let (steps, length, width) = (self.counts.len(), job.chunks.length, self.width);
         let within = |start: isize, count: usize| -> Range<usize> {
             let [start, end] = [start, start + count as isize]

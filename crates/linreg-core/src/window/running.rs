@@ -8,38 +8,38 @@ use pulp::Scalar;
 use super::LARGEST;
 use super::fitter::Fitter;
 use super::lanes::{Double, Single};
-use super::state::{Counts, State};
-use super::{Setup, Solve, Span};
+use super::state::{Counts, WindowSums};
+use super::{GeneralSolver, Span, WindowSetup};
 use crate::kernel::dispatch;
-use crate::{Block, Dd, Error, Result, SufficientStats, Table};
+use crate::{Block, Dataset, Dd, Error, Result, ScaledSums};
 
 /// Backward sums are kept for every so many rows, and filled in between when they are needed.
 const STRIDE: usize = 32;
 
 /// The window. It allocates only when it is made, or if its columns may be aliased.
 #[derive(Clone, Debug)]
-pub struct Running {
-    setup: Setup,
+pub struct OnlineWindow {
+    setup: WindowSetup,
     pushed: u64,
     /// For each row its weight, and then its values.
     ring: Vec<Double<Scalar>>,
-    newest: State<Scalar>,
+    newest: WindowSums<Scalar>,
     /// The last lap from each multiple of the stride on, and last of all nothing.
-    marks: Vec<State<Scalar>>,
+    marks: Vec<WindowSums<Scalar>>,
     /// The last lap from each row of one stride on, and the value of `pushed` where that starts.
-    filled: (Vec<State<Scalar>>, Option<u64>),
-    window: State<Scalar>,
+    filled: (Vec<WindowSums<Scalar>>, Option<u64>),
+    window: WindowSums<Scalar>,
     fitter: Fitter<Scalar>,
     is_fitted: bool,
     block: Block,
     row: Vec<Double<Scalar>>,
 }
 
-impl Running {
+impl OnlineWindow {
     /// An empty window, for one target.
-    pub fn new(setup: Setup) -> Self {
+    pub fn new(setup: WindowSetup) -> Self {
         let (empty, zero) = (
-            State::new(Scalar, setup.width(), setup.has_intercept),
+            WindowSums::new(Scalar, setup.width(), setup.has_intercept),
             Double::splat(Scalar, Dd::ZERO),
         );
         let length = if let Span::Last(length) = setup.span { length } else { 0 };
@@ -59,10 +59,10 @@ impl Running {
     }
 
     /// Roughly how many numbers it would hold.
-    pub fn size(setup: &Setup) -> usize {
+    pub fn size(setup: &WindowSetup) -> usize {
         let length = if let Span::Last(length) = setup.span { length } else { 0 };
         let states = (length / STRIDE + length.min(STRIDE) + 4)
-            .saturating_mul(State::<Scalar>::numbers(setup.width()));
+            .saturating_mul(WindowSums::<Scalar>::numbers(setup.width()));
         length.saturating_mul(2 * setup.width() + 2).saturating_add(states)
     }
 
@@ -72,7 +72,7 @@ impl Running {
     }
 
     /// Reads a table's one row. Returns whether it is complete.
-    fn read(&mut self, table: &Table<'_>) -> Result<bool> {
+    fn read(&mut self, table: &Dataset<'_>) -> Result<bool> {
         table.read(0..1, 0..table.ncols(), None, &mut self.block);
         let mut is_plain = table.features() > 0;
         for (j, value) in self.row.iter_mut().enumerate().take(table.ncols() + 1).skip(1) {
@@ -83,7 +83,11 @@ impl Running {
             || self.row[1..=table.ncols()].iter().map(|value| value.lane(0).hi.abs()).sum::<f64>();
         Ok(is_plain
             || !table
-                .vet(0, if largest() <= LARGEST { 0.0 } else { f64::INFINITY }, "a value of row")?
+                .check_row(
+                    0,
+                    if largest() <= LARGEST { 0.0 } else { f64::INFINITY },
+                    "a value of row",
+                )?
                 .is_nan())
     }
 
@@ -92,7 +96,7 @@ impl Running {
     /// # Errors
     ///
     /// Names a cell that the table's rules refuse. The window is then unchanged.
-    pub fn push(&mut self, table: &Table<'_>, weight: f64) -> Result<()> {
+    pub fn push(&mut self, table: &Dataset<'_>, weight: f64) -> Result<()> {
         match self.read(table)? {
             true => self.row[0] = Double::splat(Scalar, Dd::from(weight)),
             false => self.row.fill(Double::splat(Scalar, Dd::ZERO)),
@@ -157,7 +161,7 @@ impl Running {
     }
 
     /// The window's sums, if it has enough rows.
-    pub fn stats(&mut self) -> Option<SufficientStats> {
+    pub fn stats(&mut self) -> Option<ScaledSums> {
         self.assemble().then(|| self.window.stats(0, 0))
     }
 
@@ -167,7 +171,11 @@ impl Running {
     /// # Errors
     ///
     /// Names a cell that the table's rules refuse, or says that the prediction overflows.
-    pub fn predict(&mut self, table: &Table<'_>, solve: Solve<'_>) -> Result<Option<f64>> {
+    pub fn predict(
+        &mut self,
+        table: &Dataset<'_>,
+        solve: GeneralSolver<'_>,
+    ) -> Result<Option<f64>> {
         if !self.is_fitted {
             if !self.assemble() {
                 return Ok(None);
@@ -194,7 +202,7 @@ impl Running {
     /// All that, with the number of rows, determines its future: the ring, or else the sums.
     pub fn numbers(&mut self) -> Vec<f64> {
         if self.ring.is_empty() {
-            let mut numbers = vec![0.0; State::<Scalar>::numbers(self.setup.width())];
+            let mut numbers = vec![0.0; WindowSums::<Scalar>::numbers(self.setup.width())];
             self.newest.store(0, &mut numbers);
             return numbers;
         }
@@ -202,10 +210,10 @@ impl Running {
     }
 
     /// The window that gave these [`numbers`](Self::numbers), unless they are of another length.
-    pub fn restored(setup: Setup, pushed: u64, numbers: &[f64]) -> Option<Self> {
+    pub fn restored(setup: WindowSetup, pushed: u64, numbers: &[f64]) -> Option<Self> {
         let expected = match setup.span {
             Span::Last(length) => length.checked_mul(2 * setup.width() + 2)?,
-            Span::Fading(_) => State::<Scalar>::numbers(setup.width()),
+            Span::Fading(_) => WindowSums::<Scalar>::numbers(setup.width()),
         };
         let mut running = (numbers.len() == expected
             && numbers.iter().all(|number| number.is_finite())
@@ -228,7 +236,7 @@ impl Running {
 
 /// Adds a row of the ring.
 #[inline(always)]
-fn add(state: &mut State<Scalar>, row: &[Double<Scalar>]) {
+fn add(state: &mut WindowSums<Scalar>, row: &[Double<Scalar>]) {
     let weight = row[0].lane(0).hi;
     let log = if weight == 0.0 || weight == 1.0 { 0.0 } else { weight.ln() };
     state.push(

@@ -2,13 +2,11 @@
 
 use pulp::Simd;
 
-use super::Setup;
+use super::WindowSetup;
 use super::lanes::{Double, Single};
 use crate::kernel::packed;
 use crate::summary::merge::FADED_CORRELATION;
-use crate::{
-    CrossProducts, Dd, Frame, ROUNDING_UNIT, Rounding, SufficientStats, Tally, exponent_of,
-};
+use crate::{CrossProducts, Dd, ROUNDING_UNIT, Rounding, ScaledSums, Scaling, Tally, exponent_of};
 
 /// What forgetting takes below this is taken as gone.
 const FADED: f64 = 1e-295;
@@ -36,7 +34,7 @@ impl<S: Simd> Counts<S> {
 
     /// Whether a lane has a fit, once so many rows have `come`.
     #[inline(always)]
-    pub fn is_ready(&self, lane: usize, come: u64, setup: &Setup) -> bool {
+    pub fn is_ready(&self, lane: usize, come: u64, setup: &WindowSetup) -> bool {
         // Forgetting can leave nothing of the rows before a long gap.
         let has_faded = self.weight.hi.lanes()[lane] < FADED || self.squared.lanes()[lane] < FADED;
         come >= setup.warm_up as u64
@@ -52,7 +50,7 @@ impl<S: Simd> Counts<S> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct State<S: Simd> {
+pub(super) struct WindowSums<S: Simd> {
     pub counts: Counts<S>,
     /// With no intercept they stay at zero, and so nothing is centred.
     pub means: Vec<Double<S>>,
@@ -67,7 +65,7 @@ pub(super) struct State<S: Simd> {
     ratios: Vec<Single<S>>,
 }
 
-impl<S: Simd> State<S> {
+impl<S: Simd> WindowSums<S> {
     pub fn new(simd: S, width: usize, is_centred: bool) -> Self {
         let (zero, one) = (Single::splat(simd, 0.0), Single::splat(simd, 1.0));
         Self {
@@ -276,7 +274,7 @@ impl<S: Simd> State<S> {
     }
 
     /// One lane in the general form. The roots of its weights were multiplied by 2^`root_exponent`.
-    pub fn stats(&self, lane: usize, root_exponent: i32) -> SufficientStats {
+    pub fn stats(&self, lane: usize, root_exponent: i32) -> ScaledSums {
         let (width, of) = (self.means.len(), |single: Single<S>| single.lanes()[lane]);
         let shrink = -exponent_of(of(self.counts.weight.hi)) / 2;
         let weight = self.counts.weight.lane(lane).times_power_of_two(2 * shrink);
@@ -316,10 +314,10 @@ impl<S: Simd> State<S> {
         let units = 64.0 + 8.0 * of(rows).sqrt();
         let rounding =
             Rounding { products: units * ROUNDING_UNIT * ROUNDING_UNIT, ..Rounding::default() };
-        let frame = Frame::new(
+        let frame = Scaling::new(
             exponents.iter().copied().zip(means.iter().map(|mean| mean.hi)),
             root_exponent + shrink,
         );
-        SufficientStats::new(frame, tally, CrossProducts::new(width + 1, sums, rounding))
+        ScaledSums::new(frame, tally, CrossProducts::new(width + 1, sums, rounding))
     }
 }

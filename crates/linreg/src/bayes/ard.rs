@@ -4,7 +4,7 @@
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Backend, Error, Matrix, Result, Solve, dot};
 
-use super::evidence::{Evidence, Rule};
+use super::evidence::{Evidence, NoiseRule};
 
 const MOST_ROUNDS: usize = 20_000;
 
@@ -28,7 +28,7 @@ pub(super) struct Relevance<'a> {
 }
 
 /// The best model in which all columns have one α.
-pub(super) struct Shared {
+pub(super) struct SharedPrior {
     pub variances: Vec<f64>,
     pub beta: f64,
     pub log_evidence: f64,
@@ -76,7 +76,7 @@ impl Relevance<'_> {
     /// Among many columns, some always fit the noise, and an unknown noise then shrinks and lets in
     /// more. So from half as many `candidates` as rows, each column must gain a price. At M ≥ N it
     /// is ln(M/N) + 2.
-    pub fn maximise(&self, shared: Shared, candidates: usize) -> Result<(Vec<f64>, f64)> {
+    pub fn maximise(&self, shared: SharedPrior, candidates: usize) -> Result<(Vec<f64>, f64)> {
         let is_determined = candidates <= self.target.len();
         let variances = if is_determined {
             shared.variances.clone()
@@ -84,7 +84,7 @@ impl Relevance<'_> {
             vec![0.0; shared.variances.len()]
         };
         let crowding = candidates as f64 / (self.rows + 1.0);
-        if crowding <= 0.5 || matches!(self.evidence.rule, Rule::Fixed(_)) {
+        if crowding <= 0.5 || matches!(self.evidence.rule, NoiseRule::Fixed(_)) {
             return self
                 .climb(variances, Admission { price: 0.0, most: usize::MAX })
                 .map(|found| self.without_spares(found));
@@ -260,7 +260,7 @@ impl Relevance<'_> {
     /// The factor by which β would grow if each α stayed as it is (Bishop's equation 3.95), and
     /// the change that makes. Without it, a model that nearly interpolates only creeps.
     fn noise_leap(&self, active: &Active, beta: f64, variances: &[f64]) -> (f64, f64) {
-        let Rule::Free { limit } = self.evidence.rule else { return (1.0, 0.0) };
+        let NoiseRule::Free { limit } = self.evidence.rule else { return (1.0, 0.0) };
         let fitted = self.backend.product(Plain(&active.columns), Plain(&active.mean));
         let misfit: f64 = self
             .target

@@ -12,26 +12,26 @@ use crate::{MAX_SHORT_SIDE, check};
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Prior {
-    pub(super) shape: Shape,
+    pub(super) shape: PriorKind,
     /// Set if the evidence chose it, to whether it is on standardised slopes.
     pub(super) chosen_standardized: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) enum Shape {
+pub(super) enum PriorKind {
     #[default]
     ByEvidence,
     Isotropic(f64),
     Ard,
     /// A precision for each coefficient, from the intercept on; infinite removes it.
     Independent(Arc<[f64]>),
-    Gaussian(Arc<General>),
+    Gaussian(Arc<GeneralPrior>),
 }
 
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct General {
+pub(super) struct GeneralPrior {
     pub mean: Vec<f64>,
     /// The lower triangular `L` with `LLᵀ` the covariance.
     pub root: Matrix,
@@ -39,20 +39,20 @@ pub(super) struct General {
 }
 
 impl Prior {
-    fn of(shape: Shape) -> Self {
+    fn of(shape: PriorKind) -> Self {
         Self { shape, chosen_standardized: None }
     }
 
     /// Mean zero and covariance α⁻¹I. The posterior mean is then ridge with λ = α/β.
     pub fn isotropic(alpha: f64) -> Self {
-        Self::of(Shape::Isotropic(alpha))
+        Self::of(PriorKind::Isotropic(alpha))
     }
 
     /// Automatic relevance determination: each column has its own α, at a local maximum of the
     /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero. If the noise is
     /// unknown and there are over half as many columns as rows, each must gain a price to get in.
     pub fn ard() -> Self {
-        Self::of(Shape::Ard)
+        Self::of(PriorKind::Ard)
     }
 
     /// Any Gaussian over all coefficients, with the intercept first if the model has one.
@@ -102,7 +102,7 @@ impl Prior {
                     None => Ok(matrix),
                 }
             });
-        Ok(Self::of(Shape::Gaussian(Arc::new(General::new(
+        Ok(Self::of(PriorKind::Gaussian(Arc::new(GeneralPrior::new(
             mean?.as_slice().to_vec(),
             &covariance?,
         )?))))
@@ -110,11 +110,12 @@ impl Prior {
 
     /// Whether its precisions are those of standardised slopes.
     pub fn is_standardized(&self) -> bool {
-        self.chosen_standardized.unwrap_or(matches!(self.shape, Shape::ByEvidence | Shape::Ard))
+        self.chosen_standardized
+            .unwrap_or(matches!(self.shape, PriorKind::ByEvidence | PriorKind::Ard))
     }
 }
 
-impl General {
+impl GeneralPrior {
     fn new(mean: Vec<f64>, covariance: &Matrix) -> Result<Self> {
         /// A computed covariance is symmetric only to rounding.
         const ASYMMETRY: f64 = 1e-10;
@@ -212,27 +213,28 @@ impl Noise {
 /// The prior and the noise of a [`Bayesian`](crate::Bayesian) model.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Assumptions {
+pub struct BayesianOptions {
     pub(super) prior: Prior,
     pub(super) noise: Noise,
     pub(super) covers_intercept: bool,
     pub(super) standardize: Option<bool>,
 }
 
-impl Assumptions {
+impl BayesianOptions {
     /// Whether the posterior mean depends on no α or β that is chosen from the data.
     pub(super) fn chooses_nothing(&self) -> bool {
-        !matches!(self.prior.shape, Shape::ByEvidence | Shape::Ard)
+        !matches!(self.prior.shape, PriorKind::ByEvidence | PriorKind::Ard)
             && matches!(self.noise.given(false), Ok(NoiseKind::Known(_) | NoiseKind::Gamma { .. }))
     }
 
     pub(super) fn check_ranges(&self) -> Result<()> {
         // The evidence can choose an infinite α.
-        if let (Shape::Isotropic(alpha), None) = (&self.prior.shape, self.prior.chosen_standardized)
+        if let (PriorKind::Isotropic(alpha), None) =
+            (&self.prior.shape, self.prior.chosen_standardized)
         {
             check::positive("alpha", *alpha)?;
         }
-        if matches!(self.prior.shape, Shape::Gaussian(_)) && self.standardize == Some(true) {
+        if matches!(self.prior.shape, PriorKind::Gaussian(_)) && self.standardize == Some(true) {
             let problem = "cannot apply to Prior::gaussian, which is in raw units";
             return Err(Error::Unsuitable { argument: "standardize(true)", problem });
         }
@@ -240,7 +242,7 @@ impl Assumptions {
     }
 
     pub(super) fn intercept(&self, has_intercept: bool) -> Intercept {
-        match self.covers_intercept || matches!(self.prior.shape, Shape::Gaussian(_)) {
+        match self.covers_intercept || matches!(self.prior.shape, PriorKind::Gaussian(_)) {
             _ if !has_intercept => Intercept::Absent,
             true => Intercept::Penalised,
             false => Intercept::Free,
@@ -248,7 +250,7 @@ impl Assumptions {
     }
 
     pub(super) fn is_standardized(&self) -> bool {
-        !matches!(self.prior.shape, Shape::Gaussian(_))
+        !matches!(self.prior.shape, PriorKind::Gaussian(_))
             && self.standardize.unwrap_or(self.prior.is_standardized())
     }
 }

@@ -12,7 +12,7 @@ use linreg_core::{Backend, Matrix};
 use super::conditional::ScaledPrior;
 use super::evidence::Evidence;
 use super::spectrum::Spectrum;
-use super::spread::{LowRank, Spread};
+use super::spread::{CovarianceRoot, LowRank};
 
 /// One value of λ, with its share of the posterior and the variance of the noise there.
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +153,7 @@ pub(super) struct Average<'a> {
 impl Average<'_> {
     /// The root of the second moments about a `centre`, in units of the mean noise. They are the
     /// mean of the covariances, plus the scatter of the means.
-    pub fn spread(&self, centre: Centre<'_>) -> Spread {
+    pub fn spread(&self, centre: Centre<'_>) -> CovarianceRoot {
         let Self { prior, spectrum, nodes, backend, .. } = *self;
         let noise = noise_variance(nodes);
         let scale = |value: f64| {
@@ -194,7 +194,7 @@ impl Average<'_> {
             rest,
             level: self.level,
         };
-        let spread = Spread::Widened(Box::new(Spread::LowRank(inner)), offsets);
+        let spread = CovarianceRoot::Widened(Box::new(CovarianceRoot::LowRank(inner)), offsets);
         if size <= 2 * rank + 2 { spread.dense(size, backend) } else { spread }
     }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use linreg_core::Operand::Plain;
 use linreg_core::{Dd, Engine, Matrix, ROUNDING_UNIT, Result, norm};
 
-use super::assumptions::General;
+use super::assumptions::GeneralPrior;
 use super::likelihood::{Likelihood, Moments, Sums};
 use super::spectrum::Spectrum;
-use crate::bayes::spread::{Loadings, LowRank, Spread};
-use crate::solve::{Direction, Explicit, Factor, Intercept, Sensitivity, sweep, tolerance};
+use crate::bayes::spread::{CovarianceRoot, Loadings, LowRank};
+use crate::solve::{CholeskyFactor, Direction, Explicit, Intercept, Sensitivity, sweep, tolerance};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
 #[derive(Clone, Debug)]
@@ -18,17 +18,17 @@ pub(super) struct ScaledPrior {
     pub loadings: Loadings,
     pub mean: Vec<f64>,
     /// The prior that full loadings came from, whose precision is known to double-double.
-    pub general: Option<Arc<General>>,
+    pub general: Option<Arc<GeneralPrior>>,
 }
 
 pub(super) enum Conditioning {
-    Factor(Factor),
+    Factor(CholeskyFactor),
     Number(f64),
 }
 
 pub(super) struct Conditional {
     pub mean: Vec<Dd>,
-    pub spread: Spread,
+    pub spread: CovarianceRoot,
     pub rss: f64,
     /// RSS + λ‖v‖².
     pub objective: f64,
@@ -112,7 +112,7 @@ impl ScaledPrior {
             return by_spectrum();
         };
         let (fits_well, sums_well) = (
-            exact.error <= 1e-12 * exact.yardstick(moments),
+            exact.error <= 1e-12 * exact.error_scale(moments),
             objective_error <= 1e-9 * exact.objective,
         );
         let Some(rough) = (!fits_well || !sums_well).then(by_spectrum).and_then(Result::ok) else {
@@ -185,7 +185,7 @@ impl ScaledPrior {
             .fold(0.0, f64::max);
         let conditional = Conditional {
             mean,
-            spread: Spread::Dense(root),
+            spread: CovarianceRoot::Dense(root),
             rss: (objective - penalty).hi.max(0.0),
             objective: objective.hi.max(0.0),
             log_determinant,
@@ -243,7 +243,7 @@ impl ScaledPrior {
             log_determinant: spectrum.log_determinant(lambda),
             error: 64.0 * ROUNDING_UNIT * width * sensitivity,
             conditioning: Conditioning::Number(condition_number),
-            spread: Spread::LowRank(LowRank {
+            spread: CovarianceRoot::LowRank(LowRank {
                 loadings: self.loadings.clone(),
                 directions,
                 scales,
@@ -256,7 +256,7 @@ impl ScaledPrior {
 
 impl Conditional {
     /// What `error` is to be compared with.
-    pub fn yardstick(&self, moments: &Moments) -> f64 {
+    pub fn error_scale(&self, moments: &Moments) -> f64 {
         self.mean
             .iter()
             .enumerate()

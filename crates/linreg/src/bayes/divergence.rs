@@ -5,13 +5,13 @@ use linreg_core::{Backend, Matrix, MatrixView, Result, Solve, dot, times_power_o
 use crate::{Posterior, limits};
 
 /// Targets are `mean + factors·v + noise·ε`, for standard normal v and ε.
-struct Marginal {
+struct PriorPredictive {
     /// The factors, and last the mean.
     columns: Matrix,
     noise: f64,
 }
 
-impl Marginal {
+impl PriorPredictive {
     /// In units of 2^−`exponent`.
     fn new(model: &Posterior, x: MatrixView<'_>, exponent: i32) -> Result<Self> {
         model.require_noise()?;
@@ -36,7 +36,8 @@ impl Marginal {
 
 pub(super) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>) -> Result<f64> {
     let (backend, exponent) = (truth.solver(), truth.estimate.exponent);
-    let (a, b) = (Marginal::new(truth, x, exponent)?, Marginal::new(other, x, exponent)?);
+    let (a, b) =
+        (PriorPredictive::new(truth, x, exponent)?, PriorPredictive::new(other, x, exponent)?);
     let (a_width, b_width) = (a.columns.ncols() - 1, b.columns.ncols() - 1);
     let is_complete = |i: usize| {
         [&a, &b].iter().all(|marginal| marginal.columns.columns().all(|column| !column[i].is_nan()))

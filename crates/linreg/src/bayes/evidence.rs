@@ -4,13 +4,13 @@ use std::f64::consts::TAU;
 
 use cdflib::special::gamma_log;
 
-use super::spectrum::{Shrunk, Spectrum};
+use super::spectrum::{RidgeSums, Spectrum};
 use crate::bisect;
 
 /// How β is settled.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) enum Rule {
+pub(super) enum NoiseRule {
     Fixed(f64),
     /// By the evidence, up to a limit.
     Free {
@@ -27,7 +27,7 @@ pub(super) enum Rule {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Evidence {
     pub count: f64,
-    pub rule: Rule,
+    pub rule: NoiseRule,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,10 +42,14 @@ impl Evidence {
     /// mean.
     pub fn beta(&self, objective: f64) -> f64 {
         match self.rule {
-            Rule::Fixed(beta) => beta,
-            Rule::Free { limit } if self.count >= objective * limit || self.count <= 0.0 => limit,
-            Rule::Free { .. } => self.count / objective,
-            Rule::Gamma { shape, rate } => (shape + self.count / 2.0) / (rate + objective / 2.0),
+            NoiseRule::Fixed(beta) => beta,
+            NoiseRule::Free { limit } if self.count >= objective * limit || self.count <= 0.0 => {
+                limit
+            }
+            NoiseRule::Free { .. } => self.count / objective,
+            NoiseRule::Gamma { shape, rate } => {
+                (shape + self.count / 2.0) / (rate + objective / 2.0)
+            }
         }
     }
 
@@ -53,7 +57,7 @@ impl Evidence {
     pub fn log(&self, beta: f64, objective: f64, log_determinant: f64) -> f64 {
         let half = self.count / 2.0;
         let of_noise = match self.rule {
-            Rule::Gamma { shape, rate } => {
+            NoiseRule::Gamma { shape, rate } => {
                 let added = objective / 2.0;
                 gamma_log(shape + half)
                     - gamma_log(shape)
@@ -69,7 +73,7 @@ impl Evidence {
     pub fn maximise(&self, spectrum: &Spectrum, alpha: Option<f64>) -> Choice {
         /// A peak in ln λ is at least about 2 wide.
         const STEP: f64 = 0.25;
-        let beta = |lambda: f64, shrunk: Shrunk| {
+        let beta = |lambda: f64, shrunk: RidgeSums| {
             alpha.map_or_else(|| self.beta(shrunk.rss + shrunk.penalty), |alpha| alpha / lambda)
         };
         let rises = |log_lambda: f64| {
@@ -121,7 +125,7 @@ impl Evidence {
                 let unshrunk =
                     spectrum.values.len() as f64 / (highest_beta * spectrum.longest_fit());
                 let low = unshrunk.min(least) / (8.0 * spectrum.values.len() as f64);
-                let is_capped = matches!(self.rule, Rule::Free { limit } if limit == highest_beta)
+                let is_capped = matches!(self.rule, NoiseRule::Free { limit } if limit == highest_beta)
                     && unshrunk < 1e-12 * least;
                 (
                     [f64::INFINITY].into_iter().chain(is_capped.then_some(unshrunk)).collect(),

@@ -4,18 +4,18 @@ use std::f64::consts::{LN_2, TAU};
 
 use linreg_core::{Basis, Engine, Error, Matrix, Result, times_power_of_two};
 
-use super::ard::{Relevance, Shared};
-use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
+use super::ard::{Relevance, SharedPrior};
+use super::assumptions::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use super::conditional::{Conditional, ScaledPrior};
-use super::evidence::{Choice, Evidence, Rule};
+use super::evidence::{Choice, Evidence, NoiseRule};
 use super::likelihood::Likelihood;
 use super::observations::Observations;
 use super::spectrum::Spectrum;
 use crate::bayes::spread::Loadings;
 use crate::solve::{Intercept, floor_unitless};
 
-pub(super) struct Inference<'a> {
-    pub assumptions: &'a Assumptions,
+pub(super) struct BayesProblem<'a> {
+    pub assumptions: &'a BayesianOptions,
     pub seen: &'a Observations,
     pub likelihood: &'a Likelihood,
     pub engine: &'a Engine,
@@ -38,7 +38,7 @@ pub(super) struct Settled {
     pub is_stopped: bool,
 }
 
-impl Inference<'_> {
+impl BayesProblem<'_> {
     /// Weighted residuals were multiplied by 2 to this power.
     fn noise_exponent(&self) -> i32 {
         let moments = &self.likelihood.moments;
@@ -58,16 +58,16 @@ impl Inference<'_> {
     pub fn evidence(&self, noise: NoiseKind) -> Evidence {
         let (observations, exponent) = (self.seen.tally.observations, 2 * self.noise_exponent());
         let rule = match noise {
-            NoiseKind::Known(beta) => Rule::Fixed(times_power_of_two(beta, -exponent)),
+            NoiseKind::Known(beta) => NoiseRule::Fixed(times_power_of_two(beta, -exponent)),
             NoiseKind::Gamma { shape, rate } => {
-                Rule::Gamma { shape, rate: times_power_of_two(rate, exponent) }
+                NoiseRule::Gamma { shape, rate: times_power_of_two(rate, exponent) }
             }
             // With no data, any β gives back the prior.
-            _ if self.seen.tally.rows == 0 => Rule::Fixed(1.0),
-            NoiseKind::Residual => {
-                Rule::Fixed((observations / self.likelihood.root.floor).min(self.highest_beta()))
-            }
-            NoiseKind::ByEvidence => Rule::Free { limit: self.highest_beta() },
+            _ if self.seen.tally.rows == 0 => NoiseRule::Fixed(1.0),
+            NoiseKind::Residual => NoiseRule::Fixed(
+                (observations / self.likelihood.root.floor).min(self.highest_beta()),
+            ),
+            NoiseKind::ByEvidence => NoiseRule::Free { limit: self.highest_beta() },
         };
         Evidence {
             count: observations - f64::from(self.likelihood.moments.intercept == Intercept::Free),
@@ -76,9 +76,9 @@ impl Inference<'_> {
     }
 
     /// The power of two that scales α: under the conjugate prior it is relative to β.
-    fn alpha_exponent(&self, rule: Rule) -> i32 {
+    fn alpha_exponent(&self, rule: NoiseRule) -> i32 {
         let moments = &self.likelihood.moments;
-        if matches!(rule, Rule::Gamma { .. }) {
+        if matches!(rule, NoiseRule::Gamma { .. }) {
             2 * moments.root_exponent
         } else {
             -2 * moments.exponents[moments.target()]
@@ -111,7 +111,7 @@ impl Inference<'_> {
     /// The prior of α = 1: the general one if that is given, and otherwise isotropic.
     pub fn unit_prior(&self) -> Result<ScaledPrior> {
         match self.assumptions.prior.shape {
-            Shape::Gaussian(_) => Ok(self.scaled_prior()?.0),
+            PriorKind::Gaussian(_) => Ok(self.scaled_prior()?.0),
             _ => Ok(ScaledPrior::diagonal(self.unit_loadings())),
         }
     }
@@ -131,10 +131,16 @@ impl Inference<'_> {
             }),
         };
         Ok(match &self.assumptions.prior.shape {
-            Shape::ByEvidence | Shape::Ard => (ScaledPrior::diagonal(self.unit_loadings()), None),
-            Shape::Isotropic(f64::INFINITY) => (ScaledPrior::diagonal(vec![0.0; size]), Some(1.0)),
-            Shape::Isotropic(alpha) => (ScaledPrior::diagonal(self.unit_loadings()), Some(*alpha)),
-            Shape::Independent(alphas) => {
+            PriorKind::ByEvidence | PriorKind::Ard => {
+                (ScaledPrior::diagonal(self.unit_loadings()), None)
+            }
+            PriorKind::Isotropic(f64::INFINITY) => {
+                (ScaledPrior::diagonal(vec![0.0; size]), Some(1.0))
+            }
+            PriorKind::Isotropic(alpha) => {
+                (ScaledPrior::diagonal(self.unit_loadings()), Some(*alpha))
+            }
+            PriorKind::Independent(alphas) => {
                 check_size(alphas.len())?;
                 let mut loadings = self.unit_loadings();
                 loadings[first..]
@@ -144,7 +150,7 @@ impl Inference<'_> {
                     .for_each(|(loading, alpha)| *loading /= alpha.sqrt());
                 (ScaledPrior::diagonal(loadings), Some(1.0))
             }
-            Shape::Gaussian(general) => {
+            PriorKind::Gaussian(general) => {
                 check_size(general.mean.len())?;
                 let entry = |i: usize, j: usize| {
                     if i.min(j) < first {
@@ -180,9 +186,9 @@ impl Inference<'_> {
     }
 
     /// λ for a given raw α, where β is not free.
-    pub fn lambda(&self, alpha: f64, rule: Rule) -> f64 {
+    pub fn lambda(&self, alpha: f64, rule: NoiseRule) -> f64 {
         let alpha = times_power_of_two(alpha, self.alpha_exponent(rule));
-        if let Rule::Fixed(beta) = rule { alpha / beta } else { alpha }
+        if let NoiseRule::Fixed(beta) = rule { alpha / beta } else { alpha }
     }
 
     pub fn settle(&self) -> Result<(Settled, Conditional)> {
@@ -199,7 +205,7 @@ impl Inference<'_> {
         }
 
         let raw_alpha = |choice: Choice| {
-            let scaled = if matches!(evidence.rule, Rule::Gamma { .. }) {
+            let scaled = if matches!(evidence.rule, NoiseRule::Gamma { .. }) {
                 choice.lambda
             } else {
                 choice.lambda * choice.beta
@@ -211,7 +217,7 @@ impl Inference<'_> {
         let mut stated = chosen(self.assumptions.prior.shape.clone());
         let mut spectrum = None;
         let mut choice = match (alpha, evidence.rule) {
-            (Some(alpha), Rule::Fixed(_) | Rule::Gamma { .. }) => {
+            (Some(alpha), NoiseRule::Fixed(_) | NoiseRule::Gamma { .. }) => {
                 Choice { lambda: self.lambda(alpha, evidence.rule), beta: f64::NAN }
             }
             (Some(alpha), rule) => evidence.maximise(
@@ -221,11 +227,11 @@ impl Inference<'_> {
             (None, _) => {
                 let choice = evidence
                     .maximise(spectrum.insert(prior.spectrum(self.likelihood, self.engine)?), None);
-                stated = chosen(Shape::Isotropic(raw_alpha(choice)));
+                stated = chosen(PriorKind::Isotropic(raw_alpha(choice)));
                 choice
             }
         };
-        if matches!(self.assumptions.prior.shape, Shape::Ard) {
+        if matches!(self.assumptions.prior.shape, PriorKind::Ard) {
             let (variances, beta) =
                 self.relevance(&prior, evidence, (choice, spectrum.as_ref()))?;
             let intercept = self.likelihood.moments.intercept;
@@ -236,7 +242,7 @@ impl Inference<'_> {
                     raw_alpha(Choice { lambda: 1.0 / variance, beta })
                 }
             };
-            stated = chosen(Shape::Independent(
+            stated = chosen(PriorKind::Independent(
                 variances
                     .iter()
                     .enumerate()
@@ -258,7 +264,7 @@ impl Inference<'_> {
 
         let conditional =
             prior.condition((self.likelihood, spectrum), choice.lambda, self.engine)?;
-        let beta = if matches!(evidence.rule, Rule::Free { .. }) {
+        let beta = if matches!(evidence.rule, NoiseRule::Free { .. }) {
             choice.beta
         } else {
             evidence.beta(conditional.objective)
@@ -290,7 +296,7 @@ impl Inference<'_> {
             evidence.log(beta, shrunk.rss + shrunk.penalty, spectrum.log_determinant(lambda))
         });
         self.relevance_of(&columns, evidence)
-            .maximise(Shared { variances, beta, log_evidence }, candidates)
+            .maximise(SharedPrior { variances, beta, log_evidence }, candidates)
     }
 
     pub(super) fn relevance_of<'a>(

@@ -5,13 +5,13 @@
 
 use linreg_core::{Backend, Result};
 
-use super::assumptions::{NoiseKind, Shape};
+use super::assumptions::{NoiseKind, PriorKind};
 use super::averaging::{Average, Centre, Node, Strengths, noise_variance, quantile};
 use super::conditional::{ScaledPrior, level_scale};
-use super::evidence::{Evidence, Rule};
-use super::inference::{Inference, Settled};
+use super::evidence::{Evidence, NoiseRule};
+use super::inference::{BayesProblem, Settled};
 use super::spectrum::Spectrum;
-use super::spread::Spread;
+use super::spread::CovarianceRoot;
 use crate::Posterior;
 use crate::solve::Intercept;
 
@@ -19,7 +19,7 @@ use crate::solve::Intercept;
 #[derive(Debug)]
 pub(super) struct Intervals {
     /// In units of the noise. `None` if it is the spread at the settled α and β.
-    pub spread: Option<Spread>,
+    pub spread: Option<CovarianceRoot>,
     pub noise_scale: f64,
     pub df: f64,
     /// The coefficients that the spread holds at or near zero, though the data do not.
@@ -75,7 +75,7 @@ impl Posterior {
     }
 
     /// The root of the coefficients' covariance, in units of the noise.
-    pub(super) fn spread(&self) -> &Spread {
+    pub(super) fn spread(&self) -> &CovarianceRoot {
         self.intervals().spread.as_ref().unwrap_or(&self.state().spread)
     }
 }
@@ -84,27 +84,28 @@ impl Evidence {
     /// Of the Student's t that is left when β is integrated out; infinite if β is known.
     pub fn df(&self) -> f64 {
         match self.rule {
-            Rule::Fixed(_) => f64::INFINITY,
-            Rule::Free { .. } => self.count,
-            Rule::Gamma { shape, .. } => 2.0 * shape + self.count,
+            NoiseRule::Fixed(_) => f64::INFINITY,
+            NoiseRule::Free { .. } => self.count,
+            NoiseRule::Gamma { shape, .. } => 2.0 * shape + self.count,
         }
     }
 }
 
-impl Inference<'_> {
+impl BayesProblem<'_> {
     fn intervals(&self, settled: &Settled, mean: &[f64]) -> Result<Intervals> {
         let evidence = match self.assumptions.noise.given(self.seen.has_sigmas())? {
             NoiseKind::Residual => self.evidence(NoiseKind::ByEvidence),
             _ => settled.evidence,
         };
         match (&self.assumptions.prior.shape, evidence.rule) {
-            (Shape::Ard, _) => self.with_columns_readmitted(settled, evidence, mean),
-            (Shape::ByEvidence, _) => {
-                let has_no_slopes = matches!(settled.stated.shape, Shape::Isotropic(f64::INFINITY));
+            (PriorKind::Ard, _) => self.with_columns_readmitted(settled, evidence, mean),
+            (PriorKind::ByEvidence, _) => {
+                let has_no_slopes =
+                    matches!(settled.stated.shape, PriorKind::Isotropic(f64::INFINITY));
                 let lambda = if has_no_slopes { f64::INFINITY } else { settled.lambda };
                 self.with_unknown_alpha(evidence, Centre::Strength(lambda))
             }
-            (_, Rule::Free { .. }) => {
+            (_, NoiseRule::Free { .. }) => {
                 let spectrum = settled.prior.spectrum(self.likelihood, self.engine)?;
                 let strengths = self.strengths(&settled.prior, &spectrum, evidence);
                 let (nodes, df) = strengths.of_unknown_beta(settled.lambda * settled.beta);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use linreg_core::{
-    Affine, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Rounding, Rows, SufficientStats, Target,
-    Transposed, dot, exponent_of, norm,
+    Affine, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Rounding, RowCopy, ScaledSums, Target,
+    WideRows, dot, exponent_of, norm,
 };
 
-use super::observations::{Held, Observations};
+use super::observations::{Observations, Retained};
 use crate::model::Reading;
 use crate::reduced::left_singular;
 use crate::solve::{Direction, Explicit, Intercept, sweep, tolerance};
@@ -113,11 +113,11 @@ impl Moments {
 impl Likelihood {
     pub fn new(seen: &Observations, intercept: Intercept, reading: &Reading) -> Result<Self> {
         match &seen.held {
-            Held::Summary(summary) => {
+            Retained::Summary(summary) => {
                 Ok(Self::of_sums(seen, &summary.stats, intercept, &reading.engine))
             }
-            Held::Rows(rows) => Self::of_rows(seen, rows, intercept, reading),
-            Held::Nothing => {
+            Retained::Rows(rows) => Self::of_rows(seen, rows, intercept, reading),
+            Retained::Nothing => {
                 let moments = Moments::new(
                     seen,
                     intercept,
@@ -137,7 +137,7 @@ impl Likelihood {
 
     fn of_sums(
         seen: &Observations,
-        stats: &SufficientStats,
+        stats: &ScaledSums,
         intercept: Intercept,
         engine: &Engine,
     ) -> Self {
@@ -182,7 +182,7 @@ impl Likelihood {
 
     fn of_rows(
         seen: &Observations,
-        rows: &Rows,
+        rows: &RowCopy,
         intercept: Intercept,
         reading: &Reading,
     ) -> Result<Self> {
@@ -190,7 +190,7 @@ impl Likelihood {
         let (target, backend) = (rows.target(), &reading.engine.backend);
         let target = target.lend_target()?;
         let table = reading.table_of_copy(rows)?.with_targets(target.view(), &[0])?;
-        let weighted = Transposed::new(&table)?;
+        let weighted = WideRows::new(&table)?;
         let columns = weighted.moments()?;
         let described =
             columns.iter().map(|column| (exponent_of(column.scale), column.mean, column.squares));

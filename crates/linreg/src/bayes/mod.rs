@@ -26,14 +26,14 @@ mod saved;
 mod spectrum;
 pub(crate) mod spread;
 
-use linreg_core::{Result, Table};
+use linreg_core::{Dataset, Result};
 
 pub(crate) use self::assumptions::NoiseKind;
-pub use self::assumptions::{Assumptions, Noise, Prior};
+pub use self::assumptions::{BayesianOptions, Noise, Prior};
 pub use self::comparison::Comparison;
 pub use self::mixture::Mixture;
 use self::observations::Observations;
-pub use self::posterior::{Belief, EvidenceParts, Posterior};
+pub use self::posterior::{BayesianDetails, EvidenceParts, Posterior};
 use crate::model::Job;
 use crate::{Estimator, Model, limits};
 
@@ -59,7 +59,7 @@ use crate::{Estimator, Model, limits};
 /// assert!(posterior.predictive(&[0.5])?[0].variance() < before);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Bayesian = Model<Assumptions>;
+pub type Bayesian = Model<BayesianOptions>;
 
 impl Default for Bayesian {
     fn default() -> Self {
@@ -70,7 +70,7 @@ impl Default for Bayesian {
 impl Bayesian {
     /// The model whose α and β maximise the evidence.
     pub fn new() -> Self {
-        Self::with(Assumptions::default())
+        Self::with(BayesianOptions::default())
     }
 
     /// Sets the prior on the coefficients.
@@ -114,14 +114,14 @@ impl Bayesian {
     }
 }
 
-impl Estimator for Assumptions {
-    type Details = Belief;
+impl Estimator for BayesianOptions {
+    type Details = BayesianDetails;
 
     fn check(&self) -> Result<()> {
         self.check_ranges()
     }
 
-    fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
+    fn check_size(&self, table: &Dataset<'_>, targets: usize) -> Result<()> {
         limits::check_separate_fits(table.nrows(), table.features(), targets)
     }
 

@@ -1,7 +1,7 @@
 //! All that a posterior keeps of its data.
 
 use linreg_core::{
-    Engine, Error, Result, Rows, Shape, Table, Tally, Target, Transposed, WeightKind,
+    Dataset, Engine, Error, Result, RowCopy, Shape, Tally, Target, WeightKind, WideRows,
 };
 
 use crate::model::Reading;
@@ -11,7 +11,7 @@ use crate::{limits, solve};
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Observations {
-    pub held: Held,
+    pub held: Retained,
     pub shape: Shape,
     pub tally: Tally,
     /// Of the target's values, or zero if only a summary was seen.
@@ -24,14 +24,14 @@ pub(super) struct Observations {
     clippy::large_enum_variant,
     reason = "a posterior has one, and it is nearly always the largest"
 )]
-pub(super) enum Held {
+pub(super) enum Retained {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.
-    Rows(Rows),
+    Rows(RowCopy),
     Summary(Summary),
 }
 
-impl Held {
+impl Retained {
     fn into_summary(self, reading: &Reading) -> Result<Option<Summary>> {
         match self {
             Self::Nothing => Ok(None),
@@ -49,7 +49,7 @@ impl Held {
 impl Observations {
     pub fn none(features: usize) -> Self {
         let shape = Shape::of_doubles(0, features);
-        Self { held: Held::Nothing, shape, tally: Tally::default(), fingerprint: 0 }
+        Self { held: Retained::Nothing, shape, tally: Tally::default(), fingerprint: 0 }
     }
 
     pub fn of_summary(all: &Summary, target: usize) -> Self {
@@ -57,18 +57,18 @@ impl Observations {
         Self {
             shape: summary.shape.clone(),
             tally: summary.stats.tally,
-            held: Held::Summary(summary),
+            held: Retained::Summary(summary),
             fingerprint: 0,
         }
     }
 
     /// One for each target of a table that follows `earlier` rows.
-    pub fn of(table: &Table<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
+    pub fn of(table: &Dataset<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
         crate::pieces::refuse_sampling(table.weight_kind())?;
         let (targets, fingerprint) = (0..table.targets(), |k| table.fingerprint(k, earlier));
         if solve::is_wide(table.nrows(), table.features()) {
-            let (checked, shape) = (Transposed::new(table)?, Shape { targets: 1, ..table.shape() });
-            let held = |k| Held::Rows(table.copy_rows(&checked, k));
+            let (checked, shape) = (WideRows::new(table)?, Shape { targets: 1, ..table.shape() });
+            let held = |k| Retained::Rows(table.copy_rows(&checked, k));
             return Ok(targets
                 .map(|k| Self {
                     held: held(k),
@@ -97,7 +97,7 @@ impl Observations {
     }
 
     /// These and the rows of `table`, which may all be unusable.
-    pub fn and(&self, table: &Table<'_>, reading: &Reading) -> Result<Self> {
+    pub fn and(&self, table: &Dataset<'_>, reading: &Reading) -> Result<Self> {
         let Shape { nrows, features, .. } = self.shape;
         if self.tally.rows > 0
             && self.has_sigmas() != (table.weight_kind() == Some(WeightKind::Sigmas))
@@ -119,10 +119,12 @@ impl Observations {
         let mut tally = self.tally;
         tally += more.tally;
         let held = match (self.held.clone(), more.held) {
-            (Held::Nothing, held) => held,
-            (Held::Rows(mut rows), Held::Rows(later)) if solve::is_wide(tally.rows, features) => {
+            (Retained::Nothing, held) => held,
+            (Retained::Rows(mut rows), Retained::Rows(later))
+                if solve::is_wide(tally.rows, features) =>
+            {
                 rows.extend(&later);
-                Held::Rows(rows)
+                Retained::Rows(rows)
             }
             (earlier, later) => {
                 let summaries = [earlier.into_summary(reading)?, later.into_summary(reading)?];
@@ -130,7 +132,7 @@ impl Observations {
                     .into_iter()
                     .flatten()
                     .reduce(|a, b| a.merged(&b, &reading.engine))
-                    .map_or(Held::Nothing, Held::Summary)
+                    .map_or(Retained::Nothing, Retained::Summary)
             }
         };
         let fingerprint = self.fingerprint_with(more.fingerprint);

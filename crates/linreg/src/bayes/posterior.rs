@@ -4,39 +4,40 @@ use std::sync::{Arc, OnceLock};
 
 use linreg_core::{DesignMatrix, Error, Result, Target, times_power_of_two};
 
-use super::assumptions::{Assumptions, NoiseKind, Prior, Shape};
+use super::assumptions::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use super::conditional::{Conditional, Conditioning};
-use super::inference::{Inference, Settled};
+use super::inference::{BayesProblem, Settled};
 use super::intervals::Intervals;
 use super::likelihood::{Likelihood, Moments};
-use super::observations::{Held, Observations};
-use crate::bayes::spread::Spread;
-use crate::fit::Common;
+use super::observations::{Observations, Retained};
+use crate::bayes::spread::CovarianceRoot;
+use crate::fit::Shared;
 use crate::model::Options;
 use crate::solve::{
-    Design, Estimate, Factor, Intercept, Objective, Terms, gap, leaves_a_digit, ratio,
+    CholeskyFactor, Estimate, Factorization, Intercept, Objective, TermSizes, gap, leaves_a_digit,
+    ratio,
 };
 use crate::{Fit, Route, check};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
 /// posterior mean.
-pub type Posterior = Fit<Belief>;
+pub type Posterior = Fit<BayesianDetails>;
 
 /// What a [`Posterior`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Belief(pub(super) Arc<State>);
+pub struct BayesianDetails(pub(super) Arc<PosteriorState>);
 
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct State {
+pub(super) struct PosteriorState {
     pub options: Options,
-    pub assumptions: Assumptions,
+    pub assumptions: BayesianOptions,
     pub seen: Observations,
     pub likelihood: Likelihood,
     pub settled: Settled,
     /// At the settled α and β.
-    pub spread: Spread,
+    pub spread: CovarianceRoot,
     evidence: EvidenceParts,
     #[cfg_attr(feature = "serde", serde(skip))]
     pub intervals: OnceLock<Intervals>,
@@ -55,9 +56,9 @@ pub struct EvidenceParts {
     pub log_occam_factor: f64,
 }
 
-impl State {
-    pub fn inference(&self) -> Inference<'_> {
-        Inference {
+impl PosteriorState {
+    pub fn inference(&self) -> BayesProblem<'_> {
+        BayesProblem {
             assumptions: &self.assumptions,
             seen: &self.seen,
             likelihood: &self.likelihood,
@@ -70,12 +71,12 @@ impl State {
 impl Posterior {
     pub(super) fn infer(
         options: Options,
-        assumptions: Assumptions,
+        assumptions: BayesianOptions,
         seen: Observations,
     ) -> Result<Self> {
         let likelihood =
             Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)?;
-        let inference = Inference {
+        let inference = BayesProblem {
             assumptions: &assumptions,
             seen: &seen,
             likelihood: &likelihood,
@@ -89,7 +90,7 @@ impl Posterior {
         if !total.is_finite()
             || (estimate.error > 0.0
                 && !leaves_a_digit(estimate.error)
-                && matches!(conditional.spread, Spread::LowRank(_)))
+                && matches!(conditional.spread, CovarianceRoot::LowRank(_)))
         {
             return Err(Error::NoDigits {
                 method: "this prior and noise",
@@ -97,17 +98,17 @@ impl Posterior {
             });
         }
 
-        let common = |factor| Common::new(options.clone(), design(&seen, &likelihood, factor));
+        let common = |factor| Shared::new(options.clone(), design(&seen, &likelihood, factor));
         let common = match conditional.conditioning {
             Conditioning::Factor(factor) => common(factor),
             Conditioning::Number(known) => {
                 estimate.condition_number = Some(known);
-                common(Factor::default())
+                common(CholeskyFactor::default())
             }
         };
         let fit = Fit::new(Arc::new(common), estimate)?;
         let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
-        Ok(fit.of(Belief(Arc::new(State {
+        Ok(fit.of(BayesianDetails(Arc::new(PosteriorState {
             options,
             assumptions,
             seen,
@@ -119,7 +120,7 @@ impl Posterior {
         }))))
     }
 
-    pub(super) fn state(&self) -> &State {
+    pub(super) fn state(&self) -> &PosteriorState {
         &self.estimator.0
     }
 
@@ -154,8 +155,8 @@ impl Posterior {
     /// NaN for [`Prior::ard`], which has [`alphas`](Self::alphas).
     pub fn alpha(&self) -> f64 {
         match self.state().settled.stated.shape {
-            Shape::Isotropic(alpha) => alpha,
-            Shape::Gaussian(_) => 1.0,
+            PriorKind::Isotropic(alpha) => alpha,
+            PriorKind::Gaussian(_) => 1.0,
             _ => f64::NAN,
         }
     }
@@ -164,8 +165,8 @@ impl Posterior {
     /// that was removed.
     pub fn alphas(&self) -> Vec<f64> {
         match &self.state().settled.stated.shape {
-            Shape::Independent(alphas) => alphas.to_vec(),
-            Shape::Gaussian(general) => {
+            PriorKind::Independent(alphas) => alphas.to_vec(),
+            PriorKind::Gaussian(general) => {
                 (0..general.mean.len()).map(|j| general.precision[(j, j)].hi).collect()
             }
             _ => (0..self.mean().len())
@@ -261,7 +262,7 @@ impl Posterior {
 
     /// What the evidence chose, and the prior, in words.
     pub(crate) fn describe(&self) -> String {
-        let Assumptions { prior, noise, .. } = &self.state().assumptions;
+        let BayesianOptions { prior, noise, .. } = &self.state().assumptions;
         let slopes =
             if self.prior().is_standardized() { "standardised slopes" } else { "raw slopes" };
         let covered = if self.has_intercept() && !self.has_free_intercept() {
@@ -270,11 +271,11 @@ impl Posterior {
             slopes.to_owned()
         };
         let prior = match prior.shape {
-            Shape::Gaussian(_) => "a given Gaussian prior".to_owned(),
-            Shape::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
-            Shape::Isotropic(_) => format!("a prior of precision α on {covered}"),
-            Shape::Ard => format!("separate precisions α on {covered}, by evidence"),
-            Shape::Independent(_) => format!("separate precisions α on {covered}"),
+            PriorKind::Gaussian(_) => "a given Gaussian prior".to_owned(),
+            PriorKind::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
+            PriorKind::Isotropic(_) => format!("a prior of precision α on {covered}"),
+            PriorKind::Ard => format!("separate precisions α on {covered}, by evidence"),
+            PriorKind::Independent(_) => format!("separate precisions α on {covered}"),
         };
         let noise = match noise.given(self.state().seen.has_sigmas()) {
             Ok(NoiseKind::ByEvidence) => "β by evidence".to_owned(),
@@ -289,7 +290,7 @@ impl Posterior {
 fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
     let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
     let norms: Vec<f64> = (1..=size).map(|j| moments.norm(j)).collect();
-    let Terms { underflow, cancels, .. } = Terms::of(
+    let TermSizes { underflow, cancels, .. } = TermSizes::of(
         &slopes,
         &norms,
         &moments.exponents[1..],
@@ -309,7 +310,7 @@ fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
         } else {
             moments.squares[size]
         },
-        error: ratio(conditional.error, conditional.yardstick(moments)),
+        error: ratio(conditional.error, conditional.error_scale(moments)),
         underflow,
         cancels,
         dof: f64::NAN,
@@ -320,11 +321,11 @@ fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
 fn design(
     seen: &Observations,
     Likelihood { moments, root, .. }: &Likelihood,
-    factor: Factor,
-) -> Design {
-    Design {
+    factor: CholeskyFactor,
+) -> Factorization {
+    Factorization {
         objective: Objective { lambda: 0.0, intercept: moments.intercept },
-        route: if let Held::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
+        route: if let Retained::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
         nrows: seen.shape.nrows,
         tally: seen.tally,
         weight_kind: seen.shape.weight_kind,

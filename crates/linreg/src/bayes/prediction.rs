@@ -3,7 +3,7 @@
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
-use super::spread::Spread;
+use super::spread::CovarianceRoot;
 use crate::predictive::variance_ratio;
 use crate::{Posterior, Predictive, limits};
 
@@ -97,7 +97,7 @@ impl Posterior {
         Ok(covariance)
     }
 
-    fn images(&self, x: MatrixView<'_>, spread: &Spread, factor: f64) -> Result<Matrix> {
+    fn images(&self, x: MatrixView<'_>, spread: &CovarianceRoot, factor: f64) -> Result<Matrix> {
         self.map_features(x, spread.width(), spread.cost(), |rows| {
             spread.image(rows, self.solver()).map(|entry| entry * factor)
         })

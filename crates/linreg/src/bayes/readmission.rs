@@ -7,14 +7,14 @@ use linreg_core::{Matrix, Result, dot};
 
 use super::averaging::{Centre, Node, quantile};
 use super::conditional::ScaledPrior;
-use super::evidence::{Evidence, Rule};
-use super::inference::{Inference, Settled};
+use super::evidence::{Evidence, NoiseRule};
+use super::inference::{BayesProblem, Settled};
 use super::intervals::{Intervals, Unshrunk, constant_columns};
 use super::likelihood::Root;
 use super::spectrum::Spectrum;
 use crate::solve::ratio;
 
-impl Inference<'_> {
+impl BayesProblem<'_> {
     /// `mean` is the scaled posterior mean.
     pub(super) fn with_columns_readmitted(
         &self,
@@ -40,7 +40,7 @@ impl Inference<'_> {
         )?;
         let kept = is_kept.iter().filter(|&&is_kept| is_kept).count().min(root.rows.nrows());
         let evidence_left = Evidence { count: evidence.count - kept as f64, ..evidence };
-        if evidence_left.count < 1.0 && !matches!(evidence.rule, Rule::Fixed(_)) {
+        if evidence_left.count < 1.0 && !matches!(evidence.rule, NoiseRule::Fixed(_)) {
             return self.with_unknown_alpha(evidence, Centre::Coefficients(mean));
         }
 

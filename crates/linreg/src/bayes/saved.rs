@@ -1,38 +1,41 @@
 //! What must hold of a loaded posterior.
 
-use super::assumptions::{General, Prior, Shape};
-use super::observations::Held;
-use super::posterior::State;
+use super::assumptions::{GeneralPrior, Prior, PriorKind};
+use super::observations::Retained;
+use super::posterior::PosteriorState;
 use crate::saving::{Savable, are_exponents};
-use crate::{Belief, Posterior};
+use crate::{BayesianDetails, Posterior};
 
-impl Savable for Belief {
+impl Savable for BayesianDetails {
     const KIND: &'static str = "Posterior";
 
     fn is_consistent(fit: &Posterior) -> bool {
-        let State { options, assumptions, seen, likelihood, settled, spread, .. } = fit.state();
+        let PosteriorState { options, assumptions, seen, likelihood, settled, spread, .. } =
+            fit.state();
         let (features, count) = (fit.slopes().len(), fit.coefficients().len());
         let (size, moments, root) = (features + 1, &likelihood.moments, &likelihood.root);
-        let is_general = |general: &General| {
+        let is_general = |general: &GeneralPrior| {
             general.mean.len() == count
                 && general.root.shape() == (count, count)
                 && general.precision.shape() == (count, count)
         };
         let is_prior = |prior: &Prior| match &prior.shape {
-            Shape::Gaussian(general) => is_general(general),
-            Shape::Independent(alphas) => alphas.len() == count,
+            PriorKind::Gaussian(general) => is_general(general),
+            PriorKind::Independent(alphas) => alphas.len() == count,
             _ => true,
         };
         let is_held = match &seen.held {
-            Held::Nothing => seen.tally.rows == 0,
-            Held::Rows(rows) => {
+            Retained::Nothing => seen.tally.rows == 0,
+            Retained::Rows(rows) => {
                 rows.has_width(if rows.basis(options.reading.basis.as_deref()).is_some() {
                     options.inputs
                 } else {
                     features
                 })
             }
-            Held::Summary(summary) => summary.is_consistent(features) && summary.shape.targets == 1,
+            Retained::Summary(summary) => {
+                summary.is_consistent(features) && summary.shape.targets == 1
+            }
         };
         is_held
             && (options.inputs, options.intercept, options.features(), seen.shape.features)

@@ -20,7 +20,7 @@ pub(super) struct Spectrum {
 
 /// The fit that minimises RSS + λ‖v‖².
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shrunk {
+pub(super) struct RidgeSums {
     pub rss: f64,
     /// λ‖v‖².
     pub penalty: f64,
@@ -53,8 +53,8 @@ impl Spectrum {
     }
 
     /// λ may be infinite.
-    pub fn at(&self, lambda: f64) -> Shrunk {
-        let mut shrunk = Shrunk { rss: self.floor, penalty: 0.0, dof: 0.0 };
+    pub fn at(&self, lambda: f64) -> RidgeSums {
+        let mut shrunk = RidgeSums { rss: self.floor, penalty: 0.0, dof: 0.0 };
         for (value, target) in self.values.iter().zip(&self.targets) {
             let ratio = value * value / lambda;
             let left = 1.0 / (1.0 + ratio);

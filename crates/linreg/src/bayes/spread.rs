@@ -9,14 +9,14 @@ use linreg_core::{Backend, Matrix};
 /// combinations is the inner product of their images Ψ.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Spread {
+pub(crate) enum CovarianceRoot {
     /// Ψ = f·W.
     Dense(Matrix),
     /// The prior, narrowed in a few directions. It has no matrix of the features' size squared.
     LowRank(LowRank),
     /// Another spread, plus an independent deviation along each column of the matrix.
     #[cfg_attr(feature = "serde", serde(skip))]
-    Widened(Box<Spread>, Matrix),
+    Widened(Box<CovarianceRoot>, Matrix),
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ impl Loadings {
     }
 }
 
-impl Spread {
+impl CovarianceRoot {
     /// The number of columns of Ψ.
     pub fn width(&self) -> usize {
         match self {

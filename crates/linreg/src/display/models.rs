@@ -3,7 +3,7 @@
 use super::{count, number, shortened};
 use crate::{
     CoefficientTable, ElasticNetFit, Fit, LassoFit, LmsFit, MinkowskiFit, NnlsFit, Norm, OlsFit,
-    PcrFit, Posterior, RidgeFit, Shrunk,
+    PcrFit, PenalisedDetails, Posterior, RidgeFit,
 };
 use linreg_core::WeightKind;
 use std::fmt::{self, Display, Formatter};
@@ -112,7 +112,7 @@ impl Display for LmsFit {
     }
 }
 
-impl<N: Norm> Display for Fit<Shrunk<N>> {
+impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (penalty, loss) = (self.penalty(), self.loss());
         let is_covered = penalty.covers_intercept && self.has_intercept();

@@ -12,11 +12,11 @@ use crate::display::{number, printable};
 #[derive(Clone, Debug, PartialEq)]
 pub struct CoefficientTable {
     names: Vec<String>,
-    columns: Vec<Column>,
+    columns: Vec<TableColumn>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Column {
+struct TableColumn {
     title: &'static str,
     values: Vec<f64>,
     digits: i32,
@@ -34,7 +34,7 @@ impl CoefficientTable {
         values: impl Into<Vec<f64>>,
         digits: i32,
     ) -> Self {
-        self.columns.push(Column { title, values: values.into(), digits });
+        self.columns.push(TableColumn { title, values: values.into(), digits });
         self
     }
 

@@ -17,21 +17,21 @@ use crate::{Estimator, Fit, Model};
 /// assert_eq!(fit.support(), [0]);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Nnls = Model<NonNegative>;
+pub type Nnls = Model<NnlsOptions>;
 
 /// A fitted [`Nnls`].
-pub type NnlsFit = Fit<NonNegative>;
+pub type NnlsFit = Fit<NnlsOptions>;
 
 /// The [`Estimator`] of [`Nnls`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct NonNegative;
+pub struct NnlsOptions;
 
 impl Nnls {
     /// With an intercept.
     pub fn new() -> Self {
-        Self::with(NonNegative)
+        Self::with(NnlsOptions)
     }
 }
 
@@ -41,7 +41,7 @@ impl Default for Nnls {
     }
 }
 
-impl Estimator for NonNegative {
+impl Estimator for NnlsOptions {
     type Details = Self;
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<NnlsFit>> {

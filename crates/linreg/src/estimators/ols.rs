@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Result, Sketch, Table, WeightKind};
+use linreg_core::{Dataset, Result, Sketch, WeightKind};
 
 use crate::inference::Sandwich;
 use crate::model::Job;
-use crate::solve::{Metric, Solution};
+use crate::solve::{PenaltyScale, Solution};
 use crate::{Covariance, Direct, Estimator, Fit, Model, limits};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
@@ -21,24 +21,24 @@ use crate::{Covariance, Direct, Estimator, Fit, Model, limits};
 /// assert_eq!(fit.df_residual(), 5.0);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Ols = Model<LeastSquares>;
+pub type Ols = Model<OlsOptions>;
 
 /// A fitted [`Ols`].
 ///
 /// Vectors of statistics are in the order of [`coefficients`](Fit::coefficients). One that the
 /// data leave undefined is NaN, and the printed table says why.
-pub type OlsFit = Fit<Uncertainty>;
+pub type OlsFit = Fit<OlsDetails>;
 
 /// The [`Estimator`] of [`Ols`].
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct LeastSquares {
+pub struct OlsOptions {
     pub(crate) covariance: Option<Covariance>,
 }
 
 /// What an [`OlsFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Uncertainty {
+pub struct OlsDetails {
     pub(crate) sandwich: Option<Arc<Sandwich>>,
     /// The fingerprints of the columns and the target, for nested tests.
     #[cfg_attr(feature = "serde", serde(default))]
@@ -51,7 +51,7 @@ pub struct Uncertainty {
 impl Ols {
     /// Least squares with an intercept.
     pub fn new() -> Self {
-        Self::with(LeastSquares::default())
+        Self::with(OlsOptions::default())
     }
 
     /// Chooses the covariance of the coefficients. By default it is classical, or HC1 under
@@ -68,16 +68,16 @@ impl Default for Ols {
     }
 }
 
-impl Estimator for LeastSquares {
-    type Details = Uncertainty;
+impl Estimator for OlsOptions {
+    type Details = OlsDetails;
 
-    fn check_rows(&self, table: &Table<'_>) -> Result<()> {
+    fn check_rows(&self, table: &Dataset<'_>) -> Result<()> {
         self.covariance
             .as_ref()
             .map_or(Ok(()), |covariance| covariance.check(table.nrows(), table.missing()))
     }
 
-    fn check_size(&self, table: &Table<'_>, targets: usize) -> Result<()> {
+    fn check_size(&self, table: &Dataset<'_>, targets: usize) -> Result<()> {
         if self.covariance.is_some() || table.weight_kind() == Some(WeightKind::Sampling) {
             limits::check_separate_fits(table.nrows(), table.features(), targets)?;
         }
@@ -92,10 +92,10 @@ impl Estimator for LeastSquares {
             .as_ref()
             .or(of_sampling)
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
-        let solution = job.solve(job.least_squares(), &Metric::default())?;
+        let solution = job.solve(job.least_squares(), &PenaltyScale::default())?;
         let (mut sketch, targets) = (job.sketch(), solution.estimates.len());
         let features = solution.design.means.len();
-        let mut details = |target: usize, sandwich| Uncertainty {
+        let mut details = |target: usize, sandwich| OlsDetails {
             sandwich,
             sketch: if targets == 1 {
                 std::mem::take(&mut sketch)
@@ -116,7 +116,7 @@ impl Estimator for LeastSquares {
         solution.estimates.iter().cloned().enumerate().map(fit).collect()
     }
 
-    fn rows_to_keep(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+    fn rows_to_keep(&self, table: &Dataset<'_>) -> Option<Vec<usize>> {
         self.covariance.as_ref()?.rows_with_ids(table)
     }
 
@@ -125,10 +125,10 @@ impl Estimator for LeastSquares {
     }
 }
 
-impl Direct for LeastSquares {}
+impl Direct for OlsOptions {}
 
 #[cfg(feature = "serde")]
-impl crate::Savable for Uncertainty {
+impl crate::Savable for OlsDetails {
     const KIND: &'static str = "OlsFit";
 
     fn is_consistent(fit: &OlsFit) -> bool {

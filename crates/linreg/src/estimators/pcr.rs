@@ -6,7 +6,7 @@ use linreg_core::{Error, Matrix, Result, times_power_of_two};
 
 use crate::model::Job;
 use crate::reduced::{Reduced, Spectral};
-use crate::solve::{Metric, Solution, leaves_a_digit, ratio};
+use crate::solve::{PenaltyScale, Solution, leaves_a_digit, ratio};
 use crate::{Estimator, Fit, Model, check};
 
 /// Least squares on the leading principal components of the standardised columns.
@@ -17,14 +17,14 @@ use crate::{Estimator, Fit, Model, check};
 /// assert!(fit.explained_variance_ratio()[0] > 0.99);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Pcr = Model<LeadingComponents>;
+pub type Pcr = Model<PcrOptions>;
 
 /// A fitted [`Pcr`]. Its lists cover every component that has any variance, largest first.
-pub type PcrFit = Fit<Components>;
+pub type PcrFit = Fit<PcrDetails>;
 
 /// The [`Estimator`] of [`Pcr`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LeadingComponents {
+pub struct PcrOptions {
     count: usize,
     is_standardized: bool,
 }
@@ -32,7 +32,7 @@ pub struct LeadingComponents {
 /// What a [`PcrFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Components(Arc<Decomposition>);
+pub struct PcrDetails(Arc<Decomposition>);
 
 #[derive(Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -47,7 +47,7 @@ struct Decomposition {
 impl Pcr {
     /// On so many components: at least one, and at most one for each column.
     pub fn new(components: usize) -> Self {
-        Self::with(LeadingComponents { count: components, is_standardized: true })
+        Self::with(PcrOptions { count: components, is_standardized: true })
     }
 
     /// Whether to divide each column by its standard deviation first, as is the default. Columns
@@ -58,14 +58,17 @@ impl Pcr {
     }
 }
 
-impl Estimator for LeadingComponents {
-    type Details = Components;
+impl Estimator for PcrOptions {
+    type Details = PcrDetails;
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<PcrFit>> {
         let Self { count, is_standardized } = *self;
         check::count("components", count, 1..=job.shape().features, "the number of columns")?;
-        let metric =
-            Metric { is_standardized, factors: None, basis: job.options.reading.basis.clone() };
+        let metric = PenaltyScale {
+            is_standardized,
+            factors: None,
+            basis: job.options.reading.basis.clone(),
+        };
         let spectral =
             Spectral::new(Reduced::of(job, job.intercept(false))?, &metric, job.engine())?;
         let (reduced, values) = (&spectral.reduced, spectral.positive_values());
@@ -105,7 +108,7 @@ impl Estimator for LeadingComponents {
             is_standardized,
         };
         let (components, design) =
-            (Components(Arc::new(decomposition)), reduced.moments.design(reduced.route));
+            (PcrDetails(Arc::new(decomposition)), reduced.moments.design(reduced.route));
         Ok(job
             .fits(Solution { design, estimates })?
             .into_iter()
@@ -190,7 +193,7 @@ impl PcrFit {
 }
 
 #[cfg(feature = "serde")]
-impl crate::Savable for Components {
+impl crate::Savable for PcrDetails {
     const KIND: &'static str = "PcrFit";
 
     fn is_consistent(fit: &PcrFit) -> bool {

@@ -1,6 +1,6 @@
 //! Finds new rows at which the data determine no prediction, such as an empty cell of an interaction.
 
-use linreg_core::{Combination, Dd, Error, Missing, Result, Table, patternless};
+use linreg_core::{Dataset, Dd, Error, LinearForm, Missing, Result, golden_sequence};
 
 use super::Fit;
 use crate::basis::Terms;
@@ -11,12 +11,12 @@ const LENIENCY: f64 = 64.0;
 impl<E> Fit<E> {
     /// One mixture of the dependences that involve a category, scaled so that it is within ±1 at a
     /// row that keeps them all. `None` if there are none.
-    fn mixed_dependences(&self) -> Option<Combination> {
+    fn mixed_dependences(&self) -> Option<LinearForm> {
         let terms = self.basis::<Terms>()?;
         let relations = &self.design().dependence.relations;
         let scale = LENIENCY * (relations.len() as f64).sqrt();
         let mut weights = vec![Dd::ZERO; self.slopes().len()];
-        for (relation, share) in relations.iter().zip(patternless(relations.len())) {
+        for (relation, share) in relations.iter().zip(golden_sequence(relations.len())) {
             let parts = relation
                 .terms
                 .iter()
@@ -27,7 +27,7 @@ impl<E> Fit<E> {
                 parts.for_each(|(j, weight)| weights[j] += factor * weight);
             }
         }
-        weights.iter().any(|weight| *weight != Dd::ZERO).then(|| Combination {
+        weights.iter().any(|weight| *weight != Dd::ZERO).then(|| LinearForm {
             maps: self.centring_maps(),
             weights,
             level: Dd::ZERO,
@@ -37,7 +37,7 @@ impl<E> Fit<E> {
     }
 
     /// The source rows of a table at which a prediction is determined, or `None` if all are.
-    pub(crate) fn determined_rows(&self, table: &Table<'_>) -> Result<Option<Vec<usize>>> {
+    pub(crate) fn determined_rows(&self, table: &Dataset<'_>) -> Result<Option<Vec<usize>>> {
         let Some(mixture) = self.mixed_dependences() else { return Ok(None) };
         let defects = mixture.evaluate(table)?.into_iter().enumerate();
         let rows: Vec<usize> = defects
@@ -49,7 +49,11 @@ impl<E> Fit<E> {
 
     /// Refuses the first row at which nothing is determined, or under [`Missing::Drop`] makes the
     /// value of each such row NaN.
-    pub(super) fn screen_undetermined(&self, table: &Table<'_>, values: &mut [f64]) -> Result<()> {
+    pub(super) fn screen_undetermined(
+        &self,
+        table: &Dataset<'_>,
+        values: &mut [f64],
+    ) -> Result<()> {
         let mixture = self.common.dependences.get_or_init(|| self.mixed_dependences());
         let Some(mixture) = mixture else { return Ok(()) };
         for (row, defect) in mixture.evaluate(table)?.into_iter().enumerate() {

@@ -10,13 +10,13 @@ use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
-    Affine, Backend, Basis, Combination, Dd, DesignMatrix, Engine, Frame, MatrixView, Observed,
-    Result, SufficientStats, Summation, Table, Target, WeightKind, times_power_of_two,
+    Affine, Backend, Basis, Dataset, Dd, DesignMatrix, Engine, LinearForm, MatrixView, Observed,
+    Result, ScaledSums, Scaling, Summation, Target, WeightKind, times_power_of_two,
 };
 
 use crate::model::Options;
 use crate::model::Reading;
-use crate::solve::{Design, Estimate, Intercept};
+use crate::solve::{Estimate, Factorization, Intercept};
 use crate::{Accuracy, Error, check};
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
@@ -30,22 +30,22 @@ pub struct Fit<E> {
     pub(crate) estimate: Estimate,
     coefficients: Vec<f64>,
     /// Made by the first prediction.
-    combination: OnceLock<Box<Combination>>,
-    common: Arc<Common>,
+    combination: OnceLock<Box<LinearForm>>,
+    common: Arc<Shared>,
 }
 
 /// What the fits of one pass share. Anything that few callers want is made on first use.
 #[derive(Debug)]
-pub(crate) struct Common {
+pub(crate) struct Shared {
     pub options: Options,
-    pub design: Design,
+    pub design: Factorization,
     names: OnceLock<Vec<String>>,
     condition_number: OnceLock<f64>,
-    dependences: OnceLock<Option<Combination>>,
+    dependences: OnceLock<Option<LinearForm>>,
 }
 
-impl Common {
-    pub fn new(options: Options, design: Design) -> Self {
+impl Shared {
+    pub fn new(options: Options, design: Factorization) -> Self {
         Self {
             options,
             design,
@@ -55,8 +55,8 @@ impl Common {
         }
     }
 
-    fn combination(&self, estimate: &Estimate) -> Combination {
-        let Design { exponents, means, objective, .. } = &self.design;
+    fn combination(&self, estimate: &Estimate) -> LinearForm {
+        let Factorization { exponents, means, objective, .. } = &self.design;
         let centre = |mean: &Dd| {
             Dd::from(if objective.intercept == Intercept::Absent { 0.0 } else { mean.hi })
         };
@@ -64,7 +64,7 @@ impl Common {
             scale: times_power_of_two(1.0, exponent),
             offset: -centre(mean),
         };
-        Combination {
+        LinearForm {
             maps: exponents.iter().zip(means).map(map).collect(),
             weights: estimate.slopes.clone(),
             level: estimate.at(means.iter().map(centre)),
@@ -78,9 +78,9 @@ impl Common {
     fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
         let Reading { missing, engine, .. } = &self.options.reading;
         let residuals = residuals.lend("x")?;
-        let table = Table::new(residuals.view(), None, *missing, engine.isa)?
+        let table = Dataset::new(residuals.view(), None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
-        let stats = SufficientStats::of(&table, Frame::guess(&table)?, Summation::Plain, engine)?;
+        let stats = ScaledSums::of(&table, Scaling::guess(&table)?, Summation::Plain, engine)?;
         let squares = |j: usize, about_zero: bool| {
             stats.centred_squares(j).hi.max(0.0)
                 + if about_zero { stats.weight().hi * stats.mean(j).hi.powi(2) } else { 0.0 }
@@ -96,7 +96,7 @@ impl Common {
 }
 
 impl Fit<()> {
-    pub(crate) fn new(common: Arc<Common>, estimate: Estimate) -> Result<Self> {
+    pub(crate) fn new(common: Arc<Shared>, estimate: Estimate) -> Result<Self> {
         let coefficients = estimate.coefficients(&common.design)?;
         Ok(Self { estimator: (), estimate, coefficients, combination: OnceLock::new(), common })
     }
@@ -216,7 +216,7 @@ impl<E> Fit<E> {
         self.screen_undetermined(&table, &mut prediction).map(|()| prediction[0])
     }
 
-    fn combination(&self) -> &Combination {
+    fn combination(&self) -> &LinearForm {
         self.combination.get_or_init(|| Box::new(self.common.combination(&self.estimate)))
     }
 
@@ -297,7 +297,7 @@ impl<E> Fit<E> {
     pub fn with_backend(self, backend: impl Into<Backend>) -> Self {
         let mut options = self.common.options.clone();
         options.reading.engine.backend = backend.into();
-        Self { common: Arc::new(Common::new(options, self.design().clone())), ..self }
+        Self { common: Arc::new(Shared::new(options, self.design().clone())), ..self }
     }
 
     /// The name of the backend that made this fit, or that a loaded one was given.
@@ -305,11 +305,11 @@ impl<E> Fit<E> {
         self.common.options.reading.engine.backend.name()
     }
 
-    pub(crate) fn design(&self) -> &Design {
+    pub(crate) fn design(&self) -> &Factorization {
         &self.common.design
     }
 
-    pub(crate) fn table_of<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
+    pub(crate) fn table_of<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
         self.common.options.reading.table_of_width(x, self.common.options.inputs)
     }
 
@@ -323,12 +323,12 @@ impl<E> Fit<E> {
         &'a self,
         x: MatrixView<'a>,
         observed: Observed<'a>,
-    ) -> Result<Table<'a>> {
+    ) -> Result<Dataset<'a>> {
         let table = self.table_of(x)?.with_targets(observed.single()?, &[0])?;
         table.check_columns().map(|()| table)
     }
 
-    pub(crate) fn residuals_of(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+    pub(crate) fn residuals_of(&self, table: &Dataset<'_>) -> Result<Vec<f64>> {
         self.combination().residuals(table)
     }
 

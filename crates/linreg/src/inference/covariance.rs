@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Groups, Keys, Missing, Result, Table};
+use linreg_core::{Dataset, Factor, Keys, Missing, Result};
 
 /// How [`Ols`](crate::Ols) estimates the covariance of its coefficients. Every table, test and
 /// interval of the fit follows, and all use Student's t.
@@ -39,7 +39,7 @@ pub enum Covariance {
 
 /// The cluster of each row, in one way or in two.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Clusters(pub(crate) Arc<[Groups]>);
+pub struct Clusters(pub(crate) Arc<[Factor]>);
 
 impl Covariance {
     /// For noise that is correlated among rows with the same id. With G clusters, it has the
@@ -66,7 +66,7 @@ impl Covariance {
         Self::NeweyWest(lags)
     }
 
-    fn ways(&self) -> &[Groups] {
+    fn ways(&self) -> &[Factor] {
         if let Self::Cluster(Clusters(ways)) = self { ways } else { &[] }
     }
 
@@ -75,7 +75,7 @@ impl Covariance {
     }
 
     /// The rows of the table that have an id, if some have none.
-    pub(crate) fn rows_with_ids(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+    pub(crate) fn rows_with_ids(&self, table: &Dataset<'_>) -> Option<Vec<usize>> {
         self.ways().last()?.rows_with_keys(&table.x())
     }
 }

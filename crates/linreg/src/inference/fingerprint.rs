@@ -51,14 +51,14 @@ impl Fingerprint {
 }
 
 /// What can be compared between the columns of two fits.
-pub(super) struct Likeness {
+pub(super) struct ColumnMatcher {
     /// Of correlations.
     tolerance: f64,
     /// Whether both sampled the same rows, as they do if those came in the same order.
     has_samples: bool,
 }
 
-impl Likeness {
+impl ColumnMatcher {
     pub fn between(first: &OlsFit, second: &OlsFit) -> Self {
         let [ours, theirs] = [first, second].map(|fit| {
             let sketch = fit.sketch()?;

@@ -1,6 +1,6 @@
 //! Finds the rows of a fit again among the data that were passed to it.
 
-use linreg_core::{MatrixView, Observed, Result, Table};
+use linreg_core::{Dataset, MatrixView, Observed, Result};
 
 use crate::OlsFit;
 
@@ -18,7 +18,7 @@ impl OlsFit {
         &self,
         x: MatrixView<'_>,
         observed: Observed<'_>,
-        work: impl FnOnce(Table<'_>, &FittedRows) -> Result<T>,
+        work: impl FnOnce(Dataset<'_>, &FittedRows) -> Result<T>,
     ) -> Result<T> {
         let (table, dropped) = (self.table_with(x, observed)?, &self.estimator.unclustered);
         let is_whole = !dropped.is_empty()

@@ -1,13 +1,13 @@
 //! Diagnostics of single rows, of their residuals, and of the columns.
 
 use linreg_core::{
-    DesignMatrix, Error, Result, Table, Target, WeightKind, Weighted, dot, times_power_of_two,
+    Dataset, DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot, times_power_of_two,
 };
 
 use super::Test;
 use super::fitted_rows::FittedRows;
 use crate::model::Job;
-use crate::solve::{self, Intercept, Metric, Objective, Remainders, Solution, copies};
+use crate::solve::{self, Intercept, Objective, PenaltyScale, Remainders, Solution, copies};
 use crate::{OlsFit, limits};
 
 /// How much each row bears on a least-squares fit. Each list has an entry for every row of `x`:
@@ -67,14 +67,14 @@ impl OlsFit {
         })
     }
 
-    fn influence_of(&self, table: Table<'_>) -> Result<Influence> {
+    fn influence_of(&self, table: Dataset<'_>) -> Result<Influence> {
         let options = self.options();
         limits::check(table.features(), table.features(), true, 1)?;
         let job = Job::of_rows(&options, table);
         let (rows, Solution { design, estimates }) = solve::remainders(
             (&table, job.engine()),
             job.summary()?,
-            (job.least_squares(), &Metric::default()),
+            (job.least_squares(), &PenaltyScale::default()),
         )?;
         let (rss, exponent) = (estimates[0].rss, estimates[0].exponent + design.root_exponent);
         self.require_fitted(design.tally.rows, rss, exponent)?;
@@ -154,7 +154,7 @@ impl OlsFit {
         })
     }
 
-    fn koenker_test(&self, table: Table<'_>, rows: &FittedRows) -> Result<Test> {
+    fn koenker_test(&self, table: Dataset<'_>, rows: &FittedRows) -> Result<Test> {
         let options = self.options();
         let (residuals, counts) = self.observed_residuals(&table)?;
         // Sampling weights say nothing of a row's noise, so they come off again.
@@ -170,8 +170,10 @@ impl OlsFit {
         let target = Weighted::counts(&squares, &counts);
         let target = target.lend_target()?;
         let job = Job::of_rows(&options, table.with_other_target(target.view()));
-        let Solution { design, estimates } =
-            job.solve(Objective { lambda: 0.0, intercept: Intercept::Free }, &Metric::default())?;
+        let Solution { design, estimates } = job.solve(
+            Objective { lambda: 0.0, intercept: Intercept::Free },
+            &PenaltyScale::default(),
+        )?;
         Ok(Test::chi_squared(
             design.tally.observations * (1.0 - estimates[0].unexplained()),
             design.rank as f64,
@@ -193,7 +195,7 @@ impl OlsFit {
     }
 
     /// The scaled weighted residual of one observation of each row, and the number of those.
-    fn observed_residuals(&self, table: &Table<'_>) -> Result<(Vec<f64>, Vec<f64>)> {
+    fn observed_residuals(&self, table: &Dataset<'_>) -> Result<(Vec<f64>, Vec<f64>)> {
         let (mut residuals, mut counts) = (self.residuals_of(table)?, vec![0.0; table.nrows()]);
         let (unit, root_unit) = (
             times_power_of_two(1.0, self.estimate.exponent),
@@ -236,13 +238,13 @@ impl OlsFit {
     }
 }
 
-fn rss_without(job: &Job<'_>, table: &Table<'_>, row: usize, exponent: i32) -> Result<f64> {
+fn rss_without(job: &Job<'_>, table: &Dataset<'_>, row: usize, exponent: i32) -> Result<f64> {
     let others: Vec<usize> = (0..table.nrows())
         .filter(|&other| other != row)
         .map(|other| table.x().source_row(other))
         .collect();
     let Solution { design, estimates } =
-        job.on_rows(table.pick(&others)).solve(job.least_squares(), &Metric::default())?;
+        job.on_rows(table.pick(&others)).solve(job.least_squares(), &PenaltyScale::default())?;
     Ok(times_power_of_two(
         estimates[0].rss,
         2 * (exponent - estimates[0].exponent - design.root_exponent),

@@ -3,7 +3,7 @@
 use linreg_core::{Error, Result, times_power_of_two};
 
 use super::Test;
-use super::fingerprint::{Fingerprint, Likeness};
+use super::fingerprint::{ColumnMatcher, Fingerprint};
 use super::restrictions::Restriction;
 use crate::OlsFit;
 
@@ -43,7 +43,7 @@ impl OlsFit {
     /// Whether the smaller model has each of our slopes, or `None` if it is nested in another way.
     fn shared_slopes(&self, smaller: &Self) -> Result<Option<Vec<bool>>> {
         let is_centred = smaller.has_intercept();
-        let likeness = Likeness::between(self, smaller);
+        let likeness = ColumnMatcher::between(self, smaller);
         let [ours, theirs] = [self, smaller].map(|fit| fit.fingerprints(is_centred));
         let implied = std::cell::LazyCell::new(|| {
             let lines = if is_centred { self.fingerprints_of_lines() } else { Vec::new() };

@@ -1,6 +1,6 @@
 //! Keeps a stream near the range that its basis learnt from the first batch.
 
-use linreg_core::{Basis, Error, Result, Table, WeightKind};
+use linreg_core::{Basis, Dataset, Error, Result, WeightKind};
 
 use super::InputNames;
 
@@ -43,7 +43,7 @@ impl Coverage {
     pub fn of(
         basis: &dyn Basis,
         inputs: usize,
-        table: Option<&Table<'_>>,
+        table: Option<&Dataset<'_>>,
         is_new: impl Fn(usize) -> bool,
     ) -> Self {
         let watch = |input: usize| {
@@ -65,7 +65,7 @@ impl Coverage {
     }
 
     /// The coverage with the rows of one more batch, unless too many then stray.
-    pub fn with(&self, table: &Table<'_>, names: &InputNames) -> Result<Self> {
+    pub fn with(&self, table: &Dataset<'_>, names: &InputNames) -> Result<Self> {
         let mut coverage = self.clone();
         // The fit itself reports a bad cell, or that no row is usable.
         let usable = (!self.ranges.is_empty()).then(|| table.usable_rows().ok()).flatten();
@@ -112,7 +112,7 @@ impl Coverage {
 }
 
 /// The observations that a row stands for.
-fn count(table: &Table<'_>, row: usize) -> f64 {
+fn count(table: &Dataset<'_>, row: usize) -> f64 {
     if table.weight_kind() == Some(WeightKind::Counts) {
         table.root_weight(row).powi(2)
     } else {
@@ -120,7 +120,7 @@ fn count(table: &Table<'_>, row: usize) -> f64 {
     }
 }
 
-fn distinct_values(table: &Table<'_>, input: usize) -> Vec<f64> {
+fn distinct_values(table: &Dataset<'_>, input: usize) -> Vec<f64> {
     let cells = (0..table.nrows()).filter_map(|row| table.x().get(row, input));
     let mut values: Vec<f64> = cells.filter(|value| value.is_finite()).collect();
     values.sort_unstable_by(f64::total_cmp);

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{Engine, Error, Result, Shape, Sketch, Table};
+use linreg_core::{Dataset, Engine, Error, Result, Shape, Sketch};
 
 use crate::Method;
-use crate::fit::{Common, Fit};
+use crate::fit::{Fit, Shared};
 use crate::model::Options;
-use crate::solve::{self, Design, Intercept, Metric, Objective, Problem, Solution, Summary};
+use crate::solve::{
+    self, Factorization, Intercept, Objective, PenaltyScale, Problem, Solution, Summary,
+};
 
 /// Rows or their summary, with options whose basis has been learnt.
 pub struct Job<'a> {
@@ -18,23 +20,23 @@ pub struct Job<'a> {
     pub(crate) source_rows: usize,
     /// The places among the rows given of those that were dropped for lacking an id.
     pub(crate) dropped: &'a [usize],
-    data: Data<'a>,
+    data: JobData<'a>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for each fit")]
-enum Data<'a> {
-    Rows(Table<'a>, OnceLock<Summary>),
+enum JobData<'a> {
+    Rows(Dataset<'a>, OnceLock<Summary>),
     Summary(&'a Summary, Option<&'a Sketch>),
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn of_rows(options: &'a Options, table: Table<'a>) -> Self {
+    pub(crate) fn of_rows(options: &'a Options, table: Dataset<'a>) -> Self {
         Self {
             options,
             is_trial: false,
             source_rows: table.nrows(),
             dropped: &[],
-            data: Data::Rows(table, OnceLock::new()),
+            data: JobData::Rows(table, OnceLock::new()),
         }
     }
 
@@ -48,12 +50,12 @@ impl<'a> Job<'a> {
             is_trial: false,
             source_rows: summary.shape.nrows,
             dropped: &[],
-            data: Data::Summary(summary, sketch),
+            data: JobData::Summary(summary, sketch),
         }
     }
 
     /// A trial on some of its rows.
-    pub(crate) fn on_rows<'b>(&'b self, table: Table<'b>) -> Job<'b> {
+    pub(crate) fn on_rows<'b>(&'b self, table: Dataset<'b>) -> Job<'b> {
         Job { is_trial: true, ..Job::of_rows(self.options, table).among(self.source_rows) }
     }
 
@@ -67,15 +69,17 @@ impl<'a> Job<'a> {
     }
 
     /// A trial on some of its rows, with the `options` that [`Options::relearnt`] gave for them.
-    pub(crate) fn on_rows_with<'b>(&'b self, options: &'b Options, table: Table<'b>) -> Job<'b> {
+    pub(crate) fn on_rows_with<'b>(&'b self, options: &'b Options, table: Dataset<'b>) -> Job<'b> {
         Job { options, ..self.on_rows(table.with_basis(options.reading.basis.as_deref())) }
     }
 
     /// The fingerprints of the columns, which only a nested test of a fit that is kept can use.
     pub(crate) fn sketch(&self) -> Sketch {
         match &self.data {
-            Data::Rows(table, _) if !self.is_trial && self.wide_rows().is_none() => table.sketch(0),
-            Data::Summary(_, Some(sketch)) => Sketch::clone(sketch),
+            JobData::Rows(table, _) if !self.is_trial && self.wide_rows().is_none() => {
+                table.sketch(0)
+            }
+            JobData::Summary(_, Some(sketch)) => Sketch::clone(sketch),
             _ => Sketch::default(),
         }
     }
@@ -90,20 +94,20 @@ impl<'a> Job<'a> {
 
     pub(crate) fn shape(&self) -> Shape {
         match &self.data {
-            Data::Rows(table, _) => table.shape(),
-            Data::Summary(summary, _) => summary.shape.clone(),
+            JobData::Rows(table, _) => table.shape(),
+            JobData::Summary(summary, _) => summary.shape.clone(),
         }
     }
 
-    pub(crate) fn table(&self) -> Option<&Table<'a>> {
+    pub(crate) fn table(&self) -> Option<&Dataset<'a>> {
         match &self.data {
-            Data::Rows(table, _) => Some(table),
-            Data::Summary(..) => None,
+            JobData::Rows(table, _) => Some(table),
+            JobData::Summary(..) => None,
         }
     }
 
     /// The rows, which `what` cannot do without.
-    pub(crate) fn rows(&self, what: &'static str) -> Result<&Table<'a>> {
+    pub(crate) fn rows(&self, what: &'static str) -> Result<&Dataset<'a>> {
         self.table().ok_or(Error::Unsuitable {
             argument: what,
             problem: "needs the rows, and a summary has only their sums",
@@ -111,14 +115,14 @@ impl<'a> Job<'a> {
     }
 
     /// The rows, if they are fewer than the slopes.
-    pub(crate) fn wide_rows(&self) -> Option<&Table<'a>> {
+    pub(crate) fn wide_rows(&self) -> Option<&Dataset<'a>> {
         self.table().filter(|table| solve::is_wide(table.nrows(), table.features()))
     }
 
     pub(crate) fn summary(&self) -> Result<&Summary> {
         match &self.data {
-            Data::Summary(summary, _) => Ok(summary),
-            Data::Rows(table, made) => match made.get() {
+            JobData::Summary(summary, _) => Ok(summary),
+            JobData::Rows(table, made) => match made.get() {
                 Some(summary) => Ok(summary),
                 None => {
                     Summary::of(table, self.engine()).map(|summary| made.get_or_init(|| summary))
@@ -140,7 +144,7 @@ impl<'a> Job<'a> {
     }
 
     /// By the chosen method. Only a uniform metric can be solved in the dual.
-    pub(crate) fn solve(&self, objective: Objective, metric: &Metric) -> Result<Solution> {
+    pub(crate) fn solve(&self, objective: Objective, metric: &PenaltyScale) -> Result<Solution> {
         let (engine, method) = (self.engine(), self.options.method);
         if method == Method::Auto && (self.table().is_none() || !metric.is_uniform()) {
             return self.summary()?.solve(objective, metric, engine, self.table());
@@ -153,7 +157,7 @@ impl<'a> Job<'a> {
         &self,
         target: usize,
         objective: Objective,
-        metric: &Metric,
+        metric: &PenaltyScale,
     ) -> Result<Solution> {
         let table = self.table().map(|table| table.with_target(target));
         match table {
@@ -170,8 +174,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub(crate) fn common(&self, design: Design) -> Arc<Common> {
-        Arc::new(Common::new(self.options.clone(), design))
+    pub(crate) fn common(&self, design: Factorization) -> Arc<Shared> {
+        Arc::new(Shared::new(self.options.clone(), design))
     }
 
     /// A fit for each of the solution's estimates.

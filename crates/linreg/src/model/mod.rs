@@ -16,7 +16,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use linreg_core::{
-    Backend, Basis, DesignMatrix, InstructionSet, MatrixView, Missing, Observed, Result, Table,
+    Backend, Basis, Dataset, DesignMatrix, InstructionSet, MatrixView, Missing, Observed, Result,
     Target,
 };
 
@@ -36,19 +36,19 @@ pub trait Estimator: Clone + Debug + Send + Sync {
 
     /// Checks the options that have something for each row of the caller's data.
     #[doc(hidden)]
-    fn check_rows(&self, _table: &Table<'_>) -> Result<()> {
+    fn check_rows(&self, _table: &Dataset<'_>) -> Result<()> {
         Ok(())
     }
 
     /// The rows of the table to use, in order, if such an option lacks a value for some.
     #[doc(hidden)]
-    fn rows_to_keep(&self, _table: &Table<'_>) -> Option<Vec<usize>> {
+    fn rows_to_keep(&self, _table: &Dataset<'_>) -> Option<Vec<usize>> {
         None
     }
 
     /// Refuses a call with so many `targets` that their fits would be too large to keep.
     #[doc(hidden)]
-    fn check_size(&self, _table: &Table<'_>, _targets: usize) -> Result<()> {
+    fn check_size(&self, _table: &Dataset<'_>, _targets: usize) -> Result<()> {
         Ok(())
     }
 
@@ -205,7 +205,7 @@ impl<E: Estimator> Model<E> {
     pub(crate) fn with_learnt<T>(
         &self,
         options: &Options,
-        table: Table<'_>,
+        table: Dataset<'_>,
         (nrows, targets): (usize, usize),
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
@@ -241,7 +241,7 @@ impl<E: Estimator> Model<E> {
         let table = options.reading.table(x)?.with_targets(observed, &[0])?;
         self.estimator.check_rows(&table)?;
         let pass =
-            |table: Table<'_>| self.with_learnt(options, table, (x.nrows(), y.ncols()), &fit);
+            |table: Dataset<'_>| self.with_learnt(options, table, (x.nrows(), y.ncols()), &fit);
         if y.ncols() == 1 {
             return pass(table);
         }

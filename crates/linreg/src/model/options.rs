@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Input, MatrixView, Missing, Purpose, Result, Table, Training};
+use linreg_core::{Basis, Dataset, Input, MatrixView, Missing, Purpose, Result, Training};
 
 use crate::model::{Coverage, InputNames, Reading};
 use crate::{Method, limits};
@@ -39,12 +39,12 @@ impl Default for Options {
 impl Options {
     /// These options with the names and the basis that a table gives them, once it has passed
     /// every check that needs no sums. `targets` counts those of the whole call.
-    pub fn learnt(&self, table: &Table<'_>, targets: usize) -> Result<Self> {
+    pub fn learnt(&self, table: &Dataset<'_>, targets: usize) -> Result<Self> {
         self.learnt_within(table, targets, None)
     }
 
     /// The options of a real refit on some of the rows, unless they would be these again.
-    pub fn relearnt(&self, table: &Table<'_>) -> Result<Option<Self>> {
+    pub fn relearnt(&self, table: &Dataset<'_>) -> Result<Option<Self>> {
         let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
         let mut fresh = self.clone();
         let whole = fresh.reading.basis.replace(Arc::clone(unlearnt));
@@ -53,7 +53,7 @@ impl Options {
 
     fn learnt_within(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         targets: usize,
         whole: Option<&dyn Basis>,
     ) -> Result<Self> {
@@ -96,7 +96,7 @@ impl Options {
 
     /// The options of a stream after one more batch, unless too many of its rows lie outside what
     /// the basis learnt.
-    pub fn after_batch(self, table: &Table<'_>) -> Result<Self> {
+    pub fn after_batch(self, table: &Dataset<'_>) -> Result<Self> {
         let coverage = self.coverage.with(table, &self.names)?;
         Ok(Self { coverage, ..self.adopting_columns(&table.x()) })
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use linreg_core::{
-    Basis, Engine, Error, InstructionSet, MatrixView, Missing, Result, Rows, Table, Training,
+    Basis, Dataset, Engine, Error, InstructionSet, MatrixView, Missing, Result, RowCopy, Training,
 };
 
 use crate::backend;
@@ -42,7 +42,7 @@ impl Reading {
     }
 
     /// The table of new rows, for a fit to `inputs` columns.
-    pub fn table_of_width<'a>(&'a self, x: MatrixView<'a>, inputs: usize) -> Result<Table<'a>> {
+    pub fn table_of_width<'a>(&'a self, x: MatrixView<'a>, inputs: usize) -> Result<Dataset<'a>> {
         let x = self.columns.as_deref().map_or(x, |names| x.in_order(names));
         let table = self.table(x)?;
         if x.ncols() != inputs {
@@ -63,12 +63,12 @@ impl Reading {
         table.check_columns().map(|()| table)
     }
 
-    pub fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Table<'a>> {
-        Table::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
+    pub fn table<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
+        Dataset::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
     }
 
     /// The table of rows that were copied from one of this reading.
-    pub fn table_of_copy<'a>(&'a self, rows: &'a Rows) -> Result<Table<'a>> {
-        Table::new(rows.view()?, rows.basis(self.basis.as_deref()), self.missing, self.engine.isa)
+    pub fn table_of_copy<'a>(&'a self, rows: &'a RowCopy) -> Result<Dataset<'a>> {
+        Dataset::new(rows.view()?, rows.basis(self.basis.as_deref()), self.missing, self.engine.isa)
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use linreg_core::window::{Running, Setup};
-use linreg_core::{Error, MatrixView, Missing, Result, Shape, Table, Target, WeightKind};
+use linreg_core::window::{OnlineWindow, WindowSetup};
+use linreg_core::{Dataset, Error, MatrixView, Missing, Result, Shape, Target, WeightKind};
 
 use super::{Window, window};
 use crate::model::Options;
@@ -26,10 +26,10 @@ use crate::{Ols, OlsFit, check, limits};
 pub struct Online {
     options: Options,
     window: Window,
-    setup: Setup,
+    setup: WindowSetup,
     is_weighted: bool,
     /// Predicting solves on demand, in this scratch space.
-    running: Mutex<Running>,
+    running: Mutex<OnlineWindow>,
 }
 
 impl Clone for Online {
@@ -50,22 +50,22 @@ impl Ols {
         self.check_windowed()?;
         let options = self.options.without_rows(ncols)?;
         let setup = setup(&options, window)?;
-        let running = Mutex::new(Running::new(setup.clone()));
+        let running = Mutex::new(OnlineWindow::new(setup.clone()));
         Ok(Online { options, window, setup, is_weighted: false, running })
     }
 }
 
-fn setup(options: &Options, window: Window) -> Result<Setup> {
+fn setup(options: &Options, window: Window) -> Result<WindowSetup> {
     let setup = window.setup(options, Shape::of_doubles(1, options.features()), 0)?;
-    limits::check_result(Running::size(&setup), 1).map(|()| setup)
+    limits::check_result(OnlineWindow::size(&setup), 1).map(|()| setup)
 }
 
-fn table<'a>(options: &'a Options, row: &'a [f64]) -> Result<Table<'a>> {
+fn table<'a>(options: &'a Options, row: &'a [f64]) -> Result<Dataset<'a>> {
     options.reading.table_of_width(MatrixView::row_major(row, 1, row.len())?, options.inputs)
 }
 
 impl Online {
-    fn running(&self) -> MutexGuard<'_, Running> {
+    fn running(&self) -> MutexGuard<'_, OnlineWindow> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -158,7 +158,7 @@ impl Online {
 mod saved {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Mutex, Online, Options, Running, Window, setup};
+    use super::{Mutex, Online, OnlineWindow, Options, Window, setup};
     use crate::saving::{load, save};
 
     const KIND: &str = "Online";
@@ -190,7 +190,7 @@ mod saved {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
             load(KIND, deserializer, |Saved { options, window, is_weighted, pushed, numbers }| {
                 let setup = setup(&options, window).ok().filter(|_| options.inputs > 0)?;
-                let running = Mutex::new(Running::restored(setup.clone(), pushed, &numbers)?);
+                let running = Mutex::new(OnlineWindow::restored(setup.clone(), pushed, &numbers)?);
                 Some(Self { options, window, setup, is_weighted, running })
             })
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use linreg_core::window::{LARGEST, MOST_TARGETS, Records, roll, working_numbers};
+use linreg_core::window::{LARGEST, MOST_TARGETS, RollingResults, roll, working_numbers};
 use linreg_core::{
-    DesignMatrix, Error, Frame, MatrixView, Observed, Result, Target, times_power_of_two,
+    DesignMatrix, Error, MatrixView, Observed, Result, Scaling, Target, times_power_of_two,
 };
 
 use super::{Window, refuse_sampling, window};
@@ -15,7 +15,7 @@ use crate::{Ols, limits};
 /// Every method gives `None` for a row that has no fit yet, or is past the end.
 #[derive(Clone, Debug)]
 pub struct Rolling {
-    records: Arc<Records>,
+    records: Arc<RollingResults>,
     target: usize,
     names: Arc<[String]>,
 }
@@ -79,9 +79,9 @@ impl Ols {
             let working = working_numbers(table.nrows(), &window.setup(options, first.shape(), 0)?);
             limits::check_copy(
                 table.nrows(),
-                working + observed.y().ncols() * Records::length(table.features() + 1),
+                working + observed.y().ncols() * RollingResults::length(table.features() + 1),
             )?;
-            let frame = Frame::survey(table)?;
+            let frame = Scaling::survey(table)?;
             let size =
                 |j: usize| times_power_of_two(frame.shift(j).abs() + 1.0, -frame.exponent(j));
             if let Some(index) = (0..table.ncols()).find(|&j| size(j) > LARGEST) {
@@ -112,7 +112,8 @@ impl Ols {
 impl Rolling {
     /// The number of rows of `x`.
     pub fn nrows(&self) -> usize {
-        self.records.numbers.len() / (self.records.targets * Records::length(self.records.size))
+        self.records.numbers.len()
+            / (self.records.targets * RollingResults::length(self.records.size))
     }
 
     /// The name of each coefficient.
@@ -148,9 +149,9 @@ impl Rolling {
     }
 
     fn record(&self, row: usize) -> Option<&[f64]> {
-        let Records { numbers, size, targets } = &*self.records;
+        let RollingResults { numbers, size, targets } = &*self.records;
         let record = numbers
-            .chunks_exact(Records::length(*size))
+            .chunks_exact(RollingResults::length(*size))
             .nth(row.checked_mul(*targets)?.checked_add(self.target)?)?;
         (!record[0].is_nan()).then_some(record)
     }

@@ -285,7 +285,7 @@ fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) -> Result<(
 }
 
 /// A test of whether two bases are the same.
-type Likeness = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
+type BasisTest = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
 
 /// Enough for a model that is fitted to a summary, since the summary's own basis is the one used.
 fn look_alike(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
@@ -297,7 +297,7 @@ fn check_same(
     ours: &Options,
     theirs: &Options,
     argument: &'static str,
-    is_same: Likeness,
+    is_same: BasisTest,
 ) -> Result<()> {
     let bases = [ours, theirs]
         .map(|options| options.reading.basis.as_ref().filter(|basis| !basis.is_identity()));
@@ -333,7 +333,7 @@ fn adopted(
     ours: &Options,
     theirs: &Options,
     argument: &'static str,
-    is_same: Likeness,
+    is_same: BasisTest,
 ) -> Result<Options> {
     let reads_by_name = theirs.reading.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
     if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {

@@ -1,12 +1,12 @@
 //! Which rows a moving fit holds.
 
-use linreg_core::window::{Line, Setup, Span};
-use linreg_core::{Error, Result, Shape, SufficientStats, WeightKind};
+use linreg_core::window::{Span, WindowFit, WindowSetup};
+use linreg_core::{Error, Result, ScaledSums, Shape, WeightKind};
 
 use crate::model::Job;
 use crate::model::Options;
 use crate::solve::Summary;
-use crate::{Covariance, Estimator, LeastSquares, Method, Ols, OlsFit, check};
+use crate::{Covariance, Estimator, Method, Ols, OlsFit, OlsOptions, check};
 
 /// The rows of a [rolling](crate::Model::fit_rolling) or [online](crate::Model::online) fit.
 ///
@@ -17,13 +17,13 @@ use crate::{Covariance, Estimator, LeastSquares, Method, Ols, OlsFit, check};
 #[must_use]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Window {
-    kind: Kind,
+    kind: WindowKind,
     min_rows: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Kind {
+enum WindowKind {
     Last(usize),
     HalfLife(f64),
     Factor(f64),
@@ -32,7 +32,7 @@ enum Kind {
 impl Window {
     /// The last so many rows.
     pub fn last(rows: usize) -> Self {
-        Self { kind: Kind::Last(rows), min_rows: None }
+        Self { kind: WindowKind::Last(rows), min_rows: None }
     }
 
     /// All rows so far.
@@ -43,12 +43,12 @@ impl Window {
     /// All rows so far, with weights that halve over so many rows: at least a tenth of one. Degrees
     /// of freedom come from the effective number of rows, (Σw)²/Σw² of those weights.
     pub fn half_life(rows: f64) -> Self {
-        Self { kind: Kind::HalfLife(rows), min_rows: None }
+        Self { kind: WindowKind::HalfLife(rows), min_rows: None }
     }
 
     /// The same, by the factor from 2⁻¹⁰ to 1 with which each row multiplies the weights before it.
     pub fn forgetting(factor: f64) -> Self {
-        Self { kind: Kind::Factor(factor), min_rows: None }
+        Self { kind: WindowKind::Factor(factor), min_rows: None }
     }
 
     /// Gives a fit whenever the window has at least so many usable rows, and only then.
@@ -61,14 +61,14 @@ impl Window {
         options: &Options,
         shape: Shape,
         root_exponent: i32,
-    ) -> Result<Setup> {
+    ) -> Result<WindowSetup> {
         let (span, length) = match self.kind {
-            Kind::Last(rows) => (Span::Last(rows), rows),
-            Kind::HalfLife(rows) => {
+            WindowKind::Last(rows) => (Span::Last(rows), rows),
+            WindowKind::HalfLife(rows) => {
                 check::that(rows >= 0.1, "half_life", rows, "a number of rows, 0.1 or more")?;
                 (Span::Fading(0.5_f64.powf(1.0 / rows)), usize::MAX)
             }
-            Kind::Factor(factor) => {
+            WindowKind::Factor(factor) => {
                 check::that(
                     (1.0 / 1024.0..=1.0).contains(&factor),
                     "factor",
@@ -87,7 +87,7 @@ impl Window {
         crate::limits::check_window(shape.features)?;
         let warm_up =
             if self.min_rows.is_none() && matches!(span, Span::Last(_)) { length } else { 0 };
-        Ok(Setup {
+        Ok(WindowSetup {
             shape,
             span,
             has_intercept: options.intercept,
@@ -123,14 +123,14 @@ pub(crate) fn refuse_sampling(kind: Option<WeightKind>) -> Result<()> {
 }
 
 /// The fit of each target of a window's sums.
-pub(super) fn fits(options: &Options, shape: Shape, stats: SufficientStats) -> Result<Vec<OlsFit>> {
+pub(super) fn fits(options: &Options, shape: Shape, stats: ScaledSums) -> Result<Vec<OlsFit>> {
     let summary = Summary::exact(stats, shape);
-    LeastSquares::default().fit(&Job::of_summary(options, &summary, None))
+    OlsOptions::default().fit(&Job::of_summary(options, &summary, None))
 }
 
 /// The same, for a window whose columns may be aliased.
-pub(super) fn lines(options: &Options, shape: Shape, stats: SufficientStats) -> Result<Vec<Line>> {
-    let line = |fit: &OlsFit| Line {
+pub(super) fn lines(options: &Options, shape: Shape, stats: ScaledSums) -> Result<Vec<WindowFit>> {
+    let line = |fit: &OlsFit| WindowFit {
         coefficients: fit.estimate.raw(fit.design()).collect(),
         std_errors: fit.std_errors(),
         r_squared: fit.r_squared(),

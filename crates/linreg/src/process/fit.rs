@@ -177,14 +177,14 @@ impl<K: Kernel> ProcessFit<K> {
         let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
             work(table.x(), first..x.nrows().min(first + BLOCK))
         });
-        let vet = |(row, result): (usize, T)| {
-            Ok(if table.vet(row, mean(&result), "the prediction for row")?.is_nan() {
+        let check_row = |(row, result): (usize, T)| {
+            Ok(if table.check_row(row, mean(&result), "the prediction for row")?.is_nan() {
                 dropped
             } else {
                 result
             })
         };
-        blocks.into_iter().flatten().enumerate().map(vet).collect()
+        blocks.into_iter().flatten().enumerate().map(check_row).collect()
     }
 }
 

@@ -15,8 +15,7 @@ mod tuning;
 use std::sync::OnceLock;
 
 use linreg_core::{
-    Backend, DesignMatrix, Error, Missing, Result, Target, Transposed, WeightKind,
-    times_power_of_two,
+    Backend, DesignMatrix, Error, Missing, Result, Target, WeightKind, WideRows, times_power_of_two,
 };
 
 pub use self::fit::ProcessFit;
@@ -58,14 +57,14 @@ pub struct GaussianProcess<K> {
     starting_noise: Option<Noise>,
     tunes_kernel: bool,
     held: Vec<Parameter>,
-    scales: Scales,
+    scales: ColumnScales,
     intercept: bool,
     most_steps: usize,
     reading: Reading,
 }
 
 #[derive(Clone, Debug)]
-enum Scales {
+enum ColumnScales {
     Tuned,
     Shared,
     Given(Vec<f64>),
@@ -80,7 +79,7 @@ impl<K: Kernel> GaussianProcess<K> {
             starting_noise: None,
             tunes_kernel: true,
             held: Vec::new(),
-            scales: Scales::Tuned,
+            scales: ColumnScales::Tuned,
             intercept: true,
             most_steps: 500,
             reading: Reading::default(),
@@ -112,12 +111,12 @@ impl<K: Kernel> GaussianProcess<K> {
     /// Gives the kernel the columns as they are, so that they share its lengths. That suits columns
     /// in one unit, such as coordinates.
     pub fn shared_length(self) -> Self {
-        Self { scales: Scales::Shared, ..self }
+        Self { scales: ColumnScales::Shared, ..self }
     }
 
     /// Divides each column by a given scale, such as [an earlier fit's](ProcessFit::column_scales).
     pub fn column_scales(self, scales: impl AsRef<[f64]>) -> Self {
-        Self { scales: Scales::Given(scales.as_ref().to_vec()), ..self }
+        Self { scales: ColumnScales::Given(scales.as_ref().to_vec()), ..self }
     }
 
     /// Whether to add a constant with a flat prior, as is the default. Otherwise the mean is zero.
@@ -174,7 +173,7 @@ impl<K: Kernel> GaussianProcess<K> {
         let first_noise = self.first_noise(known_noise)?;
         check::all_positive("kernel parameters", &self.kernel.parameters())?;
 
-        let checked = Transposed::new(&table)?;
+        let checked = WideRows::new(&table)?;
         let roots = checked
             .roots
             .iter()
@@ -254,11 +253,11 @@ impl<K: Kernel> GaussianProcess<K> {
             powers.iter().zip(&is_free).any(|(&power, &is_free)| power != 0 && !is_free);
         let mut free: Vec<usize> = (0..count).filter(|&index| is_free[index]).collect();
         let scales = match &self.scales {
-            Scales::Given(scales) => {
+            ColumnScales::Given(scales) => {
                 check::length("column_scales", scales.len(), ncols, "one for each column of x")?;
                 check::all_positive("column_scales", scales).map(|()| scales.clone())?
             }
-            Scales::Tuned if self.tunes_kernel && ncols > 1 && !keeps_units => {
+            ColumnScales::Tuned if self.tunes_kernel && ncols > 1 && !keeps_units => {
                 if ncols > MOST_TUNED_SCALES {
                     points.column_moments().into_iter().map(|(_, deviation)| deviation).collect()
                 } else {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use linreg_core::{Backend, Rows, Tally, dot};
+use linreg_core::{Backend, RowCopy, Tally, dot};
 
 /// The fitted rows. Everything is multiplied by the roots of their weights, which makes the
 /// noise equal in all of them.
@@ -22,7 +22,7 @@ pub(super) struct Points {
 
 impl Points {
     pub fn new(
-        rows: Rows,
+        rows: RowCopy,
         roots: Vec<f64>,
         tally: Tally,
         has_constant: bool,

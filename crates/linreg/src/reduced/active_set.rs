@@ -8,7 +8,7 @@
 use linreg_core::{Engine, Error, ROUNDING_UNIT, Result, for_each_chunk, norm};
 
 use super::Reduced;
-use super::hessian::{Columns, Dependent, Hessian};
+use super::hessian::{Dependent, Hessian, PenalisedColumns};
 use crate::solve::{Estimate, ratio};
 
 /// A column depends on the support if no more than this share of it is left unexplained.
@@ -45,7 +45,7 @@ pub(crate) struct ActiveSet<'a> {
 /// Borrows only the fields that it needs, so that the Hessian can change meanwhile.
 macro_rules! columns {
     ($set:expr) => {
-        Columns {
+        PenalisedColumns {
             a: &$set.reduced.rows,
             norms: $set.norms,
             l2: &$set.costs.l2,
@@ -346,12 +346,13 @@ impl<'a> ActiveSet<'a> {
     pub fn estimate(&self) -> (Estimate, f64) {
         let mut coefficients = vec![0.0; self.norms.len()];
         self.support.iter().zip(&self.values).for_each(|(&j, &value)| coefficients[j] = value);
-        let (mut estimate, yardsticks) = self.reduced.moments.estimate(self.target, &coefficients);
+        let (mut estimate, error_scales) =
+            self.reduced.moments.estimate(self.target, &coefficients);
         estimate.rss =
             self.reduced.floors[self.target] + self.engine.isa.dot(&self.residual, &self.residual);
         estimate.dof = self.reduced.free_intercepts()
             + self.values.iter().filter(|&&value| value != 0.0).count() as f64;
-        (estimate, yardsticks.slopes)
+        (estimate, error_scales.slopes)
     }
 
     /// A column that misses entering by less than the `disturbance` may belong in the fit. It would
@@ -382,7 +383,7 @@ impl<'a> ActiveSet<'a> {
 
     /// The fit so far. Its error is what the breach and the rounding of the sums can cause.
     pub fn assessed(&mut self) -> Estimate {
-        let (mut estimate, yardstick) = self.estimate();
+        let (mut estimate, error_scale) = self.estimate();
         let (columns, support) = (columns!(self), &self.support);
         let lengths: Vec<f64> = support.iter().map(|&j| columns.length(j)).collect();
         let inverse =
@@ -402,7 +403,7 @@ impl<'a> ActiveSet<'a> {
         let disturbance =
             (self.breach() + self.reduced.noise * self.size()) * (lengths.len() as f64).sqrt();
         let magnification = inverse.max(self.magnification_by_rivals(disturbance));
-        estimate.error = ratio(2.0 * magnification * disturbance, yardstick);
+        estimate.error = ratio(2.0 * magnification * disturbance, error_scale);
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));
         estimate
     }
@@ -411,7 +412,7 @@ impl<'a> ActiveSet<'a> {
 /// Roughly, of diag(`scales`)·M·diag(`scales`), where `apply` multiplies by M.
 fn largest_eigenvalue(scales: &[f64], mut apply: impl FnMut(&mut [f64])) -> f64 {
     const STEPS: usize = 4;
-    let mut vector = linreg_core::patternless(scales.len());
+    let mut vector = linreg_core::golden_sequence(scales.len());
     for _ in 0..STEPS {
         let length = norm(&vector);
         vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale / length);

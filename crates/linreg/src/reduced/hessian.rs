@@ -5,14 +5,14 @@ use linreg_core::{Engine, Matrix, Solve};
 
 /// Columns of `a` with the curvature that a penalty adds to each.
 #[derive(Clone, Copy)]
-pub(super) struct Columns<'a> {
+pub(super) struct PenalisedColumns<'a> {
     pub a: &'a Matrix,
     pub norms: &'a [f64],
     pub l2: &'a [f64],
     pub engine: &'a Engine,
 }
 
-impl Columns<'_> {
+impl PenalisedColumns<'_> {
     /// Adds `factor·A·weights` over the `support` to `sum`.
     pub fn add_to(&self, sum: &mut [f64], factor: f64, support: &[usize], weights: &[f64]) {
         for (&j, weight) in support.iter().zip(weights) {
@@ -61,8 +61,8 @@ pub(super) struct Dependent {
 
 impl Hessian {
     /// From nothing, as is needed when the curvatures change.
-    pub fn new(columns: Columns<'_>, support: &[usize]) -> Self {
-        let (Columns { a, l2, norms, engine }, size) = (columns, support.len());
+    pub fn new(columns: PenalisedColumns<'_>, support: &[usize]) -> Self {
+        let (PenalisedColumns { a, l2, norms, engine }, size) = (columns, support.len());
         if size > Self::most_in_a_triangle(a.nrows()) {
             let pending = support.iter().map(|&j| (j, 1.0)).collect();
             return Self::Woodbury(Woodbury {
@@ -104,7 +104,7 @@ impl Hessian {
     }
 
     /// Follows curvatures that have all been multiplied by `ratio`.
-    pub fn rescale(&mut self, columns: Columns<'_>, support: &[usize], ratio: f64) {
+    pub fn rescale(&mut self, columns: PenalisedColumns<'_>, support: &[usize], ratio: f64) {
         match self {
             Self::Woodbury(woodbury)
                 if ratio.is_normal()
@@ -120,7 +120,7 @@ impl Hessian {
     /// Replaces `vector` by H⁻¹ times it. `None` if H is numerically singular.
     pub fn solve(
         &mut self,
-        columns: Columns<'_>,
+        columns: PenalisedColumns<'_>,
         support: &[usize],
         vector: &mut [f64],
     ) -> Option<()> {
@@ -153,7 +153,7 @@ impl Hessian {
     /// Appends column `j`, unless the support explains all but a share `least` of it.
     pub fn push(
         &mut self,
-        columns: Columns<'_>,
+        columns: PenalisedColumns<'_>,
         support: &[usize],
         (j, least): (usize, f64),
     ) -> Result<(), Dependent> {
@@ -227,9 +227,9 @@ impl Woodbury {
         self.factor = None;
     }
 
-    fn factor(&mut self, columns: Columns<'_>) -> Option<&Matrix> {
+    fn factor(&mut self, columns: PenalisedColumns<'_>) -> Option<&Matrix> {
         const BAND: usize = 256;
-        let (Columns { a, engine, .. }, size) = (columns, self.products.nrows());
+        let (PenalisedColumns { a, engine, .. }, size) = (columns, self.products.nrows());
         for band in std::mem::take(&mut self.pending).chunks(BAND) {
             let plain = Matrix::from_fn(size, band.len(), |i, k| a[(i, band[k].0)]);
             let weights: Vec<f64> =
@@ -251,13 +251,13 @@ impl Woodbury {
     }
 }
 
-fn forward(r: &[Vec<f64>], columns: Columns<'_>, vector: &mut [f64]) {
+fn forward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
     for (k, column) in r.iter().enumerate() {
         vector[k] = (vector[k] - columns.engine.isa.dot(&column[..k], &vector[..k])) / column[k];
     }
 }
 
-fn backward(r: &[Vec<f64>], columns: Columns<'_>, vector: &mut [f64]) {
+fn backward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
     for (k, column) in r.iter().enumerate().rev() {
         vector[k] /= column[k];
         let (earlier, own) = vector.split_at_mut(k);

@@ -8,14 +8,14 @@ mod hessian;
 mod singular;
 mod spectral;
 
-use linreg_core::{Matrix, ROUNDING_UNIT, Result, Table, Transposed, exponent_of, norm};
+use linreg_core::{Dataset, Matrix, ROUNDING_UNIT, Result, WideRows, exponent_of, norm};
 
 pub(crate) use self::active_set::{ActiveSet, Costs};
 pub(crate) use self::singular::{left_singular, root_of_rows};
 pub(crate) use self::spectral::Spectral;
 use crate::Route;
 use crate::model::Job;
-use crate::solve::{Intercept, Metric, Moments, Size, Summary};
+use crate::solve::{Intercept, Moments, PenaltyScale, SlopeUnit, Summary};
 
 /// RSS = `floors[k]` + ‖`targets[k]` − `rows`·v‖², where v is the scaled slopes and then a
 /// penalised intercept. A free one has dropped out.
@@ -77,9 +77,9 @@ impl Reduced {
         Self { moments, route: summary.route, rows, targets, floors, noise, origins: None }
     }
 
-    pub fn of_rows(table: &Table<'_>, intercept: Intercept) -> Result<Self> {
+    pub fn of_rows(table: &Dataset<'_>, intercept: Intercept) -> Result<Self> {
         crate::limits::check_copy(table.nrows(), table.ncols())?;
-        let (transposed, features) = (Transposed::new(table)?, table.features());
+        let (transposed, features) = (WideRows::new(table)?, table.features());
         let roots: Vec<f64> = transposed.roots.iter().map(|root| root.hi).collect();
         let (is_centred, ones) =
             (intercept == Intercept::Free, usize::from(intercept == Intercept::Penalised));
@@ -111,9 +111,9 @@ impl Reduced {
     }
 
     /// What a penalty measures each column's coefficient in.
-    pub fn sizes(&self, metric: &Metric) -> Vec<Size> {
+    pub fn sizes(&self, metric: &PenaltyScale) -> Vec<SlopeUnit> {
         let mut sizes = metric.sizes(&self.moments);
-        sizes.resize(self.rows.ncols(), Size::ONE);
+        sizes.resize(self.rows.ncols(), SlopeUnit::ONE);
         sizes
     }
 

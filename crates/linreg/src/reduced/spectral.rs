@@ -8,7 +8,7 @@ use linreg_core::{
 
 use super::Reduced;
 use super::singular::{largest_first, left_singular};
-use crate::solve::{Estimate, Intercept, Metric, Size, ratio};
+use crate::solve::{Estimate, Intercept, PenaltyScale, SlopeUnit, ratio};
 
 /// With B the penalised columns times their loadings, less their part along what is free:
 /// B = `left`·diag(`values`)·Vᵀ.
@@ -24,7 +24,7 @@ pub(crate) struct Spectral {
     pub loadings: Vec<f64>,
     /// The values, and the root of λ, are 2 to this power larger than in raw units.
     pub exponent: i32,
-    free: Free,
+    free: FreeColumns,
     /// The longest column of B.
     longest: f64,
     /// Whether the values come from B·Bᵀ, which squares the condition number.
@@ -34,15 +34,15 @@ pub(crate) struct Spectral {
 
 /// The columns that have no penalty.
 #[derive(Debug, Default)]
-struct Free {
+struct FreeColumns {
     /// Orthonormal. In wide data, the first may be the direction that centring took out.
     basis: Vec<Vec<f64>>,
     /// For each of the last of those, its column and that column's coordinates so far.
     columns: Vec<(usize, Vec<f64>)>,
 }
 
-impl Free {
-    fn new(reduced: &Reduced, sizes: &[Size]) -> Self {
+impl FreeColumns {
+    fn new(reduced: &Reduced, sizes: &[SlopeUnit]) -> Self {
         const DEPENDENT: f64 = 1e-12;
         let mut free = Self::default();
         if let (Some((_, roots)), Intercept::Free) = (&reduced.origins, reduced.moments.intercept) {
@@ -97,14 +97,14 @@ impl Free {
 }
 
 impl Spectral {
-    pub fn new(reduced: Reduced, metric: &Metric, engine: &Engine) -> Result<Self> {
+    pub fn new(reduced: Reduced, metric: &PenaltyScale, engine: &Engine) -> Result<Self> {
         let (sizes, norms) = (reduced.sizes(metric), reduced.column_norms());
         let is_loaded =
             |j: &usize| norms[*j] > 0.0 && sizes[*j].factor > 0.0 && sizes[*j].factor.is_finite();
         let common =
             (0..sizes.len()).filter(is_loaded).map(|j| sizes[j].exponent).min().unwrap_or(0);
         let loading = |j: usize| {
-            let Size { value, exponent, factor } = sizes[j];
+            let SlopeUnit { value, exponent, factor } = sizes[j];
             if is_loaded(&j) {
                 times_power_of_two(1.0 / (value * factor.sqrt()), common - exponent)
             } else {
@@ -112,7 +112,7 @@ impl Spectral {
             }
         };
         let loadings: Vec<f64> = (0..sizes.len()).map(loading).collect();
-        let free = Free::new(&reduced, &sizes);
+        let free = FreeColumns::new(&reduced, &sizes);
 
         let squared = by_products(&reduced.rows, &loadings, &free, engine)?;
         let is_squared = squared.is_some();
@@ -263,7 +263,7 @@ impl Spectral {
         });
         let coefficients = self.coefficients(&along, |_| Some(self.reduced.targets.column(target)));
         let estimate = |(l, coefficients): (usize, &[f64])| {
-            let (mut estimate, yardsticks) = self.reduced.moments.estimate(target, coefficients);
+            let (mut estimate, error_scales) = self.reduced.moments.estimate(target, coefficients);
             (estimate.rss, estimate.dof) = self.misfit(target, shares[l].iter().copied());
 
             // First-order perturbation of least squares: one term from the fit, one from the residual.
@@ -282,7 +282,7 @@ impl Spectral {
                 + of_sums
                     * if self.reduced.route == crate::Route::Plain { kappa * kappa } else { kappa }
                     * magnified;
-            estimate.error = ratio(self.longest * moved, yardsticks.slopes) + own;
+            estimate.error = ratio(self.longest * moved, error_scales.slopes) + own;
             estimate.condition_number = Some(kappa);
             estimate
         };
@@ -294,7 +294,7 @@ impl Spectral {
 fn by_products(
     rows: &Matrix,
     loadings: &[f64],
-    free: &Free,
+    free: &FreeColumns,
     engine: &Engine,
 ) -> Result<Option<(Matrix, Vec<f64>)>> {
     const LEAST_RATIO: f64 = 1e-3;

@@ -3,9 +3,9 @@
 
 use linreg_core::Matrix;
 
-use crate::bayes::spread::{Loadings, Spread};
+use crate::bayes::spread::{CovarianceRoot, Loadings};
 use crate::model::Options;
-use crate::solve::{Design, Estimate, Factor, Summary};
+use crate::solve::{CholeskyFactor, Estimate, Factorization, Summary};
 
 /// Whether sums of a few of them cannot overflow.
 pub(crate) fn are_exponents<'a>(exponents: impl IntoIterator<Item = &'a i32>) -> bool {
@@ -16,8 +16,8 @@ fn is_square(matrix: &Matrix, size: usize) -> bool {
     matrix.shape() == (size, size)
 }
 
-pub(super) fn is_a_fit(options: &Options, design: &Design, estimate: &Estimate) -> bool {
-    let (features, Factor { root, inverse_root, inverse_low, variances }) =
+pub(super) fn is_a_fit(options: &Options, design: &Factorization, estimate: &Estimate) -> bool {
+    let (features, CholeskyFactor { root, inverse_root, inverse_low, variances }) =
         (options.features(), &design.factor);
     let mut related = design
         .dependence
@@ -54,7 +54,7 @@ impl Loadings {
     }
 }
 
-impl Spread {
+impl CovarianceRoot {
     pub(crate) fn has_size(&self, size: usize) -> bool {
         match self {
             Self::Dense(root) => root.nrows() == size,

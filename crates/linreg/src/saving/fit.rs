@@ -9,10 +9,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::checks::is_a_fit;
 use super::{load, save};
-use crate::fit::Common;
+use crate::fit::Shared;
 use crate::model::Options;
-use crate::solve::{Design, Estimate};
-use crate::{Fit, Fits, NonNegative, Path, PowerOptimum, Shrunk};
+use crate::solve::{Estimate, Factorization};
+use crate::{Fit, Fits, MinkowskiDetails, NnlsOptions, Path, PenalisedDetails};
 
 /// The details of a [`Fit`] that can be saved, as all of this library's can.
 pub trait Savable: Clone + Serialize + DeserializeOwned {
@@ -26,18 +26,18 @@ pub trait Savable: Clone + Serialize + DeserializeOwned {
     }
 }
 
-impl Savable for NonNegative {
+impl Savable for NnlsOptions {
     const KIND: &'static str = "NnlsFit";
 }
 
-impl Savable for PowerOptimum {
+impl Savable for MinkowskiDetails {
     const KIND: &'static str = "MinkowskiFit";
 }
 
 /// Fits, and each design that some of them share.
 #[derive(Serialize, Deserialize)]
 struct Saved<'a, E: Clone> {
-    designs: Vec<(Options, Cow<'a, Design>)>,
+    designs: Vec<(Options, Cow<'a, Factorization>)>,
     fits: Vec<SavedFit<'a, E>>,
 }
 
@@ -64,10 +64,10 @@ impl<'a, E: Savable> Saved<'a, E> {
 
     /// At least one fit, unless the parts do not belong together.
     fn restored(self) -> Option<Vec<Fit<E>>> {
-        let common = |(options, design): (Options, Cow<'_, Design>)| {
-            Arc::new(Common::new(options, design.into_owned()))
+        let common = |(options, design): (Options, Cow<'_, Factorization>)| {
+            Arc::new(Shared::new(options, design.into_owned()))
         };
-        let commons: Vec<Arc<Common>> = self.designs.into_iter().map(common).collect();
+        let commons: Vec<Arc<Shared>> = self.designs.into_iter().map(common).collect();
         let restored = |SavedFit::<E> { design, estimate, details }| {
             let common = commons
                 .get(design)
@@ -120,4 +120,4 @@ macro_rules! lists {
         }
     )*};
 }
-lists!(Fits<E> of E, Path<N> of Shrunk<N>);
+lists!(Fits<E> of E, Path<N> of PenalisedDetails<N>);

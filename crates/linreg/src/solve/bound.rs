@@ -5,8 +5,8 @@
 
 use linreg_core::{Dd, Rounding};
 
-use super::factor::Factor;
-use super::solution::Yardsticks;
+use super::factor::CholeskyFactor;
+use super::solution::ErrorScales;
 
 /// `error / size`, where no error is small even beside nothing.
 pub(crate) fn ratio(error: f64, size: f64) -> f64 {
@@ -76,7 +76,7 @@ pub(crate) struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn new(factor: &Factor, norms: &[f64]) -> Self {
+    pub fn new(factor: &CholeskyFactor, norms: &[f64]) -> Self {
         /// Up to here the Frobenius norm, which is free, is a good enough bound on the spectral one.
         const SMALL: f64 = 6.0;
         /// Covers what a few steps of power iteration fall short by.
@@ -158,7 +158,7 @@ pub(crate) struct Residual {
     pub slope_width: f64,
     pub intercept_width: f64,
     pub sensitivity: Sensitivity,
-    pub yardsticks: Yardsticks,
+    pub error_scales: ErrorScales,
 }
 
 impl Residual {
@@ -189,12 +189,12 @@ impl Residual {
         let (disturbance, inverse) =
             (self.disturbance(rounding), self.sensitivity.of_inverse(rounding));
         Errors {
-            slopes: ratio(self.slope_width * disturbance, self.yardsticks.slopes),
+            slopes: ratio(self.slope_width * disturbance, self.error_scales.slopes),
             beside_noise: ratio(
                 self.slope_width * disturbance,
-                self.rss.sqrt() * self.yardsticks.growth,
+                self.rss.sqrt() * self.error_scales.growth,
             ),
-            intercept: ratio(self.intercept_width * disturbance, self.yardsticks.intercept),
+            intercept: ratio(self.intercept_width * disturbance, self.error_scales.intercept),
             statistics: ratio(self.rss_error(rounding), self.rss) + inverse,
             inverse,
         }
@@ -231,7 +231,7 @@ mod tests {
             slope_width: 19.0,
             intercept_width: 23.0,
             sensitivity: SENSITIVITY,
-            yardsticks: Yardsticks { slopes: 29.0, growth: 8.0, intercept: 31.0 },
+            error_scales: ErrorScales { slopes: 29.0, growth: 8.0, intercept: 31.0 },
         }
     }
 
@@ -261,8 +261,11 @@ mod tests {
     fn the_reach_is_the_frobenius_norm_until_that_is_large() {
         let of_diagonal = |entry: f64| {
             let inverse_root = Matrix::identity(4).map(|one| one * entry);
-            let factor =
-                Factor { inverse_root, variances: vec![entry * entry; 4], ..Factor::default() };
+            let factor = CholeskyFactor {
+                inverse_root,
+                variances: vec![entry * entry; 4],
+                ..CholeskyFactor::default()
+            };
             Sensitivity::new(&factor, &[5.0; 4])
         };
         assert_close(of_diagonal(0.5).reach, 5.0);

@@ -1,7 +1,7 @@
 //! More slopes than rows: solve (ΦΦᵀ + λI)α = t, and the slopes are Φᵀα.
 
 use linreg_core::{
-    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, Transposed, dot,
+    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, WideRows, dot,
     exponent_of, norm, times_power_of_two,
 };
 
@@ -9,8 +9,10 @@ use super::bound::{Direction, Errors, Sensitivity, ratio};
 use super::dependence::Dependence;
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
-use super::solution::Scales;
-use super::{Attempt, Centring, Design, Factoring, Intercept, Problem, Solution, rank, solve_by};
+use super::solution::ColumnSizes;
+use super::{
+    Attempt, Centring, Factoring, Factorization, Intercept, Problem, Solution, rank, solve_by,
+};
 use crate::{Method, Route};
 
 /// Up to this many slopes, the primal can take over where the dual fails.
@@ -18,7 +20,7 @@ pub(crate) const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
 /// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
-    let rows = Transposed::new(problem.table)?;
+    let rows = WideRows::new(problem.table)?;
     let moments = rows.moments()?;
     let mut dual = Dual::new(problem, &rows, &moments, Units::Raw);
     let Some((attempt, route)) = dual.best_attempt(method)? else { return Ok(None) };
@@ -55,7 +57,7 @@ enum Units {
 
 struct Dual<'a> {
     problem: Problem<'a>,
-    rows: &'a Transposed<'a>,
+    rows: &'a WideRows<'a>,
     moments: &'a [ColumnMoments],
     weight: Dd,
     centring: Centring,
@@ -75,7 +77,7 @@ struct Dual<'a> {
 impl<'a> Dual<'a> {
     fn new(
         problem: Problem<'a>,
-        rows: &'a Transposed<'a>,
+        rows: &'a WideRows<'a>,
         moments: &'a [ColumnMoments],
         units: Units,
     ) -> Self {
@@ -177,8 +179,12 @@ impl<'a> Dual<'a> {
         self.rows.kernel(&self.maps, constant, summation, self.problem.engine)
     }
 
-    fn equations<'b>(&'b self, sums: &'b CrossProducts, targets: &'b Matrix<Dd>) -> Kernel<'b> {
-        Kernel { dual: self, sums, targets }
+    fn equations<'b>(
+        &'b self,
+        sums: &'b CrossProducts,
+        targets: &'b Matrix<Dd>,
+    ) -> DualEquations<'b> {
+        DualEquations { dual: self, sums, targets }
     }
 
     /// Solves for the part of the targets that the rows can reach, and returns that part too.
@@ -210,12 +216,12 @@ impl<'a> Dual<'a> {
             Errors { inverse: sensitivity.of_inverse(sums.rounding), ..Errors::default() };
         let dof = self.effective_dof(&solved);
         let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
-            let (mut estimate, yardsticks) = self.scales(k).estimate(slopes.column(k).to_vec());
+            let (mut estimate, error_scales) = self.scales(k).estimate(slopes.column(k).to_vec());
             let direction = Direction::new(duals, &norms, 0.0, norm(solved.halves.column(k)));
             // The energy of an error in α is the length of the error in the slopes.
             let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.drift[k];
-            estimate.error = ratio(widest * disturbance, yardsticks.slopes);
-            let intercept = ratio(self.offset * disturbance, yardsticks.intercept);
+            estimate.error = ratio(widest * disturbance, error_scales.slopes);
+            let intercept = ratio(self.offset * disturbance, error_scales.intercept);
             errors =
                 errors.union(Errors { slopes: estimate.error, intercept, ..Errors::default() });
             (estimate.rss, estimate.dof) = (self.rss(k, duals, reachable.column(k)), dof);
@@ -262,9 +268,9 @@ impl<'a> Dual<'a> {
         (squares - penalty).hi.max(0.0)
     }
 
-    fn scales(&self, target: usize) -> Scales<'_> {
+    fn scales(&self, target: usize) -> ColumnSizes<'_> {
         let features = self.problem.table.features();
-        Scales {
+        ColumnSizes {
             exponent: self.exponents[features + target],
             mean: self.means[features + target],
             squares: self.moments[features + target].squares,
@@ -276,12 +282,12 @@ impl<'a> Dual<'a> {
         }
     }
 
-    fn design(&self, solved: Solved) -> Design {
+    fn design(&self, solved: Solved) -> Factorization {
         let Problem { table, objective, .. } = self.problem;
         let (features, intercepts) =
             (table.features(), usize::from(objective.intercept != Intercept::Absent));
         let independent_rows = self.rows.roots.len() - solved.dependence.relations.len();
-        Design {
+        Factorization {
             objective,
             route: Route::Plain,
             nrows: table.nrows(),
@@ -300,13 +306,13 @@ impl<'a> Dual<'a> {
     }
 }
 
-struct Kernel<'a> {
+struct DualEquations<'a> {
     dual: &'a Dual<'a>,
     sums: &'a CrossProducts,
     targets: &'a Matrix<Dd>,
 }
 
-impl Equations for Kernel<'_> {
+impl Equations for DualEquations<'_> {
     fn size(&self) -> usize {
         self.sums.width()
     }

@@ -10,7 +10,7 @@ use crate::Method;
 /// `A = RᵀR` and `A⁻¹ = V = WWᵀ`, over the kept columns. `W` is zero at the others.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Factor {
+pub(crate) struct CholeskyFactor {
     /// `R`, triangular in the order of elimination.
     pub root: Matrix,
     /// `W = R⁻¹`.
@@ -21,7 +21,7 @@ pub(crate) struct Factor {
     pub variances: Vec<f64>,
 }
 
-impl Factor {
+impl CholeskyFactor {
     pub fn inverse_entry(&self, i: usize, j: usize) -> Dd {
         Dd {
             hi: self.inverse_root[(i, j)],
@@ -43,7 +43,7 @@ impl Factor {
 
 /// The solution of some [`Equations`], with zeros at columns that depend on others.
 pub(crate) struct Solved {
-    pub factor: Factor,
+    pub factor: CholeskyFactor,
     pub solutions: Matrix<Dd>,
     /// `WᵀB`.
     pub halves: Matrix,
@@ -251,7 +251,12 @@ impl OnBackend<'_> {
             );
         }
         variances.iter().all(|variance| variance.is_finite()).then(|| Solved {
-            factor: Factor { root, inverse_root, inverse_low: Matrix::default(), variances },
+            factor: CholeskyFactor {
+                root,
+                inverse_root,
+                inverse_low: Matrix::default(),
+                variances,
+            },
             drift: vec![0.0; solutions.ncols()],
             solutions: solutions.map(Dd::from),
             halves,

@@ -1,14 +1,14 @@
 //! Single rows in the coordinates where a fit's equations are the identity.
 
 use linreg_core::{
-    Dd, Engine, Frame, InstructionSet, Matrix, Projection, Result, Scores, Table, WeightKind,
+    Dataset, Dd, Engine, InstructionSet, Matrix, Projection, Result, Scaling, Scores, WeightKind,
     times_power_of_two,
 };
 
-use super::{Design, Estimate, Intercept, Metric, Objective, Solution, Summary};
+use super::{Estimate, Factorization, Intercept, Objective, PenaltyScale, Solution, Summary};
 use crate::Route;
 
-impl Design {
+impl Factorization {
     pub fn has_intercept(&self) -> bool {
         self.objective.intercept != Intercept::Absent
     }
@@ -73,7 +73,8 @@ impl Design {
         weights[(0, count)] = Dd::from(-level.lo);
 
         let features = self.exponents.iter().copied().zip(shifts.iter().map(|shift| shift.hi));
-        let frame = Frame::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
+        let frame =
+            Scaling::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
         let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
         Projection { frame, weights, extended: self.route == Route::Extended || cancels }
     }
@@ -149,9 +150,9 @@ pub(crate) struct Remainders {
 
 /// The remainders of a table with one target, and the solution that leaves them.
 pub(crate) fn remainders(
-    (table, engine): (&Table<'_>, &Engine),
+    (table, engine): (&Dataset<'_>, &Engine),
     summary: &Summary,
-    (objective, metric): (Objective, &Metric),
+    (objective, metric): (Objective, &PenaltyScale),
 ) -> Result<(Remainders, Solution)> {
     let solution = summary.solve(objective, metric, engine, Some(table))?;
     let Solution { design, estimates } = &solution;

@@ -8,7 +8,7 @@ use super::Moments;
 
 /// By default, every raw slope counts the same.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Metric {
+pub(crate) struct PenaltyScale {
     pub is_standardized: bool,
     /// What multiplies the penalty of each slope.
     pub factors: Option<Arc<[f64]>>,
@@ -17,17 +17,17 @@ pub(crate) struct Metric {
 
 /// A penalty acts on `value`·2^`exponent` times a scaled slope, and is `factor` times as strong.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Size {
+pub(crate) struct SlopeUnit {
     pub value: f64,
     pub exponent: i32,
     pub factor: f64,
 }
 
-impl Size {
+impl SlopeUnit {
     pub const ONE: Self = Self { value: 1.0, exponent: 0, factor: 1.0 };
 }
 
-impl Metric {
+impl PenaltyScale {
     pub fn is_uniform(&self) -> bool {
         !self.is_standardized && self.factors.is_none()
     }
@@ -42,12 +42,16 @@ impl Metric {
     }
 
     /// One for each feature.
-    pub fn sizes(&self, moments: &Moments) -> Vec<Size> {
+    pub fn sizes(&self, moments: &Moments) -> Vec<SlopeUnit> {
         let features = 0..moments.shape.features;
         let factor = |j: usize| self.factors.as_ref().map_or(1.0, |factors| factors[j]);
         if !self.is_standardized {
             return features
-                .map(|j| Size { exponent: moments.exponents[j], factor: factor(j), ..Size::ONE })
+                .map(|j| SlopeUnit {
+                    exponent: moments.exponents[j],
+                    factor: factor(j),
+                    ..SlopeUnit::ONE
+                })
                 .collect();
         }
         let mut spreads: Vec<f64> = features.clone().map(|j| moments.spread(j)).collect();
@@ -59,7 +63,7 @@ impl Metric {
                 .find(|&spread| spread > moments.tolerance(j));
             let scale = (spread.unwrap_or(1.0) / moments.weight.hi.sqrt()).min(f64::MAX);
             let exponent = exponent_of(scale);
-            Size { value: times_power_of_two(scale, -exponent), exponent, factor: factor(j) }
+            SlopeUnit { value: times_power_of_two(scale, -exponent), exponent, factor: factor(j) }
         };
         features.map(size).collect()
     }

@@ -20,19 +20,19 @@ mod stream;
 mod summary;
 
 pub use self::accuracy::{Accuracy, Method, Route};
-use linreg_core::{Dd, Engine, Error, Result, Shape, Summation, Table, exponent_of};
+use linreg_core::{Dataset, Dd, Engine, Error, Result, Shape, Summation, exponent_of};
 
 use self::bound::Errors;
 pub(crate) use self::bound::{Direction, Sensitivity, leaves_a_digit, ratio};
 use self::dependence::Dependence;
 pub(crate) use self::dual::PRIMAL_IS_AFFORDABLE;
 pub(crate) use self::equations::{Explicit, tolerance};
-pub(crate) use self::factor::Factor;
+pub(crate) use self::factor::CholeskyFactor;
 pub(crate) use self::leverage::{NEAR_ONE, Remainders, copies, remainders};
-pub(crate) use self::metric::{Metric, Size, floor_unitless};
+pub(crate) use self::metric::{PenaltyScale, SlopeUnit, floor_unitless};
 pub(crate) use self::moments::Moments;
 pub(crate) use self::rank::sweep;
-pub(crate) use self::solution::{Design, Estimate, Solution, Terms, gap};
+pub(crate) use self::solution::{Estimate, Factorization, Solution, TermSizes, gap};
 pub(crate) use self::stream::Stream;
 pub(crate) use self::summary::Summary;
 
@@ -130,9 +130,9 @@ pub(crate) fn is_wide(nrows: usize, slopes: usize) -> bool {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {
-    pub table: &'a Table<'a>,
+    pub table: &'a Dataset<'a>,
     pub objective: Objective,
-    pub metric: &'a Metric,
+    pub metric: &'a PenaltyScale,
     pub engine: &'a Engine,
 }
 
@@ -141,7 +141,7 @@ pub(crate) struct Problem<'a> {
 struct Goal<'a> {
     shape: &'a Shape,
     objective: Objective,
-    metric: &'a Metric,
+    metric: &'a PenaltyScale,
     engine: &'a Engine,
 }
 

@@ -1,9 +1,9 @@
 //! The means and spreads of the features and the targets, in scaled units.
 
-use linreg_core::{Dd, Shape, SufficientStats, Tally};
+use linreg_core::{Dd, ScaledSums, Shape, Tally};
 
-use super::solution::{Scales, Yardsticks};
-use super::{Design, Estimate, Factor, Intercept, Objective, tolerance};
+use super::solution::{ColumnSizes, ErrorScales};
+use super::{CholeskyFactor, Estimate, Factorization, Intercept, Objective, tolerance};
 use crate::Route;
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
-    pub fn of(stats: &SufficientStats, shape: Shape, intercept: Intercept) -> Self {
+    pub fn of(stats: &ScaledSums, shape: Shape, intercept: Intercept) -> Self {
         let columns = 0..shape.features + shape.targets;
         Self {
             shape,
@@ -59,9 +59,9 @@ impl Moments {
     }
 
     /// The design of fits that have no factor of their own.
-    pub fn design(&self, route: Route) -> Design {
+    pub fn design(&self, route: Route) -> Factorization {
         let features = self.shape.features;
-        Design {
+        Factorization {
             objective: Objective { lambda: 0.0, intercept: self.intercept },
             route,
             nrows: self.shape.nrows,
@@ -73,7 +73,7 @@ impl Moments {
             means: self.means[..features].to_vec(),
             rank: features,
             aliased: vec![false; features + 1],
-            factor: Factor::default(),
+            factor: CholeskyFactor::default(),
             dependence: Default::default(),
             lever: Vec::new(),
         }
@@ -81,12 +81,12 @@ impl Moments {
 
     /// The estimate whose slopes, and then whose penalised intercept, are these. Its `rss`,
     /// `error` and `dof` are still to be set.
-    pub fn estimate(&self, target: usize, coefficients: &[f64]) -> (Estimate, Yardsticks) {
+    pub fn estimate(&self, target: usize, coefficients: &[f64]) -> (Estimate, ErrorScales) {
         let (features, j) = (self.shape.features, self.shape.features + target);
         let spreads: Vec<f64> = (0..features).map(|j| self.norm(j)).collect();
         let intercept =
             if self.intercept == Intercept::Free { Intercept::Free } else { Intercept::Absent };
-        let scales = Scales {
+        let scales = ColumnSizes {
             exponent: self.exponents[j],
             mean: self.means[j],
             squares: self.squares[j],
@@ -97,12 +97,12 @@ impl Moments {
             means: &self.means[..features],
             spreads: &spreads,
         };
-        let (mut estimate, yardsticks) =
+        let (mut estimate, error_scales) =
             scales.estimate(coefficients[..features].iter().copied().map(Dd::from).collect());
         if self.intercept == Intercept::Penalised {
             (estimate.intercept, estimate.total) =
                 (Dd::from(coefficients[features]), self.squares[j]);
         }
-        (estimate, yardsticks)
+        (estimate, error_scales)
     }
 }

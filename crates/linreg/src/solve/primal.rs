@@ -1,17 +1,16 @@
 //! The M × M normal equations of a summary, and the fit that they give.
 
 use linreg_core::{
-    Dd, Matrix, ROUNDING_UNIT, Result, Rounding, SufficientStats, Table, dot, norm,
-    times_power_of_two,
+    Dataset, Dd, Matrix, ROUNDING_UNIT, Result, Rounding, ScaledSums, dot, norm, times_power_of_two,
 };
 
 use super::bound::{Direction, Errors, Residual, Sensitivity};
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
-use super::solution::{Scales, Yardsticks, gap};
+use super::solution::{ColumnSizes, ErrorScales, gap};
 use super::{
-    Attempt, Centring, Design, Estimate, Factoring, Goal, Intercept, Moments, Objective, Solution,
-    rank,
+    Attempt, Centring, Estimate, Factoring, Factorization, Goal, Intercept, Moments, Objective,
+    Solution, rank,
 };
 use crate::{Method, Route};
 
@@ -19,9 +18,9 @@ use crate::{Method, Route};
 const PERFECT: f64 = 1e-12;
 
 /// The sides are the targets, and last the features' means, for the intercept's variance.
-pub(super) struct Primal<'a> {
+pub(super) struct NormalEquations<'a> {
     goal: Goal<'a>,
-    stats: &'a SufficientStats,
+    stats: &'a ScaledSums,
     features: usize,
     /// Of the sums.
     pub rounding: Rounding,
@@ -41,8 +40,8 @@ pub(super) struct Primal<'a> {
     norms: Vec<f64>,
 }
 
-impl<'a> Primal<'a> {
-    pub fn new(goal: Goal<'a>, stats: &'a SufficientStats) -> Self {
+impl<'a> NormalEquations<'a> {
+    pub fn new(goal: Goal<'a>, stats: &'a ScaledSums) -> Self {
         let (Goal { shape, objective, metric, .. }, frame) = (goal, &stats.frame);
         let (features, columns) = (shape.features, 0..shape.features + shape.targets);
         let centring = objective.centring(stats.weight(), frame.root_exponent());
@@ -166,7 +165,7 @@ impl<'a> Primal<'a> {
 
     /// Solves in double-double. Where even that is near its limit, one step of refinement on
     /// the rows takes the squared condition number out of the slopes' error.
-    pub fn last_attempt(&self, table: Option<&Table<'_>>) -> Result<Attempt> {
+    pub fn last_attempt(&self, table: Option<&Dataset<'_>>) -> Result<Attempt> {
         const NEAR_THE_LIMIT: f64 = 1e-13;
         let mut solved = rank::sweep(self, self.goal.engine.isa);
         let magnification: f64 = solved
@@ -183,7 +182,7 @@ impl<'a> Primal<'a> {
         Ok(self.assess(solved, table.is_some(), self.rounding, None).0)
     }
 
-    fn refine(&self, table: &Table<'_>, solved: &mut Solved) -> Result<()> {
+    fn refine(&self, table: &Dataset<'_>, solved: &mut Solved) -> Result<()> {
         let Self { stats, features, .. } = *self;
         let mut residuals = Matrix::zeros(table.ncols() + 1, table.targets());
         for k in 0..table.targets() {
@@ -241,16 +240,16 @@ impl<'a> Primal<'a> {
         let dof = self.effective_dof(&solved);
         let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
         let estimates = (0..targets).map(|k| {
-            let (mut estimate, yardsticks) = self.scales(k).estimate(shortest.column(k).to_vec());
+            let (mut estimate, error_scales) = self.scales(k).estimate(shortest.column(k).to_vec());
             let residual =
-                Residual { refined, ..self.residual(&solved, k, sensitivity, yardsticks) };
+                Residual { refined, ..self.residual(&solved, k, sensitivity, error_scales) };
             let own = residual.errors(rounding);
             errors = errors.union(own);
             other_errors =
                 other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
             (estimate.rss, estimate.error, estimate.dof) = (residual.rss, own.slopes, dof);
             if residual.rss <= residual.rss_error(rounding).min(PERFECT * estimate.total) {
-                self.make_perfect(&mut estimate, &residual.yardsticks);
+                self.make_perfect(&mut estimate, &residual.error_scales);
             }
             estimate
         });
@@ -278,9 +277,9 @@ impl<'a> Primal<'a> {
         )
     }
 
-    fn scales(&self, target: usize) -> Scales<'_> {
+    fn scales(&self, target: usize) -> ColumnSizes<'_> {
         let (j, features) = (self.features + target, ..self.features);
-        Scales {
+        ColumnSizes {
             exponent: self.exponents[j],
             mean: self.means[j],
             squares: self.stats.centred_squares(j).hi.max(0.0),
@@ -297,7 +296,7 @@ impl<'a> Primal<'a> {
         solved: &Solved,
         target: usize,
         sensitivity: Sensitivity,
-        yardsticks: Yardsticks,
+        error_scales: ErrorScales,
     ) -> Residual {
         let (slopes, j) = (solved.solutions.column(target), self.features + target);
         let mut penalty = Dd::ZERO;
@@ -327,7 +326,7 @@ impl<'a> Primal<'a> {
             slope_width: widths.fold(0.0, f64::max).sqrt(),
             intercept_width: self.centring.absorbed.hi * self.intercept_width(solved),
             sensitivity,
-            yardsticks,
+            error_scales,
         }
     }
 
@@ -342,7 +341,7 @@ impl<'a> Primal<'a> {
 
     /// The residuals are within rounding of zero, so report zero, and likewise for coefficients
     /// that are only the noise of double-double.
-    fn make_perfect(&self, estimate: &mut Estimate, yardsticks: &Yardsticks) {
+    fn make_perfect(&self, estimate: &mut Estimate, error_scales: &ErrorScales) {
         const NOISE: f64 = 1e-24;
         estimate.rss = 0.0;
         if self.goal.objective.lambda > 0.0 {
@@ -352,15 +351,15 @@ impl<'a> Primal<'a> {
             .slopes
             .iter_mut()
             .zip(&self.spreads)
-            .map(|(slope, spread)| (slope, yardsticks.slopes / spread));
-        for (value, size) in slopes.chain([(&mut estimate.intercept, yardsticks.intercept)]) {
+            .map(|(slope, spread)| (slope, error_scales.slopes / spread));
+        for (value, size) in slopes.chain([(&mut estimate.intercept, error_scales.intercept)]) {
             if value.hi.abs() < NOISE * size {
                 *value = Dd::ZERO;
             }
         }
     }
 
-    fn design(&self, solved: Solved) -> Design {
+    fn design(&self, solved: Solved) -> Factorization {
         let Goal { shape, objective, .. } = self.goal;
         let first_slope = usize::from(objective.intercept != Intercept::Absent);
         let mut aliased = vec![false; first_slope + self.features];
@@ -375,7 +374,7 @@ impl<'a> Primal<'a> {
                 aliased[0] = true;
             }
         }
-        Design {
+        Factorization {
             objective,
             route: Route::Plain,
             nrows: shape.nrows,
@@ -394,7 +393,7 @@ impl<'a> Primal<'a> {
     }
 }
 
-impl Equations for Primal<'_> {
+impl Equations for NormalEquations<'_> {
     fn size(&self) -> usize {
         self.features
     }

@@ -4,7 +4,7 @@ use linreg_core::{Dd, InstructionSet, Matrix, Sweep};
 
 use super::dependence::{Dependence, Relation};
 use super::equations::Equations;
-use super::factor::{Factor, Solved};
+use super::factor::{CholeskyFactor, Solved};
 
 pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     let (size, sides) = (equations.size(), equations.sides());
@@ -54,7 +54,7 @@ pub(crate) fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     }
 
     let solutions = sweep.solutions();
-    let factor = Factor { root, inverse_root, inverse_low, variances };
+    let factor = CholeskyFactor { root, inverse_root, inverse_low, variances };
     Solved {
         factor,
         solutions,

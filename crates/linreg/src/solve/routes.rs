@@ -1,18 +1,20 @@
 //! Chooses how carefully to sum: the cheapest route that the error bound accepts.
 
-use linreg_core::{Engine, Frame, Result, SufficientStats, Summation, Table, Whitening};
+use linreg_core::{Dataset, Engine, Result, ScaledSums, Scaling, Summation, Whitening};
 
 use super::bound::Errors;
 use super::dependence::Dependence;
-use super::primal::Primal;
-use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Problem, Solution, solve_by};
+use super::primal::NormalEquations;
+use super::{
+    Attempt, Factoring, Goal, Intercept, Objective, PenaltyScale, Problem, Solution, solve_by,
+};
 use crate::{Method, Route};
 
 /// The next pass to make.
 pub(super) enum Pass {
-    Plain(Frame),
-    Whitened(Frame, Whitening),
-    Extended(Frame),
+    Plain(Scaling),
+    Whitened(Scaling, Whitening),
+    Extended(Scaling),
 }
 
 pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
@@ -21,31 +23,29 @@ pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
     if method == Method::Auto {
         return Ok(match climb(problem)? {
             (stats, Some(attempt)) => attempt.by(route_of(&stats)),
-            (stats, None) => Primal::new(problem.goal(&shape), &stats)
+            (stats, None) => NormalEquations::new(problem.goal(&shape), &stats)
                 .last_attempt(Some(table))?
                 .by(Route::Extended),
         });
     }
-    let mut frame = Frame::guess(table)?;
+    let mut frame = Scaling::guess(table)?;
     let sum = |summation: Summation<'_>| {
-        let stats = SufficientStats::of(table, frame.clone(), summation, engine)?;
+        let stats = ScaledSums::of(table, frame.clone(), summation, engine)?;
         frame = stats.centred_frame();
         Ok(stats)
     };
     Ok(solve_by(method, sum, |stats, factoring| {
-        Primal::new(problem.goal(&shape), stats).attempt(factoring)
+        NormalEquations::new(problem.goal(&shape), stats).attempt(factoring)
     })?
     .by(method.route()))
 }
 
 /// Sums that are enough for least squares, their route, and unless that is the extended one, the
 /// largest relative error of any sum of squares that follows from them.
-pub(super) fn summarise(
-    table: &Table<'_>,
-    engine: &Engine,
-) -> Result<(SufficientStats, Route, f64)> {
+pub(super) fn summarise(table: &Dataset<'_>, engine: &Engine) -> Result<(ScaledSums, Route, f64)> {
     let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
-    let (stats, attempt) = climb(Problem { table, objective, metric: &Metric::default(), engine })?;
+    let (stats, attempt) =
+        climb(Problem { table, objective, metric: &PenaltyScale::default(), engine })?;
     let (route, error) = attempt.map_or((Route::Extended, f64::NAN), |attempt| {
         (route_of(&stats), attempt.errors.statistics)
     });
@@ -53,10 +53,10 @@ pub(super) fn summarise(
 }
 
 /// The first sums that are enough, with their solution; or else extended ones.
-fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
+fn climb(problem: Problem<'_>) -> Result<(ScaledSums, Option<Attempt>)> {
     const AS_PROMISED: Leniency = Leniency { judged: 1.0, statistics: 1.0, whitened: 1.0 };
     let Problem { table, engine, .. } = problem;
-    let (shape, frame) = (table.shape(), Frame::guess(table)?);
+    let (shape, frame) = (table.shape(), Scaling::guess(table)?);
     // A sparse pass costs so little that it is always extended.
     let mut pass = if table.is_sparse() {
         Pass::Extended(frame)
@@ -67,12 +67,12 @@ fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
     let mut may_whiten = true;
     loop {
         let stats = match pass {
-            Pass::Plain(frame) => SufficientStats::of(table, frame, Summation::Plain, engine)?,
+            Pass::Plain(frame) => ScaledSums::of(table, frame, Summation::Plain, engine)?,
             Pass::Whitened(frame, whitening) => {
-                SufficientStats::of(table, frame, Summation::Whitened(&whitening), engine)?
+                ScaledSums::of(table, frame, Summation::Whitened(&whitening), engine)?
             }
             Pass::Extended(frame) => {
-                return Ok((SufficientStats::of(table, frame, Summation::Extended, engine)?, None));
+                return Ok((ScaledSums::of(table, frame, Summation::Extended, engine)?, None));
             }
         };
         pass = match judge(problem.goal(&shape), &stats, AS_PROMISED) {
@@ -84,7 +84,7 @@ fn climb(problem: Problem<'_>) -> Result<(SufficientStats, Option<Attempt>)> {
 }
 
 /// A whitened pass sums plainly if it has to change the frame, so only the sums can tell.
-fn route_of(stats: &SufficientStats) -> Route {
+fn route_of(stats: &ScaledSums) -> Route {
     if stats.products.rounding.energy > 0.0 { Route::Whitened } else { Route::Plain }
 }
 
@@ -107,7 +107,7 @@ pub(super) struct Leniency {
 }
 
 /// Judges plain or whitened sums.
-pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: Leniency) -> Verdict {
+pub(super) fn judge(goal: Goal<'_>, stats: &ScaledSums, leniency: Leniency) -> Verdict {
     let independent = Dependence::default();
     let factoring = match route_of(stats) {
         Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
@@ -115,7 +115,7 @@ pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: Leniency)
     };
     let typical = Whitening::typical_rounding(stats.products.width());
     let Some((attempt, if_whitened)) =
-        Primal::new(goal, stats).attempt_beside(factoring, Some(typical))
+        NormalEquations::new(goal, stats).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
@@ -137,7 +137,7 @@ pub(super) fn judge(goal: Goal<'_>, stats: &SufficientStats, leniency: Leniency)
 
 /// Fits a sample, to skip passes that are bound to fail. Whatever it suggests, only the bound on
 /// all rows accepts a result.
-fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
+fn pilot(problem: Problem<'_>, frame: &Scaling) -> Option<Pass> {
     /// Enough for a whitening to leave correlations of about a third.
     const ROWS_PER_COLUMN: usize = 8;
     /// A sample that is more than one part in this many costs more than it saves.
@@ -153,20 +153,16 @@ fn pilot(problem: Problem<'_>, frame: &Frame) -> Option<Pass> {
     let shape = table.shape();
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);
     let sample = Problem { table, objective: Objective { lambda, ..problem.objective }, ..problem };
-    let stats = SufficientStats::of(table, frame.clone(), Summation::Plain, problem.engine).ok()?;
+    let stats = ScaledSums::of(table, frame.clone(), Summation::Plain, problem.engine).ok()?;
     match judge(sample.goal(&shape), &stats, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
         Verdict::Enough(_) => Some(Pass::Plain(stats.centred_frame())),
         Verdict::Unresolved => {
-            let stats = SufficientStats::of(
-                table,
-                stats.centred_frame(),
-                Summation::Extended,
-                problem.engine,
-            )
-            .ok()?;
+            let stats =
+                ScaledSums::of(table, stats.centred_frame(), Summation::Extended, problem.engine)
+                    .ok()?;
             // A sample can be singular just by missing a rare category, but hardly nearly so.
-            let nearly = Primal::new(sample.goal(&shape), &stats)
+            let nearly = NormalEquations::new(sample.goal(&shape), &stats)
                 .attempt(Factoring::Sweep)?
                 .dependence
                 .is_empty();

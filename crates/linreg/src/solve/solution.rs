@@ -6,12 +6,12 @@ use linreg_core::{Dd, Error, ROUNDING_UNIT, Result, Tally, WeightKind, times_pow
 
 use super::bound::{leaves_a_digit, ratio};
 use super::dependence::Dependence;
-use super::factor::Factor;
+use super::factor::CholeskyFactor;
 use super::{Centring, Intercept, Objective};
 use crate::Route;
 
 pub(crate) struct Solution {
-    pub design: Design,
+    pub design: Factorization,
     /// One for each target.
     pub estimates: Vec<Estimate>,
 }
@@ -19,7 +19,7 @@ pub(crate) struct Solution {
 /// What does not depend on the target.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Design {
+pub(crate) struct Factorization {
     pub objective: Objective,
     pub route: Route,
     pub nrows: usize,
@@ -36,14 +36,14 @@ pub(crate) struct Design {
     /// For each coefficient, the intercept included, whether it is in a dependence.
     pub aliased: Vec<bool>,
     /// Of the features' equations, or of the rows' if every slope is aliased or penalised.
-    pub factor: Factor,
+    pub factor: CholeskyFactor,
     /// Among the features. Empty if the factor is of the rows.
     pub dependence: Dependence,
     /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
     pub lever: Vec<f64>,
 }
 
-impl Design {
+impl Factorization {
     pub fn condition_number(&self) -> f64 {
         self.factor.condition_number()
     }
@@ -101,7 +101,7 @@ pub(crate) fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
 }
 
 /// A target's moments, beside the features' that its slopes are judged by.
-pub(super) struct Scales<'a> {
+pub(super) struct ColumnSizes<'a> {
     pub exponent: i32,
     pub mean: Dd,
     /// The target's sum of squares about its mean.
@@ -115,7 +115,7 @@ pub(super) struct Scales<'a> {
 }
 
 /// The sizes that errors are relative to.
-pub(crate) struct Yardsticks {
+pub(crate) struct ErrorScales {
     /// The larger of the target's spread and the largest slope times its feature's.
     pub slopes: f64,
     /// That, over the target's spread.
@@ -123,17 +123,17 @@ pub(crate) struct Yardsticks {
     pub intercept: f64,
 }
 
-impl Scales<'_> {
+impl ColumnSizes<'_> {
     /// The estimate with these slopes. Its `rss` and `error` are still to be set.
-    pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, Yardsticks) {
+    pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, ErrorScales) {
         let Centring { absorbed, left } = self.centring;
         let intercept = absorbed * gap(self.mean, &slopes, self.means);
         let spread = (self.squares + self.weight * left.hi * self.mean.hi.powi(2)).sqrt();
         let total = if absorbed == Dd::ZERO { spread * spread } else { self.squares };
 
-        let Terms { largest, underflow, cancels } =
-            Terms::of(&slopes, self.spreads, self.exponents, (spread, self.exponent));
-        let yardsticks = Yardsticks {
+        let TermSizes { largest, underflow, cancels } =
+            TermSizes::of(&slopes, self.spreads, self.exponents, (spread, self.exponent));
+        let error_scales = ErrorScales {
             slopes: largest,
             growth: largest / spread,
             intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
@@ -151,13 +151,13 @@ impl Scales<'_> {
                 dof: 0.0,
                 condition_number: None,
             },
-            yardsticks,
+            error_scales,
         )
     }
 }
 
 /// What the sizes of the slopes times their features say.
-pub(crate) struct Terms {
+pub(crate) struct TermSizes {
     /// The largest of them, or the target's spread if that is larger.
     pub largest: f64,
     /// See [`Estimate`].
@@ -165,7 +165,7 @@ pub(crate) struct Terms {
     pub cancels: bool,
 }
 
-impl Terms {
+impl TermSizes {
     /// The target has this `spread` and `exponent`.
     pub fn of(
         slopes: &[Dd],
@@ -205,7 +205,7 @@ impl Estimate {
     }
 
     /// The intercept, if there is one, and the slopes, in raw units.
-    pub fn raw<'a>(&'a self, design: &'a Design) -> impl Iterator<Item = Dd> {
+    pub fn raw<'a>(&'a self, design: &'a Factorization) -> impl Iterator<Item = Dd> {
         let intercept =
             (design.objective.intercept != Intercept::Absent).then_some((&self.intercept, &0));
         let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&design.exponents));
@@ -213,7 +213,7 @@ impl Estimate {
     }
 
     /// The same, rounded.
-    pub fn coefficients(&self, design: &Design) -> Result<Vec<f64>> {
+    pub fn coefficients(&self, design: &Factorization) -> Result<Vec<f64>> {
         // Adding zero turns −0 into 0.
         let raw: Vec<f64> = self.raw(design).map(|value| value.hi + 0.0).collect();
         let first_slope = raw.len() - self.slopes.len();
@@ -236,8 +236,8 @@ mod tests {
     use super::*;
 
     /// For a target of spread 8 on 16 rows, and features of spreads 4 and 32, all of mean zero.
-    fn estimate(slopes: [f64; 2], exponent: i32) -> (Estimate, Yardsticks) {
-        let scales = Scales {
+    fn estimate(slopes: [f64; 2], exponent: i32) -> (Estimate, ErrorScales) {
+        let scales = ColumnSizes {
             exponent,
             mean: Dd::ZERO,
             squares: 64.0,
@@ -252,7 +252,7 @@ mod tests {
 
     #[test]
     fn errors_are_relative_to_the_largest_term() {
-        let (estimate, Yardsticks { slopes, growth, intercept }) = estimate([3.0, -5.0], 0);
+        let (estimate, ErrorScales { slopes, growth, intercept }) = estimate([3.0, -5.0], 0);
         assert_eq!([slopes, growth, intercept], [160.0, 20.0, 40.0]);
         assert!(!estimate.cancels && self::estimate([101.0, -12.5], 0).0.cancels);
     }

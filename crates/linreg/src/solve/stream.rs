@@ -7,13 +7,13 @@
 use std::borrow::Cow;
 
 use linreg_core::{
-    CrossProducts, Dd, Engine, Frame, Result, Rounding, Shape, SufficientStats, Summation, Table,
+    CrossProducts, Dataset, Dd, Engine, Result, Rounding, ScaledSums, Scaling, Shape, Summation,
     Tally, Whitening,
 };
 
 use super::routes::{Leniency, Pass, Verdict, judge};
 use super::summary::FEW_ROWS;
-use super::{Goal, Intercept, Metric, Objective, Summary};
+use super::{Goal, Intercept, Objective, PenaltyScale, Summary};
 use crate::Route;
 
 /// The share that later batches may add before the total is judged again.
@@ -29,14 +29,14 @@ const LENIENCY: Leniency =
 pub(crate) struct Stream {
     /// Of all rows but the verdict's pending ones.
     settled: Summary,
-    verdict: Option<Standing>,
+    verdict: Option<PendingBatches>,
 }
 
 /// A verdict, and the batches that have been summed under it.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Standing {
-    frame: Frame,
+struct PendingBatches {
+    frame: Scaling,
     way: Way,
     /// What may still be added to the squares of the ones and of each column, as they are summed.
     budgets: Vec<f64>,
@@ -56,12 +56,13 @@ fn squares(products: &CrossProducts) -> impl Iterator<Item = f64> {
     (0..products.width()).map(|j| products.column(j)[j].hi)
 }
 
-impl Standing {
+impl PendingBatches {
     fn on(total: &Summary, engine: &Engine) -> Self {
         let mut stats = total.stats.clone();
         stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
         let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
-        let goal = Goal { shape: &total.shape, objective, metric: &Metric::default(), engine };
+        let goal =
+            Goal { shape: &total.shape, objective, metric: &PenaltyScale::default(), engine };
         let mut sizes: Vec<f64> = squares(&stats.products).collect();
         let verdict = (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, LENIENCY));
         let (frame, way) = match verdict.unwrap_or(Verdict::Unresolved) {
@@ -83,7 +84,7 @@ impl Standing {
     }
 
     /// Adds a batch, unless it is not within the budgets. One with a bad cell never is.
-    fn take(&mut self, table: &Table<'_>, engine: &Engine) -> Option<()> {
+    fn take(&mut self, table: &Dataset<'_>, engine: &Engine) -> Option<()> {
         let summation = match &self.way {
             Way::Plain(_) => Summation::Plain,
             Way::Whitened(whitening) => Summation::Whitened(whitening),
@@ -125,7 +126,7 @@ impl Standing {
             }
         };
         Some(Summary::new(
-            SufficientStats::new(self.frame.clone(), tally, products),
+            ScaledSums::new(self.frame.clone(), tally, products),
             shape,
             route,
             lasting,
@@ -173,13 +174,13 @@ impl Stream {
     }
 
     /// It changes only if this succeeds.
-    pub fn add(&mut self, table: &Table<'_>, engine: &Engine) -> Result<()> {
+    pub fn add(&mut self, table: &Dataset<'_>, engine: &Engine) -> Result<()> {
         if self.verdict.as_mut().and_then(|verdict| verdict.take(table, engine)).is_none() {
             self.settled = self.summary(engine).merged(&Summary::of_batch(table, engine)?, engine);
             let is_worth_judging = !table.is_sparse()
                 && self.settled.shape.nrows >= 5 * table.nrows().max(table.ncols())
                 && squares(&self.settled.stats.products).all(|squares| squares > 0.0);
-            self.verdict = is_worth_judging.then(|| Standing::on(&self.settled, engine));
+            self.verdict = is_worth_judging.then(|| PendingBatches::on(&self.settled, engine));
         }
         Ok(())
     }
@@ -207,7 +208,7 @@ impl Stream {
     #[cfg(feature = "serde")]
     pub fn is_consistent(&self, features: usize) -> bool {
         let columns = self.settled.stats.offsets.len();
-        let is_sound = |Standing { frame, way, budgets, pending }: &Standing| {
+        let is_sound = |PendingBatches { frame, way, budgets, pending }: &PendingBatches| {
             frame.has_width(columns)
                 && budgets.len() == columns + 1
                 && !matches!(way, Way::Whitened(whitening) if !whitening.has_width(columns))

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{
-    Engine, Frame, ROUNDING_UNIT, Result, Rounding, Shape, SufficientStats, Summation, Table,
+    Dataset, Engine, ROUNDING_UNIT, Result, Rounding, ScaledSums, Scaling, Shape, Summation,
 };
 
 use super::dependence::Dependence;
 use super::factor::{self, Solved};
-use super::primal::Primal;
-use super::{Attempt, Factoring, Goal, Intercept, Metric, Objective, Solution, rank, routes};
+use super::primal::NormalEquations;
+use super::{Attempt, Factoring, Goal, Intercept, Objective, PenaltyScale, Solution, rank, routes};
 use crate::{Method, Route};
 
 /// The slopes of so few rows are mostly noise, and a poor guide to the care that a total will need.
@@ -19,7 +19,7 @@ pub(super) const FEW_ROWS: usize = 512;
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Summary {
-    pub stats: SufficientStats,
+    pub stats: ScaledSums,
     pub shape: Shape,
     pub route: Route,
     /// Its rounding, in a form that stays small however later rows change the conditioning.
@@ -29,7 +29,7 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    pub fn of(table: &Table<'_>, engine: &Engine) -> Result<Self> {
+    pub fn of(table: &Dataset<'_>, engine: &Engine) -> Result<Self> {
         let (stats, route, relative_error) = routes::summarise(table, engine)?;
         let lasting = match route {
             Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
@@ -38,29 +38,24 @@ impl Summary {
         Ok(Self::new(stats, table.shape(), route, lasting))
     }
 
-    pub(super) fn new(
-        stats: SufficientStats,
-        shape: Shape,
-        route: Route,
-        lasting: Rounding,
-    ) -> Self {
+    pub(super) fn new(stats: ScaledSums, shape: Shape, route: Route, lasting: Rounding) -> Self {
         Self { direct: stats.products.rounding, stats, shape, route, lasting }
     }
 
     /// Of sums in double-double.
-    pub fn exact(stats: SufficientStats, shape: Shape) -> Self {
+    pub fn exact(stats: ScaledSums, shape: Shape) -> Self {
         let lasting = stats.products.rounding;
         Self::new(stats, shape, Route::Extended, lasting)
     }
 
     /// In double-double, whatever the data need.
-    pub fn extended(table: &Table<'_>, engine: &Engine) -> Result<Self> {
-        let stats = SufficientStats::of(table, Frame::guess(table)?, Summation::Extended, engine)?;
+    pub fn extended(table: &Dataset<'_>, engine: &Engine) -> Result<Self> {
+        let stats = ScaledSums::of(table, Scaling::guess(table)?, Summation::Extended, engine)?;
         Ok(Self::exact(stats, table.shape()))
     }
 
     /// Of rows that others will join.
-    pub fn of_batch(table: &Table<'_>, engine: &Engine) -> Result<Self> {
+    pub fn of_batch(table: &Dataset<'_>, engine: &Engine) -> Result<Self> {
         if table.nrows() <= FEW_ROWS {
             Self::extended(table, engine)
         } else {
@@ -96,7 +91,7 @@ impl Summary {
     }
 
     /// Each part's error is relative to its own norms, which are a share of the `total`'s.
-    fn direct_with(&self, other: &Self, total: &SufficientStats) -> Rounding {
+    fn direct_with(&self, other: &Self, total: &ScaledSums) -> Rounding {
         let mut direct =
             Rounding { energy: self.direct.energy.max(other.direct.energy), ..Rounding::default() };
         for j in 0..total.products.width() {
@@ -117,11 +112,13 @@ impl Summary {
     fn primal<'a>(
         &'a self,
         objective: Objective,
-        metric: &'a Metric,
+        metric: &'a PenaltyScale,
         engine: &'a Engine,
-    ) -> Primal<'a> {
-        let mut primal =
-            Primal::new(Goal { shape: &self.shape, objective, metric, engine }, &self.stats);
+    ) -> NormalEquations<'a> {
+        let mut primal = NormalEquations::new(
+            Goal { shape: &self.shape, objective, metric, engine },
+            &self.stats,
+        );
         primal.rounding = self.direct;
         primal
     }
@@ -130,9 +127,9 @@ impl Summary {
     pub fn solve(
         &self,
         objective: Objective,
-        metric: &Metric,
+        metric: &PenaltyScale,
         engine: &Engine,
-        table: Option<&Table<'_>>,
+        table: Option<&Dataset<'_>>,
     ) -> Result<Solution> {
         let (mut primal, independent) =
             (self.primal(objective, metric, engine), Dependence::default());
@@ -153,7 +150,7 @@ impl Summary {
 
     /// The factor of least squares, and the error of what it stands for, relative to the norms.
     pub fn factor(&self, intercept: Intercept, engine: &Engine) -> (Solved, f64) {
-        let (objective, metric) = (Objective { lambda: 0.0, intercept }, &Metric::default());
+        let (objective, metric) = (Objective { lambda: 0.0, intercept }, &PenaltyScale::default());
         let primal = self.primal(objective, metric, engine);
         let independent = Dependence::default();
         let rounded = (self.route == Route::Plain).then(|| {

@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 
 use crate::display::number;
 use crate::model::Job;
-use crate::solve::{Intercept, Metric, Objective};
+use crate::solve::{Intercept, Objective, PenaltyScale};
 use crate::{Estimator, Model, check, limits};
 
 /// Targets that are fitted in one call.
@@ -66,13 +66,13 @@ impl Display for BiasVariance {
 
 /// A running mean and sum of squared deviations, after Welford.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Running {
+pub(super) struct Welford {
     pub count: f64,
     pub mean: f64,
     squares: f64,
 }
 
-impl Running {
+impl Welford {
     pub fn add(&mut self, value: f64) {
         let step = value - self.mean;
         self.count += 1.0;
@@ -172,7 +172,7 @@ impl<'a> KnownTruth<'a> {
     ) -> Result<BiasVariance> {
         check::count("datasets", datasets, 2..=limits::MAX_REPEATS, "to measure a spread")?;
         let (truth, mut rng) = (&self.training.1, Xoshiro256PlusPlus::seed_from_u64(seed));
-        let (mut rows, batch) = (vec![Running::default(); self.test.1.len()], self.batch());
+        let (mut rows, batch) = (vec![Welford::default(); self.test.1.len()], self.batch());
         for first in (0..datasets).step_by(batch) {
             let noisy = |i: usize, _| truth[i] + self.noise * rng.sample::<f64, _>(StandardNormal);
             for predictions in
@@ -266,7 +266,7 @@ impl<'a> KnownTruth<'a> {
 
     /// Over the test rows that were not dropped.
     fn average(&self, mean_predictions: Vec<f64>, variances: Vec<f64>) -> Result<BiasVariance> {
-        let (mut bias, mut variance) = (Running::default(), Running::default());
+        let (mut bias, mut variance) = (Welford::default(), Welford::default());
         for (row, (mean, &value)) in mean_predictions
             .iter()
             .zip(&self.test.1)
@@ -315,7 +315,7 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     limits::check_copy(table.nrows(), table.ncols())?;
     let objective = Objective { lambda: 0.0, intercept: Intercept::Free };
     let solution =
-        job.summary()?.solve(objective, &Metric::default(), job.engine(), Some(table))?;
+        job.summary()?.solve(objective, &PenaltyScale::default(), job.engine(), Some(table))?;
     let directions = solution.design.directions();
     let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
     projection.extended = solution.design.route == crate::Route::Extended;

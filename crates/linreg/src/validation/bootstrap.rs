@@ -6,7 +6,7 @@ use linreg_core::{DesignMatrix, Error, Result, Target};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::bias_variance::Running;
+use super::bias_variance::Welford;
 use crate::display::number;
 use crate::{Estimator, Model, check, limits};
 
@@ -56,7 +56,7 @@ impl<E: Estimator> Model<E> {
         self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let table = job.rows("the bootstrap")?;
             let (usable, mut rng) = (table.usable_rows()?, Xoshiro256PlusPlus::seed_from_u64(seed));
-            let mut residuals = vec![Running::default(); usable.len()];
+            let mut residuals = vec![Welford::default(); usable.len()];
             let picked = table.pick(&usable);
             let roots: Vec<f64> = (0..usable.len()).map(|k| picked.root_weight(k)).collect();
             for _ in 0..resamples {

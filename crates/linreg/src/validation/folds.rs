@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Groups, Keys, Missing, Result, Table};
+use linreg_core::{Dataset, Factor, Keys, Missing, Result};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -16,39 +16,39 @@ use crate::check;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folds {
     count: usize,
-    kind: Kind,
+    kind: FoldKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Kind {
+enum FoldKind {
     Shuffled { seed: u64, may_be_fewer: bool },
-    Grouped(Arc<Groups>),
+    Grouped(Arc<Factor>),
     Forward,
 }
 
 impl Default for Folds {
     /// Ten shuffled folds, or one for each row if there are fewer.
     fn default() -> Self {
-        Self { count: 10, kind: Kind::Shuffled { seed: 0, may_be_fewer: true } }
+        Self { count: 10, kind: FoldKind::Shuffled { seed: 0, may_be_fewer: true } }
     }
 }
 
 impl Folds {
     /// Rows fall at random into `count` folds of nearly equal size.
     pub fn shuffled(count: usize, seed: u64) -> Self {
-        Self { count, kind: Kind::Shuffled { seed, may_be_fewer: false } }
+        Self { count, kind: FoldKind::Shuffled { seed, may_be_fewer: false } }
     }
 
     /// Rows with the same id stay together. Each group, from the largest down, joins the fold
     /// that has the fewest rows. A row with no id is an error, or under [`Missing::Drop`] is left out.
     pub fn grouped<A>(ids: &(impl Keys<A> + ?Sized), count: usize) -> Self {
-        Self { count, kind: Kind::Grouped(Arc::new(ids.groups("ids"))) }
+        Self { count, kind: FoldKind::Grouped(Arc::new(ids.groups("ids"))) }
     }
 
     /// For rows in order of time. They are cut into `count + 1` runs of equal length, with the
     /// remainder in the first, and each later run is predicted from all before it.
     pub fn forward(count: usize) -> Self {
-        Self { count, kind: Kind::Forward }
+        Self { count, kind: FoldKind::Forward }
     }
 
     /// The training rows and the test rows of each fold, if all of `nrows` are usable.
@@ -67,13 +67,13 @@ impl Folds {
 
     /// Whether the folds are random samples, which all cover the same range of each column.
     pub(crate) fn are_shuffled(&self) -> bool {
-        matches!(self.kind, Kind::Shuffled { .. })
+        matches!(self.kind, FoldKind::Shuffled { .. })
     }
 
     /// The rows of a table that have an id, if the folds need one and some have none.
-    pub(crate) fn rows_with_ids(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+    pub(crate) fn rows_with_ids(&self, table: &Dataset<'_>) -> Option<Vec<usize>> {
         match &self.kind {
-            Kind::Grouped(groups) if table.missing() == Missing::Drop => {
+            FoldKind::Grouped(groups) if table.missing() == Missing::Drop => {
                 groups.rows_with_keys(&table.x())
             }
             _ => None,
@@ -81,7 +81,7 @@ impl Folds {
     }
 
     pub(super) fn is_forward(&self) -> bool {
-        self.kind == Kind::Forward
+        self.kind == FoldKind::Forward
     }
 
     /// Which of so many parts are held out in turn.
@@ -104,7 +104,7 @@ impl Folds {
         missing: Missing,
     ) -> Result<Vec<Vec<usize>>> {
         let labels = match &self.kind {
-            Kind::Forward => {
+            FoldKind::Forward => {
                 check::count(
                     "folds",
                     self.count,
@@ -119,7 +119,7 @@ impl Folds {
                     .map(<[usize]>::to_vec)
                     .collect());
             }
-            &Kind::Shuffled { seed, may_be_fewer } => {
+            &FoldKind::Shuffled { seed, may_be_fewer } => {
                 let count =
                     if may_be_fewer { self.count.min(rows.len()).max(2) } else { self.count };
                 check::count("folds", count, 2..=rows.len(), "the number of usable rows")?;
@@ -127,9 +127,9 @@ impl Folds {
                 labels.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
                 labels
             }
-            Kind::Grouped(groups) => {
+            FoldKind::Grouped(groups) => {
                 groups.check("ids", nrows, missing)?;
-                rows.retain(|&row| groups.of_row[row] != Groups::NONE);
+                rows.retain(|&row| groups.of_row[row] != Factor::NONE);
                 let folds = self.fold_of_each(groups, &rows)?;
                 rows.iter().map(|&row| folds[groups.of_row[row]]).collect()
             }
@@ -141,7 +141,7 @@ impl Folds {
         Ok(parts)
     }
 
-    fn fold_of_each(&self, groups: &Groups, rows: &[usize]) -> Result<Vec<u32>> {
+    fn fold_of_each(&self, groups: &Factor, rows: &[usize]) -> Result<Vec<u32>> {
         let mut sizes = vec![0_usize; groups.count];
         rows.iter().for_each(|&row| sizes[groups.of_row[row]] += 1);
         let mut order: Vec<usize> = (0..groups.count).filter(|&group| sizes[group] > 0).collect();

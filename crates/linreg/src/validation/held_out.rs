@@ -2,18 +2,18 @@
 
 use std::borrow::Cow;
 
-use linreg_core::{Dd, Engine, Result, Table, times_power_of_two};
+use linreg_core::{Dataset, Dd, Engine, Result, times_power_of_two};
 
 use crate::reduced::Reduced;
 use crate::solve::{self, Estimate, Intercept, Moments, Summary, gap};
 
 pub(crate) struct HeldOut<'a> {
     moments: Moments,
-    data: Data<'a>,
+    data: TestData<'a>,
     engine: &'a Engine,
 }
 
-enum Data<'a> {
+enum TestData<'a> {
     Summary(Cow<'a, Summary>),
     Rows(Reduced),
 }
@@ -28,12 +28,12 @@ pub(crate) struct Misfit {
 }
 
 impl<'a> HeldOut<'a> {
-    pub fn of(table: &Table<'_>, engine: &'a Engine) -> Result<Self> {
+    pub fn of(table: &Dataset<'_>, engine: &'a Engine) -> Result<Self> {
         if solve::is_wide(table.nrows(), table.features()) {
             let reduced = Reduced::of_rows(table, Intercept::Free)?;
             return Ok(Self {
                 moments: reduced.moments.clone(),
-                data: Data::Rows(reduced),
+                data: TestData::Rows(reduced),
                 engine,
             });
         }
@@ -46,7 +46,7 @@ impl<'a> HeldOut<'a> {
 
     fn of_summary(summary: Cow<'a, Summary>, engine: &'a Engine) -> Self {
         let moments = Moments::of(&summary.stats, summary.shape.clone(), Intercept::Free);
-        Self { moments, data: Data::Summary(summary), engine }
+        Self { moments, data: TestData::Summary(summary), engine }
     }
 
     /// For an estimate whose features have these `exponents`.
@@ -60,10 +60,10 @@ impl<'a> HeldOut<'a> {
         weights[own] = Dd::ONE.times_power_of_two(estimate.exponent - moments.exponents[own]);
 
         let squares = match &self.data {
-            Data::Summary(summary) => {
+            TestData::Summary(summary) => {
                 summary.stats.squares_of(-estimate.intercept, &weights, self.engine)
             }
-            Data::Rows(reduced) => {
+            TestData::Rows(reduced) => {
                 let mut residual = vec![0.0; reduced.rows.nrows()];
                 let terms = reduced.rows.columns().chain(reduced.targets.columns()).zip(&weights);
                 for (column, weight) in terms.filter(|(_, weight)| weight.hi != 0.0) {

@@ -7,7 +7,7 @@ mod held_out;
 mod learning;
 mod score;
 
-use linreg_core::{DesignMatrix, Engine, Frame, Result, Table, Target, map_if_worthwhile};
+use linreg_core::{Dataset, DesignMatrix, Engine, Result, Scaling, Target, map_if_worthwhile};
 
 pub use self::bias_variance::{BiasVariance, KnownTruth};
 pub use self::bootstrap::Bootstrap;
@@ -90,7 +90,7 @@ pub(crate) fn map_folds<T: Send>(
     job: &Job<'_>,
     folds: &Folds,
     refit: Refit,
-    work: impl Fn(&Job<'_>, &HeldOut<'_>, &Table<'_>) -> Result<T> + Sync,
+    work: impl Fn(&Job<'_>, &HeldOut<'_>, &Dataset<'_>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (table, engine) = (job.rows("cross-validation")?, job.engine());
     let parts = folds.parts(table.usable_rows()?, job.source_rows, table.missing())?;
@@ -155,6 +155,6 @@ fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) ->
 }
 
 /// A fold meets bad cells out of order.
-fn first_fault(table: &Table<'_>, found: crate::Error) -> crate::Error {
-    Frame::ranges(table).err().unwrap_or(found)
+fn first_fault(table: &Dataset<'_>, found: crate::Error) -> crate::Error {
+    Scaling::ranges(table).err().unwrap_or(found)
 }

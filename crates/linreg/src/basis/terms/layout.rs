@@ -10,7 +10,7 @@ use super::term::{Coding, Part, Term};
 use crate::basis::Run;
 
 #[derive(Debug)]
-pub(super) struct Layout {
+pub(super) struct TermLayout {
     pub terms: Vec<Term>,
     inputs: Vec<Input>,
     /// The first function of each term, and then the width.
@@ -26,7 +26,7 @@ pub(super) struct Layout {
     transformed: BTreeSet<usize>,
 }
 
-impl Layout {
+impl TermLayout {
     pub fn new(terms: Vec<Term>, inputs: Vec<Input>) -> Self {
         /// Below this many functions for each compact column, dense kernels are quicker.
         const DILUTION: usize = 6;
@@ -110,7 +110,7 @@ impl Layout {
     }
 }
 
-impl Basis for Layout {
+impl Basis for TermLayout {
     fn width(&self, _: usize) -> usize {
         self.starts[self.terms.len()]
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use linreg_core::{Basis, Block, Error, Input, MatrixView, Result, Sparse, Training};
 
 use self::contrasts::Contrasts;
-use self::layout::Layout;
+use self::layout::TermLayout;
 use self::term::{Coding, Part};
 use super::downcast;
 
@@ -69,19 +69,19 @@ impl From<usize> for Column {
 #[must_use]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Terms {
-    requests: Vec<Request>,
+    requests: Vec<TermRequest>,
     references: Vec<(Column, String)>,
-    known: Vec<Known>,
+    known: Vec<KnownLevels>,
     #[cfg_attr(feature = "serde", serde(default = "Contrasts::of_format_1"))]
     contrasts: Contrasts,
     #[cfg_attr(feature = "serde", serde(skip))]
-    learnt: Option<Arc<Layout>>,
+    learnt: Option<Arc<TermLayout>>,
 }
 
 /// Levels that need not be learnt.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Known {
+struct KnownLevels {
     column: Column,
     levels: Vec<String>,
     /// Whether they were learnt from text.
@@ -90,14 +90,14 @@ struct Known {
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Request {
-    Main(Column, Kind),
+enum TermRequest {
+    Main(Column, TermKind),
     Interaction(Vec<Column>),
 }
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Kind {
+enum TermKind {
     Linear,
     Curve(#[cfg_attr(feature = "serde", serde(with = "crate::saving::basis"))] Arc<dyn Basis>),
     Categorical,
@@ -110,27 +110,27 @@ impl Terms {
         Self::default()
     }
 
-    fn and(mut self, request: Request) -> Self {
+    fn and(mut self, request: TermRequest) -> Self {
         self.requests.push(request);
         Self { learnt: None, ..self }
     }
 
     /// Adds a column of numbers as it is.
     pub fn linear(self, column: impl Into<Column>) -> Self {
-        self.and(Request::Main(column.into(), Kind::Linear))
+        self.and(TermRequest::Main(column.into(), TermKind::Linear))
     }
 
     /// Adds an indicator, named like `firm[IBM]`, for each level of a column of text or of whole
     /// numbers. Levels are sorted, and the first is the reference, which has no indicator. In a
     /// model with no intercept, the first category keeps every level, as in R.
     pub fn categorical(self, column: impl Into<Column>) -> Self {
-        self.and(Request::Main(column.into(), Kind::Categorical))
+        self.and(TermRequest::Main(column.into(), TermKind::Categorical))
     }
 
     /// Like [`categorical`](Self::categorical), but with an indicator for the reference level too,
     /// for a penalty that should treat all levels alike. Interactions of the column are not affected.
     pub fn indicators(self, column: impl Into<Column>) -> Self {
-        self.and(Request::Main(column.into(), Kind::Indicators))
+        self.and(TermRequest::Main(column.into(), TermKind::Indicators))
     }
 
     /// Chooses the reference level of a categorical column.
@@ -147,13 +147,13 @@ impl Terms {
         levels: impl IntoIterator<Item = impl ToString>,
     ) -> Self {
         let levels = levels.into_iter().map(|level| level.to_string()).collect();
-        self.known.push(Known { column: column.into(), levels, is_text: false });
+        self.known.push(KnownLevels { column: column.into(), levels, is_text: false });
         Self { learnt: None, ..self }
     }
 
     /// Adds the functions of one column that a basis gives.
     pub fn basis(self, column: impl Into<Column>, basis: impl Basis) -> Self {
-        self.and(Request::Main(column.into(), Kind::Curve(Arc::new(basis))))
+        self.and(TermRequest::Main(column.into(), TermKind::Curve(Arc::new(basis))))
     }
 
     /// Adds the products of the functions of two columns, named like `value:firm[IBM]`.
@@ -168,7 +168,7 @@ impl Terms {
 
     /// [`interact`](Self::interact), for any number of columns.
     pub fn interact_all(self, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
-        self.and(Request::Interaction(columns.into_iter().map(Into::into).collect()))
+        self.and(TermRequest::Interaction(columns.into_iter().map(Into::into).collect()))
     }
 
     /// The levels of a categorical column, in the [basis of a fit](crate::Fit::basis).
@@ -217,8 +217,8 @@ impl Terms {
 
 impl Basis for Terms {
     fn width(&self, inputs: usize) -> usize {
-        let least = |request: &Request| match request {
-            Request::Main(_, Kind::Curve(basis)) => basis.width(1),
+        let least = |request: &TermRequest| match request {
+            TermRequest::Main(_, TermKind::Curve(basis)) => basis.width(1),
             _ => 1,
         };
         let least = || self.requests.iter().map(least).fold(0, usize::saturating_add);
@@ -251,7 +251,7 @@ impl Basis for Terms {
         // The requests take in what was learnt, so that they would give this layout with no data.
         let mut terms = Self { known: Vec::new(), contrasts, ..self.clone() };
         for (request, term) in terms.requests.iter_mut().zip(&layout.terms) {
-            if let (Request::Main(_, Kind::Curve(basis)), Coding::Curve(learnt)) =
+            if let (TermRequest::Main(_, TermKind::Curve(basis)), Coding::Curve(learnt)) =
                 (request, &term.parts[0].coding)
             {
                 *basis = Arc::clone(learnt);
@@ -263,7 +263,7 @@ impl Basis for Terms {
             .flat_map(|term| &term.parts)
             .filter_map(|part| Some((&part.name, part.levels()?)));
         for (name, levels) in categories.collect::<BTreeMap<_, _>>() {
-            terms.known.push(Known {
+            terms.known.push(KnownLevels {
                 column: name.into(),
                 levels: levels.names.clone(),
                 is_text: levels.is_text(),

@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, Input, Result, Training};
 
 use super::contrasts::{Contrasts, Draft};
-use super::layout::Layout;
+use super::layout::TermLayout;
 use super::levels::Levels;
 use super::term::{Coding, Part, Term};
-use super::{Column, Kind, Known, Request, Terms};
+use super::{Column, KnownLevels, TermKind, TermRequest, Terms};
 use crate::basis::downcast;
 use crate::check;
 
@@ -17,14 +17,14 @@ use crate::check;
 struct Found<'a> {
     columns: Vec<usize>,
     /// `None` for an interaction.
-    kind: Option<&'a Kind>,
+    kind: Option<&'a TermKind>,
 }
 
 pub(super) fn layout<'a>(
     terms: &'a Terms,
     contrasts: Contrasts,
     data: &Training<'_>,
-) -> Result<Layout> {
+) -> Result<TermLayout> {
     let names: Vec<String> = (0..data.inputs()).map(|input| data.name(input)).collect();
     let positions: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
     let find = |column: &Column| {
@@ -36,9 +36,11 @@ pub(super) fn layout<'a>(
         };
         found.ok_or_else(|| Error::Unknown { what: "column", name, known: check::list(&names) })
     };
-    let found = |request: &'a Request| match request {
-        Request::Main(column, kind) => Ok(Found { columns: vec![find(column)?], kind: Some(kind) }),
-        Request::Interaction(columns) => {
+    let found = |request: &'a TermRequest| match request {
+        TermRequest::Main(column, kind) => {
+            Ok(Found { columns: vec![find(column)?], kind: Some(kind) })
+        }
+        TermRequest::Interaction(columns) => {
             check::count(
                 "the number of columns in an interaction",
                 columns.len(),
@@ -67,7 +69,7 @@ pub(super) fn layout<'a>(
 
     let mut inputs = Vec::new();
     for Found { columns, kind } in &requests {
-        let takes_text = !matches!(kind, Some(Kind::Linear | Kind::Curve(_)));
+        let takes_text = !matches!(kind, Some(TermKind::Linear | TermKind::Curve(_)));
         inputs.extend(
             columns.iter().map(|&column| Input { column, is_text: takes_text && is_text[column] }),
         );
@@ -84,20 +86,20 @@ pub(super) fn layout<'a>(
         is_text,
     };
     let terms = resolver.terms(contrasts)?;
-    Ok(Layout::new(terms, inputs))
+    Ok(TermLayout::new(terms, inputs))
 }
 
 /// The columns that are categories wherever they occur, in order.
 fn only_categories(
     requests: &[Found<'_>],
-    known: &HashMap<usize, &Known>,
+    known: &HashMap<usize, &KnownLevels>,
     is_text: &[bool],
 ) -> Vec<usize> {
     let mut is_category: Vec<Option<bool>> = vec![None; is_text.len()];
     for Found { columns, kind } in requests {
         if let Some(kind) = kind {
             *is_category[columns[0]].get_or_insert(true) &=
-                matches!(kind, Kind::Categorical | Kind::Indicators);
+                matches!(kind, TermKind::Categorical | TermKind::Indicators);
         }
     }
     let by_default = |column: usize| is_text[column] || known.contains_key(&column);
@@ -109,7 +111,7 @@ struct Resolver<'a> {
     names: &'a [String],
     requests: &'a [Found<'a>],
     references: HashMap<usize, &'a str>,
-    known: HashMap<usize, &'a Known>,
+    known: HashMap<usize, &'a KnownLevels>,
     is_text: Vec<bool>,
 }
 
@@ -131,7 +133,7 @@ impl Resolver<'_> {
             };
             drafts.push(Draft {
                 parts,
-                is_indicators: matches!(request.kind, Some(Kind::Indicators)),
+                is_indicators: matches!(request.kind, Some(TermKind::Indicators)),
             });
         }
         contrasts.apply(&mut drafts).map_err(|column| {
@@ -161,11 +163,11 @@ impl Resolver<'_> {
         }
     }
 
-    fn part(&self, column: usize, kind: &Kind) -> Result<Part> {
+    fn part(&self, column: usize, kind: &TermKind) -> Result<Part> {
         let name = [self.names[column].clone()];
         let coding = match kind {
-            Kind::Linear => Coding::Linear,
-            Kind::Curve(basis) => {
+            TermKind::Linear => Coding::Linear,
+            TermKind::Curve(basis) => {
                 let basis = basis
                     .learn(&self.data.column(column, &name)?)?
                     .unwrap_or_else(|| Arc::clone(basis));
@@ -174,7 +176,7 @@ impl Resolver<'_> {
                 }
                 Coding::Curve(basis)
             }
-            Kind::Categorical | Kind::Indicators => {
+            TermKind::Categorical | TermKind::Indicators => {
                 let levels = match self.known.get(&column) {
                     Some(known) => {
                         Levels::given(known.levels.clone(), self.is_text[column], &name[0])?
@@ -200,9 +202,9 @@ impl Resolver<'_> {
         match mains.iter().flatten().find(|part| part.column == column) {
             Some(part) => Ok(part.clone()),
             None if self.is_text[column] || self.known.contains_key(&column) => {
-                self.part(column, &Kind::Categorical)
+                self.part(column, &TermKind::Categorical)
             }
-            None => self.part(column, &Kind::Linear),
+            None => self.part(column, &TermKind::Linear),
         }
     }
 

@@ -1,15 +1,15 @@
 //! From rows to steps and back to a fit. Other threads gather and turn the rows while one steps.
 
 use linreg_core::{
-    Dd, Error, Frame, InstructionSet, Result, Table, exponent_of, times_power_of_two,
+    Dataset, Dd, Error, InstructionSet, Result, Scaling, exponent_of, times_power_of_two,
 };
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use super::scales::Scales;
-use super::stepper::{Rows, Stepper};
-use super::{LmsFit, Order, Progress};
+use super::scales::RunningMoments;
+use super::stepper::{PaddedRows, Stepper};
+use super::{LmsDetails, LmsFit, Order};
 use crate::Route;
 use crate::model::Job;
 use crate::solve::{Moments, Solution, gap};
@@ -17,7 +17,7 @@ use crate::solve::{Moments, Solution, gap};
 /// The coordinates that steps are taken in: each column of the frame, the ones first and the
 /// target last, times a factor.
 struct Coordinates {
-    frame: Frame,
+    frame: Scaling,
     factors: Vec<f64>,
 }
 
@@ -25,10 +25,10 @@ impl Coordinates {
     fn raw(width: usize, has_intercept: bool) -> Self {
         let mut factors = vec![1.0; width + 1];
         factors[0] = f64::from(has_intercept);
-        Self { frame: Frame::new(vec![(0, 0.0); width], 0), factors }
+        Self { frame: Scaling::new(vec![(0, 0.0); width], 0), factors }
     }
 
-    fn standardised(scales: &Scales, has_intercept: bool) -> Self {
+    fn standardised(scales: &RunningMoments, has_intercept: bool) -> Self {
         let root_exponent = -exponent_of(scales.root_weight).clamp(-1000, 1000);
         let of_weights = 1.0 / times_power_of_two(scales.root_weight, root_exponent);
         let (mut columns, mut factors) = (Vec::new(), vec![f64::from(has_intercept) * of_weights]);
@@ -44,7 +44,7 @@ impl Coordinates {
             });
         }
         factors[scales.means.len()] = of_weights;
-        Self { frame: Frame::new(columns, root_exponent), factors }
+        Self { frame: Scaling::new(columns, root_exponent), factors }
     }
 
     fn features(&self) -> usize {
@@ -104,12 +104,12 @@ impl Coordinates {
     }
 }
 
-impl Progress {
+impl LmsDetails {
     /// The fit after the epochs on these rows.
-    pub(super) fn after(mut self, job: &Job<'_>, table: &Table<'_>) -> Result<LmsFit> {
+    pub(super) fn after(mut self, job: &Job<'_>, table: &Dataset<'_>) -> Result<LmsFit> {
         let (isa, has_intercept) = (job.engine().isa, job.options.intercept);
         let earlier_rows = self.scales.rows;
-        self.scales = self.scales.and(Scales::of(table, isa)?);
+        self.scales = self.scales.and(RunningMoments::of(table, isa)?);
         let (usable, standardised) =
             (table.usable_rows()?, Coordinates::standardised(&self.scales, has_intercept));
         if !self.descent.is_adaptive() {
@@ -147,7 +147,7 @@ impl Progress {
                 precisions[row] = weight / copies;
             }
             let coordinates = Coordinates::standardised(
-                &Scales { root_weight: 1.0, ..self.scales.clone() },
+                &RunningMoments { root_weight: 1.0, ..self.scales.clone() },
                 has_intercept,
             );
             let share = usable.len() as f64 / rows.len() as f64 * self.scales.root_weight.powi(-2);
@@ -166,7 +166,7 @@ impl Progress {
     /// An `epoch` lists rows of the caller's data. Their mean loss is `share` times RSS/rows.
     fn descend(
         &mut self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         epoch: &[usize],
         coordinates: &Coordinates,
         share: f64,
@@ -213,7 +213,9 @@ impl Progress {
                 matches!(order, Order::Given) && count == 1 && rows.len() == table.nrows();
             coordinates.frame.map_blocks(
                 &if is_whole { *table } else { table.pick(&rows) },
-                |part: &mut Vec<Rows>, block| part.push(Rows::of(block, &coordinates.factors, isa)),
+                |part: &mut Vec<PaddedRows>, block| {
+                    part.push(PaddedRows::of(block, &coordinates.factors, isa))
+                },
                 |part| part.iter().for_each(|rows| stepper.take(rows, isa)),
             )?;
             stepper.fault.take().map_or(Ok(()), Err)?;
@@ -229,7 +231,7 @@ impl Progress {
     fn into_fit(
         self,
         job: &Job<'_>,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         coordinates: &Coordinates,
     ) -> Result<LmsFit> {
         /// No rule that is converging leaves residuals so many times the size of the targets.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use linreg_core::{Dd, DesignMatrix, Error, Result, Target};
 
-use self::scales::Scales;
+use self::scales::RunningMoments;
 use crate::model::Job;
 use crate::{Estimator, Fit, Model, check};
 
@@ -28,16 +28,16 @@ use crate::{Estimator, Fit, Model, check};
 /// assert!((fit.slopes()[0] - 2.0).abs() < 1e-3);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Lms = Model<Descent>;
+pub type Lms = Model<LmsOptions>;
 
 /// A fitted [`Lms`]. Its `nobs`, `rss` and `r_squared` are those of the latest rows that it was given.
-pub type LmsFit = Fit<Progress>;
+pub type LmsFit = Fit<LmsDetails>;
 
 /// The [`Estimator`] of [`Lms`].
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Descent {
-    rule: Rule,
+pub struct LmsOptions {
+    rule: RateRule,
     epochs: Option<usize>,
     batch_size: usize,
     /// Unless that is left to the rule.
@@ -54,7 +54,7 @@ enum Order {
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Rule {
+enum RateRule {
     Adaptive,
     Power {
         rate: f64,
@@ -76,26 +76,26 @@ impl fmt::Debug for Schedule {
 /// What an [`LmsFit`] needs to go on.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Progress {
-    descent: Descent,
+pub struct LmsDetails {
+    descent: LmsOptions,
     steps: u64,
-    scales: Scales,
+    scales: RunningMoments,
     /// The intercept and the slopes, in raw units.
     iterate: Vec<Dd>,
     average: Vec<Dd>,
 }
 
-impl Descent {
+impl LmsOptions {
     fn is_adaptive(&self) -> bool {
-        matches!(self.rule, Rule::Adaptive)
+        matches!(self.rule, RateRule::Adaptive)
     }
 }
 
 impl Lms {
     /// The self-tuning rule.
     pub fn new() -> Self {
-        Self::with(Descent {
-            rule: Rule::Adaptive,
+        Self::with(LmsOptions {
+            rule: RateRule::Adaptive,
             epochs: None,
             batch_size: 1,
             order: None,
@@ -110,13 +110,13 @@ impl Lms {
 
     /// The plain rule, with η = `rate`/n^`power` at step n = 1, 2, ….
     pub fn decaying_rate(mut self, rate: f64, power: f64) -> Self {
-        self.estimator.rule = Rule::Power { rate, power };
+        self.estimator.rule = RateRule::Power { rate, power };
         self
     }
 
     /// The plain rule, with the η that a closure gives for step n = 1, 2, ….
     pub fn schedule(mut self, rate: impl Fn(u64) -> f64 + Send + Sync + 'static) -> Self {
-        self.estimator.rule = Rule::Schedule(Schedule(Arc::new(rate)));
+        self.estimator.rule = RateRule::Schedule(Schedule(Arc::new(rate)));
         self
     }
 
@@ -159,11 +159,11 @@ impl Default for Lms {
     }
 }
 
-impl Estimator for Descent {
-    type Details = Progress;
+impl Estimator for LmsOptions {
+    type Details = LmsDetails;
 
     fn check(&self) -> Result<()> {
-        if let Rule::Power { rate, power } = self.rule {
+        if let RateRule::Power { rate, power } = self.rule {
             check::positive("rate", rate).and(check::not_negative("power", power))?;
         }
         check::count(
@@ -179,10 +179,10 @@ impl Estimator for Descent {
     fn fit(&self, job: &Job<'_>) -> Result<Vec<LmsFit>> {
         let table = job.rows("Lms")?;
         let zeros = vec![Dd::ZERO; table.features() + 1];
-        let start = Progress {
+        let start = LmsDetails {
             descent: self.clone(),
             steps: 0,
-            scales: Scales::default(),
+            scales: RunningMoments::default(),
             iterate: zeros.clone(),
             average: zeros,
         };
@@ -225,12 +225,12 @@ impl LmsFit {
 
     /// The rule, in words.
     pub(crate) fn describe(&self) -> String {
-        let Descent { rule, decay, .. } = &self.estimator.descent;
+        let LmsOptions { rule, decay, .. } = &self.estimator.descent;
         let rule = match *rule {
-            Rule::Adaptive => "standardised and averaged".to_owned(),
-            Rule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
-            Rule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
-            Rule::Schedule(_) => "on a schedule".to_owned(),
+            RateRule::Adaptive => "standardised and averaged".to_owned(),
+            RateRule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
+            RateRule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
+            RateRule::Schedule(_) => "on a schedule".to_owned(),
         };
         if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
     }
@@ -244,7 +244,7 @@ impl serde::Serialize for Schedule {
 }
 
 #[cfg(feature = "serde")]
-impl crate::Savable for Progress {
+impl crate::Savable for LmsDetails {
     const KIND: &'static str = "LmsFit";
 
     fn is_consistent(fit: &LmsFit) -> bool {

@@ -1,11 +1,11 @@
 //! The means and spreads of the columns, in one pass of O(M) a row.
 
-use linreg_core::{Frame, InstructionSet, Result, Table, times_power_of_two};
+use linreg_core::{Dataset, InstructionSet, Result, Scaling, times_power_of_two};
 
 /// In raw units, for the features and then the target.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Scales {
+pub(super) struct RunningMoments {
     pub rows: f64,
     /// The root of the mean weight.
     pub root_weight: f64,
@@ -13,15 +13,15 @@ pub(super) struct Scales {
     pub spreads: Vec<f64>,
 }
 
-impl Scales {
-    pub fn of(table: &Table<'_>, isa: InstructionSet) -> Result<Self> {
-        match Self::in_frame(table, &Frame::guess(table)?, isa) {
+impl RunningMoments {
+    pub fn of(table: &Dataset<'_>, isa: InstructionSet) -> Result<Self> {
+        match Self::in_frame(table, &Scaling::guess(table)?, isa) {
             Ok(scales) if scales.spreads.iter().all(|spread| spread.is_normal()) => Ok(scales),
-            _ => Self::in_frame(table, &Frame::survey(table)?, isa),
+            _ => Self::in_frame(table, &Scaling::survey(table)?, isa),
         }
     }
 
-    fn in_frame(table: &Table<'_>, frame: &Frame, isa: InstructionSet) -> Result<Self> {
+    fn in_frame(table: &Dataset<'_>, frame: &Scaling, isa: InstructionSet) -> Result<Self> {
         // For the ones and each column, its products with the ones and with itself.
         let mut sums = vec![0.0; 2 * (table.ncols() + 1)];
         let tally = frame.map_blocks(

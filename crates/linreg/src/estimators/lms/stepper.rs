@@ -3,7 +3,7 @@
 use linreg_core::{Error, InstructionSet, Panel};
 use pulp::{Simd, WithSimd};
 
-use super::{Descent, Rule};
+use super::{LmsOptions, RateRule};
 use crate::check;
 
 /// Rows are padded with zeros to a multiple of this, which any vector's length divides.
@@ -16,12 +16,12 @@ fn padded(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 }
 
 /// Some rows, one after another, each with its target and its squared length.
-pub(super) struct Rows {
+pub(super) struct PaddedRows {
     cells: Vec<f64>,
     targets: Vec<(f64, f64)>,
 }
 
-impl Rows {
+impl PaddedRows {
     /// From a block of the ones, the features and the target, each column times its factor.
     pub fn of(block: &mut Panel, factors: &[f64], isa: InstructionSet) -> Self {
         let (size, nrows) = (factors.len() - 1, block.nrows());
@@ -57,7 +57,7 @@ impl Rows {
 }
 
 pub(super) struct Stepper<'a> {
-    descent: &'a Descent,
+    descent: &'a LmsOptions,
     pub steps: u64,
     /// The steps that count towards the self-tuning rule's rate and average.
     age: u64,
@@ -79,7 +79,7 @@ pub(super) struct Stepper<'a> {
 
 impl<'a> Stepper<'a> {
     pub fn new(
-        descent: &'a Descent,
+        descent: &'a LmsOptions,
         [steps, age]: [u64; 2],
         [weights, average, decays]: [Vec<f64>; 3],
         epoch_rows: usize,
@@ -101,7 +101,7 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    pub fn take(&mut self, rows: &Rows, isa: InstructionSet) {
+    pub fn take(&mut self, rows: &PaddedRows, isa: InstructionSet) {
         isa.with_simd(Steps(self, rows));
     }
 
@@ -111,13 +111,13 @@ impl<'a> Stepper<'a> {
         let (step, since) = (self.steps + 1, self.age - self.age % STEADY);
         self.rate = match self.descent.rule {
             // Constant while the start is forgotten, and then falling so that no bias is left.
-            Rule::Adaptive => (
+            RateRule::Adaptive => (
                 0.5 / self.size / (1.0 + since as f64 / (1000.0 * self.size)).sqrt(),
                 self.steps + STEADY - self.age % STEADY,
             ),
-            Rule::Power { rate, power: 0.0 } => (rate, u64::MAX),
-            Rule::Power { rate, power } => (rate / (step as f64).powf(power), step),
-            Rule::Schedule(ref schedule) => (schedule.0(step), step),
+            RateRule::Power { rate, power: 0.0 } => (rate, u64::MAX),
+            RateRule::Power { rate, power } => (rate / (step as f64).powf(power), step),
+            RateRule::Schedule(ref schedule) => (schedule.0(step), step),
         };
         if let Err(fault) = check::not_negative("the schedule's rate", self.rate.0) {
             self.fault.get_or_insert(fault);
@@ -158,7 +158,7 @@ impl<'a> Stepper<'a> {
     }
 }
 
-struct Steps<'a, 'b>(&'a mut Stepper<'b>, &'a Rows);
+struct Steps<'a, 'b>(&'a mut Stepper<'b>, &'a PaddedRows);
 
 impl WithSimd for Steps<'_, '_> {
     type Output = ();

@@ -10,9 +10,9 @@ mod whitened;
 
 use linreg_core::{Error, Result};
 
-use self::whitened::Whitened;
+use self::whitened::WhitenedRows;
 use crate::model::Job;
-use crate::solve::{Metric, PRIMAL_IS_AFFORDABLE, Solution};
+use crate::solve::{PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution};
 use crate::{Estimator, Fit, Model, check};
 
 /// Minimises Σ|residual|^q, for q ≥ 1.
@@ -27,19 +27,19 @@ use crate::{Estimator, Fit, Model, check};
 /// assert_eq!(linreg::Minkowski::new(1.0).fit(&x, &y)?.coefficients(), [1.0, 2.0]);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Minkowski = Model<PowerLoss>;
+pub type Minkowski = Model<MinkowskiOptions>;
 
 /// A fitted [`Minkowski`].
-pub type MinkowskiFit = Fit<PowerOptimum>;
+pub type MinkowskiFit = Fit<MinkowskiDetails>;
 
 /// The [`Estimator`] of [`Minkowski`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PowerLoss(f64);
+pub struct MinkowskiOptions(f64);
 
 /// What a [`MinkowskiFit`] has beyond any other [`Fit`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct PowerOptimum {
+pub struct MinkowskiDetails {
     q: f64,
     loss: f64,
     /// Whether the optimum was seen not to be unique.
@@ -49,7 +49,7 @@ pub struct PowerOptimum {
 impl Minkowski {
     /// With the power q, which must be finite and at least 1.
     pub fn new(q: f64) -> Self {
-        Self::with(PowerLoss(q))
+        Self::with(MinkowskiOptions(q))
     }
 }
 
@@ -65,14 +65,14 @@ impl MinkowskiFit {
     }
 }
 
-impl Estimator for PowerLoss {
-    type Details = PowerOptimum;
+impl Estimator for MinkowskiOptions {
+    type Details = MinkowskiDetails;
 
     fn check(&self) -> Result<()> {
         check::power(self.0)
     }
 
-    fn check_size(&self, table: &linreg_core::Table<'_>, _: usize) -> Result<()> {
+    fn check_size(&self, table: &linreg_core::Dataset<'_>, _: usize) -> Result<()> {
         if self.needs_rows() {
             crate::limits::check_copy(table.nrows(), table.ncols())
         } else {
@@ -93,16 +93,16 @@ impl Estimator for PowerLoss {
     }
 }
 
-impl PowerLoss {
+impl MinkowskiOptions {
     fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
-        let (q, objective, metric) = (self.0, job.least_squares(), &Metric::default());
+        let (q, objective, metric) = (self.0, job.least_squares(), &PenaltyScale::default());
         let mut start = job.solve_target(target, objective, metric)?;
         let Solution { design, estimates } = &start;
         // Residuals of zero are the best under any loss.
         if q == 2.0 || estimates[0].rss == 0.0 {
             let fit = job.fits(start)?.swap_remove(0);
             let loss = fit.rss();
-            return Ok(fit.of(PowerOptimum { q, loss, has_ties: false }));
+            return Ok(fit.of(MinkowskiDetails { q, loss, has_ties: false }));
         }
         let table = job.rows("Minkowski")?.with_target(target);
         if !design.has_feature_factor() {
@@ -118,7 +118,7 @@ impl PowerLoss {
             )?;
         }
 
-        let mut rows = Whitened::new(&table, job.engine(), &start, q)?;
+        let mut rows = WhitenedRows::new(&table, job.engine(), &start, q)?;
         let has_ties = if q == 1.0 {
             simplex::minimise(&mut rows)?
         } else {
@@ -127,6 +127,6 @@ impl PowerLoss {
         let (estimate, loss) = rows.finish();
         let fit =
             job.fits(Solution { design: start.design, estimates: vec![estimate] })?.swap_remove(0);
-        Ok(fit.of(PowerOptimum { q, loss, has_ties }))
+        Ok(fit.of(MinkowskiDetails { q, loss, has_ties }))
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Engine, Error, Matrix, ROUNDING_UNIT, Result, Solve, dot, for_each_chunk, norm};
 
-use super::whitened::{RUN, Whitened, map_runs};
+use super::whitened::{RUN, WhitenedRows, map_runs};
 
 const MOST_STEPS: usize = 1000;
 
@@ -18,7 +18,7 @@ fn not_converged() -> Error {
     Error::NotConverged { what: "Newton's method", steps: MOST_STEPS, advice: ADVICE }
 }
 
-pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
+pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
     const ENOUGH: f64 = 1e-6;
     const ATTEMPTS: usize = 4;
     let lone = rows.lone_rows();
@@ -49,7 +49,7 @@ pub(super) fn minimise(rows: &mut Whitened<'_>, q: f64) -> Result<()> {
 }
 
 /// Descends until the step is small beside what it leaves.
-fn settle(rows: &mut Whitened<'_>, q: f64, is_exact: &[bool]) -> Result<()> {
+fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> {
     const ROUNDS: usize = 30;
     for _ in 0..ROUNDS {
         if rows.z.ncols() == 0 || rows.typical_residual() == 0.0 {
@@ -72,7 +72,7 @@ fn settle(rows: &mut Whitened<'_>, q: f64, is_exact: &[bool]) -> Result<()> {
 
 /// Σ ((r² + rounding²)/unit²)^(q/2).
 #[derive(Clone, Copy)]
-struct Loss<'a> {
+struct RoundedPower<'a> {
     /// These rows get a squared loss, which has the curvature that theirs would lack at zero.
     is_exact: &'a [bool],
     q: f64,
@@ -92,7 +92,7 @@ fn power(base: f64, exponent: f64) -> f64 {
     }
 }
 
-impl Loss<'_> {
+impl RoundedPower<'_> {
     /// A term's first and second derivatives, up to a common factor.
     fn derivatives(&self, row: usize, residual: f64) -> (f64, f64) {
         if self.is_exact[row] {
@@ -107,14 +107,14 @@ impl Loss<'_> {
 
 /// The step to the optimum, and how far off it may still be.
 fn descend(
-    rows: &Whitened<'_>,
+    rows: &WhitenedRows<'_>,
     (q, is_exact): (f64, &[bool]),
     typical: f64,
 ) -> Result<(Vec<f64>, f64)> {
     let (z, engine) = (&rows.z, rows.engine);
     let (mut residuals, mut total) = (rows.residuals.clone(), vec![0.0; z.ncols()]);
     let (finest, reach) = (1e-13 * typical, (residuals.len() as f64).sqrt());
-    let mut loss = Loss {
+    let mut loss = RoundedPower {
         is_exact,
         q: q.min(4.0),
         rounding: if q < 2.0 { 0.1 * typical } else { finest },
@@ -126,8 +126,8 @@ fn descend(
             residuals[run].iter().fold(finest, |most, r: &f64| r.abs().max(most))
         };
         loss.unit = map_runs(residuals.len(), largest).into_iter().fold(finest, f64::max);
-        let Newton { direction, fall, noise } =
-            Newton::at(z, &residuals, loss, engine).ok_or_else(not_converged)?;
+        let NewtonStep { direction, fall, noise } =
+            NewtonStep::at(z, &residuals, loss, engine).ok_or_else(not_converged)?;
         let (changes, length, noise) =
             (times(z, &direction, engine), norm(&direction), noise * rows.magnification());
 
@@ -153,7 +153,7 @@ fn descend(
             last_length = if is_near { length } else { f64::INFINITY };
         } else if is_near {
             let shrink = if std::mem::take(&mut steps_here) <= 2 { 1e-3 } else { 0.1 };
-            loss = Loss {
+            loss = RoundedPower {
                 q: q.min(3.0 * loss.q),
                 rounding: finest.max(shrink * loss.rounding),
                 ..loss
@@ -173,7 +173,7 @@ fn times(z: &Matrix, direction: &[f64], engine: &Engine) -> Vec<f64> {
     changes
 }
 
-struct Newton {
+struct NewtonStep {
     direction: Vec<f64>,
     /// How fast the loss falls along it.
     fall: f64,
@@ -181,8 +181,8 @@ struct Newton {
     noise: f64,
 }
 
-impl Newton {
-    fn at(z: &Matrix, residuals: &[f64], loss: Loss<'_>, engine: &Engine) -> Option<Self> {
+impl NewtonStep {
+    fn at(z: &Matrix, residuals: &[f64], loss: RoundedPower<'_>, engine: &Engine) -> Option<Self> {
         let size = z.ncols();
         let (mut pull, mut hessian, mut squares) =
             (Matrix::zeros(size, 1), Matrix::zeros(size, size), 0.0);
@@ -241,7 +241,7 @@ impl Newton {
 
 /// A distance at which the loss has mostly stopped falling. Slopes resolve that far more finely
 /// than values could.
-fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: Loss<'_>) -> f64 {
+fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: RoundedPower<'_>) -> f64 {
     let fall_at = |distance: f64| -> f64 {
         let term =
             |i: usize| loss.derivatives(i, residuals[i] - distance * changes[i]).0 * changes[i];

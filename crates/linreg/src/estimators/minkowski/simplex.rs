@@ -9,7 +9,7 @@ use linreg_core::{Engine, Error, Matrix, ROUNDING_UNIT, Result, dot, norm};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::whitened::Whitened;
+use super::whitened::WhitenedRows;
 
 fn not_converged(steps: usize) -> Error {
     Error::NotConverged {
@@ -20,7 +20,7 @@ fn not_converged(steps: usize) -> Error {
 }
 
 /// Returns whether the optimum has ties.
-pub(super) fn minimise(rows: &mut Whitened<'_>) -> Result<bool> {
+pub(super) fn minimise(rows: &mut WhitenedRows<'_>) -> Result<bool> {
     /// Ties would stall the method, so the residuals are jiggled by this share of their size.
     const JIGGLE: f64 = 1e-9;
     const ROUNDS: usize = 40;
@@ -289,7 +289,7 @@ struct Vertex {
 
 impl Vertex {
     /// Gives its rows exactly these residuals.
-    fn land(&self, rows: &mut Whitened<'_>, wanted: &[f64]) -> Result<()> {
+    fn land(&self, rows: &mut WhitenedRows<'_>, wanted: &[f64]) -> Result<()> {
         let mut before = f64::INFINITY;
         loop {
             let gaps: Vec<f64> = rows
@@ -309,7 +309,7 @@ impl Vertex {
 
     /// Goes halfway along each edge on which the loss is level, as the median of an even number of
     /// values does. Returns whether there was one.
-    fn centre(&self, rows: &mut Whitened<'_>, signs: &[f64]) -> Result<bool> {
+    fn centre(&self, rows: &mut WhitenedRows<'_>, signs: &[f64]) -> Result<bool> {
         let (mut wanted, mut residuals) = (vec![0.0; self.rows.len()], rows.residuals.clone());
         for (k, (edge, dual)) in self.edges.columns().zip(&self.duals).enumerate() {
             if dual.abs() >= 1.0 - tolerance(edge).min(1e-6) {

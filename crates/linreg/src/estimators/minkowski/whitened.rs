@@ -4,10 +4,10 @@ use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use linreg_core::{
-    Dd, Engine, Matrix, Result, Table, WeightKind, map_if_worthwhile, norm, times_power_of_two,
+    Dataset, Dd, Engine, Matrix, Result, WeightKind, map_if_worthwhile, norm, times_power_of_two,
 };
 
-use crate::solve::{Design, Estimate, Solution, Terms, ratio};
+use crate::solve::{Estimate, Factorization, Solution, TermSizes, ratio};
 
 /// The rows that one task takes.
 pub(super) const RUN: usize = 512;
@@ -35,10 +35,10 @@ fn median(mut values: Vec<f64>) -> f64 {
     }
 }
 
-pub(super) struct Whitened<'a> {
-    table: &'a Table<'a>,
+pub(super) struct WhitenedRows<'a> {
+    table: &'a Dataset<'a>,
     pub engine: &'a Engine,
-    design: &'a Design,
+    design: &'a Factorization,
     directions: Matrix<Dd>,
     estimate: Estimate,
     q: f64,
@@ -55,9 +55,9 @@ pub(super) struct Whitened<'a> {
     pub uncertainty: f64,
 }
 
-impl<'a> Whitened<'a> {
+impl<'a> WhitenedRows<'a> {
     pub fn new(
-        table: &'a Table<'a>,
+        table: &'a Dataset<'a>,
         engine: &'a Engine,
         start: &'a Solution,
         q: f64,
@@ -97,7 +97,7 @@ impl<'a> Whitened<'a> {
     }
 
     /// Whether the root of a weight is all that should multiply its residual.
-    fn is_scaled(design: &Design) -> bool {
+    fn is_scaled(design: &Factorization) -> bool {
         matches!(design.weight_kind, None | Some(WeightKind::Sigmas))
     }
 
@@ -136,7 +136,7 @@ impl<'a> Whitened<'a> {
             .collect())
     }
 
-    fn exact_residuals(&self, table: &Table<'_>) -> Result<Matrix> {
+    fn exact_residuals(&self, table: &Dataset<'_>) -> Result<Matrix> {
         let mut projection =
             self.design.projection(&Matrix::zeros(self.directions.nrows(), 0), &self.estimate);
         projection.extended = true;
@@ -211,9 +211,9 @@ impl<'a> Whitened<'a> {
         ratio(self.uncertainty * self.slope_width().max(1.0), self.terms().largest)
     }
 
-    fn terms(&self) -> Terms {
+    fn terms(&self) -> TermSizes {
         let target = (self.estimate.total.sqrt(), self.estimate.exponent);
-        Terms::of(&self.estimate.slopes, &self.spreads(), &self.design.exponents, target)
+        TermSizes::of(&self.estimate.slopes, &self.spreads(), &self.design.exponents, target)
     }
 
     /// The estimate, and its loss in raw units.
@@ -252,7 +252,7 @@ impl<'a> Whitened<'a> {
 
         let rss =
             self.residuals.iter().zip(&self.factors).map(|(r, factor)| (r / factor).powi(2)).sum();
-        let (Terms { underflow, cancels, .. }, error) = (self.terms(), self.error());
+        let (TermSizes { underflow, cancels, .. }, error) = (self.terms(), self.error());
         (Estimate { rss, error, underflow, cancels, ..self.estimate }, loss)
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use linreg_core::{Error, Result};
 
 use super::ridge::Ridges;
-use super::{Criterion, Family, Norm, Penalised, Shrunk, Strength, search};
+use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Strength, search};
 use crate::model::Job;
 use crate::validation::{Refit, map_folds};
 use crate::{Curve, Fit, Folds, Score, limits};
 
-impl<N: Norm> Penalised<N> {
-    pub(super) fn choose_and_fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Shrunk<N>>>> {
+impl<N: Norm> PenalisedOptions<N> {
+    pub(super) fn choose_and_fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {
         let targets = 0..job.shape().targets;
         let criterion = self.criterion();
         if let Criterion::Folds(folds) = &criterion {
@@ -58,7 +58,7 @@ impl<N: Norm> Penalised<N> {
         target: usize,
         curve: Curve,
         name: &str,
-    ) -> Result<Fit<Shrunk<N>>> {
+    ) -> Result<Fit<PenalisedDetails<N>>> {
         if curve.scores[curve.best_index()].rms().is_infinite() {
             let problem =
                 "cannot be chosen: at every value, some row cannot be predicted from the others";

@@ -2,10 +2,10 @@
 
 use linreg_core::{Result, times_power_of_two};
 
-use super::{Family, Norm, Penalised, Penalty, Shrunk, Strength};
+use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::model::Job;
 use crate::reduced::{ActiveSet, Costs, Reduced};
-use crate::solve::{Estimate, Size, Solution};
+use crate::solve::{Estimate, SlopeUnit, Solution};
 use crate::{Error, Fit, Model};
 
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
@@ -19,16 +19,16 @@ use crate::{Error, Fit, Model};
 /// assert!((fit.slopes()[0] - 0.5).abs() < 1e-12);
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Lasso = Model<Penalised<L1>>;
+pub type Lasso = Model<PenalisedOptions<L1>>;
 
 /// A fitted [`Lasso`].
-pub type LassoFit = Fit<Shrunk<L1>>;
+pub type LassoFit = Fit<PenalisedDetails<L1>>;
 
 /// Minimises RSS/(2n) + λρ‖slopes‖₁ + ½λ(1 − ρ)‖slopes‖², as the [`Lasso`] does.
-pub type ElasticNet = Model<Penalised<Mixed>>;
+pub type ElasticNet = Model<PenalisedOptions<Mixed>>;
 
 /// A fitted [`ElasticNet`].
-pub type ElasticNetFit = Fit<Shrunk<Mixed>>;
+pub type ElasticNetFit = Fit<PenalisedDetails<Mixed>>;
 
 /// The [`Norm`] of [`Lasso`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,18 +60,18 @@ impl Norm for Mixed {
 impl Lasso {
     /// With the given λ on the raw slopes, or with the [`penalty`](Fit::penalty) of an earlier fit.
     pub fn new(penalty: impl Into<Penalty>) -> Self {
-        Penalised::model(L1, penalty.into(), Strength::Given)
+        PenalisedOptions::model(L1, penalty.into(), Strength::Given)
     }
 
     /// On standardised slopes, with the λ of least error over ten shuffled folds, or over other
     /// [`folds`](Model::folds).
     pub fn auto() -> Self {
-        Penalised::auto(L1)
+        PenalisedOptions::auto(L1)
     }
 
     /// With whichever of these raw `lambdas` has the least cross-validated error.
     pub fn among(lambdas: impl AsRef<[f64]>) -> Self {
-        Penalised::among(L1, lambdas.as_ref())
+        PenalisedOptions::among(L1, lambdas.as_ref())
     }
 }
 
@@ -86,18 +86,18 @@ impl LassoFit {
 impl ElasticNet {
     /// As [`Lasso::new`], where `l1_ratio` is ρ, from 0 to 1.
     pub fn new(penalty: impl Into<Penalty>, l1_ratio: f64) -> Self {
-        Penalised::model(Mixed(l1_ratio), penalty.into(), Strength::Given)
+        PenalisedOptions::model(Mixed(l1_ratio), penalty.into(), Strength::Given)
     }
 
     /// As [`Lasso::auto`]. The squared term is divided by the target's standard deviation, because
     /// its unit would otherwise change the balance of the two.
     pub fn auto(l1_ratio: f64) -> Self {
-        Penalised::auto(Mixed(l1_ratio))
+        PenalisedOptions::auto(Mixed(l1_ratio))
     }
 
     /// As [`Lasso::among`].
     pub fn among(lambdas: impl AsRef<[f64]>, l1_ratio: f64) -> Self {
-        Penalised::among(Mixed(l1_ratio), lambdas.as_ref())
+        PenalisedOptions::among(Mixed(l1_ratio), lambdas.as_ref())
     }
 }
 
@@ -113,7 +113,7 @@ pub(super) struct Nets<'a> {
     job: &'a Job<'a>,
     reduced: Reduced,
     norms: Vec<f64>,
-    sizes: Vec<Size>,
+    sizes: Vec<SlopeUnit>,
     ratio: f64,
     scales_target: bool,
 }
@@ -158,9 +158,10 @@ impl<'a> Nets<'a> {
                 (times_power_of_two(lambda, exponent) * factor * moments.weight.hi).min(PROHIBITIVE)
             }
         };
-        let l1 =
-            |size: &Size| cost(self.ratio * size.factor * size.value, size.exponent + exponent);
-        let l2 = |size: &Size| {
+        let l1 = |size: &SlopeUnit| {
+            cost(self.ratio * size.factor * size.value, size.exponent + exponent)
+        };
+        let l2 = |size: &SlopeUnit| {
             cost(
                 (1.0 - self.ratio) * size.factor * size.value * size.value / divisor,
                 2 * size.exponent + l2_exponent,
@@ -185,7 +186,7 @@ impl<'a> Nets<'a> {
         let (weight, exponent) = (self.reduced.moments.weight.hi, self.target_exponent(target));
         let penalised =
             set.correlations().iter().zip(&self.sizes).filter(|(_, size)| size.factor > 0.0);
-        let threshold = |(correlation, size): (&f64, &Size)| {
+        let threshold = |(correlation, size): (&f64, &SlopeUnit)| {
             times_power_of_two(
                 correlation.abs() / (weight * size.factor * size.value),
                 -size.exponent - exponent,

@@ -2,7 +2,7 @@
 
 use linreg_core::Operand::Plain;
 use linreg_core::{
-    Dd, DesignMatrix, Matrix, Result, Scores, Table, Target, dot, map_if_worthwhile,
+    Dataset, Dd, DesignMatrix, Matrix, Result, Scores, Target, dot, map_if_worthwhile,
     times_power_of_two,
 };
 
@@ -10,7 +10,7 @@ use super::Penalty;
 use super::ridge::Ridges;
 use crate::model::Job;
 use crate::reduced::Spectral;
-use crate::solve::{self, Design, Intercept, copies, gap};
+use crate::solve::{self, Factorization, Intercept, copies, gap};
 use crate::{Fit, OlsFit, RidgeFit, Score};
 
 /// Each usable row's place in the table, the scaled root of its weight, and its raw residual when
@@ -55,7 +55,7 @@ impl OlsFit {
 }
 
 impl<E> Fit<E> {
-    fn left_out(&self, penalty: &Penalty, table: Table<'_>) -> Result<Vec<f64>> {
+    fn left_out(&self, penalty: &Penalty, table: Dataset<'_>) -> Result<Vec<f64>> {
         let options = self.options();
         crate::limits::check(table.nrows(), table.features(), true, 1)?;
         // A row of weight zero has been left out already.
@@ -69,7 +69,7 @@ impl<E> Fit<E> {
 
 /// Sums over observations, for one λ, of w·e² and its square.
 #[derive(Clone, Copy, Default)]
-struct Sums {
+struct LooSums {
     squares: f64,
     fourths: f64,
     /// Whether some row's leverage was too near 1 for `f64`.
@@ -113,7 +113,7 @@ impl Ridges<'_> {
             is_shared(lambda).then(|| in_one_pass.next()).flatten().filter(|sums| !sums.is_doubtful)
         });
 
-        let score = |(lambda, known): (&f64, Option<Sums>)| {
+        let score = |(lambda, known): (&f64, Option<LooSums>)| {
             let (mut sums, count) = (known.unwrap_or_default(), moments.tally.observations);
             if known.is_none() {
                 for (_, root, error) in self.left_out(target, *lambda)? {
@@ -137,9 +137,9 @@ impl Ridges<'_> {
     }
 
     /// Projects each row on the principal directions once, and shrinks those for every λ.
-    fn in_one_pass(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Sums>> {
+    fn in_one_pass(&self, target: usize, lambdas: &[f64]) -> Result<Vec<LooSums>> {
         let (spectral, engine) = (self.spectral()?, self.job.engine());
-        let (reduced, mut sums) = (&spectral.reduced, vec![Sums::default(); lambdas.len()]);
+        let (reduced, mut sums) = (&spectral.reduced, vec![LooSums::default(); lambdas.len()]);
         if lambdas.is_empty() {
             return Ok(sums);
         }
@@ -170,8 +170,8 @@ impl Ridges<'_> {
                 engine,
             ),
             (lambdas.len() * (3 + count / 4), 0),
-            |part: &mut Vec<Sums>, scores| {
-                part.resize(lambdas.len(), Sums::default());
+            |part: &mut Vec<LooSums>, scores| {
+                part.resize(lambdas.len(), LooSums::default());
                 let leverages = engine
                     .backend
                     .product(Plain(&scores.values.map(|value| value * value)), Plain(&shares));
@@ -192,10 +192,10 @@ impl Ridges<'_> {
 }
 
 fn add_block(
-    sums: &mut [Sums],
+    sums: &mut [LooSums],
     (residuals, leverages): (&mut Matrix, &Matrix),
     scores: &Scores<'_>,
-    design: &Design,
+    design: &Factorization,
     isa: crate::InstructionSet,
 ) {
     const DOUBTFUL: f64 = 1e-4;

@@ -10,14 +10,14 @@ mod search;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use linreg_core::{Error, Result, Table};
+use linreg_core::{Dataset, Error, Result};
 
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
 pub use self::path::Path;
 pub use self::ridge::{L2, Ridge, RidgeFit};
 use crate::model::Job;
 use crate::reduced::Reduced;
-use crate::solve::{Estimate, Metric};
+use crate::solve::{Estimate, PenaltyScale};
 use crate::{Curve, Estimator, Fit, Folds, Model, check};
 
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
@@ -52,8 +52,8 @@ impl From<f64> for Penalty {
 }
 
 impl Penalty {
-    fn metric(&self, job: &Job<'_>) -> Metric {
-        Metric {
+    fn metric(&self, job: &Job<'_>) -> PenaltyScale {
+        PenaltyScale {
             is_standardized: self.is_standardized,
             factors: self.factors.clone(),
             basis: job.options.reading.basis.clone(),
@@ -74,7 +74,7 @@ pub trait Norm: Clone + Debug + Send + Sync {
 
 /// The [`Estimator`] of [`Ridge`], [`Lasso`] and [`ElasticNet`].
 #[derive(Clone, Debug)]
-pub struct Penalised<N> {
+pub struct PenalisedOptions<N> {
     norm: N,
     penalty: Penalty,
     strength: Strength,
@@ -100,7 +100,7 @@ enum Criterion {
 /// What a penalised [`Fit`] has beyond any other.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Shrunk<N> {
+pub struct PenalisedDetails<N> {
     norm: N,
     penalty: Penalty,
     choice: Option<Arc<(Curve, String)>>,
@@ -127,7 +127,7 @@ trait Family: Sync {
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>>;
 }
 
-impl<N: Norm> Penalised<N> {
+impl<N: Norm> PenalisedOptions<N> {
     fn model(norm: N, penalty: Penalty, strength: Strength) -> Model<Self> {
         Model::with(Self { norm, penalty, strength, criterion: None, prefers_simplest: false })
     }
@@ -178,9 +178,9 @@ impl<N: Norm> Penalised<N> {
         check::length("penalty_factors", factors.len(), job.shape().features, "one for each slope")
     }
 
-    fn details(&self, lambda: f64, choice: Option<Arc<(Curve, String)>>) -> Shrunk<N> {
+    fn details(&self, lambda: f64, choice: Option<Arc<(Curve, String)>>) -> PenalisedDetails<N> {
         let scales_target = self.penalty.scales_target && self.penalty.is_standardized;
-        Shrunk {
+        PenalisedDetails {
             norm: self.norm.clone(),
             penalty: Penalty { lambda, scales_target, ..self.penalty.clone() },
             choice,
@@ -188,8 +188,8 @@ impl<N: Norm> Penalised<N> {
     }
 }
 
-impl<N: Norm> Estimator for Penalised<N> {
-    type Details = Shrunk<N>;
+impl<N: Norm> Estimator for PenalisedOptions<N> {
+    type Details = PenalisedDetails<N>;
 
     fn check(&self) -> Result<()> {
         check::not_negative("lambda", self.penalty.lambda)?;
@@ -207,14 +207,14 @@ impl<N: Norm> Estimator for Penalised<N> {
         }
     }
 
-    fn rows_to_keep(&self, table: &Table<'_>) -> Option<Vec<usize>> {
+    fn rows_to_keep(&self, table: &Dataset<'_>) -> Option<Vec<usize>> {
         match &self.criterion {
             Some(Criterion::Folds(folds)) => folds.rows_with_ids(table),
             _ => None,
         }
     }
 
-    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Shrunk<N>>>> {
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {
         if !matches!(self.strength, Strength::Given) {
             return self.choose_and_fit(job);
         }
@@ -238,7 +238,7 @@ impl<N: Norm> Estimator for Penalised<N> {
     }
 }
 
-impl<N: Norm> Model<Penalised<N>> {
+impl<N: Norm> Model<PenalisedOptions<N>> {
     /// Whether the penalty acts on standardised slopes rather than raw ones. By default it does
     /// under `auto()`, so that no unit changes a prediction, and does not for a bare number.
     /// Coefficients are always reported in raw units.
@@ -274,7 +274,7 @@ impl<N: Norm> Model<Penalised<N>> {
     }
 }
 
-impl<N: Norm> Fit<Shrunk<N>> {
+impl<N: Norm> Fit<PenalisedDetails<N>> {
     /// The penalty that was used. The model's `new` accepts it, and gives the same fit again.
     pub fn penalty(&self) -> Penalty {
         self.estimator.penalty.clone()
@@ -296,7 +296,9 @@ impl<N: Norm> Fit<Shrunk<N>> {
 }
 
 #[cfg(feature = "serde")]
-impl<N: Norm + serde::Serialize + serde::de::DeserializeOwned> crate::Savable for Shrunk<N> {
+impl<N: Norm + serde::Serialize + serde::de::DeserializeOwned> crate::Savable
+    for PenalisedDetails<N>
+{
     const KIND: &'static str = N::FIT;
 
     fn is_consistent(fit: &Fit<Self>) -> bool {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Matrix, Result, Target};
 
-use super::{Norm, Penalised, Shrunk};
+use super::{Norm, PenalisedDetails, PenalisedOptions};
 use crate::model::Job;
 use crate::{Fit, Model, SufficientStats};
 
 /// A fit for each λ. It is indexed and iterated like a slice of them.
 #[derive(Clone, Debug)]
-pub struct Path<N>(pub(crate) Vec<Fit<Shrunk<N>>>);
+pub struct Path<N>(pub(crate) Vec<Fit<PenalisedDetails<N>>>);
 
-impl<N: Norm> Model<Penalised<N>> {
+impl<N: Norm> Model<PenalisedOptions<N>> {
     /// The fit at each λ of `among()`, in its order, or under `auto()` on a grid from no slopes
     /// down. The rows are summed once. Ridge then takes one factorization, and the others start
     /// each fit from the one before.
@@ -50,7 +50,7 @@ impl<N: Norm> Model<Penalised<N>> {
     }
 }
 
-impl<N: Norm> Penalised<N> {
+impl<N: Norm> PenalisedOptions<N> {
     fn path(&self, job: &Job<'_>) -> Result<Path<N>> {
         let family = self.family(job)?;
         let (mut lambdas, reduced) = (self.lambdas(&*family, 0, 0)?, family.reduced()?);
@@ -85,14 +85,14 @@ impl<N> Path<N> {
 }
 
 impl<N> Deref for Path<N> {
-    type Target = [Fit<Shrunk<N>>];
+    type Target = [Fit<PenalisedDetails<N>>];
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
 impl<N> IntoIterator for Path<N> {
-    type Item = Fit<Shrunk<N>>;
+    type Item = Fit<PenalisedDetails<N>>;
     type IntoIter = std::vec::IntoIter<Self::Item>;
     fn into_iter(self) -> Self::IntoIter {
         self.0.into_iter()
@@ -100,8 +100,8 @@ impl<N> IntoIterator for Path<N> {
 }
 
 impl<'a, N> IntoIterator for &'a Path<N> {
-    type Item = &'a Fit<Shrunk<N>>;
-    type IntoIter = std::slice::Iter<'a, Fit<Shrunk<N>>>;
+    type Item = &'a Fit<PenalisedDetails<N>>;
+    type IntoIter = std::slice::Iter<'a, Fit<PenalisedDetails<N>>>;
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
     }

@@ -4,11 +4,13 @@ use std::sync::OnceLock;
 
 use linreg_core::{Error, Result, times_power_of_two};
 
-use super::search::Span;
-use super::{Criterion, Family, Norm, Penalised, Penalty, Shrunk, Strength};
+use super::search::SpectrumRange;
+use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::model::Job;
 use crate::reduced::{Reduced, Spectral};
-use crate::solve::{Estimate, Metric, Objective, PRIMAL_IS_AFFORDABLE, Solution, leaves_a_digit};
+use crate::solve::{
+    Estimate, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution, leaves_a_digit,
+};
 use crate::{Direct, Fit, Method, Model, Score};
 
 /// Minimises RSS + λ‖slopes‖².
@@ -26,10 +28,10 @@ use crate::{Direct, Fit, Method, Model, Score};
 /// assert_eq!(Ridge::new(chosen.penalty()).fit(&x, &y)?.slopes(), chosen.slopes());
 /// # Ok::<(), linreg::Error>(())
 /// ```
-pub type Ridge = Model<Penalised<L2>>;
+pub type Ridge = Model<PenalisedOptions<L2>>;
 
 /// A fitted [`Ridge`]. It has no standard errors, which would be wrong after a penalty.
-pub type RidgeFit = Fit<Shrunk<L2>>;
+pub type RidgeFit = Fit<PenalisedDetails<L2>>;
 
 /// The [`Norm`] of [`Ridge`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,24 +47,24 @@ impl Norm for L2 {
     }
 }
 
-impl Direct for Penalised<L2> {}
+impl Direct for PenalisedOptions<L2> {}
 
 impl Ridge {
     /// Ridge with the given λ, which must be finite and not negative, or with the
     /// [`penalty`](Fit::penalty) of an earlier fit. λ = 0 is least squares.
     pub fn new(penalty: impl Into<Penalty>) -> Self {
-        Penalised::model(L2, penalty.into(), Strength::Given)
+        PenalisedOptions::model(L2, penalty.into(), Strength::Given)
     }
 
     /// Ridge on standardised slopes, with the λ of least exact leave-one-out error. That takes
     /// three more passes over the rows.
     pub fn auto() -> Self {
-        Penalised::auto(L2)
+        PenalisedOptions::auto(L2)
     }
 
     /// Ridge with whichever of these raw `lambdas` has the least leave-one-out error.
     pub fn among(lambdas: impl AsRef<[f64]>) -> Self {
-        Penalised::among(L2, lambdas.as_ref())
+        PenalisedOptions::among(L2, lambdas.as_ref())
     }
 
     /// Chooses λ by [generalised cross-validation](Fit::gcv), which needs only a summary.
@@ -93,7 +95,7 @@ fn generalized(mean_square: f64, share_left: f64, exponent: i32) -> Score {
 /// Ridge fits of one data set.
 pub(super) struct Ridges<'a> {
     pub job: &'a Job<'a>,
-    pub metric: Metric,
+    pub metric: PenaltyScale,
     covers_intercept: bool,
     spectral: OnceLock<Spectral>,
 }
@@ -139,11 +141,12 @@ impl<'a> Ridges<'a> {
         self.job.options.method != Method::Auto && self.job.table().is_some()
     }
 
-    pub fn span(&self) -> Result<Span> {
+    pub fn span(&self) -> Result<SpectrumRange> {
         let spectral = self.spectral()?;
         let raw = |value: &f64| times_power_of_two(value * value, -2 * spectral.exponent);
         let values = spectral.positive_values();
-        let mut span = Span(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
+        let mut span =
+            SpectrumRange(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
         if values.len() < spectral.values.len()
             && spectral.reduced.origins.is_none()
             && (!self.metric.is_standardized || self.metric.factors.is_some())
@@ -193,7 +196,7 @@ impl<'a> Ridges<'a> {
                 self.job.solve_target(target, self.objective(lambda), &self.metric)?
             }
             Some(_) if self.has_dual(lambda) => {
-                self.job.solve_target(target, self.objective(lambda), &Metric::default())?
+                self.job.solve_target(target, self.objective(lambda), &PenaltyScale::default())?
             }
             _ => self.job.summary()?.with_target(target).solve(
                 self.objective(lambda),
@@ -251,8 +254,8 @@ impl Family for Ridges<'_> {
     }
 
     fn grid(&self, _: usize, depth: u32) -> Result<Vec<f64>> {
-        let Span(least, largest) = self.span()?;
-        let grid = Span(if depth > 0 { least * 1e-6 } else { least }, largest).grid(10);
+        let SpectrumRange(least, largest) = self.span()?;
+        let grid = SpectrumRange(if depth > 0 { least * 1e-6 } else { least }, largest).grid(10);
         Ok(grid[1..grid.len() - 1].to_vec())
     }
 
@@ -263,7 +266,7 @@ impl Family for Ridges<'_> {
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
         let (job, metric) = (
             self.job,
-            if self.is_least_squares(lambda) { &Metric::default() } else { &self.metric },
+            if self.is_least_squares(lambda) { &PenaltyScale::default() } else { &self.metric },
         );
 
         // The dual has the surer digits, but would sum wide rows again.

@@ -12,9 +12,9 @@ use crate::{Curve, Score, bisect};
 
 /// The least and the largest d².
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span(pub f64, pub f64);
+pub(super) struct SpectrumRange(pub f64, pub f64);
 
-impl Span {
+impl SpectrumRange {
     /// From no slopes at all to least squares, with so many points for each factor of ten.
     pub fn grid(self, density: usize) -> Vec<f64> {
         let (low, high) = (self.0 / 100.0, self.1 * 100.0);
@@ -27,14 +27,15 @@ impl Span {
 }
 
 pub(super) fn least(
-    span: Span,
+    span: SpectrumRange,
     nrows: usize,
     score: impl Fn(&[f64]) -> Result<Vec<Score>>,
 ) -> Result<Curve> {
     const NODES: usize = 10;
     /// On so few rows, single ones give the error several narrow dips, also far below the spectrum.
     const FEW_ROWS: usize = 64;
-    let lambdas = if nrows <= FEW_ROWS { Span(span.0 / 1e3, span.1).grid(8) } else { span.grid(2) };
+    let lambdas =
+        if nrows <= FEW_ROWS { SpectrumRange(span.0 / 1e3, span.1).grid(8) } else { span.grid(2) };
     let mut curve = Curve { scores: score(&lambdas)?, lambdas };
     let (best, last) = (curve.best_index(), curve.lambdas.len() - 1);
     let (high, low) = (curve.lambdas[best.saturating_sub(1)], curve.lambdas[last.min(best + 1)]);

@@ -1,9 +1,9 @@
 //! The meat of clustered errors: the squares of each cluster's total score.
 
 use foldhash::HashMap;
-use linreg_core::{ClusterProducts, Dd, Groups, Matrix, Result, Table};
+use linreg_core::{ClusterProducts, Dataset, Dd, Factor, Matrix, Result};
 
-use super::sums::Sums;
+use super::sums::MeatPass;
 use crate::check;
 
 /// The most numbers that the totals of one way's clusters may take at a time.
@@ -12,11 +12,11 @@ const MOST_TOTALS: usize = 1 << 24;
 /// The sum of the squares of one way's totals, and the number of its clusters.
 type Squares = (Matrix, usize);
 
-impl Sums<'_> {
+impl MeatPass<'_> {
     /// The meat, and the number of clusters of each way.
-    pub(super) fn by_clusters(&self, ways: &[Groups]) -> Result<(Matrix, Vec<usize>)> {
+    pub(super) fn by_clusters(&self, ways: &[Factor]) -> Result<(Matrix, Vec<usize>)> {
         let table = self.source.0;
-        let fits = |groups: &Groups| groups.count.min(table.nrows()) * self.length() <= MOST_TOTALS;
+        let fits = |groups: &Factor| groups.count.min(table.nrows()) * self.length() <= MOST_TOTALS;
         let each = match self.of_sparse_rows(ways)? {
             Some(each) => each,
             None if ways.iter().all(fits) => self.in_one_pass(table, ways)?,
@@ -36,7 +36,7 @@ impl Sums<'_> {
     }
 
     /// Keeps a total for every cluster that has rows in the table.
-    fn in_one_pass(&self, table: &Table<'_>, ways: &[Groups]) -> Result<Vec<Squares>> {
+    fn in_one_pass(&self, table: &Dataset<'_>, ways: &[Factor]) -> Result<Vec<Squares>> {
         let nrows = table.nrows();
         let start = |rows, otherwise: Places| -> Vec<ClusterSums> {
             let places = |count| {
@@ -73,7 +73,7 @@ impl Sums<'_> {
     }
 
     /// Reads the rows of a limited number of clusters at a time.
-    fn in_bands(&self, groups: &Groups) -> Result<Squares> {
+    fn in_bands(&self, groups: &Factor) -> Result<Squares> {
         let (table, isa) = (self.source.0, self.source.1.isa);
         let (rows, starts) = groups.sorted((0..table.nrows()).map(|i| table.x().source_row(i)));
         let band = (MOST_TOTALS / 4 / self.length()).max(1);
@@ -94,7 +94,7 @@ impl Sums<'_> {
 
     /// With many levels, a row's whitened coordinates are dense though its functions are not. So
     /// this squares the totals of the functions, in double-double, and whitens the result once.
-    fn of_sparse_rows(&self, ways: &[Groups]) -> Result<Option<Vec<Squares>>> {
+    fn of_sparse_rows(&self, ways: &[Factor]) -> Result<Option<Vec<Squares>>> {
         let (table, engine) = self.source;
         // Whitening the result costs about as much as whitening this many rows for each coordinate.
         let is_worthwhile = table.is_sparse() && table.nrows() > 8 * self.size && self.size > 0;
@@ -120,7 +120,7 @@ impl Sums<'_> {
             let shift = |j: usize| Dd::from(projection.frame.shift(j)) * weights[(j + 1, k)];
             whitening[(0, k)] -= (0..table.features()).map(shift).sum();
         }
-        let squared = |groups: &Groups| {
+        let squared = |groups: &Factor| {
             let (rows, starts) = groups.sorted(usable.clone().map(|i| table.x().source_row(i)));
             let half = engine.isa.product(&products.sum(&rows, &starts, &factors)?, &whitening);
             let squares = engine.isa.product(&half.transpose(), &whitening).map(|sum| sum.hi);

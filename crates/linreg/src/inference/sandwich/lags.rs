@@ -5,10 +5,10 @@
 
 use linreg_core::{Error, Matrix, Result, WeightKind};
 
-use super::sums::{BAND, Sums};
+use super::sums::{BAND, MeatPass};
 use crate::{check, limits};
 
-impl Sums<'_> {
+impl MeatPass<'_> {
     pub(super) fn by_lags(&self, lags: usize) -> Result<Matrix> {
         check::count("lags", lags, 0..=self.design.tally.rows - 1, "fewer than the usable rows")?;
         if self.design.weight_kind == Some(WeightKind::Counts) {
@@ -48,7 +48,7 @@ impl Sums<'_> {
 
 /// A window of the latest scores, and the squares of the sums that it has had.
 struct Slider<'a> {
-    pass: &'a Sums<'a>,
+    pass: &'a MeatPass<'a>,
     ring: Vec<f64>,
     oldest: usize,
     sum: Vec<f64>,
@@ -58,7 +58,7 @@ struct Slider<'a> {
 }
 
 impl<'a> Slider<'a> {
-    fn new(pass: &'a Sums<'a>, lags: usize) -> Self {
+    fn new(pass: &'a MeatPass<'a>, lags: usize) -> Self {
         let (ring, sum) = (vec![0.0; (lags + 1) * pass.length()], vec![0.0; pass.length()]);
         let squares = Matrix::zeros(pass.size, pass.size);
         Self { pass, ring, oldest: 0, sum, recorded: Vec::new(), squares }

@@ -12,11 +12,11 @@ use std::borrow::Cow;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Engine, Matrix, Result, dot, norm};
 
-use self::sums::Sums;
+use self::sums::MeatPass;
 use super::Covariance;
 use crate::Route;
 use crate::model::Job;
-use crate::solve::{Design, Metric, Solution, Summary};
+use crate::solve::{Factorization, PenaltyScale, Solution, Summary};
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -44,22 +44,22 @@ impl Sandwich {
         kind: &Covariance,
     ) -> Result<Self> {
         let (table, engine) = (&job.rows("a robust covariance")?.with_target(target), job.engine());
-        let (sandwich, needs_care) = Sums::new(table, engine, solution, None).sandwich(kind)?;
+        let (sandwich, needs_care) = MeatPass::new(table, engine, solution, None).sandwich(kind)?;
         let axes = sandwich.needed_axes(&solution.design, engine);
         let is_extended = solution.design.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }
         if !is_extended {
-            let (summary, metric) = (Summary::extended(table, engine)?, &Metric::default());
+            let (summary, metric) = (Summary::extended(table, engine)?, &PenaltyScale::default());
             *solution = summary.solve(job.least_squares(), metric, engine, Some(table))?;
             return Self::of(job, target, solution, kind);
         }
-        Ok(Sums::new(table, engine, solution, axes).sandwich(kind)?.0)
+        Ok(MeatPass::new(table, engine, solution, axes).sandwich(kind)?.0)
     }
 
     /// The eigenvectors of the meat, if some coefficient's variance cancels in it.
-    fn needed_axes(&self, design: &Design, engine: &Engine) -> Option<Matrix> {
+    fn needed_axes(&self, design: &Factorization, engine: &Engine) -> Option<Matrix> {
         const CANCELLATION: f64 = 1e-5;
         let least = CANCELLATION * self.size() / self.meat.ncols() as f64;
         let combinations = (least > 0.0).then(|| design.coefficient_combinations())?;

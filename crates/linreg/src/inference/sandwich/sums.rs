@@ -1,14 +1,14 @@
 //! The pass that sums the meat: over rows, over clusters or over lags.
 
 use super::Sandwich;
-use crate::solve::{Design, NEAR_ONE, Solution};
+use crate::solve::{Factorization, NEAR_ONE, Solution};
 use crate::{Clusters, Covariance};
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Dd, Engine, Matrix, Projection, Result, Scores, Table, WeightKind};
+use linreg_core::{Dataset, Dd, Engine, Matrix, Projection, Result, Scores, WeightKind};
 
-pub(super) struct Sums<'a> {
-    pub source: (&'a Table<'a>, &'a Engine),
-    pub design: &'a Design,
+pub(super) struct MeatPass<'a> {
+    pub source: (&'a Dataset<'a>, &'a Engine),
+    pub design: &'a Factorization,
     /// `None` if every coefficient is aliased.
     pub projection: Option<Projection>,
     pub size: usize,
@@ -17,9 +17,9 @@ pub(super) struct Sums<'a> {
     noise: f64,
 }
 
-impl<'a> Sums<'a> {
+impl<'a> MeatPass<'a> {
     pub fn new(
-        table: &'a Table<'a>,
+        table: &'a Dataset<'a>,
         engine: &'a Engine,
         Solution { design, estimates }: &'a Solution,
         axes: Option<Matrix>,
@@ -89,7 +89,7 @@ impl<'a> Sums<'a> {
 
     fn run<Part: Default + Send>(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         least_rows: usize,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
@@ -182,7 +182,7 @@ impl<'a> Sums<'a> {
     /// [`length`](Self::length). The parts, of `least_rows` or more, go to `consume` in order.
     pub(super) fn for_each_score<Part: Send>(
         &self,
-        table: &Table<'_>,
+        table: &Dataset<'_>,
         (least_rows, start): (usize, impl Fn() -> Part + Sync),
         take: impl Fn(&mut Part, usize, &[f64]) + Sync,
         mut consume: impl FnMut(Part) + Send,
