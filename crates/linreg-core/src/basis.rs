@@ -5,7 +5,11 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Block, Error, MatrixView, Result, Sparse, Training};
+use crate::block::Block;
+use crate::error::{Error, Result};
+use crate::input::MatrixView;
+use crate::pass::Sparse;
+use crate::training::Training;
 
 /// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
 ///

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::arithmetic::aligned::Aligned;
-use crate::kernel::{self, ROW_MULTIPLE};
-use crate::{Dd, InstructionSet, MatrixView};
+use crate::arithmetic::{Aligned, Dd};
+use crate::input::MatrixView;
+use crate::kernel::{self, InstructionSet, ROW_MULTIPLE};
 
 const LINE: usize = 64 / size_of::<f64>();
 

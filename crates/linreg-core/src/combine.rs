@@ -3,9 +3,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::kernel;
+use crate::arithmetic::Dd;
+use crate::block::Block;
+use crate::error::{Error, Result};
+use crate::input::WeightKind;
+use crate::kernel::{self, Affine};
+use crate::pass::Sparse;
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dataset, Dd, Error, Result, Sparse, WeightKind};
+use crate::table::Dataset;
 
 /// The rows and the columns read at a time, so that a block stays in cache however wide the table is.
 fn tile(table: &Dataset<'_>) -> (usize, usize) {

@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{InstructionSet, Matrix, Operand, Solver, for_each_chunk};
+use crate::arithmetic::Matrix;
+use crate::kernel::InstructionSet;
+use crate::schedule::for_each_chunk;
+use crate::solver::{Operand, Solver};
 
 /// Any [`Solver`], as a value that can be chosen at run time.
 #[derive(Clone)]

@@ -13,41 +13,46 @@ mod error;
 mod input;
 mod kernel;
 mod pass;
-#[cfg(feature = "serde")]
-mod saved;
+mod route;
 mod schedule;
 mod solver;
 mod summary;
 mod table;
 mod training;
 mod transposed;
-pub mod window;
+mod window;
+#[cfg(feature = "serde")]
+mod wire;
 
-pub use arithmetic::dd::{Dd, ROUNDING_UNIT, exponent_of, times_power_of_two};
-pub use arithmetic::matrix::{Matrix, dot, golden_sequence, norm};
-pub use arithmetic::sweep::Sweep;
-pub use arithmetic::tiled::Tiled;
-pub use basis::{Basis, Input};
-pub use block::{Block, Panel};
-pub use combine::LinearForm;
-pub use engine::{Backend, Engine};
-pub use error::{Error, Result};
-pub use input::{
+pub use self::arithmetic::{
+    Dd, Matrix, ROUNDING_UNIT, Sweep, Tiled, dot, exponent_of, golden_sequence, norm,
+    times_power_of_two,
+};
+pub use self::basis::{Basis, Input};
+pub use self::block::{Block, Panel};
+pub use self::combine::LinearForm;
+pub use self::engine::{Backend, Engine};
+pub use self::error::{Error, Result};
+pub use self::input::{
     Chunk, Chunked, Columns, DesignMatrix, Factor, Key, KeyColumn, Keys, Label, Loan, MatrixView,
-    NamedColumns, Native, Number, Observed, Row, Target, TargetLoan, WeightKind, Weighted,
+    NamedColumns, Native, Number, Observed, Row, Target, WeightKind, Weighted,
 };
-pub use kernel::{Affine, InstructionSet};
-pub use pass::{
+pub use self::kernel::{Affine, InstructionSet};
+pub use self::pass::{
     ClusterProducts, CrossProducts, Projection, Rounding, Scores, Slot, Sparse, Summation,
-    Whitening,
+    Whitening, factor,
 };
-pub use schedule::{for_each_chunk, map_each, map_if_worthwhile, wake_threads};
-pub use solver::{Operand, Solve, Solver, Svd};
-pub use summary::frame::Scaling;
-pub use summary::stats::ScaledSums;
-pub use table::{Dataset, Missing, RowCopy, Shape, Sketch, Tally};
-pub use training::{Purpose, Training};
-pub use transposed::{ColumnMoments, WideRows, outer_products};
+pub use self::route::Route;
+pub use self::schedule::{for_each_chunk, map_each, map_if_worthwhile, wake_threads};
+pub use self::solver::{Operand, Solve, Solver, Svd};
+pub use self::summary::{ScaledSums, Scaling};
+pub use self::table::{Dataset, Missing, RowCopy, Shape, Sketch, Tally};
+pub use self::training::{Purpose, Training};
+pub use self::transposed::{ColumnMoments, WideRows, outer_products};
+pub use self::window::{
+    LARGEST, MOST_TARGETS, OnlineWindow, RollingResults, Span, WindowFit, WindowSetup, roll,
+    working_numbers,
+};
 
 /// What a column that has no name is called: `x1`, `x2` and so on.
 pub fn default_name(column: usize) -> String {

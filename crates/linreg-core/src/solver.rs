@@ -1,6 +1,7 @@
 //! What a backend supplies.
 
-use crate::{Matrix, Panel};
+use crate::arithmetic::Matrix;
+use crate::block::Panel;
 
 /// Dense `f64` kernels. A solver knows no statistics.
 ///

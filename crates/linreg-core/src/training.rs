@@ -2,8 +2,13 @@
 
 use std::cell::{Cell, OnceCell};
 
-use crate::basis::Selection;
-use crate::{Basis, Dataset, Error, Input, InstructionSet, MatrixView, Missing, Result, Scaling};
+use crate::basis::{Basis, Input, Selection};
+use crate::default_name;
+use crate::error::{Error, Result};
+use crate::input::MatrixView;
+use crate::kernel::InstructionSet;
+use crate::summary::Scaling;
+use crate::table::{Dataset, Missing};
 
 /// The training data, as [`Basis::learn`](crate::Basis::learn) sees them. Nothing is read until
 /// it is asked for.
@@ -66,7 +71,7 @@ impl<'a> Training<'a> {
 
     /// The name of a column.
     pub fn name(&self, input: usize) -> String {
-        self.names.map_or_else(|| crate::default_name(input), |names| names[input].clone())
+        self.names.map_or_else(|| default_name(input), |names| names[input].clone())
     }
 
     /// Whether a column holds text.

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use crate::kernel::{self, Strided};
-use crate::pass::{self, BlockReader};
+use crate::arithmetic::{Dd, Matrix, exponent_of};
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::input::MatrixView;
+use crate::kernel::{self, Affine, Strided};
+use crate::pass::{self, BlockReader, CrossProducts, Summation};
 use crate::schedule::{Plan, map_if_worthwhile};
-use crate::summary::frame::{map_for, root_scale_for};
-use crate::{
-    Affine, Block, CrossProducts, Dataset, Dd, Engine, Matrix, MatrixView, Result, Summation,
-    Tally, exponent_of,
-};
+use crate::summary::{map_for, root_scale_for};
+use crate::table::{Dataset, Tally};
 
 const BAND: usize = 64;
 

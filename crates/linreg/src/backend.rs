@@ -3,6 +3,7 @@
 //! A backend changes who does the arithmetic, never the method or the promises.
 
 pub use linreg_core::{Backend, Operand, Panel, Solve, Solver, Svd};
+
 #[cfg(feature = "faer")]
 pub use linreg_faer::Faer;
 #[cfg(feature = "nalgebra")]

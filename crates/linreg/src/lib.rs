@@ -40,6 +40,8 @@ mod check;
 mod display;
 mod estimators;
 mod fit;
+#[cfg(feature = "serde")]
+mod format;
 mod inference;
 mod limits;
 mod model;
@@ -47,43 +49,42 @@ mod pieces;
 mod predictive;
 mod process;
 mod reduced;
-#[cfg(feature = "serde")]
-mod saving;
 mod solve;
 mod validation;
 
-pub use bayes::{
+pub use self::bayes::{
     Bayesian, BayesianDetails, BayesianOptions, Comparison, EvidenceParts, Mixture, Noise,
     Posterior, Prior,
 };
-pub use display::CoefficientTable;
-pub use fit::{Fit, Fits};
-pub use inference::{Clusters, Covariance, Influence, Test};
-pub use limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
+pub use self::display::CoefficientTable;
+pub use self::estimators::{
+    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Minkowski, MinkowskiDetails, MinkowskiFit,
+    MinkowskiOptions, Mixed, Nnls, NnlsFit, NnlsOptions, Norm, Ols, OlsDetails, OlsFit, OlsOptions,
+    Path, Pcr, PcrDetails, PcrFit, PcrOptions, PenalisedDetails, PenalisedOptions, Penalty, Ridge,
+    RidgeFit,
+};
+pub use self::fit::{Fit, Fits};
+pub use self::inference::{Clusters, Covariance, Influence, Test};
+pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
+pub use self::model::{Direct, Estimator, Model};
+pub use self::pieces::{Online, Rolling, SufficientStats, Window};
+pub use self::predictive::Predictive;
+pub use self::process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit, kernel};
+pub use self::solve::{Accuracy, Method};
+pub use self::validation::{
+    BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score,
+};
 pub use linreg_core::{
     Chunk, Chunked, Columns, DesignMatrix, Error, InstructionSet, Key, Keys, Label, Loan, Matrix,
-    MatrixView, Missing, NamedColumns, Number, Result, Solver, Target, WeightKind, Weighted,
+    MatrixView, Missing, NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
 };
-pub use solve::{Accuracy, Method, Route};
+
 // Naming the crate is what brings in its implementations.
 pub use estimators::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
-pub use estimators::minkowski::{Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions};
-pub use estimators::nnls::{Nnls, NnlsFit, NnlsOptions};
-pub use estimators::ols::{Ols, OlsDetails, OlsFit, OlsOptions};
-pub use estimators::pcr::{Pcr, PcrDetails, PcrFit, PcrOptions};
-pub use estimators::penalised::{
-    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, PenalisedDetails,
-    PenalisedOptions, Penalty, Ridge, RidgeFit,
-};
+#[cfg(feature = "serde")]
+pub use format::{FORMAT_VERSION, Savable};
 #[cfg(feature = "polars")]
 use linreg_polars as _;
-pub use model::{Direct, Estimator, Model};
-pub use pieces::{Online, Rolling, SufficientStats, Window};
-pub use predictive::Predictive;
-pub use process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit, kernel};
-#[cfg(feature = "serde")]
-pub use saving::{FORMAT_VERSION, Savable};
-pub use validation::{BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score};
 
 /// Runs the examples of the manual as tests.
 #[cfg(doctest)]

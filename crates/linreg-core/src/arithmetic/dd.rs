@@ -22,8 +22,6 @@ pub fn times_power_of_two(value: f64, exponent: i32) -> f64 {
 /// A sum's error is a few u² times its larger *operand*, which is all that the error bounds
 /// assume. The operators are always inlined so that they vectorise inside kernels.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(from = "[f64; 2]", into = "[f64; 2]"))]
 pub struct Dd {
     /// The value rounded to `f64`.
     pub hi: f64,
@@ -78,18 +76,6 @@ impl From<f64> for Dd {
     #[inline(always)]
     fn from(hi: f64) -> Self {
         Self { hi, lo: 0.0 }
-    }
-}
-
-impl From<[f64; 2]> for Dd {
-    fn from([hi, lo]: [f64; 2]) -> Self {
-        Self { hi, lo }
-    }
-}
-
-impl From<Dd> for [f64; 2] {
-    fn from(Dd { hi, lo }: Dd) -> Self {
-        [hi, lo]
     }
 }
 

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use crate::arithmetic::aligned::Aligned;
-use crate::kernel::{self, dispatch};
-use crate::{Dd, InstructionSet, for_each_chunk};
+use super::aligned::Aligned;
+use super::dd::Dd;
+use crate::kernel::{self, InstructionSet, dispatch};
+use crate::schedule::for_each_chunk;
 
 /// A dense matrix, indexed `m[(row, column)]` and stored column by column.
 #[derive(Clone, Default, PartialEq)]

@@ -1,7 +1,9 @@
 //! Symmetric elimination in double-double, one chosen column at a time.
 
+use super::dd::Dd;
+use super::matrix::Matrix;
+use crate::kernel::InstructionSet;
 use crate::schedule::for_each_chunk;
-use crate::{Dd, InstructionSet, Matrix};
 
 /// Solves `A·X = B` for a positive semidefinite `A`, on whichever columns the caller keeps.
 ///

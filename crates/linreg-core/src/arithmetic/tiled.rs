@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use super::matrix::Matrix;
 use crate::Operand::{Plain, Transposed};
-use crate::{Backend, Matrix, Solve, map_each};
+use crate::engine::Backend;
+use crate::schedule::map_each;
+use crate::solver::Solve;
 
 const TILE: usize = 192;
 

@@ -4,8 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Cells, MatrixView, Number, Source};
-use crate::ROUNDING_UNIT;
+use super::number::{Cells, Number};
+use super::view::{MatrixView, Source};
+use crate::arithmetic::ROUNDING_UNIT;
 
 /// Every whole number of smaller magnitude is an `f64`.
 pub(super) const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;

@@ -1,7 +1,11 @@
 //! [`DesignMatrix`], and its implementations for plain Rust containers.
 
-use super::{Layout, Loan, MatrixView, Number};
-use crate::{Error, Matrix, Result};
+use super::loan::Loan;
+use super::number::Number;
+use super::view::{Layout, MatrixView};
+use crate::arithmetic::Matrix;
+use crate::error::{Error, Result};
+use crate::schedule::map_each;
 
 /// Anything that can be read in place as a matrix. A vector is one column.
 ///
@@ -61,7 +65,7 @@ fn common_length<T>(lines: &[impl AsRef<[T]> + Sync], argument: &'static str) ->
     if lines.len() > PART {
         let is_even =
             |part: &[_]| part.iter().all(|line: &_| AsRef::<[T]>::as_ref(line).len() == expected);
-        if !crate::map_each(lines.chunks(PART).collect(), is_even).contains(&false) {
+        if !map_each(lines.chunks(PART).collect(), is_even).contains(&false) {
             return Ok(expected);
         }
     }

@@ -8,8 +8,11 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::{Cell, DesignMatrix, MatrixView, Native};
-use crate::{Error, Missing, Result};
+use super::chunked::Cell;
+use super::design::{DesignMatrix, Native};
+use super::view::MatrixView;
+use crate::error::{Error, Result};
+use crate::table::Missing;
 
 /// The cluster or the group of each row: a slice, array or `Vec` of any hashable type, or a vector
 /// or column of an enabled library. `None`, a null and a NaN are missing values.

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Chunked, MatrixView, NamedColumns};
-use crate::Result;
+use super::chunked::Chunked;
+use super::named::NamedColumns;
+use super::view::MatrixView;
+use crate::error::{Error, Result};
 
 /// A borrowed matrix, with whatever index it needs to be read in place. Make one with `into()` from
 /// a [`MatrixView`], [`NamedColumns`] or a [`Chunked`] column.
@@ -67,7 +69,7 @@ impl<'a> From<Chunked<'a>> for Loan<'a> {
 }
 
 impl<'a> TryFrom<NamedColumns<'a>> for Loan<'a> {
-    type Error = crate::Error;
+    type Error = Error;
 
     fn try_from(table: NamedColumns<'a>) -> Result<Self> {
         table.check().map(|()| Self(Lent::Named(Arc::new(table))))

@@ -6,8 +6,11 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Chunk, Chunked, DesignMatrix, Loan, MatrixView};
-use crate::{Error, Result};
+use super::chunked::{Chunk, Chunked};
+use super::design::DesignMatrix;
+use super::loan::Loan;
+use super::view::MatrixView;
+use crate::error::{Error, Result};
 
 /// One cell of a column of text: a string, or an `Option` of one, where `None` is missing.
 pub trait Label: Send + Sync {

@@ -1,7 +1,10 @@
 //! The element types that inputs may hold.
 
-use super::{Cell, Layout, MatrixView, Row};
-use crate::{ROUNDING_UNIT, Result};
+use super::chunked::Cell;
+use super::design::Row;
+use super::view::{Layout, MatrixView};
+use crate::arithmetic::ROUNDING_UNIT;
+use crate::error::Result;
 
 /// An element of an input: `f64`, `f32` or an integer that `f64` holds exactly.
 pub trait Number: Copy + Send + Sync + 'static {

@@ -1,7 +1,10 @@
 //! What a view must be for the use that it is put to.
 
-use super::{Cell, Layout, MatrixView, Source, with_cells};
-use crate::{Error, Result};
+use super::chunked::Cell;
+use super::number::with_cells;
+use super::view::{Layout, MatrixView, Source};
+use crate::default_name;
+use crate::error::{Error, Result};
 
 impl MatrixView<'_> {
     /// The view as one column; a library's row vector is turned upright.
@@ -110,7 +113,7 @@ impl MatrixView<'_> {
         match (self.names(), self.source) {
             (Some(names), _) => names[j].clone(),
             (_, Source::Chunked(column)) => column.name.unwrap_or(argument).to_owned(),
-            _ => crate::default_name(j),
+            _ => default_name(j),
         }
     }
 }

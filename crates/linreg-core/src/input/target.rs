@@ -1,12 +1,13 @@
 //! Targets, with or without weights.
 
-use super::{DesignMatrix, Loan, MatrixView, Native};
-use crate::{Error, Result};
+use super::design::{DesignMatrix, Native};
+use super::loan::Loan;
+use super::view::MatrixView;
+use crate::error::{Error, Result};
 
 /// What a row's weight means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum WeightKind {
     /// See [`Weighted::precision`].
     Precision,

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::chunked::EXACT_INTEGERS;
-use super::{Cell, Cells, Chunked, NamedColumns, Number, with_cells};
+use super::chunked::{Cell, Chunked, EXACT_INTEGERS};
+use super::named::NamedColumns;
+use super::number::{Cells, Number, with_cells};
+use crate::arithmetic::ROUNDING_UNIT;
+use crate::error::Result;
 use crate::kernel::Strided;
-use crate::{ROUNDING_UNIT, Result};
 
 /// Where the cells of a view are. Nested layouts have been checked to be rectangular.
 #[derive(Clone, Copy, Debug)]

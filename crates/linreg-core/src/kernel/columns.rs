@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use super::ROW_MULTIPLE;
+use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, vectors, vectors_mut};
-use super::{Affine, ROW_MULTIPLE, dispatch};
-use crate::{Block, Dd, InstructionSet, Panel};
+use super::read::Affine;
+use crate::arithmetic::Dd;
+use crate::block::{Block, Panel};
 
 /// Multiplies each row by its entry in column 0. A zero there wipes out even a NaN.
 pub fn weigh(block: &mut Block) {
@@ -177,7 +180,7 @@ pub fn add_multiple(isa: InstructionSet, sums: &mut [f64], factor: f64, terms: &
 }
 
 #[inline(always)]
-pub fn dot<S: Lanes>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+pub fn simd_dot<S: Lanes>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
     let zero = simd.splat_f64s(0.0);
     let rest = simd.mul_f64s(simd.partial_load_f64s(a_rest), simd.partial_load_f64s(b_rest));

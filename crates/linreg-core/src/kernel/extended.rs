@@ -4,10 +4,13 @@
 //! halves or doubles in one step, so the difference of two successive values is exact, and one
 //! more fused multiply-add gives what the step rounded away.
 
+use super::isa::dispatch;
 use super::lanes::{Lanes, vectors};
+use super::packed;
+use super::prefetch::Prefetcher;
 use super::tiling::Tiling;
-use super::{Prefetcher, dispatch, packed};
-use crate::{Block, Dd};
+use crate::arithmetic::Dd;
+use crate::block::Block;
 
 /// The error grows with the square of a block's length, which this limits.
 pub const EXTENDED_BLOCK_VECTORS: usize = 32;

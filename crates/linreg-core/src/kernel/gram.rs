@@ -1,10 +1,12 @@
 //! Cross-products in `f64` of a panel with few columns, where general matrix products are slow.
 
+use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, opaque, vectors, vectors_mut};
+use super::packed;
+use super::prefetch::Prefetcher;
 use super::tiling::Tiling;
-use super::{Prefetcher, dispatch, packed};
-use crate::arithmetic::aligned::Aligned;
-use crate::{Dd, InstructionSet, Panel};
+use crate::arithmetic::{Aligned, Dd};
+use crate::block::Panel;
 
 /// A packed upper triangle with a whole vector for each entry, so that lanes are added up once
 /// in a while instead of once a block.

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::Dd;
+use super::columns::{self, add_multiple};
+use super::read::{Request, read};
+use crate::arithmetic::Dd;
+use crate::input::MatrixView;
 
 /// A SIMD instruction set that this processor has.
 ///
@@ -91,13 +94,13 @@ impl InstructionSet {
     /// The inner product.
     #[doc(hidden)]
     pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
-        dispatch!(self, |simd| super::columns::dot(simd, a, b))
+        dispatch!(self, |simd| columns::simd_dot(simd, a, b))
     }
 
     /// Adds `factor * terms` to `sums`, entry by entry.
     #[doc(hidden)]
     pub fn axpy(self, sums: &mut [f64], factor: f64, terms: &[f64]) {
-        super::add_multiple(self, sums, factor, terms);
+        add_multiple(self, sums, factor, terms);
     }
 
     /// Writes the first `nrows` rows of some columns, which are `stride` apart, one row after
@@ -112,11 +115,11 @@ impl InstructionSet {
     ) {
         let ncols = columns.len() / stride;
         assert!(nrows <= stride && ncols <= length && length.is_multiple_of(8));
-        if let Ok(view) = crate::MatrixView::row_major(columns, ncols, stride) {
-            super::read(
+        if let Ok(view) = MatrixView::row_major(columns, ncols, stride) {
+            read(
                 self,
                 &view,
-                super::Request {
+                Request {
                     rows: 0..ncols,
                     columns: 0..nrows,
                     maps: None,

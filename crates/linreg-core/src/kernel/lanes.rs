@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use pulp::Simd;
 
-use crate::Number;
+use crate::input::Number;
 
 /// The most lanes that any instruction set has.
 pub const MOST_LANES: usize = 8;

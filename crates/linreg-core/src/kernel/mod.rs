@@ -17,20 +17,20 @@ mod tiling;
 mod weights;
 mod whiten;
 
-pub(crate) use columns::{
+pub(crate) use self::columns::{
     Extent, add_multiple, add_multiple_extended, combine, dot_extended, extent, mark_non_finite,
     marked_rows, multiply, raise, standardise, weigh, wipe_rows, write_finite,
 };
-pub(crate) use extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
-pub(crate) use gram::NarrowGram;
-pub use isa::InstructionSet;
-pub(crate) use isa::{Isa, dispatch, run_on};
-pub(crate) use prefetch::Prefetcher;
-pub use read::Affine;
-pub(crate) use read::{Request, read};
-pub(crate) use strided::Strided;
-pub(crate) use weights::{all_allowed, mark_refused, take_roots, tally};
-pub(crate) use whiten::Strips;
+pub(crate) use self::extended::{EXTENDED_BLOCK_VECTORS, add_extended_gram};
+pub(crate) use self::gram::NarrowGram;
+pub use self::isa::InstructionSet;
+pub(crate) use self::isa::{Isa, dispatch, run_on};
+pub(crate) use self::prefetch::Prefetcher;
+pub use self::read::Affine;
+pub(crate) use self::read::{Request, read};
+pub(crate) use self::strided::Strided;
+pub(crate) use self::weights::{all_allowed, mark_refused, take_roots, tally};
+pub(crate) use self::whiten::Strips;
 
 /// Panels are padded to a multiple of this many rows: the tallest tile of any kernel.
 pub(crate) const ROW_MULTIPLE: usize = 32;

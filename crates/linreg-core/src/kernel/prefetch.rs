@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::MatrixView;
-use crate::input::{Layout, Source, with_cells};
+use crate::input::{Layout, MatrixView, Source, with_cells};
 
 /// A run of memory to touch at an even pace: one step for each vector of rows in a tile.
 #[derive(Clone, Copy)]

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, Loadable, MOST_LANES, opaque, vectors, vectors_mut};
-use super::prefetch::touch;
-use super::{Strided, dispatch};
-use crate::input::{Cells, Layout, RowMap, Source, with_cells};
-use crate::{Chunked, Dd, InstructionSet, MatrixView, Number};
+use super::prefetch::{self, touch};
+use super::strided::Strided;
+use crate::arithmetic::Dd;
+use crate::input::{Cells, Chunked, Layout, MatrixView, Number, RowMap, Source, with_cells};
 
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Affine {
     /// Multiplies first.
     pub scale: f64,
@@ -153,7 +153,7 @@ fn read_vectors<T: Loadable>(
             if map.picked.is_some() {
                 let row = |i: usize| cells.row(map.at(i), columns.clone()).as_ptr();
                 // Rows far apart would otherwise be waited for one by one.
-                rows.for_each(|i| super::prefetch::fetch(cells.row(map.at(i), columns.clone())));
+                rows.for_each(|i| prefetch::fetch(cells.row(map.at(i), columns.clone())));
                 // SAFETY: each pointer is that of a slice of the requested columns.
                 return dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
             }

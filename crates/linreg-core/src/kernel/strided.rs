@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::{Error, MatrixView, Number, Result};
+use crate::error::{Error, Result};
+use crate::input::{MatrixView, Number};
 
 /// Invariant: for each i and j within `shape`, `origin + i·strides.0 + j·strides.1` may be read
 /// for `'a`.

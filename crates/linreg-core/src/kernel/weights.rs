@@ -2,8 +2,12 @@
 
 use std::f64::consts::LN_2;
 
-use super::{ROW_MULTIPLE, dispatch};
-use crate::{Block, Dd, InstructionSet, Tally, WeightKind};
+use super::ROW_MULTIPLE;
+use super::isa::{InstructionSet, dispatch};
+use crate::arithmetic::Dd;
+use crate::block::Block;
+use crate::input::WeightKind;
+use crate::table::Tally;
 
 /// Whether every weight is valid and none is zero.
 pub fn all_allowed(isa: InstructionSet, weights: &[f64]) -> bool {

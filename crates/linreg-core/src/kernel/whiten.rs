@@ -1,8 +1,9 @@
 //! Divides a narrow panel by a unit upper triangle, by substitution.
 
-use super::dispatch;
+use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, vectors_mut};
-use crate::{InstructionSet, Matrix, Panel};
+use crate::arithmetic::Matrix;
+use crate::block::Panel;
 
 /// The columns that are finished together.
 const STRIP: usize = 6;

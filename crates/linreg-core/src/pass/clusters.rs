@@ -1,9 +1,14 @@
 //! The squares of clusters' totals in a sparse design, at a cost that is set by the functions that
 //! are not zero.
 
-use crate::kernel::{dispatch, packed};
+use super::sparse::{self, Sparse};
+use crate::arithmetic::{Dd, Matrix};
+use crate::block::Block;
+use crate::error::Result;
+use crate::kernel::{InstructionSet, dispatch, packed};
 use crate::schedule::Plan;
-use crate::{Block, Dataset, Dd, Matrix, Result, Scaling, Sparse};
+use crate::summary::Scaling;
+use crate::table::Dataset;
 
 /// Σ ssᵀ over clusters, where s is a cluster's sum of rows √w·[1 | Φ], each times a factor. The
 /// features are scaled by the frame, but not shifted.
@@ -33,7 +38,7 @@ impl ClusterTotal {
 
     /// Adds its square to a packed triangle, and starts again from zero.
     #[inline(always)]
-    fn square_into(&mut self, products: &mut [Dd], isa: crate::InstructionSet) {
+    fn square_into(&mut self, products: &mut [Dd], isa: InstructionSet) {
         /// From one touched entry in so many, whole columns are quicker.
         const DENSE: usize = 6;
         let is_dense = DENSE * self.touched.len() > self.sums.len();
@@ -97,7 +102,7 @@ impl<'a> ClusterProducts<'a> {
         let (mut next, end) = (0, starts[starts.len() - 1]);
         for first in (starts[0]..end).step_by(BLOCK_ROWS) {
             let places = first..end.min(first + BLOCK_ROWS);
-            super::sparse::load(&table, places.clone(), self.frame, &mut block)?;
+            sparse::load(&table, places.clone(), self.frame, &mut block)?;
             dispatch!(isa, |_| for (i, place) in places.enumerate() {
                 while place == starts[next] {
                     total.square_into(&mut products, isa);

@@ -6,9 +6,13 @@
 use std::ops::Range;
 
 use super::{BlockReader, CrossProducts, Rounding, Summation, pack};
+use crate::arithmetic::{Dd, Matrix, ROUNDING_UNIT};
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::error::Result;
 use crate::kernel::{self, EXTENDED_BLOCK_VECTORS, NarrowGram, Prefetcher, ROW_MULTIPLE, packed};
 use crate::schedule::Plan;
-use crate::{Block, Dd, Engine, Matrix, ROUNDING_UNIT, Result, Tally};
+use crate::table::Tally;
 
 /// Past this many columns the backend's products win.
 const NARROW: usize = 160;

@@ -10,14 +10,17 @@ mod whitening;
 
 use std::ops::Range;
 
-pub use clusters::ClusterProducts;
-pub use projection::{Projection, Scores};
-pub(crate) use residual::times_rows;
-pub use sparse::{Slot, Sparse};
-pub use whitening::Whitening;
-
-use crate::kernel::{Prefetcher, packed};
-use crate::{Block, Dd, Engine, Matrix, Result, Tally};
+pub use self::clusters::ClusterProducts;
+pub use self::projection::{Projection, Scores};
+pub(crate) use self::residual::times_rows;
+pub use self::sparse::{Slot, Sparse};
+pub use self::whitening::{Whitening, factor};
+use crate::arithmetic::{Dd, Matrix, ROUNDING_UNIT};
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::kernel::{InstructionSet, Prefetcher, packed};
+use crate::table::Tally;
 
 /// How to sum the cross-products.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +43,6 @@ pub enum Summation<'a> {
 /// The error in vᵀGw is then at most about
 /// `products`·N(v)N(w) + `energy`·E(v)E(w) + `values`·(N(v)E(w) + E(v)N(w)).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rounding {
     /// From summing products of the columns as they are.
     pub products: f64,
@@ -53,17 +55,18 @@ pub struct Rounding {
 impl Rounding {
     /// What a plain pass over many rows of this width has.
     pub fn of_plain_sums(width: usize) -> Self {
-        Self { products: gram::typical_units(width) * crate::ROUNDING_UNIT, ..Self::default() }
+        Self { products: gram::typical_units(width) * ROUNDING_UNIT, ..Self::default() }
     }
 }
 
 /// `AᵀA` for some rows `A`.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CrossProducts {
-    width: usize,
+    #[doc(hidden)]
+    pub width: usize,
     /// The upper triangle, column by column.
-    sums: Vec<Dd>,
+    #[doc(hidden)]
+    pub sums: Vec<Dd>,
     /// How much error they may hold.
     pub rounding: Rounding,
     /// The `R` of `A = QR`, if that is how they were found.
@@ -81,9 +84,9 @@ impl CrossProducts {
     }
 
     /// Adds the sums of other rows in the same frame.
-    pub fn add(&mut self, other: &Self, isa: crate::InstructionSet) {
+    pub fn add(&mut self, other: &Self, isa: InstructionSet) {
         isa.add_multiple(&mut self.sums, Dd::ONE, &other.sums);
-        let added = 2.0 * crate::ROUNDING_UNIT * crate::ROUNDING_UNIT;
+        let added = 2.0 * ROUNDING_UNIT * ROUNDING_UNIT;
         self.rounding.products = self.rounding.products.hypot(added).max(other.rounding.products);
     }
 

@@ -3,10 +3,16 @@
 use std::ops::Range;
 
 use super::BlockReader;
+use super::sparse::{self, Sparse};
 use crate::Operand::Plain;
+use crate::arithmetic::{Dd, Matrix};
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::kernel;
 use crate::schedule::Plan;
-use crate::summary::stats::ScaledRows;
-use crate::{Block, Dataset, Dd, Engine, Matrix, Result, Scaling, Sparse, kernel};
+use crate::summary::{ScaledRows, Scaling};
+use crate::table::Dataset;
 
 /// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.
 #[derive(Clone, Debug)]
@@ -92,7 +98,7 @@ impl Projection {
                             .take_while(|value| value.is_finite())
                             .count();
                         let index = table.x().source_row(rows.start + first);
-                        return Err(crate::Error::Overflow { what: "the residual of row", index });
+                        return Err(Error::Overflow { what: "the residual of row", index });
                     }
                     work(&mut part, &Scores { rows, roots: block.high.column(0), values, low });
                 }
@@ -181,7 +187,7 @@ impl Projection {
             |(block, sums, [values, low]), segment| {
                 let mut part = Part::default();
                 for rows in plan.blocks(segment) {
-                    super::sparse::load(&compact, rows.clone(), &self.frame, block)?;
+                    sparse::load(&compact, rows.clone(), &self.frame, block)?;
                     if values.nrows() != rows.len() {
                         [*values, *low] = [(); 2].map(|()| Matrix::zeros(rows.len(), level.len()));
                     }

@@ -1,8 +1,12 @@
 //! QR factorization a block at a time: each block is stacked under the triangle so far.
 
 use super::{BlockReader, CrossProducts, Rounding, pack};
+use crate::arithmetic::{Matrix, ROUNDING_UNIT};
+use crate::block::{Block, Panel};
+use crate::engine::Engine;
+use crate::error::Result;
 use crate::schedule::Plan;
-use crate::{Block, Engine, Matrix, Panel, ROUNDING_UNIT, Result, Tally};
+use crate::table::Tally;
 
 pub(super) fn sum(source: &dyn BlockReader, engine: &Engine) -> Result<(CrossProducts, Tally)> {
     let (nrows, width) = source.shape();

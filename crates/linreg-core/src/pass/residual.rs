@@ -1,8 +1,11 @@
 //! Products of the rows with a residual, for a step of iterative refinement.
 
 use super::BlockReader;
+use crate::arithmetic::{Dd, Matrix};
+use crate::block::Block;
+use crate::error::Result;
+use crate::kernel::{self, InstructionSet};
 use crate::schedule::Plan;
-use crate::{Block, Dd, InstructionSet, Matrix, Result, kernel};
 
 /// `Aᵀ(A·combinations)`, in double-double.
 pub(crate) fn times_rows(

@@ -5,9 +5,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{CrossProducts, Rounding};
-use crate::kernel::{self, EXTENDED_BLOCK_VECTORS, Prefetcher, ROW_MULTIPLE, dispatch, packed};
+use crate::arithmetic::{Dd, ROUNDING_UNIT};
+use crate::basis::Basis;
+use crate::block::Block;
+use crate::error::Result;
+use crate::kernel::{
+    self, Affine, EXTENDED_BLOCK_VECTORS, Prefetcher, ROW_MULTIPLE, dispatch, packed,
+};
 use crate::schedule::Plan;
-use crate::{Affine, Basis, Block, Dataset, Dd, ROUNDING_UNIT, Result, Scaling, Tally};
+use crate::summary::Scaling;
+use crate::table::{Dataset, Tally};
 
 /// A basis in terms of a much narrower one.
 #[derive(Debug)]

@@ -5,18 +5,22 @@
 //! small bound.
 
 use super::{CrossProducts, Rounding, gram};
+use crate::arithmetic::{Dd, Matrix, ROUNDING_UNIT, dot};
+use crate::engine::Engine;
 use crate::kernel::{Strips, packed};
 use crate::schedule::for_each_chunk;
-use crate::summary::frame::shortened;
-use crate::{Dd, Engine, Matrix, ROUNDING_UNIT, Solve, dot};
+use crate::solver::Solve;
+use crate::summary::rounded_shift;
 
 /// A unit upper triangle that makes features nearly orthogonal, and targets nearly residuals.
 #[derive(Clone, Debug)]
 pub struct Whitening {
-    pub(crate) unit: Matrix,
+    #[doc(hidden)]
+    pub unit: Matrix,
     pub(super) strips: Strips,
     /// The columns before the targets.
-    pub(crate) leading: usize,
+    #[doc(hidden)]
+    pub leading: usize,
     /// The sums of squares of the whitened columns, over the rows that it was made from.
     pub squares: Vec<f64>,
 }
@@ -47,7 +51,7 @@ impl Whitening {
             });
         for j in 1..products.width {
             // The first row is one more shift.
-            unit[(0, j)] = shortened(
+            unit[(0, j)] = rounded_shift(
                 unit[(0, j)],
                 (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
             );
@@ -57,10 +61,10 @@ impl Whitening {
             .zip(leading..)
             .map(|(explained, j)| products.column(j)[j].hi - dot(explained, explained));
         let squares = (0..leading).map(|j| r[(j, j)] * r[(j, j)]).chain(of_targets).collect();
-        Some(Self { squares, ..Self::of(unit, leading) })
+        Some(Self { squares, ..Self::from_triangle(unit, leading) })
     }
 
-    pub(crate) fn of(unit: Matrix, leading: usize) -> Self {
+    pub fn from_triangle(unit: Matrix, leading: usize) -> Self {
         Self { strips: Strips::new(&unit), unit, leading, squares: Vec::new() }
     }
 
@@ -119,7 +123,11 @@ impl Whitening {
 
 /// The Cholesky factor `R` of the `leading` columns, and `R⁻ᵀ` times their products with the
 /// rest. A column of zeros is given unit length, so that it is left alone.
-fn factor(products: &CrossProducts, leading: usize, engine: &Engine) -> Option<(Matrix, Matrix)> {
+pub fn factor(
+    products: &CrossProducts,
+    leading: usize,
+    engine: &Engine,
+) -> Option<(Matrix, Matrix)> {
     let r = engine.backend.cholesky(Matrix::from_fn(leading, leading, |i, j| {
         match products.column(j).get(i) {
             Some(sum) if i == j && sum.hi == 0.0 => 1.0,

@@ -8,8 +8,9 @@ mod probe;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use crate::error::Result;
 use crate::kernel::ROW_MULTIPLE;
-use crate::{Dataset, Result};
+use crate::table::Dataset;
 
 /// Below about this many cycles, waking a thread costs more than it saves.
 const WORTH_THREADS: usize = 150_000;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rayon::Scope;
 
 use super::probe::Probe;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The segments for each thread that may be claimed but not consumed, which bounds the memory.
 const LEAD: usize = 3;

@@ -1,8 +1,12 @@
 //! The shift and scale under which rows are summed.
 
-use crate::kernel::{self, Extent};
+use crate::arithmetic::{Dd, exponent_of, times_power_of_two};
+use crate::block::Block;
+use crate::error::Result;
+use crate::input::WeightKind;
+use crate::kernel::{self, Affine, Extent};
 use crate::schedule::Plan;
-use crate::{Affine, Block, Dataset, Dd, Result, WeightKind, exponent_of, times_power_of_two};
+use crate::table::Dataset;
 
 /// Scales stay well inside the range of `f64`, even for subnormal data.
 const LARGEST_EXPONENT: i32 = 1000;
@@ -12,13 +16,15 @@ const LARGEST_EXPONENT: i32 = 1000;
 /// The shift keeps the digits that a large offset would take. The scale keeps squares from
 /// overflowing or underflowing, and costs no rounding.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Scaling {
-    pub(crate) maps: Vec<Affine>,
+    #[doc(hidden)]
+    pub maps: Vec<Affine>,
     /// Multiplies the square root of each weight.
-    pub(crate) root_scale: f64,
+    #[doc(hidden)]
+    pub root_scale: f64,
     /// How many rows the scales come from. If all, looking again would not improve them.
-    pub(crate) surveyed: usize,
+    #[doc(hidden)]
+    pub surveyed: usize,
 }
 
 impl Scaling {
@@ -123,12 +129,12 @@ pub(crate) fn map_for(Extent { least, most, mean }: Extent) -> Affine {
     let shift = mean.max(least).min(most);
     let spread = (most - shift).max(shift - least).min(f64::MAX);
     let scale = power_of_two(-exponent_of(if spread > 0.0 { spread } else { shift }));
-    Affine { scale, offset: Dd::from(-shortened(shift * scale, spread * scale)) }
+    Affine { scale, offset: Dd::from(-rounded_shift(shift * scale, spread * scale)) }
 }
 
 /// `shift`, without the bits far below `spread`. Subtracting it is then mostly exact, and where
 /// it is not, the roundings do not all lean one way.
-pub(crate) fn shortened(shift: f64, spread: f64) -> f64 {
+pub(crate) fn rounded_shift(shift: f64, spread: f64) -> f64 {
     let coarse = spread * f64::from(1 << 28);
     if shift.abs() < coarse { (shift + 3.0 * coarse) - 3.0 * coarse } else { shift }
 }

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use crate::kernel::{dispatch, packed};
-use crate::summary::frame::power_of_two;
-use crate::{
-    Affine, CrossProducts, Dd, InstructionSet, ROUNDING_UNIT, Rounding, ScaledSums, Scaling,
-    exponent_of,
-};
+use super::frame::{Scaling, power_of_two};
+use super::stats::ScaledSums;
+use crate::arithmetic::{Dd, ROUNDING_UNIT, exponent_of};
+use crate::kernel::{Affine, InstructionSet, dispatch, packed};
+use crate::pass::{CrossProducts, Rounding};
 
 /// Only rows whose weights are about to underflow give a column so small a correlation with the
 /// target. A column that rests on them is taken as gone.

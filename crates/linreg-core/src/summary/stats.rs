@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use crate::kernel::{self, Prefetcher};
-use crate::pass::{self, BlockReader};
+use super::frame::{Scaling, power_of_two, rounded_shift};
+use crate::arithmetic::{Dd, Matrix, exponent_of};
+use crate::block::{Block, Panel};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::kernel::{self, Affine, Prefetcher};
+use crate::pass::{self, BlockReader, CrossProducts, Summation, sparse};
 use crate::schedule::Plan;
-use crate::summary::frame::{power_of_two, shortened};
-use crate::{
-    Affine, Block, CrossProducts, Dataset, Dd, Engine, Matrix, Panel, Result, Scaling, Summation,
-    Tally, exponent_of,
-};
+use crate::table::{Dataset, Tally};
 
 /// Sums of squares that are far from both overflow and underflow.
 const SAFE: Range<f64> = 1e-100..1e100;
@@ -18,7 +19,6 @@ const SAFE: Range<f64> = 1e-100..1e100;
 ///
 /// All quantities are in the frame's scaled units. Columns count from the first feature.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ScaledSums {
     /// The shifts and scales.
     pub frame: Scaling,
@@ -54,7 +54,7 @@ impl ScaledSums {
                     (0..table.ncols())
                         .filter(|&j| !may_shift(j))
                         .for_each(|j| frame.maps[j].offset = Dd::ZERO);
-                    pass::sparse::sum(table, sparse, &frame)
+                    sparse::sum(table, sparse, &frame)
                 }
                 None => frame.sum(table, summation, engine),
             };
@@ -176,7 +176,7 @@ impl ScaledSums {
     }
 
     fn centred_shift(&self, j: usize) -> f64 {
-        shortened(self.mean(j).hi, self.variance(j).sqrt())
+        rounded_shift(self.mean(j).hi, self.variance(j).sqrt())
     }
 
     fn variance(&self, j: usize) -> f64 {

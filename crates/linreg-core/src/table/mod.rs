@@ -12,15 +12,15 @@ pub use self::rows::RowCopy;
 pub use self::shape::Shape;
 pub use self::sketch::Sketch;
 pub use self::tally::Tally;
-
-use crate::kernel::{self, Prefetcher};
-use crate::{
-    Affine, Basis, Block, InstructionSet, MatrixView, Observed, Result, Sparse, WeightKind,
-};
+use crate::basis::Basis;
+use crate::block::Block;
+use crate::error::Result;
+use crate::input::{MatrixView, Observed, WeightKind};
+use crate::kernel::{self, Affine, InstructionSet, Prefetcher};
+use crate::pass::Sparse;
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Missing {
     /// Fail, and say where it is.
     #[default]

@@ -3,25 +3,30 @@
 use bytemuck::Zeroable;
 
 use super::{Dataset, Missing};
-use crate::basis::Selection;
+use crate::arithmetic::Matrix;
+use crate::basis::{Basis, Selection};
+use crate::block::Block;
+use crate::error::Result;
+use crate::input::{MatrixView, WeightKind, Weighted};
+use crate::kernel::{self, Affine};
 use crate::schedule::Plan;
-use crate::{
-    Affine, Basis, Block, Matrix, MatrixView, Result, WeightKind, Weighted, WideRows, kernel,
-};
+use crate::transposed::WideRows;
 
 /// A copy of some usable rows, with one target.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct RowCopy {
     /// The rows of `x`, one after another.
     pub x: Vec<f64>,
     /// The target.
     pub y: Vec<f64>,
     /// Sigmas or else precisions.
-    pub(crate) weights: Vec<f64>,
-    has_sigmas: bool,
+    #[doc(hidden)]
+    pub weights: Vec<f64>,
+    #[doc(hidden)]
+    pub has_sigmas: bool,
     /// Whether `x` holds the functions of a basis, whose inputs were not all numbers to copy.
-    is_expanded: bool,
+    #[doc(hidden)]
+    pub is_expanded: bool,
 }
 
 impl RowCopy {

@@ -1,8 +1,11 @@
 //! Every check on single cells. Kernels mark suspect rows, and only those are looked at.
 
 use super::{Dataset, Missing};
-use crate::input::Source;
-use crate::{Basis, Block, Error, Input, MatrixView, Result, WeightKind, kernel};
+use crate::basis::{Basis, Input};
+use crate::block::Block;
+use crate::error::{Error, Result};
+use crate::input::{MatrixView, Source, WeightKind};
+use crate::kernel;
 
 impl Dataset<'_> {
     /// Refuses values that would lose digits just by being read.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Dataset;
-use crate::{ROUNDING_UNIT, WeightKind};
+use crate::arithmetic::ROUNDING_UNIT;
+use crate::input::WeightKind;
 
 /// What is known of a table without reading it.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shape {
     /// The number of rows, usable or not.
     pub nrows: usize,
@@ -20,7 +20,6 @@ pub struct Shape {
     /// The largest relative error with which the most precise feature was stored.
     pub rounding_unit: f64,
     /// The rounding unit of each feature, if they differ.
-    #[cfg_attr(feature = "serde", serde(default))]
     pub feature_units: Option<Arc<[f64]>>,
     /// The rounding unit of the most precise target.
     pub target_rounding_unit: f64,

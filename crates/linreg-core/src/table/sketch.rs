@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use super::Dataset;
-use crate::Block;
+use crate::block::Block;
+use crate::kernel;
 
 /// All of so many first rows are sampled. The gaps between later ones grow with their number, so
 /// a million rows have a sample of about 400.
@@ -27,7 +28,6 @@ fn mix(row: usize) -> u32 {
 /// One random combination of some usable rows of `[1 | Φ | T]`. It is linear in each column, so
 /// it follows a change of units, and the sketches of consecutive batches add up.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Sketch(pub Vec<f64>);
 
 impl Sketch {
@@ -73,7 +73,7 @@ impl Dataset<'_> {
         }
         block.high.column_mut(0).iter_mut().for_each(|one| *one = f64::from(*one > 0.0));
         if block.high.column(0).contains(&0.0) {
-            crate::kernel::wipe_rows(&mut block.high);
+            kernel::wipe_rows(&mut block.high);
         }
         for (j, sum) in sums.iter_mut().enumerate() {
             *sum += self.isa.dot(block.high.column(j), weights);

@@ -4,7 +4,6 @@ use std::ops::{Add, AddAssign};
 
 /// What the rows add up to, apart from their values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tally {
     /// Rows with a positive weight and no missing value.
     pub rows: usize,

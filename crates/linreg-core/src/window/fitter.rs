@@ -4,9 +4,11 @@ use pulp::Simd;
 
 use super::lanes::{Double, Single};
 use super::state::WindowSums;
-use super::{WindowFit, WindowSetup};
+use super::{GeneralSolver, WindowFit, WindowSetup};
+use crate::arithmetic::{Dd, ROUNDING_UNIT, times_power_of_two};
+use crate::error::Result;
+use crate::input::WeightKind;
 use crate::kernel::packed;
-use crate::{ROUNDING_UNIT, Result, WeightKind, times_power_of_two};
 
 #[derive(Clone, Debug)]
 pub(super) struct Fitter<S: Simd> {
@@ -60,7 +62,7 @@ impl<S: Simd> Fitter<S> {
         lane: usize,
         state: &WindowSums<S>,
         setup: &WindowSetup,
-        solve: super::GeneralSolver<'_>,
+        solve: GeneralSolver<'_>,
     ) -> Result<()> {
         let (size, lines) =
             (setup.shape.features + 1, solve(state.stats(lane, setup.root_exponent))?);
@@ -68,7 +70,7 @@ impl<S: Simd> Fitter<S> {
             lines.into_iter().enumerate()
         {
             let first = (target + 1) * size - coefficients.len();
-            self.coefficients[target * size].set_lane(lane, crate::Dd::ZERO);
+            self.coefficients[target * size].set_lane(lane, Dd::ZERO);
             for (index, (coefficient, std_error)) in
                 (first..).zip(coefficients.into_iter().zip(std_errors))
             {

@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use pulp::Simd;
 
-use crate::Dd;
+use crate::arithmetic::Dd;
 
 /// An `f64` for each lane.
 #[derive(Clone, Copy, Debug)]

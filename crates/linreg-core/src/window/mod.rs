@@ -12,7 +12,11 @@ mod state;
 
 pub use self::rolling::{MOST_TARGETS, RollingResults, roll, working_numbers};
 pub use self::running::OnlineWindow;
-use crate::{Dd, InstructionSet, Result, ScaledSums, Shape};
+use crate::arithmetic::Dd;
+use crate::error::Result;
+use crate::kernel::InstructionSet;
+use crate::summary::ScaledSums;
+use crate::table::Shape;
 
 /// Differences between larger values could overflow.
 pub const LARGEST: f64 = 1e300;

@@ -12,9 +12,13 @@ use super::fitter::Fitter;
 use super::lanes::{Double, Single};
 use super::state::{Counts, WindowSums};
 use super::{GeneralSolver, Span, WindowSetup};
+use crate::arithmetic::{Dd, times_power_of_two};
+use crate::block::Block;
+use crate::error::{Error, Result};
+use crate::input::WeightKind;
 use crate::kernel::dispatch;
 use crate::schedule::map_if_worthwhile;
-use crate::{Block, Dataset, Dd, Error, Result, WeightKind, times_power_of_two};
+use crate::table::Dataset;
 
 /// For each row and target: the coefficients of the window that ends there, their standard errors,
 /// R², the number of observations, and the forecast of the next row. All are NaN if there is no fit.

@@ -5,13 +5,16 @@
 
 use pulp::Scalar;
 
-use super::LARGEST;
 use super::fitter::Fitter;
 use super::lanes::{Double, Single};
 use super::state::{Counts, WindowSums};
-use super::{GeneralSolver, Span, WindowSetup};
+use super::{GeneralSolver, LARGEST, Span, WindowSetup};
+use crate::arithmetic::Dd;
+use crate::block::Block;
+use crate::error::{Error, Result};
 use crate::kernel::dispatch;
-use crate::{Block, Dataset, Dd, Error, Result, ScaledSums};
+use crate::summary::ScaledSums;
+use crate::table::Dataset;
 
 /// Backward sums are kept for every so many rows, and filled in between when they are needed.
 const STRIDE: usize = 32;

@@ -4,9 +4,11 @@ use pulp::Simd;
 
 use super::WindowSetup;
 use super::lanes::{Double, Single};
+use crate::arithmetic::{Dd, ROUNDING_UNIT, exponent_of};
 use crate::kernel::packed;
-use crate::summary::merge::FADED_CORRELATION;
-use crate::{CrossProducts, Dd, ROUNDING_UNIT, Rounding, ScaledSums, Scaling, Tally, exponent_of};
+use crate::pass::{CrossProducts, Rounding};
+use crate::summary::{FADED_CORRELATION, ScaledSums, Scaling};
+use crate::table::Tally;
 
 /// What forgetting takes below this is taken as gone.
 const FADED: f64 = 1e-295;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, Block, MatrixView, Result, Training};
 
-use super::Run;
+use super::{Run, downcast};
 use crate::check;
 
 /// sin(2πkx/period) and cos(2πkx/period) for k = 1, 2, …, for each input column in turn.
@@ -23,10 +23,9 @@ use crate::check;
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fourier {
-    period: f64,
-    harmonics: usize,
+    pub(crate) period: f64,
+    pub(crate) harmonics: usize,
 }
 
 impl Fourier {
@@ -66,7 +65,7 @@ impl Basis for Fourier {
     }
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
-        super::downcast(other) == Some(self)
+        downcast(other) == Some(self)
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {

@@ -5,9 +5,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, MatrixView};
+use linreg_core::{Basis, Block, MatrixView, Result, Training};
 
-use super::Run;
+use super::{Run, downcast};
 
 /// A closure with its name.
 struct Named<F: ?Sized> {
@@ -108,7 +108,7 @@ impl Basis for Functions {
     }
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
-        super::downcast(other).is_some_and(|other: &Self| {
+        downcast(other).is_some_and(|other: &Self| {
             are_same(&self.of_each, &other.of_each) && are_same(&self.of_row, &other.of_row)
         })
     }
@@ -121,7 +121,7 @@ impl Basis for Functions {
             .collect()
     }
 
-    fn learn(&self, data: &super::Training<'_>) -> crate::Result<Option<Arc<dyn Basis>>> {
+    fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         Ok(Some(Arc::new(Self { inputs: data.inputs(), ..self.clone() })))
     }
 

@@ -21,8 +21,7 @@ impl Values {
 
 /// Increasing knots, of which the first and the last count degree + 1 times.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Knots {
+pub(crate) struct Knots {
     pub at: Vec<f64>,
     pub degree: usize,
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, Block, Error, MatrixView, Result, Training};
 
+use super::downcast;
 use crate::check;
 
 /// exp(−(x − μ)²/(2s²)) at each centre μ, for each input column in turn.
@@ -25,16 +26,14 @@ pub type Sigmoid = Local<true>;
 
 /// What [`Gaussian`] and [`Sigmoid`] have in common.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Local<const IS_SIGMOID: bool> {
-    count: usize,
-    width: Option<f64>,
-    centres: Centres,
+    pub(crate) count: usize,
+    pub(crate) width: Option<f64>,
+    pub(crate) centres: Centres,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Centres {
+pub(crate) enum Centres {
     Given(Vec<f64>),
     ToLearn,
     /// The least and the most of each input column.
@@ -88,7 +87,7 @@ impl<const IS_SIGMOID: bool> Basis for Local<IS_SIGMOID> {
     }
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
-        super::downcast(other) == Some(self)
+        downcast(other) == Some(self)
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {

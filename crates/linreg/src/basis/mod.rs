@@ -34,24 +34,24 @@
 
 mod fourier;
 mod functions;
-mod knots;
-mod local;
+pub(crate) mod knots;
+pub(crate) mod local;
 mod placing;
 mod polynomial;
-mod spline;
-mod terms;
+pub(crate) mod spline;
+pub(crate) mod terms;
 
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use fourier::Fourier;
-pub use functions::Functions;
+pub use self::fourier::Fourier;
+pub use self::functions::Functions;
+pub use self::local::{Gaussian, Local, Sigmoid};
+pub use self::polynomial::Polynomial;
+pub use self::spline::{Outside, Spline};
+pub use self::terms::{Column, Terms};
 pub use linreg_core::{Basis, Block, Input, Training};
-pub use local::{Gaussian, Local, Sigmoid};
-pub use polynomial::Polynomial;
-pub use spline::{Outside, Spline};
-pub use terms::{Column, Terms};
 
 /// The basis as its own type, if that is `B`.
 pub(crate) fn downcast<B: Basis>(basis: &dyn Basis) -> Option<&B> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, Block, MatrixView, Result, Training};
 
-use super::Run;
+use super::{Run, downcast};
 
 /// x, x², …, up to a degree, for each input column in turn. The intercept is the power 0.
 ///
@@ -22,18 +22,16 @@ use super::Run;
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Polynomial {
-    degree: usize,
-    has_interactions: bool,
+    pub(crate) degree: usize,
+    pub(crate) has_interactions: bool,
     /// Listed once the number of inputs is known, if there are products of several.
-    #[cfg_attr(feature = "serde", serde(skip))]
-    monomials: Vec<Monomial>,
+    pub(crate) monomials: Vec<Monomial>,
 }
 
 /// An input, times an earlier monomial in inputs that come no later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Monomial {
+pub(crate) struct Monomial {
     parent: Option<usize>,
     input: usize,
 }
@@ -99,7 +97,7 @@ impl Basis for Polynomial {
     }
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
-        super::downcast(other) == Some(self)
+        downcast(other) == Some(self)
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {

@@ -3,12 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, Error, MatrixView, Result, Training, map_if_worthwhile};
+use linreg_core::{
+    Basis, Block, Error, MatrixView, Result, Training, default_name, map_if_worthwhile,
+};
 
-use super::Run;
 use super::knots::{Knots, MAX_DEGREE, RUN, Values};
 use super::placing::{Distinct, count_distinct, interpolate};
+use super::{Run, downcast};
 use crate::check;
+use crate::estimators::Ols;
+use crate::limits::MAX_COEFFICIENTS;
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
 ///
@@ -29,24 +33,21 @@ use crate::check;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Spline {
-    degree: usize,
-    is_natural: bool,
-    count: usize,
-    placing: Placing,
-    outside: Outside,
-    keeps_first: bool,
+    pub(crate) degree: usize,
+    pub(crate) is_natural: bool,
+    pub(crate) count: usize,
+    pub(crate) placing: Placing,
+    pub(crate) outside: Outside,
+    pub(crate) keeps_first: bool,
     /// For each input, once it is learnt.
-    knots: Vec<Arc<Knots>>,
+    pub(crate) knots: Vec<Arc<Knots>>,
     /// The number of functions before each input's, and then of all, counting those left out.
-    #[cfg_attr(feature = "serde", serde(skip))]
-    starts: Vec<usize>,
+    pub(crate) starts: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Placing {
+pub(crate) enum Placing {
     Quantiles,
     Even,
     Given(Vec<f64>),
@@ -55,7 +56,6 @@ enum Placing {
 /// What a [`Spline`] does beyond its first and last knots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Outside {
     /// It goes straight on.
     #[default]
@@ -293,12 +293,7 @@ impl Basis for Spline {
 
     fn learn(&self, data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         check::count("degree", self.degree, 0..=MAX_DEGREE, "for a spline")?;
-        check::count(
-            "knots",
-            self.count,
-            2..=crate::MAX_COEFFICIENTS,
-            "counting the two at the ends",
-        )?;
+        check::count("knots", self.count, 2..=MAX_COEFFICIENTS, "counting the two at the ends")?;
         let is_learnt = self.knots.len() == data.inputs()
             && self.knots.iter().all(|knots| self.could_have(knots));
         let knots = match &self.placing {
@@ -318,7 +313,7 @@ impl Basis for Spline {
     }
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
-        super::downcast(other) == Some(self)
+        downcast(other) == Some(self)
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {
@@ -345,7 +340,7 @@ impl Basis for Spline {
         let pieces = knots.at.windows(2);
         let x: Vec<f64> = pieces.flat_map(|ends| interpolate(ends, knots.degree + 2)).collect();
         let alone = self.on(vec![Arc::clone(knots)]);
-        let fit = crate::Ols::new().basis(alone).fit(&x, &x).ok()?;
+        let fit = Ols::new().basis(alone).fit(&x, &x).ok()?;
         Some((self.start(input)..).zip(fit.slopes().iter().copied()).collect())
     }
 
@@ -353,9 +348,7 @@ impl Basis for Spline {
         self.knots.iter().enumerate().find_map(|(input, knots)| {
             let (value, (low, high)) = (x.get(row, input)?, self.domain(knots));
             (!(low..=high).contains(&value)).then(|| Error::BadValue {
-                column: x
-                    .names()
-                    .map_or_else(|| linreg_core::default_name(input), |names| names[input].clone()),
+                column: x.names().map_or_else(|| default_name(input), |names| names[input].clone()),
                 row: x.source_row(row),
                 value: format!("{value:?}"),
                 expected: format!("{low:?} to {high:?}, where the spline's knots are"),

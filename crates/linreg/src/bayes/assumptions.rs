@@ -4,22 +4,21 @@ use std::sync::Arc;
 
 use linreg_core::{Dd, DesignMatrix, Error, InstructionSet, Matrix, Result, Sweep, Target};
 
+use crate::check;
+use crate::limits::{MAX_SHORT_SIDE, check};
 use crate::solve::Intercept;
-use crate::{MAX_SHORT_SIDE, check};
 
 /// A Gaussian prior on the coefficients. The default is isotropic, with the α that maximises the
 /// evidence.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Prior {
-    pub(super) shape: PriorKind,
+    pub(crate) shape: PriorKind,
     /// Set if the evidence chose it, to whether it is on standardised slopes.
-    pub(super) chosen_standardized: Option<bool>,
+    pub(crate) chosen_standardized: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) enum PriorKind {
+pub(crate) enum PriorKind {
     #[default]
     ByEvidence,
     Isotropic(f64),
@@ -30,8 +29,7 @@ pub(super) enum PriorKind {
 }
 
 #[derive(Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct GeneralPrior {
+pub(crate) struct GeneralPrior {
     pub mean: Vec<f64>,
     /// The lower triangular `L` with `LLᵀ` the covariance.
     pub root: Matrix,
@@ -154,11 +152,9 @@ impl GeneralPrior {
 
 /// What is known of the noise precision β. By default it maximises the evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Noise(pub(crate) NoiseKind);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum NoiseKind {
     #[default]
     ByEvidence,
@@ -212,12 +208,11 @@ impl Noise {
 
 /// The prior and the noise of a [`Bayesian`](crate::Bayesian) model.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct BayesianOptions {
-    pub(super) prior: Prior,
-    pub(super) noise: Noise,
-    pub(super) covers_intercept: bool,
-    pub(super) standardize: Option<bool>,
+    pub(crate) prior: Prior,
+    pub(crate) noise: Noise,
+    pub(crate) covers_intercept: bool,
+    pub(crate) standardize: Option<bool>,
 }
 
 impl BayesianOptions {
@@ -241,7 +236,7 @@ impl BayesianOptions {
         self.noise.check()
     }
 
-    pub(super) fn intercept(&self, has_intercept: bool) -> Intercept {
+    pub(crate) fn intercept(&self, has_intercept: bool) -> Intercept {
         match self.covers_intercept || matches!(self.prior.shape, PriorKind::Gaussian(_)) {
             _ if !has_intercept => Intercept::Absent,
             true => Intercept::Penalised,

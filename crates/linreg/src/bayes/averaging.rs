@@ -12,7 +12,7 @@ use linreg_core::{Backend, Matrix};
 use super::conditional::ScaledPrior;
 use super::evidence::Evidence;
 use super::spectrum::Spectrum;
-use super::spread::{CovarianceRoot, LowRank};
+use super::spread::{self, CovarianceRoot, LowRank};
 
 /// One value of λ, with its share of the posterior and the variance of the noise there.
 #[derive(Clone, Copy, Debug)]
@@ -122,7 +122,7 @@ pub(super) fn noise_variance(nodes: &[Node]) -> f64 {
 }
 
 /// The first node up to which the weights reach a `share`.
-pub(super) fn quantile(nodes: &[Node], share: f64) -> Node {
+pub(super) fn node_at_quantile(nodes: &[Node], share: f64) -> Node {
     let mut below = 0.0;
     let found = nodes.iter().find(|node| {
         below += node.weight;
@@ -182,7 +182,7 @@ impl Average<'_> {
             let gap = Matrix::from_fn(coefficients.len(), 1, |j, _| {
                 (mean[(j, 0)] - coefficients[j]) / noise.sqrt()
             });
-            offsets = super::spread::side_by_side(&offsets, &gap);
+            offsets = spread::side_by_side(&offsets, &gap);
         }
 
         let rest = if prior.has_more_directions_than(spectrum) { scale(0.0) } else { 0.0 };

@@ -4,8 +4,9 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result, times_power_of_two};
 
 use super::intervals::Unshrunk;
-use crate::predictive::variance_ratio;
-use crate::{Posterior, Predictive};
+use super::posterior::Posterior;
+use crate::limits::MAX_SHORT_SIDE;
+use crate::predictive::{Predictive, variance_ratio};
 
 impl Posterior {
     /// The covariance of the coefficients, which is S_N if α and β are given. Where the library
@@ -13,7 +14,7 @@ impl Posterior {
     /// out. It is formed on request, and is empty above
     /// [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE) slopes.
     pub fn covariance(&self) -> Matrix {
-        if self.slopes().len() > crate::MAX_SHORT_SIDE {
+        if self.slopes().len() > MAX_SHORT_SIDE {
             return Matrix::default();
         }
         let count = self.mean().len();

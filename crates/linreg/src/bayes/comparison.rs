@@ -6,7 +6,7 @@ use linreg_core::{DesignMatrix, Error, Result, times_power_of_two};
 
 use super::divergence::divergence;
 use super::mixture::{Mixture, log_sum_exp};
-use crate::Posterior;
+use super::posterior::Posterior;
 
 /// Posteriors of the same targets, with a probability for each. Printing it gives a table.
 ///

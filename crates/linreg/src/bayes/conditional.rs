@@ -6,15 +6,14 @@ use linreg_core::Operand::Plain;
 use linreg_core::{Dd, Engine, Matrix, ROUNDING_UNIT, Result, norm};
 
 use super::assumptions::GeneralPrior;
-use super::likelihood::{Likelihood, Moments, Sums};
+use super::likelihood::{BayesMoments, Likelihood, Sums};
 use super::spectrum::Spectrum;
-use crate::bayes::spread::{CovarianceRoot, Loadings, LowRank};
+use super::spread::{CovarianceRoot, Loadings, LowRank};
 use crate::solve::{CholeskyFactor, Direction, Explicit, Intercept, Sensitivity, sweep, tolerance};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct ScaledPrior {
+pub(crate) struct ScaledPrior {
     pub loadings: Loadings,
     pub mean: Vec<f64>,
     /// The prior that full loadings came from, whose precision is known to double-double.
@@ -65,7 +64,7 @@ impl ScaledPrior {
     }
 
     /// Entry (i, j) of (LLᵀ)⁻¹, for coefficients that the prior covers.
-    fn precision(&self, i: usize, j: usize, moments: &Moments) -> Dd {
+    fn precision(&self, i: usize, j: usize, moments: &BayesMoments) -> Dd {
         match (&self.general, &self.loadings) {
             (Some(general), _) => {
                 let first = self.mean.len() - general.mean.len();
@@ -129,7 +128,7 @@ impl ScaledPrior {
     fn by_sweep(
         &self,
         sums: &Sums,
-        moments: &Moments,
+        moments: &BayesMoments,
         lambda: f64,
         engine: &Engine,
     ) -> Option<(Conditional, f64)> {
@@ -198,7 +197,7 @@ impl ScaledPrior {
     fn by_spectrum(
         &self,
         spectrum: &Spectrum,
-        moments: &Moments,
+        moments: &BayesMoments,
         lambda: f64,
         engine: &Engine,
     ) -> Conditional {
@@ -256,7 +255,7 @@ impl ScaledPrior {
 
 impl Conditional {
     /// What `error` is to be compared with.
-    pub fn error_scale(&self, moments: &Moments) -> f64 {
+    pub fn error_scale(&self, moments: &BayesMoments) -> f64 {
         self.mean
             .iter()
             .enumerate()
@@ -265,6 +264,6 @@ impl Conditional {
     }
 }
 
-pub(super) fn level_scale(moments: &Moments) -> f64 {
+pub(super) fn level_scale(moments: &BayesMoments) -> f64 {
     if moments.intercept == Intercept::Free { moments.weight.hi.sqrt().recip() } else { 0.0 }
 }

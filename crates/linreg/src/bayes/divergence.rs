@@ -2,7 +2,8 @@
 
 use linreg_core::{Backend, Matrix, MatrixView, Result, Solve, dot, times_power_of_two};
 
-use crate::{Posterior, limits};
+use super::posterior::Posterior;
+use crate::limits;
 
 /// Targets are `mean + factors·v + noise·ε`, for standard normal v and ε.
 struct PriorPredictive {

@@ -9,8 +9,7 @@ use crate::bisect;
 
 /// How β is settled.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) enum NoiseRule {
+pub(crate) enum NoiseRule {
     Fixed(f64),
     /// By the evidence, up to a limit.
     Free {
@@ -24,8 +23,7 @@ pub(super) enum NoiseRule {
 
 /// The evidence of `count` observations: N, or N − 1 once a free intercept is integrated out.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     pub count: f64,
     pub rule: NoiseRule,
 }

@@ -11,7 +11,7 @@ use super::evidence::{Choice, Evidence, NoiseRule};
 use super::likelihood::Likelihood;
 use super::observations::Observations;
 use super::spectrum::Spectrum;
-use crate::bayes::spread::Loadings;
+use super::spread::Loadings;
 use crate::solve::{Intercept, floor_unitless};
 
 pub(super) struct BayesProblem<'a> {
@@ -24,8 +24,7 @@ pub(super) struct BayesProblem<'a> {
 
 /// The prior and the noise, with nothing left to choose.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Settled {
+pub(crate) struct Settled {
     /// In the caller's terms.
     pub stated: Prior,
     pub prior: ScaledPrior,

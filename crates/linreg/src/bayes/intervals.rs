@@ -3,21 +3,21 @@
 //! Where α and β are given, it is the textbook's. Where the library chose either, it has the second
 //! moments, about the reported mean, of the posterior with that choice integrated out.
 
-use linreg_core::{Backend, Result};
+use linreg_core::{Backend, Result, dot};
 
 use super::assumptions::{NoiseKind, PriorKind};
-use super::averaging::{Average, Centre, Node, Strengths, noise_variance, quantile};
+use super::averaging::{Average, Centre, Node, Strengths, node_at_quantile, noise_variance};
 use super::conditional::{ScaledPrior, level_scale};
 use super::evidence::{Evidence, NoiseRule};
 use super::inference::{BayesProblem, Settled};
+use super::posterior::Posterior;
 use super::spectrum::Spectrum;
 use super::spread::CovarianceRoot;
-use crate::Posterior;
 use crate::solve::Intercept;
 
 /// Student's t for the coefficients and the noise together, in scaled units.
 #[derive(Debug)]
-pub(super) struct Intervals {
+pub(crate) struct Intervals {
     /// In units of the noise. `None` if it is the spread at the settled α and β.
     pub spread: Option<CovarianceRoot>,
     pub noise_scale: f64,
@@ -130,7 +130,8 @@ impl BayesProblem<'_> {
         let spectrum = prior.spectrum(self.likelihood, self.engine)?;
         let nodes = self.strengths(&prior, &spectrum, evidence).of_unknown_alpha();
         let intervals = self.averaged(&prior, &spectrum, &nodes, centre, evidence.df());
-        let outlying = outlying(&prior, &spectrum, quantile(&nodes, 0.5), &self.engine.backend);
+        let outlying =
+            outlying(&prior, &spectrum, node_at_quantile(&nodes, 0.5), &self.engine.backend);
         Ok(Intervals { removed: constant_columns(&prior), outlying, ..intervals })
     }
 
@@ -146,8 +147,7 @@ impl BayesProblem<'_> {
             .map(|(j, length)| length * self.likelihood.moments.norm(j))
             .filter(|&norm| norm > 0.0)
             .collect();
-        let typical =
-            linreg_core::dot(&norms, &norms) / (norms.len() as f64 * self.seen.tally.observations);
+        let typical = dot(&norms, &norms) / (norms.len() as f64 * self.seen.tally.observations);
         Strengths { spectrum, evidence, typical: if typical.is_normal() { typical } else { 1.0 } }
     }
 

@@ -15,17 +15,15 @@ use crate::solve::{Direction, Explicit, Intercept, sweep, tolerance};
 /// The columns are the ones, the features and the target. With a free intercept they are
 /// centred, so that it drops out; the ones count only if the prior covers the intercept.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Likelihood {
-    pub moments: Moments,
+pub(crate) struct Likelihood {
+    pub moments: BayesMoments,
     /// The cross-products, if the rows were summed.
     pub sums: Option<Sums>,
     pub root: Root,
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Moments {
+pub(crate) struct BayesMoments {
     pub intercept: Intercept,
     pub exponents: Vec<i32>,
     pub root_exponent: i32,
@@ -35,12 +33,10 @@ pub(super) struct Moments {
     pub squares: Vec<f64>,
     stored_unit: f64,
     /// The rounding unit of each feature, if they differ.
-    #[cfg_attr(feature = "serde", serde(default))]
     feature_units: Option<Arc<[f64]>>,
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Sums {
     pub products: Matrix<Dd>,
     /// The norms that `rounding` is relative to.
@@ -50,14 +46,13 @@ pub(super) struct Sums {
 
 /// RSS(θ) = `floor` + ‖`target` − `rows`·θ‖², with independent rows.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Root {
     pub rows: Matrix,
     pub target: Vec<f64>,
     pub floor: f64,
 }
 
-impl Moments {
+impl BayesMoments {
     fn new(
         seen: &Observations,
         intercept: Intercept,
@@ -118,7 +113,7 @@ impl Likelihood {
             }
             Retained::Rows(rows) => Self::of_rows(seen, rows, intercept, reading),
             Retained::Nothing => {
-                let moments = Moments::new(
+                let moments = BayesMoments::new(
                     seen,
                     intercept,
                     0,
@@ -144,8 +139,13 @@ impl Likelihood {
         let columns = (0..=seen.shape.features).map(|j| {
             (stats.frame.exponent(j), stats.mean(j), stats.centred_squares(j).hi.max(0.0))
         });
-        let moments =
-            Moments::new(seen, intercept, stats.frame.root_exponent(), stats.weight(), columns);
+        let moments = BayesMoments::new(
+            seen,
+            intercept,
+            stats.frame.root_exponent(),
+            stats.weight(),
+            columns,
+        );
         let size = moments.target();
         let levels: Vec<Dd> = (0..=size).map(|j| moments.level(j)).collect();
         let mut products = Matrix::zeros(size + 1, size + 1);
@@ -194,8 +194,13 @@ impl Likelihood {
         let columns = weighted.moments()?;
         let described =
             columns.iter().map(|column| (exponent_of(column.scale), column.mean, column.squares));
-        let moments =
-            Moments::new(seen, intercept, weighted.root_exponent, weighted.weight(), described);
+        let moments = BayesMoments::new(
+            seen,
+            intercept,
+            weighted.root_exponent,
+            weighted.weight(),
+            described,
+        );
         let (size, nrows) = (moments.target(), weighted.roots.len());
         let maps: Vec<Affine> = (1..)
             .zip(&columns)

@@ -2,7 +2,8 @@
 
 use linreg_core::Result;
 
-use crate::{Predictive, bisect, check};
+use crate::predictive::Predictive;
+use crate::{bisect, check};
 
 /// The models' [`Predictive`] distributions at one row, weighted by their probabilities.
 /// It can have several modes.

@@ -5,24 +5,22 @@
 //! ones, whether or not the model has an intercept.
 
 mod ard;
-mod assumptions;
+pub(crate) mod assumptions;
 mod averaging;
 mod coefficients;
 mod comparison;
-mod conditional;
+pub(crate) mod conditional;
 mod divergence;
-mod evidence;
-mod inference;
+pub(crate) mod evidence;
+pub(crate) mod inference;
 mod intervals;
-mod likelihood;
+pub(crate) mod likelihood;
 mod mixture;
-mod observations;
-mod posterior;
+pub(crate) mod observations;
+pub(crate) mod posterior;
 mod prediction;
 mod readmission;
 mod sampling;
-#[cfg(feature = "serde")]
-mod saved;
 mod spectrum;
 pub(crate) mod spread;
 
@@ -34,8 +32,8 @@ pub use self::comparison::Comparison;
 pub use self::mixture::Mixture;
 use self::observations::Observations;
 pub use self::posterior::{BayesianDetails, EvidenceParts, Posterior};
-use crate::model::Job;
-use crate::{Estimator, Model, limits};
+use crate::limits;
+use crate::model::{Estimator, Job, Model};
 
 /// Bayesian linear regression: a Gaussian prior on the coefficients, and Gaussian noise.
 ///

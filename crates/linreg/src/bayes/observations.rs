@@ -5,12 +5,11 @@ use linreg_core::{
 };
 
 use crate::model::Reading;
-use crate::solve::Summary;
-use crate::{limits, solve};
+use crate::solve::{self, Summary};
+use crate::{limits, pieces};
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Observations {
+pub(crate) struct Observations {
     pub held: Retained,
     pub shape: Shape,
     pub tally: Tally,
@@ -19,12 +18,11 @@ pub(super) struct Observations {
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[expect(
     clippy::large_enum_variant,
     reason = "a posterior has one, and it is nearly always the largest"
 )]
-pub(super) enum Retained {
+pub(crate) enum Retained {
     Nothing,
     /// While they are fewer than the slopes, the rows are their own smallest summary.
     Rows(RowCopy),
@@ -64,7 +62,7 @@ impl Observations {
 
     /// One for each target of a table that follows `earlier` rows.
     pub fn of(table: &Dataset<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
-        crate::pieces::refuse_sampling(table.weight_kind())?;
+        pieces::refuse_sampling(table.weight_kind())?;
         let (targets, fingerprint) = (0..table.targets(), |k| table.fingerprint(k, earlier));
         if solve::is_wide(table.nrows(), table.features()) {
             let (checked, shape) = (WideRows::new(table)?, Shape { targets: 1, ..table.shape() });

@@ -2,22 +2,22 @@
 
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{DesignMatrix, Error, Result, Target, times_power_of_two};
+use linreg_core::{DesignMatrix, Error, Result, Route, Target, times_power_of_two};
 
 use super::assumptions::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use super::conditional::{Conditional, Conditioning};
 use super::inference::{BayesProblem, Settled};
 use super::intervals::Intervals;
-use super::likelihood::{Likelihood, Moments};
+use super::likelihood::{BayesMoments, Likelihood};
 use super::observations::{Observations, Retained};
-use crate::bayes::spread::CovarianceRoot;
-use crate::fit::Shared;
+use super::spread::CovarianceRoot;
+use crate::check;
+use crate::fit::{Fit, Shared};
 use crate::model::Options;
 use crate::solve::{
     CholeskyFactor, Estimate, Factorization, Intercept, Objective, TermSizes, gap, leaves_a_digit,
     ratio,
 };
-use crate::{Fit, Route, check};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
 /// posterior mean.
@@ -25,12 +25,10 @@ pub type Posterior = Fit<BayesianDetails>;
 
 /// What a [`Posterior`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct BayesianDetails(pub(super) Arc<PosteriorState>);
+pub struct BayesianDetails(pub(crate) Arc<PosteriorState>);
 
 #[derive(Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct PosteriorState {
+pub(crate) struct PosteriorState {
     pub options: Options,
     pub assumptions: BayesianOptions,
     pub seen: Observations,
@@ -38,15 +36,13 @@ pub(super) struct PosteriorState {
     pub settled: Settled,
     /// At the settled α and β.
     pub spread: CovarianceRoot,
-    evidence: EvidenceParts,
-    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) evidence: EvidenceParts,
     pub intervals: OnceLock<Intervals>,
 }
 
 /// The log evidence, as the sum of how well the model fits and what its freedom costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct EvidenceParts {
     /// The log evidence itself.
     pub total: f64,
@@ -120,7 +116,7 @@ impl Posterior {
         }))))
     }
 
-    pub(super) fn state(&self) -> &PosteriorState {
+    pub(crate) fn state(&self) -> &PosteriorState {
         &self.estimator.0
     }
 
@@ -287,7 +283,7 @@ impl Posterior {
     }
 }
 
-fn estimate(moments: &Moments, conditional: &Conditional) -> Estimate {
+fn estimate(moments: &BayesMoments, conditional: &Conditional) -> Estimate {
     let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
     let norms: Vec<f64> = (1..=size).map(|j| moments.norm(j)).collect();
     let TermSizes { underflow, cancels, .. } = TermSizes::of(

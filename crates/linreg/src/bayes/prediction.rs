@@ -3,9 +3,10 @@
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
+use super::posterior::Posterior;
 use super::spread::CovarianceRoot;
-use crate::predictive::variance_ratio;
-use crate::{Posterior, Predictive, limits};
+use crate::limits;
+use crate::predictive::{Predictive, variance_ratio};
 
 impl Posterior {
     /// The distribution of a new observation at each row of `x`, with mean m_Nᵀφ and variance

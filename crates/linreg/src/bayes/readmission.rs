@@ -5,7 +5,7 @@
 
 use linreg_core::{Matrix, Result, dot};
 
-use super::averaging::{Centre, Node, quantile};
+use super::averaging::{Centre, Node, node_at_quantile};
 use super::conditional::ScaledPrior;
 use super::evidence::{Evidence, NoiseRule};
 use super::inference::{BayesProblem, Settled};
@@ -106,6 +106,6 @@ impl BayesProblem<'_> {
             };
         let alike = ScaledPrior::diagonal(vec![1.0; width]);
         let spectrum = Spectrum::new(&root, &alike.loadings, &alike.mean, &self.engine.backend)?;
-        Ok(quantile(&self.strengths(unit, &spectrum, evidence).of_unknown_alpha(), 0.25))
+        Ok(node_at_quantile(&self.strengths(unit, &spectrum, evidence).of_unknown_alpha(), 0.25))
     }
 }

@@ -5,7 +5,8 @@ use linreg_core::{DesignMatrix, Matrix, Result, times_power_of_two};
 use rand::Rng;
 use rand_distr::{ChiSquared, Distribution, StandardNormal};
 
-use crate::{Posterior, limits};
+use super::posterior::Posterior;
+use crate::limits;
 
 impl Posterior {
     /// `count` draws of the coefficients, a row each.

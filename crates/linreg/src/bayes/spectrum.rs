@@ -4,7 +4,7 @@
 use linreg_core::{Backend, Matrix, ROUNDING_UNIT, Result, dot, norm};
 
 use super::likelihood::Root;
-use crate::bayes::spread::Loadings;
+use super::spread::Loadings;
 use crate::reduced::{left_singular, root_of_rows};
 
 /// With θ = mean + L·v, RSS = `floor` + Σ(`targets`ᵢ − `values`ᵢ·vᵢ)² along some directions of v.

@@ -8,19 +8,16 @@ use linreg_core::{Backend, Matrix};
 /// It acts on rows `f` of a one and then the centred features: the covariance of two such
 /// combinations is the inner product of their images Ψ.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum CovarianceRoot {
     /// Ψ = f·W.
     Dense(Matrix),
     /// The prior, narrowed in a few directions. It has no matrix of the features' size squared.
     LowRank(LowRank),
     /// Another spread, plus an independent deviation along each column of the matrix.
-    #[cfg_attr(feature = "serde", serde(skip))]
     Widened(Box<CovarianceRoot>, Matrix),
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LowRank {
     pub loadings: Loadings,
     /// Orthonormal columns, and the scale along each.
@@ -35,7 +32,6 @@ pub(crate) struct LowRank {
 /// `L`, where the prior's covariance is a multiple of `LLᵀ`. Its rows are the ones and the
 /// features, and a zero row is a coefficient that the prior does not cover or fixes.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Loadings {
     Diagonal(Vec<f64>),
     Full(Matrix),

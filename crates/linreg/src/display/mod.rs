@@ -3,13 +3,13 @@
 mod models;
 mod table;
 
-pub use self::table::CoefficientTable;
-
 use std::fmt::{self, Formatter};
 
 use linreg_core::WeightKind;
 
-use crate::Fit;
+pub use self::table::CoefficientTable;
+use crate::check;
+use crate::fit::Fit;
 
 /// Longer lists of aliased names are cut short; the table marks each one anyway.
 const NAMES_IN_A_NOTE: usize = 20;
@@ -40,8 +40,10 @@ impl<E> Fit<E> {
 
     fn sample_size(&self) -> String {
         match self.design().nrows.saturating_sub(self.design().tally.rows) {
-            0 => format!("{} observations", count(self.nobs())),
-            unused => format!("{} observations (rows left out: {unused})", count(self.nobs())),
+            0 => format!("{} observations", observations(self.nobs())),
+            unused => {
+                format!("{} observations (rows left out: {unused})", observations(self.nobs()))
+            }
         }
     }
 
@@ -86,7 +88,7 @@ impl<E> Fit<E> {
         )?;
         let aliased = self.aliased_names();
         if !aliased.is_empty() {
-            let list = printable(&shortened(&aliased));
+            let list = printable(&listed(&aliased));
             write!(
                 f,
                 "\nNote: aliased: {list}. The data do not determine these; the smallest slopes that fit are shown, and have no standard error."
@@ -99,8 +101,8 @@ impl<E> Fit<E> {
     }
 }
 
-fn shortened(items: &[impl fmt::Display]) -> String {
-    crate::check::shortened(items.iter(), NAMES_IN_A_NOTE)
+fn listed(items: &[impl fmt::Display]) -> String {
+    check::shortened(items.iter(), NAMES_IN_A_NOTE)
 }
 
 /// A name must not be able to break a line or drive the terminal.
@@ -111,7 +113,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// A number of observations, which is mostly whole.
-fn count(value: f64) -> String {
+fn observations(value: f64) -> String {
     if value.fract() == 0.0 { value.to_string() } else { number(value, 6) }
 }
 

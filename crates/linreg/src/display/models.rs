@@ -1,12 +1,17 @@
 //! What each kind of fit prints.
 
-use super::{count, number, shortened};
-use crate::{
-    CoefficientTable, ElasticNetFit, Fit, LassoFit, LmsFit, MinkowskiFit, NnlsFit, Norm, OlsFit,
-    PcrFit, PenalisedDetails, Posterior, RidgeFit,
-};
-use linreg_core::WeightKind;
 use std::fmt::{self, Display, Formatter};
+
+use linreg_core::WeightKind;
+
+use super::table::CoefficientTable;
+use super::{listed, number, observations};
+use crate::bayes::Posterior;
+use crate::estimators::{
+    ElasticNetFit, LassoFit, LmsFit, MinkowskiFit, NnlsFit, Norm, OlsFit, PcrFit, PenalisedDetails,
+    RidgeFit,
+};
+use crate::fit::Fit;
 
 impl OlsFit {
     /// The estimates, standard errors, tests and 95% intervals, to export.
@@ -29,7 +34,7 @@ impl OlsFit {
             _ if self.estimate.rss == 0.0 => "the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN.".to_owned(),
             _ if let Some(sandwich) = self.sandwich().filter(|sandwich| !sandwich.lone_rows.is_empty()) => {
                 let rows: Vec<String> = sandwich.lone_rows.iter().map(|(row, _)| format!("row {row}")).collect();
-                format!("leverage is 1 at {}, so what depends on that has no {} standard error.", shortened(&rows), sandwich.kind)
+                format!("leverage is 1 at {}, so what depends on that has no {} standard error.", listed(&rows), sandwich.kind)
             }
             _ if self.std_errors().iter().zip(&self.design().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
                 "a standard error is NaN where the clusters show no spread, or two ways of them give a negative variance.".to_owned()
@@ -74,7 +79,7 @@ impl Display for OlsFit {
                 f,
                 "standard errors: {}; t has {} degrees of freedom",
                 sandwich.kind,
-                count(sandwich.df)
+                observations(sandwich.df)
             )?;
         }
         writeln!(
@@ -84,7 +89,7 @@ impl Display for OlsFit {
             self.rank(),
             self.coefficients().len()
         )?;
-        let (noise, df) = (number(self.residual_std_error(), 6), count(self.df_residual()));
+        let (noise, df) = (number(self.residual_std_error(), 6), observations(self.df_residual()));
         writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
         writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
         self.write_accuracy_and_notes(f)?;

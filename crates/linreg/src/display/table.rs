@@ -1,6 +1,8 @@
 //! A table of coefficients, to put in a document or a spreadsheet.
 
-use crate::display::{number, printable};
+use linreg_core::Result;
+
+use super::{number, printable};
 
 /// A row for each coefficient. In every format, names stay text.
 ///
@@ -39,7 +41,7 @@ impl CoefficientTable {
     }
 
     /// With the ends of 95% intervals.
-    pub(crate) fn with_intervals(self, intervals: crate::Result<Vec<(f64, f64)>>) -> Self {
+    pub(crate) fn with_intervals(self, intervals: Result<Vec<(f64, f64)>>) -> Self {
         let (lows, highs): (Vec<f64>, Vec<f64>) = intervals
             .unwrap_or_else(|_| vec![(f64::NAN, f64::NAN); self.names.len()])
             .into_iter()

@@ -2,10 +2,10 @@
 
 use linreg_core::Result;
 
-use crate::model::Job;
+use crate::fit::Fit;
+use crate::model::{Estimator, Job, Model};
 use crate::reduced::{ActiveSet, Costs, Reduced};
 use crate::solve::Solution;
-use crate::{Estimator, Fit, Model};
 
 /// Minimises RSS with every slope at least zero. The intercept is free.
 ///
@@ -25,7 +25,6 @@ pub type NnlsFit = Fit<NnlsOptions>;
 /// The [`Estimator`] of [`Nnls`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct NnlsOptions;
 
 impl Nnls {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use linreg_core::{Dataset, Result, Sketch, WeightKind};
 
-use crate::inference::Sandwich;
-use crate::model::Job;
+use crate::fit::Fit;
+use crate::inference::{Covariance, Sandwich};
+use crate::limits;
+use crate::model::{Direct, Estimator, Job, Model};
 use crate::solve::{PenaltyScale, Solution};
-use crate::{Covariance, Direct, Estimator, Fit, Model, limits};
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -37,14 +38,11 @@ pub struct OlsOptions {
 
 /// What an [`OlsFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct OlsDetails {
     pub(crate) sandwich: Option<Arc<Sandwich>>,
     /// The fingerprints of the columns and the target, for nested tests.
-    #[cfg_attr(feature = "serde", serde(default))]
     pub(crate) sketch: Sketch,
     /// The rows that were dropped because they had no cluster id.
-    #[cfg_attr(feature = "serde", serde(default))]
     pub(crate) unclustered: Vec<usize>,
 }
 
@@ -126,20 +124,3 @@ impl Estimator for OlsOptions {
 }
 
 impl Direct for OlsOptions {}
-
-#[cfg(feature = "serde")]
-impl crate::Savable for OlsDetails {
-    const KIND: &'static str = "OlsFit";
-
-    fn is_consistent(fit: &OlsFit) -> bool {
-        let design = fit.design();
-        if !design.has_feature_factor() {
-            return design.rank < design.means.len() && !design.aliased.contains(&false);
-        }
-        let size = design.kept().count() + usize::from(fit.has_intercept());
-        design.lever.len() == design.means.len()
-            && fit.sandwich().is_none_or(|Sandwich { meat, axes, .. }| {
-                axes.iter().chain([meat]).all(|matrix| matrix.shape() == (size, size))
-            })
-    }
-}

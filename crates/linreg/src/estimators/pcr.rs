@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use linreg_core::{Error, Matrix, Result, times_power_of_two};
 
-use crate::model::Job;
+use crate::check;
+use crate::fit::Fit;
+use crate::model::{Estimator, Job, Model};
 use crate::reduced::{Reduced, Spectral};
 use crate::solve::{PenaltyScale, Solution, leaves_a_digit, ratio};
-use crate::{Estimator, Fit, Model, check};
 
 /// Least squares on the leading principal components of the standardised columns.
 ///
@@ -31,17 +32,12 @@ pub struct PcrOptions {
 
 /// What a [`PcrFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct PcrDetails(Arc<Decomposition>);
-
-#[derive(Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Decomposition {
+pub struct PcrDetails {
     /// Scaled like the root of the weights, and by 2 to the power `exponent` besides.
-    values: Vec<f64>,
-    exponent: i32,
-    loadings: Matrix,
-    is_standardized: bool,
+    pub(crate) values: Vec<f64>,
+    pub(crate) exponent: i32,
+    pub(crate) loadings: Arc<Matrix>,
+    pub(crate) is_standardized: bool,
 }
 
 impl Pcr {
@@ -101,14 +97,13 @@ impl Estimator for PcrOptions {
         let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
 
         let exponent = spectral.exponent - reduced.moments.root_exponent;
-        let decomposition = Decomposition {
+        let components = PcrDetails {
             values: values.to_vec(),
             exponent,
-            loadings: loadings(&spectral, count),
+            loadings: Arc::new(loadings(&spectral, count)),
             is_standardized,
         };
-        let (components, design) =
-            (PcrDetails(Arc::new(decomposition)), reduced.moments.design(reduced.route));
+        let design = reduced.moments.design(reduced.route);
         Ok(job
             .fits(Solution { design, estimates })?
             .into_iter()
@@ -146,23 +141,23 @@ fn loadings(spectral: &Spectral, count: usize) -> Matrix {
 impl PcrFit {
     /// The components in use: a unit column for each, with a row for each column of the design.
     pub fn components(&self) -> &Matrix {
-        &self.estimator.0.loadings
+        &self.estimator.loadings
     }
 
     /// Whether the columns were standardised.
     pub fn is_standardized(&self) -> bool {
-        self.estimator.0.is_standardized
+        self.estimator.is_standardized
     }
 
     /// The singular values dⱼ of the weighted design.
     pub fn singular_values(&self) -> Vec<f64> {
-        let exponent = self.estimator.0.exponent + self.design().root_exponent;
-        self.estimator.0.values.iter().map(|&value| times_power_of_two(value, -exponent)).collect()
+        let exponent = self.estimator.exponent + self.design().root_exponent;
+        self.estimator.values.iter().map(|&value| times_power_of_two(value, -exponent)).collect()
     }
 
     /// The variance along each component, dⱼ²/n.
     pub fn explained_variance(&self) -> Vec<f64> {
-        let Decomposition { values, exponent, .. } = &*self.estimator.0;
+        let PcrDetails { values, exponent, .. } = &self.estimator;
         values
             .iter()
             .map(|value| times_power_of_two(value * value / self.design().weight.hi, -2 * exponent))
@@ -171,7 +166,7 @@ impl PcrFit {
 
     /// Each of those as a share of their sum.
     pub fn explained_variance_ratio(&self) -> Vec<f64> {
-        let squares = self.estimator.0.values.iter().map(|value| value * value);
+        let squares = self.estimator.values.iter().map(|value| value * value);
         let total: f64 = squares.clone().sum();
         squares.map(|square| square / total).collect()
     }
@@ -189,14 +184,5 @@ impl PcrFit {
             .iter()
             .map(|value| 1.0 / (1.0 + (lambda.sqrt() / value).powi(2)))
             .collect())
-    }
-}
-
-#[cfg(feature = "serde")]
-impl crate::Savable for PcrDetails {
-    const KIND: &'static str = "PcrFit";
-
-    fn is_consistent(fit: &PcrFit) -> bool {
-        crate::saving::are_exponents([&fit.estimator.0.exponent])
     }
 }

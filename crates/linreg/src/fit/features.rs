@@ -4,8 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use linreg_core::{Affine, Dd, DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
 
+use super::Fit;
+use crate::limits;
+use crate::predictive::Predictive;
 use crate::solve::Estimate;
-use crate::{Fit, Predictive, limits};
 
 impl<E> Fit<E> {
     /// The design Φ of these rows: a column for each slope, and a row of NaN for a row that is

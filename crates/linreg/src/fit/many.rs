@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use linreg_core::{DesignMatrix, Result};
+use linreg_core::{DesignMatrix, Matrix, Result};
 
 use super::Fit;
 
@@ -26,9 +26,9 @@ impl<E> Fits<E> {
     /// # Errors
     ///
     /// As for [`Fit::predict`].
-    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<crate::Matrix> {
+    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         let columns = self.iter().map(|fit| fit.predict(x)).collect::<Result<Vec<_>>>()?;
-        Ok(crate::Matrix::from_fn(columns[0].len(), columns.len(), |i, k| columns[k][i]))
+        Ok(Matrix::from_fn(columns[0].len(), columns.len(), |i, k| columns[k][i]))
     }
 }
 

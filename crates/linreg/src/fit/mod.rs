@@ -4,20 +4,18 @@ mod estimable;
 mod features;
 mod many;
 
-pub use self::many::Fits;
-
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 use linreg_core::{
-    Affine, Backend, Basis, Dataset, Dd, DesignMatrix, Engine, LinearForm, MatrixView, Observed,
-    Result, ScaledSums, Scaling, Summation, Target, WeightKind, times_power_of_two,
+    Affine, Backend, Basis, Dataset, Dd, DesignMatrix, Engine, Error, LinearForm, MatrixView,
+    Observed, Result, ScaledSums, Scaling, Summation, Target, WeightKind, times_power_of_two,
 };
 
-use crate::model::Options;
-use crate::model::Reading;
-use crate::solve::{Estimate, Factorization, Intercept};
-use crate::{Accuracy, Error, check};
+pub use self::many::Fits;
+use crate::model::{Options, Reading};
+use crate::solve::{Accuracy, Estimate, Factorization, Intercept, Method};
+use crate::{basis, check};
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
 /// Printing it gives a table.
@@ -168,7 +166,7 @@ impl<E> Fit<E> {
 
     /// The basis with all that it has learnt, if it is of type `B`.
     pub fn basis<B: Basis>(&self) -> Option<&B> {
-        crate::basis::downcast(self.common.options.reading.basis.as_deref()?)
+        basis::downcast(self.common.options.reading.basis.as_deref()?)
     }
 
     /// The prediction for each row of `x`, or NaN for a row that is dropped.
@@ -315,7 +313,7 @@ impl<E> Fit<E> {
 
     /// The options that would fit other rows in the same way, with the basis held fixed.
     pub(crate) fn options(&self) -> Options {
-        Options { method: crate::Method::Auto, ..self.common.options.clone() }
+        Options { method: Method::Auto, ..self.common.options.clone() }
     }
 
     /// The table of rows with one target.

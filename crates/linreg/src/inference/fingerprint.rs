@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use linreg_core::{Matrix, dot, norm, times_power_of_two};
 
-use crate::OlsFit;
+use crate::estimators::OlsFit;
 use crate::solve::ratio;
 
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use linreg_core::{Dataset, MatrixView, Observed, Result};
 
-use crate::OlsFit;
+use crate::estimators::OlsFit;
 
 /// The rows of the caller's data that had a cluster id.
 pub(crate) struct FittedRows {

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{
-    Dd, DesignMatrix, Error, Matrix, Result, Solve, Sweep, Target, dot, exponent_of,
+    Dd, DesignMatrix, Error, Matrix, MatrixView, Result, Solve, Sweep, Target, dot, exponent_of,
+    norm,
 };
 
 use super::restrictions::Restriction;
 use crate::display::number;
+use crate::estimators::OlsFit;
 use crate::model::Options;
 use crate::predictive::distribution;
-use crate::{OlsFit, check, limits};
+use crate::{check, limits};
 
 /// The result of a test. Its numbers are NaN if the data leave it undefined.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -138,14 +140,13 @@ impl OlsFit {
             1..=matrix.ncols(),
             "the number of coefficients",
         )?;
-        let finite =
-            |argument, cells: linreg_core::MatrixView<'_>, row: usize, column: usize| match cells
-                .get(row, column)
-                .unwrap_or(f64::NAN)
-            {
-                value if value.is_finite() => Ok(value),
-                value => Err(Error::NotFinite { argument, row, column, value }),
-            };
+        let finite = |argument, cells: MatrixView<'_>, row: usize, column: usize| match cells
+            .get(row, column)
+            .unwrap_or(f64::NAN)
+        {
+            value if value.is_finite() => Ok(value),
+            value => Err(Error::NotFinite { argument, row, column, value }),
+        };
         let restriction = |row: usize| {
             let mut terms = Vec::new();
             for index in 0..matrix.ncols() {
@@ -311,8 +312,7 @@ impl OlsFit {
         let largest = (0..count).map(|k| covariance[(k, k)]).sum::<f64>();
         let root = (largest > 0.0).then(|| engine.backend.cholesky(covariance)).flatten();
         let root = root.filter(|root| {
-            linreg_core::norm(engine.backend.invert_triangle(root).as_slice()).powi(2) * largest
-                < 1e13
+            norm(engine.backend.invert_triangle(root).as_slice()).powi(2) * largest < 1e13
         });
         let statistic = root.map_or(f64::NAN, |root| {
             engine.backend.solve_triangle(&root, Solve::Transposed, &mut gaps);

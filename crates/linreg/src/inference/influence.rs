@@ -4,11 +4,12 @@ use linreg_core::{
     Dataset, DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot, times_power_of_two,
 };
 
-use super::Test;
 use super::fitted_rows::FittedRows;
+use super::hypothesis::Test;
+use crate::estimators::OlsFit;
+use crate::limits;
 use crate::model::Job;
 use crate::solve::{self, Intercept, Objective, PenaltyScale, Remainders, Solution, copies};
-use crate::{OlsFit, limits};
 
 /// How much each row bears on a least-squares fit. Each list has an entry for every row of `x`:
 /// NaN for one that was left out, and that of one observation for a row with a count.

@@ -7,7 +7,7 @@ mod hypothesis;
 mod influence;
 mod nested;
 mod restrictions;
-mod sandwich;
+pub(crate) mod sandwich;
 mod statistics;
 
 pub use self::covariance::{Clusters, Covariance};

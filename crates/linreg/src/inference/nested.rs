@@ -2,10 +2,10 @@
 
 use linreg_core::{Error, Result, times_power_of_two};
 
-use super::Test;
 use super::fingerprint::{ColumnMatcher, Fingerprint};
+use super::hypothesis::Test;
 use super::restrictions::Restriction;
-use crate::OlsFit;
+use crate::estimators::OlsFit;
 
 fn refusal(reason: impl Into<String>) -> Error {
     Error::NotNested { reason: reason.into() }

@@ -2,7 +2,7 @@
 
 use linreg_core::Dd;
 
-use crate::OlsFit;
+use crate::estimators::OlsFit;
 
 /// A defect below this share of its terms is rounding.
 const ROUNDING: f64 = 1e-7;

@@ -1,14 +1,17 @@
 //! The standard errors, intervals and criteria of a least-squares fit.
 
-use crate::OlsFit;
-use crate::inference::Sandwich;
-use crate::predictive::distribution::TestDistribution;
-use crate::{Predictive, check};
+use std::f64::consts::{LN_2, TAU};
+
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{
     DesignMatrix, Engine, Matrix, Result, WeightKind, dot, norm, times_power_of_two,
 };
-use std::f64::consts::{LN_2, TAU};
+
+use super::sandwich::Sandwich;
+use crate::check;
+use crate::estimators::OlsFit;
+use crate::limits::MAX_SHORT_SIDE;
+use crate::predictive::{Predictive, TestDistribution};
 
 impl OlsFit {
     /// The number of independent columns, counting the intercept.
@@ -142,7 +145,7 @@ impl OlsFit {
     /// entry would be NaN, the matrix is empty.
     pub fn covariance(&self) -> Matrix {
         let (size, noise, design) = (self.coefficients().len(), self.noise(), self.design());
-        if self.slopes().len() > crate::MAX_SHORT_SIDE {
+        if self.slopes().len() > MAX_SHORT_SIDE {
             return Matrix::default();
         }
         let (robust, roots) =

@@ -2,7 +2,7 @@
 
 use linreg_core::{Basis, Dataset, Error, Result, WeightKind};
 
-use super::InputNames;
+use super::names::InputNames;
 
 /// A row strays if it lies beyond a learnt range by this share of the range's length.
 const MARGIN: f64 = 0.1;
@@ -17,25 +17,23 @@ const MOST_SHARE: f64 = 0.1;
 
 /// The ranges that a basis learnt, and how many rows have come outside each.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Coverage {
     /// The observations so far.
-    rows: f64,
+    pub(crate) rows: f64,
     /// The share of a shuffled stream that may lie outside the range of its first batch.
-    by_chance: f64,
-    ranges: Vec<Watched>,
+    pub(crate) by_chance: f64,
+    pub(crate) ranges: Vec<Watched>,
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Watched {
-    input: usize,
-    low: f64,
-    high: f64,
+pub(crate) struct Watched {
+    pub(crate) input: usize,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
     /// The distinct values in order, if they were too few for all functions. Any other then strays.
-    values: Vec<f64>,
-    strays: f64,
-    weighted_strays: f64,
+    pub(crate) values: Vec<f64>,
+    pub(crate) strays: f64,
+    pub(crate) weighted_strays: f64,
 }
 
 impl Coverage {
@@ -103,11 +101,6 @@ impl Coverage {
     pub fn forget(&mut self, factor: f64) {
         self.rows *= factor;
         self.ranges.iter_mut().for_each(|range| range.weighted_strays *= factor);
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn is_within(&self, inputs: usize) -> bool {
-        self.ranges.iter().all(|range| range.input < inputs)
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use linreg_core::{Dataset, Engine, Error, Result, Shape, Sketch};
 
-use crate::Method;
+use super::options::Options;
 use crate::fit::{Fit, Shared};
-use crate::model::Options;
 use crate::solve::{
-    self, Factorization, Intercept, Objective, PenaltyScale, Problem, Solution, Summary,
+    self, Factorization, Intercept, Method, Objective, PenaltyScale, Problem, Solution, Summary,
+    solve,
 };
 
 /// Rows or their summary, with options whose basis has been learnt.

@@ -1,16 +1,10 @@
 //! The options and the entry points that all models share.
 
-mod coverage;
+pub(crate) mod coverage;
 mod job;
-mod names;
-mod options;
+pub(crate) mod names;
+pub(crate) mod options;
 mod reading;
-
-pub(crate) use self::coverage::Coverage;
-pub(crate) use self::job::Job;
-pub(crate) use self::names::InputNames;
-pub(crate) use self::options::Options;
-pub(crate) use self::reading::Reading;
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -20,8 +14,13 @@ use linreg_core::{
     Target,
 };
 
+pub(crate) use self::job::Job;
+pub(crate) use self::names::InputNames;
+pub(crate) use self::options::Options;
+pub(crate) use self::reading::Reading;
 use crate::fit::{Fit, Fits};
-use crate::{Method, limits};
+use crate::limits;
+use crate::solve::Method;
 
 /// What kind of [`Model`] it is. This library defines them all.
 pub trait Estimator: Clone + Debug + Send + Sync {

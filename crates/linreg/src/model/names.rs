@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Error, Result};
+use linreg_core::{Basis, Error, Result, default_name};
+
+use crate::check;
 
 const INTERCEPT: &str = "intercept";
 
@@ -17,15 +19,13 @@ impl InputNames {
     }
 
     pub fn of(&self, input: usize) -> String {
-        self.0
-            .as_ref()
-            .map_or_else(|| linreg_core::default_name(input), |names| names[input].clone())
+        self.0.as_ref().map_or_else(|| default_name(input), |names| names[input].clone())
     }
 
     /// Requires one name for each column.
     pub fn check_length(&self, inputs: usize) -> Result<()> {
         let found = self.0.as_ref().map_or(inputs, |names| names.len());
-        crate::check::length("names", found, inputs, "one for each column of x")
+        check::length("names", found, inputs, "one for each column of x")
     }
 
     /// Requires that each column that the basis reads has a name of its own, so that each name

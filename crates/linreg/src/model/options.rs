@@ -4,10 +4,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Dataset, Input, MatrixView, Missing, Purpose, Result, Training};
+use linreg_core::{Basis, Dataset, Error, Input, MatrixView, Missing, Purpose, Result, Training};
 
-use crate::model::{Coverage, InputNames, Reading};
-use crate::{Method, limits};
+use super::coverage::Coverage;
+use super::names::InputNames;
+use super::reading::Reading;
+use crate::limits;
+use crate::solve::Method;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -133,7 +136,7 @@ impl Options {
         has_intercept: Option<bool>,
     ) -> Result<Self> {
         if inputs == 0 {
-            return Err(crate::Error::Empty { argument: "x", nrows: 0, ncols: 0 });
+            return Err(Error::Empty { argument: "x", nrows: 0, ncols: 0 });
         }
         let mut options = Self { inputs, ..self.clone() };
         limits::check(0, options.features().max(inputs), self.intercept, 1)?;

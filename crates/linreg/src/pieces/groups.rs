@@ -2,8 +2,9 @@
 
 use linreg_core::{DesignMatrix, Keys, Result, Target, map_if_worthwhile};
 
-use crate::model::Job;
-use crate::{Estimator, Fit, Model, limits};
+use crate::fit::Fit;
+use crate::limits;
+use crate::model::{Estimator, Job, Model};
 
 impl<E: Estimator> Model<E> {
     /// Fits the rows of each key on their own, in parallel. The keys need not be sorted, and come

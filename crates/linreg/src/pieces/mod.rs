@@ -6,7 +6,7 @@ mod groups;
 mod online;
 mod rolling;
 mod stats;
-mod window;
+pub(crate) mod window;
 
 pub use self::online::Online;
 pub use self::rolling::Rolling;

@@ -2,12 +2,15 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use linreg_core::window::{OnlineWindow, WindowSetup};
-use linreg_core::{Dataset, Error, MatrixView, Missing, Result, Shape, Target, WeightKind};
+use linreg_core::{
+    Dataset, Error, MatrixView, Missing, OnlineWindow, Result, Shape, Target, WeightKind,
+    WindowSetup,
+};
 
-use super::{Window, window};
+use super::window::{self, Window};
+use crate::estimators::{Ols, OlsFit};
 use crate::model::Options;
-use crate::{Ols, OlsFit, check, limits};
+use crate::{check, limits};
 
 /// A least-squares fit that follows a stream. At every step it is as accurate as a fresh fit of the
 /// rows in its [`Window`].
@@ -24,12 +27,12 @@ use crate::{Ols, OlsFit, check, limits};
 /// ```
 #[derive(Debug)]
 pub struct Online {
-    options: Options,
-    window: Window,
-    setup: WindowSetup,
-    is_weighted: bool,
+    pub(crate) options: Options,
+    pub(crate) window: Window,
+    pub(crate) setup: WindowSetup,
+    pub(crate) is_weighted: bool,
     /// Predicting solves on demand, in this scratch space.
-    running: Mutex<OnlineWindow>,
+    pub(crate) running: Mutex<OnlineWindow>,
 }
 
 impl Clone for Online {
@@ -49,15 +52,10 @@ impl Ols {
     pub fn online(&self, ncols: usize, window: Window) -> Result<Online> {
         self.check_windowed()?;
         let options = self.options.without_rows(ncols)?;
-        let setup = setup(&options, window)?;
+        let setup = Online::setup(&options, window)?;
         let running = Mutex::new(OnlineWindow::new(setup.clone()));
         Ok(Online { options, window, setup, is_weighted: false, running })
     }
-}
-
-fn setup(options: &Options, window: Window) -> Result<WindowSetup> {
-    let setup = window.setup(options, Shape::of_doubles(1, options.features()), 0)?;
-    limits::check_result(OnlineWindow::size(&setup), 1).map(|()| setup)
 }
 
 fn table<'a>(options: &'a Options, row: &'a [f64]) -> Result<Dataset<'a>> {
@@ -65,7 +63,12 @@ fn table<'a>(options: &'a Options, row: &'a [f64]) -> Result<Dataset<'a>> {
 }
 
 impl Online {
-    fn running(&self) -> MutexGuard<'_, OnlineWindow> {
+    pub(crate) fn setup(options: &Options, window: Window) -> Result<WindowSetup> {
+        let setup = window.setup(options, Shape::of_doubles(1, options.features()), 0)?;
+        limits::check_result(OnlineWindow::size(&setup), 1).map(|()| setup)
+    }
+
+    pub(crate) fn running(&self) -> MutexGuard<'_, OnlineWindow> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -151,48 +154,5 @@ impl Online {
     /// Its window.
     pub fn window(&self) -> Window {
         self.window
-    }
-}
-
-#[cfg(feature = "serde")]
-mod saved {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{Mutex, Online, OnlineWindow, Options, Window, setup};
-    use crate::saving::{load, save};
-
-    const KIND: &str = "Online";
-
-    #[derive(Serialize, Deserialize)]
-    struct Saved {
-        options: Options,
-        window: Window,
-        is_weighted: bool,
-        pushed: u64,
-        numbers: Vec<f64>,
-    }
-
-    impl Serialize for Online {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            let (pushed, numbers) = (self.rows_pushed(), self.running().numbers());
-            let saved = Saved {
-                options: self.options.clone(),
-                window: self.window,
-                is_weighted: self.is_weighted,
-                pushed,
-                numbers,
-            };
-            save(KIND, &saved, serializer)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for Online {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            load(KIND, deserializer, |Saved { options, window, is_weighted, pushed, numbers }| {
-                let setup = setup(&options, window).ok().filter(|_| options.inputs > 0)?;
-                let running = Mutex::new(OnlineWindow::restored(setup.clone(), pushed, &numbers)?);
-                Some(Self { options, window, setup, is_weighted, running })
-            })
-        }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use linreg_core::window::{LARGEST, MOST_TARGETS, RollingResults, roll, working_numbers};
 use linreg_core::{
-    DesignMatrix, Error, MatrixView, Observed, Result, Scaling, Target, times_power_of_two,
+    DesignMatrix, Error, LARGEST, MOST_TARGETS, MatrixView, Observed, Result, RollingResults,
+    Scaling, Target, roll, times_power_of_two, working_numbers,
 };
 
-use super::{Window, refuse_sampling, window};
-use crate::{Ols, limits};
+use super::window::{self, Window, refuse_sampling};
+use crate::estimators::Ols;
+use crate::limits;
 
 /// The fit of the window that ends at each row. Each is as accurate as a fresh fit of its rows.
 ///

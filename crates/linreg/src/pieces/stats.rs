@@ -7,10 +7,13 @@ use linreg_core::{
     Shape, Sketch, Target, WeightKind,
 };
 
+use super::window::refuse_sampling;
 use crate::basis::{Terms, are_same, downcast};
-use crate::model::{InputNames, Job, Options};
+use crate::check;
+use crate::fit::{Fit, Fits};
+use crate::limits::{self, check};
+use crate::model::{Estimator, InputNames, Job, Model, Options};
 use crate::solve::{Stream, Summary};
-use crate::{Estimator, Fit, Fits, Model, check, limits};
 
 /// The means and cross-products of some rows: all that most models need of them, in memory that
 /// does not grow with their number. Summaries merge in any order, and keep the accuracy of one fit.
@@ -29,16 +32,16 @@ use crate::{Estimator, Fit, Fits, Model, check, limits};
 #[must_use]
 pub struct SufficientStats {
     /// Their basis has been learnt if there is a summary.
-    options: Options,
-    stream: Option<Stream>,
+    pub(crate) options: Options,
+    pub(crate) stream: Option<Stream>,
     /// The fingerprints of the columns, for nested tests.
-    sketch: Sketch,
+    pub(crate) sketch: Sketch,
     /// Rows that came, all unusable, before there was a summary to count them.
-    skipped: usize,
+    pub(crate) skipped: usize,
     /// The names of the targets, if there are several and they had any.
-    targets: Option<Arc<[String]>>,
+    pub(crate) targets: Option<Arc<[String]>>,
     /// Whether a basis or names were set after rows had been added.
-    was_set_late: bool,
+    pub(crate) was_set_late: bool,
 }
 
 impl SufficientStats {
@@ -232,7 +235,7 @@ impl SufficientStats {
         Ok(())
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.was_set_late {
             return Err(Error::Unsuitable {
                 argument: "the basis and the names of a summary",
@@ -251,7 +254,7 @@ fn start(
     targets: &[usize],
 ) -> Result<SufficientStats> {
     let table = options.reading.table(x)?.with_targets(observed, targets)?;
-    super::refuse_sampling(table.weight_kind())?;
+    refuse_sampling(table.weight_kind())?;
     limits::check_summary(table.ncols())?;
     let learnt = options.learnt(&table, targets.len())?;
     let table = table.with_basis(learnt.reading.basis.as_deref());
@@ -262,7 +265,7 @@ fn start(
 }
 
 fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) -> Result<()> {
-    super::refuse_sampling(theirs.weight_kind)?;
+    refuse_sampling(theirs.weight_kind)?;
     if theirs.targets != ours.targets {
         let reason = "like the rows before";
         return Err(Error::Mismatch {
@@ -441,53 +444,6 @@ impl<E: Estimator> Model<E> {
                 work(&Job::of_summary(&options, &summary, Some(&sketch)))
             }
             None => work(&Job::of_summary(&options, summary, Some(&stats.sketch))),
-        }
-    }
-}
-
-#[cfg(feature = "serde")]
-mod saved {
-    use serde::ser::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{Options, Sketch, Stream, SufficientStats};
-    use crate::saving::{load, save};
-
-    const KIND: &str = "SufficientStats";
-
-    #[derive(Serialize, Deserialize)]
-    struct Saved {
-        options: Options,
-        stream: Option<Stream>,
-        #[serde(default)]
-        sketch: Sketch,
-        skipped: usize,
-        targets: Option<std::sync::Arc<[String]>>,
-    }
-
-    impl Serialize for SufficientStats {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            self.check().map_err(S::Error::custom)?;
-            let Self { options, stream, sketch, skipped, targets, .. } = self.clone();
-            save(KIND, &Saved { options, stream, sketch, skipped, targets }, serializer)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for SufficientStats {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            load(KIND, deserializer, |Saved { options, stream, sketch, skipped, targets }| {
-                let is_consistent = stream.as_ref().map_or(options.inputs == 0, |stream| {
-                    options.inputs > 0 && stream.is_consistent(options.features())
-                });
-                (is_consistent && skipped <= usize::MAX / 8).then_some(Self {
-                    options,
-                    stream,
-                    sketch,
-                    skipped,
-                    targets,
-                    was_set_late: false,
-                })
-            })
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Which rows a moving fit holds.
 
-use linreg_core::window::{Span, WindowFit, WindowSetup};
-use linreg_core::{Error, Result, ScaledSums, Shape, WeightKind};
+use linreg_core::{Error, Result, ScaledSums, Shape, Span, WeightKind, WindowFit, WindowSetup};
 
-use crate::model::Job;
-use crate::model::Options;
-use crate::solve::Summary;
-use crate::{Covariance, Estimator, Method, Ols, OlsFit, OlsOptions, check};
+use crate::estimators::{Ols, OlsFit, OlsOptions};
+use crate::inference::Covariance;
+use crate::model::{Estimator, Job, Options};
+use crate::solve::{Method, Summary};
+use crate::{check, limits};
 
 /// The rows of a [rolling](crate::Model::fit_rolling) or [online](crate::Model::online) fit.
 ///
@@ -15,15 +15,13 @@ use crate::{Covariance, Estimator, Method, Ols, OlsFit, OlsOptions, check};
 /// full.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Window {
-    kind: WindowKind,
-    min_rows: Option<usize>,
+    pub(crate) kind: WindowKind,
+    pub(crate) min_rows: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum WindowKind {
+pub(crate) enum WindowKind {
     Last(usize),
     HalfLife(f64),
     Factor(f64),
@@ -84,7 +82,7 @@ impl Window {
             .unwrap_or(length.min(shape.features + usize::from(options.intercept)))
             .max(1);
         check::count("min_rows", min_rows, 1..=length, "the window's length")?;
-        crate::limits::check_window(shape.features)?;
+        limits::check_window(shape.features)?;
         let warm_up =
             if self.min_rows.is_none() && matches!(span, Span::Last(_)) { length } else { 0 };
         Ok(WindowSetup {

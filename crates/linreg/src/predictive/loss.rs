@@ -5,8 +5,9 @@ use std::f64::consts::{LN_2, PI};
 use libm::lgamma;
 use linreg_core::Result;
 
-use crate::predictive::distribution::TestDistribution;
-use crate::{Predictive, check};
+use super::Predictive;
+use super::distribution::TestDistribution;
+use crate::check;
 
 impl Predictive {
     /// The expected squared loss of predicting `prediction`: its squared distance from the mean,

@@ -5,8 +5,9 @@ mod loss;
 
 use linreg_core::{Error, Result, WeightKind};
 
+pub(crate) use self::distribution::TestDistribution;
+use self::distribution::quantile;
 use crate::check;
-use crate::predictive::distribution::{TestDistribution, quantile};
 
 /// The distribution of the target at one new row: normal, or Student's t if the noise is
 /// uncertain. Its squared scale is the sum of a part from the model and a part from the noise.

@@ -2,9 +2,9 @@
 
 use linreg_core::{Backend, Matrix, Solve, dot};
 
+use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
-use crate::kernel::Kernel;
 
 /// No logarithm of a parameter moves further than this from its start, which keeps the search
 /// finite where the evidence only levels off.

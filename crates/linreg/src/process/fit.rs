@@ -7,27 +7,28 @@ use std::sync::OnceLock;
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, WeightKind, map_each};
 
 use super::forecast::Forecast;
+use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
 use super::rivals::{self, Chain};
 use super::tuning::Search;
-use crate::kernel::Kernel;
 use crate::model::Reading;
-use crate::{Predictive, limits};
+use crate::predictive::Predictive;
+use crate::{check, display, limits};
 
 /// A fitted [`GaussianProcess`](crate::GaussianProcess). It keeps the rows.
 #[derive(Clone, Debug)]
 pub struct ProcessFit<K> {
-    pub(super) points: Points,
-    pub(super) marginal: Marginal<K>,
+    pub(crate) points: Points,
+    pub(crate) marginal: Marginal<K>,
     /// With the jitter, which has acted as noise.
-    pub(super) noise_variance: f64,
-    pub(super) weight_kind: Option<WeightKind>,
-    pub(super) reading: Reading,
+    pub(crate) noise_variance: f64,
+    pub(crate) weight_kind: Option<WeightKind>,
+    pub(crate) reading: Reading,
     /// The indices, among the setting's parameters, of those that were tuned.
-    pub(super) free: Vec<usize>,
+    pub(crate) free: Vec<usize>,
     /// Other settings that the data allow, which are drawn when an interval first needs them.
-    pub(super) rivals: OnceLock<Vec<Marginal<K>>>,
+    pub(crate) rivals: OnceLock<Vec<Marginal<K>>>,
 }
 
 impl<K: Kernel> ProcessFit<K> {
@@ -192,11 +193,10 @@ impl<K: Kernel> fmt::Display for ProcessFit<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Gaussian process on {} rows: {:?}", self.points.len(), self.kernel())?;
         if !self.marginal.setting.columns.scales.is_empty() {
-            let scales =
-                self.column_scales().into_iter().map(|scale| crate::display::number(scale, 4));
-            writeln!(f, "columns divided by {}", crate::check::shortened(scales, 20))?;
+            let scales = self.column_scales().into_iter().map(|scale| display::number(scale, 4));
+            writeln!(f, "columns divided by {}", check::shortened(scales, 20))?;
         }
-        let noise = crate::display::number(self.noise_variance.sqrt(), 4);
+        let noise = display::number(self.noise_variance.sqrt(), 4);
         write!(f, "β {:.5e} (noise {noise}), log evidence {:.3}", self.beta(), self.log_evidence())
     }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, MatrixView, Solve, dot};
 
+use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
-use crate::kernel::Kernel;
 
 pub(super) struct Forecast<'a, K> {
     points: &'a Points,

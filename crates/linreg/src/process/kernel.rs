@@ -7,6 +7,8 @@
 use std::f64::consts::PI;
 use std::fmt::Debug;
 
+use linreg_core::dot;
+
 /// A positive semidefinite function of two rows, with positive parameters that can be tuned.
 pub trait Kernel: Clone + Debug + Send + Sync {
     /// The number of parameters.
@@ -99,7 +101,6 @@ macro_rules! kernel {
     ($(#[$doc:meta])* $name:ident($($parameter:ident: $power:literal),+), $origin:ident, |$a:ident, $b:ident| $body:block) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
-        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub struct $name {
             $(#[doc = concat!("The ", stringify!($parameter), ".")] pub $parameter: f64),+
         }
@@ -249,7 +250,7 @@ kernel! {
 kernel! {
     /// amplitude²·aᵀb: planes through the origin, whose slopes have the precision 1/amplitude².
     Linear(amplitude: -1), Absorbed, |a, b| {
-        let value = amplitude * amplitude * linreg_core::dot(a, b);
+        let value = amplitude * amplitude * dot(a, b);
         (value, [2.0 * value], move |a, b| -2.0 * amplitude * amplitude * a * b)
     }
 }
@@ -263,12 +264,10 @@ kernel! {
 
 /// The sum of two kernels, with the first one's parameters first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Sum<A, B>(pub A, pub B);
 
 /// The product of two kernels, with the first one's parameters first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Product<A, B>(pub A, pub B);
 
 /// Defines a combination from its value, its derivative by each part's value, and what the origin

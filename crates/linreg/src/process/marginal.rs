@@ -6,13 +6,13 @@ use std::ops::Range;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Solve, Tiled, dot, norm};
 
+use super::kernel::Kernel;
 use super::points::Points;
 use super::setting::Setting;
-use crate::kernel::Kernel;
 
 /// `C = K + noise·I`, factored, and what follows from it.
 #[derive(Clone, Debug)]
-pub(super) struct Marginal<K> {
+pub(crate) struct Marginal<K> {
     pub setting: Setting<K>,
     /// The rows as the kernel sees them, one after another.
     pub rows: Vec<f64>,

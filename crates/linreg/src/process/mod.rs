@@ -4,12 +4,10 @@ mod climb;
 mod fit;
 mod forecast;
 pub mod kernel;
-mod marginal;
-mod points;
+pub(crate) mod marginal;
+pub(crate) mod points;
 mod rivals;
-#[cfg(feature = "serde")]
-mod saved;
-mod setting;
+pub(crate) mod setting;
 mod tuning;
 
 use std::sync::OnceLock;
@@ -19,13 +17,16 @@ use linreg_core::{
 };
 
 pub use self::fit::ProcessFit;
+use self::kernel::Parameter;
+pub(crate) use self::kernel::{
+    Constant, Kernel, Linear, Matern32, Matern52, Periodic, Product, SquaredExponential, Sum,
+};
 use self::points::Points;
 use self::setting::{ColumnMap, Setting};
 use self::tuning::{JITTER, Search};
-use crate::bayes::NoiseKind;
-use crate::kernel::{Kernel, Parameter};
+use crate::bayes::{Noise, NoiseKind};
 use crate::model::Reading;
-use crate::{Noise, check, limits};
+use crate::{check, limits, pieces};
 
 /// The most columns whose scales are tuned. Past that, they are only standardised.
 const MOST_TUNED_SCALES: usize = 256;
@@ -168,7 +169,7 @@ impl<K: Kernel> GaussianProcess<K> {
         }
         limits::check_result(x.nrows(), x.ncols())?;
         table.check_columns()?;
-        crate::pieces::refuse_sampling(table.weight_kind())?;
+        pieces::refuse_sampling(table.weight_kind())?;
         let known_noise = self.known_noise(table.weight_kind())?;
         let first_noise = self.first_noise(known_noise)?;
         check::all_positive("kernel parameters", &self.kernel.parameters())?;

@@ -7,16 +7,14 @@ use linreg_core::{Backend, RowCopy, Tally, dot};
 /// The fitted rows. Everything is multiplied by the roots of their weights, which makes the
 /// noise equal in all of them.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Points {
-    x: Vec<f64>,
+pub(crate) struct Points {
+    pub(crate) x: Vec<f64>,
     pub roots: Vec<f64>,
     /// Less `centre`, which is their mean if the constant is free.
     pub targets: Vec<f64>,
     pub centre: f64,
     pub tally: Tally,
     pub has_constant: bool,
-    #[cfg_attr(feature = "serde", serde(skip, default = "crate::backend::preferred"))]
     pub backend: Backend,
 }
 
@@ -35,13 +33,6 @@ impl Points {
         let centre = if has_constant { rows.y[0] + gaps.sum::<f64>() } else { 0.0 };
         let targets = rows.y.iter().zip(&roots).map(|(y, root)| root * (y - centre)).collect();
         Self { x: rows.x, roots, targets, centre, tally, has_constant, backend }
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn has_width(&self, columns: usize) -> bool {
-        columns > 0
-            && self.targets.len() == self.len()
-            && self.len().checked_mul(columns) == Some(self.x.len())
     }
 
     pub fn len(&self) -> usize {

@@ -8,10 +8,10 @@ use std::f64::consts::FRAC_PI_2;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
 use super::setting::Setting;
-use crate::kernel::Kernel;
 
 /// More rows than this fix so many `parameters` well enough.
 pub(super) fn most_rows(parameters: usize) -> usize {

@@ -1,12 +1,11 @@
 //! All that tuning can change.
 
+use super::kernel::{Kernel, Origin};
 use super::points::Points;
-use crate::kernel::{Kernel, Origin};
 
 /// Takes a row of `x` to the row that the kernel sees. An empty list changes nothing.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct ColumnMap {
+pub(crate) struct ColumnMap {
     pub origin: Vec<f64>,
     pub scales: Vec<f64>,
 }
@@ -36,7 +35,7 @@ impl ColumnMap {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Setting<K> {
+pub(crate) struct Setting<K> {
     pub kernel: K,
     pub columns: ColumnMap,
     pub noise_variance: f64,

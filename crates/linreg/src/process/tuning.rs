@@ -5,10 +5,10 @@ use std::f64::consts::LN_10;
 use linreg_core::{Error, Result, map_if_worthwhile};
 
 use super::climb::{Summit, climb};
+use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
 use super::setting::Setting;
-use crate::kernel::Kernel;
 
 /// Keeps the covariance factorable while a tuned noise goes to zero.
 pub(super) const JITTER: f64 = 1e-12;

@@ -5,7 +5,7 @@
 //! optimality conditions. It ends in finitely many steps, however correlated the columns are,
 //! and a small change of the costs takes few.
 
-use linreg_core::{Engine, Error, ROUNDING_UNIT, Result, for_each_chunk, norm};
+use linreg_core::{Engine, Error, ROUNDING_UNIT, Result, for_each_chunk, golden_sequence, norm};
 
 use super::Reduced;
 use super::hessian::{Dependent, Hessian, PenalisedColumns};
@@ -412,7 +412,7 @@ impl<'a> ActiveSet<'a> {
 /// Roughly, of diag(`scales`)·M·diag(`scales`), where `apply` multiplies by M.
 fn largest_eigenvalue(scales: &[f64], mut apply: impl FnMut(&mut [f64])) -> f64 {
     const STEPS: usize = 4;
-    let mut vector = linreg_core::golden_sequence(scales.len());
+    let mut vector = golden_sequence(scales.len());
     for _ in 0..STEPS {
         let length = norm(&vector);
         vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale / length);

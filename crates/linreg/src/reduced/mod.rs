@@ -8,12 +8,12 @@ mod hessian;
 mod singular;
 mod spectral;
 
-use linreg_core::{Dataset, Matrix, ROUNDING_UNIT, Result, WideRows, exponent_of, norm};
+use linreg_core::{Dataset, Matrix, ROUNDING_UNIT, Result, Route, WideRows, exponent_of, norm};
 
 pub(crate) use self::active_set::{ActiveSet, Costs};
 pub(crate) use self::singular::{left_singular, root_of_rows};
 pub(crate) use self::spectral::Spectral;
-use crate::Route;
+use crate::limits;
 use crate::model::Job;
 use crate::solve::{Intercept, Moments, PenaltyScale, SlopeUnit, Summary};
 
@@ -78,7 +78,7 @@ impl Reduced {
     }
 
     pub fn of_rows(table: &Dataset<'_>, intercept: Intercept) -> Result<Self> {
-        crate::limits::check_copy(table.nrows(), table.ncols())?;
+        limits::check_copy(table.nrows(), table.ncols())?;
         let (transposed, features) = (WideRows::new(table)?, table.features());
         let roots: Vec<f64> = transposed.roots.iter().map(|root| root.hi).collect();
         let (is_centred, ones) =

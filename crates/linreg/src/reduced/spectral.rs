@@ -3,7 +3,7 @@
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{
-    Engine, Matrix, ROUNDING_UNIT, Result, dot, norm, outer_products, times_power_of_two,
+    Engine, Matrix, ROUNDING_UNIT, Result, Route, dot, norm, outer_products, times_power_of_two,
 };
 
 use super::Reduced;
@@ -280,7 +280,7 @@ impl Spectral {
             let growth = if self.is_squared { kappa * kappa } else { kappa };
             let moved = own * (growth * magnified + ratio(largest * residual, floor(l)))
                 + of_sums
-                    * if self.reduced.route == crate::Route::Plain { kappa * kappa } else { kappa }
+                    * if self.reduced.route == Route::Plain { kappa * kappa } else { kappa }
                     * magnified;
             estimate.error = ratio(self.longest * moved, error_scales.slopes) + own;
             estimate.condition_number = Some(kappa);

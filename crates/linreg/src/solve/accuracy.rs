@@ -1,6 +1,6 @@
 //! How a fit is computed, and how many digits it can vouch for.
 
-use std::fmt;
+use linreg_core::Route;
 
 /// The algorithm that [`crate::Ols`] and [`crate::Ridge`] use.
 ///
@@ -17,38 +17,6 @@ pub enum Method {
     Qr,
     /// The singular value decomposition of the QR triangle: V(D² + λI)⁻¹DUᵀt.
     Svd,
-}
-
-/// The way that a fit was computed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub enum Route {
-    /// Shifted cross-products in `f64`.
-    Plain,
-    /// The same, after making the columns nearly orthogonal.
-    Whitened,
-    /// Cross-products in double-double.
-    Extended,
-    /// [`Method::Cholesky`].
-    Cholesky,
-    /// [`Method::Qr`].
-    Qr,
-    /// [`Method::Svd`].
-    Svd,
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Plain => "plain",
-            Self::Whitened => "whitened",
-            Self::Extended => "extended",
-            Self::Cholesky => "Cholesky",
-            Self::Qr => "QR",
-            Self::Svd => "SVD",
-        })
-    }
 }
 
 /// What rounding may have cost, against the exact answer for the numbers given.

@@ -3,7 +3,7 @@
 //! It is first order, and treats the roundings in different entries as mostly independent.
 //! docs/accuracy.md derives it.
 
-use linreg_core::{Dd, Rounding};
+use linreg_core::{Dd, Rounding, norm};
 
 use super::factor::CholeskyFactor;
 use super::solution::ErrorScales;
@@ -103,7 +103,7 @@ impl Sensitivity {
             values * self.reach * residual.energy,
         ];
         // The three come from different roundings, so they add like independent errors.
-        linreg_core::norm(&terms)
+        norm(&terms)
     }
 
     /// The relative error of any vᵀVv.

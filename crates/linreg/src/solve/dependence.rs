@@ -4,7 +4,6 @@ use linreg_core::{Dd, InstructionSet, Matrix, Sweep};
 
 /// One column as a combination of kept ones.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Relation {
     pub column: usize,
     pub terms: Vec<(usize, Dd)>,
@@ -21,7 +20,6 @@ impl Relation {
 }
 
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Dependence {
     pub relations: Vec<Relation>,
 }

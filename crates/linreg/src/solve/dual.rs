@@ -1,25 +1,23 @@
 //! More slopes than rows: solve (ΦΦᵀ + λI)α = t, and the slopes are Φᵀα.
 
 use linreg_core::{
-    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Summation, WideRows, dot,
+    Affine, ColumnMoments, CrossProducts, Dd, Matrix, Result, Route, Summation, WideRows, dot,
     exponent_of, norm, times_power_of_two,
 };
 
+use super::accuracy::Method;
 use super::bound::{Direction, Errors, Sensitivity, ratio};
 use super::dependence::Dependence;
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
-use super::solution::ColumnSizes;
-use super::{
-    Attempt, Centring, Factoring, Factorization, Intercept, Problem, Solution, rank, solve_by,
-};
-use crate::{Method, Route};
+use super::solution::{ColumnSizes, Factorization, Solution};
+use super::{Attempt, Centring, Factoring, Intercept, Problem, rank, solve_by};
 
 /// Up to this many slopes, the primal can take over where the dual fails.
 pub(crate) const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
 /// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
-pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
+pub(crate) fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
     let rows = WideRows::new(problem.table)?;
     let moments = rows.moments()?;
     let mut dual = Dual::new(problem, &rows, &moments, Units::Raw);

@@ -2,14 +2,13 @@
 
 use linreg_core::{Dd, Engine, Matrix, Solve, dot, norm, times_power_of_two};
 
+use super::accuracy::Method;
 use super::dependence::Dependence;
 use super::equations::Equations;
 use super::{Factoring, rank};
-use crate::Method;
 
 /// `A = RᵀR` and `A⁻¹ = V = WWᵀ`, over the kept columns. `W` is zero at the others.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct CholeskyFactor {
     /// `R`, triangular in the order of elimination.
     pub root: Matrix,

@@ -1,12 +1,14 @@
 //! Single rows in the coordinates where a fit's equations are the identity.
 
 use linreg_core::{
-    Dataset, Dd, Engine, InstructionSet, Matrix, Projection, Result, Scaling, Scores, WeightKind,
-    times_power_of_two,
+    Dataset, Dd, Engine, InstructionSet, Matrix, Projection, Result, Route, Scaling, Scores,
+    WeightKind, dot, times_power_of_two,
 };
 
-use super::{Estimate, Factorization, Intercept, Objective, PenaltyScale, Solution, Summary};
-use crate::Route;
+use super::metric::PenaltyScale;
+use super::solution::{Estimate, Factorization, Solution, gap};
+use super::summary::Summary;
+use super::{Intercept, Objective};
 
 impl Factorization {
     pub fn has_intercept(&self) -> bool {
@@ -42,7 +44,7 @@ impl Factorization {
                 .iter_mut()
                 .enumerate()
                 .for_each(|(i, slope)| *slope = self.factor.inverse_entry(i, j));
-            intercept[0] = absorbed * super::gap(Dd::ZERO, slopes, &self.means);
+            intercept[0] = absorbed * gap(Dd::ZERO, slopes, &self.means);
         }
         directions
     }
@@ -63,7 +65,7 @@ impl Factorization {
         let mut weights = Matrix::zeros(shifts.len() + 2, count + 1);
         for (k, direction) in directions.columns().enumerate() {
             weights.column_mut(k)[..direction.len()].copy_from_slice(direction);
-            weights[(0, k)] = -super::gap(-direction[0], &direction[1..], &shifts);
+            weights[(0, k)] = -gap(-direction[0], &direction[1..], &shifts);
         }
         let residual = estimate.slopes.iter().map(|&slope| -slope).chain([Dd::ONE]);
         weights.column_mut(count)[1..]
@@ -109,8 +111,7 @@ impl Factorization {
 
     /// Below this, 1 − leverage is within the rounding of an extended fit.
     pub fn least_complement(&self) -> f64 {
-        let magnification =
-            |(column, variance): (&[f64], &f64)| linreg_core::dot(column, column) * variance;
+        let magnification = |(column, variance): (&[f64], &f64)| dot(column, column) * variance;
         let total = 1.0
             + self
                 .factor

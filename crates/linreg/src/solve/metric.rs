@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, exponent_of, times_power_of_two};
 
-use super::Moments;
+use super::moments::Moments;
 
 /// By default, every raw slope counts the same.
 #[derive(Clone, Debug, Default)]

@@ -5,27 +5,29 @@
 
 mod accuracy;
 mod bound;
-mod dependence;
+pub(crate) mod dependence;
 mod dual;
 mod equations;
-mod factor;
+pub(crate) mod factor;
 mod leverage;
 mod metric;
 mod moments;
 mod primal;
 mod rank;
 mod routes;
-mod solution;
-mod stream;
-mod summary;
+pub(crate) mod solution;
+pub(crate) mod stream;
+pub(crate) mod summary;
 
-pub use self::accuracy::{Accuracy, Method, Route};
-use linreg_core::{Dataset, Dd, Engine, Error, Result, Shape, Summation, exponent_of};
+use linreg_core::{
+    Dataset, Dd, Engine, Error, Result, Route, Shape, Summation, exponent_of, times_power_of_two,
+};
 
+pub use self::accuracy::{Accuracy, Method};
 use self::bound::Errors;
 pub(crate) use self::bound::{Direction, Sensitivity, leaves_a_digit, ratio};
 use self::dependence::Dependence;
-pub(crate) use self::dual::PRIMAL_IS_AFFORDABLE;
+pub(crate) use self::dual::{PRIMAL_IS_AFFORDABLE, solve};
 pub(crate) use self::equations::{Explicit, tolerance};
 pub(crate) use self::factor::CholeskyFactor;
 pub(crate) use self::leverage::{NEAR_ONE, Remainders, copies, remainders};
@@ -38,14 +40,12 @@ pub(crate) use self::summary::Summary;
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Objective {
     pub lambda: f64,
     pub intercept: Intercept,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Intercept {
     Free,
     Penalised,
@@ -65,7 +65,7 @@ impl Objective {
 
     /// λ in scaled units.
     fn penalty(&self, exponent: i32, root_exponent: i32) -> f64 {
-        linreg_core::times_power_of_two(self.lambda, 2 * (exponent + root_exponent))
+        times_power_of_two(self.lambda, 2 * (exponent + root_exponent))
     }
 
     fn centring(&self, weight: Dd, root_exponent: i32) -> Centring {

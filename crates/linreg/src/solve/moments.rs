@@ -1,10 +1,11 @@
 //! The means and spreads of the features and the targets, in scaled units.
 
-use linreg_core::{Dd, ScaledSums, Shape, Tally};
+use linreg_core::{Dd, Route, ScaledSums, Shape, Tally};
 
-use super::solution::{ColumnSizes, ErrorScales};
-use super::{CholeskyFactor, Estimate, Factorization, Intercept, Objective, tolerance};
-use crate::Route;
+use super::equations::tolerance;
+use super::factor::CholeskyFactor;
+use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization};
+use super::{Intercept, Objective};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Moments {

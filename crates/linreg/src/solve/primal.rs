@@ -1,18 +1,17 @@
 //! The M × M normal equations of a summary, and the fit that they give.
 
 use linreg_core::{
-    Dataset, Dd, Matrix, ROUNDING_UNIT, Result, Rounding, ScaledSums, dot, norm, times_power_of_two,
+    Dataset, Dd, Matrix, ROUNDING_UNIT, Result, Rounding, Route, ScaledSums, dot, norm,
+    times_power_of_two,
 };
 
+use super::accuracy::Method;
 use super::bound::{Direction, Errors, Residual, Sensitivity};
 use super::equations::{self, Equations};
 use super::factor::{self, Solved};
-use super::solution::{ColumnSizes, ErrorScales, gap};
-use super::{
-    Attempt, Centring, Estimate, Factoring, Factorization, Goal, Intercept, Moments, Objective,
-    Solution, rank,
-};
-use crate::{Method, Route};
+use super::moments::Moments;
+use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Solution, gap};
+use super::{Attempt, Centring, Factoring, Goal, Intercept, Objective, rank};
 
 /// No fit that leaves more than this share of the target unexplained is called perfect.
 const PERFECT: f64 = 1e-12;

@@ -1,14 +1,16 @@
 //! Chooses how carefully to sum: the cheapest route that the error bound accepts.
 
-use linreg_core::{Dataset, Engine, Result, ScaledSums, Scaling, Summation, Whitening};
+use linreg_core::{
+    Dataset, Engine, Result, Route, ScaledSums, Scaling, Summation, Whitening, wake_threads,
+};
 
+use super::accuracy::Method;
 use super::bound::Errors;
 use super::dependence::Dependence;
+use super::metric::PenaltyScale;
 use super::primal::NormalEquations;
-use super::{
-    Attempt, Factoring, Goal, Intercept, Objective, PenaltyScale, Problem, Solution, solve_by,
-};
-use crate::{Method, Route};
+use super::solution::Solution;
+use super::{Attempt, Factoring, Goal, Intercept, Objective, Problem, solve_by};
 
 /// The next pass to make.
 pub(super) enum Pass {
@@ -148,7 +150,7 @@ fn pilot(problem: Problem<'_>, frame: &Scaling) -> Option<Pass> {
     if problem.table.nrows() < LEAST_DILUTION * sample_rows {
         return None;
     }
-    linreg_core::wake_threads(problem.table);
+    wake_threads(problem.table);
     let table = &problem.table.sample(sample_rows);
     let shape = table.shape();
     let lambda = problem.objective.lambda * (table.nrows() as f64 / problem.table.nrows() as f64);

@@ -2,13 +2,12 @@
 
 use std::f64::consts::LN_2;
 
-use linreg_core::{Dd, Error, ROUNDING_UNIT, Result, Tally, WeightKind, times_power_of_two};
+use linreg_core::{Dd, Error, ROUNDING_UNIT, Result, Route, Tally, WeightKind, times_power_of_two};
 
 use super::bound::{leaves_a_digit, ratio};
 use super::dependence::Dependence;
 use super::factor::CholeskyFactor;
 use super::{Centring, Intercept, Objective};
-use crate::Route;
 
 pub(crate) struct Solution {
     pub design: Factorization,
@@ -18,7 +17,6 @@ pub(crate) struct Solution {
 
 /// What does not depend on the target.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Factorization {
     pub objective: Objective,
     pub route: Route,
@@ -69,7 +67,6 @@ impl Factorization {
 
 /// The fit of one target.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Estimate {
     pub exponent: i32,
     pub slopes: Vec<Dd>,

@@ -7,14 +7,14 @@
 use std::borrow::Cow;
 
 use linreg_core::{
-    CrossProducts, Dataset, Dd, Engine, Result, Rounding, ScaledSums, Scaling, Shape, Summation,
-    Tally, Whitening,
+    CrossProducts, Dataset, Dd, Engine, Result, Rounding, Route, ScaledSums, Scaling, Shape,
+    Summation, Tally, Whitening,
 };
 
+use super::metric::PenaltyScale;
 use super::routes::{Leniency, Pass, Verdict, judge};
-use super::summary::FEW_ROWS;
-use super::{Goal, Intercept, Objective, PenaltyScale, Summary};
-use crate::Route;
+use super::summary::{FEW_ROWS, Summary};
+use super::{Goal, Intercept, Objective};
 
 /// The share that later batches may add before the total is judged again.
 const GROWTH: f64 = 0.25;
@@ -25,27 +25,24 @@ const LENIENCY: Leniency =
     Leniency { judged: 1.0 / (1.0 + GROWTH), statistics: 0.05, whitened: 0.1 };
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Stream {
     /// Of all rows but the verdict's pending ones.
-    settled: Summary,
-    verdict: Option<PendingBatches>,
+    pub(crate) settled: Summary,
+    pub(crate) verdict: Option<PendingBatches>,
 }
 
 /// A verdict, and the batches that have been summed under it.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct PendingBatches {
-    frame: Scaling,
-    way: Way,
+pub(crate) struct PendingBatches {
+    pub(crate) frame: Scaling,
+    pub(crate) way: Way,
     /// What may still be added to the squares of the ones and of each column, as they are summed.
-    budgets: Vec<f64>,
-    pending: Option<(CrossProducts, Tally, Shape)>,
+    pub(crate) budgets: Vec<f64>,
+    pub(crate) pending: Option<(CrossProducts, Tally, Shape)>,
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Way {
+pub(crate) enum Way {
     /// With the relative error that this leaves in any sum of squares of the total.
     Plain(f64),
     Whitened(Whitening),
@@ -203,19 +200,5 @@ impl Stream {
             verdict.pending = None;
             verdict.budgets.iter_mut().for_each(|budget| *budget *= factor);
         }
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn is_consistent(&self, features: usize) -> bool {
-        let columns = self.settled.stats.offsets.len();
-        let is_sound = |PendingBatches { frame, way, budgets, pending }: &PendingBatches| {
-            frame.has_width(columns)
-                && budgets.len() == columns + 1
-                && !matches!(way, Way::Whitened(whitening) if !whitening.has_width(columns))
-                && pending.as_ref().is_none_or(|(products, tally, shape)| {
-                    products.has_width(columns) && tally.rows.max(shape.nrows) <= usize::MAX / 8
-                })
-        };
-        self.settled.is_consistent(features) && self.verdict.as_ref().is_none_or(is_sound)
     }
 }

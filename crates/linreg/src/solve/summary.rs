@@ -4,28 +4,30 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{
-    Dataset, Engine, ROUNDING_UNIT, Result, Rounding, ScaledSums, Scaling, Shape, Summation,
+    Dataset, Engine, ROUNDING_UNIT, Result, Rounding, Route, ScaledSums, Scaling, Shape, Summation,
+    factor,
 };
 
+use super::accuracy::Method;
 use super::dependence::Dependence;
 use super::factor::{self, Solved};
+use super::metric::PenaltyScale;
 use super::primal::NormalEquations;
-use super::{Attempt, Factoring, Goal, Intercept, Objective, PenaltyScale, Solution, rank, routes};
-use crate::{Method, Route};
+use super::solution::Solution;
+use super::{Attempt, Factoring, Goal, Intercept, Objective, rank, routes};
 
 /// The slopes of so few rows are mostly noise, and a poor guide to the care that a total will need.
 pub(super) const FEW_ROWS: usize = 512;
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Summary {
     pub stats: ScaledSums,
     pub shape: Shape,
     pub route: Route,
     /// Its rounding, in a form that stays small however later rows change the conditioning.
-    lasting: Rounding,
+    pub(crate) lasting: Rounding,
     /// The same in the form of a single pass, which is mostly the sharper.
-    direct: Rounding,
+    pub(crate) direct: Rounding,
 }
 
 impl Summary {

@@ -2,15 +2,15 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::{DesignMatrix, Error, Loan, Matrix, MatrixView, Result, Target};
+use linreg_core::{DesignMatrix, Error, Loan, Matrix, MatrixView, Result, Route, Target};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use crate::display::number;
-use crate::model::Job;
+use crate::model::{Estimator, Job, Model};
 use crate::solve::{Intercept, Objective, PenaltyScale};
-use crate::{Estimator, Model, check, limits};
+use crate::{check, limits};
 
 /// Targets that are fitted in one call.
 const BATCH: usize = 64;
@@ -318,6 +318,6 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
         job.summary()?.solve(objective, &PenaltyScale::default(), job.engine(), Some(table))?;
     let directions = solution.design.directions();
     let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
-    projection.extended = solution.design.route == crate::Route::Extended;
+    projection.extended = solution.design.route == Route::Extended;
     Ok(among_all_rows(projection.collect((table, job.engine()), directions.ncols())?.0))
 }

@@ -7,8 +7,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::bias_variance::Welford;
+use super::first_fault;
 use crate::display::number;
-use crate::{Estimator, Model, check, limits};
+use crate::model::{Estimator, Model};
+use crate::{check, limits};
 
 /// The squared loss on rows that a resample left out, in two parts. Real data cannot separate
 /// bias² from noise: both are a gap between the mean prediction and the target.
@@ -77,7 +79,7 @@ impl<E: Estimator> Model<E> {
                 } else {
                     self.estimator.fit(&job.on_rows(table.pick(&drawn)))
                 };
-                let fit = fit.map_err(|error| super::first_fault(table, error))?.swap_remove(0);
+                let fit = fit.map_err(|error| first_fault(table, error))?.swap_remove(0);
 
                 let left_out = || (0..usable.len()).filter(|&k| draws[k] == 0);
                 let rows: Vec<usize> = left_out().map(|k| usable[k]).collect();

@@ -10,7 +10,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::check;
+use crate::{check, limits};
 
 /// How cross-validation cuts the usable rows. A row with a count stays whole.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +57,7 @@ impl Folds {
     ///
     /// If there are too few folds, more than rows or groups, or ids of another length.
     pub fn split(&self, nrows: usize) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
-        crate::limits::check_result(nrows, self.count.clamp(1, nrows.max(1)))?;
+        limits::check_result(nrows, self.count.clamp(1, nrows.max(1)))?;
         let parts = self.parts((0..nrows).collect(), nrows, Missing::Error)?;
         Ok(self
             .tested(parts.len())

@@ -2,9 +2,11 @@
 
 use linreg_core::{DesignMatrix, Error, Result, Target, times_power_of_two};
 
-use super::{HeldOut, Refit};
+use super::Refit;
+use super::held_out::HeldOut;
+use crate::model::{Estimator, Model};
 use crate::solve::{Summary, is_wide};
-use crate::{Estimator, Model, check, limits};
+use crate::{check, limits};
 
 /// Mean squared errors, weighted if the targets are, of fits to more and more rows.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -7,17 +7,19 @@ mod held_out;
 mod learning;
 mod score;
 
-use linreg_core::{Dataset, DesignMatrix, Engine, Result, Scaling, Target, map_if_worthwhile};
+use linreg_core::{
+    Dataset, DesignMatrix, Engine, Error, Result, Scaling, Target, map_if_worthwhile,
+};
 
 pub use self::bias_variance::{BiasVariance, KnownTruth};
 pub use self::bootstrap::Bootstrap;
 pub use self::folds::Folds;
-pub(crate) use self::held_out::HeldOut;
+use self::held_out::HeldOut;
 pub use self::learning::LearningCurve;
 pub use self::score::{Curve, Score};
-use crate::model::Job;
-use crate::solve::Summary;
-use crate::{Estimator, Model, limits};
+use crate::limits;
+use crate::model::{Estimator, Job, Model};
+use crate::solve::{Method, Summary};
 
 impl<E: Estimator> Model<E> {
     /// The mean squared error on each fold of this model fitted to the others.
@@ -59,7 +61,7 @@ impl<E: Estimator> Model<E> {
             let errors: Vec<_> = errors.into_iter().flatten().collect();
             if errors.is_empty() {
                 let problem = "hold out only rows whose level or cell no training row has; choose other folds, or penalise the levels";
-                return Err(crate::Error::Unsuitable { argument: "the folds", problem });
+                return Err(Error::Unsuitable { argument: "the folds", problem });
             }
             Ok(Score::of_folds(&errors))
         })
@@ -68,7 +70,7 @@ impl<E: Estimator> Model<E> {
     fn refit(&self, job: &Job<'_>) -> Refit {
         if job.options.unlearnt.is_some() {
             Refit::WithBasis
-        } else if self.estimator.needs_rows() || self.options.method != crate::Method::Auto {
+        } else if self.estimator.needs_rows() || self.options.method != Method::Auto {
             Refit::FromRows
         } else {
             Refit::FromSummary
@@ -155,6 +157,6 @@ fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) ->
 }
 
 /// A fold meets bad cells out of order.
-fn first_fault(table: &Dataset<'_>, found: crate::Error) -> crate::Error {
+fn first_fault(table: &Dataset<'_>, found: Error) -> Error {
     Scaling::ranges(table).err().unwrap_or(found)
 }

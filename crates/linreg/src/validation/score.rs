@@ -8,7 +8,6 @@ use crate::display::number;
 /// A cross-validated mean squared error, weighted if the targets are.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Score {
     /// Over all held-out rows: the mean of the folds' errors, each by its total weight.
     pub error: f64,
@@ -18,7 +17,7 @@ pub struct Score {
     /// The error of each fold, if there are folds.
     pub fold_errors: Vec<f64>,
     /// The roots of the first two, which are in range even if those are not.
-    roots: (f64, f64),
+    pub(crate) roots: (f64, f64),
 }
 
 impl Score {
@@ -59,7 +58,6 @@ impl Score {
 
 /// The cross-validated error at each λ that was tried. Printing it gives a table.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Curve {
     pub(crate) lambdas: Vec<f64>,
     pub(crate) scores: Vec<Score>,

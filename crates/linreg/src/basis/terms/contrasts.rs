@@ -1,12 +1,12 @@
 //! Decides which categories keep their reference level.
 
 use super::term::{Coding, Part};
-use crate::basis::{Spline, downcast};
+use crate::basis::downcast;
+use crate::basis::spline::Spline;
 
 /// The rule for categories in interactions, and in models with no intercept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Contrasts {
+pub(crate) struct Contrasts {
     /// The rule of format 1, which fits that were saved in it keep. A category drops its reference
     /// level only beside a term of exactly the other columns, and never if it is `indicators`.
     pub needs_exact_margin: bool,
@@ -46,11 +46,6 @@ impl Part {
 }
 
 impl Contrasts {
-    #[cfg(feature = "serde")]
-    pub fn of_format_1() -> Self {
-        Self { needs_exact_margin: true, replaces_intercept: false }
-    }
-
     /// Takes the reference level from each category that is to have an indicator for every level.
     /// Fails with the column of a category whose only level would repeat another term.
     pub fn apply(self, drafts: &mut [Draft]) -> Result<(), usize> {

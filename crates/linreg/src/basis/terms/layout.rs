@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use linreg_core::{Basis, Block, Error, Input, MatrixView, Slot, Sparse};
 
+use super::levels::Levels;
 use super::term::{Coding, Part, Term};
 use crate::basis::Run;
+use crate::limits::MAX_COEFFICIENTS;
 
 #[derive(Debug)]
-pub(super) struct TermLayout {
+pub(crate) struct TermLayout {
     pub terms: Vec<Term>,
     inputs: Vec<Input>,
     /// The first function of each term, and then the width.
@@ -27,12 +29,12 @@ pub(super) struct TermLayout {
 }
 
 impl TermLayout {
-    pub fn new(terms: Vec<Term>, inputs: Vec<Input>) -> Self {
+    pub fn new(terms: Vec<Term>) -> Self {
         /// Below this many functions for each compact column, dense kernels are quicker.
         const DILUTION: usize = 6;
-        let mut full = Self::of(terms.clone(), inputs.clone(), false);
-        let compact = Self::of(terms, inputs, true);
-        if (DILUTION.saturating_mul(compact.width(0).saturating_add(2))..=crate::MAX_COEFFICIENTS)
+        let mut full = Self::of(terms.clone(), false);
+        let compact = Self::of(terms, true);
+        if (DILUTION.saturating_mul(compact.width(0).saturating_add(2))..=MAX_COEFFICIENTS)
             .contains(&full.width(0))
         {
             full.sparse = Some(full.in_terms_of(compact));
@@ -40,7 +42,14 @@ impl TermLayout {
         full
     }
 
-    fn of(terms: Vec<Term>, inputs: Vec<Input>, is_compact: bool) -> Self {
+    fn of(terms: Vec<Term>, is_compact: bool) -> Self {
+        let input = |part: &Part| Input {
+            column: part.column,
+            is_text: part.levels().is_some_and(Levels::is_text),
+        };
+        let inputs: BTreeSet<Input> =
+            terms.iter().flat_map(|term| &term.parts).map(input).collect();
+        let inputs = Vec::from_iter(inputs);
         let mut starts = vec![0_usize];
         for term in &terms {
             let width = if is_compact && term.cells.is_some() {

@@ -10,7 +10,7 @@ use crate::check;
 
 /// The distinct values of a column, in order.
 #[derive(Clone)]
-pub(super) struct Levels {
+pub(crate) struct Levels {
     pub names: Vec<String>,
     index: Index,
 }

@@ -1,10 +1,10 @@
 //! A model that is described column by column.
 
-mod contrasts;
-mod layout;
-mod levels;
+pub(crate) mod contrasts;
+pub(crate) mod layout;
+pub(crate) mod levels;
 mod resolve;
-mod term;
+pub(crate) mod term;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,7 +19,6 @@ use super::downcast;
 
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Column {
     /// As in [`NamedColumns`](crate::NamedColumns) or [`Model::names`](crate::Model::names).
     Name(String),
@@ -67,39 +66,33 @@ impl From<usize> for Column {
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Terms {
-    requests: Vec<TermRequest>,
-    references: Vec<(Column, String)>,
-    known: Vec<KnownLevels>,
-    #[cfg_attr(feature = "serde", serde(default = "Contrasts::of_format_1"))]
-    contrasts: Contrasts,
-    #[cfg_attr(feature = "serde", serde(skip))]
-    learnt: Option<Arc<TermLayout>>,
+    pub(crate) requests: Vec<TermRequest>,
+    pub(crate) references: Vec<(Column, String)>,
+    pub(crate) known: Vec<KnownLevels>,
+    pub(crate) contrasts: Contrasts,
+    pub(crate) learnt: Option<Arc<TermLayout>>,
 }
 
 /// Levels that need not be learnt.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct KnownLevels {
-    column: Column,
-    levels: Vec<String>,
+pub(crate) struct KnownLevels {
+    pub(crate) column: Column,
+    pub(crate) levels: Vec<String>,
     /// Whether they were learnt from text.
-    is_text: bool,
+    pub(crate) is_text: bool,
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum TermRequest {
+pub(crate) enum TermRequest {
     Main(Column, TermKind),
     Interaction(Vec<Column>),
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum TermKind {
+pub(crate) enum TermKind {
     Linear,
-    Curve(#[cfg_attr(feature = "serde", serde(with = "crate::saving::basis"))] Arc<dyn Basis>),
+    Curve(Arc<dyn Basis>),
     Categorical,
     Indicators,
 }

@@ -86,7 +86,7 @@ pub(super) fn layout<'a>(
         is_text,
     };
     let terms = resolver.terms(contrasts)?;
-    Ok(TermLayout::new(terms, inputs))
+    Ok(TermLayout::new(terms))
 }
 
 /// The columns that are categories wherever they occur, in order.

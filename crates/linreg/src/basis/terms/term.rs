@@ -11,14 +11,14 @@ use crate::basis::{Run, are_same};
 
 /// How one column enters a term.
 #[derive(Clone, Debug)]
-pub(super) struct Part {
+pub(crate) struct Part {
     pub column: usize,
     pub name: String,
     pub coding: Coding,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Coding {
+pub(crate) enum Coding {
     Linear,
     Curve(Arc<dyn Basis>),
     Category { levels: Arc<Levels>, reference: Option<usize> },
@@ -102,7 +102,7 @@ impl Part {
 
 /// Function `cell·depth + k` is numeric product k in the rows of that cell, and zero elsewhere.
 #[derive(Clone, Debug)]
-pub(super) struct Term {
+pub(crate) struct Term {
     pub parts: Vec<Part>,
     /// The number of numeric products.
     pub depth: usize,

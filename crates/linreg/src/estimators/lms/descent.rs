@@ -1,7 +1,7 @@
 //! From rows to steps and back to a fit. Other threads gather and turn the rows while one steps.
 
 use linreg_core::{
-    Dataset, Dd, Error, InstructionSet, Result, Scaling, exponent_of, times_power_of_two,
+    Dataset, Dd, Error, InstructionSet, Result, Route, Scaling, exponent_of, times_power_of_two,
 };
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -10,7 +10,6 @@ use rand::seq::SliceRandom;
 use super::scales::RunningMoments;
 use super::stepper::{PaddedRows, Stepper};
 use super::{LmsDetails, LmsFit, Order};
-use crate::Route;
 use crate::model::Job;
 use crate::solve::{Moments, Solution, gap};
 

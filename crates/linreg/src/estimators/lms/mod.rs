@@ -2,7 +2,7 @@
 //! 3.1.3).
 
 mod descent;
-mod scales;
+pub(crate) mod scales;
 mod stepper;
 
 use std::fmt;
@@ -11,8 +11,10 @@ use std::sync::Arc;
 use linreg_core::{Dd, DesignMatrix, Error, Result, Target};
 
 use self::scales::RunningMoments;
-use crate::model::Job;
-use crate::{Estimator, Fit, Model, check};
+use crate::check;
+use crate::fit::Fit;
+use crate::limits::{self, check};
+use crate::model::{Estimator, Job, Model};
 
 /// Learns by w ← w + η(t − wᵀφ)φ, a row at a time, in O(M) time and memory a row.
 ///
@@ -35,37 +37,30 @@ pub type LmsFit = Fit<LmsDetails>;
 
 /// The [`Estimator`] of [`Lms`].
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LmsOptions {
-    rule: RateRule,
-    epochs: Option<usize>,
-    batch_size: usize,
+    pub(crate) rule: RateRule,
+    pub(crate) epochs: Option<usize>,
+    pub(crate) batch_size: usize,
     /// Unless that is left to the rule.
-    order: Option<Order>,
-    decay: f64,
+    pub(crate) order: Option<Order>,
+    pub(crate) decay: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum Order {
+pub(crate) enum Order {
     Given,
     Shuffled(u64),
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-enum RateRule {
+pub(crate) enum RateRule {
     Adaptive,
-    Power {
-        rate: f64,
-        power: f64,
-    },
-    #[cfg_attr(feature = "serde", serde(skip_deserializing))]
+    Power { rate: f64, power: f64 },
     Schedule(Schedule),
 }
 
 #[derive(Clone)]
-struct Schedule(Arc<dyn Fn(u64) -> f64 + Send + Sync>);
+pub(crate) struct Schedule(Arc<dyn Fn(u64) -> f64 + Send + Sync>);
 
 impl fmt::Debug for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -75,14 +70,13 @@ impl fmt::Debug for Schedule {
 
 /// What an [`LmsFit`] needs to go on.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LmsDetails {
-    descent: LmsOptions,
-    steps: u64,
-    scales: RunningMoments,
+    pub(crate) descent: LmsOptions,
+    pub(crate) steps: u64,
+    pub(crate) scales: RunningMoments,
     /// The intercept and the slopes, in raw units.
-    iterate: Vec<Dd>,
-    average: Vec<Dd>,
+    pub(crate) iterate: Vec<Dd>,
+    pub(crate) average: Vec<Dd>,
 }
 
 impl LmsOptions {
@@ -169,7 +163,7 @@ impl Estimator for LmsOptions {
         check::count(
             "epochs",
             self.epochs.unwrap_or(1),
-            1..=crate::limits::MAX_REPEATS,
+            1..=limits::MAX_REPEATS,
             "passes over the rows",
         )?;
         check::count("batch_size", self.batch_size, 1..=usize::MAX, "in rows")?;
@@ -233,25 +227,5 @@ impl LmsFit {
             RateRule::Schedule(_) => "on a schedule".to_owned(),
         };
         if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
-    }
-}
-
-#[cfg(feature = "serde")]
-impl serde::Serialize for Schedule {
-    fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
-        Err(crate::saving::refusal("a schedule", "use rate or decaying_rate"))
-    }
-}
-
-#[cfg(feature = "serde")]
-impl crate::Savable for LmsDetails {
-    const KIND: &'static str = "LmsFit";
-
-    fn is_consistent(fit: &LmsFit) -> bool {
-        let Self { descent, steps, scales, iterate, average } = &fit.estimator;
-        descent.check().is_ok()
-            && *steps < 1 << 62
-            && [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]
-                == [fit.slopes().len() + 1; 4]
     }
 }

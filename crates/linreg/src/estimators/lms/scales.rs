@@ -4,8 +4,7 @@ use linreg_core::{Dataset, InstructionSet, Result, Scaling, times_power_of_two};
 
 /// In raw units, for the features and then the target.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct RunningMoments {
+pub(crate) struct RunningMoments {
     pub rows: f64,
     /// The root of the mean weight.
     pub root_weight: f64,

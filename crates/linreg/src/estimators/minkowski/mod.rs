@@ -8,12 +8,14 @@ mod newton;
 mod simplex;
 mod whitened;
 
-use linreg_core::{Error, Result};
+use linreg_core::{Dataset, Error, Result};
 
 use self::whitened::WhitenedRows;
-use crate::model::Job;
+use crate::check;
+use crate::fit::Fit;
+use crate::limits::{self, check};
+use crate::model::{Estimator, Job, Model};
 use crate::solve::{PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution};
-use crate::{Estimator, Fit, Model, check};
 
 /// Minimises Σ|residual|^q, for q ≥ 1.
 ///
@@ -38,10 +40,9 @@ pub struct MinkowskiOptions(f64);
 
 /// What a [`MinkowskiFit`] has beyond any other [`Fit`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct MinkowskiDetails {
-    q: f64,
-    loss: f64,
+    pub(crate) q: f64,
+    pub(crate) loss: f64,
     /// Whether the optimum was seen not to be unique.
     pub(crate) has_ties: bool,
 }
@@ -72,12 +73,8 @@ impl Estimator for MinkowskiOptions {
         check::power(self.0)
     }
 
-    fn check_size(&self, table: &linreg_core::Dataset<'_>, _: usize) -> Result<()> {
-        if self.needs_rows() {
-            crate::limits::check_copy(table.nrows(), table.ncols())
-        } else {
-            Ok(())
-        }
+    fn check_size(&self, table: &Dataset<'_>, _: usize) -> Result<()> {
+        if self.needs_rows() { limits::check_copy(table.nrows(), table.ncols()) } else { Ok(()) }
     }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<MinkowskiFit>> {

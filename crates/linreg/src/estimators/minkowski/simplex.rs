@@ -187,7 +187,7 @@ struct Simplex<'a> {
 }
 
 /// How far past 1 the dual of an edge may be by rounding.
-fn tolerance(edge: &[f64]) -> f64 {
+fn pivot_tolerance(edge: &[f64]) -> f64 {
     1e-12 * (1.0 + norm(edge))
 }
 
@@ -203,8 +203,9 @@ impl Simplex<'_> {
         for _ in 0..Self::most_steps(self.step.len()) {
             let duals: Vec<f64> = self.edges.columns().map(|edge| dot(edge, &total)).collect();
             let fall = |k: usize| duals[k].abs() - f64::from(self.basis[k].is_some());
-            let is_open =
-                |&k: &usize| self.basis[k].is_none() || fall(k) > tolerance(self.edges.column(k));
+            let is_open = |&k: &usize| {
+                self.basis[k].is_none() || fall(k) > pivot_tolerance(self.edges.column(k))
+            };
             let steepness = |k: usize| {
                 (self.basis[k].is_none(), (fall(k) / norm(self.edges.column(k))).to_bits())
             };
@@ -312,7 +313,7 @@ impl Vertex {
     fn centre(&self, rows: &mut WhitenedRows<'_>, signs: &[f64]) -> Result<bool> {
         let (mut wanted, mut residuals) = (vec![0.0; self.rows.len()], rows.residuals.clone());
         for (k, (edge, dual)) in self.edges.columns().zip(&self.duals).enumerate() {
-            if dual.abs() >= 1.0 - tolerance(edge).min(1e-6) {
+            if dual.abs() >= 1.0 - pivot_tolerance(edge).min(1e-6) {
                 let changes: Vec<f64> =
                     rows.z.times(edge).iter().map(|change| change * dual.signum()).collect();
                 let nearest = crossings(&residuals, signs, &changes)

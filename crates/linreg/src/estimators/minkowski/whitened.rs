@@ -4,7 +4,8 @@ use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use linreg_core::{
-    Dataset, Dd, Engine, Matrix, Result, WeightKind, map_if_worthwhile, norm, times_power_of_two,
+    Dataset, Dd, Engine, Matrix, Result, Route, WeightKind, map_if_worthwhile, norm,
+    times_power_of_two,
 };
 
 use crate::solve::{Estimate, Factorization, Solution, TermSizes, ratio};
@@ -192,7 +193,7 @@ impl<'a> WhitenedRows<'a> {
 
     /// How much `z` magnifies the rounding of the rows.
     pub fn magnification(&self) -> f64 {
-        if self.design.route == crate::Route::Extended { 1.0 } else { self.slope_width().max(1.0) }
+        if self.design.route == Route::Extended { 1.0 } else { self.slope_width().max(1.0) }
     }
 
     /// The most that a step of length 1 moves a slope, times its feature's spread.

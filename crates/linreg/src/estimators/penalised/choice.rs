@@ -6,9 +6,10 @@ use linreg_core::{Error, Result};
 
 use super::ridge::Ridges;
 use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Strength, search};
+use crate::fit::Fit;
+use crate::limits;
 use crate::model::Job;
-use crate::validation::{Refit, map_folds};
-use crate::{Curve, Fit, Folds, Score, limits};
+use crate::validation::{Curve, Folds, Refit, Score, map_folds};
 
 impl<N: Norm> PenalisedOptions<N> {
     pub(super) fn choose_and_fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {

@@ -1,12 +1,12 @@
 //! The lasso and the elastic net.
 
-use linreg_core::{Result, times_power_of_two};
+use linreg_core::{Error, Result, times_power_of_two};
 
 use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
-use crate::model::Job;
+use crate::fit::Fit;
+use crate::model::{Job, Model};
 use crate::reduced::{ActiveSet, Costs, Reduced};
 use crate::solve::{Estimate, SlopeUnit, Solution};
-use crate::{Error, Fit, Model};
 
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
 ///
@@ -33,25 +33,19 @@ pub type ElasticNetFit = Fit<PenalisedDetails<Mixed>>;
 /// The [`Norm`] of [`Lasso`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct L1;
 
 /// The [`Norm`] of [`ElasticNet`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Mixed(f64);
+pub struct Mixed(pub(crate) f64);
 
 impl Norm for L1 {
-    const FIT: &'static str = "LassoFit";
-
     fn l1_ratio(&self) -> Option<f64> {
         Some(1.0)
     }
 }
 
 impl Norm for Mixed {
-    const FIT: &'static str = "ElasticNetFit";
-
     fn l1_ratio(&self) -> Option<f64> {
         Some(self.0)
     }

@@ -2,16 +2,19 @@
 
 use linreg_core::Operand::Plain;
 use linreg_core::{
-    Dataset, Dd, DesignMatrix, Matrix, Result, Scores, Target, dot, map_if_worthwhile,
-    times_power_of_two,
+    Dataset, Dd, DesignMatrix, InstructionSet, Matrix, Result, Scores, Target, dot,
+    map_if_worthwhile, times_power_of_two,
 };
 
 use super::Penalty;
-use super::ridge::Ridges;
+use super::ridge::{RidgeFit, Ridges};
+use crate::estimators::ols::OlsFit;
+use crate::fit::Fit;
+use crate::limits;
 use crate::model::Job;
 use crate::reduced::Spectral;
 use crate::solve::{self, Factorization, Intercept, copies, gap};
-use crate::{Fit, OlsFit, RidgeFit, Score};
+use crate::validation::Score;
 
 /// Each usable row's place in the table, the scaled root of its weight, and its raw residual when
 /// it is left out.
@@ -57,7 +60,7 @@ impl OlsFit {
 impl<E> Fit<E> {
     fn left_out(&self, penalty: &Penalty, table: Dataset<'_>) -> Result<Vec<f64>> {
         let options = self.options();
-        crate::limits::check(table.nrows(), table.features(), true, 1)?;
+        limits::check(table.nrows(), table.features(), true, 1)?;
         // A row of weight zero has been left out already.
         let (mut residuals, job) = (self.residuals_of(&table)?, Job::of_rows(&options, table));
         for (row, _, residual) in Ridges::new(&job, penalty).left_out(0, penalty.lambda)? {
@@ -196,7 +199,7 @@ fn add_block(
     (residuals, leverages): (&mut Matrix, &Matrix),
     scores: &Scores<'_>,
     design: &Factorization,
-    isa: crate::InstructionSet,
+    isa: InstructionSet,
 ) {
     const DOUBTFUL: f64 = 1e-4;
 

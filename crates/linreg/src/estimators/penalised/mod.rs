@@ -15,15 +15,17 @@ use linreg_core::{Dataset, Error, Result};
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
 pub use self::path::Path;
 pub use self::ridge::{L2, Ridge, RidgeFit};
-use crate::model::Job;
+use crate::check;
+use crate::fit::Fit;
+use crate::limits::check;
+use crate::model::{Estimator, Job, Model};
 use crate::reduced::Reduced;
 use crate::solve::{Estimate, PenaltyScale};
-use crate::{Curve, Estimator, Fit, Folds, Model, check};
+use crate::validation::{Curve, Folds};
 
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Penalty {
     /// λ.
     pub lambda: f64,
@@ -63,10 +65,6 @@ impl Penalty {
 
 /// The shape of a penalty: [`L2`], [`L1`] or [`Mixed`].
 pub trait Norm: Clone + Debug + Send + Sync {
-    /// The name of its fit.
-    #[doc(hidden)]
-    const FIT: &'static str;
-
     /// The share of the penalty that is L1, or `None` for ridge.
     #[doc(hidden)]
     fn l1_ratio(&self) -> Option<f64>;
@@ -99,11 +97,10 @@ enum Criterion {
 
 /// What a penalised [`Fit`] has beyond any other.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PenalisedDetails<N> {
-    norm: N,
-    penalty: Penalty,
-    choice: Option<Arc<(Curve, String)>>,
+    pub(crate) norm: N,
+    pub(crate) penalty: Penalty,
+    pub(crate) choice: Option<Arc<(Curve, String)>>,
 }
 
 /// One data set's fits at any strength.
@@ -292,23 +289,5 @@ impl<N: Norm> Fit<PenalisedDetails<N>> {
 
     pub(crate) fn ratio(&self) -> Option<f64> {
         self.estimator.norm.l1_ratio()
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<N: Norm + serde::Serialize + serde::de::DeserializeOwned> crate::Savable
-    for PenalisedDetails<N>
-{
-    const KIND: &'static str = N::FIT;
-
-    fn is_consistent(fit: &Fit<Self>) -> bool {
-        fit.curve().is_none_or(|curve| {
-            !curve.lambdas.is_empty() && curve.lambdas.len() == curve.scores.len()
-        }) && fit
-            .estimator
-            .penalty
-            .factors
-            .as_ref()
-            .is_none_or(|factors| factors.len() == fit.slopes().len())
     }
 }

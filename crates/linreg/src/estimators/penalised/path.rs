@@ -6,8 +6,9 @@ use std::sync::Arc;
 use linreg_core::{DesignMatrix, Matrix, Result, Target};
 
 use super::{Norm, PenalisedDetails, PenalisedOptions};
-use crate::model::Job;
-use crate::{Fit, Model, SufficientStats};
+use crate::fit::Fit;
+use crate::model::{Job, Model};
+use crate::pieces::SufficientStats;
 
 /// A fit for each λ. It is indexed and iterated like a slice of them.
 #[derive(Clone, Debug)]

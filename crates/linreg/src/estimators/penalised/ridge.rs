@@ -6,12 +6,13 @@ use linreg_core::{Error, Result, times_power_of_two};
 
 use super::search::SpectrumRange;
 use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
-use crate::model::Job;
+use crate::fit::Fit;
+use crate::model::{Direct, Job, Model};
 use crate::reduced::{Reduced, Spectral};
 use crate::solve::{
-    Estimate, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution, leaves_a_digit,
+    Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution, leaves_a_digit,
 };
-use crate::{Direct, Fit, Method, Model, Score};
+use crate::validation::Score;
 
 /// Minimises RSS + λ‖slopes‖².
 ///
@@ -36,12 +37,9 @@ pub type RidgeFit = Fit<PenalisedDetails<L2>>;
 /// The [`Norm`] of [`Ridge`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct L2;
 
 impl Norm for L2 {
-    const FIT: &'static str = "RidgeFit";
-
     fn l1_ratio(&self) -> Option<f64> {
         None
     }

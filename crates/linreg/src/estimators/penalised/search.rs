@@ -8,7 +8,8 @@ use std::f64::consts::PI;
 
 use linreg_core::Result;
 
-use crate::{Curve, Score, bisect};
+use crate::bisect;
+use crate::validation::{Curve, Score};
 
 /// The least and the largest d².
 #[derive(Clone, Copy, Debug)]

@@ -10,16 +10,14 @@ mod sums;
 use std::borrow::Cow;
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Engine, Matrix, Result, dot, norm};
+use linreg_core::{Engine, Matrix, Result, Route, dot, norm};
 
 use self::sums::MeatPass;
-use super::Covariance;
-use crate::Route;
+use super::covariance::Covariance;
 use crate::model::Job;
 use crate::solve::{Factorization, PenaltyScale, Solution, Summary};
 
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Sandwich {
     /// In words.
     pub kind: String,

@@ -1,10 +1,14 @@
 //! The pass that sums the meat: over rows, over clusters or over lags.
 
-use super::Sandwich;
-use crate::solve::{Factorization, NEAR_ONE, Solution};
-use crate::{Clusters, Covariance};
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Dataset, Dd, Engine, Matrix, Projection, Result, Scores, WeightKind};
+use linreg_core::{
+    Dataset, Dd, Engine, Matrix, Operand, Projection, Result, Scores, WeightKind,
+    times_power_of_two,
+};
+
+use super::Sandwich;
+use crate::inference::covariance::{Clusters, Covariance};
+use crate::solve::{Factorization, NEAR_ONE, Solution};
 
 pub(super) struct MeatPass<'a> {
     pub source: (&'a Dataset<'a>, &'a Engine),
@@ -119,12 +123,7 @@ impl<'a> MeatPass<'a> {
         );
     }
 
-    fn add_squares(
-        &self,
-        meat: &mut Matrix,
-        a: linreg_core::Operand<'_>,
-        b: linreg_core::Operand<'_>,
-    ) {
+    fn add_squares(&self, meat: &mut Matrix, a: Operand<'_>, b: Operand<'_>) {
         if meat.ncols() != self.size {
             *meat = Matrix::zeros(self.size, self.size);
         }
@@ -146,7 +145,7 @@ impl<'a> MeatPass<'a> {
                     let each =
                         factors.iter_mut().zip(scores.roots).filter(|(_, root)| **root > 0.0);
                     each.for_each(|(factor, &root)| {
-                        *factor /= linreg_core::times_power_of_two(root, -design.root_exponent)
+                        *factor /= times_power_of_two(root, -design.root_exponent)
                     });
                 }
                 let complements =

@@ -1,0 +1,180 @@
+//! The records of the library's own bases: their options, and what they learnt.
+
+use std::sync::Arc;
+
+use linreg_core::{Basis, Purpose, Training};
+use serde::{Deserialize, Serialize};
+
+use super::record::{Code, Record, records, serde_by_record};
+use crate::basis::knots::Knots;
+use crate::basis::local::Centres;
+use crate::basis::spline::Placing;
+use crate::basis::terms::contrasts::Contrasts;
+use crate::basis::terms::layout::TermLayout;
+use crate::basis::terms::levels::Levels;
+use crate::basis::terms::term::{Coding, Part, Term};
+use crate::basis::terms::{KnownLevels, TermKind, TermRequest};
+use crate::basis::{
+    Column, Fourier, Gaussian, Outside, Polynomial, Sigmoid, Spline, Terms, downcast,
+};
+use crate::limits::MAX_COEFFICIENTS;
+
+records! {
+    struct PolynomialRecord for Polynomial {
+        degree: usize,
+        has_interactions: bool,
+        ..{ monomials: Vec::new() }
+    };
+
+    struct FourierRecord for Fourier { period: f64, harmonics: usize, };
+
+    enum CentresRecord for Centres { Given(centres: Vec<f64>), ToLearn, Over(ranges: Vec<(f64, f64)>), };
+
+    struct GaussianRecord for Gaussian { count: usize, width: Option<f64>, centres: CentresRecord, };
+
+    struct SigmoidRecord for Sigmoid { count: usize, width: Option<f64>, centres: CentresRecord, };
+
+    enum PlacingRecord for Placing { Quantiles, Even, Given(knots: Vec<f64>), };
+
+    enum OutsideRecord for Outside { Linear, Constant, Polynomial, Error, };
+
+    struct KnotsRecord for Knots { at: Vec<f64>, degree: usize, };
+
+    struct SplineRecord for Spline {
+        degree: usize,
+        is_natural: bool,
+        count: usize,
+        placing: PlacingRecord,
+        outside: OutsideRecord,
+        keeps_first: bool,
+        knots: Vec<KnotsRecord>,
+        ..{ starts: Vec::new() }
+    };
+
+    enum ColumnRecord for Column { Name(name: String), Index(index: usize), };
+
+    enum TermKindRecord for TermKind { Linear, Curve(basis: BasisRecord), Categorical, Indicators, };
+
+    enum RequestRecord for TermRequest {
+        Main(column: ColumnRecord, kind: TermKindRecord),
+        Interaction(columns: Vec<ColumnRecord>),
+    };
+
+    struct KnownLevelsRecord for KnownLevels { column: ColumnRecord, levels: Vec<String>, is_text: bool, };
+
+    struct ContrastsRecord for Contrasts { needs_exact_margin: bool, replaces_intercept: bool, };
+
+    enum CodingRecord for Coding {
+        Linear,
+        Curve(basis: BasisRecord),
+        Category { levels: LevelsRecord, reference: Option<usize> },
+    };
+
+    struct PartRecord for Part { column: usize, name: String, coding: CodingRecord, };
+
+    struct TermsRecord for Terms {
+        requests: Vec<RequestRecord>,
+        references: Vec<(ColumnRecord, String)>,
+        known: Vec<KnownLevelsRecord>,
+        #[serde(default = "super::migration::contrasts_of_version_1")]
+        contrasts: ContrastsRecord,
+        /// The parts of each term as they were coded, so that no later rule can code them otherwise.
+        learnt: Option<Vec<Vec<PartRecord>>>,
+    };
+}
+serde_by_record!(
+    Polynomial: PolynomialRecord,
+    Fourier: FourierRecord,
+    Gaussian: GaussianRecord,
+    Sigmoid: SigmoidRecord,
+    Outside: OutsideRecord,
+    Spline: SplineRecord,
+    Column: ColumnRecord,
+    Terms: TermsRecord,
+);
+
+#[derive(Serialize, Deserialize)]
+pub struct LevelsRecord {
+    names: Vec<String>,
+    is_text: bool,
+}
+
+impl Record<Levels> for LevelsRecord {
+    fn of(levels: &Levels) -> Self {
+        Self { names: levels.names.clone(), is_text: levels.is_text() }
+    }
+
+    fn restore(self) -> Option<Levels> {
+        Levels::given(self.names, self.is_text, "").ok()
+    }
+}
+
+impl Record<TermLayout> for Vec<Vec<PartRecord>> {
+    fn of(layout: &TermLayout) -> Self {
+        layout.terms.iter().map(|term| Record::of(&term.parts)).collect()
+    }
+
+    fn restore(self) -> Option<TermLayout> {
+        let mut terms = Vec::new();
+        for record in self {
+            let mut parts: Vec<Part> = record.restore()?;
+            for part in &mut parts {
+                match &mut part.coding {
+                    Coding::Curve(basis) => *basis = prepared(basis, 1)?,
+                    Coding::Category { levels, reference: Some(reference) } => {
+                        (*reference < levels.names.len()).then_some(())?
+                    }
+                    _ => {}
+                }
+            }
+            let term = Term::new(parts);
+            let is_sound = !term.parts.is_empty() && (1..=MAX_COEFFICIENTS).contains(&term.width());
+            terms.push(is_sound.then_some(term)?);
+        }
+        Some(TermLayout::new(terms))
+    }
+}
+
+/// A restored basis of so many inputs, with its options checked and its tables made again. It is
+/// shown no rows, so it learns nothing.
+pub(super) fn prepared(basis: &Arc<dyn Basis>, inputs: usize) -> Option<Arc<dyn Basis>> {
+    (basis.width(inputs) <= MAX_COEFFICIENTS).then_some(())?;
+    if let Some(read) = basis.inputs() {
+        return read.iter().all(|input| input.column < inputs).then(|| Arc::clone(basis));
+    }
+    let training = Training::without_rows(inputs, None, &[], Purpose::default());
+    Some(basis.learn(&training).ok()?.unwrap_or_else(|| Arc::clone(basis)))
+}
+
+macro_rules! bases {
+    ($($name:ident($record:ty)),*) => {
+        #[derive(Serialize, Deserialize)]
+        pub enum BasisRecord { $($name($record),)* Other(Code) }
+
+        impl Record<Arc<dyn Basis>> for BasisRecord {
+            fn of(basis: &Arc<dyn Basis>) -> Self {
+                $(if let Some(own) = downcast::<$name>(&**basis) {
+                    return Self::$name(Record::of(own));
+                })*
+                let advice = "use the library's own bases, or work out the columns before fitting";
+                Self::Other(Code::new(format_args!("the basis {basis:?}"), advice))
+            }
+
+            fn restore(self) -> Option<Arc<dyn Basis>> {
+                match self {
+                    $(Self::$name(record) => Some(Arc::new(Record::<$name>::restore(record)?)),)*
+                    Self::Other(_) => None,
+                }
+            }
+        }
+    };
+}
+
+bases!(
+    Polynomial(PolynomialRecord),
+    Gaussian(GaussianRecord),
+    Sigmoid(SigmoidRecord),
+    Spline(SplineRecord),
+    Fourier(FourierRecord),
+    Terms(TermsRecord)
+);

@@ -1,0 +1,19 @@
+//! The saved format, and the only code that knows of serde.
+//!
+//! Each working type that is saved has a plain record here, and the records' field names are the
+//! format. A change to a working type therefore fails to compile here, rather than changing what
+//! users have saved. docs/pieces.md says how to change a record.
+
+mod basis;
+mod details;
+mod envelope;
+mod fit;
+mod migration;
+mod options;
+mod posterior;
+mod process;
+mod record;
+mod summary;
+
+pub use self::envelope::FORMAT_VERSION;
+pub use self::fit::Savable;

@@ -1,0 +1,85 @@
+//! The record of the options that all models share. The backend is only a preference, and the
+//! instruction set is not kept.
+
+use linreg_core::Missing;
+use serde::{Deserialize, Serialize};
+
+use super::basis::{BasisRecord, prepared};
+use super::migration;
+use super::record::{Record, records};
+use crate::backend;
+use crate::limits::{self, MAX_COEFFICIENTS};
+use crate::model::coverage::{Coverage, Watched};
+use crate::model::names::InputNames;
+use crate::model::options::Options;
+
+records! {
+    struct WatchedRecord for Watched {
+        input: usize,
+        low: f64,
+        high: f64,
+        values: Vec<f64>,
+        strays: f64,
+        weighted_strays: f64,
+    };
+
+    struct CoverageRecord for Coverage { rows: f64, by_chance: f64, ranges: Vec<WatchedRecord>, };
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct OptionsRecord {
+    basis: Option<BasisRecord>,
+    inputs: usize,
+    names: Option<Vec<String>>,
+    columns: Option<Vec<String>>,
+    intercept: bool,
+    missing: Missing,
+    backend: String,
+    coverage: Option<CoverageRecord>,
+}
+
+impl Record<Options> for OptionsRecord {
+    fn of(options: &Options) -> Self {
+        Self {
+            basis: Record::of(&options.reading.basis),
+            inputs: options.inputs,
+            names: Record::of(&options.names.0),
+            columns: Record::of(&options.reading.columns),
+            intercept: options.intercept,
+            missing: options.reading.missing,
+            backend: options.reading.engine.backend.name().to_owned(),
+            coverage: Some(Record::of(&options.coverage)),
+        }
+    }
+
+    fn restore(self) -> Option<Options> {
+        let Self { inputs, intercept, .. } = self;
+        let mut options = Options { inputs, intercept, ..Options::default() };
+        options.names = InputNames(self.names.restore()?);
+        options.reading.basis = self.basis.restore()?;
+        options.reading.columns = self.columns.restore()?;
+        options.reading.missing = self.missing;
+        if let Some(backend) =
+            backend::available().into_iter().find(|own| own.name() == self.backend)
+        {
+            options.reading.engine.backend = backend;
+        }
+        if inputs == 0 {
+            return Some(options);
+        }
+        (inputs <= MAX_COEFFICIENTS).then_some(())?;
+        options.names.check_length(inputs).ok()?;
+        migration::code_terms(&mut options)?;
+        if let Some(basis) = &mut options.reading.basis {
+            *basis = prepared(basis, inputs)?;
+        }
+        options.coverage = match self.coverage {
+            Some(coverage) => coverage.restore()?,
+            None => migration::coverage_from_now_on(&options),
+        };
+        let is_sound = options.coverage.ranges.iter().all(|range| range.input < inputs)
+            && options.reading.columns.as_ref().is_none_or(|columns| columns.len() == inputs)
+            && limits::check(0, options.features(), intercept, 1).is_ok();
+        is_sound.then_some(options)
+    }
+}

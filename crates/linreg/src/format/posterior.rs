@@ -1,0 +1,226 @@
+//! The records of priors and posteriors.
+
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{Matrix, RowCopy};
+use serde::{Deserialize, Serialize};
+
+use super::fit::SavedDetails;
+use super::options::OptionsRecord;
+use super::record::{DdRecord, Record, is_square, records, serde_by_record};
+use super::summary::{ShapeRecord, SummaryRecord, TallyRecord};
+use crate::bayes::assumptions::{GeneralPrior, NoiseKind, PriorKind};
+use crate::bayes::conditional::ScaledPrior;
+use crate::bayes::evidence::{Evidence, NoiseRule};
+use crate::bayes::inference::Settled;
+use crate::bayes::likelihood::Likelihood;
+use crate::bayes::observations::{Observations, Retained};
+use crate::bayes::posterior::PosteriorState;
+use crate::bayes::spread::{CovarianceRoot, Loadings, LowRank};
+use crate::bayes::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior};
+use crate::model::options::Options;
+
+records! {
+    struct GeneralPriorRecord for GeneralPrior {
+        mean: Vec<f64>,
+        root: Matrix,
+        precision: Matrix<DdRecord>,
+    } if |prior| is_square(&prior.root, prior.mean.len()) && is_square(&prior.precision, prior.mean.len());
+
+    enum PriorKindRecord for PriorKind {
+        ByEvidence,
+        Isotropic(alpha: f64),
+        Ard,
+        Independent(alphas: Vec<f64>),
+        Gaussian(prior: GeneralPriorRecord),
+    };
+
+    struct PriorRecord for Prior { shape: PriorKindRecord, chosen_standardized: Option<bool>, };
+
+    enum NoiseRecord for NoiseKind { ByEvidence, Known(beta: f64), Residual, Gamma { shape: f64, rate: f64 }, };
+
+    struct BayesianRecord for BayesianOptions {
+        prior: PriorRecord,
+        noise: NoiseRecord,
+        covers_intercept: bool,
+        standardize: Option<bool>,
+    };
+
+    struct RowCopyRecord for RowCopy {
+        x: Vec<f64>,
+        y: Vec<f64>,
+        weights: Vec<f64>,
+        has_sigmas: bool,
+        is_expanded: bool,
+    } if |rows| rows.weights.len() == rows.y.len();
+
+    enum RetainedRecord for Retained { Nothing, Rows(rows: RowCopyRecord), Summary(summary: SummaryRecord), };
+
+    struct ObservationsRecord for Observations {
+        held: RetainedRecord,
+        shape: ShapeRecord,
+        tally: TallyRecord,
+        fingerprint: u64,
+    };
+
+    enum LoadingsRecord for Loadings { Diagonal(scales: Vec<f64>), Full(matrix: Matrix), };
+
+    struct LowRankRecord for LowRank {
+        loadings: LoadingsRecord,
+        directions: Matrix,
+        scales: Vec<f64>,
+        rest: f64,
+        level: f64,
+    };
+
+    struct ScaledPriorRecord for ScaledPrior {
+        loadings: LoadingsRecord,
+        mean: Vec<f64>,
+        general: Option<GeneralPriorRecord>,
+    };
+
+    enum NoiseRuleRecord for NoiseRule { Fixed(beta: f64), Free { limit: f64 }, Gamma { shape: f64, rate: f64 }, };
+
+    struct EvidenceRecord for Evidence { count: f64, rule: NoiseRuleRecord, };
+
+    struct SettledRecord for Settled {
+        stated: PriorRecord,
+        prior: ScaledPriorRecord,
+        lambda: f64,
+        evidence: EvidenceRecord,
+        beta: f64,
+        is_stopped: bool,
+    };
+
+    struct EvidencePartsRecord for EvidenceParts { total: f64, best_fit: f64, log_occam_factor: f64, };
+}
+serde_by_record!(Prior: PriorRecord, Noise: NoiseRecord, EvidenceParts: EvidencePartsRecord);
+
+impl Record<Noise> for NoiseRecord {
+    fn of(noise: &Noise) -> Self {
+        Record::of(&noise.0)
+    }
+
+    fn restore(self) -> Option<Noise> {
+        Record::restore(self).map(Noise)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum CovarianceRootRecord {
+    Dense(Matrix),
+    LowRank(LowRankRecord),
+}
+
+impl Record<CovarianceRoot> for CovarianceRootRecord {
+    fn of(root: &CovarianceRoot) -> Self {
+        match root {
+            CovarianceRoot::Dense(root) => Self::Dense(root.clone()),
+            CovarianceRoot::LowRank(root) => Self::LowRank(Record::of(root)),
+            CovarianceRoot::Widened(..) => {
+                unreachable!("only intervals are widened, and they are not saved")
+            }
+        }
+    }
+
+    fn restore(self) -> Option<CovarianceRoot> {
+        match self {
+            Self::Dense(root) => Some(CovarianceRoot::Dense(root)),
+            Self::LowRank(root) => root.restore().map(CovarianceRoot::LowRank),
+        }
+    }
+}
+
+/// A posterior's assumptions and observations, and what the evidence chose from them. The choice is
+/// kept so that a later change to the search cannot move a saved posterior.
+#[derive(Serialize, Deserialize)]
+pub struct PosteriorRecord {
+    options: OptionsRecord,
+    assumptions: BayesianRecord,
+    seen: ObservationsRecord,
+    settled: SettledRecord,
+    spread: CovarianceRootRecord,
+    evidence: EvidencePartsRecord,
+}
+
+impl Record<BayesianDetails> for PosteriorRecord {
+    fn of(BayesianDetails(state): &BayesianDetails) -> Self {
+        Self {
+            options: Record::of(&state.options),
+            assumptions: Record::of(&state.assumptions),
+            seen: Record::of(&state.seen),
+            settled: Record::of(&state.settled),
+            spread: Record::of(&state.spread),
+            evidence: Record::of(&state.evidence),
+        }
+    }
+
+    fn restore(self) -> Option<BayesianDetails> {
+        let options: Options = self.options.restore()?;
+        let assumptions: BayesianOptions = self.assumptions.restore()?;
+        let seen = self.seen.restore().filter(|seen| are_observations(seen, &options))?;
+        let likelihood =
+            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)
+                .ok()?;
+        Some(BayesianDetails(Arc::new(PosteriorState {
+            options,
+            assumptions,
+            seen,
+            likelihood,
+            settled: self.settled.restore()?,
+            spread: self.spread.restore()?,
+            evidence: self.evidence.restore()?,
+            intervals: OnceLock::new(),
+        })))
+    }
+}
+
+fn are_observations(seen: &Observations, options: &Options) -> bool {
+    let features = options.features();
+    let is_held = match &seen.held {
+        Retained::Nothing => seen.tally.rows == 0,
+        Retained::Rows(rows) => {
+            let width = if rows.is_expanded { features } else { options.inputs };
+            rows.y.len().checked_mul(width) == Some(rows.x.len()) && rows.y.len() <= features
+        }
+        Retained::Summary(summary) => {
+            (summary.shape.features, summary.shape.targets) == (features, 1)
+        }
+    };
+    is_held && seen.shape.features == features && options.inputs > 0
+}
+
+impl SavedDetails for BayesianDetails {
+    const KIND: &'static str = "Posterior";
+    type Record = PosteriorRecord;
+
+    fn is_consistent(fit: &Posterior) -> bool {
+        let PosteriorState { options, assumptions, settled, spread, likelihood, .. } = fit.state();
+        let (size, count) = (fit.slopes().len() + 1, fit.coefficients().len());
+        let is_prior = |prior: &Prior| match &prior.shape {
+            PriorKind::Gaussian(general) => general.mean.len() == count,
+            PriorKind::Independent(alphas) => alphas.len() == count,
+            _ => true,
+        };
+        let are_loadings = |loadings: &Loadings| match loadings {
+            Loadings::Diagonal(scales) => scales.len() == size,
+            Loadings::Full(matrix) => is_square(matrix, size),
+        };
+        let is_spread = match spread {
+            CovarianceRoot::Dense(root) => root.nrows() == size,
+            CovarianceRoot::LowRank(low) => {
+                are_loadings(&low.loadings) && low.directions.shape() == (size, low.scales.len())
+            }
+            CovarianceRoot::Widened(..) => false,
+        };
+        (options.inputs, options.features() + 1) == (fit.options().inputs, size)
+            && likelihood.moments.intercept == fit.design().objective.intercept
+            && likelihood.moments.exponents[1..size] == fit.design().exponents
+            && likelihood.moments.exponents[size] == fit.estimate.exponent
+            && [&assumptions.prior, &settled.stated].into_iter().all(is_prior)
+            && settled.prior.general.as_ref().is_none_or(|general| general.mean.len() == count)
+            && settled.prior.mean.len() == size
+            && are_loadings(&settled.prior.loadings)
+            && is_spread
+    }
+}
