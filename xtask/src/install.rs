@@ -8,8 +8,9 @@ use xtask::root;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const SIBLINGS: [&str; 6] = [
+const SIBLINGS: [&str; 7] = [
     "linreg-core",
+    "linreg-engine",
     "linreg-faer",
     "linreg-nalgebra",
     "linreg-ndarray",

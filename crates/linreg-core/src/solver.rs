@@ -1,7 +1,7 @@
 //! What a backend supplies.
 
-use crate::arithmetic::Matrix;
-use crate::block::Panel;
+use crate::matrix::Matrix;
+use crate::panel::Panel;
 
 /// Dense `f64` kernels. A solver knows no statistics.
 ///

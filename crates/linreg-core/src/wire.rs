@@ -3,10 +3,9 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::arithmetic::Matrix;
-use crate::input::WeightKind;
+use crate::input::{Missing, WeightKind};
+use crate::matrix::Matrix;
 use crate::route::Route;
-use crate::table::Missing;
 
 /// A matrix is its number of rows, its number of columns, and its entries column by column.
 impl<T: Copy + Default + Serialize> Serialize for Matrix<T> {

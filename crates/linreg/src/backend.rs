@@ -2,7 +2,8 @@
 //!
 //! A backend changes who does the arithmetic, never the method or the promises.
 
-pub use linreg_core::{Backend, Operand, Panel, Solve, Solver, Svd};
+pub use linreg_core::{Operand, Panel, Solve, Solver, Svd};
+pub use linreg_engine::dense::Backend;
 
 #[cfg(feature = "faer")]
 pub use linreg_faer::Faer;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use linreg_core::{Error, Result};
+use linreg_core::{Error, Result, WeightKind};
 
 pub(crate) fn positive(argument: &'static str, value: f64) -> Result<()> {
     that(value > 0.0 && value.is_finite(), argument, value, "a positive, finite number")
@@ -79,22 +79,15 @@ pub(crate) fn length(
     }
 }
 
-/// The first few names, for a message.
-pub(crate) fn list(names: &[String]) -> String {
-    shortened(names.iter().map(|name| format!("{name:?}")), 8)
-}
-
-/// The first `most` items, and how many more there are.
-pub(crate) fn shortened(
-    items: impl ExactSizeIterator<Item = impl ToString>,
-    most: usize,
-) -> String {
-    let more = items.len().saturating_sub(most);
-    let shown = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
-}
-
 /// The q of a Minkowski loss.
 pub(crate) fn power(q: f64) -> Result<()> {
     that(q >= 1.0 && q.is_finite(), "q", q, "a finite number, 1 or more")
+}
+
+pub(crate) fn not_sampling(kind: Option<WeightKind>) -> Result<()> {
+    if kind == Some(WeightKind::Sampling) {
+        let problem = "need the rows for their standard errors, so summaries, windows and Bayesian models cannot take them";
+        return Err(Error::Unsuitable { argument: "sampling weights", problem });
+    }
+    Ok(())
 }

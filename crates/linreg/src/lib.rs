@@ -34,55 +34,50 @@
 
 pub mod backend;
 pub mod basis;
-mod bayes;
-mod bisect;
 mod check;
-mod display;
-mod estimators;
+mod distribution;
 mod fit;
 #[cfg(feature = "serde")]
 mod format;
 mod inference;
 mod limits;
-mod model;
-mod pieces;
-mod predictive;
-mod process;
-mod reduced;
-mod solve;
-mod validation;
+mod models;
+mod optimize;
+mod quadratic;
+mod report;
+mod resample;
+mod text;
+mod workflows;
 
-pub use self::bayes::{
-    Bayesian, BayesianDetails, BayesianOptions, Comparison, EvidenceParts, Mixture, Noise,
-    Posterior, Prior,
-};
-pub use self::display::CoefficientTable;
-pub use self::estimators::{
-    ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Minkowski, MinkowskiDetails, MinkowskiFit,
-    MinkowskiOptions, Mixed, Nnls, NnlsFit, NnlsOptions, Norm, Ols, OlsDetails, OlsFit, OlsOptions,
-    Path, Pcr, PcrDetails, PcrFit, PcrOptions, PenalisedDetails, PenalisedOptions, Penalty, Ridge,
-    RidgeFit,
-};
-pub use self::fit::{Fit, Fits};
-pub use self::inference::{Clusters, Covariance, Influence, Test};
+pub use self::distribution::{Mixture, Predictive};
+pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, Model};
+pub use self::inference::{Clusters, Covariance, Test};
 pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
-pub use self::model::{Direct, Estimator, Model};
-pub use self::pieces::{Online, Rolling, SufficientStats, Window};
-pub use self::predictive::Predictive;
-pub use self::process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit, kernel};
-pub use self::solve::{Accuracy, Method};
-pub use self::validation::{
-    BiasVariance, Bootstrap, Curve, Folds, KnownTruth, LearningCurve, Score,
+pub use self::models::process::kernel;
+pub use self::models::{
+    Bayesian, BayesianDetails, BayesianOptions, Comparison, ElasticNet, ElasticNetFit,
+    EvidenceParts, GaussianProcess, Influence, L1, L2, Lasso, LassoFit, Lms, LmsDetails, LmsFit,
+    LmsOptions, MAX_PROCESS_ROWS, Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions,
+    Mixed, Nnls, NnlsFit, NnlsOptions, Noise, Norm, Ols, OlsDetails, OlsFit, OlsOptions, Path, Pcr,
+    PcrDetails, PcrFit, PcrOptions, PenalisedDetails, PenalisedOptions, Penalty, Posterior, Prior,
+    ProcessFit, Ridge, RidgeFit,
+};
+pub use self::report::CoefficientTable;
+pub use self::resample::{Curve, Folds, Score};
+pub use self::workflows::{
+    BiasVariance, Bootstrap, KnownTruth, LearningCurve, Online, Rolling, SufficientStats, Window,
 };
 pub use linreg_core::{
-    Chunk, Chunked, Columns, DesignMatrix, Error, InstructionSet, Key, Keys, Label, Loan, Matrix,
-    MatrixView, Missing, NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
+    Chunk, Chunked, Columns, DesignMatrix, Error, Label, Loan, Matrix, MatrixView, Missing,
+    NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
 };
+pub use linreg_engine::data::{Key, Keys};
+pub use linreg_engine::simd::InstructionSet;
+pub use linreg_engine::solve::Method;
 
-// Naming the crate is what brings in its implementations.
-pub use estimators::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
 #[cfg(feature = "serde")]
 pub use format::{FORMAT_VERSION, Savable};
+// Naming the crate is what brings in its implementations.
 #[cfg(feature = "polars")]
 use linreg_polars as _;
 

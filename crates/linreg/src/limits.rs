@@ -71,7 +71,12 @@ pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
     check_room("the results", count)
 }
 
-pub(crate) fn check(nrows: usize, slopes: usize, intercept: bool, targets: usize) -> Result<()> {
+pub(crate) fn check_fit(
+    nrows: usize,
+    slopes: usize,
+    intercept: bool,
+    targets: usize,
+) -> Result<()> {
     let coefficients = slopes.saturating_add(usize::from(intercept));
     let sizes = [
         ("x", "coefficients", coefficients, MAX_COEFFICIENTS),

@@ -4,9 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::number::{Cells, Number};
+use super::number::{Cells, Number, ROUNDING_UNIT};
 use super::view::{MatrixView, Source};
-use crate::arithmetic::ROUNDING_UNIT;
 
 /// Every whole number of smaller magnitude is an `f64`.
 pub(super) const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
@@ -150,12 +149,14 @@ impl<'a> Chunk<'a> {
     }
 
     /// Its numbers, if they can be read in place. Those of null rows mean nothing.
-    pub(crate) fn in_place(&self) -> Option<&MatrixView<'a>> {
+    #[doc(hidden)]
+    pub fn in_place(&self) -> Option<&MatrixView<'a>> {
         if let ChunkValues::Numbers(view) = &self.values { Some(view) } else { None }
     }
 
     /// Writes the numbers of the rows from `first` on. Those of null rows mean nothing.
-    pub(crate) fn fill(&self, first: usize, out: &mut [f64]) {
+    #[doc(hidden)]
+    pub fn fill(&self, first: usize, out: &mut [f64]) {
         match &self.values {
             ChunkValues::Converted(fill) => fill(first, out),
             _ => out
@@ -166,7 +167,8 @@ impl<'a> Chunk<'a> {
     }
 
     /// Writes NaN for each null among the rows from `first` on.
-    pub(crate) fn mark_nulls(&self, first: usize, out: &mut [f64]) {
+    #[doc(hidden)]
+    pub fn mark_nulls(&self, first: usize, out: &mut [f64]) {
         let Some((bits, offset)) = self.present else { return };
         let start = offset + first;
         let bytes = (start / 8..).zip(&bits[start / 8..(start + out.len()).div_ceil(8)]);
@@ -192,6 +194,7 @@ pub enum Cell<'a> {
 impl Cell<'_> {
     /// Text is zero, and a null is NaN. An integer that would be rounded is infinite, so that the
     /// pass that reads it finds it like any other bad cell.
+    #[inline]
     pub fn number(cell: Option<Self>) -> f64 {
         match cell {
             Some(Self::Integer(value)) if value as f64 as i128 == value => value as f64,
@@ -269,11 +272,13 @@ impl<'a> Chunked<'a> {
     }
 
     /// The largest relative error with which its numbers were stored.
+    #[inline]
     pub(super) fn rounding_unit(&self) -> f64 {
         let converted = self.typed_chunk().map_or(ROUNDING_UNIT, |chunk| chunk.rounding_unit);
         self.cells().map_or(converted, |cells| cells.rounding_unit())
     }
 
+    #[inline]
     pub(super) fn is_text(&self) -> bool {
         self.typed_chunk().is_some_and(|chunk| matches!(chunk.stored(), ChunkValues::Text(_)))
     }
@@ -317,20 +322,20 @@ impl<'a> Chunked<'a> {
 
     /// See [`Cell::number`].
     #[inline(always)]
-    pub(crate) fn number(&self, row: usize) -> f64 {
+    #[doc(hidden)]
+    pub fn number(&self, row: usize) -> f64 {
         self.doubles(row..row + 1).map_or_else(|| Cell::number(self.cell(row)), |cells| cells[0])
     }
 
+    #[inline]
     pub(super) fn cell(&self, row: usize) -> Option<Cell<'_>> {
         let index = self.chunk_of(row);
         self.chunks[index].cell(row - self.starts[index])
     }
 
     /// Each chunk that has some of these rows, and which of its own rows they are.
-    pub(crate) fn pieces(
-        &self,
-        rows: Range<usize>,
-    ) -> impl Iterator<Item = (&Chunk<'a>, Range<usize>)> {
+    #[doc(hidden)]
+    pub fn pieces(&self, rows: Range<usize>) -> impl Iterator<Item = (&Chunk<'a>, Range<usize>)> {
         let first = self.chunk_of(rows.start);
         let chunks = self.chunks[first..].iter().zip(&self.starts[first..]);
         chunks

@@ -3,9 +3,8 @@
 use super::loan::Loan;
 use super::number::Number;
 use super::view::{Layout, MatrixView};
-use crate::arithmetic::Matrix;
 use crate::error::{Error, Result};
-use crate::schedule::map_each;
+use crate::matrix::Matrix;
 
 /// Anything that can be read in place as a matrix. A vector is one column.
 ///
@@ -59,16 +58,8 @@ impl<T: Number> Row for &[T] {
     }
 }
 
-fn common_length<T>(lines: &[impl AsRef<[T]> + Sync], argument: &'static str) -> Result<usize> {
-    const PART: usize = 1 << 15;
+fn common_length<T>(lines: &[impl AsRef<[T]>], argument: &'static str) -> Result<usize> {
     let expected = lines.first().map_or(0, |line| line.as_ref().len());
-    if lines.len() > PART {
-        let is_even =
-            |part: &[_]| part.iter().all(|line: &_| AsRef::<[T]>::as_ref(line).len() == expected);
-        if !map_each(lines.chunks(PART).collect(), is_even).contains(&false) {
-            return Ok(expected);
-        }
-    }
     let mut lengths = lines.iter().map(|line| line.as_ref().len()).enumerate();
     match lengths.find(|&(_, found)| found != expected) {
         Some((index, found)) => Err(Error::Ragged { argument, index, found, expected }),
@@ -134,4 +125,17 @@ impl<T: Number> DesignMatrix for Columns<'_, T> {
     fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
         Ok(MatrixView::new(Layout::Columns(&self.columns), self.nrows, self.columns.len()).into())
     }
+}
+
+/// Marks another library's vector as one that serves as `Keys` too.
+pub trait KeyColumn<Library>: DesignMatrix<Library> {}
+
+/// What to do with a row that holds a NaN. An infinity is always an error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Missing {
+    /// Fail, and say where it is.
+    #[default]
+    Error,
+    /// Leave the row out, with its weight.
+    Drop,
 }

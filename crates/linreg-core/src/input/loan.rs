@@ -22,6 +22,7 @@ enum Lent<'a> {
 
 impl<'a> Loan<'a> {
     /// Its cells.
+    #[inline]
     pub fn view(&self) -> MatrixView<'_> {
         match &self.0 {
             Lent::View(view) => *view,
@@ -48,7 +49,8 @@ impl<'a> Loan<'a> {
     }
 
     /// As one column; a library's row vector is turned upright.
-    pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn into_column(self, argument: &'static str) -> Result<Self> {
         match self.0 {
             Lent::View(view) => view.into_column(argument).map(Self::from),
             _ => self.view().into_column(argument).map(drop).map(|()| self),

@@ -2,21 +2,19 @@
 
 mod chunked;
 mod design;
-mod keys;
 mod loan;
 mod named;
 mod number;
 mod require;
+mod strided;
 mod target;
 mod view;
 
-pub use self::chunked::{Chunk, Chunked};
-pub use self::design::{Columns, DesignMatrix, Native, Row};
-pub use self::keys::{Factor, Key, KeyColumn, Keys};
+pub use self::chunked::{Cell, Chunk, Chunked};
+pub use self::design::{Columns, DesignMatrix, KeyColumn, Missing, Native, Row};
 pub use self::loan::Loan;
 pub use self::named::{Label, NamedColumns};
-pub use self::number::Number;
-pub(crate) use self::number::{Cells, with_cells};
+pub use self::number::{Cells, Number, ROUNDING_UNIT};
+pub use self::strided::Strided;
 pub use self::target::{Observed, Target, WeightKind, Weighted};
-pub use self::view::MatrixView;
-pub(crate) use self::view::{Layout, RowMap, Source};
+pub use self::view::{Layout, MatrixView, RowMap, Source};

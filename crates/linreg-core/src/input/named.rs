@@ -120,10 +120,12 @@ impl<'a> NamedColumns<'a> {
         &self.names
     }
 
+    #[inline]
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
 
+    #[inline]
     pub(super) fn column(&self, index: usize) -> MatrixView<'_> {
         self.columns[index].view()
     }

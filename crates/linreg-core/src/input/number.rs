@@ -3,7 +3,6 @@
 use super::chunked::Cell;
 use super::design::Row;
 use super::view::{Layout, MatrixView};
-use crate::arithmetic::ROUNDING_UNIT;
 use crate::error::Result;
 
 /// An element of an input: `f64`, `f32` or an integer that `f64` holds exactly.
@@ -83,17 +82,18 @@ numbers!(
 );
 
 /// Evaluates `$body` with `$layout` bound to the typed layout inside `$cells`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! with_cells {
     ($cells:expr, |$layout:ident| $body:expr) => {
-        with_cells!($cells, $layout, $body, F64 F32 U8 U16 U32 U64 Usize I8 I16 I32 I64 Isize)
+        $crate::with_cells!($cells, $layout, $body, F64 F32 U8 U16 U32 U64 Usize I8 I16 I32 I64 Isize)
     };
     ($cells:expr, $layout:ident, $body:expr, $($variant:ident)*) => {
         match $cells {
-            $($crate::input::Cells::$variant($layout) => $body),*
+            $($crate::Cells::$variant($layout) => $body),*
         }
     };
 }
-pub(crate) use with_cells;
 
 impl Cells<'_> {
     /// The largest relative error with which these numbers were stored.
@@ -104,3 +104,6 @@ impl Cells<'_> {
         }
     }
 }
+
+/// u = 2⁻⁵³, the largest relative error of rounding to `f64`.
+pub const ROUNDING_UNIT: f64 = f64::EPSILON / 2.0;

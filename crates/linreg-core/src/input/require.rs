@@ -1,14 +1,14 @@
 //! What a view must be for the use that it is put to.
 
 use super::chunked::Cell;
-use super::number::with_cells;
 use super::view::{Layout, MatrixView, Source};
-use crate::default_name;
 use crate::error::{Error, Result};
+use crate::{default_name, with_cells};
 
 impl MatrixView<'_> {
     /// The view as one column; a library's row vector is turned upright.
-    pub(crate) fn into_column(self, argument: &'static str) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn into_column(self, argument: &'static str) -> Result<Self> {
         let column = match self.source {
             Source::Numbers { cells, left: 0 } if self.nrows() == 1 && self.ncols() > 1 => {
                 with_cells!(cells, |layout| match layout {
@@ -31,12 +31,14 @@ impl MatrixView<'_> {
         })
     }
 
-    pub(crate) fn require_cells(&self, argument: &'static str) -> Result<()> {
+    #[doc(hidden)]
+    pub fn require_cells(&self, argument: &'static str) -> Result<()> {
         let (nrows, ncols) = (self.nrows(), self.ncols());
         if nrows == 0 || ncols == 0 { Err(Error::Empty { argument, nrows, ncols }) } else { Ok(()) }
     }
 
-    pub(crate) fn require_rows(&self, argument: &'static str, x: &MatrixView<'_>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn require_rows(&self, argument: &'static str, x: &MatrixView<'_>) -> Result<()> {
         let expected = x.nrows();
         if self.nrows() == expected {
             return Ok(());
@@ -51,7 +53,8 @@ impl MatrixView<'_> {
     }
 
     /// The error for a cell that reads as not finite.
-    pub(crate) fn refusal(&self, argument: &'static str, i: usize, j: usize) -> Error {
+    #[doc(hidden)]
+    pub fn refusal(&self, argument: &'static str, i: usize, j: usize) -> Error {
         let (row, column) = (self.source_row(i), self.source_column(j).unwrap_or(j));
         match self.cell(i, j) {
             Some(Cell::Integer(value)) => {
@@ -63,12 +66,8 @@ impl MatrixView<'_> {
     }
 
     /// Requires that a column is there, and holds text or else numbers.
-    pub(crate) fn require_kind(
-        &self,
-        argument: &'static str,
-        j: usize,
-        is_text: bool,
-    ) -> Result<()> {
+    #[doc(hidden)]
+    pub fn require_kind(&self, argument: &'static str, j: usize, is_text: bool) -> Result<()> {
         self.require_unique(j)?;
         let problem = match (self.column(j).source, is_text) {
             (Source::Absent, _) => "was in the data that were fitted, but is not in x",
@@ -101,7 +100,8 @@ impl MatrixView<'_> {
         }
     }
 
-    pub(super) fn require_keys(&self, argument: &'static str) -> Result<()> {
+    #[doc(hidden)]
+    pub fn require_keys(&self, argument: &'static str) -> Result<()> {
         match self.column(0).source {
             Source::Chunked(column) if column.is_opaque() => self.require_kind(argument, 0, false),
             _ => Ok(()),

@@ -20,7 +20,8 @@ pub enum WeightKind {
 }
 
 impl WeightKind {
-    pub(crate) fn argument(self) -> &'static str {
+    #[doc(hidden)]
+    pub fn argument(self) -> &'static str {
         match self {
             Self::Precision | Self::Sampling => "weights",
             Self::Counts => "counts",
@@ -29,12 +30,14 @@ impl WeightKind {
     }
 
     #[inline(always)]
-    pub(crate) fn allows(self, value: f64) -> bool {
+    #[doc(hidden)]
+    pub fn allows(self, value: f64) -> bool {
         let least = if self == Self::Sigmas { f64::from_bits(1) } else { 0.0 };
         (value >= least) & (value <= f64::MAX)
     }
 
-    pub(crate) fn reject(self, row: usize, value: f64) -> Error {
+    #[doc(hidden)]
+    pub fn reject(self, row: usize, value: f64) -> Error {
         let argument = self.argument();
         let expected = if self == Self::Sigmas { "a positive number" } else { "zero or more" };
         Error::BadWeight { argument, row, value, expected }
@@ -112,8 +115,10 @@ impl TargetLoan<'_> {
 /// Views of the targets and of their weights.
 #[derive(Clone, Copy, Debug)]
 pub struct Observed<'a> {
-    pub(crate) y: MatrixView<'a>,
-    pub(crate) weights: Option<(WeightKind, MatrixView<'a>)>,
+    #[doc(hidden)]
+    pub y: MatrixView<'a>,
+    #[doc(hidden)]
+    pub weights: Option<(WeightKind, MatrixView<'a>)>,
 }
 
 impl<'a> Observed<'a> {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::chunked::{Cell, Chunked, EXACT_INTEGERS};
 use super::named::NamedColumns;
-use super::number::{Cells, Number, with_cells};
-use crate::arithmetic::ROUNDING_UNIT;
+use super::number::{Cells, Number, ROUNDING_UNIT};
+use super::strided::Strided;
 use crate::error::Result;
-use crate::kernel::Strided;
+use crate::with_cells;
 
 /// Where the cells of a view are. Nested layouts have been checked to be rectangular.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,8 @@ pub enum Layout<'a, T> {
 
 impl<T: Number> Layout<'_, T> {
     #[inline(always)]
-    pub(crate) fn get(&self, i: usize, j: usize) -> T {
+    #[doc(hidden)]
+    pub fn get(&self, i: usize, j: usize) -> T {
         match self {
             Self::Strided(cells) => cells.get(i, j),
             Self::RowVecs(rows) => rows[i][j],
@@ -32,7 +33,7 @@ impl<T: Number> Layout<'_, T> {
 
 /// Which row of its source each row of a view is.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct RowMap<'a> {
+pub struct RowMap<'a> {
     pub first: usize,
     pub step: usize,
     /// If given, `first` and `step` go through this list.
@@ -56,7 +57,7 @@ impl RowMap<'_> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Source<'a> {
+pub enum Source<'a> {
     /// The columns of `cells` from `left` on.
     Numbers { cells: Cells<'a>, left: usize },
     /// One column. As a number, text is zero and a null is NaN.
@@ -72,8 +73,10 @@ pub(crate) enum Source<'a> {
 pub struct MatrixView<'a> {
     nrows: usize,
     ncols: usize,
-    pub(crate) rows: RowMap<'a>,
-    pub(crate) source: Source<'a>,
+    #[doc(hidden)]
+    pub rows: RowMap<'a>,
+    #[doc(hidden)]
+    pub source: Source<'a>,
     /// The rounding unit of each column, or none if their types say it.
     rounding_units: &'a [f64],
 }
@@ -110,7 +113,8 @@ impl<'a> MatrixView<'a> {
         Strided::within(data, shape, strides).map(Self::strided)
     }
 
-    pub(crate) fn strided<T: Number>(cells: Strided<'a, T>) -> Self {
+    #[doc(hidden)]
+    pub fn strided<T: Number>(cells: Strided<'a, T>) -> Self {
         let (nrows, ncols) = cells.shape();
         Self::new(Layout::Strided(cells), nrows, ncols)
     }
@@ -153,11 +157,13 @@ impl<'a> MatrixView<'a> {
     }
 
     /// The entry in row `i` and column `j`, if there is one. An integer that `f64` would round is infinite.
+    #[inline]
     pub fn get(&self, i: usize, j: usize) -> Option<f64> {
         (i < self.nrows && j < self.ncols).then(|| self.at(i, j))
     }
 
     /// The entry in row `i` and column `j`, exactly, if it is a whole number.
+    #[inline]
     pub fn whole_number(&self, i: usize, j: usize) -> Option<i128> {
         let value = self.get(i, j)?;
         if value.abs() < EXACT_INTEGERS && value as i64 as f64 == value {
@@ -171,7 +177,9 @@ impl<'a> MatrixView<'a> {
     }
 
     /// As [`at`](Self::at), for the code of a category, which need not fit in an `f64`.
-    pub(crate) fn label_at(&self, i: usize, j: usize) -> f64 {
+    #[inline]
+    #[doc(hidden)]
+    pub fn label_at(&self, i: usize, j: usize) -> f64 {
         match self.at(i, j) {
             f64::INFINITY if matches!(self.cell(i, j), Some(Cell::Integer(_))) => 0.0,
             value => value,
@@ -205,6 +213,7 @@ impl<'a> MatrixView<'a> {
     /// # Panics
     ///
     /// If there is no such column.
+    #[inline]
     pub fn column(&self, j: usize) -> Self {
         assert!(j < self.ncols);
         let source = match self.source {
@@ -219,6 +228,7 @@ impl<'a> MatrixView<'a> {
     }
 
     /// Which row of the caller's data row `i` is.
+    #[inline]
     pub fn source_row(&self, i: usize) -> usize {
         self.rows.at(i)
     }
@@ -245,7 +255,9 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    pub(crate) fn at(&self, i: usize, j: usize) -> f64 {
+    #[inline]
+    #[doc(hidden)]
+    pub fn at(&self, i: usize, j: usize) -> f64 {
         match self.source {
             Source::Numbers { cells, left } => {
                 with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_exact())
@@ -257,30 +269,39 @@ impl<'a> MatrixView<'a> {
     }
 
     /// Rows 0, `step`, 2·`step` and so on.
-    pub(crate) fn every(self, step: usize) -> Self {
+    #[inline]
+    #[doc(hidden)]
+    pub fn every(self, step: usize) -> Self {
         let rows = RowMap { step: self.rows.step * step, ..self.rows };
         Self { nrows: self.nrows.div_ceil(step), rows, ..self }
     }
 
-    pub(crate) fn slice(self, rows: Range<usize>) -> Self {
+    #[inline]
+    #[doc(hidden)]
+    pub fn slice(self, rows: Range<usize>) -> Self {
         assert!(rows.start <= rows.end && rows.end <= self.nrows);
         let first = self.rows.first + rows.start * self.rows.step;
         Self { nrows: rows.len(), rows: RowMap { first, ..self.rows }, ..self }
     }
 
     /// These rows of the caller's data.
-    pub(crate) fn pick(self, source_rows: &'a [usize]) -> Self {
+    #[inline]
+    #[doc(hidden)]
+    pub fn pick(self, source_rows: &'a [usize]) -> Self {
         let rows = RowMap { picked: Some(source_rows), ..RowMap::ALL };
         Self { nrows: source_rows.len(), rows, ..self }
     }
 
-    pub(crate) fn with_rows_of(self, other: &Self) -> Self {
+    #[inline]
+    #[doc(hidden)]
+    pub fn with_rows_of(self, other: &Self) -> Self {
         Self { nrows: other.nrows, rows: other.rows, ..self }
     }
 
     /// The value in row `i` and column `j` as it is stored, unless it is null.
     #[inline]
-    pub(crate) fn cell(&self, i: usize, j: usize) -> Option<Cell<'a>> {
+    #[doc(hidden)]
+    pub fn cell(&self, i: usize, j: usize) -> Option<Cell<'a>> {
         match self.source {
             Source::Numbers { cells, left } => {
                 Some(with_cells!(cells, |layout| layout.get(self.rows.at(i), left + j).to_cell()))
@@ -293,7 +314,8 @@ impl<'a> MatrixView<'a> {
 
     /// These rows of the source's column `j`, if they are one slice of `f64` with no null.
     #[inline(always)]
-    pub(crate) fn doubles(&self, j: usize, rows: Range<usize>) -> Option<&'a [f64]> {
+    #[doc(hidden)]
+    pub fn doubles(&self, j: usize, rows: Range<usize>) -> Option<&'a [f64]> {
         match self.source {
             Source::Named { table, .. } => table.doubles(self.source_column(j)?, rows),
             Source::Chunked(column) => column.doubles(rows),
@@ -307,12 +329,16 @@ impl<'a> MatrixView<'a> {
     }
 
     /// Whether its columns may differ in their rounding units.
-    pub(crate) fn may_mix_types(&self) -> bool {
+    #[inline]
+    #[doc(hidden)]
+    pub fn may_mix_types(&self) -> bool {
         matches!(self.source, Source::Named { .. }) || !self.rounding_units.is_empty()
     }
 
     /// The largest relative error with which column `j` was stored.
-    pub(crate) fn rounding_unit(&self, j: usize) -> f64 {
+    #[inline]
+    #[doc(hidden)]
+    pub fn rounding_unit(&self, j: usize) -> f64 {
         let of_type = match self.column(j).source {
             Source::Numbers { cells, .. } => cells.rounding_unit(),
             Source::Chunked(column) => column.rounding_unit(),

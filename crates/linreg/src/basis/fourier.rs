@@ -4,7 +4,9 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, MatrixView, Result, Training};
+use linreg_core::{MatrixView, Result};
+use linreg_engine::data::{Basis, Training};
+use linreg_engine::simd::Block;
 
 use super::{Run, downcast};
 use crate::check;

@@ -51,7 +51,8 @@ pub use self::local::{Gaussian, Local, Sigmoid};
 pub use self::polynomial::Polynomial;
 pub use self::spline::{Outside, Spline};
 pub use self::terms::{Column, Terms};
-pub use linreg_core::{Basis, Block, Input, Training};
+pub use linreg_engine::data::{Basis, Input, Training};
+pub use linreg_engine::simd::Block;
 
 /// The basis as its own type, if that is `B`.
 pub(crate) fn downcast<B: Basis>(basis: &dyn Basis) -> Option<&B> {
@@ -64,7 +65,7 @@ pub(crate) fn are_same(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool 
 }
 
 /// Some of the functions that belong to one input, or to one term.
-struct Run {
+pub(crate) struct Run {
     /// Counting from the first function of that input or term.
     functions: Range<usize>,
     /// The value column of the block that the first of them goes to.

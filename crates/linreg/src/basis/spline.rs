@@ -3,16 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{
-    Basis, Block, Error, MatrixView, Result, Training, default_name, map_if_worthwhile,
-};
+use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Result, Target, default_name};
+use linreg_engine::data::{Basis, Dataset, Training};
+use linreg_engine::dense::Engine;
+use linreg_engine::parallel::map_if_worthwhile;
+use linreg_engine::simd::{Block, InstructionSet};
+use linreg_engine::solve::{Objective, PenaltyScale, Summary};
 
 use super::knots::{Knots, MAX_DEGREE, RUN, Values};
 use super::placing::{Distinct, count_distinct, interpolate};
 use super::{Run, downcast};
-use crate::check;
-use crate::estimators::Ols;
 use crate::limits::MAX_COEFFICIENTS;
+use crate::{backend, check};
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
 ///
@@ -340,8 +342,16 @@ impl Basis for Spline {
         let pieces = knots.at.windows(2);
         let x: Vec<f64> = pieces.flat_map(|ends| interpolate(ends, knots.degree + 2)).collect();
         let alone = self.on(vec![Arc::clone(knots)]);
-        let fit = Ols::new().basis(alone).fit(&x, &x).ok()?;
-        Some((self.start(input)..).zip(fit.slopes().iter().copied()).collect())
+        let (inputs, target) = (x.lend("x").ok()?, x.lend_target().ok()?);
+        let engine = Engine { backend: backend::preferred(), isa: InstructionSet::default() };
+        let dataset = Dataset::new(inputs.view(), Some(&alone), Missing::Error, engine.isa).ok()?;
+        let summary =
+            Summary::extended(&dataset.with_targets(target.view(), &[0]).ok()?, &engine).ok()?;
+        let line = summary
+            .solve(Objective::LEAST_SQUARES, &PenaltyScale::default(), &engine, None)
+            .ok()?;
+        let slopes = line.estimates[0].raw(&line.design).skip(1).map(|slope| slope.hi);
+        Some((self.start(input)..).zip(slopes).collect())
     }
 
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {

@@ -1,8 +1,11 @@
 //! Finds new rows at which the data determine no prediction, such as an empty cell of an interaction.
 
-use linreg_core::{Dataset, Dd, Error, LinearForm, Missing, Result, golden_sequence};
+use linreg_core::{Error, Missing, Result, golden_sequence};
+use linreg_engine::data::Dataset;
+use linreg_engine::num::Dd;
+use linreg_engine::pass::LinearForm;
 
-use super::Fit;
+use super::fitted::Fit;
 use crate::basis::Terms;
 
 /// How many times its own rounding a row may be off a dependence.
@@ -37,29 +40,29 @@ impl<E> Fit<E> {
     }
 
     /// The source rows of a table at which a prediction is determined, or `None` if all are.
-    pub(crate) fn determined_rows(&self, table: &Dataset<'_>) -> Result<Option<Vec<usize>>> {
+    pub(crate) fn determined_rows(&self, dataset: &Dataset<'_>) -> Result<Option<Vec<usize>>> {
         let Some(mixture) = self.mixed_dependences() else { return Ok(None) };
-        let defects = mixture.evaluate(table)?.into_iter().enumerate();
+        let defects = mixture.evaluate(dataset)?.into_iter().enumerate();
         let rows: Vec<usize> = defects
             .filter(|(_, defect)| defect.abs() <= 1.0)
-            .map(|(row, _)| table.x().source_row(row))
+            .map(|(row, _)| dataset.x().source_row(row))
             .collect();
-        Ok((rows.len() < table.nrows()).then_some(rows))
+        Ok((rows.len() < dataset.nrows()).then_some(rows))
     }
 
     /// Refuses the first row at which nothing is determined, or under [`Missing::Drop`] makes the
     /// value of each such row NaN.
     pub(super) fn screen_undetermined(
         &self,
-        table: &Dataset<'_>,
+        dataset: &Dataset<'_>,
         values: &mut [f64],
     ) -> Result<()> {
         let mixture = self.common.dependences.get_or_init(|| self.mixed_dependences());
         let Some(mixture) = mixture else { return Ok(()) };
-        for (row, defect) in mixture.evaluate(table)?.into_iter().enumerate() {
+        for (row, defect) in mixture.evaluate(dataset)?.into_iter().enumerate() {
             if defect.abs() > 1.0 && !values[row].is_nan() {
-                let has_no_weight = table.root_weight(row) == 0.0;
-                if table.missing() == Missing::Error && !has_no_weight {
+                let has_no_weight = dataset.root_weight(row) == 0.0;
+                if dataset.missing() == Missing::Error && !has_no_weight {
                     return Err(Error::Undetermined { row });
                 }
                 values[row] = f64::NAN;

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use linreg_core::{Affine, Dd, DesignMatrix, Matrix, MatrixView, Result, times_power_of_two};
+use linreg_core::{DesignMatrix, Matrix, MatrixView, Result};
+use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::simd::Affine;
+use linreg_engine::solve::Estimate;
 
-use super::Fit;
+use super::fitted::Fit;
+use crate::distribution::Predictive;
 use crate::limits;
-use crate::predictive::Predictive;
-use crate::solve::Estimate;
 
 impl<E> Fit<E> {
     /// The design Φ of these rows: a column for each slope, and a row of NaN for a row that is
@@ -60,11 +62,12 @@ impl<E> Fit<E> {
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
         let (unit, needs_care) =
             (times_power_of_two(1.0, -exponent), AtomicBool::new(*cancels || slopes.is_empty()));
-        let table = self.table_of(x)?;
+        let dataset = self.dataset_of(x)?;
         limits::check_result(x.nrows(), 1)?;
-        let mut all = table.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
+        let isa = self.engine().isa;
+        let mut all = dataset.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
             for ((out, mean), model_scale) in
-                out.iter_mut().zip(rows.times(&weights)).zip(scales(rows))
+                out.iter_mut().zip(isa.times(rows, &weights)).zip(scales(rows))
             {
                 *out = Predictive { mean: mean * unit, model_scale, ..noise };
             }
@@ -105,7 +108,7 @@ impl<E> Fit<E> {
     ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
         let means = self.means_at(x)?;
-        let cells = self.table_of(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
+        let cells = self.dataset_of(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
             out.copy_from_slice(image(rows).transpose().as_slice())
         });
         Ok(Matrix::from_fn(x.nrows(), width, |i, j| {

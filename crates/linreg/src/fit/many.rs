@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use linreg_core::{DesignMatrix, Matrix, Result};
 
-use super::Fit;
+use super::fitted::Fit;
 
 /// The fits of several targets, in their order. It is indexed and iterated like a slice.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Basis, Purpose, Training};
+use linreg_engine::data::{Basis, Purpose, Training};
 use serde::{Deserialize, Serialize};
 
 use super::record::{Code, Record, records, serde_by_record};

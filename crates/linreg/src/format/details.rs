@@ -5,16 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::SavedDetails;
 use super::record::{Code, DdRecord, Record, are_exponents, is_square, records, serde_by_record};
-use crate::estimators::lms::scales::RunningMoments;
-use crate::estimators::lms::{Order, RateRule, Schedule};
-use crate::estimators::{
+use crate::fit::{Estimator, Fit};
+use crate::inference::sandwich::Sandwich;
+use crate::models::lms::scales::RunningMoments;
+use crate::models::lms::{Order, RateRule, Schedule};
+use crate::models::{
     L1, L2, LmsDetails, LmsFit, LmsOptions, MinkowskiDetails, Mixed, NnlsOptions, OlsDetails,
     OlsFit, PcrDetails, PenalisedDetails, Penalty,
 };
-use crate::fit::Fit;
-use crate::inference::sandwich::Sandwich;
-use crate::model::Estimator;
-use crate::validation::{Curve, Score};
+use crate::resample::{Curve, Score};
 
 records! {
     struct SandwichRecord for Sandwich {
@@ -97,7 +96,7 @@ impl SavedDetails for OlsDetails {
             return design.rank < design.means.len() && !design.aliased.contains(&false);
         }
         let size = design.kept().count() + usize::from(fit.has_intercept());
-        design.lever.len() == design.means.len()
+        design.whitened_means.len() == design.means.len()
             && fit.sandwich().is_none_or(|Sandwich { meat, axes, .. }| {
                 axes.iter().chain([meat]).all(|matrix| is_square(matrix, size))
             })

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use linreg_core::{Matrix, Route, WeightKind};
+use linreg_engine::solve::{
+    CholeskyFactor, Dependence, Estimate, Factorization, Intercept, Objective, Relation,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -11,13 +14,10 @@ use super::envelope::{Opened, Readable, Refusal, inconsistent, load, save};
 use super::options::OptionsRecord;
 use super::record::{DdRecord, Record, are_exponents, is_square, records};
 use super::summary::TallyRecord;
-use crate::estimators::{Path, PenalisedDetails};
-use crate::fit::{Fit, Fits, Shared};
-use crate::model::options::Options;
-use crate::solve::dependence::{Dependence, Relation};
-use crate::solve::factor::CholeskyFactor;
-use crate::solve::solution::{Estimate, Factorization};
-use crate::solve::{Intercept, Objective};
+use crate::fit::fitted::Shared;
+use crate::fit::options::Options;
+use crate::fit::{Fit, Fits};
+use crate::models::{Path, PenalisedDetails};
 
 /// The details of a [`Fit`] that can be saved, as those of every model in this library can.
 pub trait Savable: SavedDetails {}
@@ -69,7 +69,7 @@ records! {
         aliased: Vec<bool>,
         factor: CholeskyRecord,
         dependence: DependenceRecord,
-        lever: Vec<f64>,
+        lever = whitened_means: Vec<f64>,
     } if |own| {
         let features = own.means.len();
         own.exponents.len() == features

@@ -2,8 +2,8 @@
 
 use super::basis::ContrastsRecord;
 use crate::basis::{Terms, downcast};
-use crate::model::coverage::Coverage;
-use crate::model::options::Options;
+use crate::fit::coverage::Coverage;
+use crate::fit::options::Options;
 
 /// In version 1, a category kept its reference level only beside exactly the other columns.
 pub(super) fn contrasts_of_version_1() -> ContrastsRecord {

@@ -8,10 +8,10 @@ use super::basis::{BasisRecord, prepared};
 use super::migration;
 use super::record::{Record, records};
 use crate::backend;
+use crate::fit::coverage::{Coverage, Watched};
+use crate::fit::names::InputNames;
+use crate::fit::options::Options;
 use crate::limits::{self, MAX_COEFFICIENTS};
-use crate::model::coverage::{Coverage, Watched};
-use crate::model::names::InputNames;
-use crate::model::options::Options;
 
 records! {
     struct WatchedRecord for Watched {
@@ -79,7 +79,7 @@ impl Record<Options> for OptionsRecord {
         };
         let is_sound = options.coverage.ranges.iter().all(|range| range.input < inputs)
             && options.reading.columns.as_ref().is_none_or(|columns| columns.len() == inputs)
-            && limits::check(0, options.features(), intercept, 1).is_ok();
+            && limits::check_fit(0, options.features(), intercept, 1).is_ok();
         is_sound.then_some(options)
     }
 }

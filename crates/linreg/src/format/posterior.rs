@@ -2,23 +2,24 @@
 
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{Matrix, RowCopy};
+use linreg_core::Matrix;
+use linreg_engine::data::RowCopy;
 use serde::{Deserialize, Serialize};
 
 use super::fit::SavedDetails;
 use super::options::OptionsRecord;
 use super::record::{DdRecord, Record, is_square, records, serde_by_record};
 use super::summary::{ShapeRecord, SummaryRecord, TallyRecord};
-use crate::bayes::assumptions::{GeneralPrior, NoiseKind, PriorKind};
-use crate::bayes::conditional::ScaledPrior;
-use crate::bayes::evidence::{Evidence, NoiseRule};
-use crate::bayes::inference::Settled;
-use crate::bayes::likelihood::Likelihood;
-use crate::bayes::observations::{Observations, Retained};
-use crate::bayes::posterior::PosteriorState;
-use crate::bayes::spread::{CovarianceRoot, Loadings, LowRank};
-use crate::bayes::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior};
-use crate::model::options::Options;
+use crate::fit::options::Options;
+use crate::models::bayesian::conditional::ScaledPrior;
+use crate::models::bayesian::covariance_root::{CovarianceRoot, Loadings, LowRank};
+use crate::models::bayesian::evidence::{Evidence, NoiseRule};
+use crate::models::bayesian::likelihood::Likelihood;
+use crate::models::bayesian::observations::{Observations, Retained};
+use crate::models::bayesian::posterior::PosteriorState;
+use crate::models::bayesian::prior::{GeneralPrior, NoiseKind, PriorKind};
+use crate::models::bayesian::problem::Settled;
+use crate::models::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior};
 
 records! {
     struct GeneralPriorRecord for GeneralPrior {

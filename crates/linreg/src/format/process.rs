@@ -12,11 +12,11 @@ use super::options::OptionsRecord;
 use super::record::{Record, records, serde_by_record};
 use super::summary::TallyRecord;
 use crate::backend;
-use crate::model::options::Options;
-use crate::process::marginal::Marginal;
-use crate::process::points::Points;
-use crate::process::setting::{ColumnMap, Setting};
-use crate::process::{
+use crate::fit::options::Options;
+use crate::models::process::marginal::Marginal;
+use crate::models::process::points::Points;
+use crate::models::process::setting::{ColumnMap, Setting};
+use crate::models::{
     Constant, Kernel, Linear, MAX_PROCESS_ROWS, Matern32, Matern52, Periodic, ProcessFit, Product,
     SquaredExponential, Sum,
 };

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Dd, Matrix, Missing, Route, WeightKind};
+use linreg_core::{Matrix, Missing, Route, WeightKind};
+use linreg_engine::num::Dd;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The saved form of a `T`.

@@ -2,21 +2,24 @@
 
 use std::sync::Mutex;
 
-use linreg_core::{
-    Affine, CrossProducts, Dd, Matrix, OnlineWindow, Rounding, Route, ScaledSums, Scaling, Shape,
-    Sketch, Tally, WeightKind, Whitening,
-};
+use linreg_core::{Matrix, Route, WeightKind};
+use linreg_engine::data::{Shape, Sketch};
+use linreg_engine::num::{Dd, Tally};
+use linreg_engine::pass::{CrossProducts, Rounding, Whitening};
+use linreg_engine::simd::Affine;
+use linreg_engine::solve::{PendingBatches, Stream, Summary, Way};
+use linreg_engine::source::Scaling;
+use linreg_engine::summary::ScaledSums;
+use linreg_engine::window::OnlineWindow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::envelope::{inconsistent, load, save};
 use super::options::OptionsRecord;
 use super::record::{DdRecord, MOST_ROWS, Record, is_square, records, serde_by_record};
+use crate::fit::options::Options;
 use crate::limits::MAX_SHORT_SIDE;
-use crate::model::options::Options;
-use crate::pieces::window::WindowKind;
-use crate::pieces::{Online, SufficientStats, Window};
-use crate::solve::stream::{PendingBatches, Stream, Way};
-use crate::solve::summary::Summary;
+use crate::workflows::window::WindowKind;
+use crate::workflows::{Online, SufficientStats, Window};
 
 records! {
     struct TallyRecord for Tally {
@@ -59,12 +62,12 @@ records! {
     };
 
     struct SumsRecord for ScaledSums {
-        frame: ScalingRecord,
+        frame = scaling: ScalingRecord,
         tally: TallyRecord,
         products: ProductsRecord,
         offsets: Vec<DdRecord>,
-    } if |ScaledSums { frame, tally, products, offsets }| {
-        [frame.maps.len(), products.width - 1] == [offsets.len(); 2]
+    } if |ScaledSums { scaling, tally, products, offsets }| {
+        [scaling.maps.len(), products.width - 1] == [offsets.len(); 2]
             && are_finite(offsets)
             && tally.rows > 0
     };
@@ -73,8 +76,8 @@ records! {
         stats: SumsRecord,
         shape: ShapeRecord,
         route: Route,
-        lasting: RoundingRecord,
-        direct: RoundingRecord,
+        lasting = stable_rounding: RoundingRecord,
+        direct = pass_rounding: RoundingRecord,
     } if |Summary { stats, shape, .. }| {
         stats.offsets.len().checked_sub(shape.targets) == Some(shape.features)
     };
@@ -82,12 +85,12 @@ records! {
     enum WayRecord for Way { Plain(error: f64), Whitened(whitening: (Matrix, usize)), Extended, };
 
     struct PendingRecord for PendingBatches {
-        frame: ScalingRecord,
+        frame = scaling: ScalingRecord,
         way: WayRecord,
         budgets: Vec<f64>,
         pending: Option<(ProductsRecord, TallyRecord, ShapeRecord)>,
-    } if |PendingBatches { frame, way, budgets, pending }| {
-        let width = frame.maps.len() + 1;
+    } if |PendingBatches { scaling, way, budgets, pending }| {
+        let width = scaling.maps.len() + 1;
         budgets.len() == width
             && !matches!(way, Way::Whitened(whitening) if whitening.unit.ncols() != width)
             && pending.as_ref().is_none_or(|(products, ..)| products.width == width)
@@ -97,7 +100,7 @@ records! {
         settled: SummaryRecord,
         verdict: Option<PendingRecord>,
     } if |Stream { settled, verdict }| {
-        verdict.as_ref().is_none_or(|own| own.frame.maps.len() == settled.stats.offsets.len())
+        verdict.as_ref().is_none_or(|own| own.scaling.maps.len() == settled.stats.offsets.len())
     };
 
     struct StatsRecord for SufficientStats {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Dataset, Factor, Keys, Missing, Result};
+use linreg_core::{Missing, Result};
+use linreg_engine::data::{Dataset, Factor, Keys};
 
 /// How [`Ols`](crate::Ols) estimates the covariance of its coefficients. Every table, test and
 /// interval of the fit follows, and all use Student's t.
@@ -75,7 +76,7 @@ impl Covariance {
     }
 
     /// The rows of the table that have an id, if some have none.
-    pub(crate) fn rows_with_ids(&self, table: &Dataset<'_>) -> Option<Vec<usize>> {
-        self.ways().last()?.rows_with_keys(&table.x())
+    pub(crate) fn rows_with_ids(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
+        self.ways().last()?.rows_with_keys(&dataset.x())
     }
 }

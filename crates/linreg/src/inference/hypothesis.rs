@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::{
-    Dd, DesignMatrix, Error, Matrix, MatrixView, Result, Solve, Sweep, Target, dot, exponent_of,
-    norm,
-};
+use linreg_core::{DesignMatrix, Error, Matrix, MatrixView, Result, Solve, Target, dot, norm};
+use linreg_engine::dense::Sweep;
+use linreg_engine::num::{Dd, exponent_of};
 
 use super::restrictions::Restriction;
-use crate::display::number;
-use crate::estimators::OlsFit;
-use crate::model::Options;
-use crate::predictive::distribution;
+use crate::distribution::f_tail;
+use crate::fit::Options;
+use crate::models::OlsFit;
+use crate::text::number;
 use crate::{check, limits};
 
 /// The result of a test. Its numbers are NaN if the data leave it undefined.
@@ -28,7 +27,7 @@ impl Test {
         Self { statistic, df: (numerator, denominator), is_chi_squared: false }
     }
 
-    pub(super) fn chi_squared(statistic: f64, df: f64) -> Self {
+    pub(crate) fn chi_squared(statistic: f64, df: f64) -> Self {
         Self { statistic, df: (df, f64::INFINITY), is_chi_squared: true }
     }
 
@@ -39,10 +38,7 @@ impl Test {
 
     /// The probability of a statistic at least so large, if the hypothesis holds.
     pub fn p_value(&self) -> f64 {
-        distribution::f_tail(
-            self.statistic / if self.is_chi_squared { self.df.0 } else { 1.0 },
-            self.df,
-        )
+        f_tail(self.statistic / if self.is_chi_squared { self.df.0 } else { 1.0 }, self.df)
     }
 
     /// The number of restrictions, and the degrees of freedom of the noise. The second is infinite
@@ -213,7 +209,7 @@ impl OlsFit {
     }
 
     /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.
-    pub(super) fn gain_test(&self, gain: f64, count: f64) -> Test {
+    pub(crate) fn gain_test(&self, gain: f64, count: f64) -> Test {
         let statistic = if count > 0.0 {
             gain.max(0.0) / count / self.scaled_noise().powi(2)
         } else {
@@ -223,7 +219,7 @@ impl OlsFit {
     }
 
     /// Tests those combinations of the restrictions that the data determine.
-    pub(super) fn test_of_estimable_part(&self, restrictions: Vec<Restriction>) -> Result<Test> {
+    pub(crate) fn test_of_estimable_part(&self, restrictions: Vec<Restriction>) -> Result<Test> {
         let estimable = self.estimable_part(restrictions);
         if estimable.is_empty() {
             Err(Self::undetermined(0))

@@ -1,14 +1,14 @@
 //! Linear restrictions on the coefficients, and which of them the data determine.
 
-use linreg_core::Dd;
+use linreg_engine::num::Dd;
 
-use crate::estimators::OlsFit;
+use crate::models::OlsFit;
 
 /// A defect below this share of its terms is rounding.
 const ROUNDING: f64 = 1e-7;
 
 /// Says that a combination of the scaled intercept, at index 0, and slopes has this value.
-pub(super) struct Restriction {
+pub(crate) struct Restriction {
     pub terms: Vec<(usize, Dd)>,
     pub value: Dd,
 }

@@ -15,7 +15,7 @@ pub(crate) struct Contrasts {
 }
 
 /// A term's parts, in which each category of several levels still has its reference level.
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub parts: Vec<Part>,
     pub is_indicators: bool,
 }

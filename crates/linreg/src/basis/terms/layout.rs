@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, Error, Input, MatrixView, Slot, Sparse};
+use linreg_core::{Error, MatrixView};
+use linreg_engine::data::{Basis, Input, Slot, Sparse};
+use linreg_engine::simd::Block;
 
 use super::levels::Levels;
 use super::term::{Coding, Part, Term};

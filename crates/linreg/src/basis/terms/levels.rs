@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, MatrixView, Result};
 
-use crate::check;
+use crate::text;
 
 /// The distinct values of a column, in order.
 #[derive(Clone)]
@@ -77,7 +77,7 @@ impl Levels {
         self.names.iter().position(|name| name == level).ok_or_else(|| Error::Unknown {
             what: "level",
             name: format!("{level:?}"),
-            known: check::list(&self.names),
+            known: text::list(&self.names),
         })
     }
 
@@ -106,7 +106,7 @@ impl Levels {
             column: name.to_owned(),
             row: column.source_row(row),
             value: value().unwrap_or_default(),
-            expected: format!("a level that the fit has seen: {}", check::list(&self.names)),
+            expected: format!("a level that the fit has seen: {}", text::list(&self.names)),
         })
     }
 }

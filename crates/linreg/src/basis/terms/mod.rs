@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, Error, Input, MatrixView, Result, Sparse, Training};
+use linreg_core::{Error, MatrixView, Result};
+use linreg_engine::data::{Basis, Input, Sparse, Training};
+use linreg_engine::simd::Block;
 
 use self::contrasts::Contrasts;
 use self::layout::TermLayout;

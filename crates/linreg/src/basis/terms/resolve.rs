@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use linreg_core::{Error, Input, Result, Training};
+use linreg_core::{Error, Result};
+use linreg_engine::data::{Input, Training};
 
 use super::contrasts::{Contrasts, Draft};
 use super::layout::TermLayout;
@@ -11,7 +12,7 @@ use super::levels::Levels;
 use super::term::{Coding, Part, Term};
 use super::{Column, KnownLevels, TermKind, TermRequest, Terms};
 use crate::basis::downcast;
-use crate::check;
+use crate::{check, text};
 
 /// A request, with its columns found.
 struct Found<'a> {
@@ -34,7 +35,7 @@ pub(super) fn layout<'a>(
                 (Some(*index).filter(|&index| index < names.len()), index.to_string())
             }
         };
-        found.ok_or_else(|| Error::Unknown { what: "column", name, known: check::list(&names) })
+        found.ok_or_else(|| Error::Unknown { what: "column", name, known: text::list(&names) })
     };
     let found = |request: &'a TermRequest| match request {
         TermRequest::Main(column, kind) => {

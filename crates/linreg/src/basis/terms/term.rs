@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Basis, Block, Error, MatrixView};
+use linreg_core::{Error, MatrixView};
+use linreg_engine::data::Basis;
+use linreg_engine::simd::Block;
 
 use super::levels::Levels;
 use crate::basis::polynomial::least_factor;

@@ -1,7 +1,10 @@
 //! The meat of clustered errors: the squares of each cluster's total score.
 
 use foldhash::HashMap;
-use linreg_core::{ClusterProducts, Dataset, Dd, Factor, Matrix, Result};
+use linreg_core::{Matrix, Result};
+use linreg_engine::data::{Dataset, Factor};
+use linreg_engine::num::Dd;
+use linreg_engine::pass::ClusterProducts;
 
 use super::sums::MeatPass;
 use crate::check;
@@ -15,11 +18,12 @@ type Squares = (Matrix, usize);
 impl MeatPass<'_> {
     /// The meat, and the number of clusters of each way.
     pub(super) fn by_clusters(&self, ways: &[Factor]) -> Result<(Matrix, Vec<usize>)> {
-        let table = self.source.0;
-        let fits = |groups: &Factor| groups.count.min(table.nrows()) * self.length() <= MOST_TOTALS;
+        let dataset = self.source.0;
+        let fits =
+            |groups: &Factor| groups.count.min(dataset.nrows()) * self.length() <= MOST_TOTALS;
         let each = match self.of_sparse_rows(ways)? {
             Some(each) => each,
-            None if ways.iter().all(fits) => self.in_one_pass(table, ways)?,
+            None if ways.iter().all(fits) => self.in_one_pass(dataset, ways)?,
             None => ways.iter().map(|groups| self.in_bands(groups)).collect::<Result<_>>()?,
         };
 
@@ -36,8 +40,8 @@ impl MeatPass<'_> {
     }
 
     /// Keeps a total for every cluster that has rows in the table.
-    fn in_one_pass(&self, table: &Dataset<'_>, ways: &[Factor]) -> Result<Vec<Squares>> {
-        let nrows = table.nrows();
+    fn in_one_pass(&self, dataset: &Dataset<'_>, ways: &[Factor]) -> Result<Vec<Squares>> {
+        let nrows = dataset.nrows();
         let start = |rows, otherwise: Places| -> Vec<ClusterSums> {
             let places = |count| {
                 if count <= rows { Places::Listed(vec![NOWHERE; count]) } else { otherwise.clone() }
@@ -49,7 +53,7 @@ impl MeatPass<'_> {
         let least_rows = long.max().unwrap_or(0).min(MOST_TOTALS / self.length());
         let mut totals = start(nrows, Places::Hashed(HashMap::default()));
         self.for_each_score(
-            table,
+            dataset,
             (least_rows, || start(least_rows, Places::Latest(NOWHERE))),
             #[inline(always)]
             |part, row, score| {
@@ -74,15 +78,15 @@ impl MeatPass<'_> {
 
     /// Reads the rows of a limited number of clusters at a time.
     fn in_bands(&self, groups: &Factor) -> Result<Squares> {
-        let (table, isa) = (self.source.0, self.source.1.isa);
-        let (rows, starts) = groups.sorted((0..table.nrows()).map(|i| table.x().source_row(i)));
+        let (dataset, isa) = (self.source.0, self.source.1.isa);
+        let (rows, starts) = groups.sorted((0..dataset.nrows()).map(|i| dataset.x().source_row(i)));
         let band = (MOST_TOTALS / 4 / self.length()).max(1);
         let (mut all, mut count) = (Matrix::zeros(self.size, self.size), 0);
         for first in (0..groups.count).step_by(band) {
             let rows = &rows[starts[first]..starts[groups.count.min(first + band)]];
             if !rows.is_empty() {
                 for (squares, clusters) in
-                    self.in_one_pass(&table.pick(rows), std::slice::from_ref(groups))?
+                    self.in_one_pass(&dataset.pick(rows), std::slice::from_ref(groups))?
                 {
                     isa.axpy(all.as_mut_slice(), 1.0, squares.as_slice());
                     count += clusters;
@@ -95,13 +99,13 @@ impl MeatPass<'_> {
     /// With many levels, a row's whitened coordinates are dense though its functions are not. So
     /// this squares the totals of the functions, in double-double, and whitens the result once.
     fn of_sparse_rows(&self, ways: &[Factor]) -> Result<Option<Vec<Squares>>> {
-        let (table, engine) = self.source;
+        let (dataset, engine) = self.source;
         // Whitening the result costs about as much as whitening this many rows for each coordinate.
-        let is_worthwhile = table.is_sparse() && table.nrows() > 8 * self.size && self.size > 0;
+        let is_worthwhile = dataset.is_sparse() && dataset.nrows() > 8 * self.size && self.size > 0;
         let Some(projection) = self.projection.as_ref().filter(|_| is_worthwhile) else {
             return Ok(None);
         };
-        let Some(products) = ClusterProducts::new(table, &projection.frame) else {
+        let Some(products) = ClusterProducts::new(dataset, &projection.scaling) else {
             return Ok(None);
         };
 
@@ -109,19 +113,19 @@ impl MeatPass<'_> {
         let mut of_residual = projection.clone();
         of_residual.weights = Matrix::from_fn(weights.nrows(), 1, |i, _| weights[(i, self.size)]);
         let (residuals, roots) = of_residual.collect(self.source, 1)?;
-        let usable = (0..table.nrows()).filter(|&i| roots[i] > 0.0);
+        let usable = (0..dataset.nrows()).filter(|&i| roots[i] > 0.0);
         let mut factors = vec![0.0; ways[0].of_row.len()];
-        usable.clone().for_each(|i| factors[table.x().source_row(i)] = residuals[(i, 0)]);
+        usable.clone().for_each(|i| factors[dataset.x().source_row(i)] = residuals[(i, 0)]);
 
         // The totals are not shifted, so the shifts move into the weights of the ones.
         let mut whitening =
-            Matrix::from_fn(table.features() + 1, self.size, |i, k| weights[(i, k)]);
+            Matrix::from_fn(dataset.features() + 1, self.size, |i, k| weights[(i, k)]);
         for k in 0..self.size {
-            let shift = |j: usize| Dd::from(projection.frame.shift(j)) * weights[(j + 1, k)];
-            whitening[(0, k)] -= (0..table.features()).map(shift).sum();
+            let shift = |j: usize| Dd::from(projection.scaling.shift(j)) * weights[(j + 1, k)];
+            whitening[(0, k)] -= (0..dataset.features()).map(shift).sum();
         }
         let squared = |groups: &Factor| {
-            let (rows, starts) = groups.sorted(usable.clone().map(|i| table.x().source_row(i)));
+            let (rows, starts) = groups.sorted(usable.clone().map(|i| dataset.x().source_row(i)));
             let half = engine.isa.product(&products.sum(&rows, &starts, &factors)?, &whitening);
             let squares = engine.isa.product(&half.transpose(), &whitening).map(|sum| sum.hi);
             Ok((squares, starts.windows(2).filter(|ends| ends[0] < ends[1]).count()))

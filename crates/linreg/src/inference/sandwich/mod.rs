@@ -10,12 +10,13 @@ mod sums;
 use std::borrow::Cow;
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Engine, Matrix, Result, Route, dot, norm};
+use linreg_core::{Matrix, Result, Route, dot, norm};
+use linreg_engine::dense::Engine;
+use linreg_engine::solve::{Factorization, PenaltyScale, Solution, Summary};
 
 use self::sums::MeatPass;
 use super::covariance::Covariance;
-use crate::model::Job;
-use crate::solve::{Factorization, PenaltyScale, Solution, Summary};
+use crate::fit::Job;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sandwich {
@@ -41,19 +42,22 @@ impl Sandwich {
         solution: &mut Solution,
         kind: &Covariance,
     ) -> Result<Self> {
-        let (table, engine) = (&job.rows("a robust covariance")?.with_target(target), job.engine());
-        let (sandwich, needs_care) = MeatPass::new(table, engine, solution, None).sandwich(kind)?;
+        let (dataset, engine) =
+            (&job.rows("a robust covariance")?.with_target(target), job.engine());
+        let (sandwich, needs_care) =
+            MeatPass::new(dataset, engine, solution, None).sandwich(kind)?;
         let axes = sandwich.needed_axes(&solution.design, engine);
         let is_extended = solution.design.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }
         if !is_extended {
-            let (summary, metric) = (Summary::extended(table, engine)?, &PenaltyScale::default());
-            *solution = summary.solve(job.least_squares(), metric, engine, Some(table))?;
+            let (summary, penalty_scale) =
+                (Summary::extended(dataset, engine)?, &PenaltyScale::default());
+            *solution = summary.solve(job.least_squares(), penalty_scale, engine, Some(dataset))?;
             return Self::of(job, target, solution, kind);
         }
-        Ok(MeatPass::new(table, engine, solution, axes).sandwich(kind)?.0)
+        Ok(MeatPass::new(dataset, engine, solution, axes).sandwich(kind)?.0)
     }
 
     /// The eigenvectors of the meat, if some coefficient's variance cancels in it.

@@ -1,14 +1,15 @@
 //! The pass that sums the meat: over rows, over clusters or over lags.
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{
-    Dataset, Dd, Engine, Matrix, Operand, Projection, Result, Scores, WeightKind,
-    times_power_of_two,
-};
+use linreg_core::{Matrix, Operand, Result, WeightKind};
+use linreg_engine::data::Dataset;
+use linreg_engine::dense::Engine;
+use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::pass::{Projection, Scores};
+use linreg_engine::solve::{Factorization, NEAR_ONE, Solution};
 
 use super::Sandwich;
 use crate::inference::covariance::{Clusters, Covariance};
-use crate::solve::{Factorization, NEAR_ONE, Solution};
 
 pub(super) struct MeatPass<'a> {
     pub source: (&'a Dataset<'a>, &'a Engine),
@@ -23,7 +24,7 @@ pub(super) struct MeatPass<'a> {
 
 impl<'a> MeatPass<'a> {
     pub fn new(
-        table: &'a Dataset<'a>,
+        dataset: &'a Dataset<'a>,
         engine: &'a Engine,
         Solution { design, estimates }: &'a Solution,
         axes: Option<Matrix>,
@@ -36,7 +37,7 @@ impl<'a> MeatPass<'a> {
         });
         let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
         Self {
-            source: (table, engine),
+            source: (dataset, engine),
             design,
             projection,
             size,
@@ -93,14 +94,14 @@ impl<'a> MeatPass<'a> {
 
     fn run<Part: Default + Send>(
         &self,
-        table: &Dataset<'_>,
+        dataset: &Dataset<'_>,
         least_rows: usize,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
         let cycles = 20 + self.size * (2 + self.size / 8);
         self.projection.as_ref().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
-            projection.run((table, self.source.1), (cycles, least_rows), work, consume)
+            projection.run((dataset, self.source.1), (cycles, least_rows), work, consume)
         })
     }
 
@@ -181,14 +182,14 @@ impl<'a> MeatPass<'a> {
     /// [`length`](Self::length). The parts, of `least_rows` or more, go to `consume` in order.
     pub(super) fn for_each_score<Part: Send>(
         &self,
-        table: &Dataset<'_>,
+        dataset: &Dataset<'_>,
         (least_rows, start): (usize, impl Fn() -> Part + Sync),
         take: impl Fn(&mut Part, usize, &[f64]) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
-        let (x, isa, length) = (table.x(), self.source.1.isa, self.length());
+        let (x, isa, length) = (dataset.x(), self.source.1.isa, self.length());
         self.run(
-            table,
+            dataset,
             least_rows,
             |(part, columns, turned): &mut (Option<Part>, Matrix, Vec<f64>), scores| {
                 let (part, nrows) = (part.get_or_insert_with(&start), scores.rows.len());

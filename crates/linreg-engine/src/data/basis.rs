@@ -1,0 +1,190 @@
+//! Functions of the input columns, evaluated a block at a time.
+
+use std::any::{Any, TypeId};
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{Error, MatrixView, Result};
+
+use super::compact::Sparse;
+use super::training::Training;
+use crate::simd::Block;
+
+/// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
+///
+/// Only the first three methods are required.
+pub trait Basis: Any + Debug + Send + Sync {
+    /// The number of functions of `inputs` columns, saturating at `usize::MAX`. A basis that has
+    /// yet to [`learn`](Self::learn) gives the least that it can be.
+    fn width(&self, inputs: usize) -> usize;
+
+    /// The name of a function, given the name of each input column.
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String;
+
+    /// Writes `functions` at `rows` of `x` to [`Block::values_mut`], the first of them at 0.
+    /// A function of a value that is not finite must not be finite.
+    ///
+    /// This is called from many threads.
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    );
+
+    /// Checks the basis's options, and returns the basis to use in its place if it learns from
+    /// the data. The fit keeps that one.
+    ///
+    /// # Errors
+    ///
+    /// If an option is bad, or the data are.
+    fn learn(&self, _data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
+        Ok(None)
+    }
+
+    /// The columns that it reads, unless that is all of them, as numbers. Others may hold
+    /// anything, and new data with names may lack them.
+    fn inputs(&self) -> Option<&[Input]> {
+        None
+    }
+
+    /// Why a function is not finite at this complete row, if the basis can say.
+    fn refusal(&self, _x: &MatrixView<'_>, _row: usize) -> Option<Error> {
+        None
+    }
+
+    /// Whether the functions are the input columns themselves, and so carry their rounding.
+    fn is_identity(&self) -> bool {
+        false
+    }
+
+    /// The input column that each function is, if every function is just one.
+    fn selection(&self) -> Option<&[usize]> {
+        None
+    }
+
+    /// Whether a function is one of a set of pure numbers of one size, so that a tiny spread
+    /// means only that it is far from the data, and must not be standardised up to the rest.
+    fn is_unitless(&self, _function: usize) -> bool {
+        false
+    }
+
+    /// The functions, and their weights, whose sum is an input itself but for a constant, though it
+    /// is not one of them. A nested F test asks.
+    fn line(&self, _input: usize) -> Option<Vec<(usize, f64)>> {
+        None
+    }
+
+    /// The least magnitude that some value of an input must reach for its functions not to
+    /// underflow.
+    fn least_magnitude(&self, _input: usize) -> f64 {
+        0.0
+    }
+
+    /// Whether `other` is known to have the same functions. Summaries merge only if their bases
+    /// are, or are clones of one. By default that holds for a type with no fields, and for no other.
+    fn is_same_as(&self, other: &dyn Basis) -> bool {
+        size_of_val(self) == 0 && (other as &dyn Any).type_id() == TypeId::of::<Self>()
+    }
+
+    /// The input columns of the term that a function belongs to, or none if the basis cannot say.
+    /// A Wald test of those columns' names then covers every function of the term.
+    fn term_inputs(&self, _function: usize) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// The least and the most of an input in the rows that the basis learnt from, if its functions
+    /// suit only that range. A stream refuses to go far beyond it.
+    fn learnt_range(&self, _input: usize) -> Option<(f64, f64)> {
+        None
+    }
+
+    /// Whether an input had too few distinct values for all the functions that were asked for.
+    #[doc(hidden)]
+    fn is_cut_down(&self, _input: usize) -> bool {
+        false
+    }
+
+    /// Whether an input serves only as the label of a category, and never as a number.
+    #[doc(hidden)]
+    fn is_category(&self, _input: usize) -> bool {
+        false
+    }
+
+    /// The input that a function equals wherever it is not zero, and whose rounding it has.
+    #[doc(hidden)]
+    fn copied_input(&self, function: usize) -> Option<usize> {
+        self.selection()?.get(function).copied()
+    }
+
+    /// A compact form, if nearly all functions are zero in each row.
+    #[doc(hidden)]
+    fn sparse(&self) -> Option<&Sparse> {
+        None
+    }
+}
+
+/// A column that a [`Basis`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Input {
+    /// Its index in `x`.
+    pub column: usize,
+    /// Whether it must hold text rather than numbers.
+    pub is_text: bool,
+}
+
+/// Some columns as they are, with text as zero: enough to tell which rows are complete.
+#[derive(Debug)]
+pub(crate) struct Selection {
+    pub inputs: Vec<Input>,
+    /// The columns that are only categories, in order.
+    pub categories: Vec<usize>,
+}
+
+impl Selection {
+    /// The columns that a basis reads, unless that is all of them.
+    pub fn of(basis: &dyn Basis) -> Option<Self> {
+        let inputs = basis.inputs()?.to_vec();
+        let columns = inputs.iter().map(|input| input.column);
+        let mut categories: Vec<usize> = columns.filter(|&j| basis.is_category(j)).collect();
+        categories.sort_unstable();
+        Some(Self { inputs, categories })
+    }
+}
+
+impl Basis for Selection {
+    fn width(&self, _: usize) -> usize {
+        self.inputs.len()
+    }
+
+    fn name(&self, function: usize, input_name: &dyn Fn(usize) -> String) -> String {
+        input_name(self.inputs[function].column)
+    }
+
+    fn expand(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        functions: Range<usize>,
+        out: &mut Block,
+    ) {
+        for (index, input) in self.inputs[functions].iter().enumerate() {
+            let values = out.copy_input(x, rows.clone(), input.column, index);
+            if self.is_category(input.column) {
+                let long =
+                    values.iter_mut().zip(rows.clone()).filter(|(value, _)| value.is_infinite());
+                long.for_each(|(value, row)| *value = x.label_at(row, input.column));
+            }
+        }
+    }
+
+    fn inputs(&self) -> Option<&[Input]> {
+        Some(&self.inputs)
+    }
+
+    fn is_category(&self, input: usize) -> bool {
+        self.categories.binary_search(&input).is_ok()
+    }
+}

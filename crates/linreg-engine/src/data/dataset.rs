@@ -1,0 +1,266 @@
+//! The block reader: features, targets and weights, a block of rows at a time.
+
+use std::ops::Range;
+
+use linreg_core::{MatrixView, Missing, Observed, Result, WeightKind};
+
+use super::basis::Basis;
+use super::compact::Sparse;
+use crate::simd::{self, Affine, Block, InstructionSet, Prefetcher};
+
+/// The columns `[Φ | T]`, features and then targets, ready to be read in blocks.
+#[derive(Clone, Copy, Debug)]
+pub struct Dataset<'a> {
+    pub(super) x: MatrixView<'a>,
+    pub(super) basis: Option<&'a dyn Basis>,
+    /// The columns of `x` that the features are, if the basis only selects them.
+    selection: Option<&'a [usize]>,
+    pub(super) features: usize,
+    pub(super) y: MatrixView<'a>,
+    /// The columns of `y` in use.
+    pub(super) targets: &'a [usize],
+    pub(super) weights: Option<(WeightKind, MatrixView<'a>)>,
+    pub(super) missing: Missing,
+    pub(crate) isa: InstructionSet,
+}
+
+impl<'a> Dataset<'a> {
+    /// The features alone.
+    ///
+    /// # Errors
+    ///
+    /// [`crate::Error::Empty`] if `x` has no rows or no columns.
+    pub fn new(
+        x: MatrixView<'a>,
+        basis: Option<&'a dyn Basis>,
+        missing: Missing,
+        isa: InstructionSet,
+    ) -> Result<Self> {
+        x.require_cells("x")?;
+        Ok(Self {
+            x,
+            basis: None,
+            selection: None,
+            features: 0,
+            y: x,
+            targets: &[],
+            weights: None,
+            missing,
+            isa,
+        }
+        .with_basis(basis))
+    }
+
+    /// Adds the weights, and the columns of `y` that `targets` lists.
+    ///
+    /// # Errors
+    ///
+    /// [`crate::Error::Empty`] or [`crate::Error::Mismatch`] unless both have a row for each row of `x`.
+    pub fn with_targets(self, observed: Observed<'a>, targets: &'a [usize]) -> Result<Self> {
+        let Observed { y, weights } = observed;
+        y.require_cells("y")?;
+        y.require_rows("y", &self.x)?;
+        if let Some((kind, weights)) = weights {
+            weights.require_rows(kind.argument(), &self.x)?;
+        }
+        Ok(Self { y, targets, weights, ..self })
+    }
+
+    /// The same rows, with one target and its weights that are given for all the caller's data.
+    pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
+        let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
+        Self { y: y.with_rows_of(&self.x), targets: &[0], weights, ..self }
+    }
+
+    /// The number of rows, usable or not.
+    pub fn nrows(&self) -> usize {
+        self.x.nrows()
+    }
+
+    /// The number of columns of Φ.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The number of targets.
+    pub fn targets(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Features and targets together.
+    pub fn ncols(&self) -> usize {
+        self.features + self.targets.len()
+    }
+
+    /// What the weights mean, if there are any.
+    pub fn weight_kind(&self) -> Option<WeightKind> {
+        self.weights.map(|(kind, _)| kind)
+    }
+
+    /// What a NaN means.
+    pub fn missing(&self) -> Missing {
+        self.missing
+    }
+
+    /// The input columns.
+    pub fn x(&self) -> MatrixView<'a> {
+        self.x
+    }
+
+    /// The first target of each row, as it was given.
+    pub fn first_targets(&self) -> impl Iterator<Item = f64> {
+        let (y, column) = (self.y, self.targets.first().copied());
+        (0..self.nrows()).filter_map(move |row| y.get(row, column?))
+    }
+
+    /// Whether the basis takes some column as a category.
+    pub fn has_categories(&self) -> bool {
+        self.basis.is_some_and(|basis| self.inputs().any(|input| basis.is_category(input.column)))
+    }
+
+    /// Whether the cost of summing is set by a few functions in each row.
+    pub fn is_sparse(&self) -> bool {
+        self.sparse().is_some()
+    }
+
+    pub(crate) fn sparse(&self) -> Option<&'a Sparse> {
+        self.basis?.sparse()
+    }
+
+    /// The same table with one of its targets.
+    pub fn with_target(self, target: usize) -> Self {
+        self.with_some_targets(target..target + 1)
+    }
+
+    /// The same table with a run of its targets.
+    pub fn with_some_targets(self, targets: Range<usize>) -> Self {
+        Self { targets: &self.targets[targets], ..self }
+    }
+
+    /// The same table with other precisions: one for each row of the caller's data, not of the table.
+    ///
+    /// # Errors
+    ///
+    /// None that a slice can cause.
+    pub fn with_precisions(self, precisions: &'a [f64]) -> Result<Self> {
+        let all = MatrixView::column_major(precisions, precisions.len(), 1)?;
+        Ok(Self { weights: Some((WeightKind::Precision, all.with_rows_of(&self.x))), ..self })
+    }
+
+    /// A run of its rows, which must not be empty.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        self.map_views(|view| view.slice(rows.clone()))
+    }
+
+    /// Some rows of the caller's data, and at least one. They may repeat.
+    pub fn pick(&self, source_rows: &'a [usize]) -> Self {
+        self.map_views(|view| view.pick(source_rows))
+    }
+
+    fn map_views(&self, change: impl Fn(MatrixView<'a>) -> MatrixView<'a>) -> Self {
+        let weights = self.weights.map(|(kind, weights)| (kind, change(weights)));
+        Self { x: change(self.x), y: change(self.y), weights, ..*self }
+    }
+
+    /// The same table with another basis, or none.
+    pub fn with_basis(self, basis: Option<&'a dyn Basis>) -> Self {
+        let basis = basis.filter(|basis| !basis.is_identity());
+        let features = basis.map_or(self.x.ncols(), |basis| basis.width(self.x.ncols()));
+        Self { basis, selection: basis.and_then(Basis::selection), features, ..self }
+    }
+
+    /// At least `nrows` rows, or all, spread over the table so that sorting does not bias them.
+    pub fn sample(&self, nrows: usize) -> Self {
+        // An odd step is less likely to fall in with a period of the data.
+        let step = ((self.nrows() / nrows).max(1) - 1) | 1;
+        self.map_views(|view| view.every(step))
+    }
+
+    /// Whether blocks need low parts on every route.
+    pub(crate) fn has_basis(&self) -> bool {
+        self.basis.is_some() && self.selection.is_none()
+    }
+
+    pub(crate) fn prefetch(&self, rows: &Range<usize>, prefetcher: &mut Prefetcher) {
+        match self.basis.and_then(Basis::inputs) {
+            Some(inputs) => {
+                let all = inputs.chunk_by(|a, b| a.column + 1 == b.column);
+                all.for_each(|run| {
+                    prefetcher.add(&self.x, rows, run[0].column..run[0].column + run.len())
+                });
+            }
+            None => prefetcher.add(&self.x, rows, 0..self.x.ncols()),
+        }
+        if let (Some(&first), Some(&last)) = (self.targets.first(), self.targets.last()) {
+            prefetcher.add(&self.y, rows, first..last + 1);
+        }
+        if let Some((_, weights)) = &self.weights {
+            prefetcher.add(weights, rows, 0..1);
+        }
+    }
+
+    /// Copies `columns` to the block's value columns, unchecked. Only a block that is not exact
+    /// can be given `maps`, which has one for each column read.
+    pub(crate) fn read(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        maps: Option<&[Affine]>,
+        block: &mut Block,
+    ) {
+        block.set_rows(rows.len());
+        if block.is_exact() {
+            (1..=columns.len()).for_each(|j| block.low.column_mut(j).fill(0.0));
+        }
+        let features = columns.start.min(self.features)..columns.end.min(self.features);
+        let read_listed = |block: &mut Block, view, listed: &[usize], mut index: usize| {
+            for run in listed.chunk_by(|a, b| a + 1 == *b) {
+                let cells = (rows.clone(), run[0]..run[0] + run.len());
+                block.read(view, cells, maps.map(|maps| &maps[index..]), index + 1);
+                index += run.len();
+            }
+        };
+        match (self.selection, self.basis) {
+            _ if features.is_empty() => {}
+            (Some(listed), _) => read_listed(block, &self.x, &listed[features.clone()], 0),
+            (_, Some(basis)) => basis.expand(&self.x, rows.clone(), features.clone(), block),
+            _ => block.read(&self.x, (rows.clone(), features.clone()), maps, 1),
+        }
+        let targets = &self.targets[columns.start - features.start..columns.end - features.end];
+        read_listed(block, &self.y, targets, features.len());
+    }
+
+    /// Copies the weights, or ones, to column 0. Returns whether all are valid and positive.
+    pub(crate) fn read_weights(&self, rows: Range<usize>, block: &mut Block) -> bool {
+        let Some((_, weights)) = &self.weights else {
+            block.high.column_mut(0).fill(1.0);
+            return true;
+        };
+        block.read(weights, (rows, 0..1), None, 0);
+        simd::all_allowed(self.isa, block.high.column(0))
+    }
+
+    /// Reads all columns, with weights in column 0 and zero there for a row that is left out.
+    ///
+    /// Unless it is `thorough`, this may let a bad cell through, to show up in the sums.
+    pub(crate) fn load(
+        &self,
+        rows: Range<usize>,
+        maps: Option<&[Affine]>,
+        thorough: bool,
+        block: &mut Block,
+    ) -> Result<()> {
+        self.read(rows.clone(), 0..self.ncols(), maps, block);
+        let all_count = self.read_weights(rows.clone(), block);
+        if thorough || !all_count || self.missing == Missing::Drop || self.features == 0 {
+            let mut marks = std::mem::take(&mut block.marks);
+            marks.clear();
+            marks.resize(rows.len(), 0.0);
+            self.mark(block, self.ncols(), &mut marks);
+            self.screen(rows.start, &mut marks, block, true)?;
+            block.marks = marks;
+        }
+        block.clear_padding();
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! What a basis may learn from.
+
+use std::cell::{Cell, OnceCell};
+
+use linreg_core::{Error, MatrixView, Missing, Result, default_name};
+
+use super::basis::{Basis, Input, Selection};
+use super::dataset::Dataset;
+use crate::simd::InstructionSet;
+
+/// The training data, as [`Basis::learn`](crate::Basis::learn) sees them. Nothing is read until
+/// it is asked for.
+pub struct Training<'a> {
+    inputs: usize,
+    names: Option<&'a [String]>,
+    rows: Access<'a>,
+    purpose: Purpose<'a>,
+}
+
+/// What a basis is being learnt for.
+#[derive(Clone, Copy, Default)]
+pub struct Purpose<'a> {
+    /// Whether the model has an intercept, or `None` if a saved basis is being loaded.
+    pub has_intercept: Option<bool>,
+    /// For a fold, the basis that all rows gave. The fold keeps its levels, so that a rare one
+    /// can still be predicted.
+    pub whole: Option<&'a dyn Basis>,
+    /// Set when the basis reads values, other than to list levels.
+    pub was_read: Option<&'a Cell<bool>>,
+}
+
+enum Access<'a> {
+    /// But for the columns that another basis reads of them.
+    None(&'a [Input]),
+    Usable(MatrixView<'a>),
+    Unchecked {
+        dataset: &'a Dataset<'a>,
+        selection: Option<Selection>,
+        usable: OnceCell<Vec<usize>>,
+    },
+}
+
+impl<'a> Training<'a> {
+    #[doc(hidden)]
+    pub fn new(
+        dataset: &'a Dataset<'a>,
+        names: Option<&'a [String]>,
+        purpose: Purpose<'a>,
+    ) -> Self {
+        let rows = Access::Unchecked { dataset, selection: None, usable: OnceCell::new() };
+        Self { inputs: dataset.x().ncols(), names, rows, purpose }
+    }
+
+    #[doc(hidden)]
+    pub fn without_rows(
+        inputs: usize,
+        names: Option<&'a [String]>,
+        known: &'a [Input],
+        purpose: Purpose<'a>,
+    ) -> Self {
+        Self { inputs, names, rows: Access::None(known), purpose }
+    }
+
+    #[doc(hidden)]
+    pub fn purpose(&self) -> Purpose<'a> {
+        self.purpose
+    }
+
+    /// The number of columns of `x`.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// The name of a column.
+    pub fn name(&self, input: usize) -> String {
+        self.names.map_or_else(|| default_name(input), |names| names[input].clone())
+    }
+
+    /// Whether a column holds text.
+    pub fn is_text(&self, input: usize) -> bool {
+        match &self.rows {
+            Access::None(known) => {
+                known.binary_search(&Input { column: input, is_text: true }).is_ok()
+            }
+            Access::Usable(x) => x.is_text(input),
+            Access::Unchecked { dataset, .. } => dataset.x().is_text(input),
+        }
+    }
+
+    /// The same data, for a basis that reads only these columns.
+    pub fn reading<'b>(&'b self, inputs: &'b [Input]) -> Training<'b> {
+        self.reading_categories(inputs, Vec::new())
+    }
+
+    /// As [`reading`](Self::reading), where the sorted `categories` are never read as numbers.
+    #[doc(hidden)]
+    pub fn reading_categories(&self, inputs: &[Input], categories: Vec<usize>) -> Training<'a> {
+        let rows = match self.rows {
+            Access::None(known) => Access::None(known),
+            Access::Usable(x) => Access::Usable(x),
+            Access::Unchecked { dataset, .. } => {
+                let selection = Some(Selection { inputs: inputs.to_vec(), categories });
+                Access::Unchecked { dataset, selection, usable: OnceCell::new() }
+            }
+        };
+        Training { inputs: self.inputs, names: self.names, rows, purpose: self.purpose }
+    }
+
+    /// One column alone, under this name, for a basis within another.
+    ///
+    /// # Errors
+    ///
+    /// Names the first bad cell.
+    pub fn column<'b>(&'b self, input: usize, name: &'b [String; 1]) -> Result<Training<'b>> {
+        let rows = match self.rows {
+            Access::None(_) => Access::None(&[]),
+            _ => Access::Usable(self.rows_for_levels()?.column(input)),
+        };
+        Ok(Training { inputs: 1, names: Some(name), rows, purpose: self.purpose })
+    }
+
+    /// The rows that the fit will use: complete, finite and of positive weight.
+    ///
+    /// # Errors
+    ///
+    /// Names the first bad cell, or says that there are no data to learn from.
+    pub fn rows(&self) -> Result<MatrixView<'_>> {
+        self.note_reading();
+        self.rows_for_levels()
+    }
+
+    fn note_reading(&self) {
+        self.purpose.was_read.inspect(|was_read| was_read.set(true));
+    }
+
+    /// As [`rows`](Self::rows), for what each fold need not learn again.
+    #[doc(hidden)]
+    pub fn rows_for_levels(&self) -> Result<MatrixView<'_>> {
+        match &self.rows {
+            Access::None(_) => Err(Error::Unsuitable {
+                argument: "the basis",
+                problem: "learns from the data, and there are none yet; give it its centres, knots or levels",
+            }),
+            Access::Usable(x) => Ok(*x),
+            Access::Unchecked { dataset, selection, usable } => {
+                if usable.get().is_none() {
+                    _ = usable.set(dataset.rows_complete_in(selection.as_ref())?);
+                }
+                let some = usable.get().filter(|usable| usable.len() < dataset.nrows());
+                Ok(some.map_or(dataset.x(), |usable| dataset.x().pick(usable)))
+            }
+        }
+    }
+
+    /// The least and the most of each column, over [`rows`](Self::rows).
+    ///
+    /// # Errors
+    ///
+    /// As for [`rows`](Self::rows).
+    pub fn ranges(&self) -> Result<Vec<(f64, f64)>> {
+        self.note_reading();
+        match self.rows {
+            Access::Unchecked { dataset, selection: None, .. } => {
+                let raw = dataset.with_basis(None);
+                raw.check_columns().and_then(|()| raw.ranges())
+            }
+            _ => Dataset::new(self.rows()?, None, Missing::Error, InstructionSet::default())?
+                .ranges(),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Dense linear algebra: the backend, and what is built on it or done in double-double.
+
+mod backend;
+mod products;
+mod sweep;
+mod tiled;
+
+pub use self::backend::{Backend, Engine};
+pub use self::sweep::Sweep;
+pub use self::tiled::Tiled;

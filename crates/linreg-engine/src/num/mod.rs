@@ -1,0 +1,14 @@
+//! Numbers: double-double arithmetic over any lanes, powers of two, and tolerances.
+
+mod dd;
+mod powers;
+mod tally;
+mod tolerance;
+mod vector;
+
+pub use self::dd::Dd;
+pub(crate) use self::powers::power_of_two;
+pub use self::powers::{exponent_of, times_power_of_two};
+pub use self::tally::Tally;
+pub use self::tolerance::{DEPENDENT, leaves_a_digit, ratio, tolerance};
+pub(crate) use self::vector::{Double, Single};

@@ -1,0 +1,61 @@
+//! Passes over rows in a given scaling.
+
+use linreg_core::{Panel, Result};
+
+use super::{CrossProducts, Summation, sum_products};
+use crate::data::Dataset;
+use crate::dense::Engine;
+use crate::num::Tally;
+use crate::parallel::Plan;
+use crate::simd::Block;
+use crate::source::{BlockReader, ScaledRows, Scaling};
+
+impl Scaling {
+    /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
+    /// show only as sums that are not finite.
+    ///
+    /// # Errors
+    ///
+    /// As for [`map_blocks`](Self::map_blocks).
+    pub fn sum(
+        &self,
+        dataset: &Dataset<'_>,
+        summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<(CrossProducts, Tally)> {
+        sum_products(&ScaledRows { dataset, scaling: self }, summation, engine)
+    }
+
+    /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
+    /// and scaled, in order. A row that is left out is zero, and other cells are not checked.
+    ///
+    /// # Errors
+    ///
+    /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
+    pub fn map_blocks<Part: Default + Send>(
+        &self,
+        dataset: &Dataset<'_>,
+        work: impl Fn(&mut Part, &mut Panel) + Sync,
+        mut consume: impl FnMut(Part) + Send,
+    ) -> Result<Tally> {
+        let (width, mut total) = (dataset.ncols() + 1, Tally::default());
+        let plan = Plan::new(dataset.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width)
+            .in_short_segments();
+        plan.run(
+            || Block::new(dataset.isa, plan.block_rows, width, dataset.has_basis()),
+            |block, segment| {
+                let (mut part, mut tally) = (Part::default(), Tally::default());
+                for rows in plan.blocks(segment) {
+                    tally += ScaledRows { dataset, scaling: self }.fill(rows, block)?;
+                    work(&mut part, &mut block.high);
+                }
+                Ok((part, tally))
+            },
+            |(part, tally)| {
+                total += tally;
+                consume(part);
+            },
+        )?;
+        Ok(total)
+    }
+}

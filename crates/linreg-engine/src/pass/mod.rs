@@ -1,0 +1,123 @@
+//! The block pass: from rows to their cross-products, with a model of the rounding in them.
+
+mod blocks;
+mod clusters;
+mod gram;
+mod linear_form;
+mod outer;
+mod projection;
+mod qr;
+mod residual;
+pub(crate) mod sparse;
+mod whitening;
+
+use linreg_core::{Matrix, ROUNDING_UNIT, Result};
+
+pub use self::clusters::ClusterProducts;
+pub use self::linear_form::LinearForm;
+pub use self::outer::outer_products;
+pub use self::projection::{Projection, Scores};
+pub(crate) use self::residual::times_rows;
+pub use self::whitening::Whitening;
+use crate::dense::Engine;
+use crate::num::{Dd, Tally};
+use crate::simd::{InstructionSet, packed};
+use crate::source::BlockReader;
+
+/// How to sum the cross-products.
+#[derive(Clone, Copy, Debug)]
+pub enum Summation<'a> {
+    /// In `f64`: on this crate's kernel for few columns, and on the backend for many.
+    Plain,
+    /// Likewise, after making the columns nearly orthogonal.
+    Whitened(&'a Whitening),
+    /// In double-double.
+    Extended,
+    /// In `f64`, on the backend at any width.
+    BackendGram,
+    /// By the backend's QR factorization of one block after another.
+    BackendQr,
+}
+
+/// How far computed cross-products `G` may be from those of the rows `A`.
+///
+/// Write N(v) for the length of `v` with each entry times its column's norm, and E(v) for ‖Av‖.
+/// The error in vᵀGw is then at most about
+/// `products`·N(v)N(w) + `energy`·E(v)E(w) + `values`·(N(v)E(w) + E(v)N(w)).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rounding {
+    /// From summing products of the columns as they are.
+    pub products: f64,
+    /// From summing products of whitened columns.
+    pub energy: f64,
+    /// From changing the values before they are multiplied.
+    pub values: f64,
+}
+
+impl Rounding {
+    /// What a plain pass over many rows of this width has.
+    pub fn of_plain_sums(width: usize) -> Self {
+        Self { products: gram::typical_units(width) * ROUNDING_UNIT, ..Self::default() }
+    }
+}
+
+/// `AᵀA` for some rows `A`.
+#[derive(Clone, Debug)]
+pub struct CrossProducts {
+    #[doc(hidden)]
+    pub width: usize,
+    /// The upper triangle, column by column.
+    #[doc(hidden)]
+    pub sums: Vec<Dd>,
+    /// How much error they may hold.
+    pub rounding: Rounding,
+    /// The `R` of `A = QR`, if that is how they were found.
+    pub triangle: Option<Matrix>,
+}
+
+impl CrossProducts {
+    pub(crate) fn new(width: usize, sums: Vec<Dd>, rounding: Rounding) -> Self {
+        Self { width, sums, rounding, triangle: None }
+    }
+
+    /// The number of columns of `A`.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Adds the sums of other rows in the same frame.
+    pub fn add(&mut self, other: &Self, isa: InstructionSet) {
+        isa.add_multiple(&mut self.sums, Dd::ONE, &other.sums);
+        let added = 2.0 * ROUNDING_UNIT * ROUNDING_UNIT;
+        self.rounding.products = self.rounding.products.hypot(added).max(other.rounding.products);
+    }
+
+    pub(crate) fn all(&self) -> &[Dd] {
+        &self.sums
+    }
+
+    /// The products of column `j` with columns `0..=j`.
+    pub fn column(&self, j: usize) -> &[Dd] {
+        &self.sums[packed(0, j)..][..=j]
+    }
+}
+
+pub(crate) fn sum_products(
+    source: &dyn BlockReader,
+    summation: Summation<'_>,
+    engine: &Engine,
+) -> Result<(CrossProducts, Tally)> {
+    match summation {
+        Summation::BackendQr => qr::sum(source, engine),
+        _ => gram::sum(source, summation, engine),
+    }
+}
+
+/// The upper triangle, column by column.
+fn pack(matrix: &Matrix) -> Vec<Dd> {
+    let mut sums = Vec::with_capacity(packed(0, matrix.ncols()));
+    for (j, column) in matrix.columns().enumerate() {
+        sums.extend(column[..=j].iter().copied().map(Dd::from));
+    }
+    sums
+}

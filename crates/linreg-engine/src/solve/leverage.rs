@@ -1,0 +1,183 @@
+//! Single rows in the coordinates where a fit's equations are the identity.
+
+use linreg_core::{Matrix, Result, Route, WeightKind, dot};
+
+use super::penalty::PenaltyScale;
+use super::solution::{Estimate, Factorization, Solution, gap};
+use super::summary::Summary;
+use super::{Intercept, Objective};
+use crate::data::Dataset;
+use crate::dense::Engine;
+use crate::num::{Dd, times_power_of_two};
+use crate::pass::{Projection, Scores};
+use crate::simd::InstructionSet;
+use crate::source::Scaling;
+
+impl Factorization {
+    pub fn has_intercept(&self) -> bool {
+        self.objective.intercept != Intercept::Absent
+    }
+
+    /// The share of the means that the intercept takes up.
+    pub fn absorbed(&self) -> Dd {
+        self.objective.centring(self.weight, self.root_exponent).absorbed
+    }
+
+    /// Whether rows can be whitened: not if the fit worked on the rows' products.
+    pub fn has_feature_factor(&self) -> bool {
+        self.factor.variances.len() == self.means.len()
+    }
+
+    /// The features that the factor kept.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.factor.variances.len()).filter(|&j| self.factor.variances[j] > 0.0)
+    }
+
+    /// How each whitened coordinate moves the intercept, in row 0, and the slopes.
+    pub fn directions(&self) -> Matrix<Dd> {
+        let (absorbed, kept) = (self.absorbed(), self.kept().collect::<Vec<_>>());
+        let first = usize::from(self.has_intercept());
+        let mut directions = Matrix::zeros(self.means.len() + 1, first + kept.len());
+        if first == 1 {
+            directions[(0, 0)] = (absorbed / self.weight).sqrt();
+        }
+        for (k, &j) in (first..).zip(&kept) {
+            let (intercept, slopes) = directions.column_mut(k).split_at_mut(1);
+            slopes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, slope)| *slope = self.factor.inverse_entry(i, j));
+            intercept[0] = absorbed * gap(Dd::ZERO, slopes, &self.means);
+        }
+        directions
+    }
+
+    /// Each coefficient as a combination of the whitened coordinates, a column each.
+    pub fn coefficient_combinations(&self) -> Matrix {
+        let (directions, first) = (self.directions(), usize::from(!self.has_intercept()));
+        Matrix::from_fn(directions.ncols(), directions.nrows() - first, |k, j| {
+            directions[(first + j, k)].hi
+        })
+    }
+
+    /// Maps a weighted row to its product with each of the `directions`, and last to its residual.
+    pub fn projection(&self, directions: &Matrix<Dd>, estimate: &Estimate) -> Projection {
+        let absorbed = self.absorbed().hi;
+        let shifts: Vec<Dd> = self.means.iter().map(|mean| Dd::from(absorbed * mean.hi)).collect();
+        let (level, count) = (estimate.at(shifts.iter().copied()), directions.ncols());
+        let mut weights = Matrix::zeros(shifts.len() + 2, count + 1);
+        for (k, direction) in directions.columns().enumerate() {
+            weights.column_mut(k)[..direction.len()].copy_from_slice(direction);
+            weights[(0, k)] = -gap(-direction[0], &direction[1..], &shifts);
+        }
+        let residual = estimate.slopes.iter().map(|&slope| -slope).chain([Dd::ONE]);
+        weights.column_mut(count)[1..]
+            .iter_mut()
+            .zip(residual)
+            .for_each(|(out, weight)| *out = weight);
+        weights[(0, count)] = Dd::from(-level.lo);
+
+        let features = self.exponents.iter().copied().zip(shifts.iter().map(|shift| shift.hi));
+        let scaling =
+            Scaling::new(features.chain([(estimate.exponent, level.hi)]), self.root_exponent);
+        let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
+        Projection { scaling, weights, extended: self.route == Route::Extended || cancels }
+    }
+
+    /// The leverage of one observation of each row of a block, and 1 less that.
+    pub fn leverages(&self, scores: &Scores<'_>, isa: InstructionSet) -> (Vec<f64>, Vec<f64>) {
+        let (Scores { values, low, roots, .. }, count) = (scores, scores.values.ncols() - 1);
+        let (mut sums, mut lows) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);
+        isa.run(
+            #[inline(always)]
+            || {
+                for k in 0..count {
+                    let sums = sums.iter_mut().zip(values.column(k));
+                    if low.ncols() == 0 {
+                        sums.for_each(|(sum, value)| *sum += value * value);
+                        continue;
+                    }
+                    for ((sum, &hi), (sum_low, &lo)) in sums.zip(lows.iter_mut().zip(low.column(k)))
+                    {
+                        let square = Dd { hi, lo } * Dd { hi, lo };
+                        Dd { hi: *sum, lo: *sum_low } = Dd { hi: *sum, lo: *sum_low } + square;
+                    }
+                }
+            },
+        );
+        for ((sum, low), &root) in sums.iter_mut().zip(&mut lows).zip(*roots) {
+            *sum /= copies(self.weight_kind, root, self.root_exponent);
+            *low = (1.0 - *sum) - *low;
+        }
+        (sums, lows)
+    }
+
+    /// Below this, 1 − leverage is within the rounding of an extended fit.
+    pub fn least_complement(&self) -> f64 {
+        let magnification = |(column, variance): (&[f64], &f64)| dot(column, column) * variance;
+        let total = 1.0
+            + self
+                .factor
+                .root
+                .columns()
+                .zip(&self.factor.variances)
+                .map(magnification)
+                .sum::<f64>();
+        // No row reaches into the directions that only a penalty holds.
+        1e-28 * if self.objective.lambda > 0.0 { total.sqrt() } else { total }
+    }
+}
+
+/// The observations that a row of this scaled root weight stands for, or 1 if fewer.
+#[inline(always)]
+pub fn copies(kind: Option<WeightKind>, root: f64, root_exponent: i32) -> f64 {
+    if kind == Some(WeightKind::Counts) {
+        times_power_of_two(root, -root_exponent).powi(2).max(1.0)
+    } else {
+        1.0
+    }
+}
+
+/// Below this, 1 − leverage has lost too many digits in `f64`.
+pub const NEAR_ONE: f64 = 1e-2;
+
+/// What is left of each row by a fit to all rows, in its scaled units.
+pub struct Remainders {
+    /// Of the weights. The rest mean nothing where this is zero.
+    pub roots: Vec<f64>,
+    /// Times the roots.
+    pub residuals: Vec<f64>,
+    pub leverages: Vec<f64>,
+    /// 1 − leverage, or NaN if the row alone determines part of the fit.
+    pub complements: Vec<f64>,
+}
+
+/// The remainders of a table with one target, and the solution that leaves them.
+pub fn remainders(
+    (dataset, engine): (&Dataset<'_>, &Engine),
+    summary: &Summary,
+    (objective, penalty_scale): (Objective, &PenaltyScale),
+) -> Result<(Remainders, Solution)> {
+    let solution = summary.solve(objective, penalty_scale, engine, Some(dataset))?;
+    let Solution { design, estimates } = &solution;
+    let (least, mut all) =
+        (design.least_complement(), [(); 4].map(|()| vec![0.0; dataset.nrows()]));
+    design.projection(&design.directions(), &estimates[0]).fill(
+        (dataset, engine),
+        10,
+        all.iter_mut().map(Vec::as_mut_slice).collect(),
+        |scores, entries| {
+            let (mut leverages, mut complements) = design.leverages(scores, engine.isa);
+            leverages.iter_mut().for_each(|leverage| *leverage = leverage.min(1.0));
+            complements.iter_mut().filter(|rest| **rest <= least).for_each(|rest| *rest = f64::NAN);
+            let residuals = scores.values.column(scores.values.ncols() - 1);
+            let values = [scores.roots, residuals, &leverages, &complements];
+            entries.iter_mut().zip(values).for_each(|(out, values)| out.copy_from_slice(values));
+        },
+    )?;
+    let [roots, residuals, leverages, complements] = all;
+    if summary.route == Route::Extended || complements.iter().all(|&rest| rest >= NEAR_ONE) {
+        return Ok((Remainders { roots, residuals, leverages, complements }, solution));
+    }
+    remainders((dataset, engine), &Summary::extended(dataset, engine)?, (objective, penalty_scale))
+}

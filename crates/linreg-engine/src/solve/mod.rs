@@ -1,0 +1,222 @@
+//! From a table and an objective to coefficients, with a bound on their error.
+//!
+//! Everything here works in scaled units: each column, and the square root of each weight, has
+//! been multiplied by a power of two. [`Estimate::coefficients`] goes back.
+
+mod bound;
+mod dependence;
+mod dual;
+mod equations;
+mod factor;
+mod leverage;
+mod method;
+mod moments;
+mod normal;
+mod penalty;
+mod rank;
+mod routes;
+mod solution;
+mod stream;
+mod summary;
+
+use linreg_core::{Error, Result, Route};
+
+use self::bound::Errors;
+pub use self::bound::{Direction, Sensitivity};
+pub use self::dependence::{Dependence, Relation};
+pub use self::dual::PRIMAL_IS_AFFORDABLE;
+pub use self::equations::Explicit;
+pub use self::factor::CholeskyFactor;
+pub use self::leverage::{NEAR_ONE, Remainders, copies, remainders};
+pub use self::method::Method;
+pub use self::moments::Moments;
+pub use self::penalty::{PenaltyScale, SlopeUnit, floor_unitless};
+pub use self::rank::sweep;
+pub use self::solution::{Estimate, Factorization, Solution, TermSizes, gap};
+pub use self::stream::{PendingBatches, Stream, Way};
+pub use self::summary::Summary;
+use crate::data::{Dataset, Shape};
+use crate::dense::Engine;
+use crate::num::{Dd, exponent_of, times_power_of_two};
+use crate::pass::Summation;
+
+/// RSS + λ‖slopes‖², and what becomes of the intercept.
+#[derive(Clone, Copy, Debug)]
+pub struct Objective {
+    pub lambda: f64,
+    pub intercept: Intercept,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intercept {
+    Free,
+    Penalised,
+    Absent,
+}
+
+impl Objective {
+    /// Least squares with an intercept.
+    pub const LEAST_SQUARES: Self = Self { lambda: 0.0, intercept: Intercept::Free };
+
+    /// Lowers a column's exponent where that is needed to keep its scaled penalty in range.
+    fn limit_exponent(&self, exponent: i32, root_exponent: i32) -> i32 {
+        const LARGEST_ROOT: i32 = 16;
+        if self.lambda == 0.0 {
+            exponent
+        } else {
+            exponent.min(LARGEST_ROOT - root_exponent - exponent_of(self.lambda) / 2)
+        }
+    }
+
+    /// λ in scaled units.
+    fn penalty(&self, exponent: i32, root_exponent: i32) -> f64 {
+        times_power_of_two(self.lambda, 2 * (exponent + root_exponent))
+    }
+
+    fn centring(&self, weight: Dd, root_exponent: i32) -> Centring {
+        match self.intercept {
+            Intercept::Free => Centring { absorbed: Dd::ONE, left: Dd::ZERO },
+            Intercept::Absent => Centring { absorbed: Dd::ZERO, left: Dd::ONE },
+            Intercept::Penalised => {
+                let penalty = Dd::from(self.penalty(0, root_exponent).min(1e290));
+                Centring {
+                    absorbed: weight / (weight + penalty),
+                    left: penalty / (weight + penalty),
+                }
+            }
+        }
+    }
+}
+
+/// Eliminates the intercept. It absorbs a share of the gap ȳ − slopesᵀx̄, and the share that is
+/// left adds Σw·left·gap² to the centred objective.
+#[derive(Clone, Copy, Debug)]
+struct Centring {
+    absorbed: Dd,
+    left: Dd,
+}
+
+/// How to solve the equations once they are summed.
+#[derive(Clone, Copy)]
+enum Factoring<'a> {
+    /// In double-double, with the rank test.
+    Sweep,
+    /// In `f64`, without the columns that are known to depend on others.
+    Backend(Method, &'a Dependence),
+}
+
+/// A solution that may not be good enough.
+struct Attempt {
+    solution: Solution,
+    errors: Errors,
+    dependence: Dependence,
+    /// Whether a rank test in double-double might find more than `dependence`.
+    may_be_aliased: bool,
+}
+
+impl Attempt {
+    fn is_enough(&self) -> bool {
+        !self.may_be_aliased && self.errors.excess() <= 1.0
+    }
+
+    fn by(mut self, route: Route) -> Solution {
+        self.solution.design.route = route;
+        self.solution
+    }
+}
+
+/// Whether to work on the rows' products rather than the columns'.
+pub fn is_wide(nrows: usize, slopes: usize) -> bool {
+    /// Up to this many slopes the primal is quick at any shape, and can say just which columns
+    /// are aliased.
+    const ALWAYS_PRIMAL: usize = 128;
+    slopes > nrows.max(ALWAYS_PRIMAL)
+}
+
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub dataset: &'a Dataset<'a>,
+    pub objective: Objective,
+    pub penalty_scale: &'a PenaltyScale,
+    pub engine: &'a Engine,
+}
+
+/// A problem, less its rows.
+#[derive(Clone, Copy)]
+struct Goal<'a> {
+    shape: &'a Shape,
+    objective: Objective,
+    penalty_scale: &'a PenaltyScale,
+    engine: &'a Engine,
+}
+
+impl<'a> Problem<'a> {
+    fn goal(self, shape: &'a Shape) -> Goal<'a> {
+        Goal {
+            shape,
+            objective: self.objective,
+            penalty_scale: self.penalty_scale,
+            engine: self.engine,
+        }
+    }
+
+    pub fn solve(self, method: Method) -> Result<Solution> {
+        let slopes = self.dataset.features();
+        // Only the primal finds the empty cells of categories, at which nothing can be predicted.
+        let needs_dependences =
+            self.objective.lambda == 0.0 && slopes <= dual::PRIMAL_IS_AFFORDABLE;
+        if is_wide(self.dataset.nrows(), slopes)
+            && self.penalty_scale.is_uniform()
+            && !(needs_dependences && self.dataset.has_categories())
+        {
+            match dual::solve(self, method)? {
+                Some(solution) => return Ok(solution),
+                None if slopes > dual::PRIMAL_IS_AFFORDABLE => {
+                    let advice = "the columns' scales are too far apart for so wide a design, so rescale them";
+                    return Err(Error::NoDigits { method: "the dual form", advice });
+                }
+                None => {}
+            }
+        }
+        routes::solve(self, method)
+    }
+}
+
+/// Runs a method that the caller named. Only double-double can tell an aliased design from a
+/// badly conditioned one, so a doubtful attempt asks it which columns to leave out.
+fn solve_by<Sums>(
+    method: Method,
+    mut sum: impl FnMut(Summation<'_>) -> Result<Sums>,
+    attempt: impl Fn(&Sums, Factoring<'_>) -> Option<Attempt>,
+) -> Result<Attempt> {
+    let (summation, name) = match method {
+        Method::Qr => (Summation::BackendQr, "Method::Qr"),
+        Method::Svd => (Summation::BackendQr, "Method::Svd"),
+        _ => (Summation::BackendGram, "Method::Cholesky"),
+    };
+    let sums = sum(summation)?;
+    let without = |dependence: &Dependence| {
+        attempt(&sums, Factoring::Backend(method, dependence))
+            .filter(|attempt| attempt.errors.leave_a_digit())
+    };
+    let outcome = match without(&Dependence::default()) {
+        Some(attempt) if !attempt.may_be_aliased => Some(attempt),
+        _ => attempt(&sum(Summation::Extended)?, Factoring::Sweep)
+            .and_then(|exact| without(&exact.dependence)),
+    };
+    outcome.ok_or(Error::NoDigits {
+        method: name,
+        advice: "the design is too ill-conditioned for it, so use Method::Auto",
+    })
+}
+
+impl Method {
+    fn route(self) -> Route {
+        match self {
+            Self::Auto => Route::Extended,
+            Self::Cholesky => Route::Cholesky,
+            Self::Qr => Route::Qr,
+            Self::Svd => Route::Svd,
+        }
+    }
+}

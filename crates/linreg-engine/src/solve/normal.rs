@@ -1,0 +1,452 @@
+//! The M × M normal equations of a summary, and the fit that they give.
+
+use linreg_core::{Matrix, ROUNDING_UNIT, Result, Route, dot, norm};
+
+use super::bound::{Direction, Errors, Residual, Sensitivity};
+use super::equations::Equations;
+use super::factor::{self, Solved};
+use super::method::Method;
+use super::moments::Moments;
+use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Solution, gap};
+use super::{Attempt, Centring, Factoring, Goal, Intercept, Objective, rank};
+use crate::data::Dataset;
+use crate::num::{Dd, times_power_of_two, tolerance};
+use crate::pass::Rounding;
+use crate::summary::ScaledSums;
+
+/// No fit that leaves more than this share of the target unexplained is called perfect.
+const PERFECT: f64 = 1e-12;
+
+/// The sides are the targets, and last the features' means, for the intercept's variance.
+pub(super) struct NormalEquations<'a> {
+    goal: Goal<'a>,
+    stats: &'a ScaledSums,
+    features: usize,
+    /// Of the sums.
+    pub rounding: Rounding,
+    centring: Centring,
+    /// Σw times the share of the means that the intercept leaves in the equations.
+    uncentred: Dd,
+    /// For each column. A feature's is below the frame's if its penalty would overflow.
+    exponents: Vec<i32>,
+    /// What takes each column from the frame's units to these; empty if they are the same.
+    rescales: Vec<f64>,
+    /// For each feature; empty if there is none.
+    penalties: Vec<f64>,
+    means: Vec<Dd>,
+    /// Each column's norm in the equations, without its penalty.
+    spreads: Vec<f64>,
+    /// Each column's norm as it was summed and factored, which its rounding is relative to.
+    norms: Vec<f64>,
+}
+
+impl<'a> NormalEquations<'a> {
+    pub fn new(goal: Goal<'a>, stats: &'a ScaledSums) -> Self {
+        let (Goal { shape, objective, penalty_scale, .. }, scaling) = (goal, &stats.scaling);
+        let (features, columns) = (shape.features, 0..shape.features + shape.targets);
+        let centring = objective.centring(stats.weight(), scaling.root_exponent());
+        let mut exponents: Vec<i32> = columns.clone().map(|j| scaling.exponent(j)).collect();
+        let mut penalties = Vec::new();
+        if objective.lambda > 0.0 || penalty_scale.leaves_columns_out() {
+            let sizes =
+                penalty_scale.sizes(&Moments::of(stats, shape.clone(), objective.intercept));
+            for (exponent, size) in exponents.iter_mut().zip(sizes) {
+                if size.factor == f64::INFINITY {
+                    // The column shrinks far below the rounding of any other, beside a unit penalty.
+                    *exponent -= 300;
+                    penalties.push(1.0);
+                    continue;
+                }
+                let own = Objective {
+                    lambda: (objective.lambda * size.factor).min(f64::MAX),
+                    ..objective
+                };
+                let limited = own.limit_exponent(size.exponent, scaling.root_exponent());
+                penalties
+                    .push(own.penalty(limited, scaling.root_exponent()) * size.value * size.value);
+                *exponent += limited - size.exponent;
+            }
+        }
+        let rescaled =
+            !penalties.is_empty() && columns.clone().any(|j| exponents[j] != scaling.exponent(j));
+        let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - scaling.exponent(j));
+        let rescales = if rescaled { columns.clone().map(rescale).collect() } else { Vec::new() };
+        let uncentred = stats.weight() * centring.left;
+        let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
+        let mut normal = Self {
+            goal,
+            stats,
+            features,
+            rounding: stats.products.rounding,
+            centring,
+            uncentred,
+            exponents,
+            rescales,
+            penalties,
+            means,
+            spreads,
+            norms,
+        };
+
+        normal.means = columns.clone().map(|j| stats.mean(j).scaled(normal.rescale(j))).collect();
+        let with_mean = |j: usize, squares: f64| {
+            squares * normal.rescale(j).powi(2) + uncentred.hi * normal.means[j].hi.powi(2)
+        };
+        let penalty = |j: usize| if j < features { normal.penalty(j) } else { 0.0 };
+        let spreads = columns
+            .clone()
+            .map(|j| with_mean(j, stats.centred_squares(j).hi.max(0.0)).sqrt())
+            .collect();
+        let norms =
+            columns.map(|j| (with_mean(j, stats.shifted_squares(j)) + penalty(j)).sqrt()).collect();
+        Self { spreads, norms, ..normal }
+    }
+
+    fn rescale(&self, j: usize) -> f64 {
+        self.rescales.get(j).copied().unwrap_or(1.0)
+    }
+
+    pub fn attempt(&self, factoring: Factoring<'_>) -> Option<Attempt> {
+        self.attempt_beside(factoring, None).map(|(attempt, _)| attempt)
+    }
+
+    /// Also gives the errors that the same solution would have with `other` rounding.
+    pub fn attempt_beside(
+        &self,
+        factoring: Factoring<'_>,
+        other: Option<Rounding>,
+    ) -> Option<(Attempt, Errors)> {
+        let rounding = match factoring {
+            Factoring::Backend(Method::Cholesky, _) => self.rounding_in_f64(),
+            _ => self.rounding,
+        };
+        Some(self.assess(factor::solve(self, factoring, self.goal.engine)?, false, rounding, other))
+    }
+
+    /// A pass allows for the rounding of a factorization in `f64`, but a merge does not.
+    fn rounding_in_f64(&self) -> Rounding {
+        let rounding = self.rounding;
+        Rounding { products: rounding.products.max(16.0 * ROUNDING_UNIT), ..rounding }
+    }
+
+    /// Whether a factor in `f64` keeps ten digits of every sum of squares.
+    pub fn vouches_for(&self, solved: &Solved) -> bool {
+        let (rounding, sensitivity) = (
+            self.rounding_in_f64(),
+            Sensitivity::new(&solved.factor, &self.norms[..self.features]),
+        );
+        let keeps_rss = |k: usize| {
+            let rss = solved.unexplained[k].hi;
+            let direction = Direction::new(
+                solved.solutions.column(k),
+                &self.norms,
+                self.norms[self.features + k],
+                rss.max(0.0).sqrt(),
+            );
+            direction.error(rounding) <= 1e-10 * rss
+        };
+        !solved.may_be_aliased
+            && sensitivity.of_inverse(rounding) <= 1e-11
+            && (0..self.goal.shape.targets).all(keeps_rss)
+    }
+
+    /// The trace of the hat matrix: each coefficient counts 1, less its penalty times its variance.
+    fn effective_dof(&self, solved: &Solved) -> f64 {
+        let shrunk: f64 = self
+            .penalties
+            .iter()
+            .zip(&solved.factor.variances)
+            .map(|(penalty, variance)| penalty * variance)
+            .sum();
+        let whitened_means = norm(solved.halves.column(self.sides() - 1));
+        let of_intercept =
+            self.centring.absorbed.hi * (1.0 - self.uncentred.hi * whitened_means * whitened_means);
+        ((self.features - solved.dependence.relations.len()) as f64 - shrunk + of_intercept)
+            .max(0.0)
+    }
+
+    /// Solves in double-double. Where even that is near its limit, one step of refinement on
+    /// the rows takes the squared condition number out of the slopes' error.
+    pub fn last_attempt(&self, dataset: Option<&Dataset<'_>>) -> Result<Attempt> {
+        const NEAR_THE_LIMIT: f64 = 1e-13;
+        let mut solved = rank::sweep(self, self.goal.engine.isa);
+        let magnification: f64 = solved
+            .factor
+            .variances
+            .iter()
+            .zip(&self.norms)
+            .map(|(variance, norm)| variance * norm * norm)
+            .sum();
+        let dataset = dataset.filter(|_| self.rounding.products * magnification > NEAR_THE_LIMIT);
+        if let Some(dataset) = dataset {
+            self.refine(dataset, &mut solved)?;
+        }
+        Ok(self.assess(solved, dataset.is_some(), self.rounding, None).0)
+    }
+
+    fn refine(&self, dataset: &Dataset<'_>, solved: &mut Solved) -> Result<()> {
+        let Self { stats, features, .. } = *self;
+        let mut residuals = Matrix::zeros(dataset.ncols() + 1, dataset.targets());
+        for k in 0..dataset.targets() {
+            let slopes: Vec<Dd> =
+                (0..features).map(|j| solved.solutions[(j, k)].scaled(self.rescale(j))).collect();
+            residuals[(0, k)] = -gap(stats.offsets[features + k], &slopes, &stats.offsets);
+            slopes.iter().enumerate().for_each(|(j, &slope)| residuals[(j + 1, k)] = -slope);
+            residuals[(features + k + 1, k)] = Dd::ONE;
+        }
+        for (k, products) in stats.times_rows(dataset, &residuals)?.columns().enumerate() {
+            let slopes = solved.solutions.column_mut(k);
+            let gap = gap(self.means[features + k], slopes, &self.means);
+            let pull = self.uncentred * gap;
+            let squares: Dd = products
+                .iter()
+                .zip(residuals.column(k))
+                .map(|(&product, &factor)| product * factor)
+                .sum();
+            solved.unexplained[k] = squares + pull * gap + self.slope_penalty(slopes);
+            let centred = |j: usize| {
+                (products[j + 1] - products[0] * stats.offsets[j]).scaled(self.rescale(j))
+            };
+            let gradient = |j: usize| {
+                (centred(j) + pull * self.means[j] - Dd::from(self.penalty(j)) * slopes[j]).hi
+            };
+            let gradient: Vec<f64> = (0..features).map(gradient).collect();
+            for column in solved.factor.inverse_root.columns() {
+                let along = dot(column, &gradient);
+                solved.unexplained[k] -= Dd::from(along * along);
+                slopes
+                    .iter_mut()
+                    .zip(column)
+                    .for_each(|(slope, entry)| *slope += Dd::from(along * entry));
+            }
+        }
+        Ok(())
+    }
+
+    fn assess(
+        &self,
+        solved: Solved,
+        refined: bool,
+        rounding: Rounding,
+        other: Option<Rounding>,
+    ) -> (Attempt, Errors) {
+        let (features, targets) = (self.features, self.goal.shape.targets);
+        let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
+        let mut shortest = solved.solutions.clone();
+        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.goal.engine.isa);
+
+        for j in (0..features).filter(|&j| self.goal.penalty_scale.leaves_out(j)) {
+            (0..targets).for_each(|k| shortest[(j, k)] = Dd::ZERO);
+        }
+
+        let dof = self.effective_dof(&solved);
+        let (mut errors, mut other_errors) = (Errors::default(), Errors::default());
+        let estimates = (0..targets).map(|k| {
+            let (mut estimate, error_scales) = self.scales(k).estimate(shortest.column(k).to_vec());
+            let residual =
+                Residual { refined, ..self.residual(&solved, k, sensitivity, error_scales) };
+            let own = residual.errors(rounding);
+            errors = errors.union(own);
+            other_errors =
+                other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
+            (estimate.rss, estimate.error, estimate.dof) = (residual.rss, own.slopes, dof);
+            if residual.rss <= residual.rss_error(rounding).min(PERFECT * estimate.total) {
+                self.make_perfect(&mut estimate, &residual.error_scales);
+            }
+            estimate
+        });
+        let estimates = estimates.collect();
+
+        let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
+        let design = self.design(solved);
+        let log_determinant = |rounding: Rounding| {
+            let error = sensitivity.of_log_determinant(rounding);
+            // Logarithms are slow, and can only help.
+            let size = if error < 1e-10 { 1.0 } else { design.log_determinant().abs().max(1.0) };
+            Errors { statistics: error / size, ..Errors::default() }
+        };
+        errors = errors.union(log_determinant(rounding));
+        other_errors =
+            other.map_or(other_errors, |other| other_errors.union(log_determinant(other)));
+        (
+            Attempt {
+                solution: Solution { design, estimates },
+                errors,
+                dependence,
+                may_be_aliased,
+            },
+            other_errors,
+        )
+    }
+
+    fn scales(&self, target: usize) -> ColumnSizes<'_> {
+        let (j, features) = (self.features + target, ..self.features);
+        ColumnSizes {
+            exponent: self.exponents[j],
+            mean: self.means[j],
+            squares: self.stats.centred_squares(j).hi.max(0.0),
+            weight: self.stats.weight().hi,
+            centring: self.centring,
+            exponents: &self.exponents[features],
+            means: &self.means[features],
+            spreads: &self.spreads[features],
+        }
+    }
+
+    fn residual(
+        &self,
+        solved: &Solved,
+        target: usize,
+        sensitivity: Sensitivity,
+        error_scales: ErrorScales,
+    ) -> Residual {
+        let (slopes, j) = (solved.solutions.column(target), self.features + target);
+        let mut penalty = Dd::ZERO;
+        if self.goal.objective.lambda > 0.0 {
+            let gap = gap(self.means[j], slopes, &self.means);
+            penalty =
+                self.slope_penalty(slopes) + self.uncentred * self.centring.absorbed * gap * gap;
+        }
+        let objective = solved.unexplained[target];
+        let widths = solved
+            .factor
+            .variances
+            .iter()
+            .zip(&self.spreads)
+            .map(|(variance, spread)| variance * spread * spread);
+        Residual {
+            rss: (objective - penalty).hi.max(0.0),
+            penalty: penalty.hi,
+            direction: Direction::new(
+                slopes,
+                &self.norms,
+                self.norms[j],
+                objective.hi.max(0.0).sqrt(),
+            ),
+            drift: solved.drift[target],
+            refined: false,
+            slope_width: widths.fold(0.0, f64::max).sqrt(),
+            intercept_width: self.centring.absorbed.hi * self.intercept_width(solved),
+            sensitivity,
+            error_scales,
+        }
+    }
+
+    fn slope_penalty(&self, slopes: &[Dd]) -> Dd {
+        slopes.iter().enumerate().map(|(j, &slope)| Dd::from(self.penalty(j)) * slope * slope).sum()
+    }
+
+    /// √(1/Σw + x̄ᵀVx̄).
+    fn intercept_width(&self, solved: &Solved) -> f64 {
+        (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.stats.weight().hi).sqrt()
+    }
+
+    /// The residuals are within rounding of zero, so report zero, and likewise for coefficients
+    /// that are only the noise of double-double.
+    fn make_perfect(&self, estimate: &mut Estimate, error_scales: &ErrorScales) {
+        const NOISE: f64 = 1e-24;
+        estimate.rss = 0.0;
+        if self.goal.objective.lambda > 0.0 {
+            return;
+        }
+        let slopes = estimate
+            .slopes
+            .iter_mut()
+            .zip(&self.spreads)
+            .map(|(slope, spread)| (slope, error_scales.slopes / spread));
+        for (value, size) in slopes.chain([(&mut estimate.intercept, error_scales.intercept)]) {
+            if value.hi.abs() < NOISE * size {
+                *value = Dd::ZERO;
+            }
+        }
+    }
+
+    fn design(&self, solved: Solved) -> Factorization {
+        let Goal { shape, objective, .. } = self.goal;
+        let first_slope = usize::from(objective.intercept != Intercept::Absent);
+        let mut aliased = vec![false; first_slope + self.features];
+        for relation in &solved.dependence.relations {
+            aliased[first_slope + relation.column] = true;
+            relation.terms.iter().for_each(|&(k, _)| aliased[first_slope + k] = true);
+            // The centred columns cancel; if the raw ones leave a constant, that is the intercept.
+            if first_slope == 1
+                && relation.defect(&self.means).hi.abs()
+                    > relation.slack * self.intercept_width(&solved)
+            {
+                aliased[0] = true;
+            }
+        }
+        Factorization {
+            objective,
+            route: Route::Plain,
+            nrows: shape.nrows,
+            tally: self.stats.tally,
+            weight_kind: shape.weight_kind,
+            weight: self.stats.weight(),
+            root_exponent: self.stats.scaling.root_exponent(),
+            exponents: self.exponents[..self.features].to_vec(),
+            means: self.means[..self.features].to_vec(),
+            rank: self.features - solved.dependence.relations.len(),
+            aliased,
+            whitened_means: solved.halves.column(self.sides() - 1).to_vec(),
+            factor: solved.factor,
+            dependence: solved.dependence,
+        }
+    }
+}
+
+impl Equations for NormalEquations<'_> {
+    fn size(&self) -> usize {
+        self.features
+    }
+
+    fn sides(&self) -> usize {
+        self.goal.shape.targets + 1
+    }
+
+    fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
+        if j == self.means.len() {
+            return out.copy_from_slice(&self.means[..self.features]);
+        }
+        self.stats.centred_products(j, self.goal.engine, out);
+        if !self.rescales.is_empty() {
+            out.iter_mut().enumerate().for_each(|(i, entry)| {
+                *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
+            });
+        }
+        if self.uncentred != Dd::ZERO {
+            self.goal.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
+        }
+    }
+
+    fn penalty(&self, j: usize) -> f64 {
+        self.penalties.get(j).copied().unwrap_or(0.0)
+    }
+
+    fn total(&self, k: usize) -> Dd {
+        let j = self.features + k;
+        self.means
+            .get(j)
+            .map_or(Dd::ZERO, |&mean| self.stats.centred_squares(j) + self.uncentred * mean * mean)
+    }
+
+    fn tolerance(&self, j: usize) -> f64 {
+        let stored = (self.spreads[j].powi(2)
+            + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
+        .sqrt();
+        tolerance(self.goal.shape.rounding_unit_of(j), stored, self.norms[j])
+    }
+
+    fn exponent(&self, j: usize) -> i32 {
+        self.exponents[j]
+    }
+
+    fn root_rows(&self) -> Option<Matrix> {
+        // Without its first row and column, the triangle is that of the centred columns.
+        let (triangle, root) = (self.stats.products.triangle.as_ref()?, self.uncentred.sqrt());
+        Some(Matrix::from_fn(triangle.nrows(), self.means.len(), |i, j| match i {
+            0 => (root * self.means[j]).hi,
+            _ => triangle[(i, j + 1)] * self.rescale(j),
+        }))
+    }
+}

@@ -1,0 +1,264 @@
+//! What solving gives, in scaled units.
+
+use std::f64::consts::LN_2;
+
+use linreg_core::{Error, ROUNDING_UNIT, Result, Route, WeightKind};
+
+use super::dependence::Dependence;
+use super::factor::CholeskyFactor;
+use super::{Centring, Intercept, Objective};
+use crate::num::{Dd, Tally, leaves_a_digit, ratio, times_power_of_two};
+
+pub struct Solution {
+    pub design: Factorization,
+    /// One for each target.
+    pub estimates: Vec<Estimate>,
+}
+
+/// What does not depend on the target.
+#[derive(Clone, Debug)]
+pub struct Factorization {
+    pub objective: Objective,
+    pub route: Route,
+    pub nrows: usize,
+    pub tally: Tally,
+    pub weight_kind: Option<WeightKind>,
+    /// The sum of the weights.
+    pub weight: Dd,
+    pub root_exponent: i32,
+    /// The exponent and the mean of each feature.
+    pub exponents: Vec<i32>,
+    pub means: Vec<Dd>,
+    /// The number of independent features.
+    pub rank: usize,
+    /// For each coefficient, the intercept included, whether it is in a dependence.
+    pub aliased: Vec<bool>,
+    /// Of the features' equations, or of the rows' if every slope is aliased or penalised.
+    pub factor: CholeskyFactor,
+    /// Among the features. Empty if the factor is of the rows.
+    pub dependence: Dependence,
+    /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
+    pub whitened_means: Vec<f64>,
+}
+
+impl Factorization {
+    pub fn condition_number(&self) -> f64 {
+        self.factor.condition_number()
+    }
+
+    /// In raw units.
+    pub fn log_determinant(&self) -> f64 {
+        if self.rank < self.exponents.len() {
+            return f64::NEG_INFINITY;
+        }
+        let unscale = |exponent: i32| -2.0 * f64::from(exponent + self.root_exponent) * LN_2;
+        let pivots =
+            self.exponents.iter().enumerate().map(|(j, &exponent)| {
+                2.0 * self.factor.root[(j, j)].abs().ln() + unscale(exponent)
+            });
+        let ones = if self.objective.intercept == Intercept::Absent {
+            0.0
+        } else {
+            self.weight.hi.ln() + unscale(0)
+        };
+        ones + pivots.sum::<f64>()
+    }
+}
+
+/// The fit of one target.
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    pub exponent: i32,
+    pub slopes: Vec<Dd>,
+    pub intercept: Dd,
+    pub rss: f64,
+    /// The denominator of R².
+    pub total: f64,
+    /// A bound on the relative error of the standardised slopes.
+    pub error: f64,
+    /// What they lose besides, on the same scale, by underflowing in raw units.
+    pub underflow: f64,
+    /// Whether the terms of a prediction are much larger than their sum.
+    pub cancels: bool,
+    /// The effective number of coefficients.
+    pub dof: f64,
+    /// κ, if it is not that of the design's factor.
+    pub condition_number: Option<f64>,
+}
+
+/// ȳ − slopesᵀx̄.
+pub fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
+    target_mean
+        - slopes
+            .iter()
+            .zip(means)
+            .filter(|(slope, _)| slope.hi != 0.0)
+            .map(|(&slope, &mean)| slope * mean)
+            .sum()
+}
+
+/// A target's moments, beside the features' that its slopes are judged by.
+pub(super) struct ColumnSizes<'a> {
+    pub exponent: i32,
+    pub mean: Dd,
+    /// The target's sum of squares about its mean.
+    pub squares: f64,
+    pub weight: f64,
+    pub centring: Centring,
+    pub exponents: &'a [i32],
+    pub means: &'a [Dd],
+    /// The norm of each feature, centred as far as the intercept allows.
+    pub spreads: &'a [f64],
+}
+
+/// The sizes that errors are relative to.
+pub struct ErrorScales {
+    /// The larger of the target's spread and the largest slope times its feature's.
+    pub slopes: f64,
+    /// That, over the target's spread.
+    pub growth: f64,
+    pub intercept: f64,
+}
+
+impl ColumnSizes<'_> {
+    /// The estimate with these slopes. Its `rss` and `error` are still to be set.
+    pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, ErrorScales) {
+        let Centring { absorbed, left } = self.centring;
+        let intercept = absorbed * gap(self.mean, &slopes, self.means);
+        let spread = (self.squares + self.weight * left.hi * self.mean.hi.powi(2)).sqrt();
+        let total = if absorbed == Dd::ZERO { spread * spread } else { self.squares };
+
+        let TermSizes { largest, underflow, cancels } =
+            TermSizes::of(&slopes, self.spreads, self.exponents, (spread, self.exponent));
+        let error_scales = ErrorScales {
+            slopes: largest,
+            growth: largest / spread,
+            intercept: intercept.hi.abs().max(largest / self.weight.sqrt()),
+        };
+        (
+            Estimate {
+                exponent: self.exponent,
+                slopes,
+                intercept,
+                rss: 0.0,
+                total,
+                error: 0.0,
+                underflow,
+                cancels,
+                dof: 0.0,
+                condition_number: None,
+            },
+            error_scales,
+        )
+    }
+}
+
+/// What the sizes of the slopes times their features say.
+pub struct TermSizes {
+    /// The largest of them, or the target's spread if that is larger.
+    pub largest: f64,
+    /// See [`Estimate`].
+    pub underflow: f64,
+    pub cancels: bool,
+}
+
+impl TermSizes {
+    /// The target has this `spread` and `exponent`.
+    pub fn of(
+        slopes: &[Dd],
+        spreads: &[f64],
+        exponents: &[i32],
+        (spread, exponent): (f64, i32),
+    ) -> Self {
+        const CANCELLATION: f64 = 100.0;
+        let (mut largest, mut sum, mut underflow) = (spread, 0.0, 0.0_f64);
+        for ((slope, spread), own) in
+            slopes.iter().zip(spreads).zip(exponents).filter(|((slope, _), _)| slope.hi != 0.0)
+        {
+            let term = slope.hi.abs() * spread;
+            (largest, sum) = (largest.max(term), sum + term);
+            if times_power_of_two(slope.hi, own - exponent).abs() < f64::MIN_POSITIVE {
+                let step = times_power_of_two(f64::from_bits(1), exponent - own);
+                underflow = underflow.max(term.min(step * spread));
+            }
+        }
+        Self { largest, underflow: ratio(underflow, largest), cancels: sum > CANCELLATION * spread }
+    }
+}
+
+impl Estimate {
+    /// The prediction where the scaled features have these values.
+    pub fn at(&self, features: impl IntoIterator<Item = Dd>) -> Dd {
+        self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()
+    }
+
+    /// 1 − R².
+    pub fn unexplained(&self) -> f64 {
+        if self.total > 0.0 { self.rss / self.total } else { f64::NAN }
+    }
+
+    pub fn digits(&self) -> f64 {
+        (-(self.error + self.underflow + 2.0 * ROUNDING_UNIT).log10()).max(0.0)
+    }
+
+    /// The intercept, if there is one, and the slopes, in raw units.
+    pub fn raw<'a>(&'a self, design: &'a Factorization) -> impl Iterator<Item = Dd> {
+        let intercept =
+            (design.objective.intercept != Intercept::Absent).then_some((&self.intercept, &0));
+        let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&design.exponents));
+        scaled.map(|(value, exponent)| value.times_power_of_two(exponent - self.exponent))
+    }
+
+    /// The same, rounded.
+    pub fn coefficients(&self, design: &Factorization) -> Result<Vec<f64>> {
+        // Adding zero turns −0 into 0.
+        let raw: Vec<f64> = self.raw(design).map(|value| value.hi + 0.0).collect();
+        let first_slope = raw.len() - self.slopes.len();
+        let vanished =
+            |j: usize| raw[first_slope + j].abs() < f64::MIN_POSITIVE && self.slopes[j] != Dd::ZERO;
+        let lost = if leaves_a_digit(self.underflow) {
+            None
+        } else {
+            (0..self.slopes.len()).find(|&j| vanished(j))
+        };
+        match raw.iter().position(|value| !value.is_finite()).or(lost.map(|j| first_slope + j)) {
+            Some(index) => Err(Error::Overflow { what: "coefficient", index }),
+            None => Ok(raw),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For a target of spread 8 on 16 rows, and features of spreads 4 and 32, all of mean zero.
+    fn estimate(slopes: [f64; 2], exponent: i32) -> (Estimate, ErrorScales) {
+        let scales = ColumnSizes {
+            exponent,
+            mean: Dd::ZERO,
+            squares: 64.0,
+            weight: 16.0,
+            centring: Centring { absorbed: Dd::ONE, left: Dd::ZERO },
+            exponents: &[0, 0],
+            means: &[Dd::ZERO; 2],
+            spreads: &[4.0, 32.0],
+        };
+        scales.estimate(slopes.map(Dd::from).to_vec())
+    }
+
+    #[test]
+    fn errors_are_relative_to_the_largest_term() {
+        let (estimate, ErrorScales { slopes, growth, intercept }) = estimate([3.0, -5.0], 0);
+        assert_eq!([slopes, growth, intercept], [160.0, 20.0, 40.0]);
+        assert!(!estimate.cancels && self::estimate([101.0, -12.5], 0).0.cancels);
+    }
+
+    #[test]
+    fn digits_allow_for_the_bound_for_underflow_and_for_the_last_rounding() {
+        assert_eq!(estimate([3.0, -5.0], 0).0.digits(), -f64::EPSILON.log10());
+        // Raw slopes are then multiples of 2⁻¹⁰ of ours, which moves the second term by 1/32.
+        let tiny = Estimate { error: 1e-3 - 1.0 / 5120.0, ..estimate([3.0, -5.0], 1064).0 };
+        assert!((tiny.digits() - 3.0).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,212 @@
+//! Adds batches to a summary, on the route that all the rows so far need.
+//!
+//! Judging the sums costs more than summing a small batch. But the total only grows, so a verdict
+//! on it holds for later rows too, until they have added a set share to some column's squares. In
+//! between, batches are summed in one frame and simply added up.
+
+use std::borrow::Cow;
+
+use linreg_core::{Result, Route};
+
+use super::penalty::PenaltyScale;
+use super::routes::{Leniency, Pass, Verdict, judge};
+use super::summary::{FEW_ROWS, Summary};
+use super::{Goal, Objective};
+use crate::data::{Dataset, Shape};
+use crate::dense::Engine;
+use crate::num::{Dd, Tally};
+use crate::pass::{CrossProducts, Rounding, Summation, Whitening};
+use crate::source::Scaling;
+use crate::summary::ScaledSums;
+
+/// The share that later batches may add before the total is judged again.
+const GROWTH: f64 = 0.25;
+
+/// Later rows can raise κ or cancel the slopes, and these rows cannot then be read again. So the
+/// errors that last get a wide margin.
+const LENIENCY: Leniency =
+    Leniency { judged: 1.0 / (1.0 + GROWTH), statistics: 0.05, whitened: 0.1 };
+
+#[derive(Clone, Debug)]
+pub struct Stream {
+    /// Of all rows but the verdict's pending ones.
+    pub settled: Summary,
+    pub verdict: Option<PendingBatches>,
+}
+
+/// A verdict, and the batches that have been summed under it.
+#[derive(Clone, Debug)]
+pub struct PendingBatches {
+    pub scaling: Scaling,
+    pub way: Way,
+    /// What may still be added to the squares of the ones and of each column, as they are summed.
+    pub budgets: Vec<f64>,
+    pub pending: Option<(CrossProducts, Tally, Shape)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Way {
+    /// With the relative error that this leaves in any sum of squares of the total.
+    Plain(f64),
+    Whitened(Whitening),
+    Extended,
+}
+
+fn squares(products: &CrossProducts) -> impl Iterator<Item = f64> {
+    (0..products.width()).map(|j| products.column(j)[j].hi)
+}
+
+impl PendingBatches {
+    fn on(total: &Summary, engine: &Engine) -> Self {
+        let mut stats = total.stats.clone();
+        stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
+        let objective = Objective::LEAST_SQUARES;
+        let goal = Goal {
+            shape: &total.shape,
+            objective,
+            penalty_scale: &PenaltyScale::default(),
+            engine,
+        };
+        let mut sizes: Vec<f64> = squares(&stats.products).collect();
+        let verdict = (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, LENIENCY));
+        let (scaling, way) = match verdict.unwrap_or(Verdict::Unresolved) {
+            Verdict::Enough(attempt) => {
+                (stats.centred_scaling(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
+            }
+            Verdict::Needs(Pass::Whitened(scaling, whitening)) => {
+                sizes.clone_from(&whitening.squares);
+                (scaling, Way::Whitened(whitening))
+            }
+            _ => (stats.centred_scaling(), Way::Extended),
+        };
+        Self {
+            scaling,
+            way,
+            budgets: sizes.iter().map(|squares| GROWTH * squares).collect(),
+            pending: None,
+        }
+    }
+
+    /// Adds a batch, unless it is not within the budgets. One with a bad cell never is.
+    fn take(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Option<()> {
+        let summation = match &self.way {
+            Way::Plain(_) => Summation::Plain,
+            Way::Whitened(whitening) => Summation::Whitened(whitening),
+            Way::Extended => Summation::Extended,
+        };
+        let (products, tally) = self.scaling.sum(dataset, summation, engine).ok()?;
+        // A column that has been flat has no budget, and what it has now may have underflowed.
+        let is_within = self
+            .budgets
+            .iter()
+            .zip(squares(&products))
+            .all(|(&budget, squares)| squares <= budget && budget > 0.0);
+        (is_within && tally.rows > 0).then_some(())?;
+        self.budgets
+            .iter_mut()
+            .zip(squares(&products))
+            .for_each(|(budget, squares)| *budget -= squares);
+        match &mut self.pending {
+            None => self.pending = Some((products, tally, dataset.shape())),
+            Some((sums, count, shape)) => {
+                sums.add(&products, engine.isa);
+                (*count, *shape) = (*count + tally, shape.merged(&dataset.shape()));
+            }
+        }
+        Some(())
+    }
+
+    fn summary(&self, engine: &Engine) -> Option<Summary> {
+        let (mut products, tally, shape) = self.pending.clone()?;
+        let (route, stable_rounding) = match &self.way {
+            Way::Plain(energy) => {
+                (Route::Plain, Rounding { energy: *energy, ..Rounding::default() })
+            }
+            Way::Extended => (Route::Extended, products.rounding),
+            Way::Whitened(whitening) => {
+                // The columns are orthogonal in the total, and these rows are a small part of that.
+                whitening.undo(&mut products, 1.0 + GROWTH, engine);
+                (Route::Whitened, products.rounding)
+            }
+        };
+        Some(Summary::new(
+            ScaledSums::new(self.scaling.clone(), tally, products),
+            shape,
+            route,
+            stable_rounding,
+        ))
+    }
+}
+
+impl Stream {
+    pub fn new(first: Summary) -> Self {
+        Self { settled: first, verdict: None }
+    }
+
+    /// That of the rows so far, but for their number.
+    pub fn shape(&self) -> &Shape {
+        &self.settled.shape
+    }
+
+    /// The number of rows so far, usable or not.
+    pub fn nrows(&self) -> usize {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
+        self.settled.shape.nrows + pending.map_or(0, |(_, _, shape)| shape.nrows)
+    }
+
+    /// Roughly the bytes that it holds.
+    pub fn size(&self) -> usize {
+        let width = self.settled.stats.products.width();
+        let triangle = size_of::<Dd>() * width * (width + 1) / 2 + 64 * width;
+        let triangles = self.verdict.as_ref().map_or(0, |verdict| {
+            usize::from(verdict.pending.is_some())
+                + 2 * usize::from(matches!(verdict.way, Way::Whitened(_)))
+        });
+        triangle * (1 + triangles)
+    }
+
+    pub fn tally(&self) -> Tally {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
+        pending.map_or(self.settled.stats.tally, |(_, tally, _)| self.settled.stats.tally + *tally)
+    }
+
+    pub fn summary(&self, engine: &Engine) -> Cow<'_, Summary> {
+        let pending = self.verdict.as_ref().and_then(|verdict| verdict.summary(engine));
+        pending.map_or(Cow::Borrowed(&self.settled), |pending| {
+            Cow::Owned(self.settled.merged(&pending, engine))
+        })
+    }
+
+    /// It changes only if this succeeds.
+    pub fn add(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Result<()> {
+        if self.verdict.as_mut().and_then(|verdict| verdict.take(dataset, engine)).is_none() {
+            self.settled =
+                self.summary(engine).merged(&Summary::of_batch(dataset, engine)?, engine);
+            let is_worth_judging = !dataset.is_sparse()
+                && self.settled.shape.nrows >= 5 * dataset.nrows().max(dataset.ncols())
+                && squares(&self.settled.stats.products).all(|squares| squares > 0.0);
+            self.verdict = is_worth_judging.then(|| PendingBatches::on(&self.settled, engine));
+        }
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: &Self, engine: &Engine) {
+        self.settled = self.settled.merged(&other.summary(engine), engine);
+    }
+
+    /// Counts rows that were all unusable.
+    pub fn skip(&mut self, nrows: usize) {
+        self.settled.shape.nrows += nrows;
+    }
+
+    pub fn forget(&mut self, factor: f64, engine: &Engine) {
+        if let Cow::Owned(all) = self.summary(engine) {
+            self.settled = all;
+        }
+        self.settled.stats.forget(factor, engine.isa);
+        if let Some(verdict) = &mut self.verdict {
+            verdict.pending = None;
+            verdict.budgets.iter_mut().for_each(|budget| *budget *= factor);
+        }
+    }
+}

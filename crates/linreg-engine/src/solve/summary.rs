@@ -1,0 +1,190 @@
+//! Sums that are enough for least squares, and so for any penalty or prior, and beside any rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use linreg_core::{ROUNDING_UNIT, Result, Route};
+
+use super::dependence::Dependence;
+use super::factor::{self, Solved};
+use super::method::Method;
+use super::normal::NormalEquations;
+use super::penalty::PenaltyScale;
+use super::solution::Solution;
+use super::{Attempt, Factoring, Goal, Intercept, Objective, rank, routes};
+use crate::data::{Dataset, Shape};
+use crate::dense::Engine;
+use crate::pass::{Rounding, Summation};
+use crate::source::Scaling;
+use crate::summary::ScaledSums;
+
+/// The slopes of so few rows are mostly noise, and a poor guide to the care that a total will need.
+pub(super) const FEW_ROWS: usize = 512;
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub stats: ScaledSums,
+    pub shape: Shape,
+    pub route: Route,
+    /// Its rounding, in a form that stays small however later rows change the conditioning.
+    pub stable_rounding: Rounding,
+    /// The same in the form of a single pass, which is mostly the sharper.
+    pub pass_rounding: Rounding,
+}
+
+impl Summary {
+    pub fn of(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
+        let (stats, route, relative_error) = routes::summarise(dataset, engine)?;
+        let stable_rounding = match route {
+            Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
+            _ => stats.products.rounding,
+        };
+        Ok(Self::new(stats, dataset.shape(), route, stable_rounding))
+    }
+
+    pub(super) fn new(
+        stats: ScaledSums,
+        shape: Shape,
+        route: Route,
+        stable_rounding: Rounding,
+    ) -> Self {
+        Self { pass_rounding: stats.products.rounding, stats, shape, route, stable_rounding }
+    }
+
+    /// Of sums in double-double.
+    pub fn exact(stats: ScaledSums, shape: Shape) -> Self {
+        let stable_rounding = stats.products.rounding;
+        Self::new(stats, shape, Route::Extended, stable_rounding)
+    }
+
+    /// In double-double, whatever the data need.
+    pub fn extended(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
+        let stats = ScaledSums::of(dataset, Scaling::guess(dataset)?, Summation::Extended, engine)?;
+        Ok(Self::exact(stats, dataset.shape()))
+    }
+
+    /// Of rows that others will join.
+    pub fn of_batch(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
+        if dataset.nrows() <= FEW_ROWS {
+            Self::extended(dataset, engine)
+        } else {
+            Self::of(dataset, engine)
+        }
+    }
+
+    pub fn with_target(&self, target: usize) -> Self {
+        let stats = self.stats.with_target(self.shape.features, target);
+        Self { stats, shape: Shape { targets: 1, ..self.shape.clone() }, ..*self }
+    }
+
+    /// With one more feature at `place`: 1 less the sum of the `indicators`.
+    pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
+        let mut stats = self.stats.with_complement(indicators, place);
+        // Only this form of the rounding holds for combinations of the columns.
+        stats.products.rounding = self.stable_rounding;
+        let with_unit = |units: &Arc<[f64]>| {
+            let (before, after) = units.split_at(place.min(units.len()));
+            [before, &[ROUNDING_UNIT], after].concat().into()
+        };
+        let feature_units = self.shape.feature_units.as_ref().map(with_unit);
+        let shape = Shape { features: self.shape.features + 1, feature_units, ..self.shape };
+        Self::new(stats, shape, self.route, self.stable_rounding)
+    }
+
+    pub fn merged(&self, other: &Self, engine: &Engine) -> Self {
+        let stats = self.stats.merged(
+            &other.stats,
+            [self.stable_rounding, other.stable_rounding],
+            engine.isa,
+        );
+        let is_weaker = self.route == Route::Extended || other.route == Route::Plain;
+        let route = if is_weaker { other.route } else { self.route };
+        let (stable_rounding, pass_rounding) =
+            (stats.products.rounding, self.pass_rounding_with(other, &stats));
+        Self {
+            stats,
+            shape: self.shape.merged(&other.shape),
+            route,
+            stable_rounding,
+            pass_rounding,
+        }
+    }
+
+    /// Each part's error is relative to its own norms, which are a share of the `total`'s.
+    fn pass_rounding_with(&self, other: &Self, total: &ScaledSums) -> Rounding {
+        let mut pass_rounding = Rounding {
+            energy: self.pass_rounding.energy.max(other.pass_rounding.energy),
+            ..Rounding::default()
+        };
+        for j in 0..total.products.width() {
+            let [mine, theirs] = [self, other].map(|part| part.stats.share_of(total, j));
+            pass_rounding.products = pass_rounding
+                .products
+                .max(mine * self.pass_rounding.products + theirs * other.pass_rounding.products);
+            pass_rounding.values = pass_rounding.values.max(
+                mine * self.pass_rounding.values.powi(2)
+                    + theirs * other.pass_rounding.values.powi(2),
+            );
+        }
+        Rounding {
+            products: pass_rounding.products.hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
+            values: pass_rounding.values.sqrt(),
+            ..pass_rounding
+        }
+    }
+
+    fn normal<'a>(
+        &'a self,
+        objective: Objective,
+        penalty_scale: &'a PenaltyScale,
+        engine: &'a Engine,
+    ) -> NormalEquations<'a> {
+        let mut normal = NormalEquations::new(
+            Goal { shape: &self.shape, objective, penalty_scale, engine },
+            &self.stats,
+        );
+        normal.rounding = self.pass_rounding;
+        normal
+    }
+
+    /// With the `dataset` that was summed, the worst designs can also be refined on its rows.
+    pub fn solve(
+        &self,
+        objective: Objective,
+        penalty_scale: &PenaltyScale,
+        engine: &Engine,
+        dataset: Option<&Dataset<'_>>,
+    ) -> Result<Solution> {
+        let (mut normal, independent) =
+            (self.normal(objective, penalty_scale, engine), Dependence::default());
+        let rounded = (self.route == Route::Plain)
+            .then(|| normal.attempt(Factoring::Backend(Method::Cholesky, &independent)));
+        let mut attempt = rounded
+            .flatten()
+            .filter(Attempt::is_enough)
+            .map_or_else(|| normal.last_attempt(dataset), Ok)?;
+        if !attempt.is_enough() && self.stable_rounding != self.pass_rounding {
+            normal.rounding = self.stable_rounding;
+            attempt = std::cmp::min_by(attempt, normal.last_attempt(dataset)?, |a, b| {
+                a.errors.excess().total_cmp(&b.errors.excess())
+            });
+        }
+        Ok(attempt.by(self.route))
+    }
+
+    /// The factor of least squares, and the error of what it stands for, relative to the norms.
+    pub fn factor(&self, intercept: Intercept, engine: &Engine) -> (Solved, f64) {
+        let (objective, penalty_scale) =
+            (Objective { lambda: 0.0, intercept }, &PenaltyScale::default());
+        let normal = self.normal(objective, penalty_scale, engine);
+        let independent = Dependence::default();
+        let rounded = (self.route == Route::Plain).then(|| {
+            factor::solve(&normal, Factoring::Backend(Method::Cholesky, &independent), engine)
+        });
+        let solved = rounded.flatten().filter(|solved| normal.vouches_for(solved));
+        let [pass_rounding, stable_rounding] = [self.pass_rounding, self.stable_rounding]
+            .map(|Rounding { products, energy, values }| products + energy + 2.0 * values);
+        let noise = pass_rounding.min(stable_rounding) + 8.0 * ROUNDING_UNIT;
+        (solved.unwrap_or_else(|| rank::sweep(&normal, engine.isa)), noise)
+    }
+}

@@ -1,0 +1,11 @@
+//! Sources of rows for a pass: as stored or changed on the way, and shifted and scaled.
+
+mod scaled;
+mod scaling;
+mod wide;
+
+pub(crate) use self::scaled::{BlockReader, ScaledRows};
+pub use self::scaling::Scaling;
+pub(crate) use self::scaling::rounded_shift;
+pub use self::wide::WideRows;
+pub(crate) use self::wide::{ColumnMoments, FeatureRows};

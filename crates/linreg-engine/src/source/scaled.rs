@@ -1,0 +1,65 @@
+//! Blocks of rows that are ready to be multiplied.
+
+use std::ops::Range;
+
+use linreg_core::Result;
+
+use super::scaling::Scaling;
+use crate::data::Dataset;
+use crate::num::Tally;
+use crate::simd::{self, Block, Prefetcher};
+
+/// A source of blocks.
+pub(crate) trait BlockReader: Sync {
+    /// Rows and columns.
+    fn shape(&self) -> (usize, usize);
+
+    /// Whether `fill` needs an exact block on every route.
+    fn needs_low_parts(&self) -> bool;
+
+    /// Writes `rows` to the block, with zeros in its padding.
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally>;
+
+    /// Lists the memory that filling `rows` will read.
+    fn prefetch(&self, _rows: &Range<usize>, _ahead: &mut Prefetcher) {}
+}
+
+/// The rows √w·[1 | Φ − shift | T − shift], scaled.
+pub(crate) struct ScaledRows<'a> {
+    pub dataset: &'a Dataset<'a>,
+    pub scaling: &'a Scaling,
+}
+
+impl BlockReader for ScaledRows<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.dataset.nrows(), self.dataset.ncols() + 1)
+    }
+
+    fn needs_low_parts(&self) -> bool {
+        self.dataset.has_basis()
+    }
+
+    fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
+        let (maps, kind) = (&self.scaling.maps[..], self.dataset.weight_kind());
+        let nrows = rows.len();
+        self.dataset.load(rows, (!block.is_exact()).then_some(maps), false, block)?;
+        let tally = simd::tally(block, kind);
+        if let Some(kind) = kind {
+            simd::take_roots(block, kind, self.scaling.root_scale);
+        }
+        let weighted = kind.is_some() || tally.rows < nrows;
+        if block.is_exact() {
+            simd::standardise(block, maps, weighted);
+            block.clear_padding();
+        } else if kind.is_some() {
+            simd::weigh(block);
+        } else if weighted {
+            simd::wipe_rows(&mut block.high);
+        }
+        Ok(tally)
+    }
+
+    fn prefetch(&self, rows: &Range<usize>, prefetcher: &mut Prefetcher) {
+        self.dataset.prefetch(rows, prefetcher);
+    }
+}

@@ -1,0 +1,110 @@
+//! The shift and scale under which rows are summed.
+
+use linreg_core::{Result, WeightKind};
+
+use crate::data::{Dataset, Extents};
+use crate::num::{Dd, exponent_of, power_of_two, times_power_of_two};
+use crate::simd::{Affine, Block, Extent};
+
+/// For each column, a shift near its mean and a power of two near the inverse of its spread.
+///
+/// The shift keeps the digits that a large offset would take. The scale keeps squares from
+/// overflowing or underflowing, and costs no rounding.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    #[doc(hidden)]
+    pub maps: Vec<Affine>,
+    /// Multiplies the square root of each weight.
+    #[doc(hidden)]
+    pub root_scale: f64,
+    /// How many rows the scales come from. If all, looking again would not improve them.
+    #[doc(hidden)]
+    pub surveyed: usize,
+}
+
+impl Scaling {
+    /// Multiplies each column by 2 to its exponent and then subtracts its shift, and multiplies
+    /// the square root of each weight by 2 to `root_exponent`.
+    pub fn new(columns: impl IntoIterator<Item = (i32, f64)>, root_exponent: i32) -> Self {
+        let map = |(exponent, shift): (i32, f64)| Affine {
+            scale: times_power_of_two(1.0, exponent),
+            offset: Dd::from(-shift),
+        };
+        let maps = columns.into_iter().map(map).collect();
+        Self { maps, root_scale: times_power_of_two(1.0, root_exponent), surveyed: 0 }
+    }
+
+    /// A frame from a few rows, which the pass corrects if they mislead.
+    pub fn guess(dataset: &Dataset<'_>) -> Result<Self> {
+        const SAMPLE_ROWS: usize = 16;
+        let sample = dataset.sample(SAMPLE_ROWS);
+        let mut block =
+            Block::new(dataset.isa, sample.nrows(), dataset.ncols() + 1, dataset.has_basis());
+        let extents =
+            sample.load(0..sample.nrows(), None, false, &mut block).map(|()| Extents::of(&block));
+        match extents {
+            Ok(extents)
+                if extents.rows > 0
+                    && extents.columns.iter().all(|extent| extent.mean.is_finite()) =>
+            {
+                Self::around(&extents, dataset, 0)
+            }
+            _ => Self::survey(dataset),
+        }
+    }
+
+    /// A frame from all rows. This is also what finds the first bad cell.
+    ///
+    /// # Errors
+    ///
+    /// Names that cell, or says that no row is usable.
+    pub fn survey(dataset: &Dataset<'_>) -> Result<Self> {
+        let extents =
+            Extents::survey(dataset, |rows, block| dataset.load(rows, None, true, block))?;
+        Self::around(&extents, dataset, dataset.nrows())
+    }
+
+    fn around(extents: &Extents, dataset: &Dataset<'_>, surveyed: usize) -> Result<Self> {
+        let (weights, columns) =
+            extents.columns.split_first().ok_or_else(|| dataset.no_usable_rows())?;
+        let maps = columns.iter().copied().map(map_for).collect();
+        Ok(Self { maps, root_scale: root_scale_for(*weights, dataset.weight_kind()), surveyed })
+    }
+
+    /// Column `j` is multiplied by 2 to this power.
+    pub fn exponent(&self, j: usize) -> i32 {
+        exponent_of(self.maps[j].scale)
+    }
+
+    /// The square root of each weight is multiplied by 2 to this power.
+    pub fn root_exponent(&self) -> i32 {
+        exponent_of(self.root_scale)
+    }
+
+    /// The shift of column `j`, in scaled units.
+    pub fn shift(&self, j: usize) -> f64 {
+        -self.maps[j].offset.hi
+    }
+}
+
+pub(crate) fn map_for(Extent { least, most, mean }: Extent) -> Affine {
+    // Clamping makes the shift of a constant column exact.
+    let shift = mean.max(least).min(most);
+    let spread = (most - shift).max(shift - least).min(f64::MAX);
+    let scale = power_of_two(-exponent_of(if spread > 0.0 { spread } else { shift }));
+    Affine { scale, offset: Dd::from(-rounded_shift(shift * scale, spread * scale)) }
+}
+
+/// `shift`, without the bits far below `spread`. Subtracting it is then mostly exact, and where
+/// it is not, the roundings do not all lean one way.
+pub(crate) fn rounded_shift(shift: f64, spread: f64) -> f64 {
+    let coarse = spread * f64::from(1 << 28);
+    if shift.abs() < coarse { (shift + 3.0 * coarse) - 3.0 * coarse } else { shift }
+}
+
+pub(crate) fn root_scale_for(weights: Extent, kind: Option<WeightKind>) -> f64 {
+    match kind {
+        Some(WeightKind::Sigmas) => power_of_two(exponent_of(weights.least)),
+        _ => power_of_two(-exponent_of(weights.most) / 2),
+    }
+}

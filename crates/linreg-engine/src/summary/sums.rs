@@ -1,0 +1,226 @@
+//! The summary that every Gaussian linear model is a function of.
+
+use std::ops::Range;
+
+use linreg_core::{Matrix, Result};
+
+use crate::data::Dataset;
+use crate::dense::Engine;
+use crate::num::{Dd, Tally, exponent_of, power_of_two};
+use crate::pass::{self, CrossProducts, Summation, sparse};
+use crate::simd::Affine;
+use crate::source::{ScaledRows, Scaling, rounded_shift};
+
+/// Sums of squares that are far from both overflow and underflow.
+const SAFE: Range<f64> = 1e-100..1e100;
+
+/// The weighted cross-products of `[1 | Φ | T]`, in a [`Scaling`].
+///
+/// All quantities are in the frame's scaled units. Columns count from the first feature.
+#[derive(Clone, Debug)]
+pub struct ScaledSums {
+    /// The shifts and scales.
+    pub scaling: Scaling,
+    /// The row count and its kin.
+    pub tally: Tally,
+    /// The sums, with the column of ones first.
+    pub products: CrossProducts,
+    /// Each column's mean, less its shift.
+    pub offsets: Vec<Dd>,
+}
+
+impl ScaledSums {
+    /// Reads the table once, or again in a better frame if `scaling` proves unfit.
+    ///
+    /// # Errors
+    ///
+    /// Names the first cell or weight that the table's rules refuse.
+    pub fn of(
+        dataset: &Dataset<'_>,
+        mut scaling: Scaling,
+        mut summation: Summation<'_>,
+        engine: &Engine,
+    ) -> Result<Self> {
+        // Each new shift gains some 14 digits on the mean.
+        let (mut shifts_left, mut may_lift) = (24, dataset.weight_kind().is_some());
+        let sparse = dataset.sparse().filter(|_| matches!(summation, Summation::Extended));
+        let is_fixed = sparse.map(|sparse| sparse.is_fixed(dataset));
+        // A shift would fill in the zeros of a sparse column.
+        let may_shift = |j: usize| is_fixed.as_ref().is_none_or(|is_fixed| is_fixed[j]);
+        loop {
+            let summed = match sparse {
+                Some(sparse) => {
+                    (0..dataset.ncols())
+                        .filter(|&j| !may_shift(j))
+                        .for_each(|j| scaling.maps[j].offset = Dd::ZERO);
+                    sparse::sum(dataset, sparse, &scaling)
+                }
+                None => scaling.sum(dataset, summation, engine),
+            };
+            let stats = summed.map(|(mut products, tally)| {
+                if let Summation::Whitened(whitening) = summation {
+                    let magnification =
+                        whitening.magnification(&products, engine).unwrap_or(f64::INFINITY);
+                    whitening.undo(&mut products, magnification, engine);
+                }
+                Self::new(scaling, tally, products)
+            });
+            scaling = match stats {
+                Ok(stats) if stats.scaling.surveyed == dataset.nrows() || stats.is_in_range() => {
+                    let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
+                    let is_misplaced = |j: usize| {
+                        stats.is_off_centre(j, allowed)
+                            || (dataset.weight_kind().is_some() && stats.is_off_its_level(j))
+                    };
+                    if shifts_left > 0
+                        && (0..dataset.ncols()).any(|j| may_shift(j) && is_misplaced(j))
+                    {
+                        shifts_left -= 1;
+                        stats.centred_scaling()
+                    } else if !stats.is_in_range() && std::mem::take(&mut may_lift) {
+                        stats.lifted_scaling()
+                    } else {
+                        return Ok(stats);
+                    }
+                }
+                Ok(_) => Scaling::survey(dataset)?,
+                Err(error) => return Err(Scaling::survey(dataset).err().unwrap_or(error)),
+            };
+            // A whitening belongs to the frame that it was made in.
+            if matches!(summation, Summation::Whitened(_)) {
+                summation = Summation::Plain;
+            }
+        }
+    }
+
+    /// From sums in this frame.
+    pub fn new(scaling: Scaling, tally: Tally, products: CrossProducts) -> Self {
+        let weight = products.column(0)[0];
+        let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
+        Self { scaling, tally, products, offsets }
+    }
+
+    /// The sum of the weights.
+    pub fn weight(&self) -> Dd {
+        self.products.column(0)[0]
+    }
+
+    /// The mean of column `j`.
+    pub fn mean(&self, j: usize) -> Dd {
+        self.offsets[j] + Dd::from(self.scaling.shift(j))
+    }
+
+    /// The sum of squares of column `j` about its shift.
+    pub fn shifted_squares(&self, j: usize) -> f64 {
+        self.products.column(j + 1)[j + 1].hi
+    }
+
+    /// The sum of squares of column `j` about its mean.
+    pub fn centred_squares(&self, j: usize) -> Dd {
+        let sums = self.products.column(j + 1);
+        sums[j + 1] - sums[0] * self.offsets[j]
+    }
+
+    /// Writes the centred products of column `j` with the first `out.len()` columns, none of
+    /// which may come after it.
+    pub fn centred_products(&self, j: usize, engine: &Engine, out: &mut [Dd]) {
+        let sums = self.products.column(j + 1);
+        out.copy_from_slice(&sums[1..=out.len()]);
+        engine.isa.add_multiple(out, -sums[0], &self.offsets);
+    }
+
+    /// `Aᵀ(A·v)` for each column `v` of `combinations`, where `A` is the framed rows with their
+    /// column of ones. It reads `dataset` again: if `A·v` is small, that is far more accurate than
+    /// multiplying the sums by `v`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`of`](Self::of).
+    pub fn times_rows(
+        &self,
+        dataset: &Dataset<'_>,
+        combinations: &Matrix<Dd>,
+    ) -> Result<Matrix<Dd>> {
+        pass::times_rows(&ScaledRows { dataset, scaling: &self.scaling }, combinations, dataset.isa)
+    }
+
+    /// The sum of squares of `intercept` plus the columns times these `weights`.
+    pub fn squares_of(&self, intercept: Dd, weights: &[Dd], engine: &Engine) -> f64 {
+        let mut halves = vec![Dd::ZERO; weights.len() + 1];
+        engine.isa.run(
+            #[inline(always)]
+            || {
+                let mut all = vec![intercept];
+                for (j, &weight) in weights.iter().enumerate() {
+                    all[0] += weight * Dd::from(self.scaling.shift(j));
+                }
+                all.extend(weights);
+                let used =
+                    || all.iter().copied().enumerate().filter(|(_, weight)| *weight != Dd::ZERO);
+                used().for_each(|(j, weight)| {
+                    engine.isa.add_multiple(&mut halves, weight, self.products.column(j))
+                });
+                let mut sum = Dd::ZERO;
+                for (j, weight) in used() {
+                    sum += weight * (halves[j].scaled(2.0) - weight * self.products.column(j)[j]);
+                }
+                sum.hi.max(0.0)
+            },
+        )
+    }
+
+    /// The frame with each shift moved to its column's mean.
+    pub fn centred_scaling(&self) -> Scaling {
+        let mut scaling = self.scaling.clone();
+        for (j, map) in scaling.maps.iter_mut().enumerate() {
+            map.offset = Dd::from(-self.centred_shift(j));
+        }
+        scaling
+    }
+
+    fn centred_shift(&self, j: usize) -> f64 {
+        rounded_shift(self.mean(j).hi, self.variance(j).sqrt())
+    }
+
+    fn variance(&self, j: usize) -> f64 {
+        self.centred_squares(j).hi.max(0.0) / self.weight().hi
+    }
+
+    /// The frame with a larger scale for each column that is large only in very light rows.
+    pub(crate) fn lifted_scaling(&self) -> Scaling {
+        let mut scaling = self.scaling.clone();
+        for (j, map) in
+            scaling.maps.iter_mut().enumerate().filter(|(j, _)| self.magnitude(*j) < SAFE.start)
+        {
+            let lift = -exponent_of(self.magnitude(j).max(f64::MIN_POSITIVE)) / 2;
+            let scale = power_of_two(exponent_of(map.scale) + lift);
+            *map = Affine { scale, offset: map.offset.scaled(scale / map.scale) };
+        }
+        scaling
+    }
+
+    /// Roughly the sum of squares of column `j` before its shift.
+    pub(crate) fn magnitude(&self, j: usize) -> f64 {
+        self.shifted_squares(j) + self.weight().hi * self.scaling.shift(j).powi(2)
+    }
+
+    /// Whether no sum overflowed or underflowed, and so no cell was NaN or infinite either.
+    fn is_in_range(&self) -> bool {
+        let weight = self.weight().hi;
+        SAFE.contains(&weight) && (0..self.offsets.len()).all(|j| SAFE.contains(&self.magnitude(j)))
+    }
+
+    /// Whether a column's shift inflates its squares more than `allowed` times, and can be moved.
+    fn is_off_centre(&self, j: usize, allowed: f64) -> bool {
+        let (shifted, from_offset) =
+            (self.shifted_squares(j), self.weight().hi * self.offsets[j].hi.powi(2));
+        shifted > allowed * (shifted - from_offset) && self.mean(j).hi != self.scaling.shift(j)
+    }
+
+    /// Whether a column is constant but for very light rows, and its shift is not that constant.
+    /// Its slope rests on the light rows alone, and the rounding of the others would swamp them.
+    fn is_off_its_level(&self, j: usize) -> bool {
+        const FAINT: f64 = 1e-6;
+        self.variance(j) < FAINT && self.centred_shift(j) != self.scaling.shift(j)
+    }
+}

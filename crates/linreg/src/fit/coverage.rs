@@ -1,0 +1,159 @@
+//! Keeps a stream near the range that its basis learnt from the first batch.
+
+use linreg_core::{Error, Result, WeightKind};
+use linreg_engine::data::{Basis, Dataset};
+
+use super::names::InputNames;
+
+/// A row strays if it lies beyond a learnt range by this share of the range's length.
+const MARGIN: f64 = 0.1;
+
+/// A row that is further out than this share, or at a new value of a few, counts several times.
+const FAR: f64 = 0.5;
+const FAR_WEIGHT: f64 = 4.0;
+
+/// A stream is refused once its strays are so many, and this share of its rows more than chance explains.
+const LEAST_STRAYS: f64 = 8.0;
+const MOST_SHARE: f64 = 0.1;
+
+/// The ranges that a basis learnt, and how many rows have come outside each.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Coverage {
+    /// The observations so far.
+    pub(crate) rows: f64,
+    /// The share of a shuffled stream that may lie outside the range of its first batch.
+    pub(crate) by_chance: f64,
+    pub(crate) ranges: Vec<Watched>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Watched {
+    pub(crate) input: usize,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+    /// The distinct values in order, if they were too few for all functions. Any other then strays.
+    pub(crate) values: Vec<f64>,
+    pub(crate) strays: f64,
+    pub(crate) weighted_strays: f64,
+}
+
+impl Coverage {
+    /// The ranges of the inputs that `is_new`, which `basis` learnt from `dataset`, if that is known.
+    pub fn of(
+        basis: &dyn Basis,
+        inputs: usize,
+        dataset: Option<&Dataset<'_>>,
+        is_new: impl Fn(usize) -> bool,
+    ) -> Self {
+        let watch = |input: usize| {
+            let (low, high) = basis.learnt_range(input).filter(|_| is_new(input))?;
+            let values = dataset
+                .filter(|_| basis.is_cut_down(input))
+                .map(|dataset| distinct_values(dataset, input));
+            let values = values.unwrap_or_default();
+            Some(Watched { input, low, high, values, strays: 0.0, weighted_strays: 0.0 })
+        };
+        let ranges: Vec<Watched> = (0..inputs).filter_map(watch).collect();
+        let Some(dataset) = dataset.filter(|_| !ranges.is_empty()) else {
+            return Self { ranges, ..Self::default() };
+        };
+        let rows = (0..dataset.nrows())
+            .map(|row| count(dataset, row))
+            .filter(|count| count.is_finite())
+            .sum();
+        // Two rows in n + 1 do on average, and twice that is common.
+        Self { rows, by_chance: (4.0 / dataset.nrows() as f64).min(0.4), ranges }
+    }
+
+    /// The coverage with the rows of one more batch, unless too many then stray.
+    pub fn with(&self, dataset: &Dataset<'_>, names: &InputNames) -> Result<Self> {
+        let mut coverage = self.clone();
+        // The fit itself reports a bad cell, or that no row is usable.
+        let usable = (!self.ranges.is_empty()).then(|| dataset.usable_rows().ok()).flatten();
+        let Some(usable) = usable else { return Ok(coverage) };
+        coverage.rows += usable.iter().map(|&row| count(dataset, row)).sum::<f64>();
+        let allowed = (MOST_SHARE + self.by_chance) * coverage.rows;
+        for range in &mut coverage.ranges {
+            let column = dataset.x().column(range.input);
+            let mut first = None;
+            for &row in &usable {
+                let value = column.get(row, 0).unwrap_or(f64::NAN);
+                if range.counts_as_stray(value, count(dataset, row)) {
+                    first.get_or_insert((row, value));
+                }
+            }
+            let is_too_many =
+                range.strays.round() >= LEAST_STRAYS && range.weighted_strays > allowed;
+            if let Some((row, value)) = first.filter(|_| is_too_many) {
+                return Err(range.refusal(names.of(range.input), row, value));
+            }
+        }
+        Ok(coverage)
+    }
+
+    /// Adds the counts of another stream with the same basis.
+    pub fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        for (ours, theirs) in self.ranges.iter_mut().zip(&other.ranges) {
+            ours.strays += theirs.strays;
+            ours.weighted_strays += theirs.weighted_strays;
+        }
+    }
+
+    /// Multiplies the weight of every row so far.
+    pub fn forget(&mut self, factor: f64) {
+        self.rows *= factor;
+        self.ranges.iter_mut().for_each(|range| range.weighted_strays *= factor);
+    }
+}
+
+/// The observations that a row stands for.
+fn count(dataset: &Dataset<'_>, row: usize) -> f64 {
+    if dataset.weight_kind() == Some(WeightKind::Counts) {
+        dataset.root_weight(row).powi(2)
+    } else {
+        1.0
+    }
+}
+
+fn distinct_values(dataset: &Dataset<'_>, input: usize) -> Vec<f64> {
+    let cells = (0..dataset.nrows()).filter_map(|row| dataset.x().get(row, input));
+    let mut values: Vec<f64> = cells.filter(|value| value.is_finite()).collect();
+    values.sort_unstable_by(f64::total_cmp);
+    values.dedup();
+    values.shrink_to_fit();
+    values
+}
+
+impl Watched {
+    fn counts_as_stray(&mut self, value: f64, count: f64) -> bool {
+        let beyond = (self.low - value).max(value - self.high);
+        let length = self.high - self.low;
+        let next = self.values.partition_point(|&known| known < value - 1e-9 * length);
+        let is_known = self.values.get(next).is_some_and(|&known| known <= value + 1e-9 * length);
+        let is_new = !self.values.is_empty() && !is_known;
+        let is_stray = (beyond > MARGIN * length || is_new) && value.is_finite();
+        if is_stray {
+            self.strays += count;
+            self.weighted_strays +=
+                count * if beyond > FAR * length || is_new { FAR_WEIGHT } else { 1.0 };
+        }
+        is_stray
+    }
+
+    fn refusal(&self, column: String, row: usize, value: f64) -> Error {
+        let Self { low, high, strays, .. } = self;
+        let learnt = match self.values.len() {
+            0 => format!("about {low:?} to {high:?}, the range"),
+            count => format!(
+                "one of the {count} values from {low:?} to {high:?}, too few for a whole spline,"
+            ),
+        };
+        let expected = format!(
+            "{learnt} that the basis learnt from the first batch; {strays:.0} rows now lie well \
+             outside it, so give the whole range with Spline::with_knots, Gaussian::new or \
+             Sigmoid::new, or shuffle the rows"
+        );
+        Error::BadValue { column, row, value: format!("{value:?}"), expected }
+    }
+}

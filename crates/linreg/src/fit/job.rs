@@ -1,0 +1,196 @@
+//! One fit's data and options, as an estimator sees them.
+
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{Error, Result};
+use linreg_engine::data::{Dataset, Shape, Sketch};
+use linreg_engine::dense::Engine;
+use linreg_engine::solve::{
+    Factorization, Intercept, Method, Objective, PenaltyScale, Problem, Solution, Summary, is_wide,
+};
+
+use super::fitted::{Fit, Shared};
+use super::options::Options;
+
+/// Rows or their summary, with options whose basis has been learnt.
+pub struct Job<'a> {
+    pub(crate) options: &'a Options,
+    /// Whether only the fit's predictions will be used, as in cross-validation.
+    pub(crate) is_trial: bool,
+    /// The number of rows of `x`, of which the data may be some.
+    pub(crate) source_rows: usize,
+    /// The places among the rows given of those that were dropped for lacking an id.
+    pub(crate) dropped: &'a [usize],
+    data: JobData<'a>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is one for each fit")]
+enum JobData<'a> {
+    Rows(Dataset<'a>, OnceLock<Summary>),
+    Summary(&'a Summary, Option<&'a Sketch>),
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn of_rows(options: &'a Options, dataset: Dataset<'a>) -> Self {
+        Self {
+            options,
+            is_trial: false,
+            source_rows: dataset.nrows(),
+            dropped: &[],
+            data: JobData::Rows(dataset, OnceLock::new()),
+        }
+    }
+
+    pub(crate) fn of_summary(
+        options: &'a Options,
+        summary: &'a Summary,
+        sketch: Option<&'a Sketch>,
+    ) -> Self {
+        Self {
+            options,
+            is_trial: false,
+            source_rows: summary.shape.nrows,
+            dropped: &[],
+            data: JobData::Summary(summary, sketch),
+        }
+    }
+
+    /// A trial on some of its rows.
+    pub(crate) fn on_rows<'b>(&'b self, dataset: Dataset<'b>) -> Job<'b> {
+        Job { is_trial: true, ..Job::of_rows(self.options, dataset).among(self.source_rows) }
+    }
+
+    /// For rows that were picked from so many.
+    pub(crate) fn among(self, source_rows: usize) -> Self {
+        Self { source_rows, ..self }
+    }
+
+    pub(crate) fn after_dropping(self, dropped: &'a [usize]) -> Self {
+        Self { dropped, ..self }
+    }
+
+    /// A trial on some of its rows, with the `options` that [`Options::relearnt`] gave for them.
+    pub(crate) fn on_rows_with<'b>(
+        &'b self,
+        options: &'b Options,
+        dataset: Dataset<'b>,
+    ) -> Job<'b> {
+        Job { options, ..self.on_rows(dataset.with_basis(options.reading.basis.as_deref())) }
+    }
+
+    /// The fingerprints of the columns, which only a nested test of a fit that is kept can use.
+    pub(crate) fn sketch(&self) -> Sketch {
+        match &self.data {
+            JobData::Rows(dataset, _) if !self.is_trial && self.wide_rows().is_none() => {
+                dataset.sketch(0)
+            }
+            JobData::Summary(_, Some(sketch)) => Sketch::clone(sketch),
+            _ => Sketch::default(),
+        }
+    }
+
+    pub(crate) fn on_summary<'b>(&'b self, summary: &'b Summary) -> Job<'b> {
+        Job { is_trial: true, ..Job::of_summary(self.options, summary, None) }
+    }
+
+    pub(crate) fn engine(&self) -> &'a Engine {
+        &self.options.reading.engine
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        match &self.data {
+            JobData::Rows(dataset, _) => dataset.shape(),
+            JobData::Summary(summary, _) => summary.shape.clone(),
+        }
+    }
+
+    pub(crate) fn dataset(&self) -> Option<&Dataset<'a>> {
+        match &self.data {
+            JobData::Rows(dataset, _) => Some(dataset),
+            JobData::Summary(..) => None,
+        }
+    }
+
+    /// The rows, which `what` cannot do without.
+    pub(crate) fn rows(&self, what: &'static str) -> Result<&Dataset<'a>> {
+        self.dataset().ok_or(Error::Unsuitable {
+            argument: what,
+            problem: "needs the rows, and a summary has only their sums",
+        })
+    }
+
+    /// The rows, if they are fewer than the slopes.
+    pub(crate) fn wide_rows(&self) -> Option<&Dataset<'a>> {
+        self.dataset().filter(|dataset| is_wide(dataset.nrows(), dataset.features()))
+    }
+
+    pub(crate) fn summary(&self) -> Result<&Summary> {
+        match &self.data {
+            JobData::Summary(summary, _) => Ok(summary),
+            JobData::Rows(dataset, made) => match made.get() {
+                Some(summary) => Ok(summary),
+                None => {
+                    Summary::of(dataset, self.engine()).map(|summary| made.get_or_init(|| summary))
+                }
+            },
+        }
+    }
+
+    pub(crate) fn intercept(&self, is_penalised: bool) -> Intercept {
+        match (self.options.intercept, is_penalised) {
+            (false, _) => Intercept::Absent,
+            (true, false) => Intercept::Free,
+            (true, true) => Intercept::Penalised,
+        }
+    }
+
+    pub(crate) fn least_squares(&self) -> Objective {
+        Objective { lambda: 0.0, intercept: self.intercept(false) }
+    }
+
+    /// By the chosen method. Only a uniform metric can be solved in the dual.
+    pub(crate) fn solve(
+        &self,
+        objective: Objective,
+        penalty_scale: &PenaltyScale,
+    ) -> Result<Solution> {
+        let (engine, method) = (self.engine(), self.options.method);
+        if method == Method::Auto && (self.dataset().is_none() || !penalty_scale.is_uniform()) {
+            return self.summary()?.solve(objective, penalty_scale, engine, self.dataset());
+        }
+        Problem { dataset: self.rows("a named method")?, objective, penalty_scale, engine }
+            .solve(method)
+    }
+
+    /// The same for one of the targets.
+    pub(crate) fn solve_target(
+        &self,
+        target: usize,
+        objective: Objective,
+        penalty_scale: &PenaltyScale,
+    ) -> Result<Solution> {
+        let dataset = self.dataset().map(|dataset| dataset.with_target(target));
+        match dataset {
+            _ if self.shape().targets == 1 => self.solve(objective, penalty_scale),
+            Some(dataset) if self.wide_rows().is_some() || self.options.method != Method::Auto => {
+                self.on_rows(dataset).solve(objective, penalty_scale)
+            }
+            _ => self.summary()?.with_target(target).solve(
+                objective,
+                penalty_scale,
+                self.engine(),
+                dataset.as_ref(),
+            ),
+        }
+    }
+
+    pub(crate) fn common(&self, design: Factorization) -> Arc<Shared> {
+        Arc::new(Shared::new(self.options.clone(), design))
+    }
+
+    /// A fit for each of the solution's estimates.
+    pub(crate) fn fits(&self, Solution { design, estimates }: Solution) -> Result<Vec<Fit<()>>> {
+        let common = self.common(design);
+        estimates.into_iter().map(|estimate| Fit::new(Arc::clone(&common), estimate)).collect()
+    }
+}

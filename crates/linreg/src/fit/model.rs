@@ -1,0 +1,253 @@
+//! The options and the entry points that all models share.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use linreg_core::{DesignMatrix, MatrixView, Missing, Observed, Result, Target};
+use linreg_engine::data::{Basis, Dataset};
+use linreg_engine::dense::Backend;
+use linreg_engine::simd::InstructionSet;
+use linreg_engine::solve::Method;
+
+use super::fitted::Fit;
+use super::job::Job;
+use super::many::Fits;
+use super::names::InputNames;
+use super::options::Options;
+use crate::limits;
+
+/// What kind of [`Model`] it is. This library defines them all.
+pub trait Estimator: Clone + Debug + Send + Sync {
+    /// What its [`Fit`] has beyond any other.
+    type Details: Clone + Debug + Send + Sync;
+
+    /// Checks the options that do not depend on the data.
+    #[doc(hidden)]
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Checks the options that have something for each row of the caller's data.
+    #[doc(hidden)]
+    fn check_rows(&self, _table: &Dataset<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The rows of the table to use, in order, if such an option lacks a value for some.
+    #[doc(hidden)]
+    fn rows_to_keep(&self, _table: &Dataset<'_>) -> Option<Vec<usize>> {
+        None
+    }
+
+    /// Refuses a call with so many `targets` that their fits would be too large to keep.
+    #[doc(hidden)]
+    fn check_size(&self, _table: &Dataset<'_>, _targets: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// A fit for each target.
+    #[doc(hidden)]
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Self::Details>>>;
+
+    /// Whether a summary is not enough.
+    #[doc(hidden)]
+    fn needs_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether it holds rows out to choose something, so that a row must not occur twice.
+    #[doc(hidden)]
+    fn holds_rows_out(&self) -> bool {
+        false
+    }
+
+    /// Whether predictions are linear in the targets, but for a constant.
+    #[doc(hidden)]
+    fn is_linear(&self) -> bool {
+        false
+    }
+}
+
+/// An [`Estimator`] that solves one linear system, and so has a choice of [`Method`].
+pub trait Direct: Estimator {}
+
+/// A model before it is fitted. The [crate's front page](crate) lists them.
+///
+/// Setting an option never fails; fitting reports a bad one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Model<E> {
+    pub(crate) estimator: E,
+    pub(crate) options: Options,
+}
+
+impl<E> Model<E> {
+    pub(crate) fn with(estimator: E) -> Self {
+        Self { estimator, options: Options::default() }
+    }
+
+    /// Whether to fit an intercept, as is the default. Without one, the coefficients are the
+    /// slopes alone and R² is uncentred.
+    pub fn intercept(mut self, intercept: bool) -> Self {
+        self.options.intercept = intercept;
+        self
+    }
+
+    /// Fits functions of the columns of `x` in their place. The fit keeps the basis, so
+    /// prediction takes raw `x`.
+    pub fn basis(mut self, basis: impl Basis) -> Self {
+        self.options.reading.basis = Some(Arc::new(basis));
+        self
+    }
+
+    /// Names the columns of `x`. Otherwise they keep their own names, if they have any, or are
+    /// `x1`, `x2` and so on.
+    pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.options.names = InputNames::new(names);
+        self
+    }
+
+    /// Chooses one of the [backends](crate::backend) in this build, or any other
+    /// [`Solver`](crate::Solver).
+    pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
+        self.options.reading.engine.backend = backend.into();
+        self
+    }
+
+    /// Holds this library's own kernels to one instruction set instead of the fastest.
+    pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
+        self.options.reading.engine.isa = isa;
+        self
+    }
+
+    /// Says what a NaN in `x`, `y` or the weights means. By default it is an error.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.options.reading.missing = missing;
+        self
+    }
+}
+
+impl<E: Direct> Model<E> {
+    /// Chooses the algorithm. The default, [`Method::Auto`], is the most accurate.
+    pub fn method(mut self, method: Method) -> Self {
+        self.options.method = method;
+        self
+    }
+}
+
+impl<E: Estimator> Model<E> {
+    /// Fits `y`, which may be [`Weighted`](crate::Weighted), to the columns of `x`.
+    ///
+    /// For N rows and M slopes, least squares takes O(NM²) time and O(M²) memory a thread. With more
+    /// slopes than rows it takes O(N²M) time and O(N² + M) memory. A design with dependent
+    /// columns gets the smallest slopes that fit it. Other models say what they add to that.
+    ///
+    /// # Errors
+    ///
+    /// - Empty, ragged or mismatched input, or a bad option.
+    /// - The first infinity, negative weight or, unless it is dropped, NaN.
+    /// - A size past [`MAX_COEFFICIENTS`](crate::MAX_COEFFICIENTS) or
+    ///   [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE).
+    /// - A coefficient beyond the range of `f64`, or a [`Method`] that would leave no digit.
+    /// - An iterative fit that did not converge.
+    pub fn fit<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Fit<E::Details>> {
+        let mut fits = self.fit_views(x.lend("x")?.view(), y.lend_target()?.view().single()?)?;
+        Ok(fits.swap_remove(0))
+    }
+
+    /// Fits each column of `targets`, sharing the pass and the factorization.
+    ///
+    /// One pass serves up to 64 targets, or as many as there are slopes. Under
+    /// [`Missing::Drop`], each target keeps every row that it has a value for, and targets
+    /// with the same missing rows share a pass.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit).
+    pub fn fit_many<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        targets: &(impl Target<B> + ?Sized),
+    ) -> Result<Fits<E::Details>> {
+        self.fit_views(x.lend("x")?.view(), targets.lend_target()?.view()).map(Fits)
+    }
+
+    pub(crate) fn fit_views(
+        &self,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+    ) -> Result<Vec<Fit<E::Details>>> {
+        self.for_each_pass(x, observed, |job| self.estimator.fit(job))
+    }
+
+    /// Calls `work` on the data of one target.
+    pub(crate) fn with_job<T>(
+        &self,
+        (x, observed): (MatrixView<'_>, Observed<'_>),
+        work: impl Fn(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
+    }
+
+    /// Calls `work` on a table's rows, with the basis learnt from them. The whole call has so many
+    /// rows and targets.
+    pub(crate) fn with_learnt<T>(
+        &self,
+        options: &Options,
+        dataset: Dataset<'_>,
+        (nrows, targets): (usize, usize),
+        work: impl FnOnce(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let kept = self.estimator.rows_to_keep(&dataset);
+        let source_rows: Option<Vec<usize>> =
+            kept.as_ref().map(|kept| kept.iter().map(|&row| dataset.x().source_row(row)).collect());
+        let dropped = kept.map_or_else(Vec::new, |kept| {
+            (0..dataset.nrows()).filter(|row| kept.binary_search(row).is_err()).collect()
+        });
+        let dataset = match &source_rows {
+            Some(rows) if rows.is_empty() => return Err(dataset.no_usable_rows()),
+            Some(rows) => dataset.pick(rows),
+            None => dataset,
+        };
+        let learnt = options.learnt(&dataset, targets)?;
+        let dataset = dataset.with_basis(learnt.reading.basis.as_deref());
+        self.estimator.check_size(&dataset, targets)?;
+        work(&Job::of_rows(&learnt, dataset).among(nrows).after_dropping(&dropped))
+    }
+
+    /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
+    /// the basis learnt from its rows. Returns what that gives for each target, in order.
+    pub(crate) fn for_each_pass<T>(
+        &self,
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
+        fit: impl Fn(&Job<'_>) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        /// Products of targets with each other are waste, so a pass takes only so many.
+        const TARGETS_PER_PASS: usize = 64;
+        self.estimator.check()?;
+        let (options, y) = (&self.options, observed.y());
+        let dataset = options.reading.dataset(x)?.with_targets(observed, &[0])?;
+        self.estimator.check_rows(&dataset)?;
+        let pass =
+            |dataset: Dataset<'_>| self.with_learnt(options, dataset, (x.nrows(), y.ncols()), &fit);
+        if y.ncols() == 1 {
+            return pass(dataset);
+        }
+        limits::check_fit(x.nrows(), dataset.features(), options.intercept, y.ncols())?;
+        let mut fits = Vec::with_capacity(y.ncols());
+        for group in options.sharing_rows(y) {
+            for targets in group.chunks(dataset.features().max(TARGETS_PER_PASS)) {
+                fits.extend(
+                    targets.iter().copied().zip(pass(dataset.with_targets(observed, targets)?)?),
+                );
+            }
+        }
+        fits.sort_by_key(|&(target, _)| target);
+        Ok(fits.into_iter().map(|(_, fit)| fit).collect())
+    }
+}

@@ -1,0 +1,167 @@
+//! The options that every model has, and what the data add to them.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use linreg_core::{Error, MatrixView, Missing, Result};
+use linreg_engine::data::{Basis, Dataset, Input, Purpose, Training};
+use linreg_engine::solve::Method;
+
+use super::coverage::Coverage;
+use super::names::InputNames;
+use super::reading::Reading;
+use crate::limits;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    pub reading: Reading,
+    pub names: InputNames,
+    pub intercept: bool,
+    pub method: Method,
+    /// The number of columns of `x`, or zero until the basis is learnt.
+    pub inputs: usize,
+    /// The basis as the caller gave it, if it then learnt from the values of the rows.
+    pub unlearnt: Option<Arc<dyn Basis>>,
+    pub coverage: Coverage,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            reading: Reading::default(),
+            names: InputNames::default(),
+            intercept: true,
+            method: Method::Auto,
+            inputs: 0,
+            unlearnt: None,
+            coverage: Coverage::default(),
+        }
+    }
+}
+
+impl Options {
+    /// These options with the names and the basis that a table gives them, once it has passed
+    /// every check that needs no sums. `targets` counts those of the whole call.
+    pub fn learnt(&self, dataset: &Dataset<'_>, targets: usize) -> Result<Self> {
+        self.learnt_within(dataset, targets, None)
+    }
+
+    /// The options of a real refit on some of the rows, unless they would be these again.
+    pub fn relearnt(&self, dataset: &Dataset<'_>) -> Result<Option<Self>> {
+        let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
+        let mut fresh = self.clone();
+        let whole = fresh.reading.basis.replace(Arc::clone(unlearnt));
+        fresh.learnt_within(dataset, dataset.targets(), whole.as_deref()).map(Some)
+    }
+
+    fn learnt_within(
+        &self,
+        dataset: &Dataset<'_>,
+        targets: usize,
+        whole: Option<&dyn Basis>,
+    ) -> Result<Self> {
+        let x = dataset.x();
+        limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
+        let mut options = self.named_like(&x)?;
+        let was_read = Cell::new(false);
+        let purpose =
+            Purpose { has_intercept: Some(self.intercept), whole, was_read: Some(&was_read) };
+        options.reading.learn(&Training::new(dataset, options.names.0.as_deref(), purpose))?;
+
+        let dataset = dataset.with_basis(options.reading.basis.as_deref());
+        limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
+        dataset.check_representable()?;
+        options.check_names()?;
+        options.unlearnt = self.reading.basis.as_ref().filter(|_| was_read.get()).cloned();
+        if let (Some(given), Some(learnt)) = (&options.unlearnt, &options.reading.basis) {
+            let is_new = |input: usize| given.learnt_range(input).is_none();
+            options.coverage = Coverage::of(&**learnt, x.ncols(), Some(&dataset), is_new);
+        }
+        Ok(options)
+    }
+
+    /// With the names of `x`, unless others were given.
+    pub fn named_like(&self, x: &MatrixView<'_>) -> Result<Self> {
+        let mut options = self.clone();
+        if self.inputs == 0 {
+            let own: Option<Arc<[String]>> = x.names().map(Arc::from);
+            options.names = InputNames(self.names.0.clone().or_else(|| own.clone()));
+            options.names.check_length(x.ncols())?;
+            options.reading.columns = own.or_else(|| options.names.0.clone());
+            options.inputs = x.ncols();
+        }
+        Ok(options)
+    }
+
+    pub fn check_names(&self) -> Result<()> {
+        self.names.check_distinct(self.reading.basis.as_deref(), self.intercept)
+    }
+
+    /// The options of a stream after one more batch, unless too many of its rows lie outside what
+    /// the basis learnt.
+    pub fn after_batch(self, dataset: &Dataset<'_>) -> Result<Self> {
+        let coverage = self.coverage.with(dataset, &self.names)?;
+        Ok(Self { coverage, ..self.adopting_columns(&dataset.x()) })
+    }
+
+    /// Finding the columns of later data by the names that `x` has, if none were known.
+    fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
+        if self.reading.columns.is_some() {
+            self
+        } else {
+            Self { reading: self.reading.for_columns(x), ..self }
+        }
+    }
+
+    /// The number of slopes, once the basis is learnt.
+    pub fn features(&self) -> usize {
+        self.reading.basis.as_ref().map_or(self.inputs, |basis| basis.width(self.inputs))
+    }
+
+    pub fn coefficient_names(&self, slopes: usize) -> Vec<String> {
+        self.names.expand(self.reading.basis.as_deref(), slopes, self.intercept)
+    }
+
+    /// The options for `inputs` columns that are yet to come, with the basis learnt from no rows.
+    pub fn without_rows(&self, inputs: usize) -> Result<Self> {
+        self.without_rows_like(inputs, &[], Some(self.intercept))
+    }
+
+    /// As [`without_rows`](Self::without_rows), where the `known` columns say which hold text. If
+    /// `has_intercept` is `None`, categories keep the coding that they have.
+    pub fn without_rows_like(
+        &self,
+        inputs: usize,
+        known: &[Input],
+        has_intercept: Option<bool>,
+    ) -> Result<Self> {
+        if inputs == 0 {
+            return Err(Error::Empty { argument: "x", nrows: 0, ncols: 0 });
+        }
+        let mut options = Self { inputs, ..self.clone() };
+        limits::check_fit(0, options.features().max(inputs), self.intercept, 1)?;
+        self.names.check_length(inputs)?;
+        options.reading.columns.clone_from(&self.names.0);
+        let purpose = Purpose { has_intercept, ..Purpose::default() };
+        options.reading.learn(&Training::without_rows(
+            inputs,
+            self.names.0.as_deref(),
+            known,
+            purpose,
+        ))?;
+        limits::check_fit(0, options.features(), self.intercept, 1)?;
+        options.check_names().map(|()| options)
+    }
+
+    /// The columns of `y`, grouped by the rows that they lack.
+    pub fn sharing_rows(&self, y: MatrixView<'_>) -> Vec<Vec<usize>> {
+        let scanned = if self.reading.missing == Missing::Drop { y.nrows() } else { 0 };
+        let mut groups = BTreeMap::<Vec<usize>, Vec<usize>>::new();
+        for target in 0..y.ncols() {
+            let lacking = (0..scanned).filter(|&row| y.get(row, target).is_some_and(f64::is_nan));
+            groups.entry(lacking.collect()).or_default().push(target);
+        }
+        groups.into_values().collect()
+    }
+}

@@ -1,0 +1,271 @@
+//! The posterior of the coefficients, given the strength of the prior.
+
+use std::sync::Arc;
+
+use linreg_core::Operand::Plain;
+use linreg_core::{Matrix, ROUNDING_UNIT, Result, norm};
+use linreg_engine::dense::Engine;
+use linreg_engine::num::{Dd, tolerance};
+use linreg_engine::solve::{CholeskyFactor, Direction, Explicit, Intercept, Sensitivity, sweep};
+
+use super::covariance_root::{CovarianceRoot, Loadings, LowRank};
+use super::likelihood::{BayesMoments, Likelihood, Sums};
+use super::prior::GeneralPrior;
+use super::spectrum::Spectrum;
+
+/// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
+#[derive(Clone, Debug)]
+pub(crate) struct ScaledPrior {
+    pub loadings: Loadings,
+    pub mean: Vec<f64>,
+    /// The prior that full loadings came from, whose precision is known to double-double.
+    pub general: Option<Arc<GeneralPrior>>,
+}
+
+pub(crate) enum Conditioning {
+    Factor(CholeskyFactor),
+    Number(f64),
+}
+
+pub(crate) struct Conditional {
+    pub mean: Vec<Dd>,
+    pub spread: CovarianceRoot,
+    pub rss: f64,
+    /// RSS + λ‖v‖².
+    pub objective: f64,
+    /// ln det(I + LᵀΦᵀΦL/λ).
+    pub log_determinant: f64,
+    /// A bound on the error of any coefficient times its column's norm.
+    pub error: f64,
+    /// What κ comes from, on request.
+    pub conditioning: Conditioning,
+}
+
+impl ScaledPrior {
+    pub fn diagonal(loadings: Vec<f64>) -> Self {
+        Self {
+            mean: vec![0.0; loadings.len()],
+            loadings: Loadings::Diagonal(loadings),
+            general: None,
+        }
+    }
+
+    /// The independent prior whose variances are these multiples of this one's.
+    pub fn with_variances(&self, variances: &[f64]) -> Self {
+        let loadings = self.loadings.lengths().into_iter().zip(variances);
+        Self::diagonal(loadings.map(|(loading, variance)| loading * variance.sqrt()).collect())
+    }
+
+    /// The limit of infinite strength.
+    pub fn fixed_at_mean(self) -> Self {
+        Self { loadings: Loadings::Diagonal(vec![0.0; self.mean.len()]), general: None, ..self }
+    }
+
+    pub fn spectrum(&self, likelihood: &Likelihood, engine: &Engine) -> Result<Spectrum> {
+        Spectrum::new(&likelihood.root, &self.loadings, &self.mean, &engine.backend)
+    }
+
+    /// Entry (i, j) of (LLᵀ)⁻¹, for coefficients that the prior covers.
+    fn precision(&self, i: usize, j: usize, moments: &BayesMoments) -> Dd {
+        match (&self.general, &self.loadings) {
+            (Some(general), _) => {
+                let first = self.mean.len() - general.mean.len();
+                general.precision[(i - first, j - first)]
+                    .times_power_of_two(moments.exponents[i] + moments.exponents[j])
+            }
+            (None, Loadings::Diagonal(scales)) if i == j => {
+                Dd::ONE / Dd::from(scales[j]) / Dd::from(scales[j])
+            }
+            _ => Dd::ZERO,
+        }
+    }
+
+    /// Whether the prior covers some direction that the data say nothing about.
+    pub fn has_more_directions_than(&self, spectrum: &Spectrum) -> bool {
+        spectrum.values.len()
+            < self.loadings.lengths().iter().filter(|&&length| length > 0.0).count()
+    }
+
+    fn own_loading(&self, j: usize) -> f64 {
+        match &self.loadings {
+            Loadings::Diagonal(scales) => scales[j],
+            Loadings::Full(matrix) => matrix[(j, j)],
+        }
+    }
+
+    /// Double-double keeps every digit unless a very weak prior is all that fixes some
+    /// direction. The spectrum has such directions exactly, but works in `f64`. The caller
+    /// may already have this prior's `spectrum`.
+    pub fn condition(
+        &self,
+        (likelihood, spectrum): (&Likelihood, Option<Spectrum>),
+        lambda: f64,
+        engine: &Engine,
+    ) -> Result<Conditional> {
+        let moments = &likelihood.moments;
+        let by_spectrum = || {
+            let spectrum = spectrum.map_or_else(|| self.spectrum(likelihood, engine), Ok)?;
+            Ok(self.by_spectrum(&spectrum, moments, lambda, engine))
+        };
+        let Some((exact, objective_error)) =
+            likelihood.sums.as_ref().and_then(|sums| self.by_sweep(sums, moments, lambda, engine))
+        else {
+            return by_spectrum();
+        };
+        let (fits_well, sums_well) = (
+            exact.error <= 1e-12 * exact.error_scale(moments),
+            objective_error <= 1e-9 * exact.objective,
+        );
+        let Some(rough) = (!fits_well || !sums_well).then(by_spectrum).and_then(Result::ok) else {
+            return Ok(exact);
+        };
+        Ok(match rough.error < exact.error && !fits_well {
+            true => rough,
+            false if sums_well => exact,
+            false => Conditional { rss: rough.rss, objective: rough.objective, ..exact },
+        })
+    }
+
+    /// Also gives the error of the objective. `None` if the equations are numerically singular.
+    fn by_sweep(
+        &self,
+        sums: &Sums,
+        moments: &BayesMoments,
+        lambda: f64,
+        engine: &Engine,
+    ) -> Option<(Conditional, f64)> {
+        let (size, lambda) = (moments.target(), Dd::from(lambda));
+        let covered: Vec<usize> = (0..size).filter(|&j| self.own_loading(j) != 0.0).collect();
+        let count = covered.len();
+        // The last column is the target less the prior mean's prediction.
+        let mut side = sums.products.column(size).to_vec();
+        for (j, &mean) in self.mean.iter().enumerate().filter(|(_, mean)| **mean != 0.0) {
+            engine.isa.add_multiple(&mut side, Dd::from(-mean), sums.products.column(j));
+        }
+        let total = side[size]
+            - self.mean.iter().zip(&side).map(|(&mean, &product)| Dd::from(mean) * product).sum();
+        let products =
+            Matrix::from_fn(count + 1, count + 1, |i, j| match (covered.get(i), covered.get(j)) {
+                (Some(&i), Some(&j)) if i == j || self.general.is_some() => {
+                    sums.products[(i, j)] + lambda * self.precision(i, j, moments)
+                }
+                (Some(&i), Some(&j)) => sums.products[(i, j)],
+                (Some(&k), None) | (None, Some(&k)) => side[k],
+                (None, None) => total,
+            });
+        let norms: Vec<f64> = covered.iter().map(|&j| sums.norms[j]).collect();
+        let tolerances =
+            (0..count).map(|k| tolerance(0.0, 0.0, products[(k, k)].hi.sqrt())).collect();
+        let is_finite = products.as_slice().iter().all(|entry| entry.hi.is_finite());
+        let solved = is_finite
+            .then(|| sweep(&Explicit { products: &products, tolerances }, engine.isa))
+            .filter(|solved| solved.dependence.is_empty())?;
+
+        let (moves, factor) = (solved.solutions.column(0), &solved.factor);
+        let mut mean: Vec<Dd> = self.mean.iter().copied().map(Dd::from).collect();
+        let mut root = Matrix::zeros(size, count + 1);
+        root[(0, count)] = level_scale(moments);
+        let (mut penalty, mut log_determinant) = (Dd::ZERO, 0.0);
+        for (k, &j) in covered.iter().enumerate() {
+            mean[j] += moves[k];
+            (0..count).for_each(|column| root[(j, column)] = factor.inverse_root[(k, column)]);
+            let partners = if self.general.is_some() { 0..count } else { k..k + 1 };
+            penalty += lambda
+                * moves[k]
+                * partners.map(|i| self.precision(j, covered[i], moments) * moves[i]).sum();
+            log_determinant +=
+                2.0 * (factor.root[(k, k)].ln() + self.own_loading(j).ln()) - lambda.hi.ln();
+        }
+        let objective = solved.unexplained[0];
+        let residual =
+            Direction::new(&mean, &sums.norms, sums.norms[size], objective.hi.max(0.0).sqrt());
+        let width = covered
+            .iter()
+            .zip(&factor.variances)
+            .map(|(&j, variance)| moments.norm(j) * variance.sqrt())
+            .fold(0.0, f64::max);
+        let conditional = Conditional {
+            mean,
+            spread: CovarianceRoot::Dense(root),
+            rss: (objective - penalty).hi.max(0.0),
+            objective: objective.hi.max(0.0),
+            log_determinant,
+            error: width * Sensitivity::new(factor, &norms).disturbance(sums.rounding, residual),
+            conditioning: Conditioning::Factor(solved.factor),
+        };
+        Some((conditional, residual.error(sums.rounding)))
+    }
+
+    fn by_spectrum(
+        &self,
+        spectrum: &Spectrum,
+        moments: &BayesMoments,
+        lambda: f64,
+        engine: &Engine,
+    ) -> Conditional {
+        let (backend, values) = (&engine.backend, &spectrum.values);
+        let directions = spectrum.directions(backend);
+        let scales: Vec<f64> =
+            values.iter().map(|value| value.hypot(lambda.sqrt()).recip()).collect();
+        let along = Matrix::from_fn(values.len(), 1, |i, _| {
+            spectrum.targets[i] * (values[i] * scales[i]) * scales[i]
+        });
+        let moves =
+            self.loadings.times(&backend.product(Plain(&directions), Plain(&along)), backend);
+        let shrunk = spectrum.at(lambda);
+
+        // The usual perturbation bound, for an error of some units in the largest value.
+        let lengths = self.loadings.lengths();
+        let widest_scale = if spectrum.is_truncated {
+            lambda.sqrt().recip()
+        } else {
+            scales.last().copied().unwrap_or(0.0)
+        };
+        let condition_number =
+            values.first().map_or(1.0, |largest| largest.hypot(lambda.sqrt()) * widest_scale);
+        let sensitivity =
+            condition_number * (norm(along.column(0)) + shrunk.rss.sqrt() * widest_scale);
+        let width = lengths
+            .iter()
+            .enumerate()
+            .map(|(j, length)| length * moments.norm(j))
+            .fold(0.0, f64::max);
+        let rest =
+            if self.has_more_directions_than(spectrum) { lambda.sqrt().recip() } else { 0.0 };
+        Conditional {
+            mean: self
+                .mean
+                .iter()
+                .zip(moves.column(0))
+                .map(|(&mean, &step)| Dd::sum_of(mean, step))
+                .collect(),
+            rss: shrunk.rss,
+            objective: shrunk.rss + shrunk.penalty,
+            log_determinant: spectrum.log_determinant(lambda),
+            error: 64.0 * ROUNDING_UNIT * width * sensitivity,
+            conditioning: Conditioning::Number(condition_number),
+            spread: CovarianceRoot::LowRank(LowRank {
+                loadings: self.loadings.clone(),
+                directions,
+                scales,
+                rest,
+                level: level_scale(moments),
+            }),
+        }
+    }
+}
+
+impl Conditional {
+    /// What `error` is to be compared with.
+    pub fn error_scale(&self, moments: &BayesMoments) -> f64 {
+        self.mean
+            .iter()
+            .enumerate()
+            .map(|(j, mean)| mean.hi.abs() * moments.norm(j))
+            .fold(moments.norm(moments.target()), f64::max)
+    }
+}
+
+pub(super) fn level_scale(moments: &BayesMoments) -> f64 {
+    if moments.intercept == Intercept::Free { moments.weight.hi.sqrt().recip() } else { 0.0 }
+}

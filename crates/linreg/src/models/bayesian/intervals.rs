@@ -1,0 +1,212 @@
+//! The distribution behind a posterior's intervals.
+//!
+//! Where α and β are given, it is the textbook's. Where the library chose either, it has the second
+//! moments, about the reported mean, of the posterior with that choice integrated out.
+
+use linreg_core::{Result, dot};
+use linreg_engine::dense::Backend;
+use linreg_engine::solve::Intercept;
+
+use super::averaging::{Average, Centre, Node, Strengths, node_at_quantile, noise_variance};
+use super::conditional::{ScaledPrior, level_scale};
+use super::covariance_root::CovarianceRoot;
+use super::evidence::{Evidence, NoiseRule};
+use super::posterior::Posterior;
+use super::prior::{NoiseKind, PriorKind};
+use super::problem::{BayesProblem, Settled};
+use super::spectrum::Spectrum;
+
+/// Student's t for the coefficients and the noise together, in scaled units.
+#[derive(Debug)]
+pub(crate) struct Intervals {
+    /// In units of the noise. `None` if it is the spread at the settled α and β.
+    pub spread: Option<CovarianceRoot>,
+    pub noise_scale: f64,
+    pub df: f64,
+    /// The coefficients that the spread holds at or near zero, though the data do not.
+    pub removed: Vec<Unshrunk>,
+    /// Those that are too large to be like the others, with which they were shrunk.
+    pub outlying: Vec<Unshrunk>,
+}
+
+/// The distribution that a coefficient would have under a broad prior of its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unshrunk {
+    /// Counting the column of ones as 0.
+    pub column: usize,
+    pub mean: f64,
+    /// NaN for a constant column.
+    pub scale: f64,
+}
+
+impl Intervals {
+    /// Those that take the settled α and β as known.
+    pub fn as_settled(settled: &Settled, evidence: Evidence) -> Self {
+        let noise_scale = settled.beta.sqrt().recip();
+        Self {
+            spread: None,
+            noise_scale,
+            df: evidence.df(),
+            removed: Vec::new(),
+            outlying: Vec::new(),
+        }
+    }
+}
+
+impl Posterior {
+    /// Made on first use, since many callers want only the mean.
+    pub(super) fn intervals(&self) -> &Intervals {
+        let state = self.state();
+        if let Some(intervals) = state.intervals.get() {
+            return intervals;
+        }
+        // This is not inside `get_or_init`, where a task of rayon's could come to wait for itself.
+        let intercept = state.likelihood.moments.intercept == Intercept::Penalised;
+        let first = if intercept { self.estimate.intercept.hi } else { 0.0 };
+        let mean: Vec<f64> =
+            [first].into_iter().chain(self.estimate.slopes.iter().map(|slope| slope.hi)).collect();
+        let intervals = state.inference().intervals(&state.settled, &mean).unwrap_or(Intervals {
+            spread: None,
+            noise_scale: f64::NAN,
+            df: f64::NAN,
+            removed: Vec::new(),
+            outlying: Vec::new(),
+        });
+        state.intervals.get_or_init(|| intervals)
+    }
+
+    /// The root of the coefficients' covariance, in units of the noise.
+    pub(super) fn spread(&self) -> &CovarianceRoot {
+        self.intervals().spread.as_ref().unwrap_or(&self.state().spread)
+    }
+}
+
+impl Evidence {
+    /// Of the Student's t that is left when β is integrated out; infinite if β is known.
+    pub fn df(&self) -> f64 {
+        match self.rule {
+            NoiseRule::Fixed(_) => f64::INFINITY,
+            NoiseRule::Free { .. } => self.count,
+            NoiseRule::Gamma { shape, .. } => 2.0 * shape + self.count,
+        }
+    }
+}
+
+impl BayesProblem<'_> {
+    fn intervals(&self, settled: &Settled, mean: &[f64]) -> Result<Intervals> {
+        let evidence = match self.assumptions.noise.given(self.seen.has_sigmas())? {
+            NoiseKind::Residual => self.evidence(NoiseKind::ByEvidence),
+            _ => settled.evidence,
+        };
+        match (&self.assumptions.prior.shape, evidence.rule) {
+            (PriorKind::Ard, _) => self.with_columns_readmitted(settled, evidence, mean),
+            (PriorKind::ByEvidence, _) => {
+                let has_no_slopes =
+                    matches!(settled.stated.shape, PriorKind::Isotropic(f64::INFINITY));
+                let lambda = if has_no_slopes { f64::INFINITY } else { settled.lambda };
+                self.with_unknown_alpha(evidence, Centre::Strength(lambda))
+            }
+            (_, NoiseRule::Free { .. }) => {
+                let spectrum = settled.prior.spectrum(self.likelihood, self.engine)?;
+                let strengths = self.strengths(&settled.prior, &spectrum, evidence);
+                let (nodes, df) = strengths.of_unknown_beta(settled.lambda * settled.beta);
+                Ok(self.averaged(
+                    &settled.prior,
+                    &spectrum,
+                    &nodes,
+                    Centre::Strength(settled.lambda),
+                    df,
+                ))
+            }
+            _ => Ok(Intervals::as_settled(settled, evidence)),
+        }
+    }
+
+    pub(super) fn with_unknown_alpha(
+        &self,
+        evidence: Evidence,
+        centre: Centre<'_>,
+    ) -> Result<Intervals> {
+        let prior = self.unit_prior()?;
+        let spectrum = prior.spectrum(self.likelihood, self.engine)?;
+        let nodes = self.strengths(&prior, &spectrum, evidence).of_unknown_alpha();
+        let intervals = self.averaged(&prior, &spectrum, &nodes, centre, evidence.df());
+        let outlying =
+            outlying(&prior, &spectrum, node_at_quantile(&nodes, 0.5), &self.engine.backend);
+        Ok(Intervals { removed: constant_columns(&prior), outlying, ..intervals })
+    }
+
+    /// The posterior of λ along a `spectrum`, for columns of the size that `prior` gives them.
+    pub(super) fn strengths<'a>(
+        &self,
+        prior: &ScaledPrior,
+        spectrum: &'a Spectrum,
+        evidence: Evidence,
+    ) -> Strengths<'a> {
+        let lengths = prior.loadings.lengths().into_iter().enumerate();
+        let norms: Vec<f64> = lengths
+            .map(|(j, length)| length * self.likelihood.moments.norm(j))
+            .filter(|&norm| norm > 0.0)
+            .collect();
+        let typical = dot(&norms, &norms) / (norms.len() as f64 * self.seen.tally.observations);
+        Strengths { spectrum, evidence, typical: if typical.is_normal() { typical } else { 1.0 } }
+    }
+
+    pub(super) fn averaged(
+        &self,
+        prior: &ScaledPrior,
+        spectrum: &Spectrum,
+        nodes: &[Node],
+        centre: Centre<'_>,
+        df: f64,
+    ) -> Intervals {
+        let level = level_scale(&self.likelihood.moments);
+        let average = Average { prior, spectrum, nodes, level, backend: &self.engine.backend };
+        Intervals {
+            spread: Some(average.spread(centre)),
+            noise_scale: noise_variance(nodes).sqrt(),
+            df,
+            removed: Vec::new(),
+            outlying: Vec::new(),
+        }
+    }
+}
+
+/// A constant column has no standardised slope, and the data say nothing of its raw one.
+pub(super) fn constant_columns(prior: &ScaledPrior) -> Vec<Unshrunk> {
+    let columns = prior
+        .loadings
+        .lengths()
+        .into_iter()
+        .enumerate()
+        .skip(1)
+        .filter(|&(_, length)| length == 0.0);
+    columns.map(|(column, _)| Unshrunk { column, mean: 0.0, scale: f64::NAN }).collect()
+}
+
+/// The slopes whose estimates, with the other slopes shrunk and they not, are further from zero
+/// than the shared prior leads one to expect.
+fn outlying(
+    prior: &ScaledPrior,
+    spectrum: &Spectrum,
+    node: Node,
+    backend: &Backend,
+) -> Vec<Unshrunk> {
+    let (Node { lambda, noise_variance, .. }, directions) = (node, spectrum.directions(backend));
+    let of_column = |(column, loading): (usize, f64)| {
+        // The share of the slope that the data determine, and its shrunk estimate.
+        let (mut share, mut mean) = (0.0, 0.0);
+        for (i, (value, target)) in spectrum.values.iter().zip(&spectrum.targets).enumerate() {
+            let gain = directions[(column, i)] / (value + lambda / value);
+            share += gain * value * directions[(column, i)];
+            mean += gain * target;
+        }
+        let variance = noise_variance * (1.0 - share).max(0.0) / (lambda * share);
+        (mean * mean * lambda > share * noise_variance && share > 0.0).then(|| Unshrunk {
+            column,
+            mean: loading * mean / share,
+            scale: loading * variance.sqrt(),
+        })
+    };
+    prior.loadings.lengths().into_iter().enumerate().skip(1).filter_map(of_column).collect()
+}

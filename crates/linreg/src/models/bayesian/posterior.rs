@@ -1,0 +1,311 @@
+//! The posterior, and what can be read from it.
+
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{DesignMatrix, Error, Result, Route, Target};
+use linreg_engine::num::{leaves_a_digit, ratio, times_power_of_two};
+use linreg_engine::solve::{
+    CholeskyFactor, Estimate, Factorization, Intercept, Objective, TermSizes, gap,
+};
+
+use super::conditional::{Conditional, Conditioning};
+use super::covariance_root::CovarianceRoot;
+use super::intervals::Intervals;
+use super::likelihood::{BayesMoments, Likelihood};
+use super::observations::{Observations, Retained};
+use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
+use super::problem::{BayesProblem, Settled};
+use crate::check;
+use crate::fit::{Fit, Options, Shared};
+
+/// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
+/// posterior mean.
+pub type Posterior = Fit<BayesianDetails>;
+
+/// What a [`Posterior`] has beyond any other [`Fit`].
+#[derive(Clone, Debug)]
+pub struct BayesianDetails(pub(crate) Arc<PosteriorState>);
+
+#[derive(Debug)]
+pub(crate) struct PosteriorState {
+    pub options: Options,
+    pub assumptions: BayesianOptions,
+    pub seen: Observations,
+    pub likelihood: Likelihood,
+    pub settled: Settled,
+    /// At the settled α and β.
+    pub spread: CovarianceRoot,
+    pub(crate) evidence: EvidenceParts,
+    pub intervals: OnceLock<Intervals>,
+}
+
+/// The log evidence, as the sum of how well the model fits and what its freedom costs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EvidenceParts {
+    /// The log evidence itself.
+    pub total: f64,
+    /// The log-likelihood at the posterior mean and [`beta`](Fit::beta).
+    pub best_fit: f64,
+    /// The rest.
+    pub log_occam_factor: f64,
+}
+
+impl PosteriorState {
+    pub fn inference(&self) -> BayesProblem<'_> {
+        BayesProblem {
+            assumptions: &self.assumptions,
+            seen: &self.seen,
+            likelihood: &self.likelihood,
+            engine: &self.options.reading.engine,
+            basis: self.options.reading.basis.as_deref(),
+        }
+    }
+}
+
+impl Posterior {
+    pub(super) fn infer(
+        options: Options,
+        assumptions: BayesianOptions,
+        seen: Observations,
+    ) -> Result<Self> {
+        let likelihood =
+            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)?;
+        let inference = BayesProblem {
+            assumptions: &assumptions,
+            seen: &seen,
+            likelihood: &likelihood,
+            engine: &options.reading.engine,
+            basis: options.reading.basis.as_deref(),
+        };
+        let (settled, conditional) = inference.settle()?;
+        let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
+        let best_fit = inference.log_likelihood(settled.beta, conditional.rss);
+        let mut estimate = estimate(&likelihood.moments, &conditional);
+        if !total.is_finite()
+            || (estimate.error > 0.0
+                && !leaves_a_digit(estimate.error)
+                && matches!(conditional.spread, CovarianceRoot::LowRank(_)))
+        {
+            return Err(Error::NoDigits {
+                method: "this prior and noise",
+                advice: "rescale x and y, or use standardize(true)",
+            });
+        }
+
+        let common = |factor| Shared::new(options.clone(), design(&seen, &likelihood, factor));
+        let common = match conditional.conditioning {
+            Conditioning::Factor(factor) => common(factor),
+            Conditioning::Number(known) => {
+                estimate.condition_number = Some(known);
+                common(CholeskyFactor::default())
+            }
+        };
+        let fit = Fit::new(Arc::new(common), estimate)?;
+        let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
+        Ok(fit.of(BayesianDetails(Arc::new(PosteriorState {
+            options,
+            assumptions,
+            seen,
+            likelihood,
+            settled,
+            spread: conditional.spread,
+            evidence,
+            intervals: OnceLock::new(),
+        }))))
+    }
+
+    pub(crate) fn state(&self) -> &PosteriorState {
+        &self.estimator.0
+    }
+
+    /// Takes in more rows. The result is that of one fit to all of them: whatever the evidence
+    /// chose is chosen again, but a basis stays as the first fit left it. The cost does not
+    /// grow with the rows seen before, once they outnumber the slopes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Bayesian::fit`](crate::Model::fit), or if many rows now lie well outside the range
+    /// that the basis learnt. The posterior is then unchanged.
+    pub fn update<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let (dataset, state) = (self.dataset_with(x.view(), y.view())?, self.state());
+        let options = self.options().after_batch(&dataset)?;
+        let seen = state.seen.and(&dataset, &options.reading)?;
+        *self = Self::infer(options, state.assumptions.clone(), seen)?;
+        Ok(())
+    }
+
+    /// m_N, with the intercept first.
+    pub fn mean(&self) -> &[f64] {
+        self.coefficients()
+    }
+
+    /// The precision of an isotropic prior, on standardised slopes if [`prior`](Self::prior)
+    /// says so. It is infinite if the evidence favours no slopes, 1 for [`Prior::gaussian`], and
+    /// NaN for [`Prior::ard`], which has [`alphas`](Self::alphas).
+    pub fn alpha(&self) -> f64 {
+        match self.state().settled.stated.shape {
+            PriorKind::Isotropic(alpha) => alpha,
+            PriorKind::Gaussian(_) => 1.0,
+            _ => f64::NAN,
+        }
+    }
+
+    /// The prior precision of each coefficient: zero for a free intercept, and infinite for one
+    /// that was removed.
+    pub fn alphas(&self) -> Vec<f64> {
+        match &self.state().settled.stated.shape {
+            PriorKind::Independent(alphas) => alphas.to_vec(),
+            PriorKind::Gaussian(general) => {
+                (0..general.mean.len()).map(|j| general.precision[(j, j)].hi).collect()
+            }
+            _ => (0..self.mean().len())
+                .map(|j| if j == 0 && self.has_free_intercept() { 0.0 } else { self.alpha() })
+                .collect(),
+        }
+    }
+
+    /// The noise precision, or its posterior mean under [`Noise::gamma`](crate::Noise). It is
+    /// NaN if it is to be chosen and there are no data yet.
+    pub fn beta(&self) -> f64 {
+        if self.awaits_noise() {
+            f64::NAN
+        } else {
+            times_power_of_two(self.state().settled.beta, 2 * self.residual_exponent())
+        }
+    }
+
+    /// Whether β would run to infinity, as for an exact fit, and was stopped at the rounding
+    /// level of the target. The evidence then says nothing about the model.
+    pub fn beta_is_stopped(&self) -> bool {
+        self.state().settled.is_stopped
+    }
+
+    /// The prior with whatever the evidence chose. [`Bayesian::prior`](crate::Model::prior)
+    /// accepts it, and it remembers whether it is on standardised slopes.
+    pub fn prior(&self) -> Prior {
+        self.state().settled.stated.clone()
+    }
+
+    /// γ, the number of coefficients that the data determine. It counts a free intercept.
+    pub fn effective_dof(&self) -> f64 {
+        let state = self.state();
+        let lengths = state.spread.image(&state.likelihood.root.rows, self.solver()).row_lengths();
+        // Rounding can leak into directions that only a very weak prior fixes.
+        lengths.iter().map(|length| (length * length).min(1.0)).sum::<f64>()
+            + f64::from(self.has_free_intercept())
+    }
+
+    /// ln p(y | x), with the coefficients integrated out, and β too under
+    /// [`Noise::gamma`](crate::Noise).
+    pub fn log_evidence(&self) -> f64 {
+        self.state().evidence.total
+    }
+
+    /// The log evidence, split into the best fit and the Occam factor.
+    pub fn evidence_parts(&self) -> EvidenceParts {
+        self.state().evidence
+    }
+
+    /// The log evidence of the same data for a known β, and a prior of precision α in the units
+    /// of [`alpha`](Self::alpha). For [`Prior::gaussian`], α multiplies its precision.
+    ///
+    /// # Errors
+    ///
+    /// Unless both are positive and β is finite.
+    pub fn log_evidence_at(&self, alpha: f64, beta: f64) -> Result<f64> {
+        check::positive("alpha", if alpha == f64::INFINITY { 1.0 } else { alpha })?;
+        check::positive("beta", beta)?;
+        let inference = self.state().inference();
+        let evidence = inference.evidence(NoiseKind::Known(beta));
+        let (mut prior, mut lambda) =
+            (inference.unit_prior()?, inference.lambda(alpha, evidence.rule));
+        if lambda.is_infinite() {
+            (prior, lambda) = (prior.fixed_at_mean(), 1.0);
+        }
+        let conditional =
+            prior.condition((inference.likelihood, None), lambda, inference.engine)?;
+        Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
+    }
+
+    /// 1/√β in scaled units, divided by 2^`exponent`.
+    pub(super) fn settled_noise_scale(&self, exponent: i32) -> f64 {
+        times_power_of_two(self.state().settled.beta.sqrt().recip(), -exponent)
+    }
+
+    fn awaits_noise(&self) -> bool {
+        self.nobs() == 0.0
+            && matches!(
+                self.state().assumptions.noise.0,
+                NoiseKind::ByEvidence | NoiseKind::Residual
+            )
+    }
+
+    pub(super) fn require_noise(&self) -> Result<()> {
+        let problem = "is not known before there are data; give Noise::precision or Noise::gamma";
+        if self.awaits_noise() {
+            Err(Error::Unsuitable { argument: "noise", problem })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn estimate(moments: &BayesMoments, conditional: &Conditional) -> Estimate {
+    let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
+    let norms: Vec<f64> = (1..=size).map(|j| moments.norm(j)).collect();
+    let TermSizes { underflow, cancels, .. } = TermSizes::of(
+        &slopes,
+        &norms,
+        &moments.exponents[1..],
+        (moments.norm(size), moments.exponents[size]),
+    );
+    Estimate {
+        exponent: moments.exponents[size],
+        intercept: if moments.intercept == Intercept::Free {
+            gap(moments.means[size], &slopes, &moments.means[1..])
+        } else {
+            conditional.mean[0]
+        },
+        slopes,
+        rss: conditional.rss,
+        total: if moments.intercept == Intercept::Absent {
+            moments.norm(size).powi(2)
+        } else {
+            moments.squares[size]
+        },
+        error: ratio(conditional.error, conditional.error_scale(moments)),
+        underflow,
+        cancels,
+        dof: f64::NAN,
+        condition_number: None,
+    }
+}
+
+fn design(
+    seen: &Observations,
+    Likelihood { moments, root, .. }: &Likelihood,
+    factor: CholeskyFactor,
+) -> Factorization {
+    Factorization {
+        objective: Objective { lambda: 0.0, intercept: moments.intercept },
+        route: if let Retained::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
+        nrows: seen.shape.nrows,
+        tally: seen.tally,
+        weight_kind: seen.shape.weight_kind,
+        weight: moments.weight,
+        root_exponent: moments.root_exponent,
+        exponents: moments.exponents[1..moments.target()].to_vec(),
+        means: moments.means[1..moments.target()].to_vec(),
+        rank: root.target.len(),
+        aliased: vec![false; moments.target()],
+        factor,
+        dependence: Default::default(),
+        whitened_means: Vec::new(),
+    }
+}

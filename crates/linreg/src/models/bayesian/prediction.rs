@@ -1,0 +1,107 @@
+//! What a posterior says about new rows.
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{DesignMatrix, Matrix, MatrixView, Result};
+use linreg_engine::num::times_power_of_two;
+
+use super::covariance_root::CovarianceRoot;
+use super::posterior::Posterior;
+use crate::distribution::{Predictive, variance_ratio};
+use crate::limits;
+
+impl Posterior {
+    /// The distribution of a new observation at each row of `x`, with mean m_Nᵀφ and variance
+    /// 1/β + φᵀS_Nφ. Where the library chose α or β, it is Student's t, and allows for that choice.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), or if β is to be chosen and there are no data yet.
+    pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
+        self.require_noise()?;
+        let noise = Predictive::of_noise(
+            self.noise_scale(self.residual_exponent()),
+            self.df(),
+            self.design().weight_kind,
+        );
+        let (spread, scale) = (self.spread(), self.noise_scale(self.estimate.exponent));
+        self.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
+            self.engine()
+                .isa
+                .row_lengths(&spread.image(rows, self.solver()))
+                .into_iter()
+                .map(|length| scale * length)
+                .collect()
+        })
+    }
+
+    /// Ψ(x), a row for each row of `x`, such that the equivalent kernel is Ψ(x)·Ψ(x′)ᵀ.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
+    pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
+        self.require_noise()?;
+        self.images(
+            x.lend("x")?.view(),
+            &self.state().spread,
+            times_power_of_two(1.0, self.design().root_exponent),
+        )
+    }
+
+    /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
+    /// `x`. For a prior mean of zero, the predictions are this times the weighted targets.
+    ///
+    /// # Errors
+    ///
+    /// As for [`kernel_features`](Self::kernel_features).
+    pub fn equivalent_kernel<A, B>(
+        &self,
+        x_new: &(impl DesignMatrix<A> + ?Sized),
+        x: &(impl DesignMatrix<B> + ?Sized),
+    ) -> Result<Matrix> {
+        limits::check_result(x_new.lend("x_new")?.view().nrows(), x.lend("x")?.view().nrows())?;
+        Ok(self
+            .solver()
+            .product(Plain(&self.kernel_features(x_new)?), Transposed(&self.kernel_features(x)?)))
+    }
+
+    /// The joint covariance of the regression function at the rows of `x`: k/β, if α and β are given.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), or if the result has more than 2²⁸ entries.
+    pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
+        let x = x.lend("x")?;
+        let x = x.view();
+        limits::check_result(x.nrows(), x.nrows())?;
+        let (images, ratio) = (
+            self.images(x, self.spread(), self.noise_scale(self.estimate.exponent))?,
+            variance_ratio(self.df()),
+        );
+        Ok(self
+            .solver()
+            .product(Plain(&images), Transposed(&images))
+            .map(|entry| if entry == 0.0 { 0.0 } else { entry * ratio }))
+    }
+
+    /// The joint covariance of new observations of weight 1 at the rows of `x`: k/β + I/β, if α and β are given.
+    ///
+    /// # Errors
+    ///
+    /// As for [`kernel_features`](Self::kernel_features).
+    pub fn predictive_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
+        self.require_noise()?;
+        let mut covariance = self.mean_covariance(x)?;
+        (0..covariance.nrows()).for_each(|i| {
+            covariance[(i, i)] +=
+                variance_ratio(self.df()) * self.noise_scale(self.residual_exponent()).powi(2)
+        });
+        Ok(covariance)
+    }
+
+    fn images(&self, x: MatrixView<'_>, spread: &CovarianceRoot, factor: f64) -> Result<Matrix> {
+        self.map_features(x, spread.width(), spread.cost(), |rows| {
+            spread.image(rows, self.solver()).map(|entry| entry * factor)
+        })
+    }
+}

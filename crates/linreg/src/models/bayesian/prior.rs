@@ -1,0 +1,254 @@
+//! The prior and the noise, as the caller states them.
+
+use std::sync::Arc;
+
+use linreg_core::{DesignMatrix, Error, Matrix, Result, Target};
+use linreg_engine::dense::Sweep;
+use linreg_engine::num::Dd;
+use linreg_engine::simd::InstructionSet;
+use linreg_engine::solve::Intercept;
+
+use crate::check;
+use crate::limits::MAX_SHORT_SIDE;
+
+/// A Gaussian prior on the coefficients. The default is isotropic, with the α that maximises the
+/// evidence.
+#[derive(Clone, Debug, Default)]
+pub struct Prior {
+    pub(crate) shape: PriorKind,
+    /// Set if the evidence chose it, to whether it is on standardised slopes.
+    pub(crate) chosen_standardized: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum PriorKind {
+    #[default]
+    ByEvidence,
+    Isotropic(f64),
+    Ard,
+    /// A precision for each coefficient, from the intercept on; infinite removes it.
+    Independent(Arc<[f64]>),
+    Gaussian(Arc<GeneralPrior>),
+}
+
+#[derive(Debug)]
+pub(crate) struct GeneralPrior {
+    pub mean: Vec<f64>,
+    /// The lower triangular `L` with `LLᵀ` the covariance.
+    pub root: Matrix,
+    pub precision: Matrix<Dd>,
+}
+
+impl Prior {
+    fn of(shape: PriorKind) -> Self {
+        Self { shape, chosen_standardized: None }
+    }
+
+    /// Mean zero and covariance α⁻¹I. The posterior mean is then ridge with λ = α/β.
+    pub fn isotropic(alpha: f64) -> Self {
+        Self::of(PriorKind::Isotropic(alpha))
+    }
+
+    /// Automatic relevance determination: each column has its own α, at a local maximum of the
+    /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero. If the noise is
+    /// unknown and there are over half as many columns as rows, each must gain a price to get in.
+    pub fn ard() -> Self {
+        Self::of(PriorKind::Ard)
+    }
+
+    /// Any Gaussian over all coefficients, with the intercept first if the model has one.
+    ///
+    /// # Errors
+    ///
+    /// Unless `mean` is finite, and `covariance` is a symmetric positive definite matrix of its
+    /// size. The error names the first entry at fault.
+    pub fn gaussian<A, B>(
+        mean: &(impl DesignMatrix<A> + ?Sized),
+        covariance: &(impl DesignMatrix<B> + ?Sized),
+    ) -> Result<Self> {
+        let (mean, covariance) = (mean.lend_target()?, covariance.lend("covariance")?);
+        let (mean, covariance) = (mean.view().single()?.y(), covariance.view());
+        let size = mean.nrows();
+        if size > MAX_SHORT_SIDE {
+            return Err(Error::TooLarge {
+                argument: "mean",
+                what: "coefficients",
+                found: size,
+                limit: MAX_SHORT_SIDE,
+            });
+        }
+        for (unit, found) in [("rows", covariance.nrows()), ("columns", covariance.ncols())] {
+            if found != size {
+                return Err(Error::Mismatch {
+                    argument: "covariance",
+                    unit,
+                    found,
+                    expected: size,
+                    reason: "one for each entry of the mean",
+                });
+            }
+        }
+        let [mean, covariance] =
+            [("mean", mean), ("covariance", covariance)].map(|(argument, view)| {
+                let matrix = Matrix::from_fn(view.nrows(), view.ncols(), |i, j| {
+                    view.get(i, j).unwrap_or(f64::NAN)
+                });
+                match matrix.as_slice().iter().position(|value| !value.is_finite()) {
+                    Some(at) => Err(Error::NotFinite {
+                        argument,
+                        row: at % size,
+                        column: at / size,
+                        value: matrix.as_slice()[at],
+                    }),
+                    None => Ok(matrix),
+                }
+            });
+        Ok(Self::of(PriorKind::Gaussian(Arc::new(GeneralPrior::new(
+            mean?.as_slice().to_vec(),
+            &covariance?,
+        )?))))
+    }
+
+    /// Whether its precisions are those of standardised slopes.
+    pub fn is_standardized(&self) -> bool {
+        self.chosen_standardized
+            .unwrap_or(matches!(self.shape, PriorKind::ByEvidence | PriorKind::Ard))
+    }
+}
+
+impl GeneralPrior {
+    fn new(mean: Vec<f64>, covariance: &Matrix) -> Result<Self> {
+        /// A computed covariance is symmetric only to rounding.
+        const ASYMMETRY: f64 = 1e-10;
+        let size = mean.len();
+        let fault = |row, column, expected| Error::BadEntry {
+            argument: "covariance",
+            row,
+            column,
+            value: covariance[(row, column)],
+            expected,
+        };
+        for (i, j) in (0..size).flat_map(|j| (0..j).map(move |i| (i, j))) {
+            let scale = covariance[(i, i)].abs().sqrt() * covariance[(j, j)].abs().sqrt();
+            if (covariance[(i, j)] - covariance[(j, i)]).abs() > ASYMMETRY * scale {
+                return Err(fault(j, i, "its mirror image, as the matrix must be symmetric"));
+            }
+        }
+        let beside_identity = |i: usize, j: usize| {
+            Dd::from(if j < size { covariance[(i, j)] } else { f64::from(i + size == j) })
+        };
+        let mut sweep =
+            Sweep::new(Matrix::from_fn(size, 2 * size, beside_identity), InstructionSet::default());
+        let mut root = Matrix::zeros(size, size);
+        for j in 0..size {
+            if sweep.residual(j).hi <= f64::EPSILON * covariance[(j, j)].abs() {
+                return Err(fault(j, j, "more, as the matrix must be positive definite"));
+            }
+            root.column_mut(j)
+                .iter_mut()
+                .zip(sweep.keep(j))
+                .for_each(|(entry, value)| *entry = value.hi);
+        }
+        Ok(Self { mean, root, precision: sweep.solutions() })
+    }
+}
+
+/// What is known of the noise precision β. By default it maximises the evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Noise(pub(crate) NoiseKind);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum NoiseKind {
+    #[default]
+    ByEvidence,
+    Known(f64),
+    Residual,
+    Gamma {
+        shape: f64,
+        rate: f64,
+    },
+}
+
+impl Noise {
+    /// β is known: a row of weight w has variance 1/(βw).
+    pub fn precision(beta: f64) -> Self {
+        Self(NoiseKind::Known(beta))
+    }
+
+    /// 1/β is the least-squares RSS over N.
+    pub fn residual() -> Self {
+        Self(NoiseKind::Residual)
+    }
+
+    /// The conjugate prior β ~ Gamma(shape, rate), under which the prior covariance of the
+    /// coefficients is also divided by β. The predictive distribution is Student's t.
+    pub fn gamma(shape: f64, rate: f64) -> Self {
+        Self(NoiseKind::Gamma { shape, rate })
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        match self.0 {
+            NoiseKind::Known(beta) => check::positive("beta", beta),
+            NoiseKind::Gamma { shape, rate } => {
+                check::positive("shape", shape).and(check::positive("rate", rate))
+            }
+            NoiseKind::ByEvidence | NoiseKind::Residual => Ok(()),
+        }
+    }
+
+    /// The rule that holds for these weights: sigmas fix β at 1.
+    pub(crate) fn given(self, has_sigmas: bool) -> Result<NoiseKind> {
+        match self.0 {
+            kind if !has_sigmas => Ok(kind),
+            NoiseKind::ByEvidence | NoiseKind::Known(1.0) => Ok(NoiseKind::Known(1.0)),
+            _ => Err(Error::Unsuitable {
+                argument: "noise",
+                problem: "cannot be set for Weighted::sigmas, which fix β at 1",
+            }),
+        }
+    }
+}
+
+/// The prior and the noise of a [`Bayesian`](crate::Bayesian) model.
+#[derive(Clone, Debug, Default)]
+pub struct BayesianOptions {
+    pub(crate) prior: Prior,
+    pub(crate) noise: Noise,
+    pub(crate) covers_intercept: bool,
+    pub(crate) standardize: Option<bool>,
+}
+
+impl BayesianOptions {
+    /// Whether the posterior mean depends on no α or β that is chosen from the data.
+    pub(super) fn chooses_nothing(&self) -> bool {
+        !matches!(self.prior.shape, PriorKind::ByEvidence | PriorKind::Ard)
+            && matches!(self.noise.given(false), Ok(NoiseKind::Known(_) | NoiseKind::Gamma { .. }))
+    }
+
+    pub(super) fn check_ranges(&self) -> Result<()> {
+        // The evidence can choose an infinite α.
+        if let (PriorKind::Isotropic(alpha), None) =
+            (&self.prior.shape, self.prior.chosen_standardized)
+        {
+            check::positive("alpha", *alpha)?;
+        }
+        if matches!(self.prior.shape, PriorKind::Gaussian(_)) && self.standardize == Some(true) {
+            let problem = "cannot apply to Prior::gaussian, which is in raw units";
+            return Err(Error::Unsuitable { argument: "standardize(true)", problem });
+        }
+        self.noise.check()
+    }
+
+    pub(crate) fn intercept(&self, has_intercept: bool) -> Intercept {
+        match self.covers_intercept || matches!(self.prior.shape, PriorKind::Gaussian(_)) {
+            _ if !has_intercept => Intercept::Absent,
+            true => Intercept::Penalised,
+            false => Intercept::Free,
+        }
+    }
+
+    pub(super) fn is_standardized(&self) -> bool {
+        !matches!(self.prior.shape, PriorKind::Gaussian(_))
+            && self.standardize.unwrap_or(self.prior.is_standardized())
+    }
+}

@@ -1,0 +1,342 @@
+//! Puts the assumptions in scaled units, settles α and β, and conditions on the data.
+
+use std::f64::consts::{LN_2, TAU};
+
+use linreg_core::{Error, Matrix, Result};
+use linreg_engine::data::Basis;
+use linreg_engine::dense::Engine;
+use linreg_engine::num::times_power_of_two;
+use linreg_engine::solve::{Intercept, floor_unitless};
+
+use super::ard::{Relevance, SharedPrior};
+use super::conditional::{Conditional, ScaledPrior};
+use super::covariance_root::Loadings;
+use super::evidence::{Choice, Evidence, NoiseRule};
+use super::likelihood::Likelihood;
+use super::observations::Observations;
+use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
+use super::spectrum::Spectrum;
+
+pub(crate) struct BayesProblem<'a> {
+    pub assumptions: &'a BayesianOptions,
+    pub seen: &'a Observations,
+    pub likelihood: &'a Likelihood,
+    pub engine: &'a Engine,
+    pub basis: Option<&'a dyn Basis>,
+}
+
+/// The prior and the noise, with nothing left to choose.
+#[derive(Clone, Debug)]
+pub(crate) struct Settled {
+    /// In the caller's terms.
+    pub stated: Prior,
+    pub prior: ScaledPrior,
+    /// Finite, because a prior of infinite strength has zero loadings instead.
+    pub lambda: f64,
+    pub evidence: Evidence,
+    /// NaN if it is to be chosen and there are no data.
+    pub beta: f64,
+    /// Whether β is at the rounding level of the data, and would otherwise be higher.
+    pub is_stopped: bool,
+}
+
+impl BayesProblem<'_> {
+    /// Weighted residuals were multiplied by 2 to this power.
+    fn noise_exponent(&self) -> i32 {
+        let moments = &self.likelihood.moments;
+        moments.exponents[moments.target()] + moments.root_exponent
+    }
+
+    /// The β of noise that is only the rounding of the stored target.
+    fn highest_beta(&self) -> f64 {
+        let moments = &self.likelihood.moments;
+        let size = moments.stored_norm(moments.target());
+        self.seen.tally.observations
+            / (self.seen.shape.target_rounding_unit
+                * if size > 0.0 { size } else { moments.weight.hi.sqrt() })
+            .powi(2)
+    }
+
+    pub fn evidence(&self, noise: NoiseKind) -> Evidence {
+        let (observations, exponent) = (self.seen.tally.observations, 2 * self.noise_exponent());
+        let rule = match noise {
+            NoiseKind::Known(beta) => NoiseRule::Fixed(times_power_of_two(beta, -exponent)),
+            NoiseKind::Gamma { shape, rate } => {
+                NoiseRule::Gamma { shape, rate: times_power_of_two(rate, exponent) }
+            }
+            // With no data, any β gives back the prior.
+            _ if self.seen.tally.rows == 0 => NoiseRule::Fixed(1.0),
+            NoiseKind::Residual => NoiseRule::Fixed(
+                (observations / self.likelihood.root.floor).min(self.highest_beta()),
+            ),
+            NoiseKind::ByEvidence => NoiseRule::Free { limit: self.highest_beta() },
+        };
+        Evidence {
+            count: observations - f64::from(self.likelihood.moments.intercept == Intercept::Free),
+            rule,
+        }
+    }
+
+    /// The power of two that scales α: under the conjugate prior it is relative to β.
+    fn alpha_exponent(&self, rule: NoiseRule) -> i32 {
+        let moments = &self.likelihood.moments;
+        if matches!(rule, NoiseRule::Gamma { .. }) {
+            2 * moments.root_exponent
+        } else {
+            -2 * moments.exponents[moments.target()]
+        }
+    }
+
+    /// The loadings of α = 1, in raw or in standardised units.
+    fn unit_loadings(&self) -> Vec<f64> {
+        let moments = &self.likelihood.moments;
+        let spread = |j: usize| {
+            if moments.intercept == Intercept::Absent {
+                moments.norm(j)
+            } else {
+                moments.squares[j].sqrt()
+            }
+        };
+        let mut spreads: Vec<f64> = (0..moments.target()).map(spread).collect();
+        floor_unitless(&mut spreads[1..], &moments.exponents[1..], self.basis);
+        let loading = |j: usize| match (j, spreads[j]) {
+            (0, _) => f64::from(moments.intercept == Intercept::Penalised),
+            _ if !self.assumptions.is_standardized() => {
+                times_power_of_two(1.0, -moments.exponents[j])
+            }
+            (_, scale) if scale <= moments.tolerance(j) => 0.0,
+            (_, scale) => moments.weight.hi.sqrt() / scale,
+        };
+        (0..moments.target()).map(loading).collect()
+    }
+
+    /// The prior of α = 1: the general one if that is given, and otherwise isotropic.
+    pub fn unit_prior(&self) -> Result<ScaledPrior> {
+        match self.assumptions.prior.shape {
+            PriorKind::Gaussian(_) => Ok(self.scaled_prior()?.0),
+            _ => Ok(ScaledPrior::diagonal(self.unit_loadings())),
+        }
+    }
+
+    /// The prior's shape, and α if that is given.
+    fn scaled_prior(&self) -> Result<(ScaledPrior, Option<f64>)> {
+        let moments = &self.likelihood.moments;
+        let (size, first) = (moments.target(), usize::from(moments.intercept == Intercept::Absent));
+        let check_size = |found: usize| match found + first == size {
+            true => Ok(()),
+            false => Err(Error::Mismatch {
+                argument: "prior",
+                unit: "coefficients",
+                found,
+                expected: size - first,
+                reason: "counting the intercept if there is one",
+            }),
+        };
+        Ok(match &self.assumptions.prior.shape {
+            PriorKind::ByEvidence | PriorKind::Ard => {
+                (ScaledPrior::diagonal(self.unit_loadings()), None)
+            }
+            PriorKind::Isotropic(f64::INFINITY) => {
+                (ScaledPrior::diagonal(vec![0.0; size]), Some(1.0))
+            }
+            PriorKind::Isotropic(alpha) => {
+                (ScaledPrior::diagonal(self.unit_loadings()), Some(*alpha))
+            }
+            PriorKind::Independent(alphas) => {
+                check_size(alphas.len())?;
+                let mut loadings = self.unit_loadings();
+                loadings[first..]
+                    .iter_mut()
+                    .zip(alphas.iter())
+                    .filter(|(loading, _)| **loading > 0.0)
+                    .for_each(|(loading, alpha)| *loading /= alpha.sqrt());
+                (ScaledPrior::diagonal(loadings), Some(1.0))
+            }
+            PriorKind::Gaussian(general) => {
+                check_size(general.mean.len())?;
+                let entry = |i: usize, j: usize| {
+                    if i.min(j) < first {
+                        0.0
+                    } else {
+                        times_power_of_two(
+                            general.root[(i - first, j - first)],
+                            -moments.exponents[i],
+                        )
+                    }
+                };
+                let mean = |j: usize| {
+                    if j < first {
+                        0.0
+                    } else {
+                        times_power_of_two(
+                            general.mean[j - first],
+                            moments.exponents[size] - moments.exponents[j],
+                        )
+                    }
+                };
+                let loadings = Loadings::Full(Matrix::from_fn(size, size, entry));
+                (
+                    ScaledPrior {
+                        loadings,
+                        mean: (0..size).map(mean).collect(),
+                        general: Some(general.clone()),
+                    },
+                    Some(1.0),
+                )
+            }
+        })
+    }
+
+    /// λ for a given raw α, where β is not free.
+    pub fn lambda(&self, alpha: f64, rule: NoiseRule) -> f64 {
+        let alpha = times_power_of_two(alpha, self.alpha_exponent(rule));
+        if let NoiseRule::Fixed(beta) = rule { alpha / beta } else { alpha }
+    }
+
+    pub fn settle(&self) -> Result<(Settled, Conditional)> {
+        let noise = self.assumptions.noise.given(self.seen.has_sigmas())?;
+        let (evidence, (mut prior, alpha)) = (self.evidence(noise), self.scaled_prior()?);
+        let is_empty = self.seen.tally.rows == 0;
+        if is_empty
+            && (alpha.is_none()
+                || self.assumptions.is_standardized()
+                || self.likelihood.moments.intercept == Intercept::Free)
+        {
+            let problem = "must be proper to start with no data: give Prior::gaussian, or Prior::isotropic in raw units with penalize_intercept(true)";
+            return Err(Error::Unsuitable { argument: "prior", problem });
+        }
+
+        let raw_alpha = |choice: Choice| {
+            let scaled = if matches!(evidence.rule, NoiseRule::Gamma { .. }) {
+                choice.lambda
+            } else {
+                choice.lambda * choice.beta
+            };
+            times_power_of_two(scaled, -self.alpha_exponent(evidence.rule))
+        };
+        let chosen =
+            |shape| Prior { shape, chosen_standardized: Some(self.assumptions.is_standardized()) };
+        let mut stated = chosen(self.assumptions.prior.shape.clone());
+        let mut spectrum = None;
+        let mut choice = match (alpha, evidence.rule) {
+            (Some(alpha), NoiseRule::Fixed(_) | NoiseRule::Gamma { .. }) => {
+                Choice { lambda: self.lambda(alpha, evidence.rule), beta: f64::NAN }
+            }
+            (Some(alpha), rule) => evidence.maximise(
+                spectrum.insert(prior.spectrum(self.likelihood, self.engine)?),
+                Some(self.lambda(alpha, rule)),
+            ),
+            (None, _) => {
+                let choice = evidence
+                    .maximise(spectrum.insert(prior.spectrum(self.likelihood, self.engine)?), None);
+                stated = chosen(PriorKind::Isotropic(raw_alpha(choice)));
+                choice
+            }
+        };
+        if matches!(self.assumptions.prior.shape, PriorKind::Ard) {
+            let (variances, beta) =
+                self.relevance(&prior, evidence, (choice, spectrum.as_ref()))?;
+            let intercept = self.likelihood.moments.intercept;
+            let alpha = |(j, variance): (usize, &f64)| {
+                if j == 0 && intercept == Intercept::Free {
+                    0.0
+                } else {
+                    raw_alpha(Choice { lambda: 1.0 / variance, beta })
+                }
+            };
+            stated = chosen(PriorKind::Independent(
+                variances
+                    .iter()
+                    .enumerate()
+                    .skip(usize::from(intercept == Intercept::Absent))
+                    .map(alpha)
+                    .collect(),
+            ));
+            prior = prior.with_variances(&variances);
+            (choice, spectrum) = (Choice { lambda: 1.0, beta }, None);
+        } else if alpha.is_none() && choice.lambda.is_infinite() {
+            (prior, choice.lambda, spectrum) = (prior.fixed_at_mean(), 1.0, None);
+        }
+        if !choice.lambda.is_normal() {
+            return Err(Error::NoDigits {
+                method: "this prior and noise",
+                advice: "α/β is beyond the range of f64, so rescale y",
+            });
+        }
+
+        let conditional =
+            prior.condition((self.likelihood, spectrum), choice.lambda, self.engine)?;
+        let beta = if matches!(evidence.rule, NoiseRule::Free { .. }) {
+            choice.beta
+        } else {
+            evidence.beta(conditional.objective)
+        };
+        let is_estimated = matches!(noise, NoiseKind::ByEvidence | NoiseKind::Residual);
+        let is_stopped = is_estimated && !is_empty && beta >= self.highest_beta() * (1.0 - 1e-9);
+        Ok((
+            Settled { stated, prior, lambda: choice.lambda, evidence, beta, is_stopped },
+            conditional,
+        ))
+    }
+
+    /// Starts from the best isotropic prior if the data determine every slope, and otherwise
+    /// from no slopes, which keeps the model small.
+    fn relevance(
+        &self,
+        prior: &ScaledPrior,
+        evidence: Evidence,
+        (Choice { lambda, beta }, spectrum): (Choice, Option<&Spectrum>),
+    ) -> Result<(Vec<f64>, f64)> {
+        let (root, backend) = (&self.likelihood.root, &self.engine.backend);
+        let (columns, lengths) =
+            (prior.loadings.apply(&root.rows, backend), prior.loadings.lengths());
+        let candidates = lengths.iter().filter(|&&length| length > 0.0).count();
+        let variances =
+            lengths.iter().map(|&length| if length > 0.0 { 1.0 / lambda } else { 0.0 }).collect();
+        let log_evidence = spectrum.map_or(f64::NEG_INFINITY, |spectrum| {
+            let shrunk = spectrum.at(lambda);
+            evidence.log(beta, shrunk.rss + shrunk.penalty, spectrum.log_determinant(lambda))
+        });
+        self.relevance_of(&columns, evidence)
+            .maximise(SharedPrior { variances, beta, log_evidence }, candidates)
+    }
+
+    pub(super) fn relevance_of<'a>(
+        &'a self,
+        columns: &'a Matrix,
+        evidence: Evidence,
+    ) -> Relevance<'a> {
+        let (root, tally) = (&self.likelihood.root, self.seen.tally);
+        let rows = evidence.count - (tally.observations - tally.rows as f64).max(0.0);
+        Relevance {
+            columns,
+            target: &root.target,
+            floor: root.floor,
+            evidence,
+            rows,
+            backend: &self.engine.backend,
+        }
+    }
+
+    /// In raw units, with all its constants.
+    pub fn log_evidence(&self, evidence: Evidence, beta: f64, conditional: &Conditional) -> f64 {
+        let moments = &self.likelihood.moments;
+        if self.seen.tally.rows == 0 {
+            return 0.0;
+        }
+        let log_weight = moments.weight.hi.ln() - 2.0 * f64::from(moments.root_exponent) * LN_2;
+        let of_weights = self.seen.tally.log_precision
+            - if moments.intercept == Intercept::Free { log_weight } else { 0.0 };
+        let of_units = evidence.count * f64::from(self.noise_exponent()) * LN_2;
+        evidence.log(beta, conditional.objective, conditional.log_determinant)
+            + of_weights / 2.0
+            + of_units
+    }
+
+    /// The log-likelihood of residuals with this scaled sum of squares, in raw units.
+    pub fn log_likelihood(&self, beta: f64, rss: f64) -> f64 {
+        let tally = self.seen.tally;
+        let log_beta = beta.ln() + 2.0 * f64::from(self.noise_exponent()) * LN_2;
+        (tally.log_precision + tally.observations * (log_beta - TAU.ln()) - beta * rss) / 2.0
+    }
+}

@@ -1,0 +1,257 @@
+//! The least-mean-squares rule: stochastic gradient descent on the squared error (Bishop, section
+//! 3.1.3).
+
+mod descent;
+pub(crate) mod scales;
+mod stepper;
+
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+
+use linreg_core::{DesignMatrix, Error, Result, Target};
+use linreg_engine::num::Dd;
+
+use self::scales::RunningMoments;
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::report::CoefficientTable;
+use crate::text::number;
+use crate::{check, limits};
+
+/// Learns by w ← w + η(t − wᵀφ)φ, a row at a time, in O(M) time and memory a row.
+///
+/// By default it needs no tuning: it standardises the columns, shuffles the rows, shortens any step
+/// that would overshoot, and returns the average of its iterates. A [`rate`](Model::rate) or a
+/// [`schedule`](Model::schedule) gives the plain rule instead: in raw units, from zero, over the
+/// rows in order, once. Either way it only approaches least squares, and vouches for no digits.
+///
+/// ```
+/// let (x, y) = ([1000.0, 2000.0, 3000.0], [2001.0, 4001.0, 6001.0]);
+/// let mut fit = linreg::Lms::new().fit(&x, &y)?;
+/// fit.update(&[4000.0], &[8001.0])?;
+/// assert!((fit.slopes()[0] - 2.0).abs() < 1e-3);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Lms = Model<LmsOptions>;
+
+/// A fitted [`Lms`]. Its `nobs`, `rss` and `r_squared` are those of the latest rows that it was given.
+pub type LmsFit = Fit<LmsDetails>;
+
+/// The [`Estimator`] of [`Lms`].
+#[derive(Clone, Debug)]
+pub struct LmsOptions {
+    pub(crate) rule: RateRule,
+    pub(crate) epochs: Option<usize>,
+    pub(crate) batch_size: usize,
+    /// Unless that is left to the rule.
+    pub(crate) order: Option<Order>,
+    pub(crate) decay: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Order {
+    Given,
+    Shuffled(u64),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum RateRule {
+    Adaptive,
+    Power { rate: f64, power: f64 },
+    Schedule(Schedule),
+}
+
+#[derive(Clone)]
+pub(crate) struct Schedule(Arc<dyn Fn(u64) -> f64 + Send + Sync>);
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a closure")
+    }
+}
+
+/// What an [`LmsFit`] needs to go on.
+#[derive(Clone, Debug)]
+pub struct LmsDetails {
+    pub(crate) descent: LmsOptions,
+    pub(crate) steps: u64,
+    pub(crate) scales: RunningMoments,
+    /// The intercept and the slopes, in raw units.
+    pub(crate) iterate: Vec<Dd>,
+    pub(crate) average: Vec<Dd>,
+}
+
+impl LmsOptions {
+    fn is_adaptive(&self) -> bool {
+        matches!(self.rule, RateRule::Adaptive)
+    }
+}
+
+impl Lms {
+    /// The self-tuning rule.
+    pub fn new() -> Self {
+        Self::with(LmsOptions {
+            rule: RateRule::Adaptive,
+            epochs: None,
+            batch_size: 1,
+            order: None,
+            decay: 0.0,
+        })
+    }
+
+    /// The plain rule, with a constant η.
+    pub fn rate(self, rate: f64) -> Self {
+        self.decaying_rate(rate, 0.0)
+    }
+
+    /// The plain rule, with η = `rate`/n^`power` at step n = 1, 2, ….
+    pub fn decaying_rate(mut self, rate: f64, power: f64) -> Self {
+        self.estimator.rule = RateRule::Power { rate, power };
+        self
+    }
+
+    /// The plain rule, with the η that a closure gives for step n = 1, 2, ….
+    pub fn schedule(mut self, rate: impl Fn(u64) -> f64 + Send + Sync + 'static) -> Self {
+        self.estimator.rule = RateRule::Schedule(Schedule(Arc::new(rate)));
+        self
+    }
+
+    /// Sets the passes over the rows of each `fit` and `update`. By default there is one, but the
+    /// self-tuning rule makes at least five, and enough for 200,000 steps, in `fit` and in an update
+    /// that brings nine tenths of all rows so far.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.estimator.epochs = Some(epochs);
+        self
+    }
+
+    /// Steps along the mean gradient of so many rows at a time. An epoch's last batch may be smaller.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.estimator.batch_size = rows;
+        self
+    }
+
+    /// Takes the rows in a new random order in each epoch.
+    pub fn shuffle(mut self, seed: u64) -> Self {
+        self.estimator.order = Some(Order::Shuffled(seed));
+        self
+    }
+
+    /// Takes the rows in the order given.
+    pub fn in_order(mut self) -> Self {
+        self.estimator.order = Some(Order::Given);
+        self
+    }
+
+    /// Also takes ηλ·slopes off the slopes at each step, and so minimises RSS/rows + λ‖slopes‖².
+    pub fn weight_decay(mut self, lambda: f64) -> Self {
+        self.estimator.decay = lambda;
+        self
+    }
+}
+
+impl Default for Lms {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Estimator for LmsOptions {
+    type Details = LmsDetails;
+
+    fn check(&self) -> Result<()> {
+        if let RateRule::Power { rate, power } = self.rule {
+            check::positive("rate", rate).and(check::not_negative("power", power))?;
+        }
+        check::count(
+            "epochs",
+            self.epochs.unwrap_or(1),
+            1..=limits::MAX_REPEATS,
+            "passes over the rows",
+        )?;
+        check::count("batch_size", self.batch_size, 1..=usize::MAX, "in rows")?;
+        check::not_negative("weight_decay", self.decay)
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<LmsFit>> {
+        let dataset = job.rows("Lms")?;
+        let zeros = vec![Dd::ZERO; dataset.features() + 1];
+        let start = LmsDetails {
+            descent: self.clone(),
+            steps: 0,
+            scales: RunningMoments::default(),
+            iterate: zeros.clone(),
+            average: zeros,
+        };
+        (0..dataset.targets())
+            .map(|target| start.clone().after(job, &dataset.with_target(target)))
+            .collect()
+    }
+
+    fn needs_rows(&self) -> bool {
+        true
+    }
+}
+
+impl LmsFit {
+    /// The estimates, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.estimates()
+    }
+
+    /// Goes on from here with more rows.
+    ///
+    /// # Errors
+    ///
+    /// For bad input, as [`Model::fit`] does, or if the rule diverges. The fit is then unchanged.
+    pub fn update<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        let x = x.lend("x")?;
+        let x = x.view();
+        let y = y.lend_target()?;
+        let dataset = self.dataset_with(x, y.view())?;
+        let options = self.options().after_batch(&dataset)?;
+        match self.estimator.clone().after(&Job::of_rows(&options, dataset), &dataset) {
+            Err(Error::NoUsableRows { .. }) => Ok(()),
+            result => result.map(|fit| *self = fit),
+        }
+    }
+
+    /// The number of steps so far.
+    pub fn steps(&self) -> u64 {
+        self.estimator.steps
+    }
+
+    /// The rule, in words.
+    pub(crate) fn describe(&self) -> String {
+        let LmsOptions { rule, decay, .. } = &self.estimator.descent;
+        let rule = match *rule {
+            RateRule::Adaptive => "standardised and averaged".to_owned(),
+            RateRule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
+            RateRule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
+            RateRule::Schedule(_) => "on a schedule".to_owned(),
+        };
+        if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
+    }
+}
+
+impl Display for LmsFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Least mean squares: approaches the least {}, {}\n",
+            self.loss(),
+            self.describe()
+        )?;
+        self.write_table(f, &self.estimates())?;
+        write!(
+            f,
+            "{} steps; on the latest {}: RMS error {}, {}",
+            self.steps(),
+            self.sample_size(),
+            number(self.rms_error(), 6),
+            self.explained()
+        )
+    }
+}

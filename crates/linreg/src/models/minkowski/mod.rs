@@ -1,0 +1,156 @@
+//! Minimises Σ|residual|^q.
+//!
+//! Least squares gives the start, and coordinates in which the columns are orthonormal. Steps are
+//! found there in `f64`, but residuals come from the rows in double-double, so neither a badly
+//! conditioned design nor a gross outlier costs digits.
+
+mod newton;
+mod simplex;
+mod whitened;
+
+use std::fmt::{self, Display, Formatter};
+
+use linreg_core::{Error, Result, WeightKind};
+use linreg_engine::data::Dataset;
+use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution};
+
+use self::whitened::WhitenedRows;
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::report::CoefficientTable;
+use crate::text::number;
+use crate::{check, limits};
+
+/// Minimises Σ|residual|^q, for q ≥ 1.
+///
+/// q = 2 is least squares, and estimates the conditional mean. q = 1 is least absolute deviations,
+/// estimates the median, and is not moved by a wild target; it is solved exactly, as a linear
+/// programme. Precisions and counts multiply each term, and sigmas divide each residual. It works
+/// on one copy of the rows.
+///
+/// ```
+/// let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 3.0, 5.0, 700.0, 9.0]);
+/// assert_eq!(linreg::Minkowski::new(1.0).fit(&x, &y)?.coefficients(), [1.0, 2.0]);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Minkowski = Model<MinkowskiOptions>;
+
+/// A fitted [`Minkowski`].
+pub type MinkowskiFit = Fit<MinkowskiDetails>;
+
+/// The [`Estimator`] of [`Minkowski`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MinkowskiOptions(f64);
+
+/// What a [`MinkowskiFit`] has beyond any other [`Fit`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MinkowskiDetails {
+    pub(crate) q: f64,
+    pub(crate) loss: f64,
+    /// Whether the optimum was seen not to be unique.
+    pub(crate) has_ties: bool,
+}
+
+impl Minkowski {
+    /// With the power q, which must be finite and at least 1.
+    pub fn new(q: f64) -> Self {
+        Self::with(MinkowskiOptions(q))
+    }
+}
+
+impl MinkowskiFit {
+    /// The estimates, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.estimates()
+    }
+
+    /// The power.
+    pub fn q(&self) -> f64 {
+        self.estimator.q
+    }
+
+    /// The sum that was minimised.
+    pub fn total_loss(&self) -> f64 {
+        self.estimator.loss
+    }
+}
+
+impl Estimator for MinkowskiOptions {
+    type Details = MinkowskiDetails;
+
+    fn check(&self) -> Result<()> {
+        check::power(self.0)
+    }
+
+    fn check_size(&self, dataset: &Dataset<'_>, _: usize) -> Result<()> {
+        if self.needs_rows() {
+            limits::check_copy(dataset.nrows(), dataset.ncols())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<MinkowskiFit>> {
+        (0..job.shape().targets).map(|target| self.fit_target(job, target)).collect()
+    }
+
+    fn needs_rows(&self) -> bool {
+        self.0 != 2.0
+    }
+
+    fn is_linear(&self) -> bool {
+        self.0 == 2.0
+    }
+}
+
+impl MinkowskiOptions {
+    fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
+        let (q, objective, penalty_scale) = (self.0, job.least_squares(), &PenaltyScale::default());
+        let mut start = job.solve_target(target, objective, penalty_scale)?;
+        let Solution { design, estimates } = &start;
+        // Residuals of zero are the best under any loss.
+        if q == 2.0 || estimates[0].rss == 0.0 {
+            let fit = job.fits(start)?.swap_remove(0);
+            let loss = fit.rss();
+            return Ok(fit.of(MinkowskiDetails { q, loss, has_ties: false }));
+        }
+        let dataset = job.rows("Minkowski")?.with_target(target);
+        if !design.has_feature_factor() {
+            if dataset.features() > PRIMAL_IS_AFFORDABLE {
+                let problem = "has far more columns than rows, and rows that no fit reconciles; Minkowski cannot take both";
+                return Err(Error::Unsuitable { argument: "x", problem });
+            }
+            start = job.summary()?.with_target(target).solve(
+                objective,
+                penalty_scale,
+                job.engine(),
+                Some(&dataset),
+            )?;
+        }
+
+        let mut rows = WhitenedRows::new(&dataset, job.engine(), &start, q)?;
+        let has_ties = if q == 1.0 {
+            simplex::minimise(&mut rows)?
+        } else {
+            newton::minimise(&mut rows, q).map(|()| false)?
+        };
+        let (estimate, loss) = rows.finish();
+        let fit =
+            job.fits(Solution { design: start.design, estimates: vec![estimate] })?.swap_remove(0);
+        Ok(fit.of(MinkowskiDetails { q, loss, has_ties }))
+    }
+}
+
+impl Display for MinkowskiFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let terms = match self.design().weight_kind {
+            None => "Σ|residual|",
+            Some(WeightKind::Sigmas) => "Σ|residual/sigma|",
+            Some(_) => "Σ weight·|residual|",
+        };
+        write!(f, "Minkowski regression: minimises {terms}^{:?}", self.q())?;
+        self.write_estimates(f, &format!("loss {}", number(self.total_loss(), 6)))?;
+        let note =
+            "\nNote: other coefficients have the same loss; these are midway between some of them.";
+        f.write_str(if self.estimator.has_ties { note } else { "" })
+    }
+}

@@ -1,0 +1,75 @@
+//! Non-negative least squares.
+
+use std::fmt::{self, Display, Formatter};
+
+use linreg_core::Result;
+use linreg_engine::solve::Solution;
+
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::quadratic::{ActiveSet, Costs, Reduced};
+use crate::report::CoefficientTable;
+
+/// Minimises RSS with every slope at least zero. The intercept is free.
+///
+/// A slope that the bound holds is exactly zero. It costs what the [`Lasso`](crate::Lasso) does.
+///
+/// ```
+/// let x = [[1.0, 0.0], [2.0, 1.0], [3.0, 0.0], [4.0, 1.0]];
+/// let fit = linreg::Nnls::new().fit(&x, &[2.0, 3.0, 6.0, 7.0])?;
+/// assert_eq!(fit.support(), [0]);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Nnls = Model<NnlsOptions>;
+
+/// A fitted [`Nnls`].
+pub type NnlsFit = Fit<NnlsOptions>;
+
+/// The [`Estimator`] of [`Nnls`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NnlsOptions;
+
+impl Nnls {
+    /// With an intercept.
+    pub fn new() -> Self {
+        Self::with(NnlsOptions)
+    }
+}
+
+impl Default for Nnls {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Estimator for NnlsOptions {
+    type Details = Self;
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<NnlsFit>> {
+        let reduced = Reduced::of(job, job.intercept(false))?;
+        let (norms, zeros) = (reduced.column_norms(), vec![0.0; reduced.rows.ncols()]);
+        let estimate = |target: usize| {
+            let mut set = ActiveSet::new(&reduced, &norms, target, job.engine());
+            set.minimise(Costs { l1: zeros.clone(), l2: zeros.clone(), is_nonnegative: true })?;
+            Ok(set.assessed())
+        };
+        let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
+        let fits =
+            job.fits(Solution { design: reduced.moments.design(reduced.route), estimates })?;
+        Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
+    }
+}
+
+impl NnlsFit {
+    /// The estimates, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.estimates()
+    }
+}
+
+impl Display for NnlsFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "Non-negative least squares: minimises {} with slopes ≥ 0", self.loss())?;
+        self.write_estimates(f, &self.sparsity())
+    }
+}

@@ -1,0 +1,251 @@
+//! Diagnostics of single rows, of their residuals, and of the columns.
+
+use linreg_core::{DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot};
+use linreg_engine::data::Dataset;
+use linreg_engine::num::times_power_of_two;
+use linreg_engine::solve::{Objective, PenaltyScale, Remainders, Solution, copies, remainders};
+
+use super::OlsFit;
+use super::fitted_rows::FittedRows;
+use crate::fit::Job;
+use crate::inference::Test;
+use crate::limits;
+
+/// How much each row bears on a least-squares fit. Each list has an entry for every row of `x`:
+/// NaN for one that was left out, and that of one observation for a row with a count.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Influence {
+    leverage: Vec<f64>,
+    standardized: Vec<f64>,
+    studentized: Vec<f64>,
+    cooks_distance: Vec<f64>,
+}
+
+impl Influence {
+    /// The diagonal h of the projection onto the weighted columns.
+    pub fn leverage(&self) -> &[f64] {
+        &self.leverage
+    }
+
+    /// Each weighted residual over s·√(1 − h), where s is the estimate of the noise. This and the
+    /// rest are NaN at leverage 1.
+    pub fn standardized_residuals(&self) -> &[f64] {
+        &self.standardized
+    }
+
+    /// The same, with s from the fit that leaves the row out: the externally studentized residuals.
+    pub fn studentized_residuals(&self) -> &[f64] {
+        &self.studentized
+    }
+
+    /// How far leaving the row out moves the fitted values, in units of rank·s².
+    pub fn cooks_distance(&self) -> &[f64] {
+        &self.cooks_distance
+    }
+}
+
+/// Each of these takes the `x` and `y` that were fitted, and reads them again.
+impl OlsFit {
+    /// The leverage, the studentized residual and Cook's distance of each row.
+    ///
+    /// # Errors
+    ///
+    /// As for [`residuals`](Self::residuals), or if these are not the data that were fitted.
+    pub fn influence<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Influence> {
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |dataset, rows| {
+            let Influence { leverage, standardized, studentized, cooks_distance } =
+                self.influence_of(dataset)?;
+            Ok(Influence {
+                leverage: rows.scatter(leverage),
+                standardized: rows.scatter(standardized),
+                studentized: rows.scatter(studentized),
+                cooks_distance: rows.scatter(cooks_distance),
+            })
+        })
+    }
+
+    fn influence_of(&self, dataset: Dataset<'_>) -> Result<Influence> {
+        let options = self.options();
+        limits::check_fit(dataset.features(), dataset.features(), true, 1)?;
+        let job = Job::of_rows(&options, dataset);
+        let (rows, Solution { design, estimates }) = remainders(
+            (&dataset, job.engine()),
+            job.summary()?,
+            (job.least_squares(), &PenaltyScale::default()),
+        )?;
+        let (rss, exponent) = (estimates[0].rss, estimates[0].exponent + design.root_exponent);
+        self.require_fitted(design.tally.rows, rss, exponent)?;
+
+        let (df, known) =
+            (self.df_residual(), self.noise_is_known().then(|| times_power_of_two(1.0, exponent)));
+        let noise = |rss: f64, df: f64| {
+            known.unwrap_or(if df > 0.0 && rss >= 0.0 { (rss / df).sqrt() } else { f64::NAN })
+        };
+        let whole = if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN };
+        // The results take the remainders' places, since new memory costs more than the arithmetic.
+        let Remainders { mut roots, mut residuals, mut leverages, mut complements } = rows;
+        let each =
+            roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
+        for (row, ((root, residual), (leverage, complement))) in each.enumerate() {
+            let copies = copies(design.weight_kind, *root, design.root_exponent);
+            let own = if *root > 0.0 && !whole.is_nan() {
+                *residual / (copies * *complement).sqrt()
+            } else {
+                f64::NAN
+            };
+            let mut rest = rss - own * own;
+            // A gross outlier is nearly all of the RSS, and the rest is lost in the difference.
+            if rest < 1e-4 * rss && df > 1.0 && known.is_none() {
+                rest = rss_without(&job, &dataset, row, exponent)?;
+            }
+            let (standardized, studentized) = (own / whole, own / noise(rest, df - 1.0));
+            let distance = standardized.powi(2) * *leverage / (*complement * self.rank() as f64);
+            *leverage = if *root > 0.0 { *leverage } else { f64::NAN };
+            (*root, *residual, *complement) = (standardized, studentized, distance);
+        }
+        Ok(Influence {
+            leverage: leverages,
+            standardized: roots,
+            studentized: residuals,
+            cooks_distance: complements,
+        })
+    }
+
+    /// Σ(eₙ − eₙ₋₁)²/Σeₙ² of the weighted residuals. It is near 2 if neighbours are uncorrelated,
+    /// and lower if they are alike. A row with a count is so many rows in succession.
+    ///
+    /// # Errors
+    ///
+    /// As for [`influence`](Self::influence).
+    pub fn durbin_watson<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<f64> {
+        let (residuals, counts) =
+            self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |dataset, _| {
+                self.observed_residuals(&dataset)
+            })?;
+        let usable = || residuals.iter().zip(&counts).filter(|(_, count)| **count > 0.0);
+        let changes: f64 = usable()
+            .zip(usable().skip(1))
+            .map(|((earlier, _), (later, _))| (later - earlier).powi(2))
+            .sum();
+        Ok(changes / usable().map(|(residual, count)| count * residual * residual).sum::<f64>())
+    }
+
+    /// Tests whether the variance of the noise depends on the columns, in Koenker's form, which does
+    /// not assume that it is normal: N·R² of the squared weighted residuals on the columns and an
+    /// intercept. Sampling weights are not applied to the residuals.
+    ///
+    /// # Errors
+    ///
+    /// As for [`influence`](Self::influence).
+    pub fn breusch_pagan<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Test> {
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |dataset, rows| {
+            self.koenker_test(dataset, rows)
+        })
+    }
+
+    fn koenker_test(&self, dataset: Dataset<'_>, rows: &FittedRows) -> Result<Test> {
+        let options = self.options();
+        let (residuals, counts) = self.observed_residuals(&dataset)?;
+        // Sampling weights say nothing of a row's noise, so they come off again.
+        let is_sampled = dataset.weight_kind() == Some(WeightKind::Sampling);
+        let square = |(row, &residual): (usize, &f64)| match is_sampled && residual != 0.0 {
+            true => (residual
+                / times_power_of_two(dataset.root_weight(row), self.design().root_exponent))
+            .powi(2),
+            false => residual * residual,
+        };
+        let squares = rows.scatter(residuals.iter().enumerate().map(square).collect());
+        let counts = rows.scatter(counts);
+        let target = Weighted::counts(&squares, &counts);
+        let target = target.lend_target()?;
+        let job = Job::of_rows(&options, dataset.with_other_target(target.view()));
+        let Solution { design, estimates } =
+            job.solve(Objective::LEAST_SQUARES, &PenaltyScale::default())?;
+        Ok(Test::chi_squared(
+            design.tally.observations * (1.0 - estimates[0].unexplained()),
+            design.rank as f64,
+        ))
+    }
+
+    /// For each slope, 1/(1 − R²) of its column on the others: the factor by which they inflate its
+    /// variance. It is infinite for an aliased column, and uncentred if there is no intercept.
+    pub fn variance_inflation_factors(&self) -> Vec<f64> {
+        let (design, first) = (self.design(), usize::from(self.has_intercept()));
+        let factor = |j: usize| match design.aliased[first + j] {
+            true => f64::INFINITY,
+            false => {
+                design.factor.variances[j]
+                    * dot(design.factor.root.column(j), design.factor.root.column(j))
+            }
+        };
+        (0..self.slopes().len()).map(factor).collect()
+    }
+
+    /// The scaled weighted residual of one observation of each row, and the number of those.
+    fn observed_residuals(&self, dataset: &Dataset<'_>) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (mut residuals, mut counts) = (self.residuals_of(dataset)?, vec![0.0; dataset.nrows()]);
+        let (unit, root_unit) = (
+            times_power_of_two(1.0, self.estimate.exponent),
+            times_power_of_two(1.0, self.design().root_exponent),
+        );
+        let (mut rows, mut rss) = (0, 0.0);
+        for (row, (residual, count)) in residuals.iter_mut().zip(&mut counts).enumerate() {
+            let root = if residual.is_nan() { 0.0 } else { dataset.root_weight(row) };
+            let (weighted, has_counts) = (
+                if root > 0.0 { *residual * unit * (root * root_unit) } else { 0.0 },
+                dataset.weight_kind() == Some(WeightKind::Counts),
+            );
+            (rows, rss) = (rows + usize::from(root > 0.0), rss + weighted * weighted);
+            (*residual, *count) = if has_counts && root > 0.0 {
+                (weighted / root, root * root)
+            } else {
+                (weighted, f64::from(root > 0.0))
+            };
+        }
+        self.require_fitted(rows, rss, self.residual_exponent())?;
+        if self.estimate.rss == 0.0 {
+            residuals.fill(0.0);
+        }
+        Ok((residuals, counts))
+    }
+
+    /// Of rows whose weighted residuals were multiplied by 2^`exponent`.
+    fn require_fitted(&self, rows: usize, rss: f64, exponent: i32) -> Result<()> {
+        let (rss, ours) =
+            (times_power_of_two(rss, 2 * (self.residual_exponent() - exponent)), &self.estimate);
+        if rows == self.design().tally.rows
+            && (rss - ours.rss).abs() <= 1e-4 * ours.rss + 1e-12 * ours.total + 1e-20
+        {
+            return Ok(());
+        }
+        Err(Error::Unsuitable {
+            argument: "x and y",
+            problem: "are not the rows, targets and weights that were fitted",
+        })
+    }
+}
+
+fn rss_without(job: &Job<'_>, dataset: &Dataset<'_>, row: usize, exponent: i32) -> Result<f64> {
+    let others: Vec<usize> = (0..dataset.nrows())
+        .filter(|&other| other != row)
+        .map(|other| dataset.x().source_row(other))
+        .collect();
+    let Solution { design, estimates } =
+        job.on_rows(dataset.pick(&others)).solve(job.least_squares(), &PenaltyScale::default())?;
+    Ok(times_power_of_two(
+        estimates[0].rss,
+        2 * (exponent - estimates[0].exponent - design.root_exponent),
+    ))
+}

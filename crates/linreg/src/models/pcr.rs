@@ -1,0 +1,215 @@
+//! Principal components regression.
+
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+
+use linreg_core::{Error, Matrix, Result};
+use linreg_engine::num::{leaves_a_digit, ratio, times_power_of_two};
+use linreg_engine::solve::{PenaltyScale, Solution};
+
+use crate::check;
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::quadratic::{Reduced, Spectral};
+use crate::report::CoefficientTable;
+use crate::text::number;
+
+/// Least squares on the leading principal components of the standardised columns.
+///
+/// ```
+/// let x = [[1.0, 1.1], [2.0, 1.9], [3.0, 3.2], [4.0, 3.9]];
+/// let fit = linreg::Pcr::new(1).fit(&x, &[2.0, 4.0, 6.0, 8.0])?;
+/// assert!(fit.explained_variance_ratio()[0] > 0.99);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Pcr = Model<PcrOptions>;
+
+/// A fitted [`Pcr`]. Its lists cover every component that has any variance, largest first.
+pub type PcrFit = Fit<PcrDetails>;
+
+/// The [`Estimator`] of [`Pcr`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PcrOptions {
+    count: usize,
+    is_standardized: bool,
+}
+
+/// What a [`PcrFit`] has beyond any other [`Fit`].
+#[derive(Clone, Debug)]
+pub struct PcrDetails {
+    /// Scaled like the root of the weights, and by 2 to the power `exponent` besides.
+    pub(crate) values: Vec<f64>,
+    pub(crate) exponent: i32,
+    pub(crate) loadings: Arc<Matrix>,
+    pub(crate) is_standardized: bool,
+}
+
+impl Pcr {
+    /// On so many components: at least one, and at most one for each column.
+    pub fn new(components: usize) -> Self {
+        Self::with(PcrOptions { count: components, is_standardized: true })
+    }
+
+    /// Whether to divide each column by its standard deviation first, as is the default. Columns
+    /// are centred if there is an intercept.
+    pub fn standardize(mut self, standardize: bool) -> Self {
+        self.estimator.is_standardized = standardize;
+        self
+    }
+}
+
+impl Estimator for PcrOptions {
+    type Details = PcrDetails;
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<PcrFit>> {
+        let Self { count, is_standardized } = *self;
+        check::count("components", count, 1..=job.shape().features, "the number of columns")?;
+        let penalty_scale = PenaltyScale {
+            is_standardized,
+            factors: None,
+            basis: job.options.reading.basis.clone(),
+        };
+        let spectral =
+            Spectral::new(Reduced::of(job, job.intercept(false))?, &penalty_scale, job.engine())?;
+        let (reduced, values) = (&spectral.reduced, spectral.positive_values());
+        let no_digits = Error::NoDigits {
+            method: "so many components",
+            advice: "take fewer, or use standardize(true)",
+        };
+        if values.len() < count.min(spectral.values.len()) && reduced.origins.is_none() {
+            return Err(no_digits);
+        }
+
+        let count = count.min(values.len());
+        let shares = [(0..spectral.values.len())
+            .map(|k| (f64::from(k < count), f64::from(k >= count)))
+            .collect()];
+        let (least, next) = (
+            values[..count].last().copied().unwrap_or(1.0),
+            values.get(count).copied().unwrap_or(0.0),
+        );
+        let estimate = |target: usize| {
+            let mut estimate =
+                spectral.estimates(target, &shares, |_| least * least).swap_remove(0);
+            if !leaves_a_digit(estimate.error) {
+                return Err(no_digits.clone());
+            }
+            // Rounding turns the components by as much more as the last is close to the next.
+            estimate.error = (estimate.error * least / (least - next)).min(1.0);
+            Ok(estimate)
+        };
+        let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
+
+        let exponent = spectral.exponent - reduced.moments.root_exponent;
+        let components = PcrDetails {
+            values: values.to_vec(),
+            exponent,
+            loadings: Arc::new(loadings(&spectral, count)),
+            is_standardized,
+        };
+        let design = reduced.moments.design(reduced.route);
+        Ok(job
+            .fits(Solution { design, estimates })?
+            .into_iter()
+            .map(|fit| fit.of(components.clone()))
+            .collect())
+    }
+
+    fn is_linear(&self) -> bool {
+        true
+    }
+}
+
+/// The first right singular vectors, each with its largest entry positive.
+fn loadings(spectral: &Spectral, count: usize) -> Matrix {
+    let along = Matrix::from_fn(spectral.values.len(), count, |k, l| {
+        if k == l { spectral.values[k] } else { 0.0 }
+    });
+    let mut loadings = spectral.coefficients(&along, |_| None);
+    for l in 0..count {
+        let column = loadings.column_mut(l);
+        column
+            .iter_mut()
+            .zip(&spectral.loadings)
+            .for_each(|(entry, &unit)| *entry = ratio(*entry, unit));
+        let sign = column
+            .iter()
+            .copied()
+            .max_by(|a, b| a.abs().total_cmp(&b.abs()))
+            .map_or(1.0, f64::signum);
+        column.iter_mut().for_each(|entry| *entry *= sign);
+    }
+    loadings
+}
+
+impl PcrFit {
+    /// The estimates, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.estimates()
+    }
+
+    /// The components in use: a unit column for each, with a row for each column of the design.
+    pub fn components(&self) -> &Matrix {
+        &self.estimator.loadings
+    }
+
+    /// Whether the columns were standardised.
+    pub fn is_standardized(&self) -> bool {
+        self.estimator.is_standardized
+    }
+
+    /// The singular values dⱼ of the weighted design.
+    pub fn singular_values(&self) -> Vec<f64> {
+        let exponent = self.estimator.exponent + self.design().root_exponent;
+        self.estimator.values.iter().map(|&value| times_power_of_two(value, -exponent)).collect()
+    }
+
+    /// The variance along each component, dⱼ²/n.
+    pub fn explained_variance(&self) -> Vec<f64> {
+        let PcrDetails { values, exponent, .. } = &self.estimator;
+        values
+            .iter()
+            .map(|value| times_power_of_two(value * value / self.design().weight.hi, -2 * exponent))
+            .collect()
+    }
+
+    /// Each of those as a share of their sum.
+    pub fn explained_variance_ratio(&self) -> Vec<f64> {
+        let squares = self.estimator.values.iter().map(|value| value * value);
+        let total: f64 = squares.clone().sum();
+        squares.map(|square| square / total).collect()
+    }
+
+    /// The factor dⱼ²/(dⱼ² + λ) by which ridge, standardised alike, shrinks each component. This
+    /// fit's factors are 1 for the components in use, and 0 for the rest.
+    ///
+    /// # Errors
+    ///
+    /// If λ is negative or not finite.
+    pub fn ridge_shrinkage(&self, lambda: f64) -> Result<Vec<f64>> {
+        check::not_negative("lambda", lambda)?;
+        Ok(self
+            .singular_values()
+            .iter()
+            .map(|value| 1.0 / (1.0 + (lambda.sqrt() / value).powi(2)))
+            .collect())
+    }
+}
+
+impl Display for PcrFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (count, units) = (
+            self.components().ncols(),
+            if self.is_standardized() { "standardised" } else { "raw" },
+        );
+        write!(
+            f,
+            "Principal components regression: minimises {} on {count} components of the {units} columns",
+            self.loss()
+        )?;
+        let share: f64 = self.explained_variance_ratio().iter().take(count).sum();
+        self.write_estimates(f, &format!("share of the columns' variance {}", number(share, 4)))?;
+        let note =
+            "\nNote: the last component ties with the next, so other components would do as well.";
+        f.write_str(if self.accuracy().digits < 1.0 { note } else { "" })
+    }
+}

@@ -1,0 +1,190 @@
+//! Chooses λ by cross-validation.
+
+use std::sync::Arc;
+
+use linreg_core::{Error, Result};
+
+use super::ridge::Ridges;
+use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Strength, search};
+use crate::fit::{Fit, Job};
+use crate::limits;
+use crate::resample::{Curve, Folds, Refit, Score, map_folds};
+
+impl<N: Norm> PenalisedOptions<N> {
+    pub(super) fn choose_and_fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {
+        let targets = 0..job.shape().targets;
+        let criterion = self.criterion();
+        if let Criterion::Folds(folds) = &criterion {
+            let family = self.family(job)?;
+            let curves = self.by_folds(job, &*family, folds)?;
+            let name = format!("{}-fold cross-validation", curves[0].scores[0].fold_errors.len());
+            return curves
+                .into_iter()
+                .zip(targets)
+                .map(|(curve, k)| self.chosen(&*family, k, curve, &name))
+                .collect();
+        }
+
+        self.check_factors(job)?;
+        let (ridges, is_exact) =
+            (Ridges::new(job, &self.penalty), matches!(criterion, Criterion::LeaveOneOut));
+        let fit = |target: usize| {
+            let score = |lambdas: &[f64]| {
+                if is_exact {
+                    ridges.leave_one_out(target, lambdas)
+                } else {
+                    ridges.generalized(target, lambdas)
+                }
+            };
+            let curve = match &self.strength {
+                Strength::Among(lambdas) => {
+                    Curve { lambdas: lambdas.to_vec(), scores: score(lambdas)? }
+                }
+                _ => search::least(ridges.span()?, job.shape().nrows, score)?,
+            };
+            self.chosen(
+                &ridges,
+                target,
+                curve,
+                if is_exact { "leave-one-out" } else { "generalised cross-validation" },
+            )
+        };
+        targets.map(fit).collect()
+    }
+
+    fn chosen(
+        &self,
+        family: &dyn Family,
+        target: usize,
+        curve: Curve,
+        name: &str,
+    ) -> Result<Fit<PenalisedDetails<N>>> {
+        if curve.scores[curve.best_index()].rms().is_infinite() {
+            let problem =
+                "cannot be chosen: at every value, some row cannot be predicted from the others";
+            return Err(Error::Unsuitable { argument: "lambda", problem });
+        }
+        if self.prefers_simplest && curve.scores[curve.best_index()].std_error.is_nan() {
+            let problem = "needs a standard error, which one fold and generalised cross-validation do not give";
+            return Err(Error::Unsuitable { argument: "one_standard_error", problem });
+        }
+        let (lambda, name) = match self.prefers_simplest {
+            true => (curve.one_standard_error(), format!("{name} and the one-standard-error rule")),
+            false => (curve.best(), name.to_owned()),
+        };
+        let fit = family.fits(Some(target), lambda)?.swap_remove(0);
+        Ok(fit.of(self.details(lambda, Some(Arc::new((curve, name))))))
+    }
+
+    /// The strengths of a path.
+    pub(super) fn lambdas(
+        &self,
+        family: &dyn Family,
+        target: usize,
+        depth: u32,
+    ) -> Result<Vec<f64>> {
+        let lambdas = match &self.strength {
+            Strength::Given => vec![self.penalty.lambda],
+            Strength::Among(lambdas) => lambdas.to_vec(),
+            Strength::Auto => family.grid(target, depth)?,
+        };
+        limits::check_result(lambdas.len(), family.reduced()?.rows.ncols()).map(|()| lambdas)
+    }
+
+    /// A curve for each target. Its grid is deepened while a weaker penalty promises to do better.
+    fn by_folds(&self, job: &Job<'_>, family: &dyn Family, folds: &Folds) -> Result<Vec<Curve>> {
+        job.rows("cross-validation")?;
+        let mut depths = vec![0; job.shape().targets];
+        let grids_at = |depths: &[u32]| -> Result<Vec<Vec<f64>>> {
+            depths
+                .iter()
+                .enumerate()
+                .map(|(target, &depth)| self.lambdas(family, target, depth))
+                .collect()
+        };
+        let mut grids = grids_at(&depths)?;
+        loop {
+            let trials = self.on_grids(job, folds, &grids)?;
+            for (depth, trial) in depths.iter_mut().zip(&trials) {
+                *depth += u32::from(
+                    trial.falls_short
+                        || is_still_falling(&trial.curve, *depth)
+                        || (*depth == 0 && ends_on_a_ledge(&trial.curve)),
+                );
+            }
+            let deeper = grids_at(&depths)?;
+            if deeper == grids {
+                return Ok(trials.into_iter().map(|trial| trial.curve).collect());
+            }
+            grids = deeper;
+        }
+    }
+
+    fn on_grids(&self, job: &Job<'_>, folds: &Folds, grids: &[Vec<f64>]) -> Result<Vec<Trial>> {
+        // Shuffled folds choose λ for the very basis of the final fit. Other folds are to show how
+        // it does on a new range of the data, which knots from all rows would hide.
+        let learns_again = job.options.unlearnt.is_some() && !folds.are_shuffled();
+        let refit = if learns_again { Refit::WithBasis } else { Refit::FromSummary };
+        // A fold can have slopes at a λ where all rows have none, so a far stronger one is tried too.
+        const FAR_STRONGER: f64 = 1024.0;
+        let with_stronger = |grid: &Vec<f64>| {
+            let stronger = Some(FAR_STRONGER * grid[0])
+                .filter(|lambda| lambda.is_normal() && matches!(self.strength, Strength::Auto));
+            stronger.into_iter().chain(grid.iter().copied()).collect()
+        };
+        let (given, grids): (_, Vec<Vec<f64>>) = (grids, grids.iter().map(with_stronger).collect());
+        let by_fold = map_folds(job, folds, refit, |training, held_out, _| {
+            let family = self.family(training)?;
+            let exponents = &family.reduced()?.moments.exponents[..training.shape().features];
+            let of_target = |(target, lambdas): (usize, &Vec<f64>)| {
+                let path = family.path(target, lambdas, false)?;
+                let errors: Vec<_> = path
+                    .iter()
+                    .map(|estimate| held_out.error(target, exponents, estimate))
+                    .collect();
+                Ok((errors, path.last().is_some_and(|last| family.falls_short(target, last))))
+            };
+            grids.iter().enumerate().map(of_target).collect::<Result<Vec<_>>>()
+        })?;
+        let trial = |(target, lambdas): (usize, &Vec<f64>)| {
+            let score = |l: usize| {
+                Score::of_folds(&by_fold.iter().map(|fold| fold[target].0[l]).collect::<Vec<_>>())
+            };
+            let mut curve =
+                Curve { scores: (0..lambdas.len()).map(score).collect(), lambdas: lambdas.clone() };
+            let is_beaten = |other: &Score| other.rms() <= curve.scores[0].rms() * (1.0 + 1e-9);
+            if lambdas.len() > given[target].len() && curve.scores[1..].iter().any(is_beaten) {
+                curve.scores.remove(0);
+                curve.lambdas.remove(0);
+            }
+            let short = by_fold.iter().filter(|fold| fold[target].1).count();
+            Trial { curve, falls_short: 2 * short >= by_fold.len() }
+        };
+        Ok(grids.iter().enumerate().map(trial).collect())
+    }
+}
+
+/// One target's cross-validation on one grid.
+struct Trial {
+    curve: Curve,
+    /// Whether the last λ is too strong for half of the folds or more.
+    falls_short: bool,
+}
+
+/// Whether the error is least at the end of the grid and, once that has been deepened, has not
+/// levelled off there.
+fn is_still_falling(curve: &Curve, depth: u32) -> bool {
+    const RECENT: usize = 25;
+    let last = curve.lambdas.len() - 1;
+    let [earlier, least] = [last.saturating_sub(RECENT), last].map(|l| curve.scores[l].rms());
+    curve.best_index() == last
+        && (depth == 0 || (least < 0.99 * earlier && least > 1e-12 * curve.scores[0].rms()))
+}
+
+/// Whether the error is near its least at the end of the grid, and so small that the last λ could
+/// be its cause.
+fn ends_on_a_ledge(curve: &Curve) -> bool {
+    let last = curve.lambdas.len() - 1;
+    let [first, least, end] = [0, curve.best_index(), last].map(|l| curve.scores[l].rms());
+    end < 1.05 * least && end / first < 20.0 * curve.lambdas[last] / curve.lambdas[0]
+}

@@ -1,0 +1,285 @@
+//! The lasso and the elastic net.
+
+use linreg_core::{Error, Result};
+use linreg_engine::num::times_power_of_two;
+use linreg_engine::solve::{Estimate, SlopeUnit, Solution};
+
+use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
+use crate::fit::{Fit, Job, Model};
+use crate::quadratic::{ActiveSet, Costs, Reduced};
+
+/// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
+///
+/// Slopes that are not needed are exactly zero, and the rest meet the optimality conditions to
+/// rounding. After the pass, time depends on the slopes alone. With more slopes than rows, it
+/// works on one copy of the rows.
+///
+/// ```
+/// let fit = linreg::Lasso::new(0.6).fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 5.0, 4.0])?;
+/// assert!((fit.slopes()[0] - 0.5).abs() < 1e-12);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Lasso = Model<PenalisedOptions<L1>>;
+
+/// A fitted [`Lasso`].
+pub type LassoFit = Fit<PenalisedDetails<L1>>;
+
+/// Minimises RSS/(2n) + λρ‖slopes‖₁ + ½λ(1 − ρ)‖slopes‖², as the [`Lasso`] does.
+pub type ElasticNet = Model<PenalisedOptions<Mixed>>;
+
+/// A fitted [`ElasticNet`].
+pub type ElasticNetFit = Fit<PenalisedDetails<Mixed>>;
+
+/// The [`Norm`] of [`Lasso`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct L1;
+
+/// The [`Norm`] of [`ElasticNet`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mixed(pub(crate) f64);
+
+impl Norm for L1 {
+    fn l1_ratio(&self) -> Option<f64> {
+        Some(1.0)
+    }
+}
+
+impl Norm for Mixed {
+    fn l1_ratio(&self) -> Option<f64> {
+        Some(self.0)
+    }
+}
+
+impl Lasso {
+    /// With the given λ on the raw slopes, or with the [`penalty`](Fit::penalty) of an earlier fit.
+    pub fn new(penalty: impl Into<Penalty>) -> Self {
+        PenalisedOptions::model(L1, penalty.into(), Strength::Given)
+    }
+
+    /// On standardised slopes, with the λ of least error over ten shuffled folds, or over other
+    /// [`folds`](Model::folds).
+    pub fn auto() -> Self {
+        PenalisedOptions::auto(L1)
+    }
+
+    /// With whichever of these raw `lambdas` has the least cross-validated error.
+    pub fn among(lambdas: impl AsRef<[f64]>) -> Self {
+        PenalisedOptions::among(L1, lambdas.as_ref())
+    }
+}
+
+impl LassoFit {
+    /// The number of slopes that are not zero, plus 1 for an intercept. It is an unbiased estimate
+    /// of the degrees of freedom.
+    pub fn effective_dof(&self) -> f64 {
+        self.estimate.dof
+    }
+}
+
+impl ElasticNet {
+    /// As [`Lasso::new`], where `l1_ratio` is ρ, from 0 to 1.
+    pub fn new(penalty: impl Into<Penalty>, l1_ratio: f64) -> Self {
+        PenalisedOptions::model(Mixed(l1_ratio), penalty.into(), Strength::Given)
+    }
+
+    /// As [`Lasso::auto`]. The squared term is divided by the target's standard deviation, because
+    /// its unit would otherwise change the balance of the two.
+    pub fn auto(l1_ratio: f64) -> Self {
+        PenalisedOptions::auto(Mixed(l1_ratio))
+    }
+
+    /// As [`Lasso::among`].
+    pub fn among(lambdas: impl AsRef<[f64]>, l1_ratio: f64) -> Self {
+        PenalisedOptions::among(Mixed(l1_ratio), lambdas.as_ref())
+    }
+}
+
+impl ElasticNetFit {
+    /// ρ, the share of the penalty that is L1.
+    pub fn l1_ratio(&self) -> f64 {
+        self.estimator.norm.0
+    }
+}
+
+/// Lasso or elastic net fits of one data set.
+pub(super) struct Nets<'a> {
+    job: &'a Job<'a>,
+    reduced: Reduced,
+    norms: Vec<f64>,
+    sizes: Vec<SlopeUnit>,
+    ratio: f64,
+    scales_target: bool,
+}
+
+impl<'a> Nets<'a> {
+    pub fn new(job: &'a Job<'a>, penalty: &Penalty, ratio: f64) -> Result<Self> {
+        let mut reduced = Reduced::of(job, job.intercept(penalty.covers_intercept))?;
+        let (mut norms, mut sizes) =
+            (reduced.column_norms(), reduced.sizes(&penalty.penalty_scale(job)));
+        // A column of zeros never enters.
+        for (j, size) in sizes.iter_mut().enumerate().filter(|(_, size)| size.factor.is_infinite())
+        {
+            reduced.rows.column_mut(j).fill(0.0);
+            norms[j] = 0.0;
+            size.factor = 1.0;
+        }
+        Ok(Self {
+            job,
+            reduced,
+            norms,
+            sizes,
+            ratio,
+            scales_target: penalty.scales_target && penalty.is_standardized,
+        })
+    }
+
+    fn target_exponent(&self, target: usize) -> i32 {
+        self.reduced.moments.exponents[self.reduced.moments.shape.features + target]
+    }
+
+    /// The objective, times the sum of the weights and in scaled units.
+    fn costs(&self, target: usize, lambda: f64) -> Costs {
+        /// As good as infinite.
+        const PROHIBITIVE: f64 = 1e300;
+        let (moments, exponent) = (&self.reduced.moments, self.target_exponent(target));
+        let spread = moments.spread(moments.shape.features + target) / moments.weight.hi.sqrt();
+        let (divisor, l2_exponent) =
+            if self.scales_target && spread > 0.0 { (spread, exponent) } else { (1.0, 0) };
+        let cost = |factor: f64, exponent: i32| match factor {
+            0.0 => 0.0,
+            _ if exponent == 0 => (lambda * factor * moments.weight.hi).min(PROHIBITIVE),
+            _ => {
+                (times_power_of_two(lambda, exponent) * factor * moments.weight.hi).min(PROHIBITIVE)
+            }
+        };
+        let l1 = |size: &SlopeUnit| {
+            cost(self.ratio * size.factor * size.value, size.exponent + exponent)
+        };
+        let l2 = |size: &SlopeUnit| {
+            cost(
+                (1.0 - self.ratio) * size.factor * size.value * size.value / divisor,
+                2 * size.exponent + l2_exponent,
+            )
+        };
+        Costs {
+            l1: self.sizes.iter().map(l1).collect(),
+            l2: self.sizes.iter().map(l2).collect(),
+            is_nonnegative: false,
+        }
+    }
+
+    /// The fit with no penalised slope, and the least λ at which an L1 penalty alone gives it.
+    fn start(&self, target: usize) -> Result<(ActiveSet<'_>, f64)> {
+        let mut set = ActiveSet::new(&self.reduced, &self.norms, target, self.job.engine());
+        let l1 = self
+            .sizes
+            .iter()
+            .map(|size| if size.factor > 0.0 { f64::INFINITY } else { 0.0 })
+            .collect();
+        set.minimise(Costs { l1, l2: vec![0.0; self.norms.len()], is_nonnegative: false })?;
+        let (weight, exponent) = (self.reduced.moments.weight.hi, self.target_exponent(target));
+        let penalised =
+            set.correlations().iter().zip(&self.sizes).filter(|(_, size)| size.factor > 0.0);
+        let threshold = |(correlation, size): (&f64, &SlopeUnit)| {
+            times_power_of_two(
+                correlation.abs() / (weight * size.factor * size.value),
+                -size.exponent - exponent,
+            )
+        };
+        let largest = penalised.map(threshold).fold(0.0, f64::max);
+        Ok((set, largest))
+    }
+}
+
+impl Family for Nets<'_> {
+    fn reduced(&self) -> Result<&Reduced> {
+        Ok(&self.reduced)
+    }
+
+    fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>> {
+        /// With no L1 at all, no λ gives zeros; this share stands in for it.
+        const LEAST_RATIO: f64 = 1e-3;
+        const MOST_DEPTH: u32 = 5;
+        let largest = self.start(target)?.1 / self.ratio.max(LEAST_RATIO);
+        if largest.is_infinite() {
+            return Err(Error::Unsuitable {
+                argument: "lambda",
+                problem: "would be beyond the range of f64; rescale x or y",
+            });
+        }
+        // Near a perfect fit, which wide data always allow, there is little left to choose.
+        let decades =
+            if self.reduced.rows.ncols() >= self.reduced.moments.tally.rows { 2.0 } else { 4.0 };
+        let step = (decades - self.ratio.max(LEAST_RATIO).log10()) / 99.0;
+        let count = if largest == 0.0 { 1 } else { 100 << depth.min(MOST_DEPTH) };
+        Ok((0..count).map(|k| largest * 10_f64.powf(-step * f64::from(k))).collect())
+    }
+
+    fn falls_short(&self, target: usize, estimate: &Estimate) -> bool {
+        let Reduced { rows, targets, floors, moments, .. } = &self.reduced;
+        let (count, isa) = (moments.tally.effective(), self.job.engine().isa);
+        let mut residual = targets.column(target).to_vec();
+        let coefficients = estimate.slopes.iter().chain([&estimate.intercept]);
+        for (column, coefficient) in
+            rows.columns().zip(coefficients).filter(|(_, value)| value.hi != 0.0)
+        {
+            isa.axpy(&mut residual, -coefficient.hi, column);
+        }
+
+        // The noise is that of least squares if it leaves any, and otherwise that of this fit.
+        let rank = rows.nrows() as f64 + self.reduced.free_intercepts();
+        let is_tall = count > rank;
+        let noise = if is_tall {
+            floors[target] / (count - rank)
+        } else {
+            estimate.rss / (count - estimate.dof).max(1.0)
+        };
+        let noise = noise.max(1e-20 * estimate.total / count);
+        // Among M columns of noise, t² seldom passes 2 ln M by much.
+        let by_chance = 2.0 * (self.norms.len() as f64).ln() + 4.0;
+        let matters = |(column, norm): (&[f64], &f64)| {
+            isa.dot(column, &residual).powi(2) > by_chance * noise * norm * norm
+        };
+        let unused = (rank - estimate.dof).max(0.0);
+        let matter_together = is_tall
+            && isa.dot(&residual, &residual) > noise * (unused + 4.0 * unused.sqrt() + by_chance);
+        rows.columns().zip(&self.norms).any(matters) || matter_together
+    }
+
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {
+        /// A long way down is quicker in steps, but by this many they change little.
+        const MOST_HALVINGS: usize = 16;
+        let (mut set, largest) = self.start(target)?;
+        let mut order: Vec<usize> = (0..lambdas.len()).collect();
+        order.sort_by(|&a, &b| lambdas[b].total_cmp(&lambdas[a]));
+
+        let (mut last, mut estimates) = (largest / self.ratio, vec![None; lambdas.len()]);
+        for l in order {
+            // With no curvature left, the columns in use might depend on one another.
+            if lambdas[l] == 0.0 {
+                (set, last) = (self.start(target)?.0, 0.0);
+            }
+            let halves = std::iter::successors(Some(last / 2.0), |lambda| Some(lambda / 2.0));
+            for lambda in halves
+                .take(MOST_HALVINGS)
+                .take_while(|&lambda| lambda > lambdas[l] && lambda.is_finite())
+            {
+                set.minimise(self.costs(target, lambda))?;
+            }
+            set.minimise(self.costs(target, lambdas[l]))?;
+            last = last.min(lambdas[l]);
+            estimates[l] = Some(if are_kept { set.assessed() } else { set.estimate().0 });
+        }
+        Ok(estimates.into_iter().flatten().collect())
+    }
+
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
+        let targets = target.map_or(0..self.reduced.targets.ncols(), |k| k..k + 1);
+        let estimates = targets
+            .map(|k| Ok(self.path(k, &[lambda], true)?.swap_remove(0)))
+            .collect::<Result<_>>()?;
+        self.job
+            .fits(Solution { design: self.reduced.moments.design(self.reduced.route), estimates })
+    }
+}

@@ -1,0 +1,314 @@
+//! Exact leave-one-out for ridge: a row's residual over 1 less its leverage.
+
+use linreg_core::Operand::Plain;
+use linreg_core::{DesignMatrix, Matrix, Result, Target, dot};
+use linreg_engine::data::Dataset;
+use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::parallel::map_if_worthwhile;
+use linreg_engine::pass::Scores;
+use linreg_engine::simd::InstructionSet;
+use linreg_engine::solve::{Factorization, Intercept, copies, gap, remainders};
+
+use super::Penalty;
+use super::ridge::{RidgeFit, Ridges};
+use crate::fit::{Fit, Job};
+use crate::limits;
+use crate::models::ols::OlsFit;
+use crate::quadratic::Spectral;
+use crate::resample::Score;
+
+/// Each usable row's place in the table, the scaled root of its weight, and its raw residual when
+/// it is left out.
+type LeftOut = Vec<(usize, f64, f64)>;
+
+impl RidgeFit {
+    /// For each row, `y` less the prediction of the fit to all other rows, with this fit's penalty,
+    /// basis and scales. Of a row with a count, one observation is left out.
+    ///
+    /// It is NaN for a row that is dropped, or that the others say nothing about. For N rows and
+    /// M slopes it costs about two fits, not N.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Model::fit`](crate::Model::fit).
+    pub fn loo_residuals<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Vec<f64>> {
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        self.left_out(&self.estimator.penalty, self.dataset_with(x.view(), y.view())?)
+    }
+}
+
+impl OlsFit {
+    /// The PRESS residuals: those of [`RidgeFit::loo_residuals`] with no penalty.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Model::fit`](crate::Model::fit).
+    pub fn loo_residuals<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<Vec<f64>> {
+        self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |dataset, rows| {
+            Ok(rows.scatter(self.left_out(&Penalty::from(0.0), dataset)?))
+        })
+    }
+}
+
+impl<E> Fit<E> {
+    fn left_out(&self, penalty: &Penalty, dataset: Dataset<'_>) -> Result<Vec<f64>> {
+        let options = self.options();
+        limits::check_fit(dataset.nrows(), dataset.features(), true, 1)?;
+        // A row of weight zero has been left out already.
+        let (mut residuals, job) = (self.residuals_of(&dataset)?, Job::of_rows(&options, dataset));
+        for (row, _, residual) in Ridges::new(&job, penalty).left_out(0, penalty.lambda)? {
+            residuals[row] = residual;
+        }
+        Ok(residuals)
+    }
+}
+
+/// Sums over observations, for one λ, of w·e² and its square.
+#[derive(Clone, Copy, Default)]
+struct LooSums {
+    squares: f64,
+    fourths: f64,
+    /// Whether some row's leverage was too near 1 for `f64`.
+    is_doubtful: bool,
+}
+
+impl Ridges<'_> {
+    fn left_out(&self, target: usize, lambda: f64) -> Result<LeftOut> {
+        let dataset =
+            self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target);
+        if self.job.wide_rows().is_some() {
+            let spectral = self.spectral()?;
+            let is_enough = spectral.condition_number(lambda) < 1e5 || !self.can_solve_directly();
+            if let (Some((places, roots)), true) = (&spectral.reduced.origins, is_enough) {
+                return Ok(of_wide_rows(spectral, target, lambda, places, roots));
+            }
+        }
+        let summary = self.job.summary()?.with_target(target);
+        let (rows, solution) = remainders(
+            (&dataset, self.job.engine()),
+            &summary,
+            (self.objective(lambda), &self.penalty_scale),
+        )?;
+        let unit = times_power_of_two(1.0, -solution.estimates[0].exponent);
+        let usable = rows.roots.iter().enumerate().filter(|(_, root)| **root > 0.0);
+        Ok(usable
+            .map(|(i, &root)| (i, root, rows.residuals[i] / rows.complements[i] / root * unit))
+            .collect())
+    }
+
+    pub fn leave_one_out(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Score>> {
+        let spectral = self.spectral()?;
+        let moments = &spectral.reduced.moments;
+        let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
+        let is_shared = |&lambda: &f64| {
+            self.job.wide_rows().is_none() && spectral.condition_number(lambda) < 1e4
+        };
+        let shared: Vec<f64> = lambdas.iter().copied().filter(is_shared).collect();
+        let mut in_one_pass = self.in_one_pass(target, &shared)?.into_iter();
+
+        let known = lambdas.iter().map(|lambda| {
+            is_shared(lambda).then(|| in_one_pass.next()).flatten().filter(|sums| !sums.is_doubtful)
+        });
+
+        let score = |(lambda, known): (&f64, Option<LooSums>)| {
+            let (mut sums, count) = (known.unwrap_or_default(), moments.tally.observations);
+            if known.is_none() {
+                for (_, root, error) in self.left_out(target, *lambda)? {
+                    let square = (root * error / unit).powi(2);
+                    sums.squares += square;
+                    sums.fourths += square * square
+                        / copies(moments.shape.weight_kind, root, moments.root_exponent);
+                }
+            }
+            let spread = ((sums.fourths * count - sums.squares * sums.squares).max(0.0)
+                / (count - 1.0))
+                .sqrt();
+            Ok(Score::new(sums.squares / moments.weight.hi, spread / moments.weight.hi, unit))
+        };
+        let cycles = if self.job.wide_rows().is_some() {
+            lambdas.len() * spectral.left.as_slice().len()
+        } else {
+            0
+        };
+        map_if_worthwhile(lambdas.iter().zip(known).collect(), cycles, score).into_iter().collect()
+    }
+
+    /// Projects each row on the principal directions once, and shrinks those for every λ.
+    fn in_one_pass(&self, target: usize, lambdas: &[f64]) -> Result<Vec<LooSums>> {
+        let (spectral, engine) = (self.spectral()?, self.job.engine());
+        let (reduced, mut sums) = (&spectral.reduced, vec![LooSums::default(); lambdas.len()]);
+        if lambdas.is_empty() {
+            return Ok(sums);
+        }
+        let (directions, coordinates) = principal_directions(spectral, target);
+        let count = directions.ncols();
+        let mut shares = Matrix::from_fn(count + 1, lambdas.len(), |k, _| f64::from(k < count));
+        for (l, &lambda) in lambdas.iter().enumerate() {
+            let penalised = spectral.shares(lambda).take(spectral.positive_values().len());
+            shares
+                .column_mut(l)
+                .iter_mut()
+                .zip(penalised)
+                .for_each(|(share, (kept, _))| *share = kept);
+        }
+        let to_residuals = Matrix::from_fn(count + 1, lambdas.len(), |k, l| {
+            coordinates.get(k).map_or(1.0, |along| -along * shares[(k, l)])
+        });
+
+        let design = reduced.moments.design(reduced.route);
+        let mut projection = design.projection(
+            &directions,
+            &reduced.moments.estimate(target, &vec![0.0; reduced.rows.ncols()]).0,
+        );
+        projection.extended = false;
+        projection.run(
+            (
+                &self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target),
+                engine,
+            ),
+            (lambdas.len() * (3 + count / 4), 0),
+            |part: &mut Vec<LooSums>, scores| {
+                part.resize(lambdas.len(), LooSums::default());
+                let leverages = engine
+                    .backend
+                    .product(Plain(&scores.values.map(|value| value * value)), Plain(&shares));
+                let mut residuals =
+                    engine.backend.product(Plain(scores.values), Plain(&to_residuals));
+                add_block(part, (&mut residuals, &leverages), scores, &design, engine.isa);
+            },
+            |part| {
+                for (sum, more) in sums.iter_mut().zip(part) {
+                    (sum.squares, sum.fourths) =
+                        (sum.squares + more.squares, sum.fourths + more.fourths);
+                    sum.is_doubtful |= more.is_doubtful;
+                }
+            },
+        )?;
+        Ok(sums)
+    }
+}
+
+fn add_block(
+    sums: &mut [LooSums],
+    (residuals, leverages): (&mut Matrix, &Matrix),
+    scores: &Scores<'_>,
+    design: &Factorization,
+    isa: InstructionSet,
+) {
+    const DOUBTFUL: f64 = 1e-4;
+
+    let own_shares: Vec<f64> = scores
+        .roots
+        .iter()
+        .map(|&root| 1.0 / copies(design.weight_kind, root, design.root_exponent))
+        .collect();
+    let inverses: Vec<f64> = own_shares.iter().map(|share| share.sqrt()).collect();
+    let mut squares = vec![0.0; inverses.len()];
+    for (l, sums) in sums.iter_mut().enumerate() {
+        let errors = residuals.column_mut(l);
+        sums.is_doubtful |= isa.run(
+            #[inline(always)]
+            || {
+                let mut is_doubtful = false;
+                let rows = leverages.column(l).iter().zip(&own_shares).zip(&inverses);
+                for ((error, square), ((leverage, share), inverse)) in
+                    errors.iter_mut().zip(&mut squares).zip(rows)
+                {
+                    let complement = 1.0 - leverage * share;
+                    is_doubtful |= complement < DOUBTFUL;
+                    *error /= complement;
+                    *square = *error * *error * inverse;
+                }
+                is_doubtful
+            },
+        );
+        sums.squares += isa.dot(errors, errors);
+        sums.fourths += isa.dot(&squares, &squares);
+    }
+}
+
+/// The intercept and slopes whose fitted values are each penalised direction and then each free
+/// one, with the target's coordinate along each.
+fn principal_directions(spectral: &Spectral, target: usize) -> (Matrix<Dd>, Vec<f64>) {
+    let (moments, free) = (&spectral.reduced.moments, spectral.free_directions());
+    let (count, features) = (spectral.positive_values().len(), moments.shape.features);
+    let along = Matrix::from_fn(spectral.values.len(), count + free.len(), |k, l| {
+        f64::from(k == l && l < count)
+    });
+    let coefficients = spectral.coefficients(&along, |l| Some(&free[l.checked_sub(count)?][..]));
+
+    let mut coordinates = spectral.coordinates.column(target)[..count].to_vec();
+    coordinates.extend(
+        free.iter().map(|direction| dot(direction, spectral.reduced.targets.column(target))),
+    );
+    let mut directions = Matrix::zeros(
+        features + 1,
+        along.ncols() + usize::from(moments.intercept == Intercept::Free),
+    );
+    for (l, coefficients) in coefficients.columns().enumerate() {
+        let (intercept, slopes) = directions.column_mut(l).split_at_mut(1);
+        slopes.iter_mut().zip(coefficients).for_each(|(slope, &value)| *slope = Dd::from(value));
+        intercept[0] = match moments.intercept {
+            Intercept::Free => gap(Dd::ZERO, slopes, &moments.means),
+            _ => Dd::from(coefficients.get(features).copied().unwrap_or(0.0)),
+        };
+    }
+    if moments.intercept == Intercept::Free {
+        directions[(0, along.ncols())] = (Dd::ONE / moments.weight).sqrt();
+        coordinates.push(0.0);
+    }
+    (directions, coordinates)
+}
+
+/// The directions span the rows, so 1 − leverage is a sum of what each leaves, and nothing cancels.
+fn of_wide_rows(
+    spectral: &Spectral,
+    target: usize,
+    lambda: f64,
+    places: &[usize],
+    roots: &[f64],
+) -> LeftOut {
+    let (moments, left) = (&spectral.reduced.moments, &spectral.left);
+    let least = spectral.positive_values().last().map_or(1.0, |value| value * value);
+    let lambda = spectral.scaled(lambda).max(1e-18 * least);
+    let shares: Vec<f64> = spectral.shares_at(lambda).map(|(_, left)| left).collect();
+    let kept: Vec<f64> = shares
+        .iter()
+        .zip(spectral.coordinates.column(target))
+        .map(|(share, along)| share * along)
+        .collect();
+    let (residuals, mut complements) =
+        (spectral.engine.isa.times(left, &kept), vec![0.0; roots.len()]);
+    spectral.engine.isa.run(
+        #[inline(always)]
+        || {
+            for (direction, share) in left.columns().zip(&shares) {
+                complements
+                    .iter_mut()
+                    .zip(direction)
+                    .for_each(|(sum, entry)| *sum += share * entry * entry);
+            }
+        },
+    );
+
+    let noise = 1e-26 * shares.iter().copied().fold(0.0, f64::max);
+    let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
+    let row = |i: usize| {
+        let copies = copies(moments.shape.weight_kind, roots[i], moments.root_exponent);
+        let complement = (copies - 1.0 + complements[i]) / copies;
+        (
+            places[i],
+            roots[i],
+            if complement > noise { residuals[i] / complement / roots[i] * unit } else { f64::NAN },
+        )
+    };
+    (0..roots.len()).map(row).collect()
+}

@@ -1,0 +1,293 @@
+//! What ridge, the lasso and the elastic net share: a penalty, a path, and a way to choose on it.
+
+mod choice;
+mod lasso;
+mod leave_one_out;
+mod path;
+mod printing;
+mod ridge;
+mod search;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use linreg_core::{Error, Result};
+use linreg_engine::data::Dataset;
+use linreg_engine::solve::{Estimate, PenaltyScale};
+
+pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
+pub use self::path::Path;
+pub use self::ridge::{L2, Ridge, RidgeFit};
+use crate::check;
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::quadratic::Reduced;
+use crate::resample::{Curve, Folds};
+
+/// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Penalty {
+    /// λ.
+    pub lambda: f64,
+    /// Whether it acts on each slope times its column's standard deviation (divisor n), or root
+    /// mean square if there is no intercept.
+    pub is_standardized: bool,
+    /// Whether an elastic net's squared term is also divided by the target's scale, as it must be
+    /// for the unit of the target not to matter.
+    pub scales_target: bool,
+    /// Whether the intercept is shrunk like a slope.
+    pub covers_intercept: bool,
+    /// What multiplies λ for each slope, unless that is 1 for all.
+    pub factors: Option<Arc<[f64]>>,
+}
+
+impl From<f64> for Penalty {
+    fn from(lambda: f64) -> Self {
+        Self {
+            lambda,
+            is_standardized: false,
+            scales_target: false,
+            covers_intercept: false,
+            factors: None,
+        }
+    }
+}
+
+impl Penalty {
+    fn penalty_scale(&self, job: &Job<'_>) -> PenaltyScale {
+        PenaltyScale {
+            is_standardized: self.is_standardized,
+            factors: self.factors.clone(),
+            basis: job.options.reading.basis.clone(),
+        }
+    }
+}
+
+/// The shape of a penalty: [`L2`], [`L1`] or [`Mixed`].
+pub trait Norm: Clone + Debug + Send + Sync {
+    /// The share of the penalty that is L1, or `None` for ridge.
+    #[doc(hidden)]
+    fn l1_ratio(&self) -> Option<f64>;
+}
+
+/// The [`Estimator`] of [`Ridge`], [`Lasso`] and [`ElasticNet`].
+#[derive(Clone, Debug)]
+pub struct PenalisedOptions<N> {
+    norm: N,
+    penalty: Penalty,
+    strength: Strength,
+    /// Unless that is left to the norm.
+    criterion: Option<Criterion>,
+    prefers_simplest: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Strength {
+    Given,
+    Auto,
+    Among(Arc<[f64]>),
+}
+
+#[derive(Clone, Debug)]
+enum Criterion {
+    LeaveOneOut,
+    Generalized,
+    Folds(Folds),
+}
+
+/// What a penalised [`Fit`] has beyond any other.
+#[derive(Clone, Debug)]
+pub struct PenalisedDetails<N> {
+    pub(crate) norm: N,
+    pub(crate) penalty: Penalty,
+    pub(crate) choice: Option<Arc<(Curve, String)>>,
+}
+
+/// One data set's fits at any strength.
+trait Family: Sync {
+    fn reduced(&self) -> Result<&Reduced>;
+
+    /// The strengths that are worth trying, from the largest down. Each `depth` goes further than
+    /// the one before, until the grid can go no further.
+    fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>>;
+
+    /// Whether a weaker penalty than that of a fit from [`path`](Self::path) would explain
+    /// significantly more, so that a grid must not end there.
+    fn falls_short(&self, _target: usize, _estimate: &Estimate) -> bool {
+        false
+    }
+
+    /// In the units of the reduced data. Errors need only be assessed if the fits `are_kept`.
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>>;
+
+    /// The fit of one target, or else of each.
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>>;
+}
+
+impl<N: Norm> PenalisedOptions<N> {
+    fn model(norm: N, penalty: Penalty, strength: Strength) -> Model<Self> {
+        Model::with(Self { norm, penalty, strength, criterion: None, prefers_simplest: false })
+    }
+
+    fn criterion(&self) -> Criterion {
+        match (&self.criterion, self.norm.l1_ratio()) {
+            (Some(criterion), _) => criterion.clone(),
+            (None, Some(_)) => Criterion::Folds(Folds::default()),
+            (None, None) => Criterion::LeaveOneOut,
+        }
+    }
+
+    /// Refuses an option for choosing λ, where λ is given.
+    fn check_nothing_chooses(&self) -> Result<()> {
+        let argument = match self.criterion {
+            Some(Criterion::Generalized) => "generalized",
+            Some(_) => "folds",
+            None if self.prefers_simplest => "one_standard_error",
+            None => return Ok(()),
+        };
+        let problem = "is for choosing λ, but λ was given; use auto() or among(), or cross_validate to score this λ";
+        Err(Error::Unsuitable { argument, problem })
+    }
+
+    fn auto(norm: N) -> Model<Self> {
+        let scales_target = norm.l1_ratio().is_some_and(|ratio| ratio < 1.0);
+        Self::model(
+            norm,
+            Penalty { is_standardized: true, scales_target, ..Penalty::from(0.0) },
+            Strength::Auto,
+        )
+    }
+
+    fn among(norm: N, lambdas: &[f64]) -> Model<Self> {
+        Self::model(norm, Penalty::from(0.0), Strength::Among(lambdas.into()))
+    }
+
+    fn family<'a>(&'a self, job: &'a Job<'a>) -> Result<Box<dyn Family + 'a>> {
+        self.check_factors(job)?;
+        Ok(match self.norm.l1_ratio() {
+            Some(ratio) => Box::new(lasso::Nets::new(job, &self.penalty, ratio)?),
+            None => Box::new(ridge::Ridges::new(job, &self.penalty)),
+        })
+    }
+
+    fn check_factors(&self, job: &Job<'_>) -> Result<()> {
+        let Some(factors) = &self.penalty.factors else { return Ok(()) };
+        check::length("penalty_factors", factors.len(), job.shape().features, "one for each slope")
+    }
+
+    fn details(&self, lambda: f64, choice: Option<Arc<(Curve, String)>>) -> PenalisedDetails<N> {
+        let scales_target = self.penalty.scales_target && self.penalty.is_standardized;
+        PenalisedDetails {
+            norm: self.norm.clone(),
+            penalty: Penalty { lambda, scales_target, ..self.penalty.clone() },
+            choice,
+        }
+    }
+}
+
+impl<N: Norm> Estimator for PenalisedOptions<N> {
+    type Details = PenalisedDetails<N>;
+
+    fn check(&self) -> Result<()> {
+        check::not_negative("lambda", self.penalty.lambda)?;
+        let ratio = self.norm.l1_ratio().unwrap_or(0.0);
+        check::that((0.0..=1.0).contains(&ratio), "l1_ratio", ratio, "a number from 0 to 1")?;
+        let factors = self.penalty.factors.as_deref().unwrap_or_default();
+        check::each("penalty_factors", factors, |factor| factor >= 0.0, "zero or more")?;
+        match &self.strength {
+            Strength::Among(lambdas) if lambdas.is_empty() => {
+                Err(Error::Unsuitable { argument: "lambdas", problem: "is empty" })
+            }
+            Strength::Among(lambdas) => check::none_negative("lambdas", lambdas),
+            Strength::Given => self.check_nothing_chooses(),
+            Strength::Auto => Ok(()),
+        }
+    }
+
+    fn rows_to_keep(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
+        match &self.criterion {
+            Some(Criterion::Folds(folds)) => folds.rows_with_ids(dataset),
+            _ => None,
+        }
+    }
+
+    fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {
+        if !matches!(self.strength, Strength::Given) {
+            return self.choose_and_fit(job);
+        }
+        let fits = self.family(job)?.fits(None, self.penalty.lambda)?;
+        Ok(fits.into_iter().map(|fit| fit.of(self.details(self.penalty.lambda, None))).collect())
+    }
+
+    fn needs_rows(&self) -> bool {
+        !matches!(
+            (&self.strength, &self.criterion),
+            (Strength::Given, _) | (_, Some(Criterion::Generalized))
+        )
+    }
+
+    fn holds_rows_out(&self) -> bool {
+        !matches!(self.strength, Strength::Given)
+    }
+
+    fn is_linear(&self) -> bool {
+        self.norm.l1_ratio().is_none() && matches!(self.strength, Strength::Given)
+    }
+}
+
+impl<N: Norm> Model<PenalisedOptions<N>> {
+    /// Whether the penalty acts on standardised slopes rather than raw ones. By default it does
+    /// under `auto()`, so that no unit changes a prediction, and does not for a bare number.
+    /// Coefficients are always reported in raw units.
+    pub fn standardize(mut self, standardize: bool) -> Self {
+        self.estimator.penalty.is_standardized = standardize;
+        self
+    }
+
+    /// Penalises the intercept like a slope, as textbooks do. The fit then depends on the origins
+    /// of `x` and `y`.
+    pub fn penalize_intercept(mut self, penalize: bool) -> Self {
+        self.estimator.penalty.covers_intercept = penalize;
+        self
+    }
+
+    /// Multiplies λ by a factor for each slope. A factor of zero leaves a slope free, and an
+    /// infinite one leaves its column out.
+    pub fn penalty_factors(mut self, factors: impl AsRef<[f64]>) -> Self {
+        self.estimator.penalty.factors = Some(factors.as_ref().into());
+        self
+    }
+
+    /// Chooses λ by cross-validation on these folds, under `auto()` or `among()`.
+    pub fn folds(mut self, folds: Folds) -> Self {
+        self.estimator.criterion = Some(Criterion::Folds(folds));
+        self
+    }
+
+    /// Chooses the largest λ whose error is within one standard error of the least.
+    pub fn one_standard_error(mut self) -> Self {
+        self.estimator.prefers_simplest = true;
+        self
+    }
+}
+
+impl<N: Norm> Fit<PenalisedDetails<N>> {
+    /// The penalty that was used. The model's `new` accepts it, and gives the same fit again.
+    pub fn penalty(&self) -> Penalty {
+        self.estimator.penalty.clone()
+    }
+
+    /// The error at each λ that was tried, if λ was chosen.
+    pub fn curve(&self) -> Option<&Curve> {
+        self.estimator.choice.as_ref().map(|choice| &choice.0)
+    }
+
+    /// How λ was chosen, in words.
+    pub(crate) fn chosen_by(&self) -> Option<&str> {
+        self.estimator.choice.as_ref().map(|choice| choice.1.as_str())
+    }
+
+    pub(crate) fn ratio(&self) -> Option<f64> {
+        self.estimator.norm.l1_ratio()
+    }
+}

@@ -1,0 +1,290 @@
+//! Ridge regression.
+
+use std::sync::OnceLock;
+
+use linreg_core::{Error, Result};
+use linreg_engine::num::{leaves_a_digit, times_power_of_two};
+use linreg_engine::solve::{
+    Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution,
+};
+
+use super::search::SpectrumRange;
+use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
+use crate::fit::{Direct, Fit, Job, Model};
+use crate::quadratic::{Reduced, Spectral};
+use crate::resample::Score;
+
+/// Minimises RSS + λ‖slopes‖².
+///
+/// The loss is not divided by the row count. A given λ penalises the slopes in raw units, and the
+/// intercept is free unless [`penalize_intercept`](Model::penalize_intercept) says otherwise.
+///
+/// ```
+/// use linreg::Ridge;
+///
+/// let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 3.0, 2.0, 5.0, 4.0]);
+/// assert!((Ridge::new(10.0).fit(&x, &y)?.slopes()[0] - 0.4).abs() < 1e-12);
+///
+/// let chosen = Ridge::auto().fit(&x, &y)?;
+/// assert_eq!(Ridge::new(chosen.penalty()).fit(&x, &y)?.slopes(), chosen.slopes());
+/// # Ok::<(), linreg::Error>(())
+/// ```
+pub type Ridge = Model<PenalisedOptions<L2>>;
+
+/// A fitted [`Ridge`]. It has no standard errors, which would be wrong after a penalty.
+pub type RidgeFit = Fit<PenalisedDetails<L2>>;
+
+/// The [`Norm`] of [`Ridge`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct L2;
+
+impl Norm for L2 {
+    fn l1_ratio(&self) -> Option<f64> {
+        None
+    }
+}
+
+impl Direct for PenalisedOptions<L2> {}
+
+impl Ridge {
+    /// Ridge with the given λ, which must be finite and not negative, or with the
+    /// [`penalty`](Fit::penalty) of an earlier fit. λ = 0 is least squares.
+    pub fn new(penalty: impl Into<Penalty>) -> Self {
+        PenalisedOptions::model(L2, penalty.into(), Strength::Given)
+    }
+
+    /// Ridge on standardised slopes, with the λ of least exact leave-one-out error. That takes
+    /// three more passes over the rows.
+    pub fn auto() -> Self {
+        PenalisedOptions::auto(L2)
+    }
+
+    /// Ridge with whichever of these raw `lambdas` has the least leave-one-out error.
+    pub fn among(lambdas: impl AsRef<[f64]>) -> Self {
+        PenalisedOptions::among(L2, lambdas.as_ref())
+    }
+
+    /// Chooses λ by [generalised cross-validation](Fit::gcv), which needs only a summary.
+    pub fn generalized(mut self) -> Self {
+        self.estimator.criterion = Some(Criterion::Generalized);
+        self
+    }
+}
+
+impl RidgeFit {
+    /// The trace of the hat matrix: Σ d²/(d² + λ), plus 1 for a free intercept.
+    pub fn effective_dof(&self) -> f64 {
+        self.estimate.dof
+    }
+
+    /// The generalised cross-validation error, (RSS/Σw)/(1 − dof/N)².
+    pub fn gcv(&self) -> f64 {
+        let Estimate { rss, dof, exponent, .. } = self.estimate;
+        generalized(rss / self.design().weight.hi, 1.0 - dof / self.nobs(), exponent).error
+    }
+}
+
+fn generalized(mean_square: f64, share_left: f64, exponent: i32) -> Score {
+    let error = if share_left > 0.0 { mean_square / (share_left * share_left) } else { f64::NAN };
+    Score::new(error, f64::NAN, times_power_of_two(1.0, -exponent))
+}
+
+/// Ridge fits of one data set.
+pub(super) struct Ridges<'a> {
+    pub job: &'a Job<'a>,
+    pub penalty_scale: PenaltyScale,
+    covers_intercept: bool,
+    spectral: OnceLock<Spectral>,
+}
+
+impl<'a> Ridges<'a> {
+    pub fn new(job: &'a Job<'a>, penalty: &Penalty) -> Self {
+        Self {
+            job,
+            penalty_scale: penalty.penalty_scale(job),
+            covers_intercept: penalty.covers_intercept,
+            spectral: OnceLock::new(),
+        }
+    }
+
+    pub fn spectral(&self) -> Result<&Spectral> {
+        if let Some(spectral) = self.spectral.get() {
+            return Ok(spectral);
+        }
+        let reduced = Reduced::of(self.job, self.job.intercept(self.covers_intercept))?;
+        let spectral = Spectral::new(reduced, &self.penalty_scale, self.job.engine())?;
+        Ok(self.spectral.get_or_init(|| spectral))
+    }
+
+    pub fn objective(&self, lambda: f64) -> Objective {
+        Objective { lambda, intercept: self.job.intercept(self.covers_intercept && lambda > 0.0) }
+    }
+
+    /// Whether the slopes' own equations are small enough to solve.
+    pub fn can_solve_directly(&self) -> bool {
+        self.job.wide_rows().is_none() || self.job.shape().features <= PRIMAL_IS_AFFORDABLE
+    }
+
+    fn is_least_squares(&self, lambda: f64) -> bool {
+        lambda == 0.0 && !self.penalty_scale.leaves_columns_out()
+    }
+
+    fn has_dual(&self, lambda: f64) -> bool {
+        self.penalty_scale.is_uniform() || self.is_least_squares(lambda)
+    }
+
+    /// Whether the caller named the method of these rows' fits.
+    fn is_named(&self) -> bool {
+        self.job.options.method != Method::Auto && self.job.dataset().is_some()
+    }
+
+    pub fn span(&self) -> Result<SpectrumRange> {
+        let spectral = self.spectral()?;
+        let raw = |value: &f64| times_power_of_two(value * value, -2 * spectral.exponent);
+        let values = spectral.positive_values();
+        let mut span =
+            SpectrumRange(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
+        if values.len() < spectral.values.len()
+            && spectral.reduced.origins.is_none()
+            && (!self.penalty_scale.is_standardized || self.penalty_scale.factors.is_some())
+        {
+            // A summary's root has full rank, so these were lost beside far longer columns.
+            span.0 = span.0.min(raw(&spectral.shortest_column()) / 100.0);
+        }
+        if span.0 > 1e-290 && span.1 < 1e290 {
+            return Ok(span);
+        }
+        Err(Error::Unsuitable {
+            argument: "lambda",
+            problem: "would be beyond the range of f64; rescale x and the weights",
+        })
+    }
+
+    pub fn generalized(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Score>> {
+        let spectral = self.spectral()?;
+        let moments = &spectral.reduced.moments;
+        let score = |&lambda: &f64| {
+            let (mut rss, dof) = spectral.misfit(target, spectral.shares(lambda));
+            // Near a perfect fit, N − dof is the sum of what is left, and their difference is noise.
+            let left: f64 = spectral.shares(lambda).map(|(_, left)| left).sum();
+            let mut left = (moments.tally.effective() - (dof + left).round()) + left;
+            if spectral.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
+                let estimate = self.directly(target, lambda)?;
+                (rss, left) = (estimate.rss, moments.tally.effective() - estimate.dof);
+            }
+            let exponent = moments.exponents[moments.shape.features + target];
+            Ok(generalized(rss / moments.weight.hi, left / moments.tally.effective(), exponent))
+        };
+        lambdas.iter().map(score).collect()
+    }
+
+    fn by_spectrum(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
+        let spectral = self.spectral()?;
+        let shares: Vec<_> =
+            lambdas.iter().map(|&lambda| spectral.shares(lambda).collect()).collect();
+        let least = spectral.values.last().map_or(1.0, |value| value * value);
+        Ok(spectral.estimates(target, &shares, |l| least + spectral.scaled(lambdas[l])))
+    }
+
+    /// With a factorization of its own, in the units of the reduced data.
+    fn directly(&self, target: usize, lambda: f64) -> Result<Estimate> {
+        let Solution { design, mut estimates } = match self.job.wide_rows() {
+            _ if self.is_named() => {
+                self.job.solve_target(target, self.objective(lambda), &self.penalty_scale)?
+            }
+            Some(_) if self.has_dual(lambda) => {
+                self.job.solve_target(target, self.objective(lambda), &PenaltyScale::default())?
+            }
+            _ => self.job.summary()?.with_target(target).solve(
+                self.objective(lambda),
+                &self.penalty_scale,
+                self.job.engine(),
+                None,
+            )?,
+        };
+        let (mut estimate, moments) = (estimates.swap_remove(0), &self.spectral()?.reduced.moments);
+        let change = moments.exponents[moments.shape.features + target] - estimate.exponent;
+        for ((slope, from), to) in
+            estimate.slopes.iter_mut().zip(&design.exponents).zip(&moments.exponents)
+        {
+            *slope = slope.times_power_of_two(from - to + change);
+        }
+        let [rss, total] = [estimate.rss, estimate.total].map(|squares| {
+            times_power_of_two(squares, 2 * (change + moments.root_exponent - design.root_exponent))
+        });
+        Ok(Estimate {
+            exponent: estimate.exponent + change,
+            intercept: estimate.intercept.times_power_of_two(change),
+            rss,
+            total,
+            condition_number: Some(design.condition_number()),
+            ..estimate
+        })
+    }
+
+    /// The spectrum's fits, but for those whose error would be more than is `allowed`.
+    fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
+        let check = |(estimate, &lambda): (Estimate, &f64)| {
+            let has_dual = self.has_dual(lambda);
+            match estimate.error {
+                // Least squares has the smallest raw slopes, whatever the penalty would have measured.
+                error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(estimate),
+                _ if has_dual || self.can_solve_directly() => self.directly(target, lambda),
+                _ if self.is_named() => Err(Error::Unsuitable {
+                    argument: "the method",
+                    problem: "must be Method::Auto for unequal penalties on so wide a design",
+                }),
+                error if leaves_a_digit(error) => Ok(estimate),
+                _ => Err(Error::NoDigits {
+                    method: "so small a penalty",
+                    advice: "raise lambda, or use standardize(true)",
+                }),
+            }
+        };
+        self.by_spectrum(target, lambdas)?.into_iter().zip(lambdas).map(check).collect()
+    }
+}
+
+impl Family for Ridges<'_> {
+    fn reduced(&self) -> Result<&Reduced> {
+        Ok(&self.spectral()?.reduced)
+    }
+
+    fn grid(&self, _: usize, depth: u32) -> Result<Vec<f64>> {
+        let SpectrumRange(least, largest) = self.span()?;
+        let grid = SpectrumRange(if depth > 0 { least * 1e-6 } else { least }, largest).grid(10);
+        Ok(grid[1..grid.len() - 1].to_vec())
+    }
+
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {
+        self.within(if are_kept { 1e-10 } else { 1e-8 }, target, lambdas)
+    }
+
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
+        let (job, penalty_scale) = (
+            self.job,
+            if self.is_least_squares(lambda) {
+                &PenaltyScale::default()
+            } else {
+                &self.penalty_scale
+            },
+        );
+
+        // The dual has the surer digits, but would sum wide rows again.
+        let is_dual = penalty_scale.is_uniform() && self.spectral.get().is_none();
+        if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
+            let objective = self.objective(lambda);
+            return job.fits(target.map_or_else(
+                || job.solve(objective, penalty_scale),
+                |k| job.solve_target(k, objective, penalty_scale),
+            )?);
+        }
+        let (reduced, targets) =
+            (self.reduced()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
+        let estimates = targets
+            .map(|k| Ok(self.within(1e-12, k, &[lambda])?.swap_remove(0)))
+            .collect::<Result<_>>()?;
+        job.fits(Solution { design: reduced.moments.design(reduced.route), estimates })
+    }
+}

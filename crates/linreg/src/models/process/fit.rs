@@ -1,0 +1,205 @@
+//! What a fitted process says about new rows.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, WeightKind};
+use linreg_engine::parallel::map_each;
+
+use super::forecast::Forecast;
+use super::kernel::Kernel;
+use super::marginal::Marginal;
+use super::points::Points;
+use super::rivals::{self, Chain};
+use super::tuning::Search;
+use crate::distribution::Predictive;
+use crate::fit::Reading;
+use crate::limits;
+use crate::text::{self, number};
+
+/// A fitted [`GaussianProcess`](crate::GaussianProcess). It keeps the rows.
+#[derive(Clone, Debug)]
+pub struct ProcessFit<K> {
+    pub(crate) points: Points,
+    pub(crate) marginal: Marginal<K>,
+    /// With the jitter, which has acted as noise.
+    pub(crate) noise_variance: f64,
+    pub(crate) weight_kind: Option<WeightKind>,
+    pub(crate) reading: Reading,
+    /// The indices, among the setting's parameters, of those that were tuned.
+    pub(crate) free: Vec<usize>,
+    /// Other settings that the data allow, which are drawn when an interval first needs them.
+    pub(crate) rivals: OnceLock<Vec<Marginal<K>>>,
+}
+
+impl<K: Kernel> ProcessFit<K> {
+    /// The kernel, with its tuned parameters.
+    pub fn kernel(&self) -> &K {
+        &self.marginal.setting.kernel
+    }
+
+    /// What each column of `x` is divided by before the kernel sees it. A kernel's length times a
+    /// column's scale is the length in that column's own units.
+    pub fn column_scales(&self) -> Vec<f64> {
+        let scales = &self.marginal.setting.columns.scales;
+        (0..self.points.ncols()).map(|j| scales.get(j).copied().unwrap_or(1.0)).collect()
+    }
+
+    /// The noise precision.
+    pub fn beta(&self) -> f64 {
+        1.0 / self.noise_variance
+    }
+
+    /// ln p(y | x), with the function and a free constant integrated out.
+    pub fn log_evidence(&self) -> f64 {
+        self.marginal.log_evidence
+    }
+
+    /// The posterior mean at each row of `x`, or NaN for a row that is dropped.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Fit::predict`](crate::Fit::predict).
+    pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
+        let means =
+            |x: MatrixView<'_>, rows| Forecast::new(&self.points, &self.marginal, x, rows).means();
+        self.map_rows(x.lend("x")?.view(), means, |&mean| mean, f64::NAN)
+    }
+
+    /// The distribution of a new observation at each row of `x`. After tuning on few rows,
+    /// its variances allow for the doubt about the parameters.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict).
+    pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
+        let rivals = self.rivals();
+        let noise_variance = match rivals.len() {
+            0 => self.noise_variance,
+            count => {
+                rivals.iter().map(|rival| rival.setting.whole_noise(&self.points)).sum::<f64>()
+                    / count as f64
+            }
+        };
+        let noise = Predictive::of_noise(noise_variance.sqrt(), f64::INFINITY, self.weight_kind);
+        let each = |x: MatrixView<'_>, rows: Range<usize>| {
+            let tuned = Forecast::new(&self.points, &self.marginal, x, rows.clone());
+            let means = tuned.means();
+            let variances =
+                self.averaged(&tuned, (x, rows), |forecast| forecast.mean_squares(&means));
+            let predictive = |(mean, variance): (f64, f64)| Predictive {
+                mean,
+                model_scale: variance.sqrt(),
+                ..noise
+            };
+            means.into_iter().zip(variances).map(predictive).collect()
+        };
+        self.map_rows(
+            x.lend("x")?.view(),
+            each,
+            Predictive::mean,
+            Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise },
+        )
+    }
+
+    /// The joint covariance of the function at the rows of `x`, without the noise.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), or if the result has more than 2²⁸ entries.
+    pub fn mean_covariance<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
+        let x_loan = x.lend("x")?;
+        let view = x_loan.view();
+        limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
+        let means = self.predict(x)?;
+        let (x, size) =
+            (self.reading.dataset_of_width(view, self.points.ncols())?.x(), means.len());
+        let tuned = Forecast::new(&self.points, &self.marginal, x, 0..size);
+        let products = self.averaged(&tuned, (x, 0..size), |forecast| {
+            forecast.mean_products(&means).as_slice().to_vec()
+        });
+        Ok(Matrix::from_fn(size, size, |i, j| products[i + j * size]))
+    }
+
+    /// There are none if nothing was tuned, or if the rows are many.
+    fn rivals(&self) -> &[Marginal<K>] {
+        if self.free.is_empty()
+            || self.points.len() > rivals::most_rows(self.free.len())
+            || self.points.mean_square() == 0.0
+        {
+            return &[];
+        }
+        self.rivals.get().unwrap_or_else(|| {
+            let distinct = self
+                .free
+                .contains(&self.marginal.setting.noise_index())
+                .then(|| self.points.without_copies())
+                .flatten();
+            let (points, free, given) =
+                (distinct.as_ref().unwrap_or(&self.points), &self.free[..], &self.marginal.setting);
+            let typical = Search { points, given, free, has_noise: true, most_steps: 0 }.typical();
+            let settings = Chain { points, free, typical }.draws(given);
+            let draws = settings
+                .into_iter()
+                .filter_map(|setting| Marginal::new(&self.points, setting))
+                .collect();
+            self.rivals.get_or_init(|| draws)
+        })
+    }
+
+    /// The mean of some `moments` over the rivals' forecasts, or with no rivals those of `tuned`.
+    fn averaged(
+        &self,
+        tuned: &Forecast<'_, K>,
+        (x, rows): (MatrixView<'_>, Range<usize>),
+        moments: impl Fn(&Forecast<'_, K>) -> Vec<f64>,
+    ) -> Vec<f64> {
+        let rivals = self.rivals();
+        let each = rivals
+            .iter()
+            .map(|rival| moments(&Forecast::new(&self.points, rival, x, rows.clone())));
+        match each
+            .reduce(|sums, terms| sums.iter().zip(terms).map(|(sum, term)| sum + term).collect())
+        {
+            Some(sums) => sums.iter().map(|sum| sum / rivals.len() as f64).collect(),
+            None => moments(tuned),
+        }
+    }
+
+    /// Checks `x`, and collects what `work` returns for each block of its rows.
+    fn map_rows<T: Send + Copy>(
+        &self,
+        x: MatrixView<'_>,
+        work: impl Fn(MatrixView<'_>, Range<usize>) -> Vec<T> + Sync,
+        mean: fn(&T) -> f64,
+        dropped: T,
+    ) -> Result<Vec<T>> {
+        const BLOCK: usize = 128;
+        let dataset = self.reading.dataset_of_width(x, self.points.ncols())?;
+        limits::check_result(x.nrows(), 1)?;
+        let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
+            work(dataset.x(), first..x.nrows().min(first + BLOCK))
+        });
+        let check_row = |(row, result): (usize, T)| {
+            Ok(if dataset.check_row(row, mean(&result), "the prediction for row")?.is_nan() {
+                dropped
+            } else {
+                result
+            })
+        };
+        blocks.into_iter().flatten().enumerate().map(check_row).collect()
+    }
+}
+
+impl<K: Kernel> fmt::Display for ProcessFit<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Gaussian process on {} rows: {:?}", self.points.len(), self.kernel())?;
+        if !self.marginal.setting.columns.scales.is_empty() {
+            let scales = self.column_scales().into_iter().map(|scale| number(scale, 4));
+            writeln!(f, "columns divided by {}", text::shortened(scales, 20))?;
+        }
+        let noise = number(self.noise_variance.sqrt(), 4);
+        write!(f, "β {:.5e} (noise {noise}), log evidence {:.3}", self.beta(), self.log_evidence())
+    }
+}

@@ -1,0 +1,298 @@
+//! Gaussian-process regression, after Bishop's section 6.4.
+
+mod climb;
+mod fit;
+mod forecast;
+pub mod kernel;
+pub(crate) mod marginal;
+pub(crate) mod points;
+mod rivals;
+pub(crate) mod setting;
+mod tuning;
+
+use std::sync::OnceLock;
+
+use linreg_core::{DesignMatrix, Error, Missing, Result, Target, WeightKind};
+use linreg_engine::dense::Backend;
+use linreg_engine::num::times_power_of_two;
+use linreg_engine::source::WideRows;
+
+pub use self::fit::ProcessFit;
+use self::kernel::Parameter;
+pub(crate) use self::kernel::{
+    Constant, Kernel, Linear, Matern32, Matern52, Periodic, Product, SquaredExponential, Sum,
+};
+use self::points::Points;
+use self::setting::{ColumnMap, Setting};
+use self::tuning::{JITTER, Search};
+use super::bayesian::{Noise, NoiseKind};
+use crate::fit::Reading;
+use crate::{check, limits, text};
+
+/// The most columns whose scales are tuned. Past that, they are only standardised.
+const MOST_TUNED_SCALES: usize = 256;
+
+/// The most rows that a [`GaussianProcess`] takes. They need about 1 GB while it tunes.
+pub const MAX_PROCESS_ROWS: usize = 10_000;
+
+/// A Gaussian process with Gaussian noise. It takes O(N³) time and O(N²) memory.
+///
+/// By default it has a free constant mean, and the kernel's parameters, a scale for each column and
+/// the noise maximise the evidence. The search starts from the parameters given, and from others at
+/// the data's own scale, so that no unit changes a prediction.
+///
+/// ```
+/// use linreg::{GaussianProcess, kernel::Matern52};
+///
+/// let x: Vec<f64> = (0..40).map(|i| f64::from(i) / 6.0).collect();
+/// let y: Vec<f64> = x.iter().map(|x| x.sin() + 0.05 * (97.0 * x).sin()).collect();
+/// let fit = GaussianProcess::new(Matern52::new(1.0, 1.0)).fit(&x, &y)?;
+/// let (low, high) = fit.predictive(&[1.5])?[0].interval(0.95)?;
+/// assert!(low < 1.5_f64.sin() && 1.5_f64.sin() < high);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct GaussianProcess<K> {
+    kernel: K,
+    noise: Noise,
+    starting_noise: Option<Noise>,
+    tunes_kernel: bool,
+    held: Vec<Parameter>,
+    scales: ColumnScales,
+    intercept: bool,
+    most_steps: usize,
+    reading: Reading,
+}
+
+#[derive(Clone, Debug)]
+enum ColumnScales {
+    Tuned,
+    Shared,
+    Given(Vec<f64>),
+}
+
+impl<K: Kernel> GaussianProcess<K> {
+    /// A process with this kernel. Tuning ends no lower than its parameters do.
+    pub fn new(kernel: K) -> Self {
+        Self {
+            kernel,
+            noise: Noise::default(),
+            starting_noise: None,
+            tunes_kernel: true,
+            held: Vec::new(),
+            scales: ColumnScales::Tuned,
+            intercept: true,
+            most_steps: 500,
+            reading: Reading::default(),
+        }
+    }
+
+    /// Fixes the noise, with [`Noise::precision`].
+    pub fn noise(self, noise: Noise) -> Self {
+        Self { noise, ..self }
+    }
+
+    /// Whether to tune the kernel's parameters, as is the default, or to keep them.
+    pub fn tune(self, tunes_kernel: bool) -> Self {
+        Self { tunes_kernel, ..self }
+    }
+
+    /// Keeps a parameter as it was given while the others are tuned, as in `.hold("period")`. A
+    /// length or period that is held is in the units of `x`, so the columns then get no scales.
+    pub fn hold(mut self, parameter: impl Into<Parameter>) -> Self {
+        self.held.push(parameter.into());
+        self
+    }
+
+    /// Starts tuning the noise from a [`Noise::precision`]. By default the start is searched for.
+    pub fn starting_noise(self, noise: Noise) -> Self {
+        Self { starting_noise: Some(noise), ..self }
+    }
+
+    /// Gives the kernel the columns as they are, so that they share its lengths. That suits columns
+    /// in one unit, such as coordinates.
+    pub fn shared_length(self) -> Self {
+        Self { scales: ColumnScales::Shared, ..self }
+    }
+
+    /// Divides each column by a given scale, such as [an earlier fit's](ProcessFit::column_scales).
+    pub fn column_scales(self, scales: impl AsRef<[f64]>) -> Self {
+        Self { scales: ColumnScales::Given(scales.as_ref().to_vec()), ..self }
+    }
+
+    /// Whether to add a constant with a flat prior, as is the default. Otherwise the mean is zero.
+    pub fn intercept(self, intercept: bool) -> Self {
+        Self { intercept, ..self }
+    }
+
+    /// The most evaluations of the evidence that one climb may take; 500 by default.
+    pub fn max_steps(self, most_steps: usize) -> Self {
+        Self { most_steps, ..self }
+    }
+
+    /// See [`Model::missing`](crate::Model::missing).
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.reading.missing = missing;
+        self
+    }
+
+    /// See [`Model::backend`](crate::Model::backend).
+    pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
+        self.reading.engine.backend = backend.into();
+        self
+    }
+
+    /// Conditions on `y`, which may be [`Weighted`](crate::Weighted), at the rows of `x`.
+    ///
+    /// # Errors
+    ///
+    /// For bad input, as [`Ols`](crate::Ols) does; past [`MAX_PROCESS_ROWS`]; for a parameter
+    /// that is not positive; if the covariance is numerically singular; or if tuning does not
+    /// converge.
+    pub fn fit<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<ProcessFit<K>> {
+        let x = x.lend("x")?;
+        let x = x.view();
+        let y = y.lend_target()?;
+        let dataset = self.reading.dataset(x)?.with_targets(y.view().single()?, &[0])?;
+        if x.nrows() > MAX_PROCESS_ROWS {
+            let what = "rows to a Gaussian process (for more, give Bayesian a basis such as basis::Gaussian)";
+            return Err(Error::TooLarge {
+                argument: "x",
+                what,
+                found: x.nrows(),
+                limit: MAX_PROCESS_ROWS,
+            });
+        }
+        limits::check_result(x.nrows(), x.ncols())?;
+        dataset.check_columns()?;
+        check::not_sampling(dataset.weight_kind())?;
+        let known_noise = self.known_noise(dataset.weight_kind())?;
+        let first_noise = self.first_noise(known_noise)?;
+        check::all_positive("kernel parameters", &self.kernel.parameters())?;
+
+        let checked = WideRows::new(&dataset)?;
+        let roots = checked
+            .roots
+            .iter()
+            .map(|root| times_power_of_two(root.hi, -checked.root_exponent))
+            .collect();
+        let points = Points::new(
+            dataset.copy_rows(&checked.usable, 0),
+            roots,
+            checked.tally,
+            self.intercept,
+            self.reading.engine.backend.clone(),
+        );
+        let (scales, mut free) = self.scales_and_free_parameters(&points)?;
+        free.extend(known_noise.is_none().then_some(self.kernel.count() + scales.len()));
+        let given = Setting {
+            kernel: self.kernel.clone(),
+            columns: ColumnMap::new(&points, &self.kernel, scales),
+            noise_variance: first_noise.unwrap_or(1.0),
+            jitter: if known_noise.is_some() { 0.0 } else { JITTER },
+        };
+        let has_noise = first_noise.is_some();
+        let search = Search {
+            points: &points,
+            given: &given,
+            free: &free,
+            has_noise,
+            most_steps: self.most_steps,
+        };
+        let marginal = search.maximise()?;
+        Ok(ProcessFit {
+            noise_variance: marginal.setting.whole_noise(&points),
+            points,
+            marginal,
+            weight_kind: dataset.weight_kind(),
+            reading: self.reading.for_columns(&x),
+            free,
+            rivals: OnceLock::new(),
+        })
+    }
+
+    /// The variance of the noise, unless it is to be tuned.
+    fn known_noise(&self, weight_kind: Option<WeightKind>) -> Result<Option<f64>> {
+        self.noise.check()?;
+        match self.noise.given(weight_kind == Some(WeightKind::Sigmas))? {
+            NoiseKind::Known(beta) => Ok(Some(1.0 / beta)),
+            NoiseKind::ByEvidence => Ok(None),
+            _ => Err(Error::Unsuitable {
+                argument: "noise",
+                problem: "of a Gaussian process must be Noise::precision, or left to the evidence",
+            }),
+        }
+    }
+
+    /// The variance of the noise to keep or to start from, if the caller gave one.
+    fn first_noise(&self, known: Option<f64>) -> Result<Option<f64>> {
+        let problem = match (self.starting_noise, known) {
+            (None, _) => return Ok(known),
+            (Some(noise @ Noise(NoiseKind::Known(beta))), None) => {
+                return noise.check().map(|()| Some(1.0 / beta));
+            }
+            (Some(_), None) => "must be Noise::precision",
+            (Some(_), Some(_)) => "cannot apply where the noise is known",
+        };
+        Err(Error::Unsuitable { argument: "starting_noise", problem })
+    }
+
+    /// The columns' first scales, if they have any, and the indices of the kernel's parameters and
+    /// then of those scales that are to be tuned.
+    fn scales_and_free_parameters(&self, points: &Points) -> Result<(Vec<f64>, Vec<usize>)> {
+        let (count, ncols) = (self.kernel.count(), points.ncols());
+        let mut is_free = vec![self.tunes_kernel; count];
+        for parameter in &self.held {
+            self.indices_of(parameter)?.into_iter().for_each(|index| is_free[index] = false);
+        }
+        let powers = self.kernel.unit_powers(points.row(0));
+        let keeps_units =
+            powers.iter().zip(&is_free).any(|(&power, &is_free)| power != 0 && !is_free);
+        let mut free: Vec<usize> = (0..count).filter(|&index| is_free[index]).collect();
+        let scales = match &self.scales {
+            ColumnScales::Given(scales) => {
+                check::length("column_scales", scales.len(), ncols, "one for each column of x")?;
+                check::all_positive("column_scales", scales).map(|()| scales.clone())?
+            }
+            ColumnScales::Tuned if self.tunes_kernel && ncols > 1 && !keeps_units => {
+                if ncols > MOST_TUNED_SCALES {
+                    points.column_moments().into_iter().map(|(_, deviation)| deviation).collect()
+                } else {
+                    free.extend(count..count + ncols);
+                    vec![1.0; ncols]
+                }
+            }
+            _ => Vec::new(),
+        };
+        Ok((scales, free))
+    }
+
+    fn indices_of(&self, parameter: &Parameter) -> Result<Vec<usize>> {
+        let name_of = |index: usize| self.kernel.parameter_name(index);
+        let all = 0..self.kernel.count();
+        let (indices, name): (Vec<usize>, _) = match parameter {
+            Parameter::Name(name) => {
+                (all.clone().filter(|&k| name_of(k) == Some(name)).collect(), format!("{name:?}"))
+            }
+            Parameter::Index(index) => {
+                (all.clone().filter(|k| k == index).collect(), index.to_string())
+            }
+        };
+        if indices.is_empty() {
+            let known = all.map(|k| {
+                name_of(k).map_or_else(|| k.to_string(), |name| format!("{k} ({name:?})"))
+            });
+            return Err(Error::Unknown {
+                what: "kernel parameter",
+                name,
+                known: text::shortened(known, 12),
+            });
+        }
+        Ok(indices)
+    }
+}

@@ -1,0 +1,3 @@
+//! Searches that know nothing of regression.
+
+pub(crate) mod bisect;

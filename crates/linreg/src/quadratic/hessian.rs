@@ -1,0 +1,267 @@
+//! Solves with H = AᵀA + diag(l2) on a set of columns that changes a few at a time.
+
+use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::{Matrix, Solve};
+use linreg_engine::dense::Engine;
+
+/// Columns of `a` with the curvature that a penalty adds to each.
+#[derive(Clone, Copy)]
+pub(super) struct PenalisedColumns<'a> {
+    pub a: &'a Matrix,
+    pub norms: &'a [f64],
+    pub l2: &'a [f64],
+    pub engine: &'a Engine,
+}
+
+impl PenalisedColumns<'_> {
+    /// Adds `factor·A·weights` over the `support` to `sum`.
+    pub fn add_to(&self, sum: &mut [f64], factor: f64, support: &[usize], weights: &[f64]) {
+        for (&j, weight) in support.iter().zip(weights) {
+            self.engine.isa.axpy(sum, factor * weight, self.a.column(j));
+        }
+    }
+
+    /// `Aᵀ·vector` over the `support`.
+    pub fn products(&self, support: &[usize], vector: &[f64]) -> Vec<f64> {
+        support.iter().map(|&j| self.engine.isa.dot(self.a.column(j), vector)).collect()
+    }
+
+    /// The root of a diagonal entry of H.
+    pub fn length(&self, j: usize) -> f64 {
+        (self.norms[j] * self.norms[j] + self.l2[j]).sqrt()
+    }
+
+    /// For the Woodbury identity. Newton's method makes up for the floor.
+    fn diagonal(&self, j: usize) -> f64 {
+        self.l2[j].max(1e-10 * self.norms[j] * self.norms[j])
+    }
+}
+
+pub(super) enum Hessian {
+    /// The columns of the upper triangle R, where RᵀR = H.
+    Triangle(Vec<Vec<f64>>),
+    /// For far more columns than rows.
+    Woodbury(Woodbury),
+}
+
+pub(super) struct Woodbury {
+    /// Σ aaᵀ/l2, but for the `pending` changes.
+    products: Matrix,
+    /// Columns that have come in, with +1, or have gone, with −1.
+    pending: Vec<(usize, f64)>,
+    /// Of the identity plus the products, if it is up to date.
+    factor: Option<Matrix>,
+}
+
+/// A column that the support already explains, with these weights.
+pub(super) struct Dependent {
+    pub weights: Vec<f64>,
+    /// The square of what is left of it.
+    pub curvature: f64,
+}
+
+impl Hessian {
+    /// From nothing, as is needed when the curvatures change.
+    pub fn new(columns: PenalisedColumns<'_>, support: &[usize]) -> Self {
+        let (PenalisedColumns { a, l2, norms, engine }, size) = (columns, support.len());
+        if size > Self::most_in_a_triangle(a.nrows()) {
+            let pending = support.iter().map(|&j| (j, 1.0)).collect();
+            return Self::Woodbury(Woodbury {
+                products: Matrix::zeros(a.nrows(), a.nrows()),
+                pending,
+                factor: None,
+            });
+        }
+        if size == 0 {
+            return Self::Triangle(Vec::new());
+        }
+        let gathered = |height: usize| {
+            let mut stack = Matrix::zeros(height, size);
+            support
+                .iter()
+                .enumerate()
+                .for_each(|(k, &j)| stack.column_mut(k)[..a.nrows()].copy_from_slice(a.column(j)));
+            stack
+        };
+        let by_products = || {
+            let stack = gathered(a.nrows());
+            let mut products = engine.backend.product(Transposed(&stack), Plain(&stack));
+            support.iter().enumerate().for_each(|(k, &j)| products[(k, k)] += l2[j]);
+            engine.backend.cholesky(products)
+        };
+        let is_well_conditioned = support.iter().all(|&j| l2[j] >= 1e-8 * norms[j] * norms[j]);
+        let triangle = is_well_conditioned.then(by_products).flatten().unwrap_or_else(|| {
+            let mut stack = gathered(a.nrows() + size);
+            support.iter().enumerate().for_each(|(k, &j)| stack[(a.nrows() + k, k)] = l2[j].sqrt());
+            engine.backend.qr_triangle(&stack)
+        });
+        Self::Triangle(
+            triangle.columns().enumerate().map(|(k, column)| column[..=k].to_vec()).collect(),
+        )
+    }
+
+    pub fn most_in_a_triangle(nrows: usize) -> usize {
+        nrows + nrows.max(256) / 2
+    }
+
+    /// Follows curvatures that have all been multiplied by `ratio`.
+    pub fn rescale(&mut self, columns: PenalisedColumns<'_>, support: &[usize], ratio: f64) {
+        match self {
+            Self::Woodbury(woodbury)
+                if ratio.is_normal()
+                    && support.iter().all(|&j| columns.diagonal(j) == columns.l2[j]) =>
+            {
+                woodbury.products.as_mut_slice().iter_mut().for_each(|product| *product /= ratio);
+                woodbury.factor = None;
+            }
+            _ => *self = Self::new(columns, support),
+        }
+    }
+
+    /// Replaces `vector` by H⁻¹ times it. `None` if H is numerically singular.
+    pub fn solve(
+        &mut self,
+        columns: PenalisedColumns<'_>,
+        support: &[usize],
+        vector: &mut [f64],
+    ) -> Option<()> {
+        match self {
+            Self::Triangle(r) => {
+                forward(r, columns, vector);
+                backward(r, columns, vector);
+            }
+            Self::Woodbury(woodbury) => {
+                vector
+                    .iter_mut()
+                    .zip(support)
+                    .for_each(|(entry, &j)| *entry /= columns.diagonal(j));
+                let (factor, mut image) =
+                    (woodbury.factor(columns)?, Matrix::zeros(columns.a.nrows(), 1));
+                columns.add_to(image.column_mut(0), 1.0, support, vector);
+                for system in [Solve::Transposed, Solve::Direct] {
+                    columns.engine.backend.solve_triangle(factor, system, &mut image);
+                }
+                for ((entry, product), &j) in
+                    vector.iter_mut().zip(columns.products(support, image.column(0))).zip(support)
+                {
+                    *entry -= product / columns.diagonal(j);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Appends column `j`, unless the support explains all but a share `least` of it.
+    pub fn push(
+        &mut self,
+        columns: PenalisedColumns<'_>,
+        support: &[usize],
+        (j, least): (usize, f64),
+    ) -> Result<(), Dependent> {
+        let r = match self {
+            Self::Triangle(r) => r,
+            Self::Woodbury(woodbury) => {
+                woodbury.change(j, 1.0);
+                return Ok(());
+            }
+        };
+        // Gram–Schmidt, twice if need be, with no orthonormal columns to keep.
+        let (mut rest, mut above, mut weights) =
+            (columns.a.column(j).to_vec(), vec![0.0; r.len()], vec![0.0; r.len()]);
+        let mut curvature = columns.length(j).powi(2);
+        for _ in 0..3 {
+            let mut step = columns.products(support, &rest);
+            step.iter_mut()
+                .zip(support)
+                .zip(&weights)
+                .for_each(|((step, &k), weight)| *step -= columns.l2[k] * weight);
+            forward(r, columns, &mut step);
+            columns.engine.isa.axpy(&mut above, 1.0, &step);
+            backward(r, columns, &mut step);
+            columns.engine.isa.axpy(&mut weights, 1.0, &step);
+            columns.add_to(&mut rest, -1.0, support, &step);
+            let of_penalty: f64 = support
+                .iter()
+                .zip(&weights)
+                .map(|(&k, weight)| columns.l2[k] * weight * weight)
+                .sum();
+            let left = columns.engine.isa.dot(&rest, &rest) + of_penalty + columns.l2[j];
+            if std::mem::replace(&mut curvature, left) < 1e3 * left {
+                break;
+            }
+        }
+        let terms: f64 =
+            support.iter().zip(&weights).map(|(&k, weight)| columns.norms[k] * weight.abs()).sum();
+        if curvature.sqrt() <= least * (columns.norms[j] + terms) {
+            return Err(Dependent { weights, curvature });
+        }
+        above.push(curvature.sqrt());
+        r.push(above);
+        Ok(())
+    }
+
+    /// Removes column `j`, which is at `position` in the support.
+    pub fn remove(&mut self, position: usize, j: usize) {
+        let r = match self {
+            Self::Triangle(r) => r,
+            Self::Woodbury(woodbury) => return woodbury.change(j, -1.0),
+        };
+        // Each later column then reaches one row too far, and a rotation folds that in.
+        r.remove(position);
+        let mut rotations: Vec<(f64, f64)> = Vec::new();
+        for column in &mut r[position..] {
+            for (i, &(cos, sin)) in (position..).zip(&rotations) {
+                (column[i], column[i + 1]) =
+                    (cos * column[i] + sin * column[i + 1], cos * column[i + 1] - sin * column[i]);
+            }
+            let (below, last) = (column.pop().unwrap_or(0.0), column.len() - 1);
+            let length = column[last].hypot(below);
+            rotations.push((column[last] / length, below / length));
+            column[last] = length;
+        }
+    }
+}
+
+impl Woodbury {
+    fn change(&mut self, j: usize, sign: f64) {
+        self.pending.push((j, sign));
+        self.factor = None;
+    }
+
+    fn factor(&mut self, columns: PenalisedColumns<'_>) -> Option<&Matrix> {
+        const BAND: usize = 256;
+        let (PenalisedColumns { a, engine, .. }, size) = (columns, self.products.nrows());
+        for band in std::mem::take(&mut self.pending).chunks(BAND) {
+            let plain = Matrix::from_fn(size, band.len(), |i, k| a[(i, band[k].0)]);
+            let weights: Vec<f64> =
+                band.iter().map(|&(j, sign)| sign / columns.diagonal(j)).collect();
+            let weighted = Matrix::from_fn(size, band.len(), |i, k| plain[(i, k)] * weights[k]);
+            engine.backend.add_product(
+                &mut self.products,
+                1.0,
+                Plain(&weighted),
+                Transposed(&plain),
+            );
+        }
+        if self.factor.is_none() {
+            let mut sum = self.products.clone();
+            (0..size).for_each(|i| sum[(i, i)] += 1.0);
+            self.factor = engine.backend.cholesky(sum);
+        }
+        self.factor.as_ref()
+    }
+}
+
+fn forward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
+    for (k, column) in r.iter().enumerate() {
+        vector[k] = (vector[k] - columns.engine.isa.dot(&column[..k], &vector[..k])) / column[k];
+    }
+}
+
+fn backward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
+    for (k, column) in r.iter().enumerate().rev() {
+        vector[k] /= column[k];
+        let (earlier, own) = vector.split_at_mut(k);
+        columns.engine.isa.axpy(earlier, -own[0], column);
+    }
+}

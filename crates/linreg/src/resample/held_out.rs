@@ -1,0 +1,84 @@
+//! Test data, in a form that scores any number of fits without reading the rows again.
+
+use std::borrow::Cow;
+
+use linreg_core::Result;
+use linreg_engine::data::Dataset;
+use linreg_engine::dense::Engine;
+use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::solve::{Estimate, Intercept, Moments, Summary, gap, is_wide};
+
+use crate::quadratic::Reduced;
+
+pub(crate) struct HeldOut<'a> {
+    moments: Moments,
+    data: TestData<'a>,
+    engine: &'a Engine,
+}
+
+enum TestData<'a> {
+    Summary(Cow<'a, Summary>),
+    Rows(Reduced),
+}
+
+/// A fit's error on some rows. Both are roots, which stay in range where squares would not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Misfit {
+    /// Of the weighted mean squared error.
+    pub rms: f64,
+    /// Of the sum of the weights.
+    pub root_weight: f64,
+}
+
+impl<'a> HeldOut<'a> {
+    pub fn of(dataset: &Dataset<'_>, engine: &'a Engine) -> Result<Self> {
+        if is_wide(dataset.nrows(), dataset.features()) {
+            let reduced = Reduced::of_rows(dataset, Intercept::Free)?;
+            return Ok(Self {
+                moments: reduced.moments.clone(),
+                data: TestData::Rows(reduced),
+                engine,
+            });
+        }
+        Ok(Self::of_summary(Cow::Owned(Summary::of(dataset, engine)?), engine))
+    }
+
+    pub fn summarised(summary: &'a Summary, engine: &'a Engine) -> Self {
+        Self::of_summary(Cow::Borrowed(summary), engine)
+    }
+
+    fn of_summary(summary: Cow<'a, Summary>, engine: &'a Engine) -> Self {
+        let moments = Moments::of(&summary.stats, summary.shape.clone(), Intercept::Free);
+        Self { moments, data: TestData::Summary(summary), engine }
+    }
+
+    /// For an estimate whose features have these `exponents`.
+    pub fn error(&self, target: usize, exponents: &[i32], estimate: &Estimate) -> Misfit {
+        // The residual, in the estimate's units, is this combination of our own columns.
+        let (moments, own) = (&self.moments, exponents.len() + target);
+        let mut weights = vec![Dd::ZERO; moments.exponents.len()];
+        for (j, slope) in estimate.slopes.iter().enumerate().filter(|(_, slope)| slope.hi != 0.0) {
+            weights[j] = -slope.times_power_of_two(exponents[j] - moments.exponents[j]);
+        }
+        weights[own] = Dd::ONE.times_power_of_two(estimate.exponent - moments.exponents[own]);
+
+        let squares = match &self.data {
+            TestData::Summary(summary) => {
+                summary.stats.squares_of(-estimate.intercept, &weights, self.engine)
+            }
+            TestData::Rows(reduced) => {
+                let mut residual = vec![0.0; reduced.rows.nrows()];
+                let terms = reduced.rows.columns().chain(reduced.targets.columns()).zip(&weights);
+                for (column, weight) in terms.filter(|(_, weight)| weight.hi != 0.0) {
+                    self.engine.isa.axpy(&mut residual, weight.hi, column);
+                }
+                let mean = gap(estimate.intercept, &weights, &moments.means).hi;
+                self.engine.isa.dot(&residual, &residual) + moments.weight.hi * mean * mean
+            }
+        };
+        Misfit {
+            rms: times_power_of_two((squares / moments.weight.hi).sqrt(), -estimate.exponent),
+            root_weight: times_power_of_two(moments.weight.hi.sqrt(), -moments.root_exponent),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Gives each fold its training data and its held-out data.
+
+use linreg_core::{Error, Result};
+use linreg_engine::data::Dataset;
+use linreg_engine::dense::Engine;
+use linreg_engine::parallel::map_if_worthwhile;
+use linreg_engine::solve::Summary;
+
+use super::folds::Folds;
+use super::held_out::HeldOut;
+use crate::fit::Job;
+use crate::limits;
+
+/// What a fit to some of the rows needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refit {
+    FromSummary,
+    FromRows,
+    /// The rows, from which the basis is learnt again.
+    WithBasis,
+}
+
+/// Calls `work` with the training data of each fold, and its held-out data as sums and as rows.
+pub(crate) fn map_folds<T: Send>(
+    job: &Job<'_>,
+    folds: &Folds,
+    refit: Refit,
+    work: impl Fn(&Job<'_>, &HeldOut<'_>, &Dataset<'_>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (dataset, engine) = (job.rows("cross-validation")?, job.engine());
+    let parts = folds.parts(dataset.usable_rows()?, job.source_rows, dataset.missing())?;
+    let (width, is_wide) = (dataset.ncols() + 1, job.wide_rows().is_some());
+    let cycles = width.saturating_mul(dataset.nrows() + 1000 * parts.len());
+    let mut summaries = Vec::new();
+    if !is_wide && refit != Refit::WithBasis {
+        limits::check_summaries(parts.len(), width)?;
+        let summarise = |rows: &Vec<usize>| Summary::of_batch(&dataset.pick(rows), engine);
+        let each = map_if_worthwhile(parts.iter().collect(), cycles, summarise);
+        summaries =
+            each.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))?;
+    }
+    let (before, after) =
+        (running(summaries.iter(), engine), running(summaries.iter().rev(), engine));
+
+    let fold = |k: usize| {
+        if refit == Refit::WithBasis {
+            let rows = folds.training_rows(&parts, k);
+            let relearnt = job.options.relearnt(&dataset.pick(&rows))?;
+            let options = relearnt.as_ref().unwrap_or(job.options);
+            let held_out = dataset.pick(&parts[k]).with_basis(options.reading.basis.as_deref());
+            return work(
+                &job.on_rows_with(options, dataset.pick(&rows)),
+                &HeldOut::of(&held_out, engine)?,
+                &held_out,
+            );
+        }
+        let tested = &dataset.pick(&parts[k]);
+        let held_out = match summaries.get(k) {
+            Some(summary) => HeldOut::summarised(summary, engine),
+            None => HeldOut::of(tested, engine)?,
+        };
+        if is_wide || refit == Refit::FromRows {
+            let rows = folds.training_rows(&parts, k);
+            return work(&job.on_rows(dataset.pick(&rows)), &held_out, tested);
+        }
+        let later = (parts.len() - 1 - k)
+            .checked_sub(1)
+            .filter(|_| !folds.is_forward())
+            .map(|count| &after[count]);
+        let training = match (k.checked_sub(1).map(|last| &before[last]), later) {
+            (Some(earlier), Some(later)) => &earlier.merged(later, engine),
+            (Some(only), None) | (None, Some(only)) => only,
+            (None, None) => unreachable!("there are at least two parts"),
+        };
+        work(&job.on_summary(training), &held_out, tested)
+    };
+    let results = map_if_worthwhile(folds.tested(parts.len()).collect(), cycles, fold);
+    results.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))
+}
+
+/// The first summary, the first two merged, and so on.
+fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) -> Vec<Summary> {
+    let mut merged: Vec<Summary> = Vec::new();
+    for summary in summaries {
+        merged.push(
+            merged.last().map_or_else(|| summary.clone(), |last| last.merged(summary, engine)),
+        );
+    }
+    merged
+}
+
+/// A fold meets bad cells out of order.
+pub(crate) fn first_fault(dataset: &Dataset<'_>, found: Error) -> Error {
+    dataset.ranges().err().unwrap_or(found)
+}

@@ -1,0 +1,109 @@
+//! Training and test error as the rows grow in number.
+
+use linreg_core::{DesignMatrix, Error, Result, Target};
+use linreg_engine::num::times_power_of_two;
+use linreg_engine::solve::{Summary, is_wide};
+
+use crate::fit::{Estimator, Model};
+use crate::resample::{HeldOut, Refit};
+use crate::{check, limits};
+
+/// Mean squared errors, weighted if the targets are, of fits to more and more rows.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LearningCurve {
+    /// The number of rows of each fit, counting any that were dropped.
+    pub sizes: Vec<usize>,
+    /// On those rows.
+    pub training_errors: Vec<f64>,
+    /// On the test data.
+    pub test_errors: Vec<f64>,
+}
+
+impl<E: Estimator> Model<E> {
+    /// Fits the first n rows for each n of the increasing `sizes`, and scores each fit on its own
+    /// rows and on the test data. Shuffle the rows first if their order means something.
+    ///
+    /// Each fit learns its own knots, but has the levels of all of `x`. If the model needs only a
+    /// summary and learns no knots, each row is summed once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit), or if a size is not above the one before and within the rows.
+    pub fn learning_curve<A, B, C, D>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+        x_test: &(impl DesignMatrix<C> + ?Sized),
+        y_test: &(impl Target<D> + ?Sized),
+        sizes: &[usize],
+    ) -> Result<LearningCurve> {
+        let (x_test, y_test) = (x_test.lend("x")?, y_test.lend_target()?);
+        let (x_test, y_test) = (x_test.view(), y_test.view().single()?);
+        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
+            let (dataset, engine) = (job.rows("a learning curve")?, job.engine());
+            for (&before, &size) in [0].iter().chain(sizes).zip(sizes) {
+                check::count(
+                    "a size",
+                    size,
+                    before + 1..=job.source_rows,
+                    "above the one before and within the rows of x",
+                )?;
+            }
+            let test = job
+                .options
+                .reading
+                .dataset_of_width(x_test, job.options.inputs)?
+                .with_targets(y_test, &[0])?;
+            limits::check_fit(test.nrows(), test.features(), true, 1)?;
+            test.check_columns()?;
+            let held_out = HeldOut::of(&test, engine)?;
+
+            let (mut curve, mut so_far, mut summed) =
+                (LearningCurve::default(), None::<Summary>, 0);
+            for &size in sizes {
+                // A size counts the rows that were dropped for lacking an id too.
+                let kept = size - job.dropped.partition_point(|&row| row < size);
+                if kept == 0 {
+                    return Err(Error::NoUsableRows { nrows: size, target: 0 });
+                }
+                let first = dataset.slice(0..kept);
+                let relearnt = job.options.relearnt(&first)?;
+                let options = relearnt.as_ref().unwrap_or(job.options);
+                let mut fits =
+                    if self.refit(job) != Refit::FromSummary || is_wide(kept, dataset.features()) {
+                        self.estimator.fit(&job.on_rows_with(options, first))?
+                    } else {
+                        let more = match kept > summed {
+                            true => Summary::of_batch(&dataset.slice(summed..kept), engine),
+                            false => Err(dataset.no_usable_rows()),
+                        };
+                        let summary = match (more, so_far.take()) {
+                            (Ok(more), Some(earlier)) => earlier.merged(&more, engine),
+                            (Err(Error::NoUsableRows { .. }), Some(earlier)) => earlier,
+                            (more, _) => more?,
+                        };
+                        summed = kept;
+                        self.estimator.fit(&job.on_summary(so_far.insert(summary)))?
+                    };
+                let fit = fits.swap_remove(0);
+                let own = relearnt
+                    .as_ref()
+                    .map(|options| {
+                        HeldOut::of(&test.with_basis(options.reading.basis.as_deref()), engine)
+                    })
+                    .transpose()?;
+                let held_out = own.as_ref().unwrap_or(&held_out);
+                curve.sizes.push(size);
+                curve.training_errors.push(times_power_of_two(
+                    fit.estimate.rss / fit.design().weight.hi,
+                    -2 * fit.estimate.exponent,
+                ));
+                curve
+                    .test_errors
+                    .push(held_out.error(0, &fit.design().exponents, &fit.estimate).rms.powi(2));
+            }
+            Ok(curve)
+        })
+    }
+}

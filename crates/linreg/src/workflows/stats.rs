@@ -1,0 +1,458 @@
+//! A summary that grows batch by batch.
+
+use std::sync::Arc;
+
+use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Observed, Result, Target, WeightKind};
+use linreg_engine::data::{Basis, Shape, Sketch};
+use linreg_engine::dense::Backend;
+use linreg_engine::simd::InstructionSet;
+use linreg_engine::solve::{Stream, Summary};
+
+use crate::basis::{Terms, are_same, downcast};
+use crate::fit::{Estimator, Fit, Fits, InputNames, Job, Model, Options};
+use crate::models::{Norm, Path, PenalisedOptions};
+use crate::{check, limits};
+
+/// The means and cross-products of some rows: all that most models need of them, in memory that
+/// does not grow with their number. Summaries merge in any order, and keep the accuracy of one fit.
+///
+/// ```
+/// use linreg::{Ols, SufficientStats};
+///
+/// let (mut stats, mut from_elsewhere) = (SufficientStats::new(), SufficientStats::new());
+/// stats.add(&[0.0, 1.0, 2.0], &[1.0, 3.0, 2.0])?;
+/// from_elsewhere.add(&[3.0, 4.0], &[5.0, 4.0])?;
+/// stats.merge(&from_elsewhere)?;
+/// assert!((Ols::new().fit_stats(&stats)?.slopes()[0] - 0.8).abs() < 1e-12);
+/// # Ok::<(), linreg::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SufficientStats {
+    /// Their basis has been learnt if there is a summary.
+    pub(crate) options: Options,
+    pub(crate) stream: Option<Stream>,
+    /// The fingerprints of the columns, for nested tests.
+    pub(crate) sketch: Sketch,
+    /// Rows that came, all unusable, before there was a summary to count them.
+    pub(crate) skipped: usize,
+    /// The names of the targets, if there are several and they had any.
+    pub(crate) targets: Option<Arc<[String]>>,
+    /// Whether a basis or names were set after rows had been added.
+    pub(crate) was_set_late: bool,
+}
+
+impl SufficientStats {
+    /// Of no rows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sums functions of the columns in their place. Set it before adding rows. A basis that learns
+    /// does so from the first batch, and summaries merge only if their bases are the same, so give
+    /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A batch with a
+    /// new level is refused, and so is one that leaves many rows well outside a learnt range.
+    pub fn basis(self, basis: impl Basis) -> Self {
+        self.before_rows(|options| options.reading.basis = Some(Arc::new(basis)))
+    }
+
+    /// See [`Model::names`]. Set them before adding rows.
+    pub fn names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.before_rows(|options| options.names = InputNames::new(names))
+    }
+
+    /// Chooses who does the arithmetic of summing. A model that is fitted to it has its own.
+    pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
+        self.options.reading.engine.backend = backend.into();
+        self
+    }
+
+    /// See [`Model::instruction_set`].
+    pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
+        self.options.reading.engine.isa = isa;
+        self
+    }
+
+    /// Says what a NaN means. With several targets, a row is dropped for all if it lacks any.
+    pub fn missing(mut self, missing: Missing) -> Self {
+        self.options.reading.missing = missing;
+        self
+    }
+
+    fn before_rows(mut self, set: impl FnOnce(&mut Options)) -> Self {
+        match self.stream {
+            None => set(&mut self.options),
+            Some(_) => self.was_set_late = true,
+        }
+        self
+    }
+
+    /// N: the usable rows or the sum of their counts, and after [`forget`](Self::forget) the
+    /// effective number (Σw)²/Σw², where w is what forgetting has left of each.
+    pub fn nobs(&self) -> f64 {
+        self.stream.as_ref().map_or(0.0, |stream| stream.tally().effective())
+    }
+
+    /// Roughly the bytes of memory that it holds.
+    pub fn size_in_bytes(&self) -> usize {
+        let names = [&self.options.names.0, &self.options.reading.columns, &self.targets];
+        let names = names.into_iter().flatten().flat_map(|names| names.iter());
+        let of_names: usize = names.map(|name| size_of::<String>() + name.len()).sum();
+        size_of::<Self>() + of_names + self.stream.as_ref().map_or(0, Stream::size)
+    }
+
+    /// Adds a batch, which may be empty. `y` may be [`Weighted`](crate::Weighted), and have a column
+    /// for each of several targets.
+    ///
+    /// # Errors
+    ///
+    /// For bad input, as [`Model::fit`] does; for another shape than the first batch's; for sigmas
+    /// in only some batches; or for sampling weights. The summary is then unchanged.
+    pub fn add<A, B>(
+        &mut self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+    ) -> Result<()> {
+        self.add_views(x.lend("x")?.view(), y.lend_target()?.view())
+    }
+
+    fn add_views(&mut self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<()> {
+        self.check()?;
+        let observed = if observed.y().nrows() == x.nrows() {
+            observed
+        } else {
+            observed.single().unwrap_or(observed)
+        };
+        if x.nrows() == 0 && observed.y().nrows() == 0 {
+            return Ok(());
+        }
+        limits::check_summary(observed.y().ncols())?;
+        let names = observed.y().names().filter(|names| names.len() > 1).map(Arc::from);
+        check_order(&self.targets, &names, "y")?;
+        let targets: Vec<usize> = (0..observed.y().ncols()).collect();
+        let Self { options, stream, sketch, .. } = self;
+        let added = match stream {
+            Some(stream) => {
+                let dataset = options
+                    .reading
+                    .dataset_of_width(x, options.inputs)?
+                    .with_targets(observed, &targets)?;
+                dataset.check_columns()?;
+                check_alike(stream.shape(), &dataset.shape(), "y")?;
+                let coverage = options.coverage.with(&dataset, &options.names)?;
+                let earlier = stream.nrows();
+                let added = stream.add(&dataset, &options.reading.engine);
+                if added.is_ok() {
+                    sketch.add(&dataset.sketch(earlier));
+                    options.coverage = coverage;
+                }
+                added
+            }
+            None => start(options, x, observed, &targets).map(|first| {
+                (*options, *stream, *sketch) = (first.options, first.stream, first.sketch);
+            }),
+        };
+        match added {
+            Err(Error::NoUsableRows { nrows, .. }) => self.skipped += nrows,
+            Ok(()) if options.reading.columns.is_none() => {
+                options.reading.columns = x.names().map(Arc::from)
+            }
+            other => other?,
+        }
+        self.targets = self.targets.take().or(names);
+        self.count_skipped();
+        Ok(())
+    }
+
+    fn count_skipped(&mut self) {
+        self.stream.iter_mut().for_each(|stream| stream.skip(std::mem::take(&mut self.skipped)));
+    }
+
+    /// Adds the rows of another summary.
+    ///
+    /// # Errors
+    ///
+    /// If the two differ in their columns or their targets, if only one has sigmas, or unless their
+    /// bases are [known to be the same](Basis::is_same_as). This one is then unchanged.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.check().and(other.check())?;
+        let (argument, theirs) = ("the other summary", &other.options);
+        check_order(&self.targets, &other.targets, argument)?;
+        match (&mut self.stream, &other.stream) {
+            (_, None) => {}
+            (Some(stream), Some(more)) => {
+                let (found, expected) = (theirs.inputs, self.options.inputs);
+                if found != expected {
+                    return Err(Error::Mismatch {
+                        argument,
+                        unit: "columns",
+                        found,
+                        expected,
+                        reason: "like this one",
+                    });
+                }
+                check_same(&self.options, theirs, argument, are_same)?;
+                check_alike(stream.shape(), more.shape(), argument)?;
+                stream.merge(more, &self.options.reading.engine);
+                self.sketch.add(&other.sketch);
+                self.options.coverage.merge(&theirs.coverage);
+                let columns = &mut self.options.reading.columns;
+                *columns = columns.take().or_else(|| theirs.reading.columns.clone());
+            }
+            (None, Some(more)) => {
+                check_order(&self.options.names.0, &theirs.names.0, argument)?;
+                self.options = adopted(&self.options, theirs, argument, are_same)?;
+                self.stream = Some(more.clone());
+                self.sketch = other.sketch.clone();
+            }
+        }
+        self.skipped += other.skipped;
+        self.targets = self.targets.take().or_else(|| other.targets.clone());
+        self.count_skipped();
+        Ok(())
+    }
+
+    /// Multiplies the weight of every row so far by `factor`. Degrees of freedom then come from
+    /// the effective [number of observations](Self::nobs), and a posterior takes each row's
+    /// likelihood to that power.
+    ///
+    /// # Errors
+    ///
+    /// Unless the factor is above 0 and at most 1.
+    pub fn forget(&mut self, factor: f64) -> Result<()> {
+        check::that(
+            factor > 0.0 && factor <= 1.0,
+            "factor",
+            factor,
+            "a number above 0 and at most 1",
+        )?;
+        if let Some(stream) = self.stream.as_mut().filter(|_| factor < 1.0) {
+            stream.forget(factor, &self.options.reading.engine);
+            self.options.coverage.forget(factor);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.was_set_late {
+            return Err(Error::Unsuitable {
+                argument: "the basis and the names of a summary",
+                problem: "must be set before rows are added",
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The summary of a first batch.
+fn start(
+    options: &Options,
+    x: MatrixView<'_>,
+    observed: Observed<'_>,
+    targets: &[usize],
+) -> Result<SufficientStats> {
+    let dataset = options.reading.dataset(x)?.with_targets(observed, targets)?;
+    check::not_sampling(dataset.weight_kind())?;
+    limits::check_summary(dataset.ncols())?;
+    let learnt = options.learnt(&dataset, targets.len())?;
+    let dataset = dataset.with_basis(learnt.reading.basis.as_deref());
+    limits::check_summary(dataset.ncols())?;
+    let stream = Some(Stream::new(Summary::of_batch(&dataset, &learnt.reading.engine)?));
+    let sketch = dataset.sketch(0);
+    Ok(SufficientStats { options: learnt, stream, sketch, ..SufficientStats::default() })
+}
+
+fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) -> Result<()> {
+    check::not_sampling(theirs.weight_kind)?;
+    if theirs.targets != ours.targets {
+        let reason = "like the rows before";
+        return Err(Error::Mismatch {
+            argument,
+            unit: "targets",
+            found: theirs.targets,
+            expected: ours.targets,
+            reason,
+        });
+    }
+    if (ours.weight_kind == Some(WeightKind::Sigmas))
+        != (theirs.weight_kind == Some(WeightKind::Sigmas))
+    {
+        return Err(Error::Unsuitable {
+            argument,
+            problem: "must have sigmas if the rows before had them, and only then",
+        });
+    }
+    Ok(())
+}
+
+/// A test of whether two bases are the same.
+type BasisTest = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
+
+/// Enough for a model that is fitted to a summary, since the summary's own basis is the one used.
+fn look_alike(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
+    are_same(first, second) || format!("{first:?}") == format!("{second:?}")
+}
+
+/// Of two sets of options that have both been learnt.
+fn check_same(
+    ours: &Options,
+    theirs: &Options,
+    argument: &'static str,
+    is_same: BasisTest,
+) -> Result<()> {
+    let bases = [ours, theirs]
+        .map(|options| options.reading.basis.as_ref().filter(|basis| !basis.is_identity()));
+    let problem = match bases {
+        [None, None] => None,
+        [Some(a), Some(b)] if is_same(a, b) => None,
+        [Some(a), Some(b)] if look_alike(a, b) => Some(
+            "has a basis that is not known to be the same; clone one summary or one Functions for both, or implement Basis::is_same_as",
+        ),
+        _ => Some("has another basis, or one that learnt other knots or levels"),
+    };
+    problem.map_or(Ok(()), |problem| Err(Error::Unsuitable { argument, problem }))?;
+    check_order(&ours.reading.columns, &theirs.reading.columns, argument)
+}
+
+fn check_order(
+    ours: &Option<Arc<[String]>>,
+    theirs: &Option<Arc<[String]>>,
+    argument: &'static str,
+) -> Result<()> {
+    match (ours, theirs) {
+        (Some(a), Some(b)) if a != b => Err(Error::Unsuitable {
+            argument,
+            problem: "has columns of other names, or in another order",
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
+/// be the same.
+fn adopted(
+    ours: &Options,
+    theirs: &Options,
+    argument: &'static str,
+    is_same: BasisTest,
+) -> Result<Options> {
+    let reads_by_name = theirs.reading.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
+    if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {
+        return Err(Error::Unsuitable {
+            argument: "names",
+            problem: "must be given to the summary that has the rows, as its terms go by them",
+        });
+    }
+    let mut options = ours.clone();
+    options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
+    options.names.check_length(theirs.inputs)?;
+    if ours.reading.basis.is_some() {
+        let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
+            .without_rows_like(
+                theirs.inputs,
+                theirs.reading.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
+                Some(true),
+            )
+            .map_err(|_| Error::Unsuitable {
+                argument: "a basis that learns",
+                problem: "must be given only to the summary that has the rows",
+            })?;
+        check_same(&learnt, theirs, argument, is_same)?;
+    }
+    options.reading.basis.clone_from(&theirs.reading.basis);
+    options.reading.columns = theirs.reading.columns.clone().or_else(|| options.names.0.clone());
+    options.check_names()?;
+    Ok(Options { inputs: theirs.inputs, coverage: theirs.coverage.clone(), ..options })
+}
+
+/// A summary codes its categories for a model with an intercept. For one without, the first
+/// category needs the indicator of its reference level too, which follows from the others.
+fn with_every_level(
+    options: &Options,
+    summary: &Summary,
+    sketch: &Sketch,
+) -> Option<(Options, Summary, Sketch)> {
+    let terms: &Terms = downcast(options.reading.basis.as_deref().filter(|_| !options.intercept)?)?;
+    let mut recoded = options.without_rows(options.inputs).ok()?;
+    recoded.reading.columns.clone_from(&options.reading.columns);
+    let (indicators, place) = terms.gained_level(downcast(recoded.reading.basis.as_deref()?)?)?;
+    let mut sketch = sketch.clone();
+    if let Some(others) = sketch.0.get(indicators.start + 1..=indicators.end) {
+        let complement = sketch.0[0] - others.iter().sum::<f64>();
+        sketch.0.insert(place + 1, complement);
+    }
+    Some((recoded, summary.with_complement(indicators, place), sketch))
+}
+
+impl<E: Estimator> Model<E> {
+    /// The fit to the rows of a summary, with its basis and its rule for missing values.
+    ///
+    /// # Errors
+    ///
+    /// If the summary is empty, has several targets, or has another basis than the model; or if the
+    /// model needs the rows, as a robust covariance, `Minkowski`, `Lms`, a named method and every
+    /// choice of λ but [`generalized`](Model::generalized) do.
+    pub fn fit_stats(&self, stats: &SufficientStats) -> Result<Fit<E::Details>> {
+        let found = stats.stream.as_ref().map_or(1, |stream| stream.shape().targets);
+        if found != 1 {
+            let reason = "as fit_many_stats is for several";
+            return Err(Error::Mismatch {
+                argument: "the summary",
+                unit: "targets",
+                found,
+                expected: 1,
+                reason,
+            });
+        }
+        Ok(self.fit_many_stats(stats)?.0.swap_remove(0))
+    }
+
+    /// The same, for each of a summary's targets.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_stats`](Self::fit_stats).
+    pub fn fit_many_stats(&self, stats: &SufficientStats) -> Result<Fits<E::Details>> {
+        self.with_summary(stats, |job| self.estimator.fit(job)).map(Fits)
+    }
+
+    pub(crate) fn with_summary<T>(
+        &self,
+        stats: &SufficientStats,
+        work: impl FnOnce(&Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.estimator.check().and(stats.check())?;
+        let stream = stats
+            .stream
+            .as_ref()
+            .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
+        let summary = &stream.summary(&stats.options.reading.engine);
+        let mut options = adopted(&self.options, &stats.options, "the summary", look_alike)?;
+        if stats.options.reading.missing == Missing::Drop {
+            options.reading.missing = Missing::Drop;
+        }
+        limits::check_fit(
+            summary.shape.nrows,
+            summary.shape.features,
+            options.intercept,
+            summary.shape.targets,
+        )?;
+        match with_every_level(&options, summary, &stats.sketch) {
+            Some((options, summary, sketch)) => {
+                work(&Job::of_summary(&options, &summary, Some(&sketch)))
+            }
+            None => work(&Job::of_summary(&options, summary, Some(&stats.sketch))),
+        }
+    }
+}
+
+impl<N: Norm> Model<PenalisedOptions<N>> {
+    /// The [`path`](Self::path) from a summary, for its first target.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_stats`](Self::fit_stats).
+    pub fn path_stats(&self, stats: &SufficientStats) -> Result<Path<N>> {
+        self.with_summary(stats, |job| self.estimator.path(job))
+    }
+}
