@@ -7,12 +7,14 @@ const LINE_BYTES: usize = 64;
 /// Aligned storage keeps vector loads within one line. It also keeps results repeatable: MKL
 /// sums in another order when alignment differs.
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct Aligned<T> {
     storage: Vec<T>,
     start: usize,
 }
 
 impl<T: Copy + Default> Aligned<T> {
+    /// So many default values.
     #[inline]
     pub fn zeros(len: usize) -> Self {
         /// Below this, clearing memory is quicker than asking the allocator for cleared memory.

@@ -185,6 +185,7 @@ impl<'a> Chunk<'a> {
 
 /// One value, as exactly as it is stored.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Cell<'a> {
     Integer(i128),
     Float(f64),

@@ -37,7 +37,8 @@ macro_rules! numbers {
     ($($variant:ident($type:ty)),*) => {
         /// A layout of any element type.
         #[derive(Clone, Copy, Debug)]
-        pub enum Cells<'a> {
+        #[doc(hidden)]
+pub enum Cells<'a> {
             $($variant(Layout<'a, $type>)),*
         }
 

@@ -11,6 +11,7 @@ use crate::with_cells;
 
 /// Where the cells of a view are. Nested layouts have been checked to be rectangular.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Layout<'a, T> {
     Strided(Strided<'a, T>),
     RowVecs(&'a [Vec<T>]),
@@ -33,6 +34,7 @@ impl<T: Number> Layout<'_, T> {
 
 /// Which row of its source each row of a view is.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct RowMap<'a> {
     pub first: usize,
     pub step: usize,
@@ -43,6 +45,7 @@ pub struct RowMap<'a> {
 impl RowMap<'_> {
     const ALL: Self = Self { first: 0, step: 1, picked: None };
 
+    /// The source's row for row `i` of the view.
     #[inline(always)]
     pub fn at(&self, i: usize) -> usize {
         let index = self.first + i * self.step;
@@ -57,6 +60,7 @@ impl RowMap<'_> {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Source<'a> {
     /// The columns of `cells` from `left` on.
     Numbers { cells: Cells<'a>, left: usize },

@@ -6,9 +6,20 @@ use linreg_core::{MatrixView, Missing, Observed, Result, WeightKind};
 
 use super::basis::Basis;
 use super::compact::Sparse;
+use super::keys::Factor;
 use crate::simd::{self, Affine, Block, InstructionSet, Prefetcher};
 
-/// The columns `[Φ | T]`, features and then targets, ready to be read in blocks.
+/// How closely the cells of a block are checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    /// The first bad cell is an error.
+    EveryCell,
+    /// A bad cell may get through, and shows as sums that are not finite.
+    InTheSums,
+}
+
+/// The caller's columns, each in its role: input, target, weight or cluster. All share one selection
+/// of rows, and are read in blocks `[w | Φ | T]` of weights, features and targets.
 #[derive(Clone, Copy, Debug)]
 pub struct Dataset<'a> {
     pub(super) x: MatrixView<'a>,
@@ -20,8 +31,10 @@ pub struct Dataset<'a> {
     /// The columns of `y` in use.
     pub(super) targets: &'a [usize],
     pub(super) weights: Option<(WeightKind, MatrixView<'a>)>,
+    /// The cluster of each of the caller's rows, in each way. With two ways, their crossing is last.
+    clusters: &'a [Factor],
     pub(super) missing: Missing,
-    pub(crate) isa: InstructionSet,
+    pub isa: InstructionSet,
 }
 
 impl<'a> Dataset<'a> {
@@ -45,6 +58,7 @@ impl<'a> Dataset<'a> {
             y: x,
             targets: &[],
             weights: None,
+            clusters: &[],
             missing,
             isa,
         }
@@ -70,6 +84,34 @@ impl<'a> Dataset<'a> {
     pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
         let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
         Self { y: y.with_rows_of(&self.x), targets: &[0], weights, ..self }
+    }
+
+    /// Adds the ids of rows that belong together, for clustered errors or for folds.
+    ///
+    /// # Errors
+    ///
+    /// Unless each way has an id for every row, or may drop the rows that have none.
+    pub fn with_clusters(self, clusters: &'a [Factor]) -> Result<Self> {
+        clusters.iter().try_for_each(|way| way.check("ids", self.nrows(), self.missing))?;
+        Ok(Self { clusters, ..self })
+    }
+
+    pub fn clusters(&self) -> &'a [Factor] {
+        self.clusters
+    }
+
+    /// The rows that have an id in every way, if some do not.
+    pub fn clustered_rows(&self) -> Option<Vec<usize>> {
+        self.clusters.last()?.rows_with_keys(&self.x)
+    }
+
+    /// The number of observations that a row stands for.
+    #[inline]
+    pub fn count(&self, row: usize) -> f64 {
+        match &self.weights {
+            Some((WeightKind::Counts, counts)) => counts.at(row, 0),
+            _ => 1.0,
+        }
     }
 
     /// The number of rows, usable or not.
@@ -116,11 +158,6 @@ impl<'a> Dataset<'a> {
     /// Whether the basis takes some column as a category.
     pub fn has_categories(&self) -> bool {
         self.basis.is_some_and(|basis| self.inputs().any(|input| basis.is_category(input.column)))
-    }
-
-    /// Whether the cost of summing is set by a few functions in each row.
-    pub fn is_sparse(&self) -> bool {
-        self.sparse().is_some()
     }
 
     pub(crate) fn sparse(&self) -> Option<&'a Sparse> {
@@ -241,18 +278,20 @@ impl<'a> Dataset<'a> {
     }
 
     /// Reads all columns, with weights in column 0 and zero there for a row that is left out.
-    ///
-    /// Unless it is `thorough`, this may let a bad cell through, to show up in the sums.
     pub(crate) fn load(
         &self,
         rows: Range<usize>,
         maps: Option<&[Affine]>,
-        thorough: bool,
+        check: Check,
         block: &mut Block,
     ) -> Result<()> {
         self.read(rows.clone(), 0..self.ncols(), maps, block);
         let all_count = self.read_weights(rows.clone(), block);
-        if thorough || !all_count || self.missing == Missing::Drop || self.features == 0 {
+        if check == Check::EveryCell
+            || !all_count
+            || self.missing == Missing::Drop
+            || self.features == 0
+        {
             let mut marks = std::mem::take(&mut block.marks);
             marks.clear();
             marks.resize(rows.len(), 0.0);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use linreg_core::Result;
 
-use super::dataset::Dataset;
+use super::dataset::{Check, Dataset};
 use crate::parallel::Plan;
 use crate::simd::{self, Block, Extent};
 
@@ -64,7 +64,8 @@ impl Dataset<'_> {
     ///
     /// Names the first cell or weight that is refused.
     pub fn ranges(&self) -> Result<Vec<(f64, f64)>> {
-        let extents = Extents::survey(self, |rows, block| self.load(rows, None, true, block))?;
+        let extents =
+            Extents::survey(self, |rows, block| self.load(rows, None, Check::EveryCell, block))?;
         let features =
             extents.columns.get(1..=self.features()).ok_or_else(|| self.no_usable_rows())?;
         Ok(features.iter().map(|extent| (extent.least, extent.most)).collect())

@@ -13,6 +13,7 @@ mod training;
 
 pub use self::basis::{Basis, Input};
 pub use self::compact::{Slot, Sparse};
+pub(crate) use self::dataset::Check;
 pub use self::dataset::Dataset;
 pub(crate) use self::extents::Extents;
 pub use self::keys::{Factor, Key, Keys};

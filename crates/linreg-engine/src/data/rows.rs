@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 use linreg_core::{Matrix, MatrixView, Missing, Result, WeightKind, Weighted};
 
 use super::basis::{Basis, Selection};
-use super::dataset::Dataset;
+use super::dataset::{Check, Dataset};
 use crate::parallel::Plan;
 use crate::simd::{self, Affine, Block};
 
@@ -116,7 +116,7 @@ impl Dataset<'_> {
             |block, segment| {
                 let mut part = Vec::with_capacity(segment.len());
                 for rows in plan.blocks(segment) {
-                    dataset.load(rows.clone(), None, true, block)?;
+                    dataset.load(rows.clone(), None, Check::EveryCell, block)?;
                     let used = rows.zip(block.high.column(0)).filter(|(_, weight)| **weight > 0.0);
                     part.extend(used.map(|(i, _)| self.x.source_row(i)));
                 }

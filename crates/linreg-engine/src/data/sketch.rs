@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::dataset::Dataset;
+use super::dataset::{Check, Dataset};
 use crate::simd::{self, Block};
 
 /// All of so many first rows are sampled. The gaps between later ones grow with their number, so
@@ -67,7 +67,7 @@ impl Dataset<'_> {
             return;
         }
         let mut block = Block::new(self.isa, weights.len(), sums.len(), self.has_basis());
-        if self.load(0..weights.len(), None, false, &mut block).is_err() {
+        if self.load(0..weights.len(), None, Check::InTheSums, &mut block).is_err() {
             return sums.fill(f64::NAN);
         }
         block.high.column_mut(0).iter_mut().for_each(|one| *one = f64::from(*one > 0.0));

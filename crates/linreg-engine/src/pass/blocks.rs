@@ -3,12 +3,11 @@
 use linreg_core::{Panel, Result};
 
 use super::{CrossProducts, Summation, sum_products};
-use crate::data::Dataset;
 use crate::dense::Engine;
 use crate::num::Tally;
 use crate::parallel::Plan;
 use crate::simd::Block;
-use crate::source::{BlockReader, ScaledRows, Scaling};
+use crate::source::{BlockReader, RowSource, ScaledRows, Scaling};
 
 impl Scaling {
     /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
@@ -19,11 +18,11 @@ impl Scaling {
     /// As for [`map_blocks`](Self::map_blocks).
     pub fn sum(
         &self,
-        dataset: &Dataset<'_>,
+        source: &dyn RowSource,
         summation: Summation<'_>,
         engine: &Engine,
     ) -> Result<(CrossProducts, Tally)> {
-        sum_products(&ScaledRows { dataset, scaling: self }, summation, engine)
+        sum_products(&ScaledRows { source, scaling: self }, summation, engine)
     }
 
     /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
@@ -34,10 +33,11 @@ impl Scaling {
     /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
     pub fn map_blocks<Part: Default + Send>(
         &self,
-        dataset: &Dataset<'_>,
+        source: &dyn RowSource,
         work: impl Fn(&mut Part, &mut Panel) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<Tally> {
+        let dataset = source.dataset();
         let (width, mut total) = (dataset.ncols() + 1, Tally::default());
         let plan = Plan::new(dataset.nrows(), if width > 256 { 32 } else { 64 }, 0, 4 * width)
             .in_short_segments();
@@ -46,7 +46,7 @@ impl Scaling {
             |block, segment| {
                 let (mut part, mut tally) = (Part::default(), Tally::default());
                 for rows in plan.blocks(segment) {
-                    tally += ScaledRows { dataset, scaling: self }.fill(rows, block)?;
+                    tally += ScaledRows { source, scaling: self }.fill(rows, block)?;
                     work(&mut part, &mut block.high);
                 }
                 Ok((part, tally))

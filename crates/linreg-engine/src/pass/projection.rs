@@ -6,12 +6,12 @@ use linreg_core::Operand::Plain;
 use linreg_core::{Error, Matrix, Result};
 
 use super::sparse;
-use crate::data::{Dataset, Sparse};
+use crate::data::{Check, Dataset, Sparse};
 use crate::dense::Engine;
 use crate::num::Dd;
 use crate::parallel::Plan;
 use crate::simd::{self, Block};
-use crate::source::{BlockReader, ScaledRows, Scaling};
+use crate::source::{BlockReader, RowSource, ScaledRows, Scaling};
 
 /// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.
 #[derive(Clone, Debug)]
@@ -47,18 +47,20 @@ impl Projection {
     /// Names the first cell or weight that the table's rules refuse.
     pub fn run<Part: Default + Send>(
         &self,
-        (dataset, engine): (&Dataset<'_>, &Engine),
-        (row_cycles, least_rows): (usize, usize),
+        source: &dyn RowSource,
+        engine: &Engine,
+        row_cycles: usize,
+        least_rows: usize,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
-        let plan = self.plan(dataset, row_cycles, least_rows);
-        if let Some(sparse) = dataset.sparse() {
-            return self.run_sparse((dataset, sparse), plan, work, consume);
+        let (dataset, plan) = (source.dataset(), self.plan(source, row_cycles, least_rows));
+        if let Some(sparse) = source.sparse() {
+            return self.run_sparse(dataset, sparse, plan, work, consume);
         }
         let (width, count) = (self.weights.nrows(), self.weights.ncols());
-        let (source, rounded) =
-            (ScaledRows { dataset, scaling: &self.scaling }, self.weights.map(|w| w.hi));
+        let (scaled, rounded) =
+            (ScaledRows { source, scaling: &self.scaling }, self.weights.map(|w| w.hi));
         let exact = self.extended || dataset.has_basis();
         let start = || {
             let sums = Block::new(engine.isa, plan.block_rows, 1, true);
@@ -71,7 +73,7 @@ impl Projection {
             |(block, sums, [cells, values, low]), segment| {
                 let mut part = Part::default();
                 for rows in plan.blocks(segment) {
-                    source.fill(rows.clone(), block)?;
+                    scaled.fill(rows.clone(), block)?;
                     if cells.nrows() != rows.len() {
                         let lows = if self.extended { count } else { 0 };
                         [*cells, *values, *low] =
@@ -90,7 +92,7 @@ impl Projection {
                     if count > 0
                         && !values.column(count - 1).iter().fold(true, |all, v| all & v.is_finite())
                     {
-                        dataset.load(rows.clone(), None, true, block)?;
+                        source.load(rows.clone(), None, Check::EveryCell, block)?;
                         let first = values
                             .column(count - 1)
                             .iter()
@@ -114,15 +116,16 @@ impl Projection {
     /// As for [`run`](Self::run).
     pub fn fill(
         &self,
-        source: (&Dataset<'_>, &Engine),
+        source: &dyn RowSource,
+        engine: &Engine,
         row_cycles: usize,
         columns: Vec<&mut [f64]>,
         work: impl Fn(&Scores<'_>, &mut [&mut [f64]]) + Sync,
     ) -> Result<()> {
-        let entries_of = self.plan(source.0, row_cycles, 0).share_out(columns);
+        let entries_of = self.plan(source, row_cycles, 0).share_out(columns);
         let write =
             |(): &mut (), scores: &Scores<'_>| work(scores, &mut entries_of(scores.rows.clone()));
-        self.run(source, (row_cycles, 0), write, drop)
+        self.run(source, engine, row_cycles, 0, write, drop)
     }
 
     /// The first `count` scores of every row, and the scaled root of its weight.
@@ -132,23 +135,25 @@ impl Projection {
     /// As for [`run`](Self::run).
     pub fn collect(
         &self,
-        source: (&Dataset<'_>, &Engine),
+        source: &dyn RowSource,
+        engine: &Engine,
         count: usize,
     ) -> Result<(Matrix, Vec<f64>)> {
-        let nrows = source.0.nrows();
+        let nrows = source.dataset().nrows();
         let (mut all, mut roots) = (Matrix::zeros(nrows, count), vec![0.0; nrows]);
         let columns =
             [&mut roots[..]].into_iter().chain(all.as_mut_slice().chunks_mut(nrows.max(1)));
-        self.fill(source, count, columns.collect(), |scores, entries| {
+        self.fill(source, engine, count, columns.collect(), |scores, entries| {
             let values = [scores.roots].into_iter().chain(scores.values.columns());
             entries.iter_mut().zip(values).for_each(|(out, values)| out.copy_from_slice(values));
         })?;
         Ok((all, roots))
     }
 
-    fn plan(&self, dataset: &Dataset<'_>, row_cycles: usize, least_rows: usize) -> Plan {
+    fn plan(&self, source: &dyn RowSource, row_cycles: usize, least_rows: usize) -> Plan {
+        let dataset = source.dataset();
         let (nrows, (width, count)) = (dataset.nrows(), self.weights.shape());
-        let plan = if let Some(sparse) = dataset.sparse() {
+        let plan = if let Some(sparse) = source.sparse() {
             let terms = sparse.compact.width(dataset.x().ncols()) + dataset.targets();
             Plan::new(nrows, 64, 0, terms * count)
         } else {
@@ -161,7 +166,8 @@ impl Projection {
     /// Each row costs one multiple of the weights for each function that is not zero there.
     fn run_sparse<Part: Default + Send>(
         &self,
-        (dataset, sparse): (&Dataset<'_>, &Sparse),
+        dataset: &Dataset<'_>,
+        sparse: &Sparse,
         plan: Plan,
         work: impl Fn(&mut Part, &Scores<'_>) + Sync,
         consume: impl FnMut(Part) + Send,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use linreg_core::{ROUNDING_UNIT, ROW_MULTIPLE, Result};
 
 use super::{CrossProducts, Rounding};
-use crate::data::{Dataset, Sparse};
+use crate::data::{Check, Dataset, Sparse};
 use crate::num::{Dd, Tally};
 use crate::parallel::Plan;
 use crate::simd::{self, Affine, Block, EXTENDED_BLOCK_VECTORS, Prefetcher, dispatch, packed};
@@ -50,7 +50,7 @@ pub(super) fn load(
     block: &mut Block,
 ) -> Result<Tally> {
     // A cell that is NaN would add to no sum, so each block is checked.
-    compact.load(rows, None, true, block)?;
+    compact.load(rows, None, Check::EveryCell, block)?;
     let tally = simd::tally(block, compact.weight_kind());
     if let Some(kind) = compact.weight_kind() {
         simd::take_roots(block, kind, scaling.root_scale);

@@ -9,6 +9,7 @@ use super::factor::{self, Solved};
 use super::method::Method;
 use super::solution::{ColumnSizes, Factorization, Solution};
 use super::{Attempt, Centring, Factoring, Intercept, Problem, rank, solve_by};
+use crate::data::Dataset;
 use crate::num::{Dd, exponent_of, ratio, times_power_of_two, tolerance};
 use crate::pass::{CrossProducts, Summation};
 use crate::simd::Affine;
@@ -18,8 +19,12 @@ use crate::source::{ColumnMoments, WideRows};
 pub const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
 /// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
-pub fn solve(problem: Problem<'_>, method: Method) -> Result<Option<Solution>> {
-    let rows = WideRows::new(problem.dataset)?;
+pub fn solve(
+    problem: Problem<'_>,
+    dataset: &Dataset<'_>,
+    method: Method,
+) -> Result<Option<Solution>> {
+    let rows = WideRows::new(dataset)?;
     let moments = rows.moments()?;
     let mut dual = Dual::new(problem, &rows, &moments, Units::Raw);
     let Some((attempt, route)) = dual.best_attempt(method)? else { return Ok(None) };
@@ -80,7 +85,7 @@ impl<'a> Dual<'a> {
         moments: &'a [ColumnMoments],
         units: Units,
     ) -> Self {
-        let Problem { dataset, objective, .. } = problem;
+        let (dataset, objective) = (rows.dataset, problem.objective);
         let (features, weight, shape) = (dataset.features(), rows.weight(), dataset.shape());
         let centring = objective.centring(weight, rows.root_exponent);
         // Rows centred by this share of the means have the products that the intercept leaves.
@@ -157,7 +162,7 @@ impl<'a> Dual<'a> {
         if let Some(attempt) = plain.filter(Attempt::is_enough) {
             return Ok(Some((attempt, Route::Plain)));
         }
-        let is_last_resort = self.problem.dataset.features() > PRIMAL_IS_AFFORDABLE;
+        let is_last_resort = self.rows.dataset.features() > PRIMAL_IS_AFFORDABLE;
         let will_do = |attempt: &Attempt| {
             attempt.is_enough() || (is_last_resort && attempt.errors.leave_a_digit())
         };
@@ -168,7 +173,7 @@ impl<'a> Dual<'a> {
     fn sum(&self, summation: Summation<'_>) -> Result<CrossProducts> {
         // Centred rows add up to zero. A constant feature of typical size fills that direction,
         // and changes no solution because the targets are centred too.
-        let typical = norm(&self.spreads[..self.problem.dataset.features()])
+        let typical = norm(&self.spreads[..self.rows.dataset.features()])
             / (self.weight.hi * self.rows.roots.len() as f64).sqrt();
         let constant = match self.problem.objective.intercept {
             Intercept::Free if typical > 0.0 => typical,
@@ -204,7 +209,7 @@ impl<'a> Dual<'a> {
 
     fn attempt(&self, sums: &CrossProducts, factoring: Factoring<'_>) -> Option<Attempt> {
         let (solved, reachable) = self.reach(sums, factoring)?;
-        let features = self.problem.dataset.features();
+        let features = self.rows.dataset.features();
         let norms: Vec<f64> =
             (0..sums.width()).map(|i| (sums.column(i)[i].hi + self.penalty).sqrt()).collect();
         let sensitivity = Sensitivity::new(&solved.factor, &norms);
@@ -268,7 +273,7 @@ impl<'a> Dual<'a> {
     }
 
     fn scales(&self, target: usize) -> ColumnSizes<'_> {
-        let features = self.problem.dataset.features();
+        let features = self.rows.dataset.features();
         ColumnSizes {
             exponent: self.exponents[features + target],
             mean: self.means[features + target],
@@ -282,7 +287,7 @@ impl<'a> Dual<'a> {
     }
 
     fn design(&self, solved: Solved) -> Factorization {
-        let Problem { dataset, objective, .. } = self.problem;
+        let (dataset, objective) = (self.rows.dataset, self.problem.objective);
         let (features, intercepts) =
             (dataset.features(), usize::from(objective.intercept != Intercept::Absent));
         let independent_rows = self.rows.roots.len() - solved.dependence.relations.len();

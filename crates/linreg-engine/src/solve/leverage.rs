@@ -1,16 +1,13 @@
 //! Single rows in the coordinates where a fit's equations are the identity.
 
-use linreg_core::{Matrix, Result, Route, WeightKind, dot};
+use linreg_core::{Matrix, Result, Route, dot};
 
-use super::penalty::PenaltyScale;
 use super::solution::{Estimate, Factorization, Solution, gap};
 use super::summary::Summary;
-use super::{Intercept, Objective};
+use super::{Intercept, Problem};
 use crate::data::Dataset;
-use crate::dense::Engine;
-use crate::num::{Dd, times_power_of_two};
+use crate::num::Dd;
 use crate::pass::{Projection, Scores};
-use crate::simd::InstructionSet;
 use crate::source::Scaling;
 
 impl Factorization {
@@ -84,34 +81,6 @@ impl Factorization {
         Projection { scaling, weights, extended: self.route == Route::Extended || cancels }
     }
 
-    /// The leverage of one observation of each row of a block, and 1 less that.
-    pub fn leverages(&self, scores: &Scores<'_>, isa: InstructionSet) -> (Vec<f64>, Vec<f64>) {
-        let (Scores { values, low, roots, .. }, count) = (scores, scores.values.ncols() - 1);
-        let (mut sums, mut lows) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);
-        isa.run(
-            #[inline(always)]
-            || {
-                for k in 0..count {
-                    let sums = sums.iter_mut().zip(values.column(k));
-                    if low.ncols() == 0 {
-                        sums.for_each(|(sum, value)| *sum += value * value);
-                        continue;
-                    }
-                    for ((sum, &hi), (sum_low, &lo)) in sums.zip(lows.iter_mut().zip(low.column(k)))
-                    {
-                        let square = Dd { hi, lo } * Dd { hi, lo };
-                        Dd { hi: *sum, lo: *sum_low } = Dd { hi: *sum, lo: *sum_low } + square;
-                    }
-                }
-            },
-        );
-        for ((sum, low), &root) in sums.iter_mut().zip(&mut lows).zip(*roots) {
-            *sum /= copies(self.weight_kind, root, self.root_exponent);
-            *low = (1.0 - *sum) - *low;
-        }
-        (sums, lows)
-    }
-
     /// Below this, 1 − leverage is within the rounding of an extended fit.
     pub fn least_complement(&self) -> f64 {
         let magnification = |(column, variance): (&[f64], &f64)| dot(column, column) * variance;
@@ -125,16 +94,6 @@ impl Factorization {
                 .sum::<f64>();
         // No row reaches into the directions that only a penalty holds.
         1e-28 * if self.objective.lambda > 0.0 { total.sqrt() } else { total }
-    }
-}
-
-/// The observations that a row of this scaled root weight stands for, or 1 if fewer.
-#[inline(always)]
-pub fn copies(kind: Option<WeightKind>, root: f64, root_exponent: i32) -> f64 {
-    if kind == Some(WeightKind::Counts) {
-        times_power_of_two(root, -root_exponent).powi(2).max(1.0)
-    } else {
-        1.0
     }
 }
 
@@ -154,20 +113,22 @@ pub struct Remainders {
 
 /// The remainders of a table with one target, and the solution that leaves them.
 pub fn remainders(
-    (dataset, engine): (&Dataset<'_>, &Engine),
+    problem: Problem<'_>,
+    dataset: &Dataset<'_>,
     summary: &Summary,
-    (objective, penalty_scale): (Objective, &PenaltyScale),
 ) -> Result<(Remainders, Solution)> {
-    let solution = summary.solve(objective, penalty_scale, engine, Some(dataset))?;
+    let engine = problem.engine;
+    let solution = summary.solve(problem, Some(dataset))?;
     let Solution { design, estimates } = &solution;
     let (least, mut all) =
         (design.least_complement(), [(); 4].map(|()| vec![0.0; dataset.nrows()]));
     design.projection(&design.directions(), &estimates[0]).fill(
-        (dataset, engine),
+        dataset,
+        engine,
         10,
         all.iter_mut().map(Vec::as_mut_slice).collect(),
         |scores, entries| {
-            let (mut leverages, mut complements) = design.leverages(scores, engine.isa);
+            let (mut leverages, mut complements) = leverages(scores, dataset);
             leverages.iter_mut().for_each(|leverage| *leverage = leverage.min(1.0));
             complements.iter_mut().filter(|rest| **rest <= least).for_each(|rest| *rest = f64::NAN);
             let residuals = scores.values.column(scores.values.ncols() - 1);
@@ -179,5 +140,32 @@ pub fn remainders(
     if summary.route == Route::Extended || complements.iter().all(|&rest| rest >= NEAR_ONE) {
         return Ok((Remainders { roots, residuals, leverages, complements }, solution));
     }
-    remainders((dataset, engine), &Summary::extended(dataset, engine)?, (objective, penalty_scale))
+    remainders(problem, dataset, &Summary::extended(dataset, engine)?)
+}
+
+/// The leverage of one observation of each row of a block, and 1 less that.
+pub fn leverages(scores: &Scores<'_>, dataset: &Dataset<'_>) -> (Vec<f64>, Vec<f64>) {
+    let (Scores { values, low, roots, .. }, count) = (scores, scores.values.ncols() - 1);
+    let (mut sums, mut lows) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);
+    dataset.isa.run(
+        #[inline(always)]
+        || {
+            for k in 0..count {
+                let sums = sums.iter_mut().zip(values.column(k));
+                if low.ncols() == 0 {
+                    sums.for_each(|(sum, value)| *sum += value * value);
+                    continue;
+                }
+                for ((sum, &hi), (sum_low, &lo)) in sums.zip(lows.iter_mut().zip(low.column(k))) {
+                    let square = Dd { hi, lo } * Dd { hi, lo };
+                    Dd { hi: *sum, lo: *sum_low } = Dd { hi: *sum, lo: *sum_low } + square;
+                }
+            }
+        },
+    );
+    for ((sum, low), row) in sums.iter_mut().zip(&mut lows).zip(scores.rows.clone()) {
+        *sum /= dataset.count(row).max(1.0);
+        *low = (1.0 - *sum) - *low;
+    }
+    (sums, lows)
 }

@@ -27,18 +27,19 @@ pub use self::dependence::{Dependence, Relation};
 pub use self::dual::PRIMAL_IS_AFFORDABLE;
 pub use self::equations::Explicit;
 pub use self::factor::CholeskyFactor;
-pub use self::leverage::{NEAR_ONE, Remainders, copies, remainders};
+pub use self::leverage::{NEAR_ONE, Remainders, leverages, remainders};
 pub use self::method::Method;
 pub use self::moments::Moments;
-pub use self::penalty::{PenaltyScale, SlopeUnit, floor_unitless};
+pub use self::penalty::{PenaltyScale, RAW_SLOPES, SlopeUnit, floor_unitless};
 pub use self::rank::sweep;
 pub use self::solution::{Estimate, Factorization, Solution, TermSizes, gap};
 pub use self::stream::{PendingBatches, Stream, Way};
 pub use self::summary::Summary;
-use crate::data::{Dataset, Shape};
+use crate::data::Dataset;
 use crate::dense::Engine;
 use crate::num::{Dd, exponent_of, times_power_of_two};
 use crate::pass::Summation;
+use crate::source::RowSource;
 
 /// RSS + λ‖slopes‖², and what becomes of the intercept.
 #[derive(Clone, Copy, Debug)]
@@ -55,9 +56,6 @@ pub enum Intercept {
 }
 
 impl Objective {
-    /// Least squares with an intercept.
-    pub const LEAST_SQUARES: Self = Self { lambda: 0.0, intercept: Intercept::Free };
-
     /// Lowers a column's exponent where that is needed to keep its scaled penalty in range.
     fn limit_exponent(&self, exponent: i32, root_exponent: i32) -> i32 {
         const LARGEST_ROOT: i32 = 16;
@@ -133,43 +131,35 @@ pub fn is_wide(nrows: usize, slopes: usize) -> bool {
     slopes > nrows.max(ALWAYS_PRIMAL)
 }
 
+/// What to solve for, whatever the rows.
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
-    pub dataset: &'a Dataset<'a>,
     pub objective: Objective,
     pub penalty_scale: &'a PenaltyScale,
     pub engine: &'a Engine,
 }
 
-/// A problem, less its rows.
-#[derive(Clone, Copy)]
-struct Goal<'a> {
-    shape: &'a Shape,
-    objective: Objective,
-    penalty_scale: &'a PenaltyScale,
-    engine: &'a Engine,
-}
-
 impl<'a> Problem<'a> {
-    fn goal(self, shape: &'a Shape) -> Goal<'a> {
-        Goal {
-            shape,
-            objective: self.objective,
-            penalty_scale: self.penalty_scale,
-            engine: self.engine,
-        }
+    pub fn least_squares(intercept: Intercept, engine: &'a Engine) -> Self {
+        Self { objective: Objective { lambda: 0.0, intercept }, penalty_scale: &RAW_SLOPES, engine }
     }
 
-    pub fn solve(self, method: Method) -> Result<Solution> {
-        let slopes = self.dataset.features();
+    /// Solves on the rows of any source, by the M × M normal equations.
+    pub fn solve_tall(self, source: &dyn RowSource, method: Method) -> Result<Solution> {
+        routes::solve(self, source, method)
+    }
+
+    /// Solves on the rows of a dataset, in the N × N dual if they are fewer than the slopes.
+    pub fn solve(self, dataset: &Dataset<'_>, method: Method) -> Result<Solution> {
+        let slopes = dataset.features();
         // Only the primal finds the empty cells of categories, at which nothing can be predicted.
         let needs_dependences =
             self.objective.lambda == 0.0 && slopes <= dual::PRIMAL_IS_AFFORDABLE;
-        if is_wide(self.dataset.nrows(), slopes)
+        if is_wide(dataset.nrows(), slopes)
             && self.penalty_scale.is_uniform()
-            && !(needs_dependences && self.dataset.has_categories())
+            && !(needs_dependences && dataset.has_categories())
         {
-            match dual::solve(self, method)? {
+            match dual::solve(self, dataset, method)? {
                 Some(solution) => return Ok(solution),
                 None if slopes > dual::PRIMAL_IS_AFFORDABLE => {
                     let advice = "the columns' scales are too far apart for so wide a design, so rescale them";
@@ -178,7 +168,7 @@ impl<'a> Problem<'a> {
                 None => {}
             }
         }
-        routes::solve(self, method)
+        self.solve_tall(dataset, method)
     }
 }
 

@@ -8,10 +8,11 @@ use super::factor::{self, Solved};
 use super::method::Method;
 use super::moments::Moments;
 use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Solution, gap};
-use super::{Attempt, Centring, Factoring, Goal, Intercept, Objective, rank};
-use crate::data::Dataset;
+use super::{Attempt, Centring, Factoring, Intercept, Objective, Problem, rank};
+use crate::data::Shape;
 use crate::num::{Dd, times_power_of_two, tolerance};
 use crate::pass::Rounding;
+use crate::source::RowSource;
 use crate::summary::ScaledSums;
 
 /// No fit that leaves more than this share of the target unexplained is called perfect.
@@ -19,7 +20,8 @@ const PERFECT: f64 = 1e-12;
 
 /// The sides are the targets, and last the features' means, for the intercept's variance.
 pub(super) struct NormalEquations<'a> {
-    goal: Goal<'a>,
+    problem: Problem<'a>,
+    shape: &'a Shape,
     stats: &'a ScaledSums,
     features: usize,
     /// Of the sums.
@@ -41,8 +43,9 @@ pub(super) struct NormalEquations<'a> {
 }
 
 impl<'a> NormalEquations<'a> {
-    pub fn new(goal: Goal<'a>, stats: &'a ScaledSums) -> Self {
-        let (Goal { shape, objective, penalty_scale, .. }, scaling) = (goal, &stats.scaling);
+    pub fn new(problem: Problem<'a>, shape: &'a Shape, stats: &'a ScaledSums) -> Self {
+        let Problem { objective, penalty_scale, .. } = problem;
+        let scaling = &stats.scaling;
         let (features, columns) = (shape.features, 0..shape.features + shape.targets);
         let centring = objective.centring(stats.weight(), scaling.root_exponent());
         let mut exponents: Vec<i32> = columns.clone().map(|j| scaling.exponent(j)).collect();
@@ -74,7 +77,8 @@ impl<'a> NormalEquations<'a> {
         let uncentred = stats.weight() * centring.left;
         let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
         let mut normal = Self {
-            goal,
+            problem,
+            shape,
             stats,
             features,
             rounding: stats.products.rounding,
@@ -120,7 +124,12 @@ impl<'a> NormalEquations<'a> {
             Factoring::Backend(Method::Cholesky, _) => self.rounding_in_f64(),
             _ => self.rounding,
         };
-        Some(self.assess(factor::solve(self, factoring, self.goal.engine)?, false, rounding, other))
+        Some(self.assess(
+            factor::solve(self, factoring, self.problem.engine)?,
+            false,
+            rounding,
+            other,
+        ))
     }
 
     /// A pass allows for the rounding of a factorization in `f64`, but a merge does not.
@@ -147,7 +156,7 @@ impl<'a> NormalEquations<'a> {
         };
         !solved.may_be_aliased
             && sensitivity.of_inverse(rounding) <= 1e-11
-            && (0..self.goal.shape.targets).all(keeps_rss)
+            && (0..self.shape.targets).all(keeps_rss)
     }
 
     /// The trace of the hat matrix: each coefficient counts 1, less its penalty times its variance.
@@ -167,9 +176,9 @@ impl<'a> NormalEquations<'a> {
 
     /// Solves in double-double. Where even that is near its limit, one step of refinement on
     /// the rows takes the squared condition number out of the slopes' error.
-    pub fn last_attempt(&self, dataset: Option<&Dataset<'_>>) -> Result<Attempt> {
+    pub fn last_attempt(&self, source: Option<&dyn RowSource>) -> Result<Attempt> {
         const NEAR_THE_LIMIT: f64 = 1e-13;
-        let mut solved = rank::sweep(self, self.goal.engine.isa);
+        let mut solved = rank::sweep(self, self.problem.engine.isa);
         let magnification: f64 = solved
             .factor
             .variances
@@ -177,14 +186,15 @@ impl<'a> NormalEquations<'a> {
             .zip(&self.norms)
             .map(|(variance, norm)| variance * norm * norm)
             .sum();
-        let dataset = dataset.filter(|_| self.rounding.products * magnification > NEAR_THE_LIMIT);
-        if let Some(dataset) = dataset {
-            self.refine(dataset, &mut solved)?;
+        let source = source.filter(|_| self.rounding.products * magnification > NEAR_THE_LIMIT);
+        if let Some(source) = source {
+            self.refine(source, &mut solved)?;
         }
-        Ok(self.assess(solved, dataset.is_some(), self.rounding, None).0)
+        Ok(self.assess(solved, source.is_some(), self.rounding, None).0)
     }
 
-    fn refine(&self, dataset: &Dataset<'_>, solved: &mut Solved) -> Result<()> {
+    fn refine(&self, source: &dyn RowSource, solved: &mut Solved) -> Result<()> {
+        let dataset = source.dataset();
         let Self { stats, features, .. } = *self;
         let mut residuals = Matrix::zeros(dataset.ncols() + 1, dataset.targets());
         for k in 0..dataset.targets() {
@@ -194,7 +204,7 @@ impl<'a> NormalEquations<'a> {
             slopes.iter().enumerate().for_each(|(j, &slope)| residuals[(j + 1, k)] = -slope);
             residuals[(features + k + 1, k)] = Dd::ONE;
         }
-        for (k, products) in stats.times_rows(dataset, &residuals)?.columns().enumerate() {
+        for (k, products) in stats.times_rows(source, &residuals)?.columns().enumerate() {
             let slopes = solved.solutions.column_mut(k);
             let gap = gap(self.means[features + k], slopes, &self.means);
             let pull = self.uncentred * gap;
@@ -230,12 +240,12 @@ impl<'a> NormalEquations<'a> {
         rounding: Rounding,
         other: Option<Rounding>,
     ) -> (Attempt, Errors) {
-        let (features, targets) = (self.features, self.goal.shape.targets);
+        let (features, targets) = (self.features, self.shape.targets);
         let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
         let mut shortest = solved.solutions.clone();
-        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.goal.engine.isa);
+        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.problem.engine.isa);
 
-        for j in (0..features).filter(|&j| self.goal.penalty_scale.leaves_out(j)) {
+        for j in (0..features).filter(|&j| self.problem.penalty_scale.leaves_out(j)) {
             (0..targets).for_each(|k| shortest[(j, k)] = Dd::ZERO);
         }
 
@@ -302,7 +312,7 @@ impl<'a> NormalEquations<'a> {
     ) -> Residual {
         let (slopes, j) = (solved.solutions.column(target), self.features + target);
         let mut penalty = Dd::ZERO;
-        if self.goal.objective.lambda > 0.0 {
+        if self.problem.objective.lambda > 0.0 {
             let gap = gap(self.means[j], slopes, &self.means);
             penalty =
                 self.slope_penalty(slopes) + self.uncentred * self.centring.absorbed * gap * gap;
@@ -346,7 +356,7 @@ impl<'a> NormalEquations<'a> {
     fn make_perfect(&self, estimate: &mut Estimate, error_scales: &ErrorScales) {
         const NOISE: f64 = 1e-24;
         estimate.rss = 0.0;
-        if self.goal.objective.lambda > 0.0 {
+        if self.problem.objective.lambda > 0.0 {
             return;
         }
         let slopes = estimate
@@ -362,7 +372,7 @@ impl<'a> NormalEquations<'a> {
     }
 
     fn design(&self, solved: Solved) -> Factorization {
-        let Goal { shape, objective, .. } = self.goal;
+        let (shape, objective) = (self.shape, self.problem.objective);
         let first_slope = usize::from(objective.intercept != Intercept::Absent);
         let mut aliased = vec![false; first_slope + self.features];
         for relation in &solved.dependence.relations {
@@ -401,21 +411,21 @@ impl Equations for NormalEquations<'_> {
     }
 
     fn sides(&self) -> usize {
-        self.goal.shape.targets + 1
+        self.shape.targets + 1
     }
 
     fn unpenalised_column(&self, j: usize, out: &mut [Dd]) {
         if j == self.means.len() {
             return out.copy_from_slice(&self.means[..self.features]);
         }
-        self.stats.centred_products(j, self.goal.engine, out);
+        self.stats.centred_products(j, self.problem.engine, out);
         if !self.rescales.is_empty() {
             out.iter_mut().enumerate().for_each(|(i, entry)| {
                 *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
             });
         }
         if self.uncentred != Dd::ZERO {
-            self.goal.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
+            self.problem.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
         }
     }
 
@@ -434,7 +444,7 @@ impl Equations for NormalEquations<'_> {
         let stored = (self.spreads[j].powi(2)
             + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
         .sqrt();
-        tolerance(self.goal.shape.rounding_unit_of(j), stored, self.norms[j])
+        tolerance(self.shape.rounding_unit_of(j), stored, self.norms[j])
     }
 
     fn exponent(&self, j: usize) -> i32 {

@@ -27,6 +27,10 @@ impl SlopeUnit {
     pub const ONE: Self = Self { value: 1.0, exponent: 0, factor: 1.0 };
 }
 
+/// The scale on which every raw slope counts the same.
+pub static RAW_SLOPES: PenaltyScale =
+    PenaltyScale { is_standardized: false, factors: None, basis: None };
+
 impl PenaltyScale {
     pub fn is_uniform(&self) -> bool {
         !self.is_standardized && self.factors.is_none()

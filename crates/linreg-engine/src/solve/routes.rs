@@ -6,14 +6,13 @@ use super::bound::Errors;
 use super::dependence::Dependence;
 use super::method::Method;
 use super::normal::NormalEquations;
-use super::penalty::PenaltyScale;
 use super::solution::Solution;
-use super::{Attempt, Factoring, Goal, Objective, Problem, solve_by};
-use crate::data::Dataset;
+use super::{Attempt, Factoring, Intercept, Objective, Problem, solve_by};
+use crate::data::Shape;
 use crate::dense::Engine;
 use crate::parallel::wake_threads;
 use crate::pass::{Summation, Whitening};
-use crate::source::Scaling;
+use crate::source::{RowSource, Scaling};
 use crate::summary::ScaledSums;
 
 /// The next pass to make.
@@ -23,68 +22,75 @@ pub(super) enum Pass {
     Extended(Scaling),
 }
 
-pub(super) fn solve(problem: Problem<'_>, method: Method) -> Result<Solution> {
-    let Problem { dataset, engine, .. } = problem;
-    let shape = dataset.shape();
+pub(super) fn solve(
+    problem: Problem<'_>,
+    source: &dyn RowSource,
+    method: Method,
+) -> Result<Solution> {
+    let shape = source.shape();
     if method == Method::Auto {
-        return Ok(match climb(problem)? {
+        return Ok(match cheapest_sums(problem, source, &shape)? {
             (stats, Some(attempt)) => attempt.by(route_of(&stats)),
-            (stats, None) => NormalEquations::new(problem.goal(&shape), &stats)
-                .last_attempt(Some(dataset))?
+            (stats, None) => NormalEquations::new(problem, &shape, &stats)
+                .last_attempt(Some(source))?
                 .by(Route::Extended),
         });
     }
-    let mut scaling = Scaling::guess(dataset)?;
+    let mut scaling = Scaling::guess(source)?;
     let sum = |summation: Summation<'_>| {
-        let stats = ScaledSums::of(dataset, scaling.clone(), summation, engine)?;
+        let stats = ScaledSums::of(source, scaling.clone(), summation, problem.engine)?;
         scaling = stats.centred_scaling();
         Ok(stats)
     };
-    Ok(solve_by(method, sum, |stats, factoring| {
-        NormalEquations::new(problem.goal(&shape), stats).attempt(factoring)
-    })?
-    .by(method.route()))
+    let attempt = |stats: &ScaledSums, factoring: Factoring<'_>| {
+        NormalEquations::new(problem, &shape, stats).attempt(factoring)
+    };
+    Ok(solve_by(method, sum, attempt)?.by(method.route()))
 }
 
 /// Sums that are enough for least squares, their route, and unless that is the extended one, the
 /// largest relative error of any sum of squares that follows from them.
 pub(super) fn summarise(
-    dataset: &Dataset<'_>,
+    source: &dyn RowSource,
+    shape: &Shape,
     engine: &Engine,
 ) -> Result<(ScaledSums, Route, f64)> {
-    let objective = Objective::LEAST_SQUARES;
     let (stats, attempt) =
-        climb(Problem { dataset, objective, penalty_scale: &PenaltyScale::default(), engine })?;
-    let (route, error) = attempt.map_or((Route::Extended, f64::NAN), |attempt| {
-        (route_of(&stats), attempt.errors.statistics)
-    });
-    Ok((stats, route, error))
+        cheapest_sums(Problem::least_squares(Intercept::Free, engine), source, shape)?;
+    Ok(match attempt {
+        Some(attempt) => {
+            let route = route_of(&stats);
+            (stats, route, attempt.errors.statistics)
+        }
+        None => (stats, Route::Extended, f64::NAN),
+    })
 }
 
 /// The first sums that are enough, with their solution; or else extended ones.
-fn climb(problem: Problem<'_>) -> Result<(ScaledSums, Option<Attempt>)> {
+fn cheapest_sums(
+    problem: Problem<'_>,
+    source: &dyn RowSource,
+    shape: &Shape,
+) -> Result<(ScaledSums, Option<Attempt>)> {
     const AS_PROMISED: Leniency = Leniency { judged: 1.0, statistics: 1.0, whitened: 1.0 };
-    let Problem { dataset, engine, .. } = problem;
-    let (shape, scaling) = (dataset.shape(), Scaling::guess(dataset)?);
+    let scaling = Scaling::guess(source)?;
     // A sparse pass costs so little that it is always extended.
-    let mut pass = if dataset.is_sparse() {
-        Pass::Extended(scaling)
-    } else {
-        pilot(problem, &scaling).unwrap_or(Pass::Plain(scaling))
+    let mut pass = match source.sparse() {
+        Some(_) => Pass::Extended(scaling),
+        None => pilot(problem, source, &scaling).unwrap_or(Pass::Plain(scaling)),
     };
     // A whitening from a sample can miss long tails; one from all rows cannot be bettered.
     let mut may_whiten = true;
+    let sum = |scaling, summation: Summation<'_>| {
+        ScaledSums::of(source, scaling, summation, problem.engine)
+    };
     loop {
         let stats = match pass {
-            Pass::Plain(scaling) => ScaledSums::of(dataset, scaling, Summation::Plain, engine)?,
-            Pass::Whitened(scaling, whitening) => {
-                ScaledSums::of(dataset, scaling, Summation::Whitened(&whitening), engine)?
-            }
-            Pass::Extended(scaling) => {
-                return Ok((ScaledSums::of(dataset, scaling, Summation::Extended, engine)?, None));
-            }
+            Pass::Plain(scaling) => sum(scaling, Summation::Plain)?,
+            Pass::Whitened(scaling, whitening) => sum(scaling, Summation::Whitened(&whitening))?,
+            Pass::Extended(scaling) => return Ok((sum(scaling, Summation::Extended)?, None)),
         };
-        pass = match judge(problem.goal(&shape), &stats, AS_PROMISED) {
+        pass = match judge(problem, shape, &stats, AS_PROMISED) {
             Verdict::Enough(attempt) => return Ok((stats, Some(attempt))),
             Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
             _ => Pass::Extended(stats.centred_scaling()),
@@ -116,7 +122,12 @@ pub(super) struct Leniency {
 }
 
 /// Judges plain or whitened sums.
-pub(super) fn judge(goal: Goal<'_>, stats: &ScaledSums, leniency: Leniency) -> Verdict {
+pub(super) fn judge(
+    problem: Problem<'_>,
+    shape: &Shape,
+    stats: &ScaledSums,
+    leniency: Leniency,
+) -> Verdict {
     let independent = Dependence::default();
     let factoring = match route_of(stats) {
         Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
@@ -124,7 +135,7 @@ pub(super) fn judge(goal: Goal<'_>, stats: &ScaledSums, leniency: Leniency) -> V
     };
     let typical = Whitening::typical_rounding(stats.products.width());
     let Some((attempt, if_whitened)) =
-        NormalEquations::new(goal, stats).attempt_beside(factoring, Some(typical))
+        NormalEquations::new(problem, shape, stats).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
@@ -137,7 +148,7 @@ pub(super) fn judge(goal: Goal<'_>, stats: &ScaledSums, leniency: Leniency) -> V
     }
     let worthwhile = if_whitened.excess() <= leniency.whitened;
     let whitening =
-        worthwhile.then(|| Whitening::new(&stats.products, goal.shape.targets, goal.engine));
+        worthwhile.then(|| Whitening::new(&stats.products, shape.targets, problem.engine));
     Verdict::Needs(match whitening.flatten() {
         Some(whitening) => Pass::Whitened(stats.scaling.clone(), whitening),
         None => Pass::Extended(stats.centred_scaling()),
@@ -146,42 +157,34 @@ pub(super) fn judge(goal: Goal<'_>, stats: &ScaledSums, leniency: Leniency) -> V
 
 /// Fits a sample, to skip passes that are bound to fail. Whatever it suggests, only the bound on
 /// all rows accepts a result.
-fn pilot(problem: Problem<'_>, scaling: &Scaling) -> Option<Pass> {
+fn pilot(problem: Problem<'_>, source: &dyn RowSource, scaling: &Scaling) -> Option<Pass> {
     /// Enough for a whitening to leave correlations of about a third.
     const ROWS_PER_COLUMN: usize = 8;
     /// A sample that is more than one part in this many costs more than it saves.
     const LEAST_DILUTION: usize = 24;
     /// A sample looks worse conditioned than the whole.
     const LENIENCY: Leniency = Leniency { judged: 1.5, statistics: 1.5, whitened: 2.25 };
-    let sample_rows = (ROWS_PER_COLUMN * (problem.dataset.ncols() + 1)).max(128);
-    if problem.dataset.nrows() < LEAST_DILUTION * sample_rows {
+    let all = source.dataset();
+    let sample_rows = (ROWS_PER_COLUMN * (all.ncols() + 1)).max(128);
+    if all.nrows() < LEAST_DILUTION * sample_rows {
         return None;
     }
-    wake_threads(problem.dataset.nrows().saturating_mul(problem.dataset.ncols()));
-    let dataset = &problem.dataset.sample(sample_rows);
-    let shape = dataset.shape();
-    let lambda =
-        problem.objective.lambda * (dataset.nrows() as f64 / problem.dataset.nrows() as f64);
-    let sample =
-        Problem { dataset, objective: Objective { lambda, ..problem.objective }, ..problem };
-    let stats = ScaledSums::of(dataset, scaling.clone(), Summation::Plain, problem.engine).ok()?;
-    match judge(sample.goal(&shape), &stats, LENIENCY) {
+    wake_threads(all.nrows().saturating_mul(all.ncols()));
+    let sample: &dyn RowSource = &source.on(all.sample(sample_rows));
+    let shape = sample.shape();
+    let lambda = problem.objective.lambda * (shape.nrows as f64 / all.nrows() as f64);
+    let problem = Problem { objective: Objective { lambda, ..problem.objective }, ..problem };
+    let sum = |scaling, summation| ScaledSums::of(sample, scaling, summation, problem.engine).ok();
+    let stats = sum(scaling.clone(), Summation::Plain)?;
+    match judge(problem, &shape, &stats, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
         Verdict::Enough(_) => Some(Pass::Plain(stats.centred_scaling())),
         Verdict::Unresolved => {
-            let stats = ScaledSums::of(
-                dataset,
-                stats.centred_scaling(),
-                Summation::Extended,
-                problem.engine,
-            )
-            .ok()?;
-            // A sample can be singular just by missing a rare category, but hardly nearly so.
-            let nearly = NormalEquations::new(sample.goal(&shape), &stats)
-                .attempt(Factoring::Sweep)?
-                .dependence
-                .is_empty();
-            Some(if nearly { Pass::Extended } else { Pass::Plain }(stats.centred_scaling()))
+            let stats = sum(stats.centred_scaling(), Summation::Extended)?;
+            let exact = NormalEquations::new(problem, &shape, &stats).attempt(Factoring::Sweep)?;
+            // A sample can be singular just by missing a rare category, but hardly nearly singular.
+            let pass = if exact.dependence.is_empty() { Pass::Extended } else { Pass::Plain };
+            Some(pass(stats.centred_scaling()))
         }
     }
 }

@@ -8,10 +8,9 @@ use std::borrow::Cow;
 
 use linreg_core::{Result, Route};
 
-use super::penalty::PenaltyScale;
 use super::routes::{Leniency, Pass, Verdict, judge};
 use super::summary::{FEW_ROWS, Summary};
-use super::{Goal, Objective};
+use super::{Intercept, Problem};
 use crate::data::{Dataset, Shape};
 use crate::dense::Engine;
 use crate::num::{Dd, Tally};
@@ -60,15 +59,10 @@ impl PendingBatches {
     fn on(total: &Summary, engine: &Engine) -> Self {
         let mut stats = total.stats.clone();
         stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
-        let objective = Objective::LEAST_SQUARES;
-        let goal = Goal {
-            shape: &total.shape,
-            objective,
-            penalty_scale: &PenaltyScale::default(),
-            engine,
-        };
+        let problem = Problem::least_squares(Intercept::Free, engine);
         let mut sizes: Vec<f64> = squares(&stats.products).collect();
-        let verdict = (stats.tally.rows > FEW_ROWS).then(|| judge(goal, &stats, LENIENCY));
+        let verdict =
+            (stats.tally.rows > FEW_ROWS).then(|| judge(problem, &total.shape, &stats, LENIENCY));
         let (scaling, way) = match verdict.unwrap_or(Verdict::Unresolved) {
             Verdict::Enough(attempt) => {
                 (stats.centred_scaling(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
@@ -182,7 +176,7 @@ impl Stream {
         if self.verdict.as_mut().and_then(|verdict| verdict.take(dataset, engine)).is_none() {
             self.settled =
                 self.summary(engine).merged(&Summary::of_batch(dataset, engine)?, engine);
-            let is_worth_judging = !dataset.is_sparse()
+            let is_worth_judging = dataset.sparse().is_none()
                 && self.settled.shape.nrows >= 5 * dataset.nrows().max(dataset.ncols())
                 && squares(&self.settled.stats.products).all(|squares| squares > 0.0);
             self.verdict = is_worth_judging.then(|| PendingBatches::on(&self.settled, engine));

@@ -9,13 +9,12 @@ use super::dependence::Dependence;
 use super::factor::{self, Solved};
 use super::method::Method;
 use super::normal::NormalEquations;
-use super::penalty::PenaltyScale;
 use super::solution::Solution;
-use super::{Attempt, Factoring, Goal, Intercept, Objective, rank, routes};
-use crate::data::{Dataset, Shape};
+use super::{Attempt, Factoring, Intercept, Problem, rank, routes};
+use crate::data::Shape;
 use crate::dense::Engine;
 use crate::pass::{Rounding, Summation};
-use crate::source::Scaling;
+use crate::source::{RowSource, Scaling};
 use crate::summary::ScaledSums;
 
 /// The slopes of so few rows are mostly noise, and a poor guide to the care that a total will need.
@@ -33,13 +32,14 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
-        let (stats, route, relative_error) = routes::summarise(dataset, engine)?;
+    pub fn of(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
+        let shape = source.shape();
+        let (stats, route, relative_error) = routes::summarise(source, &shape, engine)?;
         let stable_rounding = match route {
             Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
             _ => stats.products.rounding,
         };
-        Ok(Self::new(stats, dataset.shape(), route, stable_rounding))
+        Ok(Self::new(stats, shape, route, stable_rounding))
     }
 
     pub(super) fn new(
@@ -58,17 +58,18 @@ impl Summary {
     }
 
     /// In double-double, whatever the data need.
-    pub fn extended(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
-        let stats = ScaledSums::of(dataset, Scaling::guess(dataset)?, Summation::Extended, engine)?;
-        Ok(Self::exact(stats, dataset.shape()))
+    pub fn extended(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
+        let stats = ScaledSums::of(source, Scaling::guess(source)?, Summation::Extended, engine)?;
+        Ok(Self::exact(stats, source.shape()))
     }
 
     /// Of rows that others will join.
-    pub fn of_batch(dataset: &Dataset<'_>, engine: &Engine) -> Result<Self> {
+    pub fn of_batch(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
+        let dataset = source.dataset();
         if dataset.nrows() <= FEW_ROWS {
-            Self::extended(dataset, engine)
+            Self::extended(source, engine)
         } else {
-            Self::of(dataset, engine)
+            Self::of(source, engine)
         }
     }
 
@@ -133,39 +134,24 @@ impl Summary {
         }
     }
 
-    fn normal<'a>(
-        &'a self,
-        objective: Objective,
-        penalty_scale: &'a PenaltyScale,
-        engine: &'a Engine,
-    ) -> NormalEquations<'a> {
-        let mut normal = NormalEquations::new(
-            Goal { shape: &self.shape, objective, penalty_scale, engine },
-            &self.stats,
-        );
+    fn equations<'a>(&'a self, problem: Problem<'a>) -> NormalEquations<'a> {
+        let mut normal = NormalEquations::new(problem, &self.shape, &self.stats);
         normal.rounding = self.pass_rounding;
         normal
     }
 
-    /// With the `dataset` that was summed, the worst designs can also be refined on its rows.
-    pub fn solve(
-        &self,
-        objective: Objective,
-        penalty_scale: &PenaltyScale,
-        engine: &Engine,
-        dataset: Option<&Dataset<'_>>,
-    ) -> Result<Solution> {
-        let (mut normal, independent) =
-            (self.normal(objective, penalty_scale, engine), Dependence::default());
+    /// With the `source` that was summed, the worst designs can also be refined on its rows.
+    pub fn solve(&self, problem: Problem<'_>, source: Option<&dyn RowSource>) -> Result<Solution> {
+        let (mut normal, independent) = (self.equations(problem), Dependence::default());
         let rounded = (self.route == Route::Plain)
             .then(|| normal.attempt(Factoring::Backend(Method::Cholesky, &independent)));
         let mut attempt = rounded
             .flatten()
             .filter(Attempt::is_enough)
-            .map_or_else(|| normal.last_attempt(dataset), Ok)?;
+            .map_or_else(|| normal.last_attempt(source), Ok)?;
         if !attempt.is_enough() && self.stable_rounding != self.pass_rounding {
             normal.rounding = self.stable_rounding;
-            attempt = std::cmp::min_by(attempt, normal.last_attempt(dataset)?, |a, b| {
+            attempt = std::cmp::min_by(attempt, normal.last_attempt(source)?, |a, b| {
                 a.errors.excess().total_cmp(&b.errors.excess())
             });
         }
@@ -174,9 +160,7 @@ impl Summary {
 
     /// The factor of least squares, and the error of what it stands for, relative to the norms.
     pub fn factor(&self, intercept: Intercept, engine: &Engine) -> (Solved, f64) {
-        let (objective, penalty_scale) =
-            (Objective { lambda: 0.0, intercept }, &PenaltyScale::default());
-        let normal = self.normal(objective, penalty_scale, engine);
+        let normal = self.equations(Problem::least_squares(intercept, engine));
         let independent = Dependence::default();
         let rounded = (self.route == Route::Plain).then(|| {
             factor::solve(&normal, Factoring::Backend(Method::Cholesky, &independent), engine)

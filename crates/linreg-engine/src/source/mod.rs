@@ -1,9 +1,11 @@
 //! Sources of rows for a pass: as stored or changed on the way, and shifted and scaled.
 
+mod row_source;
 mod scaled;
 mod scaling;
 mod wide;
 
+pub use self::row_source::RowSource;
 pub(crate) use self::scaled::{BlockReader, ScaledRows};
 pub use self::scaling::Scaling;
 pub(crate) use self::scaling::rounded_shift;

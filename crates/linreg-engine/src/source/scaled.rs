@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use linreg_core::Result;
 
+use super::row_source::RowSource;
 use super::scaling::Scaling;
-use crate::data::Dataset;
+use crate::data::Check;
 use crate::num::Tally;
 use crate::simd::{self, Block, Prefetcher};
 
@@ -26,23 +27,23 @@ pub(crate) trait BlockReader: Sync {
 
 /// The rows √w·[1 | Φ − shift | T − shift], scaled.
 pub(crate) struct ScaledRows<'a> {
-    pub dataset: &'a Dataset<'a>,
+    pub source: &'a dyn RowSource,
     pub scaling: &'a Scaling,
 }
 
 impl BlockReader for ScaledRows<'_> {
     fn shape(&self) -> (usize, usize) {
-        (self.dataset.nrows(), self.dataset.ncols() + 1)
+        (self.source.dataset().nrows(), self.source.dataset().ncols() + 1)
     }
 
     fn needs_low_parts(&self) -> bool {
-        self.dataset.has_basis()
+        self.source.dataset().has_basis()
     }
 
     fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
-        let (maps, kind) = (&self.scaling.maps[..], self.dataset.weight_kind());
+        let (maps, kind) = (&self.scaling.maps[..], self.source.weight_kind());
         let nrows = rows.len();
-        self.dataset.load(rows, (!block.is_exact()).then_some(maps), false, block)?;
+        self.source.load(rows, (!block.is_exact()).then_some(maps), Check::InTheSums, block)?;
         let tally = simd::tally(block, kind);
         if let Some(kind) = kind {
             simd::take_roots(block, kind, self.scaling.root_scale);
@@ -60,6 +61,6 @@ impl BlockReader for ScaledRows<'_> {
     }
 
     fn prefetch(&self, rows: &Range<usize>, prefetcher: &mut Prefetcher) {
-        self.dataset.prefetch(rows, prefetcher);
+        self.source.dataset().prefetch(rows, prefetcher);
     }
 }

@@ -2,7 +2,8 @@
 
 use linreg_core::{Result, WeightKind};
 
-use crate::data::{Dataset, Extents};
+use super::row_source::RowSource;
+use crate::data::{Check, Extents};
 use crate::num::{Dd, exponent_of, power_of_two, times_power_of_two};
 use crate::simd::{Affine, Block, Extent};
 
@@ -35,21 +36,21 @@ impl Scaling {
     }
 
     /// A frame from a few rows, which the pass corrects if they mislead.
-    pub fn guess(dataset: &Dataset<'_>) -> Result<Self> {
+    pub fn guess(source: &dyn RowSource) -> Result<Self> {
         const SAMPLE_ROWS: usize = 16;
-        let sample = dataset.sample(SAMPLE_ROWS);
+        let sample = source.dataset().sample(SAMPLE_ROWS);
         let mut block =
-            Block::new(dataset.isa, sample.nrows(), dataset.ncols() + 1, dataset.has_basis());
-        let extents =
-            sample.load(0..sample.nrows(), None, false, &mut block).map(|()| Extents::of(&block));
-        match extents {
+            Block::new(sample.isa, sample.nrows(), sample.ncols() + 1, sample.has_basis());
+        let loaded =
+            source.load_from(&sample, 0..sample.nrows(), None, Check::InTheSums, &mut block);
+        match loaded.map(|()| Extents::of(&block)) {
             Ok(extents)
                 if extents.rows > 0
                     && extents.columns.iter().all(|extent| extent.mean.is_finite()) =>
             {
-                Self::around(&extents, dataset, 0)
+                Self::around(&extents, source, 0)
             }
-            _ => Self::survey(dataset),
+            _ => Self::survey(source),
         }
     }
 
@@ -58,17 +59,20 @@ impl Scaling {
     /// # Errors
     ///
     /// Names that cell, or says that no row is usable.
-    pub fn survey(dataset: &Dataset<'_>) -> Result<Self> {
-        let extents =
-            Extents::survey(dataset, |rows, block| dataset.load(rows, None, true, block))?;
-        Self::around(&extents, dataset, dataset.nrows())
+    pub fn survey(source: &dyn RowSource) -> Result<Self> {
+        let dataset = source.dataset();
+        let extents = Extents::survey(dataset, |rows, block| {
+            source.load(rows, None, Check::EveryCell, block)
+        })?;
+        Self::around(&extents, source, dataset.nrows())
     }
 
-    fn around(extents: &Extents, dataset: &Dataset<'_>, surveyed: usize) -> Result<Self> {
+    fn around(extents: &Extents, source: &dyn RowSource, surveyed: usize) -> Result<Self> {
+        let dataset = source.dataset();
         let (weights, columns) =
             extents.columns.split_first().ok_or_else(|| dataset.no_usable_rows())?;
         let maps = columns.iter().copied().map(map_for).collect();
-        Ok(Self { maps, root_scale: root_scale_for(*weights, dataset.weight_kind()), surveyed })
+        Ok(Self { maps, root_scale: root_scale_for(*weights, source.weight_kind()), surveyed })
     }
 
     /// Column `j` is multiplied by 2 to this power.

@@ -29,7 +29,7 @@ pub struct ColumnMoments {
 /// Methods take `maps`, one for each column of the table, that shift and scale it first.
 #[derive(Debug)]
 pub struct WideRows<'a> {
-    dataset: &'a Dataset<'a>,
+    pub(crate) dataset: &'a Dataset<'a>,
     /// The rows of the table that are in use.
     pub usable: Vec<usize>,
     /// The scaled square root of each usable row's weight.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use linreg_core::{Matrix, Result};
 
-use crate::data::Dataset;
 use crate::dense::Engine;
 use crate::num::{Dd, Tally, exponent_of, power_of_two};
 use crate::pass::{self, CrossProducts, Summation, sparse};
 use crate::simd::Affine;
-use crate::source::{ScaledRows, Scaling, rounded_shift};
+use crate::source::{RowSource, ScaledRows, Scaling, rounded_shift};
 
 /// Sums of squares that are far from both overflow and underflow.
 const SAFE: Range<f64> = 1e-100..1e100;
@@ -36,14 +35,15 @@ impl ScaledSums {
     ///
     /// Names the first cell or weight that the table's rules refuse.
     pub fn of(
-        dataset: &Dataset<'_>,
+        source: &dyn RowSource,
         mut scaling: Scaling,
         mut summation: Summation<'_>,
         engine: &Engine,
     ) -> Result<Self> {
+        let dataset = source.dataset();
         // Each new shift gains some 14 digits on the mean.
-        let (mut shifts_left, mut may_lift) = (24, dataset.weight_kind().is_some());
-        let sparse = dataset.sparse().filter(|_| matches!(summation, Summation::Extended));
+        let (mut shifts_left, mut may_lift) = (24, source.weight_kind().is_some());
+        let sparse = source.sparse().filter(|_| matches!(summation, Summation::Extended));
         let is_fixed = sparse.map(|sparse| sparse.is_fixed(dataset));
         // A shift would fill in the zeros of a sparse column.
         let may_shift = |j: usize| is_fixed.as_ref().is_none_or(|is_fixed| is_fixed[j]);
@@ -55,7 +55,7 @@ impl ScaledSums {
                         .for_each(|j| scaling.maps[j].offset = Dd::ZERO);
                     sparse::sum(dataset, sparse, &scaling)
                 }
-                None => scaling.sum(dataset, summation, engine),
+                None => scaling.sum(source, summation, engine),
             };
             let stats = summed.map(|(mut products, tally)| {
                 if let Summation::Whitened(whitening) = summation {
@@ -70,7 +70,7 @@ impl ScaledSums {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
                     let is_misplaced = |j: usize| {
                         stats.is_off_centre(j, allowed)
-                            || (dataset.weight_kind().is_some() && stats.is_off_its_level(j))
+                            || (source.weight_kind().is_some() && stats.is_off_its_level(j))
                     };
                     if shifts_left > 0
                         && (0..dataset.ncols()).any(|j| may_shift(j) && is_misplaced(j))
@@ -83,8 +83,8 @@ impl ScaledSums {
                         return Ok(stats);
                     }
                 }
-                Ok(_) => Scaling::survey(dataset)?,
-                Err(error) => return Err(Scaling::survey(dataset).err().unwrap_or(error)),
+                Ok(_) => Scaling::survey(source)?,
+                Err(error) => return Err(Scaling::survey(source).err().unwrap_or(error)),
             };
             // A whitening belongs to the frame that it was made in.
             if matches!(summation, Summation::Whitened(_)) {
@@ -138,10 +138,11 @@ impl ScaledSums {
     /// As for [`of`](Self::of).
     pub fn times_rows(
         &self,
-        dataset: &Dataset<'_>,
+        source: &dyn RowSource,
         combinations: &Matrix<Dd>,
     ) -> Result<Matrix<Dd>> {
-        pass::times_rows(&ScaledRows { dataset, scaling: &self.scaling }, combinations, dataset.isa)
+        let dataset = source.dataset();
+        pass::times_rows(&ScaledRows { source, scaling: &self.scaling }, combinations, dataset.isa)
     }
 
     /// The sum of squares of `intercept` plus the columns times these `weights`.

@@ -12,7 +12,7 @@ use pulp::{Scalar, Simd};
 use super::fitter::Fitter;
 use super::sums::{Counts, WindowSums};
 use super::{GeneralSolver, Span, WindowSetup};
-use crate::data::Dataset;
+use crate::data::{Check, Dataset};
 use crate::num::{Dd, Double, Single, times_power_of_two};
 use crate::parallel::map_if_worthwhile;
 use crate::simd::{Block, dispatch};
@@ -396,7 +396,7 @@ impl<S: Simd> LaneRows<S> {
             counts.observations = counts.rows.like(0.0);
         }
         if !all.is_empty() {
-            job.dataset.load(all.clone(), None, false, &mut self.block)?;
+            job.dataset.load(all.clone(), None, Check::InTheSums, &mut self.block)?;
         }
         for lane in 0..S::F64_LANES {
             let start = first + (lane * length) as isize;

@@ -8,7 +8,7 @@ use linreg_engine::data::{Basis, Dataset, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::simd::{Block, InstructionSet};
-use linreg_engine::solve::{Objective, PenaltyScale, Summary};
+use linreg_engine::solve::{Intercept, Problem, Summary};
 
 use super::knots::{Knots, MAX_DEGREE, RUN, Values};
 use super::placing::{Distinct, count_distinct, interpolate};
@@ -347,9 +347,7 @@ impl Basis for Spline {
         let dataset = Dataset::new(inputs.view(), Some(&alone), Missing::Error, engine.isa).ok()?;
         let summary =
             Summary::extended(&dataset.with_targets(target.view(), &[0]).ok()?, &engine).ok()?;
-        let line = summary
-            .solve(Objective::LEAST_SQUARES, &PenaltyScale::default(), &engine, None)
-            .ok()?;
+        let line = summary.solve(Problem::least_squares(Intercept::Free, &engine), None).ok()?;
         let slopes = line.estimates[0].raw(&line.design).skip(1).map(|slope| slope.hi);
         Some((self.start(input)..).zip(slopes).collect())
     }

@@ -1,6 +1,6 @@
 //! Keeps a stream near the range that its basis learnt from the first batch.
 
-use linreg_core::{Error, Result, WeightKind};
+use linreg_core::{Error, Result};
 use linreg_engine::data::{Basis, Dataset};
 
 use super::names::InputNames;
@@ -58,7 +58,7 @@ impl Coverage {
             return Self { ranges, ..Self::default() };
         };
         let rows = (0..dataset.nrows())
-            .map(|row| count(dataset, row))
+            .map(|row| dataset.count(row))
             .filter(|count| count.is_finite())
             .sum();
         // Two rows in n + 1 do on average, and twice that is common.
@@ -71,15 +71,16 @@ impl Coverage {
         // The fit itself reports a bad cell, or that no row is usable.
         let usable = (!self.ranges.is_empty()).then(|| dataset.usable_rows().ok()).flatten();
         let Some(usable) = usable else { return Ok(coverage) };
-        coverage.rows += usable.iter().map(|&row| count(dataset, row)).sum::<f64>();
+        let dataset = dataset.pick(&usable);
+        coverage.rows += (0..usable.len()).map(|row| dataset.count(row)).sum::<f64>();
         let allowed = (MOST_SHARE + self.by_chance) * coverage.rows;
         for range in &mut coverage.ranges {
             let column = dataset.x().column(range.input);
             let mut first = None;
-            for &row in &usable {
+            for (row, &source_row) in usable.iter().enumerate() {
                 let value = column.get(row, 0).unwrap_or(f64::NAN);
-                if range.counts_as_stray(value, count(dataset, row)) {
-                    first.get_or_insert((row, value));
+                if range.counts_as_stray(value, dataset.count(row)) {
+                    first.get_or_insert((source_row, value));
                 }
             }
             let is_too_many =
@@ -104,15 +105,6 @@ impl Coverage {
     pub fn forget(&mut self, factor: f64) {
         self.rows *= factor;
         self.ranges.iter_mut().for_each(|range| range.weighted_strays *= factor);
-    }
-}
-
-/// The observations that a row stands for.
-fn count(dataset: &Dataset<'_>, row: usize) -> f64 {
-    if dataset.weight_kind() == Some(WeightKind::Counts) {
-        dataset.root_weight(row).powi(2)
-    } else {
-        1.0
     }
 }
 

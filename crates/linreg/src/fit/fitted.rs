@@ -15,7 +15,6 @@ use linreg_engine::summary::ScaledSums;
 
 use super::accuracy::Accuracy;
 use super::options::Options;
-use super::reading::Reading;
 use crate::{basis, text};
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
@@ -75,7 +74,7 @@ impl Shared {
     /// Sums the residuals as a column of their own, which gives their weights, missing values
     /// and range the same care as in a fit.
     fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
-        let Reading { missing, engine, .. } = &self.options.reading;
+        let Options { missing, engine, .. } = &self.options;
         let residuals = residuals.lend("x")?;
         let dataset = Dataset::new(residuals.view(), None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
@@ -167,7 +166,7 @@ impl<E> Fit<E> {
 
     /// The basis with all that it has learnt, if it is of type `B`.
     pub fn basis<B: Basis>(&self) -> Option<&B> {
-        basis::downcast(self.common.options.reading.basis.as_deref()?)
+        basis::downcast(self.common.options.basis.as_deref()?)
     }
 
     /// The prediction for each row of `x`, or NaN for a row that is dropped.
@@ -199,7 +198,7 @@ impl<E> Fit<E> {
     #[inline]
     pub fn predict_row(&self, row: &[f64]) -> Result<f64> {
         let options = &self.common.options;
-        if options.reading.basis.is_none() && row.len() == options.inputs {
+        if options.basis.is_none() && row.len() == options.inputs {
             let value = self.combination().of_features(row);
             if value.is_finite() {
                 return Ok(value);
@@ -295,13 +294,13 @@ impl<E> Fit<E> {
     #[must_use]
     pub fn with_backend(self, backend: impl Into<Backend>) -> Self {
         let mut options = self.common.options.clone();
-        options.reading.engine.backend = backend.into();
+        options.engine.backend = backend.into();
         Self { common: Arc::new(Shared::new(options, self.design().clone())), ..self }
     }
 
     /// The name of the backend that made this fit, or that a loaded one was given.
     pub fn backend(&self) -> &'static str {
-        self.common.options.reading.engine.backend.name()
+        self.common.options.engine.backend.name()
     }
 
     pub(crate) fn design(&self) -> &Factorization {
@@ -309,7 +308,7 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn dataset_of<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
-        self.common.options.reading.dataset_of_width(x, self.common.options.inputs)
+        self.common.options.new_dataset(x)
     }
 
     /// The options that would fit other rows in the same way, with the basis held fixed.
@@ -332,11 +331,11 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn engine(&self) -> &Engine {
-        &self.common.options.reading.engine
+        &self.common.options.engine
     }
 
     pub(crate) fn solver(&self) -> &Backend {
-        &self.common.options.reading.engine.backend
+        &self.common.options.engine.backend
     }
 
     pub(crate) fn has_free_intercept(&self) -> bool {

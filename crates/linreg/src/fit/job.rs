@@ -5,9 +5,7 @@ use std::sync::{Arc, OnceLock};
 use linreg_core::{Error, Result};
 use linreg_engine::data::{Dataset, Shape, Sketch};
 use linreg_engine::dense::Engine;
-use linreg_engine::solve::{
-    Factorization, Intercept, Method, Objective, PenaltyScale, Problem, Solution, Summary, is_wide,
-};
+use linreg_engine::solve::{Factorization, Intercept, Method, Problem, Solution, Summary, is_wide};
 
 use super::fitted::{Fit, Shared};
 use super::options::Options;
@@ -75,7 +73,7 @@ impl<'a> Job<'a> {
         options: &'b Options,
         dataset: Dataset<'b>,
     ) -> Job<'b> {
-        Job { options, ..self.on_rows(dataset.with_basis(options.reading.basis.as_deref())) }
+        Job { options, ..self.on_rows(dataset.with_basis(options.basis.as_deref())) }
     }
 
     /// The fingerprints of the columns, which only a nested test of a fit that is kept can use.
@@ -94,7 +92,7 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn engine(&self) -> &'a Engine {
-        &self.options.reading.engine
+        &self.options.engine
     }
 
     pub(crate) fn shape(&self) -> Shape {
@@ -144,43 +142,33 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub(crate) fn least_squares(&self) -> Objective {
-        Objective { lambda: 0.0, intercept: self.intercept(false) }
+    pub(crate) fn least_squares(&self) -> Problem<'a> {
+        Problem::least_squares(self.intercept(false), self.engine())
     }
 
     /// By the chosen method. Only a uniform metric can be solved in the dual.
-    pub(crate) fn solve(
-        &self,
-        objective: Objective,
-        penalty_scale: &PenaltyScale,
-    ) -> Result<Solution> {
-        let (engine, method) = (self.engine(), self.options.method);
-        if method == Method::Auto && (self.dataset().is_none() || !penalty_scale.is_uniform()) {
-            return self.summary()?.solve(objective, penalty_scale, engine, self.dataset());
+    pub(crate) fn solve(&self, problem: Problem<'_>) -> Result<Solution> {
+        let method = self.options.method;
+        if method == Method::Auto
+            && (self.dataset().is_none() || !problem.penalty_scale.is_uniform())
+        {
+            return self.summary()?.solve(problem, self.dataset().map(|dataset| dataset as _));
         }
-        Problem { dataset: self.rows("a named method")?, objective, penalty_scale, engine }
-            .solve(method)
+        problem.solve(self.rows("a named method")?, method)
     }
 
     /// The same for one of the targets.
-    pub(crate) fn solve_target(
-        &self,
-        target: usize,
-        objective: Objective,
-        penalty_scale: &PenaltyScale,
-    ) -> Result<Solution> {
+    pub(crate) fn solve_target(&self, target: usize, problem: Problem<'_>) -> Result<Solution> {
         let dataset = self.dataset().map(|dataset| dataset.with_target(target));
         match dataset {
-            _ if self.shape().targets == 1 => self.solve(objective, penalty_scale),
+            _ if self.shape().targets == 1 => self.solve(problem),
             Some(dataset) if self.wide_rows().is_some() || self.options.method != Method::Auto => {
-                self.on_rows(dataset).solve(objective, penalty_scale)
+                self.on_rows(dataset).solve(problem)
             }
-            _ => self.summary()?.with_target(target).solve(
-                objective,
-                penalty_scale,
-                self.engine(),
-                dataset.as_ref(),
-            ),
+            _ => self
+                .summary()?
+                .with_target(target)
+                .solve(problem, dataset.as_ref().map(|dataset| dataset as _)),
         }
     }
 

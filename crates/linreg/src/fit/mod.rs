@@ -10,7 +10,6 @@ mod many;
 mod model;
 pub(crate) mod names;
 pub(crate) mod options;
-mod reading;
 
 pub use self::accuracy::Accuracy;
 pub use self::fitted::Fit;
@@ -20,4 +19,3 @@ pub use self::many::Fits;
 pub use self::model::{Direct, Estimator, Model};
 pub(crate) use self::names::InputNames;
 pub(crate) use self::options::Options;
-pub(crate) use self::reading::Reading;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, MatrixView, Missing, Observed, Result, Target};
-use linreg_engine::data::{Basis, Dataset};
+use linreg_engine::data::{Basis, Dataset, Factor};
 use linreg_engine::dense::Backend;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::solve::Method;
@@ -27,16 +27,10 @@ pub trait Estimator: Clone + Debug + Send + Sync {
         Ok(())
     }
 
-    /// Checks the options that have something for each row of the caller's data.
+    /// The ids of rows that belong together, if an option gave any.
     #[doc(hidden)]
-    fn check_rows(&self, _table: &Dataset<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    /// The rows of the table to use, in order, if such an option lacks a value for some.
-    #[doc(hidden)]
-    fn rows_to_keep(&self, _table: &Dataset<'_>) -> Option<Vec<usize>> {
-        None
+    fn clusters(&self) -> &[Factor] {
+        &[]
     }
 
     /// Refuses a call with so many `targets` that their fits would be too large to keep.
@@ -96,7 +90,7 @@ impl<E> Model<E> {
     /// Fits functions of the columns of `x` in their place. The fit keeps the basis, so
     /// prediction takes raw `x`.
     pub fn basis(mut self, basis: impl Basis) -> Self {
-        self.options.reading.basis = Some(Arc::new(basis));
+        self.options.basis = Some(Arc::new(basis));
         self
     }
 
@@ -110,19 +104,19 @@ impl<E> Model<E> {
     /// Chooses one of the [backends](crate::backend) in this build, or any other
     /// [`Solver`](crate::Solver).
     pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
-        self.options.reading.engine.backend = backend.into();
+        self.options.engine.backend = backend.into();
         self
     }
 
     /// Holds this library's own kernels to one instruction set instead of the fastest.
     pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
-        self.options.reading.engine.isa = isa;
+        self.options.engine.isa = isa;
         self
     }
 
     /// Says what a NaN in `x`, `y` or the weights means. By default it is an error.
     pub fn missing(mut self, missing: Missing) -> Self {
-        self.options.reading.missing = missing;
+        self.options.missing = missing;
         self
     }
 }
@@ -202,7 +196,7 @@ impl<E: Estimator> Model<E> {
         (nrows, targets): (usize, usize),
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
-        let kept = self.estimator.rows_to_keep(&dataset);
+        let kept = dataset.clustered_rows();
         let source_rows: Option<Vec<usize>> =
             kept.as_ref().map(|kept| kept.iter().map(|&row| dataset.x().source_row(row)).collect());
         let dropped = kept.map_or_else(Vec::new, |kept| {
@@ -214,7 +208,7 @@ impl<E: Estimator> Model<E> {
             None => dataset,
         };
         let learnt = options.learnt(&dataset, targets)?;
-        let dataset = dataset.with_basis(learnt.reading.basis.as_deref());
+        let dataset = dataset.with_basis(learnt.basis.as_deref());
         self.estimator.check_size(&dataset, targets)?;
         work(&Job::of_rows(&learnt, dataset).among(nrows).after_dropping(&dropped))
     }
@@ -231,8 +225,8 @@ impl<E: Estimator> Model<E> {
         const TARGETS_PER_PASS: usize = 64;
         self.estimator.check()?;
         let (options, y) = (&self.options, observed.y());
-        let dataset = options.reading.dataset(x)?.with_targets(observed, &[0])?;
-        self.estimator.check_rows(&dataset)?;
+        let dataset = options.dataset(x)?.with_targets(observed, &[0])?;
+        let dataset = dataset.with_clusters(self.estimator.clusters())?;
         let pass =
             |dataset: Dataset<'_>| self.with_learnt(options, dataset, (x.nrows(), y.ncols()), &fit);
         if y.ncols() == 1 {

@@ -5,17 +5,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use linreg_core::{Error, MatrixView, Missing, Result};
-use linreg_engine::data::{Basis, Dataset, Input, Purpose, Training};
+use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, Training};
+use linreg_engine::dense::Engine;
+use linreg_engine::simd::InstructionSet;
 use linreg_engine::solve::Method;
 
 use super::coverage::Coverage;
 use super::names::InputNames;
-use super::reading::Reading;
-use crate::limits;
+use crate::{backend, limits};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    pub reading: Reading,
+    pub basis: Option<Arc<dyn Basis>>,
+    /// The names by which to find the columns of new data that have names.
+    pub columns: Option<Arc<[String]>>,
+    pub missing: Missing,
+    pub engine: Engine,
     pub names: InputNames,
     pub intercept: bool,
     pub method: Method,
@@ -29,7 +34,10 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            reading: Reading::default(),
+            basis: None,
+            columns: None,
+            missing: Missing::default(),
+            engine: Engine { backend: backend::preferred(), isa: InstructionSet::default() },
             names: InputNames::default(),
             intercept: true,
             method: Method::Auto,
@@ -41,6 +49,48 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Replaces the basis by the one that the data make of it.
+    pub fn learn(&mut self, data: &Training<'_>) -> Result<()> {
+        if let Some(learnt) =
+            self.basis.as_ref().map(|basis| basis.learn(data)).transpose()?.flatten()
+        {
+            self.basis = Some(learnt);
+        }
+        Ok(())
+    }
+
+    /// The table of new rows, which must have the columns that were fitted.
+    pub fn new_dataset<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
+        let inputs = self.inputs;
+        let x = self.columns.as_deref().map_or(x, |names| x.in_order(names));
+        let dataset = self.dataset(x)?;
+        if x.ncols() != inputs {
+            let (found, is_one_row) = (x.ncols(), (x.nrows(), x.ncols()) == (inputs, 1));
+            let reason = if is_one_row {
+                "as when it was fitted; for one row, use predict_row or &[[…]]"
+            } else {
+                "as when it was fitted"
+            };
+            return Err(Error::Mismatch {
+                argument: "x",
+                unit: "columns",
+                found,
+                expected: inputs,
+                reason,
+            });
+        }
+        dataset.check_columns().map(|()| dataset)
+    }
+
+    pub fn dataset<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
+        Dataset::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
+    }
+
+    /// The table of rows that were copied from one of this reading.
+    pub fn dataset_of_copy<'a>(&'a self, rows: &'a RowCopy) -> Result<Dataset<'a>> {
+        Dataset::new(rows.view()?, rows.basis(self.basis.as_deref()), self.missing, self.engine.isa)
+    }
+
     /// These options with the names and the basis that a table gives them, once it has passed
     /// every check that needs no sums. `targets` counts those of the whole call.
     pub fn learnt(&self, dataset: &Dataset<'_>, targets: usize) -> Result<Self> {
@@ -51,7 +101,7 @@ impl Options {
     pub fn relearnt(&self, dataset: &Dataset<'_>) -> Result<Option<Self>> {
         let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
         let mut fresh = self.clone();
-        let whole = fresh.reading.basis.replace(Arc::clone(unlearnt));
+        let whole = fresh.basis.replace(Arc::clone(unlearnt));
         fresh.learnt_within(dataset, dataset.targets(), whole.as_deref()).map(Some)
     }
 
@@ -67,14 +117,15 @@ impl Options {
         let was_read = Cell::new(false);
         let purpose =
             Purpose { has_intercept: Some(self.intercept), whole, was_read: Some(&was_read) };
-        options.reading.learn(&Training::new(dataset, options.names.0.as_deref(), purpose))?;
+        let names = options.names.0.clone();
+        options.learn(&Training::new(dataset, names.as_deref(), purpose))?;
 
-        let dataset = dataset.with_basis(options.reading.basis.as_deref());
+        let dataset = dataset.with_basis(options.basis.as_deref());
         limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
         dataset.check_representable()?;
         options.check_names()?;
-        options.unlearnt = self.reading.basis.as_ref().filter(|_| was_read.get()).cloned();
-        if let (Some(given), Some(learnt)) = (&options.unlearnt, &options.reading.basis) {
+        options.unlearnt = self.basis.as_ref().filter(|_| was_read.get()).cloned();
+        if let (Some(given), Some(learnt)) = (&options.unlearnt, &options.basis) {
             let is_new = |input: usize| given.learnt_range(input).is_none();
             options.coverage = Coverage::of(&**learnt, x.ncols(), Some(&dataset), is_new);
         }
@@ -88,14 +139,14 @@ impl Options {
             let own: Option<Arc<[String]>> = x.names().map(Arc::from);
             options.names = InputNames(self.names.0.clone().or_else(|| own.clone()));
             options.names.check_length(x.ncols())?;
-            options.reading.columns = own.or_else(|| options.names.0.clone());
+            options.columns = own.or_else(|| options.names.0.clone());
             options.inputs = x.ncols();
         }
         Ok(options)
     }
 
     pub fn check_names(&self) -> Result<()> {
-        self.names.check_distinct(self.reading.basis.as_deref(), self.intercept)
+        self.names.check_distinct(self.basis.as_deref(), self.intercept)
     }
 
     /// The options of a stream after one more batch, unless too many of its rows lie outside what
@@ -107,20 +158,20 @@ impl Options {
 
     /// Finding the columns of later data by the names that `x` has, if none were known.
     fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
-        if self.reading.columns.is_some() {
+        if self.columns.is_some() {
             self
         } else {
-            Self { reading: self.reading.for_columns(x), ..self }
+            Self { columns: x.names().map(Arc::from), ..self }
         }
     }
 
     /// The number of slopes, once the basis is learnt.
     pub fn features(&self) -> usize {
-        self.reading.basis.as_ref().map_or(self.inputs, |basis| basis.width(self.inputs))
+        self.basis.as_ref().map_or(self.inputs, |basis| basis.width(self.inputs))
     }
 
     pub fn coefficient_names(&self, slopes: usize) -> Vec<String> {
-        self.names.expand(self.reading.basis.as_deref(), slopes, self.intercept)
+        self.names.expand(self.basis.as_deref(), slopes, self.intercept)
     }
 
     /// The options for `inputs` columns that are yet to come, with the basis learnt from no rows.
@@ -142,21 +193,16 @@ impl Options {
         let mut options = Self { inputs, ..self.clone() };
         limits::check_fit(0, options.features().max(inputs), self.intercept, 1)?;
         self.names.check_length(inputs)?;
-        options.reading.columns.clone_from(&self.names.0);
+        options.columns.clone_from(&self.names.0);
         let purpose = Purpose { has_intercept, ..Purpose::default() };
-        options.reading.learn(&Training::without_rows(
-            inputs,
-            self.names.0.as_deref(),
-            known,
-            purpose,
-        ))?;
+        options.learn(&Training::without_rows(inputs, self.names.0.as_deref(), known, purpose))?;
         limits::check_fit(0, options.features(), self.intercept, 1)?;
         options.check_names().map(|()| options)
     }
 
     /// The columns of `y`, grouped by the rows that they lack.
     pub fn sharing_rows(&self, y: MatrixView<'_>) -> Vec<Vec<usize>> {
-        let scanned = if self.reading.missing == Missing::Drop { y.nrows() } else { 0 };
+        let scanned = if self.missing == Missing::Drop { y.nrows() } else { 0 };
         let mut groups = BTreeMap::<Vec<usize>, Vec<usize>>::new();
         for target in 0..y.ncols() {
             let lacking = (0..scanned).filter(|&row| y.get(row, target).is_some_and(f64::is_nan));

@@ -12,17 +12,17 @@ pub(super) fn contrasts_of_version_1() -> ContrastsRecord {
 
 /// Before version 3, terms saved their levels and the rule of their coding, but not its result.
 pub(super) fn code_terms(options: &mut Options) -> Option<()> {
-    let terms = options.reading.basis.as_deref().and_then(downcast::<Terms>);
+    let terms = options.basis.as_deref().and_then(downcast::<Terms>);
     if terms.is_some_and(|terms| terms.learnt.is_none()) {
         let coded = options.without_rows_like(options.inputs, &[], None).ok()?;
-        options.reading.basis = coded.reading.basis;
+        options.basis = coded.basis;
     }
     Some(())
 }
 
 /// Version 1 did not count the rows outside a learnt range.
 pub(super) fn coverage_from_now_on(options: &Options) -> Coverage {
-    let basis = options.reading.basis.as_deref();
+    let basis = options.basis.as_deref();
     basis
         .map_or_else(Coverage::default, |basis| Coverage::of(basis, options.inputs, None, |_| true))
 }

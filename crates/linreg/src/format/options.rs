@@ -41,13 +41,13 @@ pub struct OptionsRecord {
 impl Record<Options> for OptionsRecord {
     fn of(options: &Options) -> Self {
         Self {
-            basis: Record::of(&options.reading.basis),
+            basis: Record::of(&options.basis),
             inputs: options.inputs,
             names: Record::of(&options.names.0),
-            columns: Record::of(&options.reading.columns),
+            columns: Record::of(&options.columns),
             intercept: options.intercept,
-            missing: options.reading.missing,
-            backend: options.reading.engine.backend.name().to_owned(),
+            missing: options.missing,
+            backend: options.engine.backend.name().to_owned(),
             coverage: Some(Record::of(&options.coverage)),
         }
     }
@@ -56,13 +56,13 @@ impl Record<Options> for OptionsRecord {
         let Self { inputs, intercept, .. } = self;
         let mut options = Options { inputs, intercept, ..Options::default() };
         options.names = InputNames(self.names.restore()?);
-        options.reading.basis = self.basis.restore()?;
-        options.reading.columns = self.columns.restore()?;
-        options.reading.missing = self.missing;
+        options.basis = self.basis.restore()?;
+        options.columns = self.columns.restore()?;
+        options.missing = self.missing;
         if let Some(backend) =
             backend::available().into_iter().find(|own| own.name() == self.backend)
         {
-            options.reading.engine.backend = backend;
+            options.engine.backend = backend;
         }
         if inputs == 0 {
             return Some(options);
@@ -70,7 +70,7 @@ impl Record<Options> for OptionsRecord {
         (inputs <= MAX_COEFFICIENTS).then_some(())?;
         options.names.check_length(inputs).ok()?;
         migration::code_terms(&mut options)?;
-        if let Some(basis) = &mut options.reading.basis {
+        if let Some(basis) = &mut options.basis {
             *basis = prepared(basis, inputs)?;
         }
         options.coverage = match self.coverage {
@@ -78,7 +78,7 @@ impl Record<Options> for OptionsRecord {
             None => migration::coverage_from_now_on(&options),
         };
         let is_sound = options.coverage.ranges.iter().all(|range| range.input < inputs)
-            && options.reading.columns.as_ref().is_none_or(|columns| columns.len() == inputs)
+            && options.columns.as_ref().is_none_or(|columns| columns.len() == inputs)
             && limits::check_fit(0, options.features(), intercept, 1).is_ok();
         is_sound.then_some(options)
     }

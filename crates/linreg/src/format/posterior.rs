@@ -161,8 +161,7 @@ impl Record<BayesianDetails> for PosteriorRecord {
         let assumptions: BayesianOptions = self.assumptions.restore()?;
         let seen = self.seen.restore().filter(|seen| are_observations(seen, &options))?;
         let likelihood =
-            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)
-                .ok()?;
+            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options).ok()?;
         Some(BayesianDetails(Arc::new(PosteriorState {
             options,
             assumptions,

@@ -98,13 +98,9 @@ fn name(kernel: &impl Kernel) -> String {
 impl<K: Kernel + Serialize> Serialize for ProcessFit<K> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Setting { kernel, columns, noise_variance, jitter } = &self.marginal.setting;
-        let options = Options {
-            reading: self.reading.clone(),
-            inputs: self.points.ncols(),
-            ..Options::default()
-        };
+
         let record = ProcessRecord {
-            options: Record::of(&options),
+            options: Record::of(&self.options),
             points: Record::of(&self.points),
             weight_kind: self.weight_kind,
             kernel,
@@ -122,27 +118,18 @@ impl<K: Kernel> ProcessRecord<K> {
     fn into_fit(self) -> Option<ProcessFit<K>> {
         let Self { weight_kind, kernel, free, factored: (noise_variance, jitter), .. } = self;
         let options: Options = self.options.restore()?;
-        let points =
-            Points { backend: options.reading.engine.backend.clone(), ..self.points.restore()? };
+        let points = Points { backend: options.engine.backend.clone(), ..self.points.restore()? };
         let setting = Setting { kernel, columns: self.columns.restore()?, noise_variance, jitter };
         let is_sound = options.inputs > 0
             && points.len() * options.inputs == points.x.len()
-            && options.reading.basis.is_none()
+            && options.basis.is_none()
             && self.kernel_name == name(&setting.kernel)
             && [0, options.inputs].contains(&setting.columns.scales.len())
             && free.is_sorted_by(|a, b| a < b)
             && free.last() <= Some(&setting.noise_index());
         let marginal = is_sound.then(|| Marginal::new(&points, setting))??;
         let (noise_variance, rivals) = (self.noise_variance, OnceLock::new());
-        Some(ProcessFit {
-            points,
-            marginal,
-            noise_variance,
-            weight_kind,
-            reading: options.reading,
-            free,
-            rivals,
-        })
+        Some(ProcessFit { points, marginal, noise_variance, weight_kind, options, free, rivals })
     }
 }
 

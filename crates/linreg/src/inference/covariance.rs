@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use linreg_core::{Missing, Result};
-use linreg_engine::data::{Dataset, Factor, Keys};
+use linreg_engine::data::{Factor, Keys};
 
 /// How [`Ols`](crate::Ols) estimates the covariance of its coefficients. Every table, test and
 /// interval of the fit follows, and all use Student's t.
@@ -67,16 +66,7 @@ impl Covariance {
         Self::NeweyWest(lags)
     }
 
-    fn ways(&self) -> &[Factor] {
+    pub(crate) fn clusters(&self) -> &[Factor] {
         if let Self::Cluster(Clusters(ways)) = self { ways } else { &[] }
-    }
-
-    pub(crate) fn check(&self, nrows: usize, missing: Missing) -> Result<()> {
-        self.ways().iter().try_for_each(|groups| groups.check("ids", nrows, missing))
-    }
-
-    /// The rows of the table that have an id, if some have none.
-    pub(crate) fn rows_with_ids(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
-        self.ways().last()?.rows_with_keys(&dataset.x())
     }
 }

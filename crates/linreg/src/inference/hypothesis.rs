@@ -99,8 +99,8 @@ impl OlsFit {
     /// The slopes of the terms whose columns are called `name`: one column's name, or several
     /// joined by colons in any order.
     fn slopes_of_term(&self, name: &str) -> Vec<usize> {
-        let Options { reading, names, .. } = self.options();
-        let Some(basis) = reading.basis else { return Vec::new() };
+        let Options { basis, names, .. } = self.options();
+        let Some(basis) = basis else { return Vec::new() };
         let is_named = |&slope: &usize| {
             let columns: Vec<String> =
                 basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();

@@ -63,11 +63,8 @@ impl Estimator for PcrOptions {
     fn fit(&self, job: &Job<'_>) -> Result<Vec<PcrFit>> {
         let Self { count, is_standardized } = *self;
         check::count("components", count, 1..=job.shape().features, "the number of columns")?;
-        let penalty_scale = PenaltyScale {
-            is_standardized,
-            factors: None,
-            basis: job.options.reading.basis.clone(),
-        };
+        let penalty_scale =
+            PenaltyScale { is_standardized, factors: None, basis: job.options.basis.clone() };
         let spectral =
             Spectral::new(Reduced::of(job, job.intercept(false))?, &penalty_scale, job.engine())?;
         let (reduced, values) = (&spectral.reduced, spectral.positive_values());

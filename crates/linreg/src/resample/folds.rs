@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{Missing, Result};
-use linreg_engine::data::{Dataset, Factor, Keys};
+use linreg_engine::data::{Factor, Keys};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -71,13 +71,11 @@ impl Folds {
         matches!(self.kind, FoldKind::Shuffled { .. })
     }
 
-    /// The rows of a table that have an id, if the folds need one and some have none.
-    pub(crate) fn rows_with_ids(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
+    /// The ids of the rows that stay together, if any do.
+    pub(crate) fn clusters(&self) -> &[Factor] {
         match &self.kind {
-            FoldKind::Grouped(groups) if dataset.missing() == Missing::Drop => {
-                groups.rows_with_keys(&dataset.x())
-            }
-            _ => None,
+            FoldKind::Grouped(groups) => std::slice::from_ref(groups),
+            _ => &[],
         }
     }
 

@@ -47,7 +47,7 @@ pub(crate) fn map_folds<T: Send>(
             let rows = folds.training_rows(&parts, k);
             let relearnt = job.options.relearnt(&dataset.pick(&rows))?;
             let options = relearnt.as_ref().unwrap_or(job.options);
-            let held_out = dataset.pick(&parts[k]).with_basis(options.reading.basis.as_deref());
+            let held_out = dataset.pick(&parts[k]).with_basis(options.basis.as_deref());
             return work(
                 &job.on_rows_with(options, dataset.pick(&rows)),
                 &HeldOut::of(&held_out, engine)?,

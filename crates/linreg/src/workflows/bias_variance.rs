@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{DesignMatrix, Error, Loan, Matrix, MatrixView, Result, Route, Target};
-use linreg_engine::solve::{Objective, PenaltyScale};
+use linreg_engine::solve::{Intercept, Problem};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -313,11 +313,10 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
         return Ok(among_all_rows(Matrix::identity(dataset.nrows())));
     }
     limits::check_copy(dataset.nrows(), dataset.ncols())?;
-    let objective = Objective::LEAST_SQUARES;
-    let solution =
-        job.summary()?.solve(objective, &PenaltyScale::default(), job.engine(), Some(dataset))?;
+    let problem = Problem::least_squares(Intercept::Free, job.engine());
+    let solution = job.summary()?.solve(problem, Some(dataset))?;
     let directions = solution.design.directions();
     let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
     projection.extended = solution.design.route == Route::Extended;
-    Ok(among_all_rows(projection.collect((dataset, job.engine()), directions.ncols())?.0))
+    Ok(among_all_rows(projection.collect(dataset, job.engine(), directions.ncols())?.0))
 }

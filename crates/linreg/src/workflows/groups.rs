@@ -39,11 +39,10 @@ impl<E: Estimator> Model<E> {
         const ROWS_PER_TASK: usize = 8192;
         self.estimator.check()?;
         let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let dataset =
-            self.options.reading.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
-        self.estimator.check_rows(&dataset)?;
+        let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
+        let dataset = dataset.with_clusters(self.estimator.clusters())?;
         let options = self.options.named_like(&dataset.x())?;
-        if options.reading.basis.is_none() {
+        if options.basis.is_none() {
             (0..dataset.x().ncols()).try_for_each(|j| dataset.x().require_unique(j))?;
             options.check_names()?;
         }

@@ -50,11 +50,7 @@ impl<E: Estimator> Model<E> {
                     "above the one before and within the rows of x",
                 )?;
             }
-            let test = job
-                .options
-                .reading
-                .dataset_of_width(x_test, job.options.inputs)?
-                .with_targets(y_test, &[0])?;
+            let test = job.options.new_dataset(x_test)?.with_targets(y_test, &[0])?;
             limits::check_fit(test.nrows(), test.features(), true, 1)?;
             test.check_columns()?;
             let held_out = HeldOut::of(&test, engine)?;
@@ -89,9 +85,7 @@ impl<E: Estimator> Model<E> {
                 let fit = fits.swap_remove(0);
                 let own = relearnt
                     .as_ref()
-                    .map(|options| {
-                        HeldOut::of(&test.with_basis(options.reading.basis.as_deref()), engine)
-                    })
+                    .map(|options| HeldOut::of(&test.with_basis(options.basis.as_deref()), engine))
                     .transpose()?;
                 let held_out = own.as_ref().unwrap_or(&held_out);
                 curve.sizes.push(size);

@@ -58,7 +58,7 @@ impl Ols {
 }
 
 fn dataset<'a>(options: &'a Options, row: &'a [f64]) -> Result<Dataset<'a>> {
-    options.reading.dataset_of_width(MatrixView::row_major(row, 1, row.len())?, options.inputs)
+    options.new_dataset(MatrixView::row_major(row, 1, row.len())?)
 }
 
 impl Online {
@@ -88,7 +88,7 @@ impl Online {
     ///
     /// As for [`push`](Self::push), or unless the weight is zero or from 10⁻¹⁰⁰ to 10¹⁰⁰.
     pub fn push_weighted(&mut self, row: &[f64], target: f64, weight: f64) -> Result<()> {
-        let weight = if weight.is_nan() && self.options.reading.missing == Missing::Drop {
+        let weight = if weight.is_nan() && self.options.missing == Missing::Drop {
             0.0
         } else {
             weight + 0.0

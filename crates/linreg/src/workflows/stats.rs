@@ -53,7 +53,7 @@ impl SufficientStats {
     /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A batch with a
     /// new level is refused, and so is one that leaves many rows well outside a learnt range.
     pub fn basis(self, basis: impl Basis) -> Self {
-        self.before_rows(|options| options.reading.basis = Some(Arc::new(basis)))
+        self.before_rows(|options| options.basis = Some(Arc::new(basis)))
     }
 
     /// See [`Model::names`]. Set them before adding rows.
@@ -63,19 +63,19 @@ impl SufficientStats {
 
     /// Chooses who does the arithmetic of summing. A model that is fitted to it has its own.
     pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
-        self.options.reading.engine.backend = backend.into();
+        self.options.engine.backend = backend.into();
         self
     }
 
     /// See [`Model::instruction_set`].
     pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
-        self.options.reading.engine.isa = isa;
+        self.options.engine.isa = isa;
         self
     }
 
     /// Says what a NaN means. With several targets, a row is dropped for all if it lacks any.
     pub fn missing(mut self, missing: Missing) -> Self {
-        self.options.reading.missing = missing;
+        self.options.missing = missing;
         self
     }
 
@@ -95,7 +95,7 @@ impl SufficientStats {
 
     /// Roughly the bytes of memory that it holds.
     pub fn size_in_bytes(&self) -> usize {
-        let names = [&self.options.names.0, &self.options.reading.columns, &self.targets];
+        let names = [&self.options.names.0, &self.options.columns, &self.targets];
         let names = names.into_iter().flatten().flat_map(|names| names.iter());
         let of_names: usize = names.map(|name| size_of::<String>() + name.len()).sum();
         size_of::<Self>() + of_names + self.stream.as_ref().map_or(0, Stream::size)
@@ -133,15 +133,12 @@ impl SufficientStats {
         let Self { options, stream, sketch, .. } = self;
         let added = match stream {
             Some(stream) => {
-                let dataset = options
-                    .reading
-                    .dataset_of_width(x, options.inputs)?
-                    .with_targets(observed, &targets)?;
+                let dataset = options.new_dataset(x)?.with_targets(observed, &targets)?;
                 dataset.check_columns()?;
                 check_alike(stream.shape(), &dataset.shape(), "y")?;
                 let coverage = options.coverage.with(&dataset, &options.names)?;
                 let earlier = stream.nrows();
-                let added = stream.add(&dataset, &options.reading.engine);
+                let added = stream.add(&dataset, &options.engine);
                 if added.is_ok() {
                     sketch.add(&dataset.sketch(earlier));
                     options.coverage = coverage;
@@ -154,9 +151,7 @@ impl SufficientStats {
         };
         match added {
             Err(Error::NoUsableRows { nrows, .. }) => self.skipped += nrows,
-            Ok(()) if options.reading.columns.is_none() => {
-                options.reading.columns = x.names().map(Arc::from)
-            }
+            Ok(()) if options.columns.is_none() => options.columns = x.names().map(Arc::from),
             other => other?,
         }
         self.targets = self.targets.take().or(names);
@@ -193,11 +188,11 @@ impl SufficientStats {
                 }
                 check_same(&self.options, theirs, argument, are_same)?;
                 check_alike(stream.shape(), more.shape(), argument)?;
-                stream.merge(more, &self.options.reading.engine);
+                stream.merge(more, &self.options.engine);
                 self.sketch.add(&other.sketch);
                 self.options.coverage.merge(&theirs.coverage);
-                let columns = &mut self.options.reading.columns;
-                *columns = columns.take().or_else(|| theirs.reading.columns.clone());
+                let columns = &mut self.options.columns;
+                *columns = columns.take().or_else(|| theirs.columns.clone());
             }
             (None, Some(more)) => {
                 check_order(&self.options.names.0, &theirs.names.0, argument)?;
@@ -227,7 +222,7 @@ impl SufficientStats {
             "a number above 0 and at most 1",
         )?;
         if let Some(stream) = self.stream.as_mut().filter(|_| factor < 1.0) {
-            stream.forget(factor, &self.options.reading.engine);
+            stream.forget(factor, &self.options.engine);
             self.options.coverage.forget(factor);
         }
         Ok(())
@@ -251,13 +246,13 @@ fn start(
     observed: Observed<'_>,
     targets: &[usize],
 ) -> Result<SufficientStats> {
-    let dataset = options.reading.dataset(x)?.with_targets(observed, targets)?;
+    let dataset = options.dataset(x)?.with_targets(observed, targets)?;
     check::not_sampling(dataset.weight_kind())?;
     limits::check_summary(dataset.ncols())?;
     let learnt = options.learnt(&dataset, targets.len())?;
-    let dataset = dataset.with_basis(learnt.reading.basis.as_deref());
+    let dataset = dataset.with_basis(learnt.basis.as_deref());
     limits::check_summary(dataset.ncols())?;
-    let stream = Some(Stream::new(Summary::of_batch(&dataset, &learnt.reading.engine)?));
+    let stream = Some(Stream::new(Summary::of_batch(&dataset, &learnt.engine)?));
     let sketch = dataset.sketch(0);
     Ok(SufficientStats { options: learnt, stream, sketch, ..SufficientStats::default() })
 }
@@ -300,8 +295,8 @@ fn check_same(
     argument: &'static str,
     is_same: BasisTest,
 ) -> Result<()> {
-    let bases = [ours, theirs]
-        .map(|options| options.reading.basis.as_ref().filter(|basis| !basis.is_identity()));
+    let bases =
+        [ours, theirs].map(|options| options.basis.as_ref().filter(|basis| !basis.is_identity()));
     let problem = match bases {
         [None, None] => None,
         [Some(a), Some(b)] if is_same(a, b) => None,
@@ -311,7 +306,7 @@ fn check_same(
         _ => Some("has another basis, or one that learnt other knots or levels"),
     };
     problem.map_or(Ok(()), |problem| Err(Error::Unsuitable { argument, problem }))?;
-    check_order(&ours.reading.columns, &theirs.reading.columns, argument)
+    check_order(&ours.columns, &theirs.columns, argument)
 }
 
 fn check_order(
@@ -336,7 +331,7 @@ fn adopted(
     argument: &'static str,
     is_same: BasisTest,
 ) -> Result<Options> {
-    let reads_by_name = theirs.reading.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
+    let reads_by_name = theirs.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
     if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {
         return Err(Error::Unsuitable {
             argument: "names",
@@ -346,11 +341,11 @@ fn adopted(
     let mut options = ours.clone();
     options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
     options.names.check_length(theirs.inputs)?;
-    if ours.reading.basis.is_some() {
+    if ours.basis.is_some() {
         let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
             .without_rows_like(
                 theirs.inputs,
-                theirs.reading.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
+                theirs.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
                 Some(true),
             )
             .map_err(|_| Error::Unsuitable {
@@ -359,8 +354,8 @@ fn adopted(
             })?;
         check_same(&learnt, theirs, argument, is_same)?;
     }
-    options.reading.basis.clone_from(&theirs.reading.basis);
-    options.reading.columns = theirs.reading.columns.clone().or_else(|| options.names.0.clone());
+    options.basis.clone_from(&theirs.basis);
+    options.columns = theirs.columns.clone().or_else(|| options.names.0.clone());
     options.check_names()?;
     Ok(Options { inputs: theirs.inputs, coverage: theirs.coverage.clone(), ..options })
 }
@@ -372,10 +367,10 @@ fn with_every_level(
     summary: &Summary,
     sketch: &Sketch,
 ) -> Option<(Options, Summary, Sketch)> {
-    let terms: &Terms = downcast(options.reading.basis.as_deref().filter(|_| !options.intercept)?)?;
+    let terms: &Terms = downcast(options.basis.as_deref().filter(|_| !options.intercept)?)?;
     let mut recoded = options.without_rows(options.inputs).ok()?;
-    recoded.reading.columns.clone_from(&options.reading.columns);
-    let (indicators, place) = terms.gained_level(downcast(recoded.reading.basis.as_deref()?)?)?;
+    recoded.columns.clone_from(&options.columns);
+    let (indicators, place) = terms.gained_level(downcast(recoded.basis.as_deref()?)?)?;
     let mut sketch = sketch.clone();
     if let Some(others) = sketch.0.get(indicators.start + 1..=indicators.end) {
         let complement = sketch.0[0] - others.iter().sum::<f64>();
@@ -426,10 +421,10 @@ impl<E: Estimator> Model<E> {
             .stream
             .as_ref()
             .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
-        let summary = &stream.summary(&stats.options.reading.engine);
+        let summary = &stream.summary(&stats.options.engine);
         let mut options = adopted(&self.options, &stats.options, "the summary", look_alike)?;
-        if stats.options.reading.missing == Missing::Drop {
-            options.reading.missing = Missing::Drop;
+        if stats.options.missing == Missing::Drop {
+            options.missing = Missing::Drop;
         }
         limits::check_fit(
             summary.shape.nrows,

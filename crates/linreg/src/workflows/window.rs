@@ -95,7 +95,7 @@ impl Window {
             warm_up,
             min_rows,
             root_exponent,
-            isa: options.reading.engine.isa,
+            isa: options.engine.isa,
         })
     }
 }

@@ -18,7 +18,7 @@ type Squares = (Matrix, usize);
 impl MeatPass<'_> {
     /// The meat, and the number of clusters of each way.
     pub(super) fn by_clusters(&self, ways: &[Factor]) -> Result<(Matrix, Vec<usize>)> {
-        let dataset = self.source.0;
+        let dataset = self.source.dataset();
         let fits =
             |groups: &Factor| groups.count.min(dataset.nrows()) * self.length() <= MOST_TOTALS;
         let each = match self.of_sparse_rows(ways)? {
@@ -33,7 +33,7 @@ impl MeatPass<'_> {
             let allowed = 2..=self.design.tally.rows.max(2);
             check::count("the number of clusters", count, allowed, "among the usable rows")?;
             let factor = sign * count as f64 / (count as f64 - 1.0);
-            self.source.1.isa.axpy(meat.as_mut_slice(), factor, squares.as_slice());
+            self.engine.isa.axpy(meat.as_mut_slice(), factor, squares.as_slice());
             counts.push(count);
         }
         Ok((meat, counts))
@@ -78,7 +78,7 @@ impl MeatPass<'_> {
 
     /// Reads the rows of a limited number of clusters at a time.
     fn in_bands(&self, groups: &Factor) -> Result<Squares> {
-        let (dataset, isa) = (self.source.0, self.source.1.isa);
+        let (dataset, isa) = (self.source.dataset(), self.engine.isa);
         let (rows, starts) = groups.sorted((0..dataset.nrows()).map(|i| dataset.x().source_row(i)));
         let band = (MOST_TOTALS / 4 / self.length()).max(1);
         let (mut all, mut count) = (Matrix::zeros(self.size, self.size), 0);
@@ -99,9 +99,10 @@ impl MeatPass<'_> {
     /// With many levels, a row's whitened coordinates are dense though its functions are not. So
     /// this squares the totals of the functions, in double-double, and whitens the result once.
     fn of_sparse_rows(&self, ways: &[Factor]) -> Result<Option<Vec<Squares>>> {
-        let (dataset, engine) = self.source;
+        let (dataset, engine) = (self.source.dataset(), self.engine);
         // Whitening the result costs about as much as whitening this many rows for each coordinate.
-        let is_worthwhile = dataset.is_sparse() && dataset.nrows() > 8 * self.size && self.size > 0;
+        let is_worthwhile =
+            self.source.sparse().is_some() && dataset.nrows() > 8 * self.size && self.size > 0;
         let Some(projection) = self.projection.as_ref().filter(|_| is_worthwhile) else {
             return Ok(None);
         };
@@ -112,7 +113,7 @@ impl MeatPass<'_> {
         let weights = &projection.weights;
         let mut of_residual = projection.clone();
         of_residual.weights = Matrix::from_fn(weights.nrows(), 1, |i, _| weights[(i, self.size)]);
-        let (residuals, roots) = of_residual.collect(self.source, 1)?;
+        let (residuals, roots) = of_residual.collect(dataset, engine, 1)?;
         let usable = (0..dataset.nrows()).filter(|&i| roots[i] > 0.0);
         let mut factors = vec![0.0; ways[0].of_row.len()];
         usable.clone().for_each(|i| factors[dataset.x().source_row(i)] = residuals[(i, 0)]);

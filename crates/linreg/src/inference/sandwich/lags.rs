@@ -21,7 +21,7 @@ impl MeatPass<'_> {
         let (length, mut all) = (self.length(), Slider::new(self, lags));
         // The windows that end in a segment's first rows begin in earlier ones, so those rows wait.
         self.for_each_score(
-            self.source.0,
+            self.source.dataset(),
             (32 * lags, || (Vec::new(), Slider::new(self, lags))),
             #[inline(always)]
             |(waiting, slider), _, score| {

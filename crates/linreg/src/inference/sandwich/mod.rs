@@ -12,11 +12,11 @@ use std::borrow::Cow;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result, Route, dot, norm};
 use linreg_engine::dense::Engine;
-use linreg_engine::solve::{Factorization, PenaltyScale, Solution, Summary};
+use linreg_engine::solve::{Factorization, Problem, Solution, Summary};
+use linreg_engine::source::RowSource;
 
 use self::sums::MeatPass;
 use super::covariance::Covariance;
-use crate::fit::Job;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sandwich {
@@ -37,27 +37,24 @@ pub(crate) struct Sandwich {
 impl Sandwich {
     /// The covariance of one target's fit, which may be solved again more carefully.
     pub fn of(
-        job: &Job<'_>,
-        target: usize,
+        problem: Problem<'_>,
+        source: &dyn RowSource,
         solution: &mut Solution,
         kind: &Covariance,
     ) -> Result<Self> {
-        let (dataset, engine) =
-            (&job.rows("a robust covariance")?.with_target(target), job.engine());
+        let engine = problem.engine;
         let (sandwich, needs_care) =
-            MeatPass::new(dataset, engine, solution, None).sandwich(kind)?;
+            MeatPass::new(source, engine, solution, None).sandwich(kind)?;
         let axes = sandwich.needed_axes(&solution.design, engine);
         let is_extended = solution.design.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }
         if !is_extended {
-            let (summary, penalty_scale) =
-                (Summary::extended(dataset, engine)?, &PenaltyScale::default());
-            *solution = summary.solve(job.least_squares(), penalty_scale, engine, Some(dataset))?;
-            return Self::of(job, target, solution, kind);
+            *solution = Summary::extended(source, engine)?.solve(problem, Some(source))?;
+            return Self::of(problem, source, solution, kind);
         }
-        Ok(MeatPass::new(dataset, engine, solution, axes).sandwich(kind)?.0)
+        Ok(MeatPass::new(source, engine, solution, axes).sandwich(kind)?.0)
     }
 
     /// The eigenvectors of the meat, if some coefficient's variance cancels in it.

@@ -4,15 +4,17 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Operand, Result, WeightKind};
 use linreg_engine::data::Dataset;
 use linreg_engine::dense::Engine;
-use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::num::Dd;
 use linreg_engine::pass::{Projection, Scores};
-use linreg_engine::solve::{Factorization, NEAR_ONE, Solution};
+use linreg_engine::solve::{Factorization, NEAR_ONE, Solution, leverages};
+use linreg_engine::source::RowSource;
 
 use super::Sandwich;
-use crate::inference::covariance::{Clusters, Covariance};
+use crate::inference::covariance::Covariance;
 
 pub(super) struct MeatPass<'a> {
-    pub source: (&'a Dataset<'a>, &'a Engine),
+    pub source: &'a dyn RowSource,
+    pub engine: &'a Engine,
     pub design: &'a Factorization,
     /// `None` if every coefficient is aliased.
     pub projection: Option<Projection>,
@@ -24,7 +26,7 @@ pub(super) struct MeatPass<'a> {
 
 impl<'a> MeatPass<'a> {
     pub fn new(
-        dataset: &'a Dataset<'a>,
+        source: &'a dyn RowSource,
         engine: &'a Engine,
         Solution { design, estimates }: &'a Solution,
         axes: Option<Matrix>,
@@ -37,7 +39,8 @@ impl<'a> MeatPass<'a> {
         });
         let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
         Self {
-            source: (dataset, engine),
+            source,
+            engine,
             design,
             projection,
             size,
@@ -55,9 +58,9 @@ impl<'a> MeatPass<'a> {
             (Sandwich { axes: self.axes.clone(), df, ..Sandwich::default() }, false);
         let mut factor = 1.0;
         match kind {
-            Covariance::Cluster(Clusters(ways)) => {
+            Covariance::Cluster(_) => {
                 let counts;
-                (sandwich.meat, counts) = self.by_clusters(ways)?;
+                (sandwich.meat, counts) = self.by_clusters(self.source.dataset().clusters())?;
                 let listed: Vec<String> = counts.iter().take(2).map(usize::to_string).collect();
                 sandwich.kind = format!("clustered, in {} clusters", listed.join(" and "));
                 sandwich.df = counts.into_iter().min().map_or(0.0, |least| least as f64 - 1.0);
@@ -101,7 +104,14 @@ impl<'a> MeatPass<'a> {
     ) -> Result<()> {
         let cycles = 20 + self.size * (2 + self.size / 8);
         self.projection.as_ref().filter(|_| self.size > 0).map_or(Ok(()), |projection| {
-            projection.run((dataset, self.source.1), (cycles, least_rows), work, consume)
+            projection.run(
+                &self.source.on(*dataset),
+                self.engine,
+                cycles,
+                least_rows,
+                work,
+                consume,
+            )
         })
     }
 
@@ -110,7 +120,7 @@ impl<'a> MeatPass<'a> {
         if out.nrows() != factors.len() {
             *out = Matrix::zeros(factors.len(), self.size);
         }
-        self.source.1.isa.run(
+        self.engine.isa.run(
             #[inline(always)]
             || {
                 for k in 0..self.size {
@@ -129,28 +139,30 @@ impl<'a> MeatPass<'a> {
             *meat = Matrix::zeros(self.size, self.size);
         }
         if self.size > 0 && a.shape().1 > 0 {
-            self.source.1.backend.add_product(meat, 1.0, a, b);
+            self.engine.backend.add_product(meat, 1.0, a, b);
         }
     }
 
     /// With each squared residual over (1 − leverage) to this `power`.
     fn by_rows(&self, power: usize) -> Result<RowSums> {
-        let (design, isa, least) = (self.design, self.source.1.isa, self.design.least_complement());
+        let (dataset, isa, least) =
+            (self.source.dataset(), self.engine.isa, self.design.least_complement());
         let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
         self.run(
-            self.source.0,
+            self.source.dataset(),
             0,
             |part: &mut RowSums, scores| {
                 let mut factors = scores.values.column(self.size).to_vec();
-                if design.weight_kind == Some(WeightKind::Counts) {
-                    let each =
-                        factors.iter_mut().zip(scores.roots).filter(|(_, root)| **root > 0.0);
-                    each.for_each(|(factor, &root)| {
-                        *factor /= times_power_of_two(root, -design.root_exponent)
-                    });
+                if dataset.weight_kind() == Some(WeightKind::Counts) {
+                    for ((factor, root), row) in
+                        factors.iter_mut().zip(scores.roots).zip(scores.rows.clone())
+                    {
+                        if *root > 0.0 {
+                            *factor /= dataset.count(row).sqrt();
+                        }
+                    }
                 }
-                let complements =
-                    if power > 0 { design.leverages(scores, isa).1 } else { Vec::new() };
+                let complements = if power > 0 { leverages(scores, dataset).1 } else { Vec::new() };
                 factors.iter_mut().zip(&complements).for_each(|(factor, complement)| {
                     *factor /= if power == 1 { complement.sqrt() } else { *complement }
                 });
@@ -159,7 +171,7 @@ impl<'a> MeatPass<'a> {
                 {
                     part.needs_care = true;
                     if complement <= least {
-                        let row = self.source.0.x().source_row(scores.rows.start + i);
+                        let row = self.source.dataset().x().source_row(scores.rows.start + i);
                         part.lone_rows
                             .push((row, (0..self.size).map(|k| scores.values[(i, k)]).collect()));
                         factors[i] = 0.0;
@@ -187,7 +199,7 @@ impl<'a> MeatPass<'a> {
         take: impl Fn(&mut Part, usize, &[f64]) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<()> {
-        let (x, isa, length) = (dataset.x(), self.source.1.isa, self.length());
+        let (x, isa, length) = (dataset.x(), self.engine.isa, self.length());
         self.run(
             dataset,
             least_rows,

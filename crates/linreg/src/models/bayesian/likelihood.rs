@@ -13,7 +13,7 @@ use linreg_engine::source::WideRows;
 use linreg_engine::summary::ScaledSums;
 
 use super::observations::{Observations, Retained};
-use crate::fit::Reading;
+use crate::fit::Options;
 use crate::quadratic::left_singular;
 
 /// The columns are the ones, the features and the target. With a free intercept they are
@@ -110,12 +110,12 @@ impl BayesMoments {
 }
 
 impl Likelihood {
-    pub fn new(seen: &Observations, intercept: Intercept, reading: &Reading) -> Result<Self> {
+    pub fn new(seen: &Observations, intercept: Intercept, options: &Options) -> Result<Self> {
         match &seen.held {
             Retained::Summary(summary) => {
-                Ok(Self::of_sums(seen, &summary.stats, intercept, &reading.engine))
+                Ok(Self::of_sums(seen, &summary.stats, intercept, &options.engine))
             }
-            Retained::Rows(rows) => Self::of_rows(seen, rows, intercept, reading),
+            Retained::Rows(rows) => Self::of_rows(seen, rows, intercept, options),
             Retained::Nothing => {
                 let moments = BayesMoments::new(
                     seen,
@@ -188,12 +188,12 @@ impl Likelihood {
         seen: &Observations,
         rows: &RowCopy,
         intercept: Intercept,
-        reading: &Reading,
+        options: &Options,
     ) -> Result<Self> {
         const BAND: usize = 256;
-        let (target, backend) = (rows.target(), &reading.engine.backend);
+        let (target, backend) = (rows.target(), &options.engine.backend);
         let target = target.lend_target()?;
-        let dataset = reading.dataset_of_copy(rows)?.with_targets(target.view(), &[0])?;
+        let dataset = options.dataset_of_copy(rows)?.with_targets(target.view(), &[0])?;
         let weighted = WideRows::new(&dataset)?;
         let columns = weighted.moments()?;
         let described =

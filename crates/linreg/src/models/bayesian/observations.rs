@@ -7,7 +7,7 @@ use linreg_engine::num::Tally;
 use linreg_engine::solve::{Summary, is_wide};
 use linreg_engine::source::WideRows;
 
-use crate::fit::Reading;
+use crate::fit::Options;
 use crate::{check, limits};
 
 #[derive(Clone, Debug)]
@@ -32,15 +32,15 @@ pub(crate) enum Retained {
 }
 
 impl Retained {
-    fn into_summary(self, reading: &Reading) -> Result<Option<Summary>> {
+    fn into_summary(self, options: &Options) -> Result<Option<Summary>> {
         match self {
             Self::Nothing => Ok(None),
             Self::Summary(summary) => Ok(Some(summary)),
             Self::Rows(rows) => {
                 let target = rows.target();
                 let target = target.lend_target()?;
-                let dataset = reading.dataset_of_copy(&rows)?.with_targets(target.view(), &[0])?;
-                Summary::of_batch(&dataset, &reading.engine).map(Some)
+                let dataset = options.dataset_of_copy(&rows)?.with_targets(target.view(), &[0])?;
+                Summary::of_batch(&dataset, &options.engine).map(Some)
             }
         }
     }
@@ -98,7 +98,7 @@ impl Observations {
     }
 
     /// These and the rows of `dataset`, which may all be unusable.
-    pub fn and(&self, dataset: &Dataset<'_>, reading: &Reading) -> Result<Self> {
+    pub fn and(&self, dataset: &Dataset<'_>, options: &Options) -> Result<Self> {
         let Shape { nrows, features, .. } = self.shape;
         if self.tally.rows > 0
             && self.has_sigmas() != (dataset.weight_kind() == Some(WeightKind::Sigmas))
@@ -109,7 +109,7 @@ impl Observations {
             });
         }
         limits::check_fit(self.tally.rows.saturating_add(dataset.nrows()), features, true, 1)?;
-        let more = match Self::of(dataset, &reading.engine, nrows) {
+        let more = match Self::of(dataset, &options.engine, nrows) {
             Err(Error::NoUsableRows { .. }) => {
                 let fingerprint = self.fingerprint_with(dataset.fingerprint(0, nrows));
                 let shape = Shape { nrows: nrows + dataset.nrows(), ..self.shape.clone() };
@@ -126,11 +126,11 @@ impl Observations {
                 Retained::Rows(rows)
             }
             (earlier, later) => {
-                let summaries = [earlier.into_summary(reading)?, later.into_summary(reading)?];
+                let summaries = [earlier.into_summary(options)?, later.into_summary(options)?];
                 summaries
                     .into_iter()
                     .flatten()
-                    .reduce(|a, b| a.merged(&b, &reading.engine))
+                    .reduce(|a, b| a.merged(&b, &options.engine))
                     .map_or(Retained::Nothing, Retained::Summary)
             }
         };

@@ -57,8 +57,8 @@ impl PosteriorState {
             assumptions: &self.assumptions,
             seen: &self.seen,
             likelihood: &self.likelihood,
-            engine: &self.options.reading.engine,
-            basis: self.options.reading.basis.as_deref(),
+            engine: &self.options.engine,
+            basis: self.options.basis.as_deref(),
         }
     }
 }
@@ -70,13 +70,13 @@ impl Posterior {
         seen: Observations,
     ) -> Result<Self> {
         let likelihood =
-            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options.reading)?;
+            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options)?;
         let inference = BayesProblem {
             assumptions: &assumptions,
             seen: &seen,
             likelihood: &likelihood,
-            engine: &options.reading.engine,
-            basis: options.reading.basis.as_deref(),
+            engine: &options.engine,
+            basis: options.basis.as_deref(),
         };
         let (settled, conditional) = inference.settle()?;
         let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
@@ -135,7 +135,7 @@ impl Posterior {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let (dataset, state) = (self.dataset_with(x.view(), y.view())?, self.state());
         let options = self.options().after_batch(&dataset)?;
-        let seen = state.seen.and(&dataset, &options.reading)?;
+        let seen = state.seen.and(&dataset, &options)?;
         *self = Self::infer(options, state.assumptions.clone(), seen)?;
         Ok(())
     }

@@ -12,7 +12,7 @@ use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{Error, Result, WeightKind};
 use linreg_engine::data::Dataset;
-use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution};
+use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, Solution};
 
 use self::whitened::WhitenedRows;
 use crate::fit::{Estimator, Fit, Job, Model};
@@ -104,8 +104,8 @@ impl Estimator for MinkowskiOptions {
 
 impl MinkowskiOptions {
     fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
-        let (q, objective, penalty_scale) = (self.0, job.least_squares(), &PenaltyScale::default());
-        let mut start = job.solve_target(target, objective, penalty_scale)?;
+        let (q, problem) = (self.0, job.least_squares());
+        let mut start = job.solve_target(target, problem)?;
         let Solution { design, estimates } = &start;
         // Residuals of zero are the best under any loss.
         if q == 2.0 || estimates[0].rss == 0.0 {
@@ -119,12 +119,7 @@ impl MinkowskiOptions {
                 let problem = "has far more columns than rows, and rows that no fit reconciles; Minkowski cannot take both";
                 return Err(Error::Unsuitable { argument: "x", problem });
             }
-            start = job.summary()?.with_target(target).solve(
-                objective,
-                penalty_scale,
-                job.engine(),
-                Some(&dataset),
-            )?;
+            start = job.summary()?.with_target(target).solve(problem, Some(&dataset))?;
         }
 
         let mut rows = WhitenedRows::new(&dataset, job.engine(), &start, q)?;

@@ -65,9 +65,11 @@ impl<'a> WhitenedRows<'a> {
     ) -> Result<Self> {
         let (design, estimate) = (&start.design, start.estimates[0].clone());
         let directions = design.directions();
-        let (mut z, roots) = design
-            .projection(&directions, &estimate)
-            .collect((dataset, engine), directions.ncols())?;
+        let (mut z, roots) = design.projection(&directions, &estimate).collect(
+            dataset,
+            engine,
+            directions.ncols(),
+        )?;
         let places: Vec<usize> = (0..roots.len()).filter(|&i| roots[i] > 0.0).collect();
         let roots: Vec<f64> = places.iter().map(|&i| roots[i]).collect();
         let factor =
@@ -141,7 +143,7 @@ impl<'a> WhitenedRows<'a> {
         let mut projection =
             self.design.projection(&Matrix::zeros(self.directions.nrows(), 0), &self.estimate);
         projection.extended = true;
-        Ok(projection.collect((dataset, self.engine), 1)?.0)
+        Ok(projection.collect(dataset, self.engine, 1)?.0)
     }
 
     fn spreads(&self) -> Vec<f64> {

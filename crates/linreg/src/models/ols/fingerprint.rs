@@ -101,7 +101,7 @@ impl OlsFit {
     /// The fingerprint of each input that the fit has only as a combination of columns, as in a spline.
     pub(super) fn fingerprints_of_lines(&self) -> Vec<Fingerprint> {
         let (options, exponents) = (self.options(), &self.design().exponents);
-        let Some(basis) = options.reading.basis else { return Vec::new() };
+        let Some(basis) = options.basis else { return Vec::new() };
         let scaled = |line: Vec<(usize, f64)>| {
             let largest = line.iter().map(|(_, weight)| weight.abs()).fold(0.0, f64::max);
             line.iter()
@@ -118,7 +118,7 @@ impl OlsFit {
     /// levels. With no intercept, the constant is the sum of another category's levels.
     pub(super) fn fingerprints_of_references(&self, is_centred: bool) -> Vec<Fingerprint> {
         let (options, exponents) = (self.options(), &self.design().exponents);
-        let Some(basis) = options.reading.basis else { return Vec::new() };
+        let Some(basis) = options.basis else { return Vec::new() };
         let mut sums: BTreeMap<usize, Vec<(usize, f64)>> = BTreeMap::new();
         for (j, exponent) in exponents.iter().enumerate() {
             if let [input] = basis.term_inputs(j)[..]

@@ -3,7 +3,7 @@
 use linreg_core::{DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot};
 use linreg_engine::data::Dataset;
 use linreg_engine::num::times_power_of_two;
-use linreg_engine::solve::{Objective, PenaltyScale, Remainders, Solution, copies, remainders};
+use linreg_engine::solve::{Intercept, Problem, Remainders, Solution, remainders};
 
 use super::OlsFit;
 use super::fitted_rows::FittedRows;
@@ -72,11 +72,8 @@ impl OlsFit {
         let options = self.options();
         limits::check_fit(dataset.features(), dataset.features(), true, 1)?;
         let job = Job::of_rows(&options, dataset);
-        let (rows, Solution { design, estimates }) = remainders(
-            (&dataset, job.engine()),
-            job.summary()?,
-            (job.least_squares(), &PenaltyScale::default()),
-        )?;
+        let (rows, Solution { design, estimates }) =
+            remainders(job.least_squares(), &dataset, job.summary()?)?;
         let (rss, exponent) = (estimates[0].rss, estimates[0].exponent + design.root_exponent);
         self.require_fitted(design.tally.rows, rss, exponent)?;
 
@@ -91,7 +88,7 @@ impl OlsFit {
         let each =
             roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
         for (row, ((root, residual), (leverage, complement))) in each.enumerate() {
-            let copies = copies(design.weight_kind, *root, design.root_exponent);
+            let copies = dataset.count(row).max(1.0);
             let own = if *root > 0.0 && !whole.is_nan() {
                 *residual / (copies * *complement).sqrt()
             } else {
@@ -172,7 +169,7 @@ impl OlsFit {
         let target = target.lend_target()?;
         let job = Job::of_rows(&options, dataset.with_other_target(target.view()));
         let Solution { design, estimates } =
-            job.solve(Objective::LEAST_SQUARES, &PenaltyScale::default())?;
+            job.solve(Problem::least_squares(Intercept::Free, job.engine()))?;
         Ok(Test::chi_squared(
             design.tally.observations * (1.0 - estimates[0].unexplained()),
             design.rank as f64,
@@ -243,7 +240,7 @@ fn rss_without(job: &Job<'_>, dataset: &Dataset<'_>, row: usize, exponent: i32) 
         .map(|other| dataset.x().source_row(other))
         .collect();
     let Solution { design, estimates } =
-        job.on_rows(dataset.pick(&others)).solve(job.least_squares(), &PenaltyScale::default())?;
+        job.on_rows(dataset.pick(&others)).solve(job.least_squares())?;
     Ok(times_power_of_two(
         estimates[0].rss,
         2 * (exponent - estimates[0].exponent - design.root_exponent),

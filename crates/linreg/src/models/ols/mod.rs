@@ -10,8 +10,8 @@ mod statistics;
 use std::sync::Arc;
 
 use linreg_core::{Result, WeightKind};
-use linreg_engine::data::{Dataset, Sketch};
-use linreg_engine::solve::{PenaltyScale, Solution};
+use linreg_engine::data::{Dataset, Factor, Sketch};
+use linreg_engine::solve::Solution;
 
 pub use self::influence::Influence;
 use crate::fit::{Direct, Estimator, Fit, Job, Model};
@@ -77,12 +77,6 @@ impl Default for Ols {
 impl Estimator for OlsOptions {
     type Details = OlsDetails;
 
-    fn check_rows(&self, dataset: &Dataset<'_>) -> Result<()> {
-        self.covariance
-            .as_ref()
-            .map_or(Ok(()), |covariance| covariance.check(dataset.nrows(), dataset.missing()))
-    }
-
     fn check_size(&self, dataset: &Dataset<'_>, targets: usize) -> Result<()> {
         if self.covariance.is_some() || dataset.weight_kind() == Some(WeightKind::Sampling) {
             limits::check_separate_fits(dataset.nrows(), dataset.features(), targets)?;
@@ -98,7 +92,7 @@ impl Estimator for OlsOptions {
             .as_ref()
             .or(of_sampling)
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
-        let solution = job.solve(job.least_squares(), &PenaltyScale::default())?;
+        let solution = job.solve(job.least_squares())?;
         let (mut sketch, targets) = (job.sketch(), solution.estimates.len());
         let features = solution.design.means.len();
         let mut details = |target: usize, sandwich| OlsDetails {
@@ -116,14 +110,16 @@ impl Estimator for OlsOptions {
         };
         let fit = |(target, estimate)| {
             let mut own = Solution { design: solution.design.clone(), estimates: vec![estimate] };
-            let sandwich = Some(Arc::new(Sandwich::of(job, target, &mut own, kind)?));
+            let dataset = job.rows("a robust covariance")?.with_target(target);
+            let sandwich =
+                Some(Arc::new(Sandwich::of(job.least_squares(), &dataset, &mut own, kind)?));
             Ok(job.fits(own)?.swap_remove(0).of(details(target, sandwich)))
         };
         solution.estimates.iter().cloned().enumerate().map(fit).collect()
     }
 
-    fn rows_to_keep(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
-        self.covariance.as_ref()?.rows_with_ids(dataset)
+    fn clusters(&self) -> &[Factor] {
+        self.covariance.as_ref().map_or(&[], Covariance::clusters)
     }
 
     fn is_linear(&self) -> bool {

@@ -6,8 +6,7 @@ use linreg_engine::data::Dataset;
 use linreg_engine::num::{Dd, times_power_of_two};
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::pass::Scores;
-use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::{Factorization, Intercept, copies, gap, remainders};
+use linreg_engine::solve::{Intercept, gap, remainders};
 
 use super::Penalty;
 use super::ridge::{RidgeFit, Ridges};
@@ -82,21 +81,16 @@ struct LooSums {
 
 impl Ridges<'_> {
     fn left_out(&self, target: usize, lambda: f64) -> Result<LeftOut> {
-        let dataset =
-            self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target);
+        let dataset = self.rows()?.with_target(target);
         if self.job.wide_rows().is_some() {
             let spectral = self.spectral()?;
             let is_enough = spectral.condition_number(lambda) < 1e5 || !self.can_solve_directly();
             if let (Some((places, roots)), true) = (&spectral.reduced.origins, is_enough) {
-                return Ok(of_wide_rows(spectral, target, lambda, places, roots));
+                return Ok(of_wide_rows(spectral, &dataset, target, lambda, places, roots));
             }
         }
         let summary = self.job.summary()?.with_target(target);
-        let (rows, solution) = remainders(
-            (&dataset, self.job.engine()),
-            &summary,
-            (self.objective(lambda), &self.penalty_scale),
-        )?;
+        let (rows, solution) = remainders(self.problem(lambda), &dataset, &summary)?;
         let unit = times_power_of_two(1.0, -solution.estimates[0].exponent);
         let usable = rows.roots.iter().enumerate().filter(|(_, root)| **root > 0.0);
         Ok(usable
@@ -104,7 +98,12 @@ impl Ridges<'_> {
             .collect())
     }
 
+    fn rows(&self) -> Result<&Dataset<'_>> {
+        self.job.rows("leave-one-out (unlike Ridge::generalized)")
+    }
+
     pub fn leave_one_out(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Score>> {
+        let dataset = self.rows()?;
         let spectral = self.spectral()?;
         let moments = &spectral.reduced.moments;
         let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
@@ -121,11 +120,10 @@ impl Ridges<'_> {
         let score = |(lambda, known): (&f64, Option<LooSums>)| {
             let (mut sums, count) = (known.unwrap_or_default(), moments.tally.observations);
             if known.is_none() {
-                for (_, root, error) in self.left_out(target, *lambda)? {
+                for (row, root, error) in self.left_out(target, *lambda)? {
                     let square = (root * error / unit).powi(2);
                     sums.squares += square;
-                    sums.fourths += square * square
-                        / copies(moments.shape.weight_kind, root, moments.root_exponent);
+                    sums.fourths += square * square / dataset.count(row).max(1.0);
                 }
             }
             let spread = ((sums.fourths * count - sums.squares * sums.squares).max(0.0)
@@ -169,12 +167,12 @@ impl Ridges<'_> {
             &reduced.moments.estimate(target, &vec![0.0; reduced.rows.ncols()]).0,
         );
         projection.extended = false;
+        let dataset = &self.rows()?.with_target(target);
         projection.run(
-            (
-                &self.job.rows("leave-one-out (unlike Ridge::generalized)")?.with_target(target),
-                engine,
-            ),
-            (lambdas.len() * (3 + count / 4), 0),
+            dataset,
+            engine,
+            lambdas.len() * (3 + count / 4),
+            0,
             |part: &mut Vec<LooSums>, scores| {
                 part.resize(lambdas.len(), LooSums::default());
                 let leverages = engine
@@ -182,7 +180,7 @@ impl Ridges<'_> {
                     .product(Plain(&scores.values.map(|value| value * value)), Plain(&shares));
                 let mut residuals =
                     engine.backend.product(Plain(scores.values), Plain(&to_residuals));
-                add_block(part, (&mut residuals, &leverages), scores, &design, engine.isa);
+                add_block(part, (&mut residuals, &leverages), scores, dataset);
             },
             |part| {
                 for (sum, more) in sums.iter_mut().zip(part) {
@@ -200,16 +198,13 @@ fn add_block(
     sums: &mut [LooSums],
     (residuals, leverages): (&mut Matrix, &Matrix),
     scores: &Scores<'_>,
-    design: &Factorization,
-    isa: InstructionSet,
+    dataset: &Dataset<'_>,
 ) {
     const DOUBTFUL: f64 = 1e-4;
+    let isa = dataset.isa;
 
-    let own_shares: Vec<f64> = scores
-        .roots
-        .iter()
-        .map(|&root| 1.0 / copies(design.weight_kind, root, design.root_exponent))
-        .collect();
+    let own_shares: Vec<f64> =
+        scores.rows.clone().map(|row| 1.0 / dataset.count(row).max(1.0)).collect();
     let inverses: Vec<f64> = own_shares.iter().map(|share| share.sqrt()).collect();
     let mut squares = vec![0.0; inverses.len()];
     for (l, sums) in sums.iter_mut().enumerate() {
@@ -271,6 +266,7 @@ fn principal_directions(spectral: &Spectral, target: usize) -> (Matrix<Dd>, Vec<
 /// The directions span the rows, so 1 − leverage is a sum of what each leaves, and nothing cancels.
 fn of_wide_rows(
     spectral: &Spectral,
+    dataset: &Dataset<'_>,
     target: usize,
     lambda: f64,
     places: &[usize],
@@ -302,7 +298,7 @@ fn of_wide_rows(
     let noise = 1e-26 * shares.iter().copied().fold(0.0, f64::max);
     let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
     let row = |i: usize| {
-        let copies = copies(moments.shape.weight_kind, roots[i], moments.root_exponent);
+        let copies = dataset.count(places[i]).max(1.0);
         let complement = (copies - 1.0 + complements[i]) / copies;
         (
             places[i],

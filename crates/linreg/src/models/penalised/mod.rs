@@ -12,7 +12,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use linreg_core::{Error, Result};
-use linreg_engine::data::Dataset;
+use linreg_engine::data::Factor;
 use linreg_engine::solve::{Estimate, PenaltyScale};
 
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
@@ -58,7 +58,7 @@ impl Penalty {
         PenaltyScale {
             is_standardized: self.is_standardized,
             factors: self.factors.clone(),
-            basis: job.options.reading.basis.clone(),
+            basis: job.options.basis.clone(),
         }
     }
 }
@@ -204,10 +204,10 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
         }
     }
 
-    fn rows_to_keep(&self, dataset: &Dataset<'_>) -> Option<Vec<usize>> {
+    fn clusters(&self) -> &[Factor] {
         match &self.criterion {
-            Some(Criterion::Folds(folds)) => folds.rows_with_ids(dataset),
-            _ => None,
+            Some(Criterion::Folds(folds)) => folds.clusters(),
+            _ => &[],
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use linreg_core::{Error, Result};
 use linreg_engine::num::{leaves_a_digit, times_power_of_two};
 use linreg_engine::solve::{
-    Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Solution,
+    Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Problem, RAW_SLOPES, Solution,
 };
 
 use super::search::SpectrumRange;
@@ -117,8 +117,20 @@ impl<'a> Ridges<'a> {
         Ok(self.spectral.get_or_init(|| spectral))
     }
 
-    pub fn objective(&self, lambda: f64) -> Objective {
-        Objective { lambda, intercept: self.job.intercept(self.covers_intercept && lambda > 0.0) }
+    /// The problem at this λ. Least squares has the smallest raw slopes, whatever a penalty would measure.
+    pub fn problem(&self, lambda: f64) -> Problem<'_> {
+        Problem {
+            objective: Objective {
+                lambda,
+                intercept: self.job.intercept(self.covers_intercept && lambda > 0.0),
+            },
+            penalty_scale: if self.is_least_squares(lambda) {
+                &RAW_SLOPES
+            } else {
+                &self.penalty_scale
+            },
+            engine: self.job.engine(),
+        }
     }
 
     /// Whether the slopes' own equations are small enough to solve.
@@ -189,19 +201,12 @@ impl<'a> Ridges<'a> {
 
     /// With a factorization of its own, in the units of the reduced data.
     fn directly(&self, target: usize, lambda: f64) -> Result<Estimate> {
-        let Solution { design, mut estimates } = match self.job.wide_rows() {
-            _ if self.is_named() => {
-                self.job.solve_target(target, self.objective(lambda), &self.penalty_scale)?
-            }
-            Some(_) if self.has_dual(lambda) => {
-                self.job.solve_target(target, self.objective(lambda), &PenaltyScale::default())?
-            }
-            _ => self.job.summary()?.with_target(target).solve(
-                self.objective(lambda),
-                &self.penalty_scale,
-                self.job.engine(),
-                None,
-            )?,
+        let problem = self.problem(lambda);
+        let needs_rows =
+            self.is_named() || (self.job.wide_rows().is_some() && self.has_dual(lambda));
+        let Solution { design, mut estimates } = match needs_rows {
+            true => self.job.solve_target(target, problem)?,
+            false => self.job.summary()?.with_target(target).solve(problem, None)?,
         };
         let (mut estimate, moments) = (estimates.swap_remove(0), &self.spectral()?.reduced.moments);
         let change = moments.exponents[moments.shape.features + target] - estimate.exponent;
@@ -262,23 +267,13 @@ impl Family for Ridges<'_> {
     }
 
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
-        let (job, penalty_scale) = (
-            self.job,
-            if self.is_least_squares(lambda) {
-                &PenaltyScale::default()
-            } else {
-                &self.penalty_scale
-            },
-        );
-
+        let (job, problem) = (self.job, self.problem(lambda));
         // The dual has the surer digits, but would sum wide rows again.
-        let is_dual = penalty_scale.is_uniform() && self.spectral.get().is_none();
+        let is_dual = problem.penalty_scale.is_uniform() && self.spectral.get().is_none();
         if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
-            let objective = self.objective(lambda);
-            return job.fits(target.map_or_else(
-                || job.solve(objective, penalty_scale),
-                |k| job.solve_target(k, objective, penalty_scale),
-            )?);
+            return job.fits(
+                target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?,
+            );
         }
         let (reduced, targets) =
             (self.reduced()?, target.map_or(0..job.shape().targets, |k| k..k + 1));

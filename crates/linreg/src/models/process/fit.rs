@@ -14,7 +14,7 @@ use super::points::Points;
 use super::rivals::{self, Chain};
 use super::tuning::Search;
 use crate::distribution::Predictive;
-use crate::fit::Reading;
+use crate::fit::Options;
 use crate::limits;
 use crate::text::{self, number};
 
@@ -26,7 +26,7 @@ pub struct ProcessFit<K> {
     /// With the jitter, which has acted as noise.
     pub(crate) noise_variance: f64,
     pub(crate) weight_kind: Option<WeightKind>,
-    pub(crate) reading: Reading,
+    pub(crate) options: Options,
     /// The indices, among the setting's parameters, of those that were tuned.
     pub(crate) free: Vec<usize>,
     /// Other settings that the data allow, which are drawn when an interval first needs them.
@@ -113,8 +113,7 @@ impl<K: Kernel> ProcessFit<K> {
         let view = x_loan.view();
         limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
         let means = self.predict(x)?;
-        let (x, size) =
-            (self.reading.dataset_of_width(view, self.points.ncols())?.x(), means.len());
+        let (x, size) = (self.options.new_dataset(view)?.x(), means.len());
         let tuned = Forecast::new(&self.points, &self.marginal, x, 0..size);
         let products = self.averaged(&tuned, (x, 0..size), |forecast| {
             forecast.mean_products(&means).as_slice().to_vec()
@@ -176,7 +175,7 @@ impl<K: Kernel> ProcessFit<K> {
         dropped: T,
     ) -> Result<Vec<T>> {
         const BLOCK: usize = 128;
-        let dataset = self.reading.dataset_of_width(x, self.points.ncols())?;
+        let dataset = self.options.new_dataset(x)?;
         limits::check_result(x.nrows(), 1)?;
         let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
             work(dataset.x(), first..x.nrows().min(first + BLOCK))

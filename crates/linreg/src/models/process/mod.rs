@@ -10,7 +10,7 @@ mod rivals;
 pub(crate) mod setting;
 mod tuning;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use linreg_core::{DesignMatrix, Error, Missing, Result, Target, WeightKind};
 use linreg_engine::dense::Backend;
@@ -26,7 +26,7 @@ use self::points::Points;
 use self::setting::{ColumnMap, Setting};
 use self::tuning::{JITTER, Search};
 use super::bayesian::{Noise, NoiseKind};
-use crate::fit::Reading;
+use crate::fit::Options;
 use crate::{check, limits, text};
 
 /// The most columns whose scales are tuned. Past that, they are only standardised.
@@ -62,7 +62,7 @@ pub struct GaussianProcess<K> {
     scales: ColumnScales,
     intercept: bool,
     most_steps: usize,
-    reading: Reading,
+    options: Options,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl<K: Kernel> GaussianProcess<K> {
             scales: ColumnScales::Tuned,
             intercept: true,
             most_steps: 500,
-            reading: Reading::default(),
+            options: Options::default(),
         }
     }
 
@@ -133,13 +133,13 @@ impl<K: Kernel> GaussianProcess<K> {
 
     /// See [`Model::missing`](crate::Model::missing).
     pub fn missing(mut self, missing: Missing) -> Self {
-        self.reading.missing = missing;
+        self.options.missing = missing;
         self
     }
 
     /// See [`Model::backend`](crate::Model::backend).
     pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
-        self.reading.engine.backend = backend.into();
+        self.options.engine.backend = backend.into();
         self
     }
 
@@ -158,7 +158,7 @@ impl<K: Kernel> GaussianProcess<K> {
         let x = x.lend("x")?;
         let x = x.view();
         let y = y.lend_target()?;
-        let dataset = self.reading.dataset(x)?.with_targets(y.view().single()?, &[0])?;
+        let dataset = self.options.dataset(x)?.with_targets(y.view().single()?, &[0])?;
         if x.nrows() > MAX_PROCESS_ROWS {
             let what = "rows to a Gaussian process (for more, give Bayesian a basis such as basis::Gaussian)";
             return Err(Error::TooLarge {
@@ -186,7 +186,7 @@ impl<K: Kernel> GaussianProcess<K> {
             roots,
             checked.tally,
             self.intercept,
-            self.reading.engine.backend.clone(),
+            self.options.engine.backend.clone(),
         );
         let (scales, mut free) = self.scales_and_free_parameters(&points)?;
         free.extend(known_noise.is_none().then_some(self.kernel.count() + scales.len()));
@@ -210,7 +210,11 @@ impl<K: Kernel> GaussianProcess<K> {
             points,
             marginal,
             weight_kind: dataset.weight_kind(),
-            reading: self.reading.for_columns(&x),
+            options: Options {
+                inputs: x.ncols(),
+                columns: x.names().map(Arc::from),
+                ..self.options.clone()
+            },
             free,
             rivals: OnceLock::new(),
         })
