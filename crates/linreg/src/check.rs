@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use linreg_core::{Error, Result, WeightKind};
+use linreg_core::{Error, Matrix, Result, WeightKind};
+use linreg_engine::dense::Backend;
+use linreg_engine::num::ratio;
 
 pub(crate) fn positive(argument: &'static str, value: f64) -> Result<()> {
     that(value > 0.0 && value.is_finite(), argument, value, "a positive, finite number")
@@ -90,4 +92,44 @@ pub(crate) fn not_sampling(kind: Option<WeightKind>) -> Result<()> {
         return Err(Error::Unsuitable { argument: "sampling weights", problem });
     }
     Ok(())
+}
+
+/// Requires a square matrix to equal its transpose, but for the rounding of a computed one.
+pub(crate) fn symmetric(argument: &'static str, matrix: &Matrix) -> Result<()> {
+    const ASYMMETRY: f64 = 1e-10;
+    length("a column of the matrix", matrix.nrows(), matrix.ncols(), "as it must be square")?;
+    for (row, column) in (0..matrix.nrows()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        let value = matrix[(row, column)];
+        let scale = matrix[(row, row)].abs().sqrt() * matrix[(column, column)].abs().sqrt();
+        let gap = (value - matrix[(column, row)]).abs();
+        if gap.is_nan() || gap > ASYMMETRY * scale {
+            let expected = if value.is_finite() {
+                "its mirror image, as the matrix must be symmetric"
+            } else {
+                "a finite number"
+            };
+            return Err(Error::BadEntry { argument, row, column, value, expected });
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn semidefinite(
+    argument: &'static str,
+    matrix: &Matrix,
+    backend: &Backend,
+) -> Result<()> {
+    symmetric(argument, matrix)?;
+    let raised = |i: usize, j: usize| {
+        let scale = matrix[(i, i)].sqrt() * matrix[(j, j)].sqrt();
+        ratio(matrix[(i, j)], scale) + if i == j { 1e-10 } else { 0.0 }
+    };
+    let correlations = Matrix::from_fn(matrix.nrows(), matrix.ncols(), raised);
+    let is_finite = correlations.as_slice().iter().all(|entry| entry.is_finite());
+    let problem = "must be positive semidefinite";
+    is_finite
+        .then(|| backend.cholesky(correlations))
+        .flatten()
+        .map(drop)
+        .ok_or(Error::Unsuitable { argument, problem })
 }

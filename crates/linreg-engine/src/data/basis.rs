@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Error, MatrixView, Result};
+use linreg_core::{Error, Matrix, MatrixView, Result};
 
 use super::compact::Sparse;
 use super::training::Training;
@@ -101,6 +101,13 @@ pub trait Basis: Any + Debug + Send + Sync {
         None
     }
 
+    /// The terms that have a penalty of their own, in the order of their functions. `Ridge` and an
+    /// isotropic prior charge such a term λ·βᵀSβ for its raw coefficients β, in place of λ‖β‖².
+    /// Other models fit its functions like any others.
+    fn penalties(&self, _inputs: usize) -> Vec<TermPenalty> {
+        Vec::new()
+    }
+
     /// Whether an input had too few distinct values for all the functions that were asked for.
     #[doc(hidden)]
     fn is_cut_down(&self, _input: usize) -> bool {
@@ -124,6 +131,16 @@ pub trait Basis: Any + Debug + Send + Sync {
     fn sparse(&self) -> Option<&Sparse> {
         None
     }
+}
+
+/// A quadratic penalty on the coefficients of some neighbouring functions of a [`Basis`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct TermPenalty {
+    /// The first of those functions.
+    pub first: usize,
+    /// S, which must be symmetric and positive semidefinite. Ridge leaves its null space free, and
+    /// a posterior gives that space a weak prior.
+    pub matrix: Matrix,
 }
 
 /// A column that a [`Basis`] reads.

@@ -12,7 +12,8 @@ pub trait Equations {
     /// The number of columns of `B`.
     fn sides(&self) -> usize;
 
-    /// Writes column `j` of `[A | B]`, from the top down to the diagonal or the last row.
+    /// Writes column `j` of `[A | B]`, from the top down to the diagonal or the last row. A penalty
+    /// off the diagonal is part of `A`.
     fn unpenalised_column(&self, j: usize, out: &mut [Dd]);
 
     fn penalty(&self, _j: usize) -> f64 {

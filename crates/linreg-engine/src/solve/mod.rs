@@ -30,7 +30,7 @@ pub use self::factor::CholeskyFactor;
 pub use self::leverage::{NEAR_ONE, Remainders, leverages, remainders};
 pub use self::method::Method;
 pub use self::moments::Moments;
-pub use self::penalty::{PenaltyScale, RAW_SLOPES, SlopeUnit, floor_unitless};
+pub use self::penalty::{PenaltyScale, RAW_SLOPES, SlopeUnit};
 pub use self::rank::sweep;
 pub use self::solution::{Estimate, Factorization, Solution, TermSizes, gap};
 pub use self::stream::{PendingBatches, Stream, Way};

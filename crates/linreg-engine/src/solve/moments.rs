@@ -6,7 +6,8 @@ use super::factor::CholeskyFactor;
 use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization};
 use super::{Intercept, Objective};
 use crate::data::Shape;
-use crate::num::{Dd, Tally, tolerance};
+use crate::num::{Dd, Tally, Unit, exponent_of, tolerance};
+use crate::source::{ColumnMoments, WideRows};
 use crate::summary::ScaledSums;
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,25 @@ pub struct Moments {
     pub squares: Vec<f64>,
 }
 
+impl Estimate {
+    /// An estimate from some factorization, in the units of other `moments` of the same data.
+    pub fn in_units_of(mut self, design: &Factorization, moments: &Moments, target: usize) -> Self {
+        let unit = moments.unit(moments.target(target));
+        let change = self.unit() / unit;
+        for (j, slope) in self.slopes.iter_mut().enumerate() {
+            *slope = *slope * (change * moments.unit(j) / design.unit(j));
+        }
+        let of_squares = (change * design.root_unit() / moments.root_unit()).squared();
+        Self {
+            exponent: unit.exponent(),
+            intercept: self.intercept * change,
+            rss: self.rss * of_squares,
+            total: self.total * of_squares,
+            ..self
+        }
+    }
+}
+
 impl Moments {
     pub fn of(stats: &ScaledSums, shape: Shape, intercept: Intercept) -> Self {
         let columns = 0..shape.features + shape.targets;
@@ -35,6 +55,60 @@ impl Moments {
             means: columns.clone().map(|j| stats.mean(j)).collect(),
             squares: columns.map(|j| stats.centred_squares(j).hi.max(0.0)).collect(),
         }
+    }
+
+    /// The moments of some wide rows, from those of each of their columns.
+    pub fn of_wide(rows: &WideRows<'_>, columns: &[ColumnMoments], intercept: Intercept) -> Self {
+        Self {
+            shape: rows.dataset.shape(),
+            tally: rows.tally,
+            intercept,
+            weight: rows.weight(),
+            root_exponent: rows.root_exponent,
+            exponents: columns.iter().map(|column| exponent_of(column.scale)).collect(),
+            means: columns.iter().map(|column| column.mean).collect(),
+            squares: columns.iter().map(|column| column.squares).collect(),
+        }
+    }
+
+    /// The moments of no rows at all.
+    pub fn empty(shape: Shape, intercept: Intercept) -> Self {
+        let width = shape.features + shape.targets;
+        let (exponents, means, squares) = (vec![0; width], vec![Dd::ZERO; width], vec![0.0; width]);
+        Self {
+            shape,
+            tally: Tally::default(),
+            intercept,
+            weight: Dd::ZERO,
+            root_exponent: 0,
+            exponents,
+            means,
+            squares,
+        }
+    }
+
+    /// The unit of column `j`, counting the features and then the targets.
+    pub fn unit(&self, j: usize) -> Unit {
+        Unit::of_scaled(self.exponents[j])
+    }
+
+    /// The index of a target among the columns.
+    pub fn target(&self, target: usize) -> usize {
+        self.shape.features + target
+    }
+
+    /// The unit of the square roots of the weights.
+    pub fn root_unit(&self) -> Unit {
+        Unit::of_scaled(self.root_exponent)
+    }
+
+    /// Changes the unit of column `j`, and returns what that multiplies its values by.
+    pub fn set_unit(&mut self, j: usize, unit: Unit) -> Unit {
+        let change = self.unit(j) / unit;
+        self.exponents[j] = unit.exponent();
+        self.means[j] = self.means[j] * change;
+        self.squares[j] = self.squares[j] * change.squared();
+        change
     }
 
     /// The norm of a column as it was stored.
@@ -82,9 +156,16 @@ impl Moments {
         }
     }
 
-    /// The estimate whose slopes, and then whose penalised intercept, are these. Its `rss`,
+    /// The estimate with these coefficients. The first is the intercept, if that is penalised.
+    /// Its `rss`,
     /// `error` and `dof` are still to be set.
-    pub fn estimate(&self, target: usize, coefficients: &[f64]) -> (Estimate, ErrorScales) {
+    pub fn estimate(
+        &self,
+        target: usize,
+        coefficients: impl IntoIterator<Item = impl Into<Dd>>,
+    ) -> (Estimate, ErrorScales) {
+        let mut coefficients = coefficients.into_iter().map(Into::into);
+        let first = coefficients.next().unwrap_or_default();
         let (features, j) = (self.shape.features, self.shape.features + target);
         let spreads: Vec<f64> = (0..features).map(|j| self.norm(j)).collect();
         let intercept =
@@ -100,11 +181,9 @@ impl Moments {
             means: &self.means[..features],
             spreads: &spreads,
         };
-        let (mut estimate, error_scales) =
-            scales.estimate(coefficients[..features].iter().copied().map(Dd::from).collect());
+        let (mut estimate, error_scales) = scales.estimate(coefficients.collect());
         if self.intercept == Intercept::Penalised {
-            (estimate.intercept, estimate.total) =
-                (Dd::from(coefficients[features]), self.squares[j]);
+            (estimate.intercept, estimate.total) = (first, self.squares[j]);
         }
         (estimate, error_scales)
     }

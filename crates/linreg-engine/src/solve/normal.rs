@@ -35,6 +35,8 @@ pub(super) struct NormalEquations<'a> {
     rescales: Vec<f64>,
     /// For each feature; empty if there is none.
     penalties: Vec<f64>,
+    /// The entries (i, j) of the penalty above its diagonal that are not zero, sorted by j.
+    couplings: Vec<(usize, usize, f64)>,
     means: Vec<Dd>,
     /// Each column's norm in the equations, without its penalty.
     spreads: Vec<f64>,
@@ -70,6 +72,11 @@ impl<'a> NormalEquations<'a> {
                 *exponent += limited - size.exponent;
             }
         }
+        let coupled = |(i, j, correlation): (usize, usize, f64)| {
+            (i, j, correlation * penalties[i].sqrt() * penalties[j].sqrt())
+        };
+        let couplings =
+            penalty_scale.couplings().filter(|_| !penalties.is_empty()).map(coupled).collect();
         let rescaled =
             !penalties.is_empty() && columns.clone().any(|j| exponents[j] != scaling.exponent(j));
         let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - scaling.exponent(j));
@@ -87,6 +94,7 @@ impl<'a> NormalEquations<'a> {
             exponents,
             rescales,
             penalties,
+            couplings,
             means,
             spreads,
             norms,
@@ -145,18 +153,31 @@ impl<'a> NormalEquations<'a> {
             Sensitivity::new(&solved.factor, &self.norms[..self.features]),
         );
         let keeps_rss = |k: usize| {
-            let rss = solved.unexplained[k].hi;
-            let direction = Direction::new(
-                solved.solutions.column(k),
-                &self.norms,
-                self.norms[self.features + k],
-                rss.max(0.0).sqrt(),
-            );
-            direction.error(rounding) <= 1e-10 * rss
+            self.residual_direction(solved, k).error(rounding) <= 1e-10 * solved.unexplained[k].hi
         };
         !solved.may_be_aliased
             && sensitivity.of_inverse(rounding) <= 1e-11
             && (0..self.shape.targets).all(keeps_rss)
+    }
+
+    /// Sets each residual sum of squares that is within its own rounding to zero.
+    pub fn clear_exact_fits(&self, solved: &mut Solved) {
+        for k in 0..self.shape.targets {
+            if solved.unexplained[k].hi <= self.residual_direction(solved, k).error(self.rounding) {
+                solved.unexplained[k] = Dd::ZERO;
+            }
+        }
+    }
+
+    /// The combination of columns that is a target's residual.
+    fn residual_direction(&self, solved: &Solved, target: usize) -> Direction {
+        let energy = solved.unexplained[target].hi.max(0.0).sqrt();
+        Direction::new(
+            solved.solutions.column(target),
+            &self.norms,
+            self.norms[self.features + target],
+            energy,
+        )
     }
 
     /// The trace of the hat matrix: each coefficient counts 1, less its penalty times its variance.
@@ -167,6 +188,15 @@ impl<'a> NormalEquations<'a> {
             .zip(&solved.factor.variances)
             .map(|(penalty, variance)| penalty * variance)
             .sum();
+        let inverse = &solved.factor.inverse_root;
+        let covariance =
+            |i: usize, j: usize| inverse.columns().map(|column| column[i] * column[j]).sum::<f64>();
+        let shrunk = shrunk
+            + self
+                .couplings
+                .iter()
+                .map(|&(i, j, entry)| 2.0 * entry * covariance(i, j))
+                .sum::<f64>();
         let whitened_means = norm(solved.halves.column(self.sides() - 1));
         let of_intercept =
             self.centring.absorbed.hi * (1.0 - self.uncentred.hi * whitened_means * whitened_means);
@@ -214,12 +244,11 @@ impl<'a> NormalEquations<'a> {
                 .map(|(&product, &factor)| product * factor)
                 .sum();
             solved.unexplained[k] = squares + pull * gap + self.slope_penalty(slopes);
+            let shrinkage = self.penalty_times(slopes);
             let centred = |j: usize| {
                 (products[j + 1] - products[0] * stats.offsets[j]).scaled(self.rescale(j))
             };
-            let gradient = |j: usize| {
-                (centred(j) + pull * self.means[j] - Dd::from(self.penalty(j)) * slopes[j]).hi
-            };
+            let gradient = |j: usize| (centred(j) + pull * self.means[j] - shrinkage[j]).hi;
             let gradient: Vec<f64> = (0..features).map(gradient).collect();
             for column in solved.factor.inverse_root.columns() {
                 let along = dot(column, &gradient);
@@ -327,12 +356,7 @@ impl<'a> NormalEquations<'a> {
         Residual {
             rss: (objective - penalty).hi.max(0.0),
             penalty: penalty.hi,
-            direction: Direction::new(
-                slopes,
-                &self.norms,
-                self.norms[j],
-                objective.hi.max(0.0).sqrt(),
-            ),
+            direction: self.residual_direction(solved, target),
             drift: solved.drift[target],
             refined: false,
             slope_width: widths.fold(0.0, f64::max).sqrt(),
@@ -343,7 +367,23 @@ impl<'a> NormalEquations<'a> {
     }
 
     fn slope_penalty(&self, slopes: &[Dd]) -> Dd {
-        slopes.iter().enumerate().map(|(j, &slope)| Dd::from(self.penalty(j)) * slope * slope).sum()
+        self.penalty_times(slopes)
+            .iter()
+            .zip(slopes)
+            .map(|(&product, &slope)| product * slope)
+            .sum()
+    }
+
+    /// The penalty matrix times some slopes.
+    fn penalty_times(&self, slopes: &[Dd]) -> Vec<Dd> {
+        let diagonal =
+            slopes.iter().enumerate().map(|(j, &slope)| Dd::from(self.penalty(j)) * slope);
+        let mut products: Vec<Dd> = diagonal.collect();
+        for &(i, j, entry) in &self.couplings {
+            products[i] += Dd::from(entry) * slopes[j];
+            products[j] += Dd::from(entry) * slopes[i];
+        }
+        products
     }
 
     /// √(1/Σw + x̄ᵀVx̄).
@@ -423,6 +463,10 @@ impl Equations for NormalEquations<'_> {
             out.iter_mut().enumerate().for_each(|(i, entry)| {
                 *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
             });
+        }
+        let own = &self.couplings[self.couplings.partition_point(|entry| entry.1 < j)..];
+        for &(i, _, entry) in own.iter().take_while(|entry| entry.1 == j) {
+            out[i] += Dd::from(entry);
         }
         if self.uncentred != Dd::ZERO {
             self.problem.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);

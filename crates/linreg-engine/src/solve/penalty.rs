@@ -1,10 +1,11 @@
 //! The units in which a penalty measures each slope.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::moments::Moments;
-use crate::data::Basis;
-use crate::num::{exponent_of, times_power_of_two};
+use crate::data::{Basis, TermPenalty};
+use crate::num::{Unit, exponent_of, ratio, times_power_of_two};
 
 /// By default, every raw slope counts the same.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,8 @@ pub struct PenaltyScale {
     /// What multiplies the penalty of each slope.
     pub factors: Option<Arc<[f64]>>,
     pub basis: Option<Arc<dyn Basis>>,
+    /// The ranges of slopes that have a penalty matrix of their own, in order.
+    pub terms: Vec<TermPenalty>,
 }
 
 /// A penalty acts on `value`·2^`exponent` times a scaled slope, and is `factor` times as strong.
@@ -21,19 +24,31 @@ pub struct SlopeUnit {
     pub value: f64,
     pub exponent: i32,
     pub factor: f64,
+    /// Whether the column was to be standardised, but has no spread.
+    pub is_flat: bool,
 }
 
 impl SlopeUnit {
-    pub const ONE: Self = Self { value: 1.0, exponent: 0, factor: 1.0 };
+    pub const ONE: Self = Self { value: 1.0, exponent: 0, factor: 1.0, is_flat: false };
+
+    /// The scaled slope whose penalty is λ, in multiples of `unit`.
+    pub fn loading(&self, unit: Unit) -> f64 {
+        (self.value * self.factor.sqrt()).recip() * (unit / self.power())
+    }
+
+    /// 2^`exponent`.
+    pub fn power(&self) -> Unit {
+        Unit::of_scaled(-self.exponent)
+    }
 }
 
 /// The scale on which every raw slope counts the same.
 pub static RAW_SLOPES: PenaltyScale =
-    PenaltyScale { is_standardized: false, factors: None, basis: None };
+    PenaltyScale { is_standardized: false, factors: None, basis: None, terms: Vec::new() };
 
 impl PenaltyScale {
     pub fn is_uniform(&self) -> bool {
-        !self.is_standardized && self.factors.is_none()
+        !self.is_standardized && self.factors.is_none() && self.terms.is_empty()
     }
 
     /// Whether a feature's factor is infinite, which holds its slope at zero whatever λ is.
@@ -48,33 +63,48 @@ impl PenaltyScale {
     /// One for each feature.
     pub fn sizes(&self, moments: &Moments) -> Vec<SlopeUnit> {
         let features = 0..moments.shape.features;
-        let factor = |j: usize| self.factors.as_ref().map_or(1.0, |factors| factors[j]);
-        if !self.is_standardized {
-            return features
-                .map(|j| SlopeUnit {
-                    exponent: moments.exponents[j],
-                    factor: factor(j),
-                    ..SlopeUnit::ONE
-                })
-                .collect();
-        }
-        let mut spreads: Vec<f64> = features.clone().map(|j| moments.spread(j)).collect();
-        floor_unitless(&mut spreads, &moments.exponents, self.basis.as_deref());
-        let size = |j: usize| {
-            // A flat column has no scale of its own, and its rounding must not be blown up to one.
-            let spread = [spreads[j], moments.stored_norm(j), 1.0]
-                .into_iter()
-                .find(|&spread| spread > moments.tolerance(j));
-            let scale = (spread.unwrap_or(1.0) / moments.weight.hi.sqrt()).min(f64::MAX);
-            let exponent = exponent_of(scale);
-            SlopeUnit { value: times_power_of_two(scale, -exponent), exponent, factor: factor(j) }
+        let raw = |j: usize| SlopeUnit {
+            exponent: moments.exponents[j],
+            factor: self.factors.as_ref().map_or(1.0, |factors| factors[j]),
+            ..SlopeUnit::ONE
         };
-        features.map(size).collect()
+        let mut sizes: Vec<SlopeUnit> = features.clone().map(raw).collect();
+        if self.is_standardized {
+            let mut spreads: Vec<f64> = features.map(|j| moments.spread(j)).collect();
+            floor_unitless(&mut spreads, &moments.exponents, self.basis.as_deref());
+            for (j, (size, spread)) in sizes.iter_mut().zip(spreads).enumerate() {
+                // A flat column has no scale of its own, and its rounding must not be blown up to one.
+                let is_real = |&norm: &f64| norm > moments.tolerance(j);
+                let norm =
+                    [spread, moments.stored_norm(j)].into_iter().find(is_real).unwrap_or(1.0);
+                let scale = (norm / moments.weight.hi.sqrt()).min(f64::MAX);
+                size.exponent = exponent_of(scale);
+                size.value = times_power_of_two(scale, -size.exponent);
+                size.is_flat = !is_real(&spread);
+            }
+        }
+        for term in &self.terms {
+            for (k, j) in term.functions().enumerate().filter(|&(_, j)| !self.leaves_out(j)) {
+                sizes[j] = SlopeUnit { factor: raw(j).factor * term.matrix[(k, k)], ..raw(j) };
+            }
+        }
+        sizes
+    }
+
+    /// Each pair of slopes i < j whose penalties are correlated, with that correlation.
+    pub(super) fn couplings(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let all = self.terms.iter().flat_map(|term| {
+            let pairs = term.functions().flat_map(|j| (term.first..j).map(move |i| (i, j)));
+            pairs.map(|(i, j)| (i, j, term.correlation(i, j)))
+        });
+        all.filter(|&(i, j, correlation)| {
+            correlation != 0.0 && !self.leaves_out(i) && !self.leaves_out(j)
+        })
     }
 }
 
 /// Raises the spread of each unitless function to a share of the widest one's.
-pub fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn Basis>) {
+fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn Basis>) {
     const LEAST_SHARE: f64 = 0.1;
     let Some(basis) = basis else { return };
     let unitless = (0..spreads.len()).filter(|&j| basis.is_unitless(j));
@@ -82,5 +112,19 @@ pub fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn
         unitless.clone().map(|j| times_power_of_two(spreads[j], -exponents[j])).fold(0.0, f64::max);
     for j in unitless {
         spreads[j] = spreads[j].max(times_power_of_two(LEAST_SHARE * widest, exponents[j]));
+    }
+}
+
+impl TermPenalty {
+    /// The functions that it covers.
+    pub fn functions(&self) -> Range<usize> {
+        self.first..self.first.saturating_add(self.matrix.ncols())
+    }
+
+    /// The entry of S for two functions, once its diagonal is scaled to 1.
+    #[doc(hidden)]
+    pub fn correlation(&self, i: usize, j: usize) -> f64 {
+        let entry = |i: usize, j: usize| self.matrix[(i - self.first, j - self.first)];
+        if i == j { 1.0 } else { ratio(entry(i, j), entry(i, i).sqrt() * entry(j, j).sqrt()) }
     }
 }

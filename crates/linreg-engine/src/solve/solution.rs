@@ -7,7 +7,7 @@ use linreg_core::{Error, ROUNDING_UNIT, Result, Route, WeightKind};
 use super::dependence::Dependence;
 use super::factor::CholeskyFactor;
 use super::{Centring, Intercept, Objective};
-use crate::num::{Dd, Tally, leaves_a_digit, ratio, times_power_of_two};
+use crate::num::{Dd, Tally, Unit, leaves_a_digit, ratio, times_power_of_two};
 
 pub struct Solution {
     pub design: Factorization,
@@ -42,6 +42,16 @@ pub struct Factorization {
 }
 
 impl Factorization {
+    /// The unit of the square roots of the weights.
+    pub fn root_unit(&self) -> Unit {
+        Unit::of_scaled(self.root_exponent)
+    }
+
+    /// The unit of feature `j`.
+    pub fn unit(&self, j: usize) -> Unit {
+        Unit::of_scaled(self.exponents[j])
+    }
+
     pub fn condition_number(&self) -> f64 {
         self.factor.condition_number()
     }
@@ -187,6 +197,11 @@ impl TermSizes {
 }
 
 impl Estimate {
+    /// The unit of the target, and so of predictions.
+    pub fn unit(&self) -> Unit {
+        Unit::of_scaled(self.exponent)
+    }
+
     /// The prediction where the scaled features have these values.
     pub fn at(&self, features: impl IntoIterator<Item = Dd>) -> Dd {
         self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()

@@ -169,6 +169,8 @@ impl Summary {
         let [pass_rounding, stable_rounding] = [self.pass_rounding, self.stable_rounding]
             .map(|Rounding { products, energy, values }| products + energy + 2.0 * values);
         let noise = pass_rounding.min(stable_rounding) + 8.0 * ROUNDING_UNIT;
-        (solved.unwrap_or_else(|| rank::sweep(&normal, engine.isa)), noise)
+        let mut solved = solved.unwrap_or_else(|| rank::sweep(&normal, engine.isa));
+        normal.clear_exact_fits(&mut solved);
+        (solved, noise)
     }
 }

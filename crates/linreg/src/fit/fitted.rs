@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use linreg_core::{DesignMatrix, Error, MatrixView, Observed, Result, Target, WeightKind};
 use linreg_engine::data::{Basis, Dataset};
 use linreg_engine::dense::{Backend, Engine};
-use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::num::{Dd, Unit, times_power_of_two};
 use linreg_engine::pass::{LinearForm, Summation};
 use linreg_engine::simd::Affine;
 use linreg_engine::solve::{Estimate, Factorization, Intercept, Method};
@@ -350,6 +350,22 @@ impl<E> Fit<E> {
 
     pub(crate) fn noise_is_known(&self) -> bool {
         self.design().weight_kind == Some(WeightKind::Sigmas)
+    }
+
+    /// The unit of the column that a coefficient multiplies.
+    pub(crate) fn column_unit(&self, coefficient: usize) -> Unit {
+        coefficient
+            .checked_sub(usize::from(self.has_intercept()))
+            .map_or(Unit::ONE, |j| self.design().unit(j))
+    }
+
+    pub(crate) fn coefficient_unit(&self, coefficient: usize) -> Unit {
+        self.estimate.unit() / self.column_unit(coefficient)
+    }
+
+    /// The unit of the weighted residuals.
+    pub(crate) fn residual_unit(&self) -> Unit {
+        self.estimate.unit() * self.design().root_unit()
     }
 
     /// Weighted residuals were multiplied by 2 to this power.

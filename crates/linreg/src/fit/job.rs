@@ -9,6 +9,7 @@ use linreg_engine::solve::{Factorization, Intercept, Method, Problem, Solution, 
 
 use super::fitted::{Fit, Shared};
 use super::options::Options;
+use crate::quadratic::Root;
 
 /// Rows or their summary, with options whose basis has been learnt.
 pub struct Job<'a> {
@@ -132,6 +133,15 @@ impl<'a> Job<'a> {
                 }
             },
         }
+    }
+
+    /// The data as a few dense rows.
+    pub(crate) fn root(&self, intercept: Intercept) -> Result<Root> {
+        let root = match self.wide_rows() {
+            Some(dataset) => Root::of_rows(dataset, intercept)?,
+            None => Root::of_summary(self.summary()?, intercept, self.engine()),
+        };
+        Ok(root.without_flat_columns())
     }
 
     pub(crate) fn intercept(&self, is_penalised: bool) -> Intercept {

@@ -4,15 +4,15 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Error, MatrixView, Missing, Result};
-use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, Training};
+use linreg_core::{Error, MatrixView, Missing, Result, Target};
+use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, TermPenalty, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::Method;
+use linreg_engine::solve::{Method, PenaltyScale};
 
 use super::coverage::Coverage;
 use super::names::InputNames;
-use crate::{backend, limits};
+use crate::{backend, check, limits};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -86,9 +86,20 @@ impl Options {
         Dataset::new(x, self.basis.as_deref(), self.missing, self.engine.isa)
     }
 
-    /// The table of rows that were copied from one of this reading.
-    pub fn dataset_of_copy<'a>(&'a self, rows: &'a RowCopy) -> Result<Dataset<'a>> {
-        Dataset::new(rows.view()?, rows.basis(self.basis.as_deref()), self.missing, self.engine.isa)
+    /// Calls `work` on the dataset of rows that were copied under these options.
+    pub fn read_copy<T>(
+        &self,
+        rows: &RowCopy,
+        work: impl FnOnce(&Dataset<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let target = rows.target();
+        let dataset = Dataset::new(
+            rows.view()?,
+            rows.basis(self.basis.as_deref()),
+            self.missing,
+            self.engine.isa,
+        )?;
+        work(&dataset.with_targets(target.lend_target()?.view(), &[0])?)
     }
 
     /// These options with the names and the basis that a table gives them, once it has passed
@@ -163,6 +174,34 @@ impl Options {
         } else {
             Self { columns: x.names().map(Arc::from), ..self }
         }
+    }
+
+    /// The scale of a penalty that treats each slope on its own.
+    pub fn penalty_scale(&self, is_standardized: bool) -> PenaltyScale {
+        PenaltyScale { is_standardized, basis: self.basis.clone(), ..PenaltyScale::default() }
+    }
+
+    /// The penalties that the basis gives its terms, once they are checked.
+    pub fn term_penalties(&self) -> Result<Vec<TermPenalty>> {
+        let terms = self.basis.as_ref().map_or_else(Vec::new, |basis| basis.penalties(self.inputs));
+        let mut covered = 0;
+        for TermPenalty { first, matrix } in &terms {
+            check::count(
+                "a penalty's first function",
+                *first,
+                covered..=self.features(),
+                "after the term before it",
+            )?;
+            check::count(
+                "a penalty's size",
+                matrix.ncols(),
+                1..=self.features() - first,
+                "the functions that are left",
+            )?;
+            check::semidefinite("penalty", matrix, &self.engine.backend)?;
+            covered = first + matrix.ncols();
+        }
+        Ok(terms)
     }
 
     /// The number of slopes, once the basis is learnt.

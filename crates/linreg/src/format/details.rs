@@ -4,7 +4,7 @@ use linreg_core::Matrix;
 use serde::{Deserialize, Serialize};
 
 use super::fit::SavedDetails;
-use super::record::{Code, DdRecord, Record, are_exponents, is_square, records, serde_by_record};
+use super::record::{Code, DdRecord, Record, is_square, records, serde_by_record};
 use crate::fit::{Estimator, Fit};
 use crate::inference::sandwich::Sandwich;
 use crate::models::lms::scales::RunningMoments;
@@ -50,10 +50,10 @@ records! {
 
     struct PcrRecord for PcrDetails {
         values: Vec<f64>,
-        exponent: i32,
+        exponent = unit: i32,
         loadings: Matrix,
         is_standardized: bool,
-    } if |details| are_exponents([&details.exponent]);
+    };
 
     struct MinkowskiRecord for MinkowskiDetails { q: f64, loss: f64, has_ties: bool, };
 

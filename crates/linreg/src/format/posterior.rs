@@ -12,14 +12,14 @@ use super::record::{DdRecord, Record, is_square, records, serde_by_record};
 use super::summary::{ShapeRecord, SummaryRecord, TallyRecord};
 use crate::fit::options::Options;
 use crate::models::bayesian::conditional::ScaledPrior;
-use crate::models::bayesian::covariance_root::{CovarianceRoot, Loadings, LowRank};
 use crate::models::bayesian::evidence::{Evidence, NoiseRule};
-use crate::models::bayesian::likelihood::Likelihood;
 use crate::models::bayesian::observations::{Observations, Retained};
 use crate::models::bayesian::posterior::PosteriorState;
 use crate::models::bayesian::prior::{GeneralPrior, NoiseKind, PriorKind};
 use crate::models::bayesian::problem::Settled;
 use crate::models::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior};
+use crate::quadratic::covariance_root::{CovarianceRoot, LowRank};
+use crate::quadratic::loadings::Loadings;
 
 records! {
     struct GeneralPriorRecord for GeneralPrior {
@@ -160,13 +160,12 @@ impl Record<BayesianDetails> for PosteriorRecord {
         let options: Options = self.options.restore()?;
         let assumptions: BayesianOptions = self.assumptions.restore()?;
         let seen = self.seen.restore().filter(|seen| are_observations(seen, &options))?;
-        let likelihood =
-            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options).ok()?;
+        let root = Arc::new(seen.root(assumptions.intercept(options.intercept), &options).ok()?);
         Some(BayesianDetails(Arc::new(PosteriorState {
             options,
             assumptions,
             seen,
-            likelihood,
+            root,
             settled: self.settled.restore()?,
             spread: self.spread.restore()?,
             evidence: self.evidence.restore()?,
@@ -195,7 +194,7 @@ impl SavedDetails for BayesianDetails {
     type Record = PosteriorRecord;
 
     fn is_consistent(fit: &Posterior) -> bool {
-        let PosteriorState { options, assumptions, settled, spread, likelihood, .. } = fit.state();
+        let PosteriorState { options, assumptions, settled, spread, root, .. } = fit.state();
         let (size, count) = (fit.slopes().len() + 1, fit.coefficients().len());
         let is_prior = |prior: &Prior| match &prior.shape {
             PriorKind::Gaussian(general) => general.mean.len() == count,
@@ -214,9 +213,7 @@ impl SavedDetails for BayesianDetails {
             CovarianceRoot::Widened(..) => false,
         };
         (options.inputs, options.features() + 1) == (fit.options().inputs, size)
-            && likelihood.moments.intercept == fit.design().objective.intercept
-            && likelihood.moments.exponents[1..size] == fit.design().exponents
-            && likelihood.moments.exponents[size] == fit.estimate.exponent
+            && root.moments.intercept == fit.design().objective.intercept
             && [&assumptions.prior, &settled.stated].into_iter().all(is_prior)
             && settled.prior.general.as_ref().is_none_or(|general| general.mean.len() == count)
             && settled.prior.mean.len() == size

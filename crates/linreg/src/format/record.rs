@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use linreg_core::{Matrix, Missing, Route, WeightKind};
-use linreg_engine::num::Dd;
+use linreg_engine::num::{Dd, Unit};
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The saved form of a `T`.
@@ -115,6 +115,17 @@ macro_rules! own_records {
     )*};
 }
 own_records!(bool, i32, u64, usize, f64, String, Matrix, Missing, Route, WeightKind);
+
+/// A unit is the power of 2 that values were multiplied by.
+impl Record<Unit> for i32 {
+    fn of(unit: &Unit) -> Self {
+        unit.exponent()
+    }
+
+    fn restore(self) -> Option<Unit> {
+        are_exponents([&self]).then(|| Unit::of_scaled(self))
+    }
+}
 
 /// A double-double is its high part and then its low part.
 pub type DdRecord = [f64; 2];

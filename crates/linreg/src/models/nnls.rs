@@ -6,7 +6,7 @@ use linreg_core::Result;
 use linreg_engine::solve::Solution;
 
 use crate::fit::{Estimator, Fit, Job, Model};
-use crate::quadratic::{ActiveSet, Costs, Reduced};
+use crate::quadratic::{ActiveSet, Costs};
 use crate::report::CoefficientTable;
 
 /// Minimises RSS with every slope at least zero. The intercept is free.
@@ -46,16 +46,15 @@ impl Estimator for NnlsOptions {
     type Details = Self;
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<NnlsFit>> {
-        let reduced = Reduced::of(job, job.intercept(false))?;
-        let (norms, zeros) = (reduced.column_norms(), vec![0.0; reduced.rows.ncols()]);
+        let root = job.root(job.intercept(false))?;
+        let zeros = vec![0.0; root.rows.ncols()];
         let estimate = |target: usize| {
-            let mut set = ActiveSet::new(&reduced, &norms, target, job.engine());
+            let mut set = ActiveSet::new(&root, target, job.engine());
             set.minimise(Costs { l1: zeros.clone(), l2: zeros.clone(), is_nonnegative: true })?;
             Ok(set.assessed())
         };
-        let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
-        let fits =
-            job.fits(Solution { design: reduced.moments.design(reduced.route), estimates })?;
+        let estimates = (0..root.targets.ncols()).map(estimate).collect::<Result<_>>()?;
+        let fits = job.fits(Solution { design: root.moments.design(root.route), estimates })?;
         Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
     }
 }

@@ -4,12 +4,12 @@ use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 use linreg_core::{Error, Matrix, Result};
-use linreg_engine::num::{leaves_a_digit, ratio, times_power_of_two};
-use linreg_engine::solve::{PenaltyScale, Solution};
+use linreg_engine::num::{Unit, leaves_a_digit, ratio};
+use linreg_engine::solve::Solution;
 
 use crate::check;
 use crate::fit::{Estimator, Fit, Job, Model};
-use crate::quadratic::{Reduced, Spectral};
+use crate::quadratic::Spectrum;
 use crate::report::CoefficientTable;
 use crate::text::number;
 
@@ -36,9 +36,9 @@ pub struct PcrOptions {
 /// What a [`PcrFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
 pub struct PcrDetails {
-    /// Scaled like the root of the weights, and by 2 to the power `exponent` besides.
+    /// In multiples of `unit` times the unit of the roots of the weights.
     pub(crate) values: Vec<f64>,
-    pub(crate) exponent: i32,
+    pub(crate) unit: Unit,
     pub(crate) loadings: Arc<Matrix>,
     pub(crate) is_standardized: bool,
 }
@@ -63,21 +63,19 @@ impl Estimator for PcrOptions {
     fn fit(&self, job: &Job<'_>) -> Result<Vec<PcrFit>> {
         let Self { count, is_standardized } = *self;
         check::count("components", count, 1..=job.shape().features, "the number of columns")?;
-        let penalty_scale =
-            PenaltyScale { is_standardized, factors: None, basis: job.options.basis.clone() };
-        let spectral =
-            Spectral::new(Reduced::of(job, job.intercept(false))?, &penalty_scale, job.engine())?;
-        let (reduced, values) = (&spectral.reduced, spectral.positive_values());
+        let scale = job.options.penalty_scale(is_standardized);
+        let spectrum = Spectrum::of_penalty(job.root(job.intercept(false))?, &scale, job.engine())?;
+        let (root, values) = (&spectrum.root, spectrum.positive_values());
         let no_digits = Error::NoDigits {
             method: "so many components",
             advice: "take fewer, or use standardize(true)",
         };
-        if values.len() < count.min(spectral.values.len()) && reduced.origins.is_none() {
+        if values.len() < count.min(spectrum.values.len()) && root.origins.is_none() {
             return Err(no_digits);
         }
 
         let count = count.min(values.len());
-        let shares = [(0..spectral.values.len())
+        let shares = [(0..spectrum.values.len())
             .map(|k| (f64::from(k < count), f64::from(k >= count)))
             .collect()];
         let (least, next) = (
@@ -86,7 +84,7 @@ impl Estimator for PcrOptions {
         );
         let estimate = |target: usize| {
             let mut estimate =
-                spectral.estimates(target, &shares, |_| least * least).swap_remove(0);
+                spectrum.estimates(target, &shares, |_| least * least).swap_remove(0);
             if !leaves_a_digit(estimate.error) {
                 return Err(no_digits.clone());
             }
@@ -94,16 +92,16 @@ impl Estimator for PcrOptions {
             estimate.error = (estimate.error * least / (least - next)).min(1.0);
             Ok(estimate)
         };
-        let estimates = (0..reduced.targets.ncols()).map(estimate).collect::<Result<_>>()?;
+        let estimates = (0..root.targets.ncols()).map(estimate).collect::<Result<_>>()?;
 
-        let exponent = spectral.exponent - reduced.moments.root_exponent;
+        let unit = spectrum.unit / root.moments.root_unit();
         let components = PcrDetails {
             values: values.to_vec(),
-            exponent,
-            loadings: Arc::new(loadings(&spectral, count)),
+            unit,
+            loadings: Arc::new(loadings(&spectrum, count)),
             is_standardized,
         };
-        let design = reduced.moments.design(reduced.route);
+        let design = root.moments.design(root.route);
         Ok(job
             .fits(Solution { design, estimates })?
             .into_iter()
@@ -117,17 +115,17 @@ impl Estimator for PcrOptions {
 }
 
 /// The first right singular vectors, each with its largest entry positive.
-fn loadings(spectral: &Spectral, count: usize) -> Matrix {
-    let along = Matrix::from_fn(spectral.values.len(), count, |k, l| {
-        if k == l { spectral.values[k] } else { 0.0 }
+fn loadings(spectrum: &Spectrum, count: usize) -> Matrix {
+    let along = Matrix::from_fn(spectrum.values.len(), count, |k, l| {
+        if k == l { spectrum.values[k] } else { 0.0 }
     });
-    let mut loadings = spectral.coefficients(&along, |_| None);
+    let (coefficients, scales) =
+        (spectrum.coefficients(&along, |_| None), spectrum.loadings.lengths());
+    let mut loadings = Matrix::from_fn(scales.len() - 1, count, |j, l| {
+        ratio(coefficients[(j + 1, l)], scales[j + 1])
+    });
     for l in 0..count {
         let column = loadings.column_mut(l);
-        column
-            .iter_mut()
-            .zip(&spectral.loadings)
-            .for_each(|(entry, &unit)| *entry = ratio(*entry, unit));
         let sign = column
             .iter()
             .copied()
@@ -156,16 +154,16 @@ impl PcrFit {
 
     /// The singular values dⱼ of the weighted design.
     pub fn singular_values(&self) -> Vec<f64> {
-        let exponent = self.estimator.exponent + self.design().root_exponent;
-        self.estimator.values.iter().map(|&value| times_power_of_two(value, -exponent)).collect()
+        let unit = self.estimator.unit * self.design().root_unit();
+        self.estimator.values.iter().map(|&value| value * unit).collect()
     }
 
     /// The variance along each component, dⱼ²/n.
     pub fn explained_variance(&self) -> Vec<f64> {
-        let PcrDetails { values, exponent, .. } = &self.estimator;
+        let PcrDetails { values, unit, .. } = &self.estimator;
         values
             .iter()
-            .map(|value| times_power_of_two(value * value / self.design().weight.hi, -2 * exponent))
+            .map(|value| value * value / self.design().weight.hi * unit.squared())
             .collect()
     }
 

@@ -11,8 +11,8 @@ use linreg_engine::num::{DEPENDENT, ratio};
 use linreg_engine::parallel::for_each_chunk;
 use linreg_engine::solve::Estimate;
 
-use super::Reduced;
 use super::hessian::{Dependent, Hessian, PenalisedColumns};
+use super::root::Root;
 
 /// The share that a column needs to enter along with the worst violator. The worst are often
 /// near-copies of one another, and together they would leave no digit in Newton's step.
@@ -27,7 +27,7 @@ pub(crate) struct Costs {
 }
 
 pub(crate) struct ActiveSet<'a> {
-    reduced: &'a Reduced,
+    root: &'a Root,
     target: usize,
     engine: &'a Engine,
     norms: &'a [f64],
@@ -46,7 +46,7 @@ pub(crate) struct ActiveSet<'a> {
 macro_rules! columns {
     ($set:expr) => {
         PenalisedColumns {
-            a: &$set.reduced.rows,
+            a: &$set.root.rows,
             norms: $set.norms,
             l2: &$set.costs.l2,
             engine: $set.engine,
@@ -60,11 +60,12 @@ fn not_converged(steps: usize) -> Error {
 }
 
 impl<'a> ActiveSet<'a> {
-    /// Starts from no slopes. `norms` are those of the columns.
-    pub fn new(reduced: &'a Reduced, norms: &'a [f64], target: usize, engine: &'a Engine) -> Self {
+    /// Starts from no slopes.
+    pub fn new(root: &'a Root, target: usize, engine: &'a Engine) -> Self {
+        let norms = &root.norms;
         let zeros = vec![0.0; norms.len()];
         Self {
-            reduced,
+            root,
             target,
             engine,
             norms,
@@ -77,7 +78,7 @@ impl<'a> ActiveSet<'a> {
             values: Vec::new(),
             signs: Vec::new(),
             hessian: Hessian::Triangle(Vec::new()),
-            residual: reduced.targets.column(target).to_vec(),
+            residual: root.targets.column(target).to_vec(),
             correlations: zeros,
         }
     }
@@ -132,8 +133,8 @@ impl<'a> ActiveSet<'a> {
         let terms =
             self.support.iter().zip(&self.values).map(|(&j, value)| self.norms[j] * value.abs());
         // A target that no column correlates with leaves only the rounding of its sums.
-        let rounding = ROUNDING_UNIT * self.reduced.floors[self.target].sqrt();
-        norm(self.reduced.targets.column(self.target)) + terms.sum::<f64>() + rounding
+        let rounding = ROUNDING_UNIT * self.root.floors[self.target].sqrt();
+        norm(self.root.targets.column(self.target)) + terms.sum::<f64>() + rounding
     }
 
     /// A column's correlation with the residual, in a direction in which it may enter.
@@ -150,12 +151,12 @@ impl<'a> ActiveSet<'a> {
     /// Among the watched columns or else all, the worst first.
     fn violators(&mut self, is_watched: Option<&[bool]>, excused: &[usize]) -> Vec<usize> {
         const BAND: usize = 256;
-        let Self { reduced, residual, engine, correlations, .. } = self;
+        let Self { root, residual, engine, correlations, .. } = self;
         let is_due = |j: usize| is_watched.is_none_or(|is_watched| is_watched[j]);
         let cycles = residual.len() * (0..correlations.len()).filter(|&j| is_due(j)).count() / 2;
         for_each_chunk(correlations, BAND, cycles, |(band, correlations)| {
             for (j, correlation) in (band * BAND..).zip(correlations).filter(|(j, _)| is_due(*j)) {
-                *correlation = engine.isa.dot(reduced.rows.column(j), residual);
+                *correlation = engine.isa.dot(root.rows.column(j), residual);
             }
         });
 
@@ -256,7 +257,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     fn residual_of(&self, values: &[f64]) -> Vec<f64> {
-        let mut residual = self.reduced.targets.column(self.target).to_vec();
+        let mut residual = self.root.targets.column(self.target).to_vec();
         columns!(self).add_to(&mut residual, -1.0, &self.support, values);
         residual
     }
@@ -346,11 +347,10 @@ impl<'a> ActiveSet<'a> {
     pub fn estimate(&self) -> (Estimate, f64) {
         let mut coefficients = vec![0.0; self.norms.len()];
         self.support.iter().zip(&self.values).for_each(|(&j, &value)| coefficients[j] = value);
-        let (mut estimate, error_scales) =
-            self.reduced.moments.estimate(self.target, &coefficients);
+        let (mut estimate, error_scales) = self.root.moments.estimate(self.target, coefficients);
         estimate.rss =
-            self.reduced.floors[self.target] + self.engine.isa.dot(&self.residual, &self.residual);
-        estimate.dof = self.reduced.free_intercepts()
+            self.root.floors[self.target] + self.engine.isa.dot(&self.residual, &self.residual);
+        estimate.dof = self.root.free_intercepts()
             + self.values.iter().filter(|&&value| value != 0.0).count() as f64;
         (estimate, error_scales.slopes)
     }
@@ -401,7 +401,7 @@ impl<'a> ActiveSet<'a> {
             },
         );
         let disturbance =
-            (self.breach() + self.reduced.noise * self.size()) * (lengths.len() as f64).sqrt();
+            (self.breach() + self.root.noise * self.size()) * (lengths.len() as f64).sqrt();
         let magnification = inverse.max(self.magnification_by_rivals(disturbance));
         estimate.error = ratio(2.0 * magnification * disturbance, error_scale);
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use linreg_core::Result;
 use linreg_engine::data::Dataset;
 use linreg_engine::dense::Engine;
-use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::num::{Dd, Unit};
 use linreg_engine::solve::{Estimate, Intercept, Moments, Summary, gap, is_wide};
 
-use crate::quadratic::Reduced;
+use crate::quadratic::Root;
 
 pub(crate) struct HeldOut<'a> {
     moments: Moments,
@@ -18,7 +18,7 @@ pub(crate) struct HeldOut<'a> {
 
 enum TestData<'a> {
     Summary(Cow<'a, Summary>),
-    Rows(Reduced),
+    Rows(Root),
 }
 
 /// A fit's error on some rows. Both are roots, which stay in range where squares would not.
@@ -33,12 +33,8 @@ pub(crate) struct Misfit {
 impl<'a> HeldOut<'a> {
     pub fn of(dataset: &Dataset<'_>, engine: &'a Engine) -> Result<Self> {
         if is_wide(dataset.nrows(), dataset.features()) {
-            let reduced = Reduced::of_rows(dataset, Intercept::Free)?;
-            return Ok(Self {
-                moments: reduced.moments.clone(),
-                data: TestData::Rows(reduced),
-                engine,
-            });
+            let root = Root::of_rows(dataset, Intercept::Free)?;
+            return Ok(Self { moments: root.moments.clone(), data: TestData::Rows(root), engine });
         }
         Ok(Self::of_summary(Cow::Owned(Summary::of(dataset, engine)?), engine))
     }
@@ -52,23 +48,27 @@ impl<'a> HeldOut<'a> {
         Self { moments, data: TestData::Summary(summary), engine }
     }
 
-    /// For an estimate whose features have these `exponents`.
-    pub fn error(&self, target: usize, exponents: &[i32], estimate: &Estimate) -> Misfit {
+    /// The error of an estimate whose features have the units that `unit_of` gives.
+    pub fn error(
+        &self,
+        target: usize,
+        unit_of: impl Fn(usize) -> Unit,
+        estimate: &Estimate,
+    ) -> Misfit {
         // The residual, in the estimate's units, is this combination of our own columns.
-        let (moments, own) = (&self.moments, exponents.len() + target);
-        let mut weights = vec![Dd::ZERO; moments.exponents.len()];
-        for (j, slope) in estimate.slopes.iter().enumerate().filter(|(_, slope)| slope.hi != 0.0) {
-            weights[j] = -slope.times_power_of_two(exponents[j] - moments.exponents[j]);
+        let (moments, own) = (&self.moments, self.moments.target(target));
+        let mut weights = vec![Dd::ZERO; moments.means.len()];
+        for (j, &slope) in estimate.slopes.iter().enumerate().filter(|(_, slope)| slope.hi != 0.0) {
+            weights[j] = -slope * (moments.unit(j) / unit_of(j));
         }
-        weights[own] = Dd::ONE.times_power_of_two(estimate.exponent - moments.exponents[own]);
-
+        weights[own] = Dd::ONE * (moments.unit(own) / estimate.unit());
         let squares = match &self.data {
             TestData::Summary(summary) => {
                 summary.stats.squares_of(-estimate.intercept, &weights, self.engine)
             }
-            TestData::Rows(reduced) => {
-                let mut residual = vec![0.0; reduced.rows.nrows()];
-                let terms = reduced.rows.columns().chain(reduced.targets.columns()).zip(&weights);
+            TestData::Rows(root) => {
+                let mut residual = vec![0.0; root.rows.nrows()];
+                let terms = root.rows.columns().skip(1).chain(root.targets.columns()).zip(&weights);
                 for (column, weight) in terms.filter(|(_, weight)| weight.hi != 0.0) {
                     self.engine.isa.axpy(&mut residual, weight.hi, column);
                 }
@@ -77,8 +77,8 @@ impl<'a> HeldOut<'a> {
             }
         };
         Misfit {
-            rms: times_power_of_two((squares / moments.weight.hi).sqrt(), -estimate.exponent),
-            root_weight: times_power_of_two(moments.weight.hi.sqrt(), -moments.root_exponent),
+            rms: (squares / moments.weight.hi).sqrt() * estimate.unit(),
+            root_weight: moments.weight.hi.sqrt() * moments.root_unit(),
         }
     }
 }

@@ -36,7 +36,7 @@ impl<E: Estimator> Model<E> {
         self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
                 let fit = self.estimator.fit(training)?.swap_remove(0);
-                let error = |held_out: &HeldOut<'_>| held_out.error(0, &fit.design().exponents, &fit.estimate);
+                let error = |held_out: &HeldOut<'_>| held_out.error(0, |j| fit.design().unit(j), &fit.estimate);
                 Ok(match fit.determined_rows(rows)? {
                     None => Some(error(held_out)),
                     Some(some) if some.is_empty() => None,

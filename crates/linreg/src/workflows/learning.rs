@@ -95,7 +95,7 @@ impl<E: Estimator> Model<E> {
                 ));
                 curve
                     .test_errors
-                    .push(held_out.error(0, &fit.design().exponents, &fit.estimate).rms.powi(2));
+                    .push(held_out.error(0, |j| fit.design().unit(j), &fit.estimate).rms.powi(2));
             }
             Ok(curve)
         })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{Error, MatrixView};
-use linreg_engine::data::{Basis, Input, Slot, Sparse};
+use linreg_engine::data::{Basis, Input, Slot, Sparse, TermPenalty};
 use linreg_engine::simd::Block;
 
 use super::levels::Levels;
@@ -195,6 +195,26 @@ impl Basis for TermLayout {
             Coding::Curve(basis) if part.column == input => basis.learnt_range(0),
             _ => None,
         })
+    }
+
+    /// A curve within a category has its penalty in each level.
+    fn penalties(&self, _: usize) -> Vec<TermPenalty> {
+        let mut all = Vec::new();
+        for (term, start) in self.terms.iter().zip(&self.starts) {
+            if let [Part { coding: Coding::Curve(basis), .. }] =
+                term.numeric().collect::<Vec<_>>()[..]
+            {
+                let own = basis.penalties(1);
+                let cells = if own.is_empty() { 0 } else { term.cells.unwrap_or(1) };
+                for offset in (0..cells).map(|cell| start + cell * term.depth) {
+                    all.extend(
+                        own.iter()
+                            .map(|one| TermPenalty { first: offset + one.first, ..one.clone() }),
+                    );
+                }
+            }
+        }
+        all
     }
 
     fn is_cut_down(&self, input: usize) -> bool {

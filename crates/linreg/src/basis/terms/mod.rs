@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{Error, MatrixView, Result};
-use linreg_engine::data::{Basis, Input, Sparse, Training};
+use linreg_engine::data::{Basis, Input, Sparse, TermPenalty, Training};
 use linreg_engine::simd::Block;
 
 use self::contrasts::Contrasts;
@@ -305,6 +305,10 @@ impl Basis for Terms {
 
     fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
         self.learnt.as_ref()?.learnt_range(input)
+    }
+
+    fn penalties(&self, inputs: usize) -> Vec<TermPenalty> {
+        self.learnt.as_ref().map_or_else(Vec::new, |layout| layout.penalties(inputs))
     }
 
     fn is_cut_down(&self, input: usize) -> bool {

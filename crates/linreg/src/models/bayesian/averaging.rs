@@ -11,9 +11,8 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_engine::dense::Backend;
 
 use super::conditional::ScaledPrior;
-use super::covariance_root::{CovarianceRoot, LowRank, side_by_side};
 use super::evidence::Evidence;
-use super::spectrum::Spectrum;
+use crate::quadratic::{CovarianceRoot, LowRank, Spectrum, side_by_side};
 
 /// One value of λ, with its share of the posterior and the variance of the noise there.
 #[derive(Clone, Copy, Debug)]
@@ -48,8 +47,9 @@ impl Strengths<'_> {
     pub fn of_unknown_alpha(&self) -> Vec<Node> {
         /// The prior has e⁻¹⁰ of its mass so far beyond the data's own range of ln λ.
         const BEYOND: f64 = 20.0;
-        let squares = self.spectrum.values.iter().map(|value| value * value).chain([self.typical]);
-        let highest_beta = self.evidence.beta(self.spectrum.floor);
+        let squares =
+            self.spectrum.positive_values().iter().map(|value| value * value).chain([self.typical]);
+        let highest_beta = self.evidence.beta(self.spectrum.floor());
         let unshrunk = (highest_beta * self.spectrum.longest_fit()).recip();
         let least = squares.clone().fold(unshrunk, f64::min);
         let range = (least.ln() - BEYOND, squares.fold(0.0, f64::max).ln() + BEYOND);
@@ -67,7 +67,7 @@ impl Strengths<'_> {
         let low = (alpha / self.evidence.beta(0.0)).ln();
         let range = (low, (alpha / lowest_beta).ln().max(low) + 10.0 * LN_10);
         let count = self.evidence.count;
-        if count - (self.spectrum.values.len() as f64) < 1.0 {
+        if count - (self.spectrum.positive_values().len() as f64) < 1.0 {
             // With no residual, the data cannot rule out a noise of zero, and so the prior must.
             let at = |lambda: f64| {
                 let (log_evidence, beta) = self.log_evidence(lambda, |_| alpha / lambda);
@@ -163,8 +163,9 @@ impl Average<'_> {
             };
             nodes.iter().map(variance).sum::<f64>().sqrt()
         };
-        let scales: Vec<f64> = spectrum.values.iter().map(|&value| scale(value)).collect();
-        let directions = spectrum.directions(backend);
+        let scales: Vec<f64> =
+            spectrum.positive_values().iter().map(|&value| scale(value)).collect();
+        let directions = spectrum.directions();
         let to_coefficients = |along: &Matrix| {
             prior.loadings.times(&backend.product(Plain(&directions), Plain(along)), backend)
         };
@@ -202,7 +203,7 @@ impl Average<'_> {
     /// The posterior mean along principal direction `i`.
     fn mean_along(&self, i: usize, lambda: f64) -> f64 {
         let value = self.spectrum.values[i];
-        self.spectrum.targets[i] / (value + lambda / value)
+        self.spectrum.coordinates[(i, 0)] / (value + lambda / value)
     }
 
     /// A few columns whose outer products add up to the scatter of the nodes' means about the

@@ -2,7 +2,6 @@
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result};
-use linreg_engine::num::times_power_of_two;
 
 use super::intervals::Unshrunk;
 use super::posterior::Posterior;
@@ -21,9 +20,9 @@ impl Posterior {
         let count = self.mean().len();
         let images = self.spread().image(&self.functionals(count), self.solver());
         let products = self.solver().product(Plain(&images), Transposed(&images));
-        let factor = variance_ratio(self.df()) * self.noise_scale(0).powi(2);
+        let factor = variance_ratio(self.df()) * self.noise_scale().powi(2);
         let entry = |i: usize, j: usize| {
-            times_power_of_two(factor * products[(i, j)], self.to_raw(i) + self.to_raw(j))
+            factor * products[(i, j)] * (self.coefficient_unit(i) * self.coefficient_unit(j))
         };
         let mut covariance = Matrix::from_fn(count, count, |i, j| {
             if products[(i, j)] == 0.0 { 0.0 } else { entry(i.min(j), i.max(j)) }
@@ -84,7 +83,7 @@ impl Posterior {
         coefficients.iter().map(|one| {
             let index = one.column - usize::from(!self.has_intercept());
             let [mean, scale] =
-                [one.mean, one.scale].map(|value| times_power_of_two(value, self.to_raw(index)));
+                [one.mean, one.scale].map(|value| value * self.coefficient_unit(index));
             (index, mean, scale)
         })
     }
@@ -103,9 +102,8 @@ impl Posterior {
         let (spread, first) = (self.spread(), usize::from(!self.has_intercept()));
         let mut lengths = spread.lengths(self.solver()).split_off(first);
         lengths[0] = spread.image(&self.functionals(1), self.solver()).row_lengths()[0];
-        let raw = |(j, length): (usize, &f64)| {
-            times_power_of_two(length * self.noise_scale(0), self.to_raw(j))
-        };
+        let raw =
+            |(j, length): (usize, &f64)| length * self.noise_scale() * self.coefficient_unit(j);
         lengths.iter().enumerate().map(raw).collect()
     }
 
@@ -117,15 +115,9 @@ impl Posterior {
         })
     }
 
-    /// The power of two that takes a coefficient to raw units.
-    pub(super) fn to_raw(&self, coefficient: usize) -> i32 {
-        self.state().likelihood.moments.exponents[coefficient + usize::from(!self.has_intercept())]
-            - self.estimate.exponent
-    }
-
-    /// The scale of the noise that intervals use, in scaled units, divided by 2^`exponent`.
-    pub(super) fn noise_scale(&self, exponent: i32) -> f64 {
-        times_power_of_two(self.intervals().noise_scale, -exponent)
+    /// The scale of the noise that intervals use, in scaled units.
+    pub(super) fn noise_scale(&self) -> f64 {
+        self.intervals().noise_scale
     }
 
     /// The degrees of freedom of the posterior's Student's t; infinite if it is normal.

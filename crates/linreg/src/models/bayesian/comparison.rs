@@ -3,7 +3,6 @@
 use std::fmt;
 
 use linreg_core::{DesignMatrix, Error, Result};
-use linreg_engine::num::times_power_of_two;
 
 use super::divergence::divergence;
 use super::posterior::Posterior;
@@ -176,12 +175,10 @@ impl Comparison {
 fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
     // The hash covers the values; the rest shows other weights, and other rows left out.
     let summary = |model: &Posterior| {
-        let (seen, moments) = (&model.state().seen, &model.state().likelihood.moments);
-        let weight = times_power_of_two(moments.weight.hi, -2 * moments.root_exponent);
-        let spread = times_power_of_two(
-            (moments.squares[moments.target()] / moments.weight.hi).sqrt(),
-            -model.estimate.exponent,
-        );
+        let (seen, moments) = (&model.state().seen, &model.state().root.moments);
+        let weight = moments.weight.hi * moments.root_unit().squared();
+        let spread =
+            (moments.squares[moments.target(0)] / moments.weight.hi).sqrt() * model.estimate.unit();
         (
             (seen.fingerprint, seen.tally.rows),
             [

@@ -6,12 +6,14 @@ use linreg_core::Operand::Plain;
 use linreg_core::{Matrix, ROUNDING_UNIT, Result, norm};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{Dd, tolerance};
-use linreg_engine::solve::{CholeskyFactor, Direction, Explicit, Intercept, Sensitivity, sweep};
+use linreg_engine::solve::{
+    CholeskyFactor, Direction, Explicit, Intercept, Moments, Sensitivity, sweep,
+};
+use linreg_engine::summary::ScaledSums;
 
-use super::covariance_root::{CovarianceRoot, Loadings, LowRank};
-use super::likelihood::{BayesMoments, Likelihood, Sums};
 use super::prior::GeneralPrior;
-use super::spectrum::Spectrum;
+use super::problem::BayesProblem;
+use crate::quadratic::{CovarianceRoot, Loadings, LowRank, Root, Spectrum};
 
 /// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
 #[derive(Clone, Debug)]
@@ -61,17 +63,17 @@ impl ScaledPrior {
         Self { loadings: Loadings::Diagonal(vec![0.0; self.mean.len()]), general: None, ..self }
     }
 
-    pub fn spectrum(&self, likelihood: &Likelihood, engine: &Engine) -> Result<Spectrum> {
-        Spectrum::new(&likelihood.root, &self.loadings, &self.mean, &engine.backend)
+    pub fn spectrum(&self, root: &Arc<Root>, engine: &Engine) -> Result<Spectrum> {
+        let centre = if self.general.is_some() { &self.mean[..] } else { &[] };
+        Spectrum::new(Arc::clone(root), self.loadings.clone(), centre, Vec::new(), engine)
     }
 
     /// Entry (i, j) of (LLᵀ)⁻¹, for coefficients that the prior covers.
-    fn precision(&self, i: usize, j: usize, moments: &BayesMoments) -> Dd {
+    fn precision(&self, i: usize, j: usize, root: &Root) -> Dd {
         match (&self.general, &self.loadings) {
             (Some(general), _) => {
                 let first = self.mean.len() - general.mean.len();
-                general.precision[(i - first, j - first)]
-                    .times_power_of_two(moments.exponents[i] + moments.exponents[j])
+                general.precision[(i - first, j - first)] / (root.unit(i) * root.unit(j))
             }
             (None, Loadings::Diagonal(scales)) if i == j => {
                 Dd::ONE / Dd::from(scales[j]) / Dd::from(scales[j])
@@ -82,7 +84,7 @@ impl ScaledPrior {
 
     /// Whether the prior covers some direction that the data say nothing about.
     pub fn has_more_directions_than(&self, spectrum: &Spectrum) -> bool {
-        spectrum.values.len()
+        spectrum.positive_values().len()
             < self.loadings.lengths().iter().filter(|&&length| length > 0.0).count()
     }
 
@@ -98,22 +100,25 @@ impl ScaledPrior {
     /// may already have this prior's `spectrum`.
     pub fn condition(
         &self,
-        (likelihood, spectrum): (&Likelihood, Option<Spectrum>),
+        problem: &BayesProblem<'_>,
+        spectrum: Option<Spectrum>,
         lambda: f64,
-        engine: &Engine,
     ) -> Result<Conditional> {
-        let moments = &likelihood.moments;
+        let (root, engine) = (problem.root, &problem.options.engine);
         let by_spectrum = || {
-            let spectrum = spectrum.map_or_else(|| self.spectrum(likelihood, engine), Ok)?;
-            Ok(self.by_spectrum(&spectrum, moments, lambda, engine))
+            let spectrum = spectrum.map_or_else(|| self.spectrum(root, engine), Ok)?;
+            Ok(self.by_spectrum(&spectrum, lambda))
         };
+        let has_precision =
+            self.general.is_some() || matches!(self.loadings, Loadings::Diagonal(_));
+        let summary = problem.seen.summary().filter(|_| has_precision);
         let Some((exact, objective_error)) =
-            likelihood.sums.as_ref().and_then(|sums| self.by_sweep(sums, moments, lambda, engine))
+            summary.and_then(|summary| self.by_sweep(&summary.stats, root, lambda, engine))
         else {
             return by_spectrum();
         };
         let (fits_well, sums_well) = (
-            exact.error <= 1e-12 * exact.error_scale(moments),
+            exact.error <= 1e-12 * exact.error_scale(root),
             objective_error <= 1e-9 * exact.objective,
         );
         let Some(rough) = (!fits_well || !sums_well).then(by_spectrum).and_then(Result::ok) else {
@@ -129,31 +134,32 @@ impl ScaledPrior {
     /// Also gives the error of the objective. `None` if the equations are numerically singular.
     fn by_sweep(
         &self,
-        sums: &Sums,
-        moments: &BayesMoments,
+        stats: &ScaledSums,
+        root: &Root,
         lambda: f64,
         engine: &Engine,
     ) -> Option<(Conditional, f64)> {
-        let (size, lambda) = (moments.target(), Dd::from(lambda));
+        let (size, lambda) = (root.norms.len(), Dd::from(lambda));
+        let (sums, all_norms) = likelihood_products(stats, root, engine);
         let covered: Vec<usize> = (0..size).filter(|&j| self.own_loading(j) != 0.0).collect();
         let count = covered.len();
         // The last column is the target less the prior mean's prediction.
-        let mut side = sums.products.column(size).to_vec();
+        let mut side = sums.column(size).to_vec();
         for (j, &mean) in self.mean.iter().enumerate().filter(|(_, mean)| **mean != 0.0) {
-            engine.isa.add_multiple(&mut side, Dd::from(-mean), sums.products.column(j));
+            engine.isa.add_multiple(&mut side, Dd::from(-mean), sums.column(j));
         }
         let total = side[size]
             - self.mean.iter().zip(&side).map(|(&mean, &product)| Dd::from(mean) * product).sum();
         let products =
             Matrix::from_fn(count + 1, count + 1, |i, j| match (covered.get(i), covered.get(j)) {
                 (Some(&i), Some(&j)) if i == j || self.general.is_some() => {
-                    sums.products[(i, j)] + lambda * self.precision(i, j, moments)
+                    sums[(i, j)] + lambda * self.precision(i, j, root)
                 }
-                (Some(&i), Some(&j)) => sums.products[(i, j)],
+                (Some(&i), Some(&j)) => sums[(i, j)],
                 (Some(&k), None) | (None, Some(&k)) => side[k],
                 (None, None) => total,
             });
-        let norms: Vec<f64> = covered.iter().map(|&j| sums.norms[j]).collect();
+        let norms: Vec<f64> = covered.iter().map(|&j| all_norms[j]).collect();
         let tolerances =
             (0..count).map(|k| tolerance(0.0, 0.0, products[(k, k)].hi.sqrt())).collect();
         let is_finite = products.as_slice().iter().all(|entry| entry.hi.is_finite());
@@ -163,52 +169,48 @@ impl ScaledPrior {
 
         let (moves, factor) = (solved.solutions.column(0), &solved.factor);
         let mut mean: Vec<Dd> = self.mean.iter().copied().map(Dd::from).collect();
-        let mut root = Matrix::zeros(size, count + 1);
-        root[(0, count)] = level_scale(moments);
+        let mut spread = Matrix::zeros(size, count + 1);
+        spread[(0, count)] = level_scale(root);
         let (mut penalty, mut log_determinant) = (Dd::ZERO, 0.0);
         for (k, &j) in covered.iter().enumerate() {
             mean[j] += moves[k];
-            (0..count).for_each(|column| root[(j, column)] = factor.inverse_root[(k, column)]);
+            (0..count).for_each(|column| spread[(j, column)] = factor.inverse_root[(k, column)]);
             let partners = if self.general.is_some() { 0..count } else { k..k + 1 };
             penalty += lambda
                 * moves[k]
-                * partners.map(|i| self.precision(j, covered[i], moments) * moves[i]).sum();
+                * partners.map(|i| self.precision(j, covered[i], root) * moves[i]).sum::<Dd>();
             log_determinant +=
                 2.0 * (factor.root[(k, k)].ln() + self.own_loading(j).ln()) - lambda.hi.ln();
         }
         let objective = solved.unexplained[0];
         let residual =
-            Direction::new(&mean, &sums.norms, sums.norms[size], objective.hi.max(0.0).sqrt());
+            Direction::new(&mean, &all_norms, all_norms[size], objective.hi.max(0.0).sqrt());
         let width = covered
             .iter()
             .zip(&factor.variances)
-            .map(|(&j, variance)| moments.norm(j) * variance.sqrt())
+            .map(|(&j, variance)| root.norms[j] * variance.sqrt())
             .fold(0.0, f64::max);
         let conditional = Conditional {
             mean,
-            spread: CovarianceRoot::Dense(root),
+            spread: CovarianceRoot::Dense(spread),
             rss: (objective - penalty).hi.max(0.0),
             objective: objective.hi.max(0.0),
             log_determinant,
-            error: width * Sensitivity::new(factor, &norms).disturbance(sums.rounding, residual),
+            error: width
+                * Sensitivity::new(factor, &norms).disturbance(stats.products.rounding, residual),
             conditioning: Conditioning::Factor(solved.factor),
         };
-        Some((conditional, residual.error(sums.rounding)))
+        Some((conditional, residual.error(stats.products.rounding)))
     }
 
-    fn by_spectrum(
-        &self,
-        spectrum: &Spectrum,
-        moments: &BayesMoments,
-        lambda: f64,
-        engine: &Engine,
-    ) -> Conditional {
-        let (backend, values) = (&engine.backend, &spectrum.values);
-        let directions = spectrum.directions(backend);
+    fn by_spectrum(&self, spectrum: &Spectrum, lambda: f64) -> Conditional {
+        let (root, backend, values) =
+            (&spectrum.root, &spectrum.engine.backend, spectrum.positive_values());
+        let directions = spectrum.directions();
         let scales: Vec<f64> =
             values.iter().map(|value| value.hypot(lambda.sqrt()).recip()).collect();
         let along = Matrix::from_fn(values.len(), 1, |i, _| {
-            spectrum.targets[i] * (values[i] * scales[i]) * scales[i]
+            spectrum.coordinates[(i, 0)] * (values[i] * scales[i]) * scales[i]
         });
         let moves =
             self.loadings.times(&backend.product(Plain(&directions), Plain(&along)), backend);
@@ -216,7 +218,7 @@ impl ScaledPrior {
 
         // The usual perturbation bound, for an error of some units in the largest value.
         let lengths = self.loadings.lengths();
-        let widest_scale = if spectrum.is_truncated {
+        let widest_scale = if spectrum.is_truncated() {
             lambda.sqrt().recip()
         } else {
             scales.last().copied().unwrap_or(0.0)
@@ -228,7 +230,7 @@ impl ScaledPrior {
         let width = lengths
             .iter()
             .enumerate()
-            .map(|(j, length)| length * moments.norm(j))
+            .map(|(j, length)| length * root.norms[j])
             .fold(0.0, f64::max);
         let rest =
             if self.has_more_directions_than(spectrum) { lambda.sqrt().recip() } else { 0.0 };
@@ -242,14 +244,18 @@ impl ScaledPrior {
             rss: shrunk.rss,
             objective: shrunk.rss + shrunk.penalty,
             log_determinant: spectrum.log_determinant(lambda),
-            error: 64.0 * ROUNDING_UNIT * width * sensitivity,
+            error: 64.0
+                * ROUNDING_UNIT
+                * width
+                * sensitivity
+                * if spectrum.is_squared { condition_number } else { 1.0 },
             conditioning: Conditioning::Number(condition_number),
             spread: CovarianceRoot::LowRank(LowRank {
                 loadings: self.loadings.clone(),
                 directions,
                 scales,
                 rest,
-                level: level_scale(moments),
+                level: level_scale(root),
             }),
         }
     }
@@ -257,15 +263,39 @@ impl ScaledPrior {
 
 impl Conditional {
     /// What `error` is to be compared with.
-    pub fn error_scale(&self, moments: &BayesMoments) -> f64 {
+    pub fn error_scale(&self, root: &Root) -> f64 {
         self.mean
             .iter()
             .enumerate()
-            .map(|(j, mean)| mean.hi.abs() * moments.norm(j))
-            .fold(moments.norm(moments.target()), f64::max)
+            .map(|(j, mean)| mean.hi.abs() * root.norms[j])
+            .fold(root.target_norm(), f64::max)
     }
 }
 
-pub(super) fn level_scale(moments: &BayesMoments) -> f64 {
-    if moments.intercept == Intercept::Free { moments.weight.hi.sqrt().recip() } else { 0.0 }
+pub(super) fn level_scale(root: &Root) -> f64 {
+    if root.moments.intercept == Intercept::Free {
+        root.moments.weight.hi.sqrt().recip()
+    } else {
+        0.0
+    }
+}
+
+/// The cross-products of the ones, the features and the target as they enter the likelihood, and
+/// the norms that their rounding is relative to.
+fn likelihood_products(stats: &ScaledSums, root: &Root, engine: &Engine) -> (Matrix<Dd>, Vec<f64>) {
+    let Moments { intercept, weight, ref means, .. } = root.moments;
+    let mut levels = vec![Dd::from(f64::from(intercept == Intercept::Penalised))];
+    levels.extend(
+        means.iter().map(|&mean| if intercept == Intercept::Free { Dd::ZERO } else { mean }),
+    );
+    let mut products = Matrix::zeros(levels.len(), levels.len());
+    for (j, &level) in levels.iter().enumerate() {
+        if j > 0 {
+            stats.centred_products(j - 1, engine, &mut products.column_mut(j)[1..=j]);
+        }
+        engine.isa.add_multiple(&mut products.column_mut(j)[..=j], weight * level, &levels);
+        (0..j).for_each(|i| products[(j, i)] = products[(i, j)]);
+    }
+    let norm = |j: usize| root.moments.norm(j).hypot(weight.hi.sqrt() * stats.offsets[j].hi);
+    (products, [root.norms[0]].into_iter().chain((0..means.len()).map(norm)).collect())
 }

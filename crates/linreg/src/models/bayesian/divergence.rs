@@ -2,7 +2,7 @@
 
 use linreg_core::{Matrix, MatrixView, Result, Solve, dot};
 use linreg_engine::dense::Backend;
-use linreg_engine::num::times_power_of_two;
+use linreg_engine::num::Unit;
 
 use super::posterior::Posterior;
 use crate::limits;
@@ -15,32 +15,28 @@ struct PriorPredictive {
 }
 
 impl PriorPredictive {
-    /// In units of 2^−`exponent`.
-    fn new(model: &Posterior, x: MatrixView<'_>, exponent: i32) -> Result<Self> {
+    /// In multiples of `unit`.
+    fn new(model: &Posterior, x: MatrixView<'_>, unit: Unit) -> Result<Self> {
         model.require_noise()?;
         let (settled, width) = (&model.state().settled, model.slopes().len() + 1);
-        let scale =
-            model.settled_noise_scale(model.estimate.exponent - exponent) / settled.lambda.sqrt();
+        let change = model.estimate.unit() / unit;
+        let scale = model.settled_noise_scale() * change / settled.lambda.sqrt();
         let columns = model.map_features(x, width + 1, width, |rows| {
             let factors = settled.prior.loadings.apply(rows, model.solver());
             let mean = |i: usize| {
-                times_power_of_two(
-                    (0..width).map(|j| rows[(i, j)] * settled.prior.mean[j]).sum(),
-                    exponent - model.estimate.exponent,
-                )
+                (0..width).map(|j| rows[(i, j)] * settled.prior.mean[j]).sum::<f64>() * change
             };
             Matrix::from_fn(rows.nrows(), width + 1, |i, j| {
                 if j < width { scale * factors[(i, j)] } else { mean(i) }
             })
         })?;
-        Ok(Self { columns, noise: model.settled_noise_scale(model.residual_exponent() - exponent) })
+        Ok(Self { columns, noise: model.settled_noise_scale() * (model.residual_unit() / unit) })
     }
 }
 
 pub(super) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>) -> Result<f64> {
-    let (backend, exponent) = (truth.solver(), truth.estimate.exponent);
-    let (a, b) =
-        (PriorPredictive::new(truth, x, exponent)?, PriorPredictive::new(other, x, exponent)?);
+    let (backend, unit) = (truth.solver(), truth.estimate.unit());
+    let (a, b) = (PriorPredictive::new(truth, x, unit)?, PriorPredictive::new(other, x, unit)?);
     let (a_width, b_width) = (a.columns.ncols() - 1, b.columns.ncols() - 1);
     let is_complete = |i: usize| {
         [&a, &b].iter().all(|marginal| marginal.columns.columns().all(|column| !column[i].is_nan()))

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use cdflib::special::gamma_log;
 
-use super::spectrum::{RidgeSums, Spectrum};
 use crate::optimize::bisect;
+use crate::quadratic::{Shrinkage, Spectrum};
 
 /// How β is settled.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +71,7 @@ impl Evidence {
     pub fn maximise(&self, spectrum: &Spectrum, alpha: Option<f64>) -> Choice {
         /// A peak in ln λ is at least about 2 wide.
         const STEP: f64 = 0.25;
-        let beta = |lambda: f64, shrunk: RidgeSums| {
+        let beta = |lambda: f64, shrunk: Shrinkage| {
             alpha.map_or_else(|| self.beta(shrunk.rss + shrunk.penalty), |alpha| alpha / lambda)
         };
         let rises = |log_lambda: f64| {
@@ -109,8 +109,9 @@ impl Evidence {
     /// The limits at which the maximum may lie, and a range of λ that holds every peak.
     fn bracket(&self, spectrum: &Spectrum, alpha: Option<f64>) -> (Vec<f64>, f64, f64) {
         let square = |value: Option<&f64>| value.map_or(1.0, |value| value * value);
-        let (largest, least) = (square(spectrum.values.first()), square(spectrum.values.last()));
-        let highest_beta = self.beta(spectrum.floor);
+        let (largest, least) =
+            (square(spectrum.positive_values().first()), square(spectrum.positive_values().last()));
+        let highest_beta = self.beta(spectrum.floor());
         match alpha {
             Some(alpha) => {
                 let lowest_beta =
@@ -120,9 +121,9 @@ impl Evidence {
             None if spectrum.longest_fit() == 0.0 => (vec![f64::INFINITY], 1.0, 1.0),
             None => {
                 // Where λ is far below every squared value, this is the peak.
-                let unshrunk =
-                    spectrum.values.len() as f64 / (highest_beta * spectrum.longest_fit());
-                let low = unshrunk.min(least) / (8.0 * spectrum.values.len() as f64);
+                let unshrunk = spectrum.positive_values().len() as f64
+                    / (highest_beta * spectrum.longest_fit());
+                let low = unshrunk.min(least) / (8.0 * spectrum.positive_values().len() as f64);
                 let is_capped = matches!(self.rule, NoiseRule::Free { limit } if limit == highest_beta)
                     && unshrunk < 1e-12 * least;
                 (

@@ -4,17 +4,15 @@
 //! moments, about the reported mean, of the posterior with that choice integrated out.
 
 use linreg_core::{Result, dot};
-use linreg_engine::dense::Backend;
 use linreg_engine::solve::Intercept;
 
 use super::averaging::{Average, Centre, Node, Strengths, node_at_quantile, noise_variance};
 use super::conditional::{ScaledPrior, level_scale};
-use super::covariance_root::CovarianceRoot;
 use super::evidence::{Evidence, NoiseRule};
 use super::posterior::Posterior;
 use super::prior::{NoiseKind, PriorKind};
 use super::problem::{BayesProblem, Settled};
-use super::spectrum::Spectrum;
+use crate::quadratic::{CovarianceRoot, Spectrum};
 
 /// Student's t for the coefficients and the noise together, in scaled units.
 #[derive(Debug)]
@@ -61,7 +59,7 @@ impl Posterior {
             return intervals;
         }
         // This is not inside `get_or_init`, where a task of rayon's could come to wait for itself.
-        let intercept = state.likelihood.moments.intercept == Intercept::Penalised;
+        let intercept = state.root.moments.intercept == Intercept::Penalised;
         let first = if intercept { self.estimate.intercept.hi } else { 0.0 };
         let mean: Vec<f64> =
             [first].into_iter().chain(self.estimate.slopes.iter().map(|slope| slope.hi)).collect();
@@ -107,7 +105,7 @@ impl BayesProblem<'_> {
                 self.with_unknown_alpha(evidence, Centre::Strength(lambda))
             }
             (_, NoiseRule::Free { .. }) => {
-                let spectrum = settled.prior.spectrum(self.likelihood, self.engine)?;
+                let spectrum = settled.prior.spectrum(self.root, &self.options.engine)?;
                 let strengths = self.strengths(&settled.prior, &spectrum, evidence);
                 let (nodes, df) = strengths.of_unknown_beta(settled.lambda * settled.beta);
                 Ok(self.averaged(
@@ -128,11 +126,10 @@ impl BayesProblem<'_> {
         centre: Centre<'_>,
     ) -> Result<Intervals> {
         let prior = self.unit_prior()?;
-        let spectrum = prior.spectrum(self.likelihood, self.engine)?;
+        let spectrum = prior.spectrum(self.root, &self.options.engine)?;
         let nodes = self.strengths(&prior, &spectrum, evidence).of_unknown_alpha();
         let intervals = self.averaged(&prior, &spectrum, &nodes, centre, evidence.df());
-        let outlying =
-            outlying(&prior, &spectrum, node_at_quantile(&nodes, 0.5), &self.engine.backend);
+        let outlying = outlying(&prior, &spectrum, node_at_quantile(&nodes, 0.5));
         Ok(Intervals { removed: constant_columns(&prior), outlying, ..intervals })
     }
 
@@ -145,7 +142,7 @@ impl BayesProblem<'_> {
     ) -> Strengths<'a> {
         let lengths = prior.loadings.lengths().into_iter().enumerate();
         let norms: Vec<f64> = lengths
-            .map(|(j, length)| length * self.likelihood.moments.norm(j))
+            .map(|(j, length)| length * self.root.norms[j])
             .filter(|&norm| norm > 0.0)
             .collect();
         let typical = dot(&norms, &norms) / (norms.len() as f64 * self.seen.tally.observations);
@@ -160,8 +157,9 @@ impl BayesProblem<'_> {
         centre: Centre<'_>,
         df: f64,
     ) -> Intervals {
-        let level = level_scale(&self.likelihood.moments);
-        let average = Average { prior, spectrum, nodes, level, backend: &self.engine.backend };
+        let level = level_scale(self.root);
+        let average =
+            Average { prior, spectrum, nodes, level, backend: &self.options.engine.backend };
         Intervals {
             spread: Some(average.spread(centre)),
             noise_scale: noise_variance(nodes).sqrt(),
@@ -186,17 +184,13 @@ pub(super) fn constant_columns(prior: &ScaledPrior) -> Vec<Unshrunk> {
 
 /// The slopes whose estimates, with the other slopes shrunk and they not, are further from zero
 /// than the shared prior leads one to expect.
-fn outlying(
-    prior: &ScaledPrior,
-    spectrum: &Spectrum,
-    node: Node,
-    backend: &Backend,
-) -> Vec<Unshrunk> {
-    let (Node { lambda, noise_variance, .. }, directions) = (node, spectrum.directions(backend));
-    let of_column = |(column, loading): (usize, f64)| {
+fn outlying(prior: &ScaledPrior, spectrum: &Spectrum, node: Node) -> Vec<Unshrunk> {
+    let (Node { lambda, noise_variance, .. }, directions) = (node, spectrum.directions());
+    let of_column = |column: usize| {
+        let loading = prior.loadings.own(column)?;
         // The share of the slope that the data determine, and its shrunk estimate.
         let (mut share, mut mean) = (0.0, 0.0);
-        for (i, (value, target)) in spectrum.values.iter().zip(&spectrum.targets).enumerate() {
+        for (i, (value, target)) in spectrum.components().enumerate() {
             let gain = directions[(column, i)] / (value + lambda / value);
             share += gain * value * directions[(column, i)];
             mean += gain * target;
@@ -208,5 +202,5 @@ fn outlying(
             scale: loading * variance.sqrt(),
         })
     };
-    prior.loadings.lengths().into_iter().enumerate().skip(1).filter_map(of_column).collect()
+    (1..prior.mean.len()).filter_map(of_column).collect()
 }

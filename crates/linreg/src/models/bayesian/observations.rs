@@ -1,13 +1,14 @@
 //! All that a posterior keeps of its data.
 
-use linreg_core::{Error, Result, Target, WeightKind};
+use linreg_core::{Error, Result, WeightKind};
 use linreg_engine::data::{Dataset, RowCopy, Shape};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::Tally;
-use linreg_engine::solve::{Summary, is_wide};
+use linreg_engine::solve::{Intercept, Summary, is_wide};
 use linreg_engine::source::WideRows;
 
 use crate::fit::Options;
+use crate::quadratic::Root;
 use crate::{check, limits};
 
 #[derive(Clone, Debug)]
@@ -36,12 +37,9 @@ impl Retained {
         match self {
             Self::Nothing => Ok(None),
             Self::Summary(summary) => Ok(Some(summary)),
-            Self::Rows(rows) => {
-                let target = rows.target();
-                let target = target.lend_target()?;
-                let dataset = options.dataset_of_copy(&rows)?.with_targets(target.view(), &[0])?;
-                Summary::of_batch(&dataset, &options.engine).map(Some)
-            }
+            Self::Rows(rows) => options
+                .read_copy(&rows, |dataset| Summary::of_batch(dataset, &options.engine))
+                .map(Some),
         }
     }
 }
@@ -83,6 +81,26 @@ impl Observations {
         Ok(targets
             .map(|k| Self { fingerprint: fingerprint(k), ..Self::of_summary(&all, k) })
             .collect())
+    }
+
+    /// Their root, whose rows are independent.
+    pub fn root(&self, intercept: Intercept, options: &Options) -> Result<Root> {
+        match &self.held {
+            Retained::Nothing => Ok(Root::empty(self.shape.clone(), intercept)),
+            Retained::Summary(summary) => Ok(Root::of_summary(summary, intercept, &options.engine)),
+            Retained::Rows(rows) => {
+                let mut root =
+                    options.read_copy(rows, |dataset| Root::of_rows(dataset, intercept))?;
+                // The copy is in `f64`, but the rank test must allow for how the rows were stored.
+                root.moments.shape = self.shape.clone();
+                root.moments.tally = self.tally;
+                root.with_independent_rows(&options.engine.backend)
+            }
+        }
+    }
+
+    pub fn summary(&self) -> Option<&Summary> {
+        if let Retained::Summary(summary) = &self.held { Some(summary) } else { None }
     }
 
     fn fingerprint_with(&self, later: u64) -> u64 {

@@ -2,21 +2,18 @@
 
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{DesignMatrix, Error, Result, Route, Target};
-use linreg_engine::num::{leaves_a_digit, ratio, times_power_of_two};
-use linreg_engine::solve::{
-    CholeskyFactor, Estimate, Factorization, Intercept, Objective, TermSizes, gap,
-};
+use linreg_core::{DesignMatrix, Error, Result, Target};
+use linreg_engine::num::{leaves_a_digit, ratio};
+use linreg_engine::solve::{CholeskyFactor, Factorization};
 
-use super::conditional::{Conditional, Conditioning};
-use super::covariance_root::CovarianceRoot;
+use super::conditional::Conditioning;
 use super::intervals::Intervals;
-use super::likelihood::{BayesMoments, Likelihood};
-use super::observations::{Observations, Retained};
+use super::observations::Observations;
 use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use super::problem::{BayesProblem, Settled};
 use crate::check;
 use crate::fit::{Fit, Options, Shared};
+use crate::quadratic::{CovarianceRoot, Root};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
 /// posterior mean.
@@ -31,7 +28,7 @@ pub(crate) struct PosteriorState {
     pub options: Options,
     pub assumptions: BayesianOptions,
     pub seen: Observations,
-    pub likelihood: Likelihood,
+    pub root: Arc<Root>,
     pub settled: Settled,
     /// At the settled α and β.
     pub spread: CovarianceRoot,
@@ -56,9 +53,8 @@ impl PosteriorState {
         BayesProblem {
             assumptions: &self.assumptions,
             seen: &self.seen,
-            likelihood: &self.likelihood,
-            engine: &self.options.engine,
-            basis: self.options.basis.as_deref(),
+            root: &self.root,
+            options: &self.options,
         }
     }
 }
@@ -69,19 +65,15 @@ impl Posterior {
         assumptions: BayesianOptions,
         seen: Observations,
     ) -> Result<Self> {
-        let likelihood =
-            Likelihood::new(&seen, assumptions.intercept(options.intercept), &options)?;
-        let inference = BayesProblem {
-            assumptions: &assumptions,
-            seen: &seen,
-            likelihood: &likelihood,
-            engine: &options.engine,
-            basis: options.basis.as_deref(),
-        };
+        let root = Arc::new(seen.root(assumptions.intercept(options.intercept), &options)?);
+        let inference =
+            BayesProblem { assumptions: &assumptions, seen: &seen, root: &root, options: &options };
         let (settled, conditional) = inference.settle()?;
         let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
         let best_fit = inference.log_likelihood(settled.beta, conditional.rss);
-        let mut estimate = estimate(&likelihood.moments, &conditional);
+        let mut estimate = root.moments.estimate(0, conditional.mean.iter().copied()).0;
+        estimate.rss = conditional.rss;
+        estimate.error = ratio(conditional.error, conditional.error_scale(&root));
         if !total.is_finite()
             || (estimate.error > 0.0
                 && !leaves_a_digit(estimate.error)
@@ -93,7 +85,18 @@ impl Posterior {
             });
         }
 
-        let common = |factor| Shared::new(options.clone(), design(&seen, &likelihood, factor));
+        let common = |factor| {
+            Shared::new(
+                options.clone(),
+                Factorization {
+                    factor,
+                    nrows: seen.shape.nrows,
+                    tally: seen.tally,
+                    weight_kind: seen.shape.weight_kind,
+                    ..root.moments.design(root.route)
+                },
+            )
+        };
         let common = match conditional.conditioning {
             Conditioning::Factor(factor) => common(factor),
             Conditioning::Number(known) => {
@@ -107,7 +110,7 @@ impl Posterior {
             options,
             assumptions,
             seen,
-            likelihood,
+            root,
             settled,
             spread: conditional.spread,
             evidence,
@@ -176,7 +179,7 @@ impl Posterior {
         if self.awaits_noise() {
             f64::NAN
         } else {
-            times_power_of_two(self.state().settled.beta, 2 * self.residual_exponent())
+            self.state().settled.beta / self.residual_unit().squared()
         }
     }
 
@@ -195,7 +198,7 @@ impl Posterior {
     /// γ, the number of coefficients that the data determine. It counts a free intercept.
     pub fn effective_dof(&self) -> f64 {
         let state = self.state();
-        let lengths = state.spread.image(&state.likelihood.root.rows, self.solver()).row_lengths();
+        let lengths = state.spread.image(&state.root.rows, self.solver()).row_lengths();
         // Rounding can leak into directions that only a very weak prior fixes.
         lengths.iter().map(|length| (length * length).min(1.0)).sum::<f64>()
             + f64::from(self.has_free_intercept())
@@ -228,14 +231,13 @@ impl Posterior {
         if lambda.is_infinite() {
             (prior, lambda) = (prior.fixed_at_mean(), 1.0);
         }
-        let conditional =
-            prior.condition((inference.likelihood, None), lambda, inference.engine)?;
+        let conditional = prior.condition(&inference, None, lambda)?;
         Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
     }
 
-    /// 1/√β in scaled units, divided by 2^`exponent`.
-    pub(super) fn settled_noise_scale(&self, exponent: i32) -> f64 {
-        times_power_of_two(self.state().settled.beta.sqrt().recip(), -exponent)
+    /// 1/√β, in scaled units.
+    pub(super) fn settled_noise_scale(&self) -> f64 {
+        self.state().settled.beta.sqrt().recip()
     }
 
     fn awaits_noise(&self) -> bool {
@@ -253,59 +255,5 @@ impl Posterior {
         } else {
             Ok(())
         }
-    }
-}
-
-fn estimate(moments: &BayesMoments, conditional: &Conditional) -> Estimate {
-    let (size, slopes) = (moments.target(), conditional.mean[1..].to_vec());
-    let norms: Vec<f64> = (1..=size).map(|j| moments.norm(j)).collect();
-    let TermSizes { underflow, cancels, .. } = TermSizes::of(
-        &slopes,
-        &norms,
-        &moments.exponents[1..],
-        (moments.norm(size), moments.exponents[size]),
-    );
-    Estimate {
-        exponent: moments.exponents[size],
-        intercept: if moments.intercept == Intercept::Free {
-            gap(moments.means[size], &slopes, &moments.means[1..])
-        } else {
-            conditional.mean[0]
-        },
-        slopes,
-        rss: conditional.rss,
-        total: if moments.intercept == Intercept::Absent {
-            moments.norm(size).powi(2)
-        } else {
-            moments.squares[size]
-        },
-        error: ratio(conditional.error, conditional.error_scale(moments)),
-        underflow,
-        cancels,
-        dof: f64::NAN,
-        condition_number: None,
-    }
-}
-
-fn design(
-    seen: &Observations,
-    Likelihood { moments, root, .. }: &Likelihood,
-    factor: CholeskyFactor,
-) -> Factorization {
-    Factorization {
-        objective: Objective { lambda: 0.0, intercept: moments.intercept },
-        route: if let Retained::Summary(summary) = &seen.held { summary.route } else { Route::Svd },
-        nrows: seen.shape.nrows,
-        tally: seen.tally,
-        weight_kind: seen.shape.weight_kind,
-        weight: moments.weight,
-        root_exponent: moments.root_exponent,
-        exponents: moments.exponents[1..moments.target()].to_vec(),
-        means: moments.means[1..moments.target()].to_vec(),
-        rank: root.target.len(),
-        aliased: vec![false; moments.target()],
-        factor,
-        dependence: Default::default(),
-        whitened_means: Vec::new(),
     }
 }

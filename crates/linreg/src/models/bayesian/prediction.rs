@@ -2,12 +2,11 @@
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result};
-use linreg_engine::num::times_power_of_two;
 
-use super::covariance_root::CovarianceRoot;
 use super::posterior::Posterior;
 use crate::distribution::{Predictive, variance_ratio};
 use crate::limits;
+use crate::quadratic::CovarianceRoot;
 
 impl Posterior {
     /// The distribution of a new observation at each row of `x`, with mean m_Nᵀφ and variance
@@ -19,11 +18,11 @@ impl Posterior {
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
         self.require_noise()?;
         let noise = Predictive::of_noise(
-            self.noise_scale(self.residual_exponent()),
+            self.noise_scale() * self.residual_unit(),
             self.df(),
             self.design().weight_kind,
         );
-        let (spread, scale) = (self.spread(), self.noise_scale(self.estimate.exponent));
+        let (spread, scale) = (self.spread(), self.noise_scale() * self.estimate.unit());
         self.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
             self.engine()
                 .isa
@@ -41,11 +40,7 @@ impl Posterior {
     /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
     pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
-        self.images(
-            x.lend("x")?.view(),
-            &self.state().spread,
-            times_power_of_two(1.0, self.design().root_exponent),
-        )
+        self.images(x.lend("x")?.view(), &self.state().spread, 1.0 / self.design().root_unit())
     }
 
     /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
@@ -75,7 +70,7 @@ impl Posterior {
         let x = x.view();
         limits::check_result(x.nrows(), x.nrows())?;
         let (images, ratio) = (
-            self.images(x, self.spread(), self.noise_scale(self.estimate.exponent))?,
+            self.images(x, self.spread(), self.noise_scale() * self.estimate.unit())?,
             variance_ratio(self.df()),
         );
         Ok(self
@@ -94,7 +89,7 @@ impl Posterior {
         let mut covariance = self.mean_covariance(x)?;
         (0..covariance.nrows()).for_each(|i| {
             covariance[(i, i)] +=
-                variance_ratio(self.df()) * self.noise_scale(self.residual_exponent()).powi(2)
+                variance_ratio(self.df()) * (self.noise_scale() * self.residual_unit()).powi(2)
         });
         Ok(covariance)
     }

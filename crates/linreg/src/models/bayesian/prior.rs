@@ -118,22 +118,8 @@ impl Prior {
 
 impl GeneralPrior {
     fn new(mean: Vec<f64>, covariance: &Matrix) -> Result<Self> {
-        /// A computed covariance is symmetric only to rounding.
-        const ASYMMETRY: f64 = 1e-10;
         let size = mean.len();
-        let fault = |row, column, expected| Error::BadEntry {
-            argument: "covariance",
-            row,
-            column,
-            value: covariance[(row, column)],
-            expected,
-        };
-        for (i, j) in (0..size).flat_map(|j| (0..j).map(move |i| (i, j))) {
-            let scale = covariance[(i, i)].abs().sqrt() * covariance[(j, j)].abs().sqrt();
-            if (covariance[(i, j)] - covariance[(j, i)]).abs() > ASYMMETRY * scale {
-                return Err(fault(j, i, "its mirror image, as the matrix must be symmetric"));
-            }
-        }
+        check::symmetric("covariance", covariance)?;
         let beside_identity = |i: usize, j: usize| {
             Dd::from(if j < size { covariance[(i, j)] } else { f64::from(i + size == j) })
         };
@@ -142,7 +128,15 @@ impl GeneralPrior {
         let mut root = Matrix::zeros(size, size);
         for j in 0..size {
             if sweep.residual(j).hi <= f64::EPSILON * covariance[(j, j)].abs() {
-                return Err(fault(j, j, "more, as the matrix must be positive definite"));
+                let (value, expected) =
+                    (covariance[(j, j)], "more, as the matrix must be positive definite");
+                return Err(Error::BadEntry {
+                    argument: "covariance",
+                    row: j,
+                    column: j,
+                    value,
+                    expected,
+                });
             }
             root.column_mut(j)
                 .iter_mut()

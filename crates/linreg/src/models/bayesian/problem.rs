@@ -1,28 +1,26 @@
 //! Puts the assumptions in scaled units, settles α and β, and conditions on the data.
 
-use std::f64::consts::{LN_2, TAU};
+use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use linreg_core::{Error, Matrix, Result};
-use linreg_engine::data::Basis;
-use linreg_engine::dense::Engine;
-use linreg_engine::num::times_power_of_two;
-use linreg_engine::solve::{Intercept, floor_unitless};
+use linreg_engine::data::TermPenalty;
+use linreg_engine::num::Unit;
+use linreg_engine::solve::{Intercept, PenaltyScale, SlopeUnit};
 
 use super::ard::{Relevance, SharedPrior};
 use super::conditional::{Conditional, ScaledPrior};
-use super::covariance_root::Loadings;
 use super::evidence::{Choice, Evidence, NoiseRule};
-use super::likelihood::Likelihood;
 use super::observations::Observations;
 use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
-use super::spectrum::Spectrum;
+use crate::fit::Options;
+use crate::quadratic::{Loadings, NULL_SPACE_SHARE, Root, Spectrum};
 
 pub(crate) struct BayesProblem<'a> {
     pub assumptions: &'a BayesianOptions,
     pub seen: &'a Observations,
-    pub likelihood: &'a Likelihood,
-    pub engine: &'a Engine,
-    pub basis: Option<&'a dyn Basis>,
+    pub root: &'a Arc<Root>,
+    pub options: &'a Options,
 }
 
 /// The prior and the noise, with nothing left to choose.
@@ -41,16 +39,15 @@ pub(crate) struct Settled {
 }
 
 impl BayesProblem<'_> {
-    /// Weighted residuals were multiplied by 2 to this power.
-    fn noise_exponent(&self) -> i32 {
-        let moments = &self.likelihood.moments;
-        moments.exponents[moments.target()] + moments.root_exponent
+    /// The unit of the weighted residuals.
+    fn noise_unit(&self) -> Unit {
+        self.root.target_unit(0) * self.root.moments.root_unit()
     }
 
     /// The β of noise that is only the rounding of the stored target.
     fn highest_beta(&self) -> f64 {
-        let moments = &self.likelihood.moments;
-        let size = moments.stored_norm(moments.target());
+        let moments = &self.root.moments;
+        let size = moments.stored_norm(moments.target(0));
         self.seen.tally.observations
             / (self.seen.shape.target_rounding_unit
                 * if size > 0.0 { size } else { moments.weight.hi.sqrt() })
@@ -58,70 +55,67 @@ impl BayesProblem<'_> {
     }
 
     pub fn evidence(&self, noise: NoiseKind) -> Evidence {
-        let (observations, exponent) = (self.seen.tally.observations, 2 * self.noise_exponent());
+        let (observations, unit) = (self.seen.tally.observations, self.noise_unit().squared());
         let rule = match noise {
-            NoiseKind::Known(beta) => NoiseRule::Fixed(times_power_of_two(beta, -exponent)),
-            NoiseKind::Gamma { shape, rate } => {
-                NoiseRule::Gamma { shape, rate: times_power_of_two(rate, exponent) }
-            }
+            NoiseKind::Known(beta) => NoiseRule::Fixed(beta * unit),
+            NoiseKind::Gamma { shape, rate } => NoiseRule::Gamma { shape, rate: rate / unit },
             // With no data, any β gives back the prior.
             _ if self.seen.tally.rows == 0 => NoiseRule::Fixed(1.0),
-            NoiseKind::Residual => NoiseRule::Fixed(
-                (observations / self.likelihood.root.floor).min(self.highest_beta()),
-            ),
+            NoiseKind::Residual => {
+                NoiseRule::Fixed((observations / self.root.floors[0]).min(self.highest_beta()))
+            }
             NoiseKind::ByEvidence => NoiseRule::Free { limit: self.highest_beta() },
         };
         Evidence {
-            count: observations - f64::from(self.likelihood.moments.intercept == Intercept::Free),
+            count: observations - f64::from(self.root.moments.intercept == Intercept::Free),
             rule,
         }
     }
 
-    /// The power of two that scales α: under the conjugate prior it is relative to β.
-    fn alpha_exponent(&self, rule: NoiseRule) -> i32 {
-        let moments = &self.likelihood.moments;
-        if matches!(rule, NoiseRule::Gamma { .. }) {
-            2 * moments.root_exponent
-        } else {
-            -2 * moments.exponents[moments.target()]
+    /// The unit of α. Under the conjugate prior, α is relative to β.
+    fn alpha_unit(&self, rule: NoiseRule) -> Unit {
+        match rule {
+            NoiseRule::Gamma { .. } => self.root.moments.root_unit().squared(),
+            _ => Unit::ONE / self.root.target_unit(0).squared(),
         }
     }
 
-    /// The loadings of α = 1, in raw or in standardised units.
-    fn unit_loadings(&self) -> Vec<f64> {
-        let moments = &self.likelihood.moments;
-        let spread = |j: usize| {
-            if moments.intercept == Intercept::Absent {
-                moments.norm(j)
-            } else {
-                moments.squares[j].sqrt()
-            }
+    /// The diagonal of the loadings of α = 1, in raw or in standardised units.
+    fn unit_loadings(&self, terms: Vec<TermPenalty>) -> Vec<f64> {
+        let scale = PenaltyScale {
+            terms,
+            ..self.options.penalty_scale(self.assumptions.is_standardized())
         };
-        let mut spreads: Vec<f64> = (0..moments.target()).map(spread).collect();
-        floor_unitless(&mut spreads[1..], &moments.exponents[1..], self.basis);
-        let loading = |j: usize| match (j, spreads[j]) {
-            (0, _) => f64::from(moments.intercept == Intercept::Penalised),
-            _ if !self.assumptions.is_standardized() => {
-                times_power_of_two(1.0, -moments.exponents[j])
-            }
-            (_, scale) if scale <= moments.tolerance(j) => 0.0,
-            (_, scale) => moments.weight.hi.sqrt() / scale,
+        let sizes = self.root.sizes(&scale);
+        let least =
+            sizes.iter().map(|size| size.factor).filter(|&factor| factor > 0.0).fold(1.0, f64::min);
+        let loading = |size: &SlopeUnit| {
+            let proper = SlopeUnit { factor: size.factor.max(NULL_SPACE_SHARE * least), ..*size };
+            if size.is_flat { 0.0 } else { proper.loading(Unit::ONE) }
         };
-        (0..moments.target()).map(loading).collect()
+        let mut loadings: Vec<f64> = sizes.iter().map(loading).collect();
+        loadings[0] = f64::from(self.root.moments.intercept == Intercept::Penalised);
+        loadings
     }
 
     /// The prior of α = 1: the general one if that is given, and otherwise isotropic.
     pub fn unit_prior(&self) -> Result<ScaledPrior> {
-        match self.assumptions.prior.shape {
-            PriorKind::Gaussian(_) => Ok(self.scaled_prior()?.0),
-            _ => Ok(ScaledPrior::diagonal(self.unit_loadings())),
-        }
+        let terms = match self.assumptions.prior.shape {
+            PriorKind::Gaussian(_) => return Ok(self.scaled_prior()?.0),
+            PriorKind::Ard | PriorKind::Independent(_) => Vec::new(),
+            PriorKind::ByEvidence | PriorKind::Isotropic(_) => self.options.term_penalties()?,
+        };
+        let diagonal = self.unit_loadings(terms.clone());
+        let mean = vec![0.0; diagonal.len()];
+        let loadings = Loadings::new(diagonal, &terms, None, &self.options.engine.backend)?;
+        Ok(ScaledPrior { loadings, mean, general: None })
     }
 
     /// The prior's shape, and α if that is given.
     fn scaled_prior(&self) -> Result<(ScaledPrior, Option<f64>)> {
-        let moments = &self.likelihood.moments;
-        let (size, first) = (moments.target(), usize::from(moments.intercept == Intercept::Absent));
+        let moments = &self.root.moments;
+        let (size, first) =
+            (self.root.norms.len(), usize::from(moments.intercept == Intercept::Absent));
         let check_size = |found: usize| match found + first == size {
             true => Ok(()),
             false => Err(Error::Mismatch {
@@ -133,18 +127,14 @@ impl BayesProblem<'_> {
             }),
         };
         Ok(match &self.assumptions.prior.shape {
-            PriorKind::ByEvidence | PriorKind::Ard => {
-                (ScaledPrior::diagonal(self.unit_loadings()), None)
-            }
+            PriorKind::ByEvidence | PriorKind::Ard => (self.unit_prior()?, None),
             PriorKind::Isotropic(f64::INFINITY) => {
                 (ScaledPrior::diagonal(vec![0.0; size]), Some(1.0))
             }
-            PriorKind::Isotropic(alpha) => {
-                (ScaledPrior::diagonal(self.unit_loadings()), Some(*alpha))
-            }
+            PriorKind::Isotropic(alpha) => (self.unit_prior()?, Some(*alpha)),
             PriorKind::Independent(alphas) => {
                 check_size(alphas.len())?;
-                let mut loadings = self.unit_loadings();
+                let mut loadings = self.unit_loadings(Vec::new());
                 loadings[first..]
                     .iter_mut()
                     .zip(alphas.iter())
@@ -154,24 +144,19 @@ impl BayesProblem<'_> {
             }
             PriorKind::Gaussian(general) => {
                 check_size(general.mean.len())?;
+                let root = self.root;
                 let entry = |i: usize, j: usize| {
                     if i.min(j) < first {
                         0.0
                     } else {
-                        times_power_of_two(
-                            general.root[(i - first, j - first)],
-                            -moments.exponents[i],
-                        )
+                        general.root[(i - first, j - first)] * root.unit(i)
                     }
                 };
                 let mean = |j: usize| {
                     if j < first {
                         0.0
                     } else {
-                        times_power_of_two(
-                            general.mean[j - first],
-                            moments.exponents[size] - moments.exponents[j],
-                        )
+                        general.mean[j - first] * (root.unit(j) / root.target_unit(0))
                     }
                 };
                 let loadings = Loadings::Full(Matrix::from_fn(size, size, entry));
@@ -189,7 +174,7 @@ impl BayesProblem<'_> {
 
     /// λ for a given raw α, where β is not free.
     pub fn lambda(&self, alpha: f64, rule: NoiseRule) -> f64 {
-        let alpha = times_power_of_two(alpha, self.alpha_exponent(rule));
+        let alpha = alpha / self.alpha_unit(rule);
         if let NoiseRule::Fixed(beta) = rule { alpha / beta } else { alpha }
     }
 
@@ -200,7 +185,7 @@ impl BayesProblem<'_> {
         if is_empty
             && (alpha.is_none()
                 || self.assumptions.is_standardized()
-                || self.likelihood.moments.intercept == Intercept::Free)
+                || self.root.moments.intercept == Intercept::Free)
         {
             let problem = "must be proper to start with no data: give Prior::gaussian, or Prior::isotropic in raw units with penalize_intercept(true)";
             return Err(Error::Unsuitable { argument: "prior", problem });
@@ -212,7 +197,7 @@ impl BayesProblem<'_> {
             } else {
                 choice.lambda * choice.beta
             };
-            times_power_of_two(scaled, -self.alpha_exponent(evidence.rule))
+            scaled * self.alpha_unit(evidence.rule)
         };
         let chosen =
             |shape| Prior { shape, chosen_standardized: Some(self.assumptions.is_standardized()) };
@@ -223,12 +208,14 @@ impl BayesProblem<'_> {
                 Choice { lambda: self.lambda(alpha, evidence.rule), beta: f64::NAN }
             }
             (Some(alpha), rule) => evidence.maximise(
-                spectrum.insert(prior.spectrum(self.likelihood, self.engine)?),
+                spectrum.insert(prior.spectrum(self.root, &self.options.engine)?),
                 Some(self.lambda(alpha, rule)),
             ),
             (None, _) => {
-                let choice = evidence
-                    .maximise(spectrum.insert(prior.spectrum(self.likelihood, self.engine)?), None);
+                let choice = evidence.maximise(
+                    spectrum.insert(prior.spectrum(self.root, &self.options.engine)?),
+                    None,
+                );
                 stated = chosen(PriorKind::Isotropic(raw_alpha(choice)));
                 choice
             }
@@ -236,7 +223,7 @@ impl BayesProblem<'_> {
         if matches!(self.assumptions.prior.shape, PriorKind::Ard) {
             let (variances, beta) =
                 self.relevance(&prior, evidence, (choice, spectrum.as_ref()))?;
-            let intercept = self.likelihood.moments.intercept;
+            let intercept = self.root.moments.intercept;
             let alpha = |(j, variance): (usize, &f64)| {
                 if j == 0 && intercept == Intercept::Free {
                     0.0
@@ -264,8 +251,7 @@ impl BayesProblem<'_> {
             });
         }
 
-        let conditional =
-            prior.condition((self.likelihood, spectrum), choice.lambda, self.engine)?;
+        let conditional = prior.condition(self, spectrum, choice.lambda)?;
         let beta = if matches!(evidence.rule, NoiseRule::Free { .. }) {
             choice.beta
         } else {
@@ -287,7 +273,7 @@ impl BayesProblem<'_> {
         evidence: Evidence,
         (Choice { lambda, beta }, spectrum): (Choice, Option<&Spectrum>),
     ) -> Result<(Vec<f64>, f64)> {
-        let (root, backend) = (&self.likelihood.root, &self.engine.backend);
+        let (root, backend) = (self.root, &self.options.engine.backend);
         let (columns, lengths) =
             (prior.loadings.apply(&root.rows, backend), prior.loadings.lengths());
         let candidates = lengths.iter().filter(|&&length| length > 0.0).count();
@@ -306,28 +292,28 @@ impl BayesProblem<'_> {
         columns: &'a Matrix,
         evidence: Evidence,
     ) -> Relevance<'a> {
-        let (root, tally) = (&self.likelihood.root, self.seen.tally);
+        let (root, tally) = (&self.root, self.seen.tally);
         let rows = evidence.count - (tally.observations - tally.rows as f64).max(0.0);
         Relevance {
             columns,
-            target: &root.target,
-            floor: root.floor,
+            target: root.targets.column(0),
+            floor: root.floors[0],
             evidence,
             rows,
-            backend: &self.engine.backend,
+            backend: &self.options.engine.backend,
         }
     }
 
     /// In raw units, with all its constants.
     pub fn log_evidence(&self, evidence: Evidence, beta: f64, conditional: &Conditional) -> f64 {
-        let moments = &self.likelihood.moments;
+        let moments = &self.root.moments;
         if self.seen.tally.rows == 0 {
             return 0.0;
         }
-        let log_weight = moments.weight.hi.ln() - 2.0 * f64::from(moments.root_exponent) * LN_2;
+        let log_weight = moments.weight.hi.ln() + 2.0 * moments.root_unit().ln();
         let of_weights = self.seen.tally.log_precision
             - if moments.intercept == Intercept::Free { log_weight } else { 0.0 };
-        let of_units = evidence.count * f64::from(self.noise_exponent()) * LN_2;
+        let of_units = -evidence.count * self.noise_unit().ln();
         evidence.log(beta, conditional.objective, conditional.log_determinant)
             + of_weights / 2.0
             + of_units
@@ -336,7 +322,7 @@ impl BayesProblem<'_> {
     /// The log-likelihood of residuals with this scaled sum of squares, in raw units.
     pub fn log_likelihood(&self, beta: f64, rss: f64) -> f64 {
         let tally = self.seen.tally;
-        let log_beta = beta.ln() + 2.0 * f64::from(self.noise_exponent()) * LN_2;
+        let log_beta = beta.ln() - 2.0 * self.noise_unit().ln();
         (tally.log_precision + tally.observations * (log_beta - TAU.ln()) - beta * rss) / 2.0
     }
 }

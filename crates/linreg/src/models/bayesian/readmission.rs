@@ -3,16 +3,17 @@
 //! The columns that it kept get a broad prior in place of the one that was fitted to them. Those
 //! that it removed share a narrow one, as strong as the data allow.
 
-use linreg_core::{Matrix, Result, dot};
+use std::sync::Arc;
+
+use linreg_core::{Matrix, Result, dot, norm};
 use linreg_engine::num::ratio;
 
 use super::averaging::{Centre, Node, node_at_quantile};
 use super::conditional::ScaledPrior;
 use super::evidence::{Evidence, NoiseRule};
 use super::intervals::{Intervals, Unshrunk, constant_columns};
-use super::likelihood::Root;
 use super::problem::{BayesProblem, Settled};
-use super::spectrum::Spectrum;
+use crate::quadratic::Root;
 
 impl BayesProblem<'_> {
     /// `mean` is the scaled posterior mean.
@@ -22,9 +23,9 @@ impl BayesProblem<'_> {
         evidence: Evidence,
         mean: &[f64],
     ) -> Result<Intervals> {
-        let (unit, moments) = (self.unit_prior()?, &self.likelihood.moments);
+        let unit = self.unit_prior()?;
         let (loadings, chosen) = (unit.loadings.lengths(), settled.prior.loadings.lengths());
-        let (root, backend) = (&self.likelihood.root, &self.engine.backend);
+        let (root, backend) = (self.root, &self.options.engine.backend);
         let columns = unit.loadings.apply(&root.rows, backend);
         let relevance = self.relevance_of(&columns, evidence);
         let rank = chosen.iter().filter(|&&loading| loading > 0.0).count().min(root.rows.nrows());
@@ -45,9 +46,9 @@ impl BayesProblem<'_> {
         }
 
         // A broad prior lets a column explain the whole target.
-        let signal = moments.norm(moments.target()).powi(2) * settled.beta;
+        let signal = root.target_norm().powi(2) * settled.beta;
         let broad = |j: usize| {
-            let own = (loadings[j] * moments.norm(j)).powi(2);
+            let own = (loadings[j] * root.norms[j]).powi(2);
             let least = if own > 0.0 { signal.max(evidence.count) / own } else { 0.0 };
             least.max(ratio(chosen[j], loadings[j]).powi(2))
         };
@@ -58,7 +59,7 @@ impl BayesProblem<'_> {
         let shared = self.shared_strength(&unit, &residuals, evidence_left)?;
         outside.iter().for_each(|&j| variances[j] = shared.lambda.recip());
         let prior = unit.with_variances(&variances);
-        let spectrum = prior.spectrum(self.likelihood, self.engine)?;
+        let spectrum = prior.spectrum(self.root, &self.options.engine)?;
         let node = Node { lambda: 1.0, weight: 1.0, ..shared };
         let intervals = self.averaged(
             &prior,
@@ -69,7 +70,8 @@ impl BayesProblem<'_> {
         );
 
         let of_target = residuals.column(outside.len());
-        let noise_scale = evidence_left.beta(root.floor + dot(of_target, of_target)).sqrt().recip();
+        let noise_scale =
+            evidence_left.beta(root.floors[0] + dot(of_target, of_target)).sqrt().recip();
         let readmitted = |(&column, own): (&usize, &[f64])| {
             let variance = (dot(own, own) + broad(column).recip()).recip();
             Unshrunk {
@@ -95,17 +97,18 @@ impl BayesProblem<'_> {
         evidence: Evidence,
     ) -> Result<Node> {
         let (height, count) = (residuals.nrows(), residuals.ncols() - 1);
-        let width = count.max(height);
-        let root =
-            Root {
-                rows: Matrix::from_fn(height, width, |i, k| {
-                    if k < count { residuals[(i, k)] } else { 0.0 }
-                }),
-                target: residuals.column(count).to_vec(),
-                floor: self.likelihood.root.floor,
-            };
-        let alike = ScaledPrior::diagonal(vec![1.0; width]);
-        let spectrum = Spectrum::new(&root, &alike.loadings, &alike.mean, &self.engine.backend)?;
+        let rows = Matrix::from_fn(height, count, |i, k| residuals[(i, k)]);
+        let root = Root {
+            norms: rows.columns().map(norm).collect(),
+            rows,
+            targets: Matrix::from_fn(height, 1, |i, _| residuals[(i, count)]),
+            floors: self.root.floors.clone(),
+            moments: self.root.moments.clone(),
+            origins: None,
+            ..**self.root
+        };
+        let spectrum = ScaledPrior::diagonal(vec![1.0; count])
+            .spectrum(&Arc::new(root), &self.options.engine)?;
         Ok(node_at_quantile(&self.strengths(unit, &spectrum, evidence).of_unknown_alpha(), 0.25))
     }
 }

@@ -2,7 +2,6 @@
 
 use linreg_core::Operand::Plain;
 use linreg_core::{DesignMatrix, Matrix, Result};
-use linreg_engine::num::times_power_of_two;
 use rand::Rng;
 use rand_distr::{ChiSquared, Distribution, StandardNormal};
 
@@ -21,7 +20,7 @@ impl Posterior {
         let leading = self.solver().product(Plain(&self.functionals(1)), Plain(&deviations));
         Ok(Matrix::from_fn(count, self.mean().len(), |draw, j| {
             let deviation = if j == 0 { leading[(0, draw)] } else { deviations[(j + first, draw)] };
-            self.mean()[j] + times_power_of_two(deviation, self.to_raw(j))
+            self.mean()[j] + deviation * self.coefficient_unit(j)
         }))
     }
 
@@ -44,7 +43,7 @@ impl Posterior {
             self.solver().product(Plain(rows), Plain(&deviations))
         })?;
         Ok(Matrix::from_fn(count, means.len(), |draw, i| {
-            means[i] + times_power_of_two(offsets[(i, draw)], -self.estimate.exponent)
+            means[i] + offsets[(i, draw)] * self.estimate.unit()
         }))
     }
 
@@ -55,7 +54,7 @@ impl Posterior {
         let uncertain_noise = ChiSquared::new(df).ok().filter(|_| df.is_finite());
         let mut normals = Matrix::zeros(spread.width(), count);
         for draw in 0..count {
-            let scale = self.noise_scale(0)
+            let scale = self.noise_scale()
                 * uncertain_noise.map_or(1.0, |chi| (df / chi.sample(rng)).sqrt());
             normals
                 .column_mut(draw)

@@ -286,8 +286,7 @@ impl LmsDetails {
         };
         moments.means[features] += Dd::from(sum / weight);
         moments.squares[features] = (squares - sum * sum / weight).max(0.0);
-        let mut estimate =
-            moments.estimate(0, &slopes.iter().map(|slope| slope.hi).collect::<Vec<_>>()).0;
+        let mut estimate = moments.estimate(0, [Dd::ZERO].into_iter().chain(slopes)).0;
         estimate.intercept = self.average[0].times_power_of_two(estimate.exponent);
         (estimate.rss, estimate.error, estimate.condition_number) = (rss, 1.0, Some(f64::NAN));
         Ok(job

@@ -27,7 +27,7 @@ impl<N: Norm> PenalisedOptions<N> {
 
         self.check_factors(job)?;
         let (ridges, is_exact) =
-            (Ridges::new(job, &self.penalty), matches!(criterion, Criterion::LeaveOneOut));
+            (Ridges::new(job, &self.penalty)?, matches!(criterion, Criterion::LeaveOneOut));
         let fit = |target: usize| {
             let score = |lambdas: &[f64]| {
                 if is_exact {
@@ -88,7 +88,7 @@ impl<N: Norm> PenalisedOptions<N> {
             Strength::Among(lambdas) => lambdas.to_vec(),
             Strength::Auto => family.grid(target, depth)?,
         };
-        limits::check_result(lambdas.len(), family.reduced()?.rows.ncols()).map(|()| lambdas)
+        limits::check_result(lambdas.len(), family.root()?.rows.ncols()).map(|()| lambdas)
     }
 
     /// A curve for each target. Its grid is deepened while a weaker penalty promises to do better.
@@ -135,12 +135,12 @@ impl<N: Norm> PenalisedOptions<N> {
         let (given, grids): (_, Vec<Vec<f64>>) = (grids, grids.iter().map(with_stronger).collect());
         let by_fold = map_folds(job, folds, refit, |training, held_out, _| {
             let family = self.family(training)?;
-            let exponents = &family.reduced()?.moments.exponents[..training.shape().features];
+            let moments = &family.root()?.moments;
             let of_target = |(target, lambdas): (usize, &Vec<f64>)| {
                 let path = family.path(target, lambdas, false)?;
                 let errors: Vec<_> = path
                     .iter()
-                    .map(|estimate| held_out.error(target, exponents, estimate))
+                    .map(|estimate| held_out.error(target, |j| moments.unit(j), estimate))
                     .collect();
                 Ok((errors, path.last().is_some_and(|last| family.falls_short(target, last))))
             };

@@ -1,12 +1,12 @@
 //! The lasso and the elastic net.
 
 use linreg_core::{Error, Result};
-use linreg_engine::num::times_power_of_two;
+use linreg_engine::num::Unit;
 use linreg_engine::solve::{Estimate, SlopeUnit, Solution};
 
 use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::fit::{Fit, Job, Model};
-use crate::quadratic::{ActiveSet, Costs, Reduced};
+use crate::quadratic::{ActiveSet, Costs, Root};
 
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
 ///
@@ -105,8 +105,7 @@ impl ElasticNetFit {
 /// Lasso or elastic net fits of one data set.
 pub(super) struct Nets<'a> {
     job: &'a Job<'a>,
-    reduced: Reduced,
-    norms: Vec<f64>,
+    root: Root,
     sizes: Vec<SlopeUnit>,
     ratio: f64,
     scales_target: bool,
@@ -114,52 +113,42 @@ pub(super) struct Nets<'a> {
 
 impl<'a> Nets<'a> {
     pub fn new(job: &'a Job<'a>, penalty: &Penalty, ratio: f64) -> Result<Self> {
-        let mut reduced = Reduced::of(job, job.intercept(penalty.covers_intercept))?;
-        let (mut norms, mut sizes) =
-            (reduced.column_norms(), reduced.sizes(&penalty.penalty_scale(job)));
+        let mut root = job.root(job.intercept(penalty.covers_intercept))?;
+        let mut sizes = root.sizes(&penalty.scale(job));
         // A column of zeros never enters.
         for (j, size) in sizes.iter_mut().enumerate().filter(|(_, size)| size.factor.is_infinite())
         {
-            reduced.rows.column_mut(j).fill(0.0);
-            norms[j] = 0.0;
+            root.clear_column(j);
             size.factor = 1.0;
         }
         Ok(Self {
             job,
-            reduced,
-            norms,
+            root,
             sizes,
             ratio,
             scales_target: penalty.scales_target && penalty.is_standardized,
         })
     }
 
-    fn target_exponent(&self, target: usize) -> i32 {
-        self.reduced.moments.exponents[self.reduced.moments.shape.features + target]
-    }
-
     /// The objective, times the sum of the weights and in scaled units.
     fn costs(&self, target: usize, lambda: f64) -> Costs {
         /// As good as infinite.
         const PROHIBITIVE: f64 = 1e300;
-        let (moments, exponent) = (&self.reduced.moments, self.target_exponent(target));
-        let spread = moments.spread(moments.shape.features + target) / moments.weight.hi.sqrt();
-        let (divisor, l2_exponent) =
-            if self.scales_target && spread > 0.0 { (spread, exponent) } else { (1.0, 0) };
-        let cost = |factor: f64, exponent: i32| match factor {
+        let (moments, unit) = (&self.root.moments, self.root.target_unit(target));
+        let spread = moments.spread(moments.target(target)) / moments.weight.hi.sqrt();
+        let (divisor, l2_unit) =
+            if self.scales_target && spread > 0.0 { (spread, unit) } else { (1.0, Unit::ONE) };
+        let cost = |factor: f64, unit: Unit| match factor {
             0.0 => 0.0,
-            _ if exponent == 0 => (lambda * factor * moments.weight.hi).min(PROHIBITIVE),
-            _ => {
-                (times_power_of_two(lambda, exponent) * factor * moments.weight.hi).min(PROHIBITIVE)
-            }
+            _ if unit == Unit::ONE => (lambda * factor * moments.weight.hi).min(PROHIBITIVE),
+            _ => (lambda * unit * factor * moments.weight.hi).min(PROHIBITIVE),
         };
-        let l1 = |size: &SlopeUnit| {
-            cost(self.ratio * size.factor * size.value, size.exponent + exponent)
-        };
+        let l1 =
+            |size: &SlopeUnit| cost(self.ratio * size.factor * size.value, size.power() / unit);
         let l2 = |size: &SlopeUnit| {
             cost(
                 (1.0 - self.ratio) * size.factor * size.value * size.value / divisor,
-                2 * size.exponent + l2_exponent,
+                size.power().squared() / l2_unit,
             )
         };
         Costs {
@@ -171,21 +160,18 @@ impl<'a> Nets<'a> {
 
     /// The fit with no penalised slope, and the least λ at which an L1 penalty alone gives it.
     fn start(&self, target: usize) -> Result<(ActiveSet<'_>, f64)> {
-        let mut set = ActiveSet::new(&self.reduced, &self.norms, target, self.job.engine());
+        let mut set = ActiveSet::new(&self.root, target, self.job.engine());
         let l1 = self
             .sizes
             .iter()
             .map(|size| if size.factor > 0.0 { f64::INFINITY } else { 0.0 })
             .collect();
-        set.minimise(Costs { l1, l2: vec![0.0; self.norms.len()], is_nonnegative: false })?;
-        let (weight, exponent) = (self.reduced.moments.weight.hi, self.target_exponent(target));
+        set.minimise(Costs { l1, l2: vec![0.0; self.root.norms.len()], is_nonnegative: false })?;
+        let (weight, unit) = (self.root.moments.weight.hi, self.root.target_unit(target));
         let penalised =
             set.correlations().iter().zip(&self.sizes).filter(|(_, size)| size.factor > 0.0);
         let threshold = |(correlation, size): (&f64, &SlopeUnit)| {
-            times_power_of_two(
-                correlation.abs() / (weight * size.factor * size.value),
-                -size.exponent - exponent,
-            )
+            correlation.abs() / (weight * size.factor * size.value) * (unit / size.power())
         };
         let largest = penalised.map(threshold).fold(0.0, f64::max);
         Ok((set, largest))
@@ -193,8 +179,8 @@ impl<'a> Nets<'a> {
 }
 
 impl Family for Nets<'_> {
-    fn reduced(&self) -> Result<&Reduced> {
-        Ok(&self.reduced)
+    fn root(&self) -> Result<&Root> {
+        Ok(&self.root)
     }
 
     fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>> {
@@ -209,18 +195,17 @@ impl Family for Nets<'_> {
             });
         }
         // Near a perfect fit, which wide data always allow, there is little left to choose.
-        let decades =
-            if self.reduced.rows.ncols() >= self.reduced.moments.tally.rows { 2.0 } else { 4.0 };
+        let decades = if self.root.width() >= self.root.moments.tally.rows { 2.0 } else { 4.0 };
         let step = (decades - self.ratio.max(LEAST_RATIO).log10()) / 99.0;
         let count = if largest == 0.0 { 1 } else { 100 << depth.min(MOST_DEPTH) };
         Ok((0..count).map(|k| largest * 10_f64.powf(-step * f64::from(k))).collect())
     }
 
     fn falls_short(&self, target: usize, estimate: &Estimate) -> bool {
-        let Reduced { rows, targets, floors, moments, .. } = &self.reduced;
+        let Root { rows, targets, floors, moments, .. } = &self.root;
         let (count, isa) = (moments.tally.effective(), self.job.engine().isa);
         let mut residual = targets.column(target).to_vec();
-        let coefficients = estimate.slopes.iter().chain([&estimate.intercept]);
+        let coefficients = [&estimate.intercept].into_iter().chain(&estimate.slopes);
         for (column, coefficient) in
             rows.columns().zip(coefficients).filter(|(_, value)| value.hi != 0.0)
         {
@@ -228,7 +213,7 @@ impl Family for Nets<'_> {
         }
 
         // The noise is that of least squares if it leaves any, and otherwise that of this fit.
-        let rank = rows.nrows() as f64 + self.reduced.free_intercepts();
+        let rank = rows.nrows() as f64 + self.root.free_intercepts();
         let is_tall = count > rank;
         let noise = if is_tall {
             floors[target] / (count - rank)
@@ -237,14 +222,14 @@ impl Family for Nets<'_> {
         };
         let noise = noise.max(1e-20 * estimate.total / count);
         // Among M columns of noise, t² seldom passes 2 ln M by much.
-        let by_chance = 2.0 * (self.norms.len() as f64).ln() + 4.0;
+        let by_chance = 2.0 * (self.root.width() as f64).ln() + 4.0;
         let matters = |(column, norm): (&[f64], &f64)| {
             isa.dot(column, &residual).powi(2) > by_chance * noise * norm * norm
         };
         let unused = (rank - estimate.dof).max(0.0);
         let matter_together = is_tall
             && isa.dot(&residual, &residual) > noise * (unused + 4.0 * unused.sqrt() + by_chance);
-        rows.columns().zip(&self.norms).any(matters) || matter_together
+        rows.columns().zip(&self.root.norms).any(matters) || matter_together
     }
 
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {
@@ -275,11 +260,10 @@ impl Family for Nets<'_> {
     }
 
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
-        let targets = target.map_or(0..self.reduced.targets.ncols(), |k| k..k + 1);
+        let targets = target.map_or(0..self.root.targets.ncols(), |k| k..k + 1);
         let estimates = targets
             .map(|k| Ok(self.path(k, &[lambda], true)?.swap_remove(0)))
             .collect::<Result<_>>()?;
-        self.job
-            .fits(Solution { design: self.reduced.moments.design(self.reduced.route), estimates })
+        self.job.fits(Solution { design: self.root.moments.design(self.root.route), estimates })
     }
 }

@@ -3,7 +3,7 @@
 use linreg_core::Operand::Plain;
 use linreg_core::{DesignMatrix, Matrix, Result, Target, dot};
 use linreg_engine::data::Dataset;
-use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_engine::num::Dd;
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::pass::Scores;
 use linreg_engine::solve::{Intercept, gap, remainders};
@@ -13,7 +13,7 @@ use super::ridge::{RidgeFit, Ridges};
 use crate::fit::{Fit, Job};
 use crate::limits;
 use crate::models::ols::OlsFit;
-use crate::quadratic::Spectral;
+use crate::quadratic::Spectrum;
 use crate::resample::Score;
 
 /// Each usable row's place in the table, the scaled root of its weight, and its raw residual when
@@ -63,7 +63,7 @@ impl<E> Fit<E> {
         limits::check_fit(dataset.nrows(), dataset.features(), true, 1)?;
         // A row of weight zero has been left out already.
         let (mut residuals, job) = (self.residuals_of(&dataset)?, Job::of_rows(&options, dataset));
-        for (row, _, residual) in Ridges::new(&job, penalty).left_out(0, penalty.lambda)? {
+        for (row, _, residual) in Ridges::new(&job, penalty)?.left_out(0, penalty.lambda)? {
             residuals[row] = residual;
         }
         Ok(residuals)
@@ -83,15 +83,15 @@ impl Ridges<'_> {
     fn left_out(&self, target: usize, lambda: f64) -> Result<LeftOut> {
         let dataset = self.rows()?.with_target(target);
         if self.job.wide_rows().is_some() {
-            let spectral = self.spectral()?;
-            let is_enough = spectral.condition_number(lambda) < 1e5 || !self.can_solve_directly();
-            if let (Some((places, roots)), true) = (&spectral.reduced.origins, is_enough) {
-                return Ok(of_wide_rows(spectral, &dataset, target, lambda, places, roots));
+            let spectrum = self.spectrum()?;
+            let is_enough = spectrum.condition_number(lambda) < 1e5 || !self.can_solve_directly();
+            if let (Some((places, roots)), true) = (&spectrum.root.origins, is_enough) {
+                return Ok(of_wide_rows(spectrum, &dataset, target, lambda, places, roots));
             }
         }
         let summary = self.job.summary()?.with_target(target);
         let (rows, solution) = remainders(self.problem(lambda), &dataset, &summary)?;
-        let unit = times_power_of_two(1.0, -solution.estimates[0].exponent);
+        let unit = solution.estimates[0].unit().size();
         let usable = rows.roots.iter().enumerate().filter(|(_, root)| **root > 0.0);
         Ok(usable
             .map(|(i, &root)| (i, root, rows.residuals[i] / rows.complements[i] / root * unit))
@@ -104,11 +104,11 @@ impl Ridges<'_> {
 
     pub fn leave_one_out(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Score>> {
         let dataset = self.rows()?;
-        let spectral = self.spectral()?;
-        let moments = &spectral.reduced.moments;
-        let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
+        let spectrum = self.spectrum()?;
+        let moments = &spectrum.root.moments;
+        let unit = spectrum.root.target_unit(target).size();
         let is_shared = |&lambda: &f64| {
-            self.job.wide_rows().is_none() && spectral.condition_number(lambda) < 1e4
+            self.job.wide_rows().is_none() && spectrum.condition_number(lambda) < 1e4
         };
         let shared: Vec<f64> = lambdas.iter().copied().filter(is_shared).collect();
         let mut in_one_pass = self.in_one_pass(target, &shared)?.into_iter();
@@ -132,7 +132,7 @@ impl Ridges<'_> {
             Ok(Score::new(sums.squares / moments.weight.hi, spread / moments.weight.hi, unit))
         };
         let cycles = if self.job.wide_rows().is_some() {
-            lambdas.len() * spectral.left.as_slice().len()
+            lambdas.len() * spectrum.left.as_slice().len()
         } else {
             0
         };
@@ -141,16 +141,16 @@ impl Ridges<'_> {
 
     /// Projects each row on the principal directions once, and shrinks those for every λ.
     fn in_one_pass(&self, target: usize, lambdas: &[f64]) -> Result<Vec<LooSums>> {
-        let (spectral, engine) = (self.spectral()?, self.job.engine());
-        let (reduced, mut sums) = (&spectral.reduced, vec![LooSums::default(); lambdas.len()]);
+        let (spectrum, engine) = (self.spectrum()?, self.job.engine());
+        let (root, mut sums) = (&spectrum.root, vec![LooSums::default(); lambdas.len()]);
         if lambdas.is_empty() {
             return Ok(sums);
         }
-        let (directions, coordinates) = principal_directions(spectral, target);
+        let (directions, coordinates) = principal_directions(spectrum, target);
         let count = directions.ncols();
         let mut shares = Matrix::from_fn(count + 1, lambdas.len(), |k, _| f64::from(k < count));
         for (l, &lambda) in lambdas.iter().enumerate() {
-            let penalised = spectral.shares(lambda).take(spectral.positive_values().len());
+            let penalised = spectrum.shares(lambda).take(spectrum.positive_values().len());
             shares
                 .column_mut(l)
                 .iter_mut()
@@ -161,10 +161,10 @@ impl Ridges<'_> {
             coordinates.get(k).map_or(1.0, |along| -along * shares[(k, l)])
         });
 
-        let design = reduced.moments.design(reduced.route);
+        let design = root.moments.design(root.route);
         let mut projection = design.projection(
             &directions,
-            &reduced.moments.estimate(target, &vec![0.0; reduced.rows.ncols()]).0,
+            &root.moments.estimate(target, vec![0.0; root.rows.ncols()]).0,
         );
         projection.extended = false;
         let dataset = &self.rows()?.with_target(target);
@@ -232,28 +232,30 @@ fn add_block(
 
 /// The intercept and slopes whose fitted values are each penalised direction and then each free
 /// one, with the target's coordinate along each.
-fn principal_directions(spectral: &Spectral, target: usize) -> (Matrix<Dd>, Vec<f64>) {
-    let (moments, free) = (&spectral.reduced.moments, spectral.free_directions());
-    let (count, features) = (spectral.positive_values().len(), moments.shape.features);
-    let along = Matrix::from_fn(spectral.values.len(), count + free.len(), |k, l| {
+fn principal_directions(spectrum: &Spectrum, target: usize) -> (Matrix<Dd>, Vec<f64>) {
+    let (moments, free) = (&spectrum.root.moments, spectrum.free_directions());
+    let (count, features) = (spectrum.positive_values().len(), moments.shape.features);
+    let along = Matrix::from_fn(spectrum.values.len(), count + free.len(), |k, l| {
         f64::from(k == l && l < count)
     });
-    let coefficients = spectral.coefficients(&along, |l| Some(&free[l.checked_sub(count)?][..]));
+    let coefficients = spectrum.coefficients(&along, |l| Some(&free[l.checked_sub(count)?][..]));
 
-    let mut coordinates = spectral.coordinates.column(target)[..count].to_vec();
-    coordinates.extend(
-        free.iter().map(|direction| dot(direction, spectral.reduced.targets.column(target))),
-    );
+    let mut coordinates = spectrum.coordinates.column(target)[..count].to_vec();
+    coordinates
+        .extend(free.iter().map(|direction| dot(direction, spectrum.root.targets.column(target))));
     let mut directions = Matrix::zeros(
         features + 1,
         along.ncols() + usize::from(moments.intercept == Intercept::Free),
     );
     for (l, coefficients) in coefficients.columns().enumerate() {
         let (intercept, slopes) = directions.column_mut(l).split_at_mut(1);
-        slopes.iter_mut().zip(coefficients).for_each(|(slope, &value)| *slope = Dd::from(value));
+        slopes
+            .iter_mut()
+            .zip(&coefficients[1..])
+            .for_each(|(slope, &value)| *slope = Dd::from(value));
         intercept[0] = match moments.intercept {
             Intercept::Free => gap(Dd::ZERO, slopes, &moments.means),
-            _ => Dd::from(coefficients.get(features).copied().unwrap_or(0.0)),
+            _ => Dd::from(coefficients[0]),
         };
     }
     if moments.intercept == Intercept::Free {
@@ -265,25 +267,25 @@ fn principal_directions(spectral: &Spectral, target: usize) -> (Matrix<Dd>, Vec<
 
 /// The directions span the rows, so 1 − leverage is a sum of what each leaves, and nothing cancels.
 fn of_wide_rows(
-    spectral: &Spectral,
+    spectrum: &Spectrum,
     dataset: &Dataset<'_>,
     target: usize,
     lambda: f64,
     places: &[usize],
     roots: &[f64],
 ) -> LeftOut {
-    let (moments, left) = (&spectral.reduced.moments, &spectral.left);
-    let least = spectral.positive_values().last().map_or(1.0, |value| value * value);
-    let lambda = spectral.scaled(lambda).max(1e-18 * least);
-    let shares: Vec<f64> = spectral.shares_at(lambda).map(|(_, left)| left).collect();
+    let left = &spectrum.left;
+    let least = spectrum.positive_values().last().map_or(1.0, |value| value * value);
+    let lambda = spectrum.scaled(lambda).max(1e-18 * least);
+    let shares: Vec<f64> = spectrum.shares_at(lambda).map(|(_, left)| left).collect();
     let kept: Vec<f64> = shares
         .iter()
-        .zip(spectral.coordinates.column(target))
+        .zip(spectrum.coordinates.column(target))
         .map(|(share, along)| share * along)
         .collect();
     let (residuals, mut complements) =
-        (spectral.engine.isa.times(left, &kept), vec![0.0; roots.len()]);
-    spectral.engine.isa.run(
+        (spectrum.engine.isa.times(left, &kept), vec![0.0; roots.len()]);
+    spectrum.engine.isa.run(
         #[inline(always)]
         || {
             for (direction, share) in left.columns().zip(&shares) {
@@ -296,7 +298,7 @@ fn of_wide_rows(
     );
 
     let noise = 1e-26 * shares.iter().copied().fold(0.0, f64::max);
-    let unit = times_power_of_two(1.0, -moments.exponents[moments.shape.features + target]);
+    let unit = spectrum.root.target_unit(target).size();
     let row = |i: usize| {
         let copies = dataset.count(places[i]).max(1.0);
         let complement = (copies - 1.0 + complements[i]) / copies;

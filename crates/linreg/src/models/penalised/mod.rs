@@ -20,7 +20,7 @@ pub use self::path::Path;
 pub use self::ridge::{L2, Ridge, RidgeFit};
 use crate::check;
 use crate::fit::{Estimator, Fit, Job, Model};
-use crate::quadratic::Reduced;
+use crate::quadratic::Root;
 use crate::resample::{Curve, Folds};
 
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
@@ -54,11 +54,10 @@ impl From<f64> for Penalty {
 }
 
 impl Penalty {
-    fn penalty_scale(&self, job: &Job<'_>) -> PenaltyScale {
+    fn scale(&self, job: &Job<'_>) -> PenaltyScale {
         PenaltyScale {
-            is_standardized: self.is_standardized,
             factors: self.factors.clone(),
-            basis: job.options.basis.clone(),
+            ..job.options.penalty_scale(self.is_standardized)
         }
     }
 }
@@ -105,7 +104,7 @@ pub struct PenalisedDetails<N> {
 
 /// One data set's fits at any strength.
 trait Family: Sync {
-    fn reduced(&self) -> Result<&Reduced>;
+    fn root(&self) -> Result<&Root>;
 
     /// The strengths that are worth trying, from the largest down. Each `depth` goes further than
     /// the one before, until the grid can go no further.
@@ -166,7 +165,7 @@ impl<N: Norm> PenalisedOptions<N> {
         self.check_factors(job)?;
         Ok(match self.norm.l1_ratio() {
             Some(ratio) => Box::new(lasso::Nets::new(job, &self.penalty, ratio)?),
-            None => Box::new(ridge::Ridges::new(job, &self.penalty)),
+            None => Box::new(ridge::Ridges::new(job, &self.penalty)?),
         })
     }
 

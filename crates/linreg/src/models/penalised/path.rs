@@ -43,7 +43,7 @@ impl<N: Norm> Model<PenalisedOptions<N>> {
 impl<N: Norm> PenalisedOptions<N> {
     pub(crate) fn path(&self, job: &Job<'_>) -> Result<Path<N>> {
         let family = self.family(job)?;
-        let (mut lambdas, reduced) = (self.lambdas(&*family, 0, 0)?, family.reduced()?);
+        let (mut lambdas, root) = (self.lambdas(&*family, 0, 0)?, family.root()?);
         let mut estimates = family.path(0, &lambdas, true)?;
         for depth in 1.. {
             let falls_short = estimates.last().is_some_and(|last| family.falls_short(0, last));
@@ -52,7 +52,7 @@ impl<N: Norm> PenalisedOptions<N> {
             estimates.extend(family.path(0, &deeper[lambdas.len()..], true)?);
             lambdas = deeper;
         }
-        let common = job.common(reduced.moments.design(reduced.route));
+        let common = job.common(root.moments.design(root.route));
         let fit = |(estimate, &lambda)| {
             Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.details(lambda, None)))
         };

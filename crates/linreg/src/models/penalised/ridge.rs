@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use linreg_core::{Error, Result};
-use linreg_engine::num::{leaves_a_digit, times_power_of_two};
+use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
     Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Problem, RAW_SLOPES, Solution,
 };
@@ -11,7 +11,7 @@ use linreg_engine::solve::{
 use super::search::SpectrumRange;
 use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::fit::{Direct, Fit, Job, Model};
-use crate::quadratic::{Reduced, Spectral};
+use crate::quadratic::{Root, Shrinkage, Spectrum};
 use crate::resample::Score;
 
 /// Minimises RSS + λ‖slopes‖².
@@ -80,14 +80,15 @@ impl RidgeFit {
 
     /// The generalised cross-validation error, (RSS/Σw)/(1 − dof/N)².
     pub fn gcv(&self) -> f64 {
-        let Estimate { rss, dof, exponent, .. } = self.estimate;
-        generalized(rss / self.design().weight.hi, 1.0 - dof / self.nobs(), exponent).error
+        let Estimate { rss, dof, .. } = self.estimate;
+        generalized(rss / self.design().weight.hi, 1.0 - dof / self.nobs(), self.estimate.unit())
+            .error
     }
 }
 
-fn generalized(mean_square: f64, share_left: f64, exponent: i32) -> Score {
+fn generalized(mean_square: f64, share_left: f64, unit: Unit) -> Score {
     let error = if share_left > 0.0 { mean_square / (share_left * share_left) } else { f64::NAN };
-    Score::new(error, f64::NAN, times_power_of_two(1.0, -exponent))
+    Score::new(error, f64::NAN, unit.size())
 }
 
 /// Ridge fits of one data set.
@@ -95,26 +96,35 @@ pub(super) struct Ridges<'a> {
     pub job: &'a Job<'a>,
     pub penalty_scale: PenaltyScale,
     covers_intercept: bool,
-    spectral: OnceLock<Spectral>,
+    spectrum: OnceLock<Spectrum>,
 }
 
 impl<'a> Ridges<'a> {
-    pub fn new(job: &'a Job<'a>, penalty: &Penalty) -> Self {
-        Self {
-            job,
-            penalty_scale: penalty.penalty_scale(job),
-            covers_intercept: penalty.covers_intercept,
-            spectral: OnceLock::new(),
+    pub fn new(job: &'a Job<'a>, penalty: &Penalty) -> Result<Self> {
+        let penalty_scale =
+            PenaltyScale { terms: job.options.term_penalties()?, ..penalty.scale(job) };
+        if !penalty_scale.terms.is_empty() && matches!(job.options.method, Method::Qr | Method::Svd)
+        {
+            return Err(Error::Unsuitable {
+                argument: "the method",
+                problem: "must be Method::Auto for a term with a penalty of its own",
+            });
         }
+        Ok(Self {
+            job,
+            penalty_scale,
+            covers_intercept: penalty.covers_intercept,
+            spectrum: OnceLock::new(),
+        })
     }
 
-    pub fn spectral(&self) -> Result<&Spectral> {
-        if let Some(spectral) = self.spectral.get() {
-            return Ok(spectral);
+    pub fn spectrum(&self) -> Result<&Spectrum> {
+        if let Some(spectrum) = self.spectrum.get() {
+            return Ok(spectrum);
         }
-        let reduced = Reduced::of(self.job, self.job.intercept(self.covers_intercept))?;
-        let spectral = Spectral::new(reduced, &self.penalty_scale, self.job.engine())?;
-        Ok(self.spectral.get_or_init(|| spectral))
+        let root = self.job.root(self.job.intercept(self.covers_intercept))?;
+        let spectrum = Spectrum::of_penalty(root, &self.penalty_scale, self.job.engine())?;
+        Ok(self.spectrum.get_or_init(|| spectrum))
     }
 
     /// The problem at this λ. Least squares has the smallest raw slopes, whatever a penalty would measure.
@@ -152,17 +162,19 @@ impl<'a> Ridges<'a> {
     }
 
     pub fn span(&self) -> Result<SpectrumRange> {
-        let spectral = self.spectral()?;
-        let raw = |value: &f64| times_power_of_two(value * value, -2 * spectral.exponent);
-        let values = spectral.positive_values();
+        let spectrum = self.spectrum()?;
+        let raw = |value: &f64| value * value * spectrum.unit.squared();
+        let values = spectrum.positive_values();
         let mut span =
             SpectrumRange(values.last().map_or(1.0, raw), values.first().map_or(1.0, raw));
-        if values.len() < spectral.values.len()
-            && spectral.reduced.origins.is_none()
-            && (!self.penalty_scale.is_standardized || self.penalty_scale.factors.is_some())
+        if values.len() < spectrum.values.len()
+            && spectrum.root.origins.is_none()
+            && (!self.penalty_scale.is_standardized
+                || self.penalty_scale.factors.is_some()
+                || !self.penalty_scale.terms.is_empty())
         {
             // A summary's root has full rank, so these were lost beside far longer columns.
-            span.0 = span.0.min(raw(&spectral.shortest_column()) / 100.0);
+            span.0 = span.0.min(raw(&spectrum.shortest_column()) / 100.0);
         }
         if span.0 > 1e-290 && span.1 < 1e290 {
             return Ok(span);
@@ -174,29 +186,31 @@ impl<'a> Ridges<'a> {
     }
 
     pub fn generalized(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Score>> {
-        let spectral = self.spectral()?;
-        let moments = &spectral.reduced.moments;
+        let spectrum = self.spectrum()?;
+        let moments = &spectrum.root.moments;
         let score = |&lambda: &f64| {
-            let (mut rss, dof) = spectral.misfit(target, spectral.shares(lambda));
+            let Shrinkage { mut rss, dof, .. } =
+                spectrum.shrinkage(target, spectrum.shares(lambda));
             // Near a perfect fit, N − dof is the sum of what is left, and their difference is noise.
-            let left: f64 = spectral.shares(lambda).map(|(_, left)| left).sum();
-            let mut left = (moments.tally.effective() - (dof + left).round()) + left;
-            if spectral.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
+            let left: f64 = spectrum.shares(lambda).map(|(_, left)| left).sum();
+            let mut left =
+                (moments.tally.effective() - (spectrum.free_dof() + dof + left).round()) + left;
+            if spectrum.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
                 let estimate = self.directly(target, lambda)?;
                 (rss, left) = (estimate.rss, moments.tally.effective() - estimate.dof);
             }
-            let exponent = moments.exponents[moments.shape.features + target];
-            Ok(generalized(rss / moments.weight.hi, left / moments.tally.effective(), exponent))
+            let unit = spectrum.root.target_unit(target);
+            Ok(generalized(rss / moments.weight.hi, left / moments.tally.effective(), unit))
         };
         lambdas.iter().map(score).collect()
     }
 
     fn by_spectrum(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
-        let spectral = self.spectral()?;
+        let spectrum = self.spectrum()?;
         let shares: Vec<_> =
-            lambdas.iter().map(|&lambda| spectral.shares(lambda).collect()).collect();
-        let least = spectral.values.last().map_or(1.0, |value| value * value);
-        Ok(spectral.estimates(target, &shares, |l| least + spectral.scaled(lambdas[l])))
+            lambdas.iter().map(|&lambda| spectrum.shares(lambda).collect()).collect();
+        let least = spectrum.values.last().map_or(1.0, |value| value * value);
+        Ok(spectrum.estimates(target, &shares, |l| least + spectrum.scaled(lambdas[l])))
     }
 
     /// With a factorization of its own, in the units of the reduced data.
@@ -208,24 +222,9 @@ impl<'a> Ridges<'a> {
             true => self.job.solve_target(target, problem)?,
             false => self.job.summary()?.with_target(target).solve(problem, None)?,
         };
-        let (mut estimate, moments) = (estimates.swap_remove(0), &self.spectral()?.reduced.moments);
-        let change = moments.exponents[moments.shape.features + target] - estimate.exponent;
-        for ((slope, from), to) in
-            estimate.slopes.iter_mut().zip(&design.exponents).zip(&moments.exponents)
-        {
-            *slope = slope.times_power_of_two(from - to + change);
-        }
-        let [rss, total] = [estimate.rss, estimate.total].map(|squares| {
-            times_power_of_two(squares, 2 * (change + moments.root_exponent - design.root_exponent))
-        });
-        Ok(Estimate {
-            exponent: estimate.exponent + change,
-            intercept: estimate.intercept.times_power_of_two(change),
-            rss,
-            total,
-            condition_number: Some(design.condition_number()),
-            ..estimate
-        })
+        let moments = &self.spectrum()?.root.moments;
+        let estimate = estimates.swap_remove(0).in_units_of(&design, moments, target);
+        Ok(Estimate { condition_number: Some(design.condition_number()), ..estimate })
     }
 
     /// The spectrum's fits, but for those whose error would be more than is `allowed`.
@@ -252,8 +251,8 @@ impl<'a> Ridges<'a> {
 }
 
 impl Family for Ridges<'_> {
-    fn reduced(&self) -> Result<&Reduced> {
-        Ok(&self.spectral()?.reduced)
+    fn root(&self) -> Result<&Root> {
+        Ok(&self.spectrum()?.root)
     }
 
     fn grid(&self, _: usize, depth: u32) -> Result<Vec<f64>> {
@@ -269,17 +268,16 @@ impl Family for Ridges<'_> {
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
         let (job, problem) = (self.job, self.problem(lambda));
         // The dual has the surer digits, but would sum wide rows again.
-        let is_dual = problem.penalty_scale.is_uniform() && self.spectral.get().is_none();
+        let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
         if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
             return job.fits(
                 target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?,
             );
         }
-        let (reduced, targets) =
-            (self.reduced()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
+        let (root, targets) = (self.root()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
         let estimates = targets
             .map(|k| Ok(self.within(1e-12, k, &[lambda])?.swap_remove(0)))
             .collect::<Result<_>>()?;
-        job.fits(Solution { design: reduced.moments.design(reduced.route), estimates })
+        job.fits(Solution { design: root.moments.design(root.route), estimates })
     }
 }

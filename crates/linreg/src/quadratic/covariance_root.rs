@@ -4,6 +4,8 @@ use linreg_core::Matrix;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_engine::dense::Backend;
 
+use super::loadings::Loadings;
+
 /// A square root of the coefficients' covariance, in units of the noise.
 ///
 /// It acts on rows `f` of a one and then the centred features: the covariance of two such
@@ -28,44 +30,6 @@ pub(crate) struct LowRank {
     pub rest: f64,
     /// The scale of a free intercept's level.
     pub level: f64,
-}
-
-/// `L`, where the prior's covariance is a multiple of `LLᵀ`. Its rows are the ones and the
-/// features, and a zero row is a coefficient that the prior does not cover or fixes.
-#[derive(Clone, Debug)]
-pub(crate) enum Loadings {
-    Diagonal(Vec<f64>),
-    Full(Matrix),
-}
-
-impl Loadings {
-    /// `rows·L`.
-    pub fn apply(&self, rows: &Matrix, backend: &Backend) -> Matrix {
-        match self {
-            Self::Diagonal(scales) => Matrix::from_fn(rows.nrows(), scales.len(), |i, j| {
-                if scales[j] == 0.0 { 0.0 } else { rows[(i, j)] * scales[j] }
-            }),
-            Self::Full(matrix) => backend.product(Plain(rows), Plain(matrix)),
-        }
-    }
-
-    /// `L·columns`.
-    pub fn times(&self, columns: &Matrix, backend: &Backend) -> Matrix {
-        match self {
-            Self::Diagonal(scales) => {
-                Matrix::from_fn(scales.len(), columns.ncols(), |i, j| scales[i] * columns[(i, j)])
-            }
-            Self::Full(matrix) => backend.product(Plain(matrix), Plain(columns)),
-        }
-    }
-
-    /// The length of each row.
-    pub fn lengths(&self) -> Vec<f64> {
-        match self {
-            Self::Diagonal(scales) => scales.clone(),
-            Self::Full(matrix) => matrix.row_lengths(),
-        }
-    }
 }
 
 impl CovarianceRoot {
@@ -184,7 +148,7 @@ impl CovarianceRoot {
     }
 }
 
-pub(super) fn side_by_side(left: &Matrix, right: &Matrix) -> Matrix {
+pub(crate) fn side_by_side(left: &Matrix, right: &Matrix) -> Matrix {
     let mut both = Matrix::zeros(left.nrows(), left.ncols() + right.ncols());
     let (first, second) = both.as_mut_slice().split_at_mut(left.as_slice().len());
     first.copy_from_slice(left.as_slice());
