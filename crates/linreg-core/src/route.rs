@@ -18,6 +18,8 @@ pub enum Route {
     Qr,
     /// `Method::Svd`.
     Svd,
+    /// Stochastic gradient descent, which sums no cross-products.
+    Descent,
 }
 
 impl fmt::Display for Route {
@@ -29,6 +31,7 @@ impl fmt::Display for Route {
             Self::Cholesky => "Cholesky",
             Self::Qr => "QR",
             Self::Svd => "SVD",
+            Self::Descent => "descent",
         })
     }
 }

@@ -51,4 +51,4 @@ macro_rules! by_variant {
 
 by_variant!(Missing as "Missing": Error, Drop);
 by_variant!(WeightKind as "WeightKind": Precision, Counts, Sigmas, Sampling);
-by_variant!(Route as "Route": Plain, Whitened, Extended, Cholesky, Qr, Svd);
+by_variant!(Route as "Route": Plain, Whitened, Extended, Cholesky, Qr, Svd, Descent);

@@ -46,6 +46,7 @@ mod optimize;
 mod quadratic;
 mod report;
 mod resample;
+mod sealed;
 mod text;
 mod workflows;
 

@@ -94,3 +94,8 @@ pub(crate) fn check_fit(
         None => Ok(()),
     }
 }
+
+pub(crate) fn check_covariance(slopes: usize) -> Result<()> {
+    at_most("the fit", "slopes for a covariance matrix", slopes, MAX_SHORT_SIDE)?;
+    check_room("the covariances", slopes * slopes)
+}

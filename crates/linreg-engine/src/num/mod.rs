@@ -7,8 +7,8 @@ mod tolerance;
 mod vector;
 
 pub use self::dd::Dd;
-pub(crate) use self::powers::power_of_two;
-pub use self::powers::{Unit, exponent_of, times_power_of_two};
+pub use self::powers::Unit;
+pub(crate) use self::powers::{exponent_of, power_of_two, times_power_of_two};
 pub use self::tally::Tally;
 pub use self::tolerance::{DEPENDENT, leaves_a_digit, ratio, tolerance};
 pub(crate) use self::vector::{Double, Single};

@@ -9,7 +9,7 @@ use linreg_core::{
 use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, Loadable, MOST_LANES, opaque, vectors, vectors_mut};
 use super::prefetch::{self, touch};
-use crate::num::Dd;
+use crate::num::{Dd, Unit};
 
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +18,13 @@ pub struct Affine {
     pub scale: f64,
     /// Is added to the product.
     pub offset: Dd,
+}
+
+impl Affine {
+    /// Puts raw values in a `unit`, and then subtracts a `centre`.
+    pub fn new(unit: Unit, centre: Dd) -> Self {
+        Self { scale: 1.0 / unit, offset: -centre }
+    }
 }
 
 /// Which cells to read, and where they go.

@@ -7,7 +7,7 @@ use super::dependence::Dependence;
 use super::equations::Equations;
 use super::factor::{self, Solved};
 use super::method::Method;
-use super::solution::{ColumnSizes, Factorization, Solution};
+use super::solution::{ColumnSizes, Factorization, Sample, Solution};
 use super::{Attempt, Centring, Factoring, Intercept, Problem, rank, solve_by};
 use crate::data::Dataset;
 use crate::num::{Dd, exponent_of, ratio, times_power_of_two, tolerance};
@@ -228,13 +228,13 @@ impl<'a> Dual<'a> {
             let intercept = ratio(self.offset * disturbance, error_scales.intercept);
             errors =
                 errors.union(Errors { slopes: estimate.error, intercept, ..Errors::default() });
-            (estimate.rss, estimate.dof) = (self.rss(k, duals, reachable.column(k)), dof);
+            estimate.rss = self.rss(k, duals, reachable.column(k));
             estimate
         });
         let estimates = estimates.collect();
         let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
         Some(Attempt {
-            solution: Solution { design: self.design(solved), estimates },
+            solution: Solution { design: self.design(solved), estimates, dof },
             errors,
             dependence,
             may_be_aliased,
@@ -292,15 +292,18 @@ impl<'a> Dual<'a> {
             (dataset.features(), usize::from(objective.intercept != Intercept::Absent));
         let independent_rows = self.rows.roots.len() - solved.dependence.relations.len();
         Factorization {
-            objective,
-            route: Route::Plain,
-            nrows: dataset.nrows(),
-            tally: self.rows.tally,
-            weight_kind: dataset.weight_kind(),
-            weight: self.weight,
-            root_exponent: self.rows.root_exponent,
-            exponents: self.exponents[..features].to_vec(),
-            means: self.means[..features].to_vec(),
+            sample: Sample {
+                intercept: objective.intercept,
+                route: Route::Plain,
+                nrows: dataset.nrows(),
+                tally: self.rows.tally,
+                weight_kind: dataset.weight_kind(),
+                weight: self.weight,
+                root_exponent: self.rows.root_exponent,
+                exponents: self.exponents[..features].to_vec(),
+                means: self.means[..features].to_vec(),
+            },
+            lambda: objective.lambda,
             rank: independent_rows.saturating_sub(intercepts),
             aliased: vec![objective.lambda == 0.0; intercepts + features],
             factor: solved.factor,

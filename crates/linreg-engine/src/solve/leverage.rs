@@ -2,64 +2,23 @@
 
 use linreg_core::{Matrix, Result, Route, dot};
 
-use super::solution::{Estimate, Factorization, Solution, gap};
+use super::solution::{Estimate, Factorization, Sample, Solution, gap};
 use super::summary::Summary;
-use super::{Intercept, Problem};
+use super::{Objective, Problem};
 use crate::data::Dataset;
 use crate::num::Dd;
 use crate::pass::{Projection, Scores};
 use crate::source::Scaling;
 
-impl Factorization {
-    pub fn has_intercept(&self) -> bool {
-        self.objective.intercept != Intercept::Absent
-    }
-
-    /// The share of the means that the intercept takes up.
-    pub fn absorbed(&self) -> Dd {
-        self.objective.centring(self.weight, self.root_exponent).absorbed
-    }
-
-    /// Whether rows can be whitened: not if the fit worked on the rows' products.
-    pub fn has_feature_factor(&self) -> bool {
-        self.factor.variances.len() == self.means.len()
-    }
-
-    /// The features that the factor kept.
-    pub fn kept(&self) -> impl Iterator<Item = usize> {
-        (0..self.factor.variances.len()).filter(|&j| self.factor.variances[j] > 0.0)
-    }
-
-    /// How each whitened coordinate moves the intercept, in row 0, and the slopes.
-    pub fn directions(&self) -> Matrix<Dd> {
-        let (absorbed, kept) = (self.absorbed(), self.kept().collect::<Vec<_>>());
-        let first = usize::from(self.has_intercept());
-        let mut directions = Matrix::zeros(self.means.len() + 1, first + kept.len());
-        if first == 1 {
-            directions[(0, 0)] = (absorbed / self.weight).sqrt();
-        }
-        for (k, &j) in (first..).zip(&kept) {
-            let (intercept, slopes) = directions.column_mut(k).split_at_mut(1);
-            slopes
-                .iter_mut()
-                .enumerate()
-                .for_each(|(i, slope)| *slope = self.factor.inverse_entry(i, j));
-            intercept[0] = absorbed * gap(Dd::ZERO, slopes, &self.means);
-        }
-        directions
-    }
-
-    /// Each coefficient as a combination of the whitened coordinates, a column each.
-    pub fn coefficient_combinations(&self) -> Matrix {
-        let (directions, first) = (self.directions(), usize::from(!self.has_intercept()));
-        Matrix::from_fn(directions.ncols(), directions.nrows() - first, |k, j| {
-            directions[(first + j, k)].hi
-        })
-    }
-
+impl Sample {
     /// Maps a weighted row to its product with each of the `directions`, and last to its residual.
-    pub fn projection(&self, directions: &Matrix<Dd>, estimate: &Estimate) -> Projection {
-        let absorbed = self.absorbed().hi;
+    /// Rows are shifted by the share of the means that is `absorbed`.
+    pub fn projection(
+        &self,
+        directions: &Matrix<Dd>,
+        estimate: &Estimate,
+        absorbed: f64,
+    ) -> Projection {
         let shifts: Vec<Dd> = self.means.iter().map(|mean| Dd::from(absorbed * mean.hi)).collect();
         let (level, count) = (estimate.at(shifts.iter().copied()), directions.ncols());
         let mut weights = Matrix::zeros(shifts.len() + 2, count + 1);
@@ -80,6 +39,56 @@ impl Factorization {
         let cancels = estimate.cancels || estimate.rss < 1e-8 * estimate.total;
         Projection { scaling, weights, extended: self.route == Route::Extended || cancels }
     }
+}
+
+impl Factorization {
+    /// Maps a weighted row to its product with each of the `directions`, and last to its residual.
+    pub fn projection(&self, directions: &Matrix<Dd>, estimate: &Estimate) -> Projection {
+        self.sample.projection(directions, estimate, self.absorbed().hi)
+    }
+
+    /// The share of the means that the intercept takes up.
+    pub fn absorbed(&self) -> Dd {
+        let objective = Objective { lambda: self.lambda, intercept: self.sample.intercept };
+        objective.centring(self.sample.weight, self.sample.root_exponent).absorbed
+    }
+
+    /// Whether rows can be whitened: not if the fit worked on the rows' products.
+    pub fn has_feature_factor(&self) -> bool {
+        self.factor.variances.len() == self.sample.means.len()
+    }
+
+    /// The features that the factor kept.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.factor.variances.len()).filter(|&j| self.factor.variances[j] > 0.0)
+    }
+
+    /// How each whitened coordinate moves the intercept, in row 0, and the slopes.
+    pub fn directions(&self) -> Matrix<Dd> {
+        let (absorbed, kept) = (self.absorbed(), self.kept().collect::<Vec<_>>());
+        let first = usize::from(self.sample.has_intercept());
+        let mut directions = Matrix::zeros(self.sample.means.len() + 1, first + kept.len());
+        if first == 1 {
+            directions[(0, 0)] = (absorbed / self.sample.weight).sqrt();
+        }
+        for (k, &j) in (first..).zip(&kept) {
+            let (intercept, slopes) = directions.column_mut(k).split_at_mut(1);
+            slopes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, slope)| *slope = self.factor.inverse_entry(i, j));
+            intercept[0] = absorbed * gap(Dd::ZERO, slopes, &self.sample.means);
+        }
+        directions
+    }
+
+    /// Each coefficient as a combination of the whitened coordinates, a column each.
+    pub fn coefficient_combinations(&self) -> Matrix {
+        let (directions, first) = (self.directions(), usize::from(!self.sample.has_intercept()));
+        Matrix::from_fn(directions.ncols(), directions.nrows() - first, |k, j| {
+            directions[(first + j, k)].hi
+        })
+    }
 
     /// Below this, 1 − leverage is within the rounding of an extended fit.
     pub fn least_complement(&self) -> f64 {
@@ -93,7 +102,7 @@ impl Factorization {
                 .map(magnification)
                 .sum::<f64>();
         // No row reaches into the directions that only a penalty holds.
-        1e-28 * if self.objective.lambda > 0.0 { total.sqrt() } else { total }
+        1e-28 * if self.lambda > 0.0 { total.sqrt() } else { total }
     }
 }
 
@@ -119,7 +128,7 @@ pub fn remainders(
 ) -> Result<(Remainders, Solution)> {
     let engine = problem.engine;
     let solution = summary.solve(problem, Some(dataset))?;
-    let Solution { design, estimates } = &solution;
+    let Solution { design, estimates, .. } = &solution;
     let (least, mut all) =
         (design.least_complement(), [(); 4].map(|()| vec![0.0; dataset.nrows()]));
     design.projection(&design.directions(), &estimates[0]).fill(

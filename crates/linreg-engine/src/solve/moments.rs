@@ -2,12 +2,11 @@
 
 use linreg_core::Route;
 
-use super::factor::CholeskyFactor;
-use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization};
+use super::solution::{ColumnSizes, ErrorScales, Estimate, Sample};
 use super::{Intercept, Objective};
 use crate::data::Shape;
 use crate::num::{Dd, Tally, Unit, exponent_of, tolerance};
-use crate::source::{ColumnMoments, WideRows};
+use crate::source::{ColumnMoments, Scaling, WideRows};
 use crate::summary::ScaledSums;
 
 #[derive(Clone, Debug)]
@@ -21,25 +20,6 @@ pub struct Moments {
     pub means: Vec<Dd>,
     /// About the means.
     pub squares: Vec<f64>,
-}
-
-impl Estimate {
-    /// An estimate from some factorization, in the units of other `moments` of the same data.
-    pub fn in_units_of(mut self, design: &Factorization, moments: &Moments, target: usize) -> Self {
-        let unit = moments.unit(moments.target(target));
-        let change = self.unit() / unit;
-        for (j, slope) in self.slopes.iter_mut().enumerate() {
-            *slope = *slope * (change * moments.unit(j) / design.unit(j));
-        }
-        let of_squares = (change * design.root_unit() / moments.root_unit()).squared();
-        Self {
-            exponent: unit.exponent(),
-            intercept: self.intercept * change,
-            rss: self.rss * of_squares,
-            total: self.total * of_squares,
-            ..self
-        }
-    }
 }
 
 impl Moments {
@@ -85,6 +65,12 @@ impl Moments {
             means,
             squares,
         }
+    }
+
+    /// The same numbers, taken to be in the units of a scaling.
+    pub fn in_units_of(self, scaling: &Scaling) -> Self {
+        let exponents = (0..self.exponents.len()).map(|j| scaling.exponent(j)).collect();
+        Self { exponents, root_exponent: scaling.root_exponent(), ..self }
     }
 
     /// The unit of column `j`, counting the features and then the targets.
@@ -135,30 +121,24 @@ impl Moments {
         tolerance(self.shape.rounding_unit_of(j), self.stored_norm(j), self.norm(j))
     }
 
-    /// The design of fits that have no factor of their own.
-    pub fn design(&self, route: Route) -> Factorization {
-        let features = self.shape.features;
-        Factorization {
-            objective: Objective { lambda: 0.0, intercept: self.intercept },
+    /// What a fit to these rows keeps of them.
+    pub fn sample(&self, route: Route) -> Sample {
+        let features = ..self.shape.features;
+        Sample {
+            intercept: self.intercept,
             route,
             nrows: self.shape.nrows,
             tally: self.tally,
             weight_kind: self.shape.weight_kind,
             weight: self.weight,
             root_exponent: self.root_exponent,
-            exponents: self.exponents[..features].to_vec(),
-            means: self.means[..features].to_vec(),
-            rank: features,
-            aliased: vec![false; features + 1],
-            factor: CholeskyFactor::default(),
-            dependence: Default::default(),
-            whitened_means: Vec::new(),
+            exponents: self.exponents[features].to_vec(),
+            means: self.means[features].to_vec(),
         }
     }
 
     /// The estimate with these coefficients. The first is the intercept, if that is penalised.
-    /// Its `rss`,
-    /// `error` and `dof` are still to be set.
+    /// Its `rss` and `error` are still to be set.
     pub fn estimate(
         &self,
         target: usize,

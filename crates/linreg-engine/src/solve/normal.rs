@@ -7,7 +7,7 @@ use super::equations::Equations;
 use super::factor::{self, Solved};
 use super::method::Method;
 use super::moments::Moments;
-use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Solution, gap};
+use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Sample, Solution, gap};
 use super::{Attempt, Centring, Factoring, Intercept, Objective, Problem, rank};
 use crate::data::Shape;
 use crate::num::{Dd, times_power_of_two, tolerance};
@@ -288,7 +288,8 @@ impl<'a> NormalEquations<'a> {
             errors = errors.union(own);
             other_errors =
                 other.map_or(other_errors, |other| other_errors.union(residual.errors(other)));
-            (estimate.rss, estimate.error, estimate.dof) = (residual.rss, own.slopes, dof);
+            estimate.rss = residual.rss;
+            estimate.error = own.slopes;
             if residual.rss <= residual.rss_error(rounding).min(PERFECT * estimate.total) {
                 self.make_perfect(&mut estimate, &residual.error_scales);
             }
@@ -309,7 +310,7 @@ impl<'a> NormalEquations<'a> {
             other.map_or(other_errors, |other| other_errors.union(log_determinant(other)));
         (
             Attempt {
-                solution: Solution { design, estimates },
+                solution: Solution { design, estimates, dof },
                 errors,
                 dependence,
                 may_be_aliased,
@@ -427,15 +428,18 @@ impl<'a> NormalEquations<'a> {
             }
         }
         Factorization {
-            objective,
-            route: Route::Plain,
-            nrows: shape.nrows,
-            tally: self.stats.tally,
-            weight_kind: shape.weight_kind,
-            weight: self.stats.weight(),
-            root_exponent: self.stats.scaling.root_exponent(),
-            exponents: self.exponents[..self.features].to_vec(),
-            means: self.means[..self.features].to_vec(),
+            sample: Sample {
+                intercept: objective.intercept,
+                route: Route::Plain,
+                nrows: shape.nrows,
+                tally: self.stats.tally,
+                weight_kind: shape.weight_kind,
+                weight: self.stats.weight(),
+                root_exponent: self.stats.scaling.root_exponent(),
+                exponents: self.exponents[..self.features].to_vec(),
+                means: self.means[..self.features].to_vec(),
+            },
+            lambda: objective.lambda,
             rank: self.features - solved.dependence.relations.len(),
             aliased,
             whitened_means: solved.halves.column(self.sides() - 1).to_vec(),

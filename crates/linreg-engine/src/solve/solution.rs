@@ -2,46 +2,41 @@
 
 use std::f64::consts::LN_2;
 
-use linreg_core::{Error, ROUNDING_UNIT, Result, Route, WeightKind};
+use linreg_core::{Error, Matrix, ROUNDING_UNIT, Result, Route, WeightKind};
 
 use super::dependence::Dependence;
 use super::factor::CholeskyFactor;
-use super::{Centring, Intercept, Objective};
+use super::{Centring, Intercept};
 use crate::num::{Dd, Tally, Unit, leaves_a_digit, ratio, times_power_of_two};
+use crate::pass::LinearForm;
+use crate::simd::{Affine, InstructionSet};
 
 pub struct Solution {
     pub design: Factorization,
     /// One for each target.
     pub estimates: Vec<Estimate>,
+    /// The trace of the hat matrix.
+    pub dof: f64,
 }
 
-/// What does not depend on the target.
+/// What a fit keeps of the rows that it was fitted to, however it was found.
 #[derive(Clone, Debug)]
-pub struct Factorization {
-    pub objective: Objective,
+pub struct Sample {
+    pub intercept: Intercept,
     pub route: Route,
+    /// The number of rows, usable or not.
     pub nrows: usize,
     pub tally: Tally,
     pub weight_kind: Option<WeightKind>,
     /// The sum of the weights.
     pub weight: Dd,
     pub root_exponent: i32,
-    /// The exponent and the mean of each feature.
+    /// The exponent of each feature.
     pub exponents: Vec<i32>,
     pub means: Vec<Dd>,
-    /// The number of independent features.
-    pub rank: usize,
-    /// For each coefficient, the intercept included, whether it is in a dependence.
-    pub aliased: Vec<bool>,
-    /// Of the features' equations, or of the rows' if every slope is aliased or penalised.
-    pub factor: CholeskyFactor,
-    /// Among the features. Empty if the factor is of the rows.
-    pub dependence: Dependence,
-    /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
-    pub whitened_means: Vec<f64>,
 }
 
-impl Factorization {
+impl Sample {
     /// The unit of the square roots of the weights.
     pub fn root_unit(&self) -> Unit {
         Unit::of_scaled(self.root_exponent)
@@ -52,24 +47,62 @@ impl Factorization {
         Unit::of_scaled(self.exponents[j])
     }
 
-    pub fn condition_number(&self) -> f64 {
-        self.factor.condition_number()
+    /// The unit of the column that a coefficient multiplies, counting from any intercept.
+    pub fn column_unit(&self, coefficient: usize) -> Unit {
+        coefficient
+            .checked_sub(usize::from(self.has_intercept()))
+            .map_or(Unit::ONE, |j| self.unit(j))
+    }
+
+    pub fn has_intercept(&self) -> bool {
+        self.intercept != Intercept::Absent
+    }
+}
+
+/// The factored normal equations, which do not depend on the target.
+#[derive(Clone, Debug)]
+pub struct Factorization {
+    pub sample: Sample,
+    pub lambda: f64,
+    /// The number of independent features.
+    pub rank: usize,
+    /// For each coefficient, the intercept included, whether it is in a dependence.
+    pub aliased: Vec<bool>,
+    /// The factor of the features' equations, or of the rows' if every slope is aliased or penalised.
+    pub factor: CholeskyFactor,
+    /// The dependences among the features. There are none if the factor is of the rows.
+    pub dependence: Dependence,
+    /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
+    pub whitened_means: Vec<f64>,
+}
+
+impl Factorization {
+    /// The number of independent columns, counting the intercept.
+    pub fn parameters(&self) -> usize {
+        self.rank + usize::from(self.sample.has_intercept())
+    }
+
+    /// The smallest of all slopes that fit as well as these.
+    pub fn smallest(&self, slopes: &[Dd], isa: InstructionSet) -> Vec<Dd> {
+        let mut slopes = Matrix::from_fn(slopes.len(), 1, |j, _| slopes[j]);
+        self.dependence.project(&mut slopes, |j| self.sample.exponents[j], isa);
+        slopes.column(0).to_vec()
     }
 
     /// In raw units.
     pub fn log_determinant(&self) -> f64 {
-        if self.rank < self.exponents.len() {
+        if self.rank < self.sample.exponents.len() {
             return f64::NEG_INFINITY;
         }
-        let unscale = |exponent: i32| -2.0 * f64::from(exponent + self.root_exponent) * LN_2;
+        let unscale = |exponent: i32| -2.0 * f64::from(exponent + self.sample.root_exponent) * LN_2;
         let pivots =
-            self.exponents.iter().enumerate().map(|(j, &exponent)| {
+            self.sample.exponents.iter().enumerate().map(|(j, &exponent)| {
                 2.0 * self.factor.root[(j, j)].abs().ln() + unscale(exponent)
             });
-        let ones = if self.objective.intercept == Intercept::Absent {
+        let ones = if self.sample.intercept == Intercept::Absent {
             0.0
         } else {
-            self.weight.hi.ln() + unscale(0)
+            self.sample.weight.hi.ln() + unscale(0)
         };
         ones + pivots.sum::<f64>()
     }
@@ -90,8 +123,6 @@ pub struct Estimate {
     pub underflow: f64,
     /// Whether the terms of a prediction are much larger than their sum.
     pub cancels: bool,
-    /// The effective number of coefficients.
-    pub dof: f64,
     /// κ, if it is not that of the design's factor.
     pub condition_number: Option<f64>,
 }
@@ -155,7 +186,7 @@ impl ColumnSizes<'_> {
                 error: 0.0,
                 underflow,
                 cancels,
-                dof: 0.0,
+
                 condition_number: None,
             },
             error_scales,
@@ -207,6 +238,41 @@ impl Estimate {
         self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()
     }
 
+    /// The same estimate for other scales of the same features, and for another `unit` of the target.
+    pub fn converted(mut self, from: &Sample, to: &Sample, unit: Unit) -> Self {
+        let change = self.unit() / unit;
+        for (j, slope) in self.slopes.iter_mut().enumerate() {
+            *slope = *slope * (change * to.unit(j) / from.unit(j));
+        }
+        let of_squares = (change * from.root_unit() / to.root_unit()).squared();
+        Self {
+            exponent: unit.exponent(),
+            intercept: self.intercept * change,
+            rss: self.rss * of_squares,
+            total: self.total * of_squares,
+            ..self
+        }
+    }
+
+    /// The function that predicts from the raw features of a `sample`.
+    pub fn form(&self, sample: &Sample) -> LinearForm {
+        let centre =
+            |j: usize| Dd::from(if sample.has_intercept() { sample.means[j].hi } else { 0.0 });
+        let features = 0..self.slopes.len();
+        LinearForm {
+            maps: features.clone().map(|j| Affine::new(sample.unit(j), centre(j))).collect(),
+            weights: self.slopes.clone(),
+            level: self.at(features.map(centre)),
+            unit: self.unit().size(),
+            extended: self.cancels,
+        }
+    }
+
+    /// The sizes of the slopes times their features, which have these `spreads`.
+    pub fn term_sizes(&self, sample: &Sample, spreads: &[f64]) -> TermSizes {
+        TermSizes::of(&self.slopes, spreads, &sample.exponents, (self.total.sqrt(), self.exponent))
+    }
+
     /// 1 − R².
     pub fn unexplained(&self) -> f64 {
         if self.total > 0.0 { self.rss / self.total } else { f64::NAN }
@@ -217,17 +283,16 @@ impl Estimate {
     }
 
     /// The intercept, if there is one, and the slopes, in raw units.
-    pub fn raw<'a>(&'a self, design: &'a Factorization) -> impl Iterator<Item = Dd> {
-        let intercept =
-            (design.objective.intercept != Intercept::Absent).then_some((&self.intercept, &0));
-        let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&design.exponents));
+    pub fn raw<'a>(&'a self, sample: &'a Sample) -> impl Iterator<Item = Dd> {
+        let intercept = (sample.has_intercept()).then_some((&self.intercept, &0));
+        let scaled = intercept.into_iter().chain(self.slopes.iter().zip(&sample.exponents));
         scaled.map(|(value, exponent)| value.times_power_of_two(exponent - self.exponent))
     }
 
     /// The same, rounded.
-    pub fn coefficients(&self, design: &Factorization) -> Result<Vec<f64>> {
+    pub fn coefficients(&self, sample: &Sample) -> Result<Vec<f64>> {
         // Adding zero turns −0 into 0.
-        let raw: Vec<f64> = self.raw(design).map(|value| value.hi + 0.0).collect();
+        let raw: Vec<f64> = self.raw(sample).map(|value| value.hi + 0.0).collect();
         let first_slope = raw.len() - self.slopes.len();
         let vanished =
             |j: usize| raw[first_slope + j].abs() < f64::MIN_POSITIVE && self.slopes[j] != Dd::ZERO;

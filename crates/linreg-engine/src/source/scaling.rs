@@ -4,7 +4,7 @@ use linreg_core::{Result, WeightKind};
 
 use super::row_source::RowSource;
 use crate::data::{Check, Extents};
-use crate::num::{Dd, exponent_of, power_of_two, times_power_of_two};
+use crate::num::{Dd, Unit, exponent_of, power_of_two, times_power_of_two};
 use crate::simd::{Affine, Block, Extent};
 
 /// For each column, a shift near its mean and a power of two near the inverse of its spread.
@@ -73,6 +73,23 @@ impl Scaling {
             extents.columns.split_first().ok_or_else(|| dataset.no_usable_rows())?;
         let maps = columns.iter().copied().map(map_for).collect();
         Ok(Self { maps, root_scale: root_scale_for(*weights, source.weight_kind()), surveyed })
+    }
+
+    /// Puts each column in its unit and then subtracts its shift, and puts the square root of each
+    /// weight in `root_unit`.
+    pub fn in_units(columns: impl IntoIterator<Item = (Unit, f64)>, root_unit: Unit) -> Self {
+        Self::new(
+            columns.into_iter().map(|(unit, shift)| (unit.exponent(), shift)),
+            root_unit.exponent(),
+        )
+    }
+
+    pub fn unit(&self, j: usize) -> Unit {
+        Unit::of_scaled(self.exponent(j))
+    }
+
+    pub fn root_unit(&self) -> Unit {
+        Unit::of_scaled(self.root_exponent())
     }
 
     /// Column `j` is multiplied by 2 to this power.

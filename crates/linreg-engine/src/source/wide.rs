@@ -7,7 +7,7 @@ use linreg_core::{Matrix, MatrixView, Result, Strided};
 use super::scaled::BlockReader;
 use super::scaling::{map_for, root_scale_for};
 use crate::data::Dataset;
-use crate::num::{Dd, Tally, exponent_of};
+use crate::num::{Dd, Tally, Unit, exponent_of};
 use crate::parallel::{Plan, map_if_worthwhile};
 use crate::simd::{self, Affine, Block, ReadRequest};
 
@@ -78,6 +78,10 @@ impl<'a> WideRows<'a> {
         }
         let roots = usable.iter().map(|&i| block.get(i, 0)).collect();
         Ok(Self { dataset, usable, roots, root_exponent: exponent_of(root_scale), tally })
+    }
+
+    pub fn root_unit(&self) -> Unit {
+        Unit::of_scaled(self.root_exponent)
     }
 
     /// The sum of the scaled weights.

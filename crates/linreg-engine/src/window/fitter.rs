@@ -63,7 +63,7 @@ impl<S: Simd> Fitter<S> {
         solve: GeneralSolver<'_>,
     ) -> Result<()> {
         let (size, lines) =
-            (setup.shape.features + 1, solve(state.stats(lane, setup.root_exponent))?);
+            (setup.shape.features + 1, solve(state.stats(lane, setup.root_unit.exponent()))?);
         for (target, WindowFit { coefficients, std_errors, r_squared }) in
             lines.into_iter().enumerate()
         {
@@ -168,7 +168,7 @@ impl<S: Simd> Fitter<S> {
         let noise = match setup.shape.weight_kind {
             Some(WeightKind::Sigmas) => {
                 (counts.squared / counts.observations).sqrt()
-                    * zero.like(times_power_of_two(1.0, setup.root_exponent))
+                    * zero.like(times_power_of_two(1.0, setup.root_unit.exponent()))
             }
             _ => df.if_above(zero, (rss / df).sqrt() * unit, nan),
         };

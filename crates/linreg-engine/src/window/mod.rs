@@ -14,7 +14,7 @@ use linreg_core::Result;
 pub use self::online::OnlineWindow;
 pub use self::rolling::{MOST_TARGETS, RollingResults, roll, working_numbers};
 use crate::data::Shape;
-use crate::num::Dd;
+use crate::num::{Dd, Unit};
 use crate::simd::InstructionSet;
 use crate::summary::ScaledSums;
 
@@ -43,8 +43,8 @@ pub struct WindowSetup {
     pub warm_up: usize,
     /// Nor of a window with fewer usable rows, which must be at least one.
     pub min_rows: usize,
-    /// The root of each weight is multiplied by 2 to this power.
-    pub root_exponent: i32,
+    /// The unit of the square roots of the weights.
+    pub root_unit: Unit,
     /// What to compute with.
     pub isa: InstructionSet,
 }

@@ -428,7 +428,7 @@ impl<S: Simd> LaneRows<S> {
         }
 
         let (kind, root_scale) =
-            (job.setup.shape.weight_kind, times_power_of_two(1.0, job.setup.root_exponent));
+            (job.setup.shape.weight_kind, times_power_of_two(1.0, job.setup.root_unit.exponent()));
         for counts in &mut self.counts {
             let (given, scale) = (counts.observations, counts.rows.like(root_scale));
             let weight = if kind == Some(WeightKind::Sigmas) {

@@ -5,20 +5,20 @@ use linreg_engine::data::Dataset;
 use linreg_engine::num::Dd;
 use linreg_engine::pass::LinearForm;
 
-use super::fitted::Fit;
-use crate::basis::Terms;
+use super::predictor::Predictor;
+use crate::basis::{Terms, downcast};
 
 /// How many times its own rounding a row may be off a dependence.
 const LENIENCY: f64 = 64.0;
 
-impl<E> Fit<E> {
+impl Predictor {
     /// One mixture of the dependences that involve a category, scaled so that it is within ±1 at a
     /// row that keeps them all. `None` if there are none.
     fn mixed_dependences(&self) -> Option<LinearForm> {
-        let terms = self.basis::<Terms>()?;
-        let relations = &self.design().dependence.relations;
+        let terms = downcast::<Terms>(self.options().basis.as_deref()?)?;
+        let relations = &self.factorization()?.dependence.relations;
         let scale = LENIENCY * (relations.len() as f64).sqrt();
-        let mut weights = vec![Dd::ZERO; self.slopes().len()];
+        let mut weights = vec![Dd::ZERO; self.estimate.slopes.len()];
         for (relation, share) in relations.iter().zip(golden_sequence(relations.len())) {
             let parts = relation
                 .terms
@@ -57,7 +57,7 @@ impl<E> Fit<E> {
         dataset: &Dataset<'_>,
         values: &mut [f64],
     ) -> Result<()> {
-        let mixture = self.common.dependences.get_or_init(|| self.mixed_dependences());
+        let mixture = self.shared.dependences.get_or_init(|| self.mixed_dependences());
         let Some(mixture) = mixture else { return Ok(()) };
         for (row, defect) in mixture.evaluate(dataset)?.into_iter().enumerate() {
             if defect.abs() > 1.0 && !values[row].is_nan() {

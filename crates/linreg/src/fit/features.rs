@@ -2,50 +2,40 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use linreg_core::{DesignMatrix, Matrix, MatrixView, Result};
-use linreg_engine::num::{Dd, times_power_of_two};
+use linreg_core::{Matrix, MatrixView, Result};
+use linreg_engine::num::{Dd, Unit};
 use linreg_engine::simd::Affine;
-use linreg_engine::solve::Estimate;
+use linreg_engine::solve::{Estimate, Intercept};
 
-use super::fitted::Fit;
+use super::predictor::Predictor;
 use crate::distribution::Predictive;
 use crate::limits;
 
-impl<E> Fit<E> {
-    /// The design Φ of these rows: a column for each slope, and a row of NaN for a row that is
-    /// dropped. Fits themselves never build it.
-    ///
-    /// # Errors
-    ///
-    /// As for [`predict`](Self::predict), or if it would have more than 2²⁸ entries.
-    pub fn design_matrix<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
-        let x = x.lend("x")?;
-        let (x, width) = (x.view(), self.slopes().len());
-        let as_they_are = vec![Affine { scale: 1.0, offset: Dd::ZERO }; width];
+/// Closures here are given blocks of rows: a one, and then the scaled features less their
+/// centres. `cost` is roughly the multiplications that they spend on a row.
+impl Predictor {
+    pub(super) fn design_matrix(&self, x: MatrixView<'_>) -> Result<Matrix> {
+        let width = self.estimate.slopes.len();
+        let as_they_are = vec![Affine::new(Unit::ONE, Dd::ZERO); width];
         self.map_rows(x, &as_they_are, width, 0, |rows| {
             Matrix::from_fn(rows.nrows(), width, |i, j| rows[(i, j + 1)])
         })
     }
-}
 
-/// Closures here are given blocks of rows: a one, and then the scaled features less their
-/// centres. `cost` is roughly the multiplications that they spend on a row.
-impl<E> Fit<E> {
     /// The means if the intercept is free, and otherwise zeros.
     pub(crate) fn centres(&self) -> Vec<Dd> {
-        self.design()
+        self.sample()
             .means
             .iter()
-            .map(|&mean| if self.has_free_intercept() { mean } else { Dd::ZERO })
+            .map(|&mean| if self.sample().intercept == Intercept::Free { mean } else { Dd::ZERO })
             .collect()
     }
 
     pub(super) fn centring_maps(&self) -> Vec<Affine> {
-        let map = |(&exponent, centre): (&i32, Dd)| Affine {
-            scale: times_power_of_two(1.0, exponent),
-            offset: -centre,
-        };
-        self.design().exponents.iter().zip(self.centres()).map(map).collect()
+        (0..)
+            .zip(self.centres())
+            .map(|(j, centre)| Affine::new(self.sample().unit(j), centre))
+            .collect()
     }
 
     /// `noise` with each row's prediction, and the model's scale that `scales` gives for it.
@@ -57,14 +47,14 @@ impl<E> Fit<E> {
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
         // The means come from the same reading of the rows, unless they need more care.
-        let Estimate { slopes, exponent, cancels, .. } = &self.estimate;
+        let Estimate { slopes, cancels, .. } = &self.estimate;
         let level = self.estimate.at(self.centres());
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
         let (unit, needs_care) =
-            (times_power_of_two(1.0, -exponent), AtomicBool::new(*cancels || slopes.is_empty()));
-        let dataset = self.dataset_of(x)?;
+            (self.estimate.unit().size(), AtomicBool::new(*cancels || slopes.is_empty()));
+        let dataset = self.options().new_dataset(x)?;
         limits::check_result(x.nrows(), 1)?;
-        let isa = self.engine().isa;
+        let isa = self.options().engine.isa;
         let mut all = dataset.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
             for ((out, mean), model_scale) in
                 out.iter_mut().zip(isa.times(rows, &weights)).zip(scales(rows))
@@ -108,9 +98,10 @@ impl<E> Fit<E> {
     ) -> Result<Matrix> {
         limits::check_result(x.nrows(), width)?;
         let means = self.means_at(x)?;
-        let cells = self.dataset_of(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
-            out.copy_from_slice(image(rows).transpose().as_slice())
-        });
+        let cells =
+            self.options().new_dataset(x)?.map_blocks(maps, width, cost / 8, |rows, out| {
+                out.copy_from_slice(image(rows).transpose().as_slice())
+            });
         Ok(Matrix::from_fn(x.nrows(), width, |i, j| {
             if means[i].is_nan() { f64::NAN } else { cells[i * width + j] }
         }))

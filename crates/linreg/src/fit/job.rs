@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use linreg_core::{Error, Result};
 use linreg_engine::data::{Dataset, Shape, Sketch};
 use linreg_engine::dense::Engine;
-use linreg_engine::solve::{Factorization, Intercept, Method, Problem, Solution, Summary, is_wide};
+use linreg_engine::solve::{Estimate, Intercept, Method, Problem, Solution, Summary, is_wide};
 
-use super::fitted::{Fit, Shared};
 use super::options::Options;
+use super::predictor::{Predictor, Provenance, Shared};
 use crate::quadratic::Root;
 
 /// Rows or their summary, with options whose basis has been learnt.
@@ -182,13 +182,20 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub(crate) fn common(&self, design: Factorization) -> Arc<Shared> {
-        Arc::new(Shared::new(self.options.clone(), design))
+    /// A predictor for each of the `estimates`.
+    pub(crate) fn predictors(
+        &self,
+        source: Provenance,
+        estimates: Vec<Estimate>,
+    ) -> Result<Vec<Predictor>> {
+        let shared = Shared::new(self.options.clone(), source);
+        estimates
+            .into_iter()
+            .map(|estimate| Predictor::new(Arc::clone(&shared), estimate))
+            .collect()
     }
 
-    /// A fit for each of the solution's estimates.
-    pub(crate) fn fits(&self, Solution { design, estimates }: Solution) -> Result<Vec<Fit<()>>> {
-        let common = self.common(design);
-        estimates.into_iter().map(|estimate| Fit::new(Arc::clone(&common), estimate)).collect()
+    pub(crate) fn predictor(&self, source: Provenance, estimate: Estimate) -> Result<Predictor> {
+        Predictor::new(Shared::new(self.options.clone(), source), estimate)
     }
 }

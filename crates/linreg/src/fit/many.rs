@@ -17,7 +17,7 @@ impl<E> Fits<E> {
         if self.iter().all(Fit::noise_is_known) {
             return 1.0;
         }
-        self.iter().map(|fit| fit.design().tally.observations).sum::<f64>()
+        self.iter().map(|fit| fit.sample().tally.observations).sum::<f64>()
             / self.iter().map(Fit::rss).sum::<f64>()
     }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Error, MatrixView, Missing, Result, Target};
+use linreg_core::{Error, MatrixView, Missing, Observed, Result, Target};
 use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, TermPenalty, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::simd::InstructionSet;
@@ -80,6 +80,21 @@ impl Options {
             });
         }
         dataset.check_columns().map(|()| dataset)
+    }
+
+    /// The dataset of new rows with one target.
+    pub fn new_dataset_with<'a>(
+        &'a self,
+        x: MatrixView<'a>,
+        observed: Observed<'a>,
+    ) -> Result<Dataset<'a>> {
+        let dataset = self.new_dataset(x)?.with_targets(observed.single()?, &[0])?;
+        dataset.check_columns().map(|()| dataset)
+    }
+
+    /// The options that fit other rows in the same way, by the default method.
+    pub fn for_refit(&self) -> Self {
+        Self { method: Method::Auto, ..self.clone() }
     }
 
     pub fn dataset<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {

@@ -1,17 +1,18 @@
 //! The records of what each kind of fit has beyond any other.
 
 use linreg_core::Matrix;
+use linreg_engine::solve::Factorization;
 use serde::{Deserialize, Serialize};
 
 use super::fit::SavedDetails;
 use super::record::{Code, DdRecord, Record, is_square, records, serde_by_record};
-use crate::fit::{Estimator, Fit};
+use crate::fit::{Estimator, Predictor};
 use crate::inference::sandwich::Sandwich;
 use crate::models::lms::scales::RunningMoments;
 use crate::models::lms::{Order, RateRule, Schedule};
 use crate::models::{
-    L1, L2, LmsDetails, LmsFit, LmsOptions, MinkowskiDetails, Mixed, NnlsOptions, OlsDetails,
-    OlsFit, PcrDetails, PenalisedDetails, Penalty,
+    L1, L2, LmsDetails, LmsOptions, MinkowskiDetails, Mixed, NnlsOptions, OlsDetails, PcrDetails,
+    PenalisedDetails, Penalty,
 };
 use crate::resample::{Curve, Score};
 
@@ -86,44 +87,58 @@ records! {
 }
 serde_by_record!(Penalty: PenaltyRecord, Score: ScoreRecord, Curve: CurveRecord);
 
-impl SavedDetails for OlsDetails {
-    const KIND: &'static str = "OlsFit";
-    type Record = OlsRecord;
+/// Names each kind of fit, and says what must hold of its details beside its predictor.
+macro_rules! kinds {
+    ($($kind:literal: $details:ty as $record:ty, if $check:expr;)*) => {$(
+        impl SavedDetails for $details {
+            const KIND: &'static str = $kind;
+            type Record = $record;
 
-    fn is_consistent(fit: &OlsFit) -> bool {
-        let design = fit.design();
-        if !design.has_feature_factor() {
-            return design.rank < design.means.len() && !design.aliased.contains(&false);
+            fn record(&self) -> $record {
+                Record::of(self)
+            }
+
+            fn restore(record: $record, predictor: &Predictor) -> Option<Self> {
+                let check: fn(&Self, &Predictor) -> bool = $check;
+                record.restore().filter(|details| check(details, predictor))
+            }
         }
-        let size = design.kept().count() + usize::from(fit.has_intercept());
-        design.whitened_means.len() == design.means.len()
-            && fit.sandwich().is_none_or(|Sandwich { meat, axes, .. }| {
-                axes.iter().chain([meat]).all(|matrix| is_square(matrix, size))
-            })
+    )*};
+}
+
+kinds! {
+    "NnlsFit": NnlsOptions as Nothing, if |_, _| true;
+    "PcrFit": PcrDetails as PcrRecord, if |_, _| true;
+    "MinkowskiFit": MinkowskiDetails as MinkowskiRecord, if |_, _| true;
+    "OlsFit": OlsDetails as OlsRecord, if |details, predictor| {
+        predictor.factorization().is_some_and(|design| has_errors(design, details.sandwich.as_deref()))
+    };
+    "LmsFit": LmsDetails as LmsRecord, if |LmsDetails { scales, iterate, average, .. }, predictor| {
+        [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]
+            == [predictor.estimate.slopes.len() + 1; 4]
+    };
+}
+
+/// Whether a factorization and a sandwich have the sizes that standard errors need.
+fn has_errors(design: &Factorization, sandwich: Option<&Sandwich>) -> bool {
+    let features = design.sample.means.len();
+    if !design.has_feature_factor() {
+        return design.rank < features && !design.aliased.contains(&false);
     }
+    let size = design.kept().count() + usize::from(design.sample.has_intercept());
+    design.whitened_means.len() == features
+        && sandwich.is_none_or(|Sandwich { meat, axes, .. }| {
+            axes.iter().chain([meat]).all(|matrix| is_square(matrix, size))
+        })
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PenalisedRecord<R> {
     norm: R,
     penalty: PenaltyRecord,
+    #[serde(default)]
+    dof: f64,
     choice: Option<(CurveRecord, String)>,
-}
-
-impl<N, R: Record<N>> Record<PenalisedDetails<N>> for PenalisedRecord<R> {
-    fn of(details: &PenalisedDetails<N>) -> Self {
-        let PenalisedDetails { norm, penalty, choice } = details;
-        Self { norm: R::of(norm), penalty: Record::of(penalty), choice: Record::of(choice) }
-    }
-
-    fn restore(self) -> Option<PenalisedDetails<N>> {
-        let Self { norm, penalty, choice } = self;
-        Some(PenalisedDetails {
-            norm: norm.restore()?,
-            penalty: penalty.restore()?,
-            choice: choice.restore()?,
-        })
-    }
 }
 
 macro_rules! penalised {
@@ -132,9 +147,21 @@ macro_rules! penalised {
             const KIND: &'static str = $kind;
             type Record = PenalisedRecord<$record>;
 
-            fn is_consistent(fit: &Fit<Self>) -> bool {
-                let factors = fit.estimator.penalty.factors.as_ref();
-                factors.is_none_or(|factors| factors.len() == fit.slopes().len())
+            fn record(&self) -> Self::Record {
+                let (penalty, choice) = (Record::of(&self.penalty), Record::of(&self.choice));
+                PenalisedRecord { norm: Record::of(&self.norm), penalty, dof: self.dof, choice }
+            }
+
+            fn restore(record: Self::Record, predictor: &Predictor) -> Option<Self> {
+                let PenalisedRecord { norm, penalty, dof, choice } = record;
+                let slopes = predictor.estimate.slopes.len();
+                penalty.factors.as_ref().is_none_or(|factors| factors.len() == slopes).then_some(())?;
+                let (norm, penalty) = (norm.restore()?, penalty.restore()?);
+                Some(Self { norm, penalty, dof, choice: choice.restore()? })
+            }
+
+            fn add_dof(record: &mut Self::Record, dof: f64) {
+                record.dof = dof;
             }
         }
     )*};
@@ -177,31 +204,5 @@ impl Record<Schedule> for Code {
 
     fn restore(self) -> Option<Schedule> {
         None
-    }
-}
-
-impl SavedDetails for NnlsOptions {
-    const KIND: &'static str = "NnlsFit";
-    type Record = Nothing;
-}
-
-impl SavedDetails for PcrDetails {
-    const KIND: &'static str = "PcrFit";
-    type Record = PcrRecord;
-}
-
-impl SavedDetails for MinkowskiDetails {
-    const KIND: &'static str = "MinkowskiFit";
-    type Record = MinkowskiRecord;
-}
-
-impl SavedDetails for LmsDetails {
-    const KIND: &'static str = "LmsFit";
-    type Record = LmsRecord;
-
-    fn is_consistent(fit: &LmsFit) -> bool {
-        let Self { scales, iterate, average, .. } = &fit.estimator;
-        [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]
-            == [fit.slopes().len() + 1; 4]
     }
 }

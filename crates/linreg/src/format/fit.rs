@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use linreg_core::{Matrix, Route, WeightKind};
 use linreg_engine::solve::{
-    CholeskyFactor, Dependence, Estimate, Factorization, Intercept, Objective, Relation,
+    CholeskyFactor, Dependence, Estimate, Factorization, Intercept, Relation, Sample,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::envelope::{Opened, Readable, Refusal, inconsistent, load, save};
+use super::migration;
 use super::options::OptionsRecord;
 use super::record::{DdRecord, Record, are_exponents, is_square, records};
 use super::summary::TallyRecord;
-use crate::fit::fitted::Shared;
 use crate::fit::options::Options;
-use crate::fit::{Fit, Fits};
+use crate::fit::predictor::{Provenance, Shared};
+use crate::fit::{Fit, Fits, Predictor};
 use crate::models::{Path, PenalisedDetails};
 
 /// The details of a [`Fit`] that can be saved, as those of every model in this library can.
@@ -25,20 +26,21 @@ pub trait Savable: SavedDetails {}
 impl<E: SavedDetails> Savable for E {}
 
 /// How one model's details are saved.
-pub trait SavedDetails: Clone + Sized {
+pub trait SavedDetails: Sized {
     const KIND: &'static str;
-    type Record: Record<Self> + Serialize + DeserializeOwned;
+    type Record: Serialize + DeserializeOwned;
 
-    /// Whether the details have the sizes that the rest of the fit implies.
-    fn is_consistent(_fit: &Fit<Self>) -> bool {
-        true
-    }
+    fn record(&self) -> Self::Record;
+
+    /// The details, if they have the sizes that the rest of the fit implies.
+    fn restore(record: Self::Record, predictor: &Predictor) -> Option<Self>;
+
+    /// Completes a record from before version 3, when each estimate held its degrees of freedom.
+    fn add_dof(_record: &mut Self::Record, _dof: f64) {}
 }
 
 records! {
     enum InterceptRecord for Intercept { Free, Penalised, Absent, };
-
-    struct ObjectiveRecord for Objective { lambda: f64, intercept: InterceptRecord, };
 
     struct CholeskyRecord for CholeskyFactor {
         root: Matrix,
@@ -55,8 +57,8 @@ records! {
 
     struct DependenceRecord for Dependence { relations: Vec<RelationRecord>, };
 
-    struct FactorizationRecord for Factorization {
-        objective: ObjectiveRecord,
+    struct SampleRecord for Sample {
+        intercept: InterceptRecord,
         route: Route,
         nrows: usize,
         tally: TallyRecord,
@@ -65,18 +67,29 @@ records! {
         root_exponent: i32,
         exponents: Vec<i32>,
         means: Vec<DdRecord>,
+    } if |Sample { exponents, root_exponent, means, .. }| {
+        exponents.len() == means.len() && are_exponents(exponents.iter().chain([root_exponent]))
+    };
+
+    struct FactorizationRecord for Factorization {
+        sample: SampleRecord,
+        lambda: f64,
         rank: usize,
         aliased: Vec<bool>,
         factor: CholeskyRecord,
         dependence: DependenceRecord,
-        lever = whitened_means: Vec<f64>,
+        whitened_means: Vec<f64>,
     } if |own| {
-        let features = own.means.len();
-        own.exponents.len() == features
-            && are_exponents(own.exponents.iter().chain([&own.root_exponent]))
-            && own.aliased.len() >= features + usize::from(own.has_intercept())
+        let features = own.sample.means.len();
+        own.aliased.len() >= features + usize::from(own.sample.has_intercept())
             && own.rank <= features + 1
             && own.dependence.columns().chain(own.dependence.supports()).all(|j| j < features)
+    };
+
+    enum ProvenanceRecord for Provenance {
+        Factored(factorization: FactorizationRecord),
+        Conditioned(sample: SampleRecord, factor: CholeskyRecord),
+        Unfactored(sample: SampleRecord),
     };
 
     struct EstimateRecord for Estimate {
@@ -88,23 +101,23 @@ records! {
         error: f64,
         underflow: f64,
         cancels: bool,
-        dof: f64,
         condition_number: Option<f64>,
     } if |estimate| are_exponents([&estimate.exponent]);
 }
 
 /// Some fits, and each part that several of them share.
 #[derive(Serialize, Deserialize)]
-struct FitsRecord<R> {
-    designs: Vec<(OptionsRecord, FactorizationRecord)>,
-    fits: Vec<FitRecord<R>>,
+pub(super) struct FitsRecord<R> {
+    pub shared: Vec<(OptionsRecord, ProvenanceRecord)>,
+    pub fits: Vec<FitRecord<R>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct FitRecord<R> {
-    design: usize,
-    estimate: EstimateRecord,
-    details: R,
+pub(super) struct FitRecord<R> {
+    /// An index into the shared parts.
+    pub shared: usize,
+    pub estimate: EstimateRecord,
+    pub details: R,
 }
 
 fn save_fits<E: Savable, S: Serializer>(
@@ -112,16 +125,16 @@ fn save_fits<E: Savable, S: Serializer>(
     fits: &[Fit<E>],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let (mut designs, mut places) = (Vec::new(), HashMap::new());
-    let mut record = |fit: &Fit<E>| FitRecord {
-        design: *places.entry(std::ptr::from_ref(fit.design())).or_insert_with(|| {
-            designs.push((Record::of(&fit.options()), Record::of(fit.design())));
-            designs.len() - 1
+    let (mut shared, mut places) = (Vec::new(), HashMap::new());
+    let mut record = |Fit { predictor, details }: &Fit<E>| FitRecord {
+        shared: *places.entry(Arc::as_ptr(&predictor.shared)).or_insert_with(|| {
+            shared.push((Record::of(predictor.options()), Record::of(&predictor.shared.source)));
+            shared.len() - 1
         }),
-        estimate: Record::of(&fit.estimate),
-        details: <E::Record as Record<E>>::of(&fit.estimator),
+        estimate: Record::of(&predictor.estimate),
+        details: details.record(),
     };
-    let record = FitsRecord { fits: fits.iter().map(&mut record).collect(), designs };
+    let record = FitsRecord { fits: fits.iter().map(&mut record).collect(), shared };
     let readable =
         fits.iter().map(|fit| Readable { names: fit.names(), coefficients: fit.coefficients() });
     save(kind, &record, readable, serializer)
@@ -129,20 +142,22 @@ fn save_fits<E: Savable, S: Serializer>(
 
 /// Loads at least one fit.
 fn load_fits<E: Savable>(opened: &Opened, kind: &str) -> Result<Vec<Fit<E>>, Refusal> {
-    let FitsRecord::<E::Record> { designs, fits } = opened.record(kind)?;
-    let designs: Vec<(Options, Factorization)> = designs.restore().ok_or_else(inconsistent)?;
-    let shared: Vec<_> = designs
-        .into_iter()
-        .map(|(options, design)| Arc::new(Shared::new(options, design)))
-        .collect();
-    let restore = |FitRecord::<E::Record> { design, estimate, details }| {
-        let (shared, estimate): (_, Estimate) = (shared.get(design)?, estimate.restore()?);
-        let Shared { options, design, .. } = &**shared;
+    let FitsRecord { shared, fits } = match opened.version {
+        1 | 2 => migration::fits::<E>(opened.record(kind)?),
+        _ => opened.record(kind)?,
+    };
+    let shared: Vec<(Options, Provenance)> = shared.restore().ok_or_else(inconsistent)?;
+    let shared: Vec<_> =
+        shared.into_iter().map(|(options, source)| Shared::new(options, source)).collect();
+    let restore = |record: FitRecord<E::Record>| {
+        let (shared, estimate): (_, Estimate) =
+            (shared.get(record.shared)?, record.estimate.restore()?);
+        let (options, sample) = (&shared.options, shared.sample());
         let is_sound = options.inputs > 0
-            && options.intercept == design.has_intercept()
-            && [design.means.len(), estimate.slopes.len()] == [options.features(); 2];
-        let fit = is_sound.then(|| Fit::new(Arc::clone(shared), estimate))?.ok()?;
-        Some(fit.of(Record::<E>::restore(details)?)).filter(E::is_consistent)
+            && options.intercept == sample.has_intercept()
+            && [sample.means.len(), estimate.slopes.len()] == [options.features(); 2];
+        let predictor = is_sound.then(|| Predictor::new(Arc::clone(shared), estimate))?.ok()?;
+        E::restore(record.details, &predictor).map(|details| predictor.with(details))
     };
     let fits: Option<Vec<_>> = fits.into_iter().map(restore).collect();
     fits.filter(|fits| !fits.is_empty()).ok_or_else(inconsistent)

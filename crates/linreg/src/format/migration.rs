@@ -1,6 +1,16 @@
 //! Opens what versions 1 and 2 saved. Version 2 only added fields to version 1.
 
+use linreg_core::{Route, WeightKind};
+use serde::Deserialize;
+
 use super::basis::ContrastsRecord;
+use super::fit::{
+    CholeskyRecord, DependenceRecord, EstimateRecord, FactorizationRecord, FitRecord, FitsRecord,
+    InterceptRecord, ProvenanceRecord, SampleRecord, SavedDetails,
+};
+use super::options::OptionsRecord;
+use super::record::DdRecord;
+use super::summary::TallyRecord;
 use crate::basis::{Terms, downcast};
 use crate::fit::coverage::Coverage;
 use crate::fit::options::Options;
@@ -25,4 +35,110 @@ pub(super) fn coverage_from_now_on(options: &Options) -> Coverage {
     let basis = options.basis.as_deref();
     basis
         .map_or_else(Coverage::default, |basis| Coverage::of(basis, options.inputs, None, |_| true))
+}
+
+/// Before version 3, every fit had the shape of least squares, with empty fields where it had no
+/// factorization.
+#[derive(Deserialize)]
+pub(super) struct OldFits<R> {
+    designs: Vec<(OptionsRecord, OldDesign)>,
+    fits: Vec<OldFit<R>>,
+}
+
+#[derive(Deserialize)]
+struct OldFit<R> {
+    design: usize,
+    estimate: OldEstimate,
+    details: R,
+}
+
+#[derive(Deserialize)]
+struct OldEstimate {
+    #[serde(flatten)]
+    estimate: EstimateRecord,
+    dof: f64,
+}
+
+#[derive(Deserialize)]
+struct OldObjective {
+    lambda: f64,
+    intercept: InterceptRecord,
+}
+
+#[derive(Deserialize)]
+struct OldDesign {
+    objective: OldObjective,
+    route: Route,
+    nrows: usize,
+    tally: TallyRecord,
+    weight_kind: Option<WeightKind>,
+    weight: DdRecord,
+    root_exponent: i32,
+    exponents: Vec<i32>,
+    means: Vec<DdRecord>,
+    rank: usize,
+    aliased: Vec<bool>,
+    factor: CholeskyRecord,
+    dependence: DependenceRecord,
+    lever: Vec<f64>,
+}
+
+impl OldDesign {
+    /// An estimate had a condition number of its own just where its design had no factor.
+    fn provenance(self, kind: &str, has_factor: bool) -> ProvenanceRecord {
+        let Self {
+            objective,
+            nrows,
+            tally,
+            weight_kind,
+            weight,
+            root_exponent,
+            exponents,
+            means,
+            ..
+        } = self;
+        let OldObjective { lambda, intercept } = objective;
+        let route = if kind == "LmsFit" { Route::Descent } else { self.route };
+        let sample = SampleRecord {
+            intercept,
+            route,
+            nrows,
+            tally,
+            weight_kind,
+            weight,
+            root_exponent,
+            exponents,
+            means,
+        };
+        let Self { rank, aliased, factor, dependence, lever: whitened_means, .. } = self;
+        match kind {
+            _ if !has_factor => ProvenanceRecord::Unfactored(sample),
+            "Posterior" => ProvenanceRecord::Conditioned(sample, factor),
+            _ => ProvenanceRecord::Factored(FactorizationRecord {
+                sample,
+                lambda,
+                rank,
+                aliased,
+                factor,
+                dependence,
+                whitened_means,
+            }),
+        }
+    }
+}
+
+pub(super) fn fits<E: SavedDetails>(old: OldFits<E::Record>) -> FitsRecord<E::Record> {
+    let mut has_factor = vec![false; old.designs.len()];
+    let fit = |OldFit { design, estimate: OldEstimate { estimate, dof }, mut details }| {
+        if let Some(has_factor) = has_factor.get_mut(design) {
+            *has_factor = estimate.condition_number.is_none();
+        }
+        E::add_dof(&mut details, dof);
+        FitRecord { shared: design, estimate, details }
+    };
+    let fits = old.fits.into_iter().map(fit).collect();
+    let designs = old.designs.into_iter().zip(has_factor);
+    let shared = designs
+        .map(|((options, design), has_factor)| (options, design.provenance(E::KIND, has_factor)));
+    FitsRecord { shared: shared.collect(), fits }
 }

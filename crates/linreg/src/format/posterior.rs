@@ -7,9 +7,9 @@ use linreg_engine::data::RowCopy;
 use serde::{Deserialize, Serialize};
 
 use super::fit::SavedDetails;
-use super::options::OptionsRecord;
 use super::record::{DdRecord, Record, is_square, records, serde_by_record};
 use super::summary::{ShapeRecord, SummaryRecord, TallyRecord};
+use crate::fit::Predictor;
 use crate::fit::options::Options;
 use crate::models::bayesian::conditional::ScaledPrior;
 use crate::models::bayesian::evidence::{Evidence, NoiseRule};
@@ -17,7 +17,7 @@ use crate::models::bayesian::observations::{Observations, Retained};
 use crate::models::bayesian::posterior::PosteriorState;
 use crate::models::bayesian::prior::{GeneralPrior, NoiseKind, PriorKind};
 use crate::models::bayesian::problem::Settled;
-use crate::models::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior};
+use crate::models::{BayesianDetails, BayesianOptions, EvidenceParts, Noise, Prior};
 use crate::quadratic::covariance_root::{CovarianceRoot, LowRank};
 use crate::quadratic::loadings::Loadings;
 
@@ -136,42 +136,11 @@ impl Record<CovarianceRoot> for CovarianceRootRecord {
 /// kept so that a later change to the search cannot move a saved posterior.
 #[derive(Serialize, Deserialize)]
 pub struct PosteriorRecord {
-    options: OptionsRecord,
     assumptions: BayesianRecord,
     seen: ObservationsRecord,
     settled: SettledRecord,
     spread: CovarianceRootRecord,
     evidence: EvidencePartsRecord,
-}
-
-impl Record<BayesianDetails> for PosteriorRecord {
-    fn of(BayesianDetails(state): &BayesianDetails) -> Self {
-        Self {
-            options: Record::of(&state.options),
-            assumptions: Record::of(&state.assumptions),
-            seen: Record::of(&state.seen),
-            settled: Record::of(&state.settled),
-            spread: Record::of(&state.spread),
-            evidence: Record::of(&state.evidence),
-        }
-    }
-
-    fn restore(self) -> Option<BayesianDetails> {
-        let options: Options = self.options.restore()?;
-        let assumptions: BayesianOptions = self.assumptions.restore()?;
-        let seen = self.seen.restore().filter(|seen| are_observations(seen, &options))?;
-        let root = Arc::new(seen.root(assumptions.intercept(options.intercept), &options).ok()?);
-        Some(BayesianDetails(Arc::new(PosteriorState {
-            options,
-            assumptions,
-            seen,
-            root,
-            settled: self.settled.restore()?,
-            spread: self.spread.restore()?,
-            evidence: self.evidence.restore()?,
-            intervals: OnceLock::new(),
-        })))
-    }
 }
 
 fn are_observations(seen: &Observations, options: &Options) -> bool {
@@ -186,38 +155,68 @@ fn are_observations(seen: &Observations, options: &Options) -> bool {
             (summary.shape.features, summary.shape.targets) == (features, 1)
         }
     };
-    is_held && seen.shape.features == features && options.inputs > 0
+    is_held && seen.shape.features == features
 }
 
 impl SavedDetails for BayesianDetails {
     const KIND: &'static str = "Posterior";
     type Record = PosteriorRecord;
 
-    fn is_consistent(fit: &Posterior) -> bool {
-        let PosteriorState { options, assumptions, settled, spread, root, .. } = fit.state();
-        let (size, count) = (fit.slopes().len() + 1, fit.coefficients().len());
-        let is_prior = |prior: &Prior| match &prior.shape {
-            PriorKind::Gaussian(general) => general.mean.len() == count,
-            PriorKind::Independent(alphas) => alphas.len() == count,
-            _ => true,
-        };
-        let are_loadings = |loadings: &Loadings| match loadings {
-            Loadings::Diagonal(scales) => scales.len() == size,
-            Loadings::Full(matrix) => is_square(matrix, size),
-        };
-        let is_spread = match spread {
-            CovarianceRoot::Dense(root) => root.nrows() == size,
-            CovarianceRoot::LowRank(low) => {
-                are_loadings(&low.loadings) && low.directions.shape() == (size, low.scales.len())
-            }
-            CovarianceRoot::Widened(..) => false,
-        };
-        (options.inputs, options.features() + 1) == (fit.options().inputs, size)
-            && root.moments.intercept == fit.design().objective.intercept
-            && [&assumptions.prior, &settled.stated].into_iter().all(is_prior)
-            && settled.prior.general.as_ref().is_none_or(|general| general.mean.len() == count)
-            && settled.prior.mean.len() == size
-            && are_loadings(&settled.prior.loadings)
-            && is_spread
+    fn record(&self) -> PosteriorRecord {
+        let PosteriorState { assumptions, seen, settled, spread, evidence, .. } = &*self.0;
+        PosteriorRecord {
+            assumptions: Record::of(assumptions),
+            seen: Record::of(seen),
+            settled: Record::of(settled),
+            spread: Record::of(spread),
+            evidence: Record::of(evidence),
+        }
     }
+
+    fn restore(record: PosteriorRecord, predictor: &Predictor) -> Option<Self> {
+        let (options, sample) = (predictor.options(), predictor.sample());
+        let assumptions: BayesianOptions = record.assumptions.restore()?;
+        let seen = record.seen.restore().filter(|seen| are_observations(seen, options))?;
+        // Another processor may choose other units for a copy of the rows.
+        let units =
+            (0..sample.means.len()).map(|j| sample.unit(j)).chain([predictor.estimate.unit()]);
+        let state = PosteriorState {
+            root: Arc::new(seen.root(sample.intercept, options).ok()?.in_units(units)),
+            assumptions,
+            seen,
+            settled: record.settled.restore()?,
+            spread: record.spread.restore()?,
+            evidence: record.evidence.restore()?,
+            intervals: OnceLock::new(),
+        };
+        is_posterior(&state, predictor).then(|| Self(Arc::new(state)))
+    }
+}
+
+/// Whether the parts of a posterior have the sizes that its predictor implies.
+fn is_posterior(state: &PosteriorState, predictor: &Predictor) -> bool {
+    let PosteriorState { assumptions, settled, spread, .. } = state;
+    let (size, count) = (predictor.estimate.slopes.len() + 1, predictor.coefficients.len());
+    let is_prior = |prior: &Prior| match &prior.shape {
+        PriorKind::Gaussian(general) => general.mean.len() == count,
+        PriorKind::Independent(alphas) => alphas.len() == count,
+        _ => true,
+    };
+    let are_loadings = |loadings: &Loadings| match loadings {
+        Loadings::Diagonal(scales) => scales.len() == size,
+        Loadings::Full(matrix) => is_square(matrix, size),
+    };
+    let is_spread = match spread {
+        CovarianceRoot::Dense(root) => root.nrows() == size,
+        CovarianceRoot::LowRank(low) => {
+            are_loadings(&low.loadings) && low.directions.shape() == (size, low.scales.len())
+        }
+        CovarianceRoot::Widened(..) => false,
+    };
+    assumptions.intercept(predictor.options().intercept) == predictor.sample().intercept
+        && [&assumptions.prior, &settled.stated].into_iter().all(is_prior)
+        && settled.prior.general.as_ref().is_none_or(|general| general.mean.len() == count)
+        && settled.prior.mean.len() == size
+        && are_loadings(&settled.prior.loadings)
+        && is_spread
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{DesignMatrix, Error, Matrix, MatrixView, Result, Solve, Target, dot, norm};
-use linreg_engine::dense::Sweep;
-use linreg_engine::num::{Dd, exponent_of};
+use linreg_engine::dense::{Engine, Sweep};
+use linreg_engine::num::{Dd, Unit};
 
+use super::errors::{Inference, Inferential};
 use super::restrictions::Restriction;
 use crate::distribution::f_tail;
-use crate::fit::Options;
-use crate::models::OlsFit;
+use crate::fit::{Fit, Options};
 use crate::text::number;
 use crate::{check, limits};
 
@@ -23,7 +23,7 @@ pub struct Test {
 }
 
 impl Test {
-    pub(super) fn f(statistic: f64, numerator: f64, denominator: f64) -> Self {
+    pub(crate) fn f(statistic: f64, numerator: f64, denominator: f64) -> Self {
         Self { statistic, df: (numerator, denominator), is_chi_squared: false }
     }
 
@@ -60,7 +60,7 @@ impl Display for Test {
     }
 }
 
-impl OlsFit {
+impl<E: Inferential> Fit<E> {
     /// Tests whether the terms or coefficients of these names are all zero. A column's name stands
     /// for its whole term, such as a category, a polynomial or a spline, and `"a:b"` for a whole
     /// interaction. Of a term with aliased coefficients, the part that the data determine is tested.
@@ -81,7 +81,9 @@ impl OlsFit {
         for name in names.iter().map(AsRef::as_ref) {
             let first_slope = usize::from(self.has_intercept());
             match self.slopes_of_term(name)[..] {
-                [] => indices.push(self.position(name).ok_or_else(|| self.unknown(name))?),
+                [] => indices.push(
+                    self.predictor.position(name).ok_or_else(|| self.predictor.unknown(name))?,
+                ),
                 [slope] => indices.push(first_slope + slope),
                 ref slopes => of_terms.extend(slopes.iter().map(|slope| first_slope + slope)),
             }
@@ -100,7 +102,7 @@ impl OlsFit {
     /// joined by colons in any order.
     fn slopes_of_term(&self, name: &str) -> Vec<usize> {
         let Options { basis, names, .. } = self.options();
-        let Some(basis) = basis else { return Vec::new() };
+        let Some(basis) = basis.as_ref() else { return Vec::new() };
         let is_named = |&slope: &usize| {
             let columns: Vec<String> =
                 basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();
@@ -143,6 +145,7 @@ impl OlsFit {
             value if value.is_finite() => Ok(value),
             value => Err(Error::NotFinite { argument, row, column, value }),
         };
+        let Inference { estimate, design, .. } = self.inference();
         let restriction = |row: usize| {
             let mut terms = Vec::new();
             for index in 0..matrix.ncols() {
@@ -151,86 +154,25 @@ impl OlsFit {
             terms.retain(|&(_, weight)| weight != 0.0);
             let largest = terms
                 .iter()
-                .map(|&(index, weight)| exponent_of(weight) + self.column_exponent(index))
+                .map(|&(index, weight)| Unit::near(weight) / design.sample.column_unit(index))
                 .max()
-                .unwrap_or(0);
+                .unwrap_or(Unit::ONE);
             let scaled = |(index, weight): (usize, f64)| {
                 (
                     index + usize::from(!self.has_intercept()),
-                    Dd::from(weight).times_power_of_two(self.column_exponent(index) - largest),
+                    Dd::from(weight) / (design.sample.column_unit(index) * largest),
                 )
             };
-            let value = Dd::from(finite("values", values, row, 0)?)
-                .times_power_of_two(self.estimate.exponent - largest);
+            let value = Dd::from(finite("values", values, row, 0)?) / (estimate.unit() * largest);
             Ok(Restriction { terms: terms.into_iter().map(scaled).collect(), value })
         };
         self.checked_test(&(0..matrix.nrows()).map(restriction).collect::<Result<Vec<_>>>()?)
     }
 
-    /// The overall F test: are all the slopes zero?
-    pub fn overall_f_test(&self) -> Test {
-        let (design, count) = (self.design(), self.design().rank as f64);
-        if self.sandwich().is_none() {
-            return self.gain_test(self.estimate.total - self.estimate.rss, count);
-        }
-        let undefined = Test::f(f64::NAN, count, self.test_df());
-        if !design.has_feature_factor() || count == 0.0 {
-            return undefined;
-        }
-        // With aliased columns, what can be tested is each kept slope with its share of theirs.
-        let mut restrictions: Vec<Restriction> =
-            (1..=self.slopes().len()).map(Restriction::zero).collect();
-        for relation in &design.dependence.relations {
-            relation
-                .terms
-                .iter()
-                .for_each(|&(k, share)| restrictions[k].terms.push((relation.column + 1, share)));
-        }
-        let kept = restrictions
-            .into_iter()
-            .zip(&design.factor.variances)
-            .filter(|(_, variance)| **variance > 0.0);
-        let restrictions: Vec<Restriction> = kept.map(|(restriction, _)| restriction).collect();
-        self.test(&restrictions).unwrap_or(undefined)
-    }
-
-    /// Tests whether the residuals are as small as the known noise makes them: the RSS is then χ².
-    ///
-    /// # Errors
-    ///
-    /// Unless the fit is to [`Weighted::sigmas`](crate::Weighted::sigmas).
-    pub fn goodness_of_fit(&self) -> Result<Test> {
-        let problem = "needs the noise to be known; fit with Weighted::sigmas";
-        let test =
-            Test::chi_squared(self.rss() / self.design().tally.retention(), self.df_residual());
-        self.noise_is_known()
-            .then_some(test)
-            .ok_or(Error::Unsuitable { argument: "the goodness of fit", problem })
-    }
-
-    /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.
-    pub(crate) fn gain_test(&self, gain: f64, count: f64) -> Test {
-        let statistic = if count > 0.0 {
-            gain.max(0.0) / count / self.scaled_noise().powi(2)
-        } else {
-            f64::NAN
-        };
-        Test::f(statistic, count, self.test_df())
-    }
-
     /// Tests those combinations of the restrictions that the data determine.
     pub(crate) fn test_of_estimable_part(&self, restrictions: Vec<Restriction>) -> Result<Test> {
-        let estimable = self.estimable_part(restrictions);
-        if estimable.is_empty() {
-            Err(Self::undetermined(0))
-        } else {
-            self.checked_test(&estimable)
-        }
-    }
-
-    fn undetermined(index: usize) -> Error {
-        let reason = "it bears on aliased coefficients, which the data do not determine";
-        Error::Untestable { index, reason }
+        let estimable = self.inference().estimable_part(restrictions);
+        if estimable.is_empty() { Err(undetermined(0)) } else { self.checked_test(&estimable) }
     }
 
     fn checked_test(&self, restrictions: &[Restriction]) -> Result<Test> {
@@ -240,7 +182,9 @@ impl OlsFit {
             1..=self.coefficients().len(),
             "the number of coefficients",
         )?;
-        if let Some(sandwich) = self.sandwich().filter(|sandwich| sandwich.is_clustered()) {
+        if let Some(sandwich) =
+            self.inference().sandwich().filter(|sandwich| sandwich.is_clustered())
+        {
             let reason = "one fewer than the clusters; test fewer, or use another covariance";
             check::count(
                 "the number of restrictions",
@@ -249,17 +193,46 @@ impl OlsFit {
                 reason,
             )?;
         }
-        match restrictions.iter().position(|restriction| !self.is_determined(restriction)) {
-            Some(index) => Err(Self::undetermined(index)),
-            None => self.test(restrictions),
+        match restrictions
+            .iter()
+            .position(|restriction| !self.inference().is_determined(restriction))
+        {
+            Some(index) => Err(undetermined(index)),
+            None => self.inference().test(restrictions, self.engine()),
         }
+    }
+}
+
+/// Whether `name` is all of the `columns`, in some order, with colons between.
+fn is_joined_from(name: &str, mut columns: Vec<String>) -> bool {
+    // The longest first, in case one column's name starts with another's and a colon.
+    columns.sort_by_key(|column| std::cmp::Reverse(column.len()));
+    let mut rest = format!("{name}:");
+    while let Some(next) = columns.iter().position(|column| rest.starts_with(&format!("{column}:")))
+    {
+        rest.drain(..=columns.remove(next).len());
+    }
+    rest.is_empty() && columns.is_empty()
+}
+
+fn undetermined(index: usize) -> Error {
+    let reason = "it bears on aliased coefficients, which the data do not determine";
+    Error::Untestable { index, reason }
+}
+
+impl Inference<'_> {
+    /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.
+    pub(crate) fn gain_test(&self, gain: f64, count: f64) -> Test {
+        let (scale, unit) = self.scale();
+        let noise = scale * (unit / self.estimate.unit());
+        let statistic = if count > 0.0 { gain.max(0.0) / count / noise.powi(2) } else { f64::NAN };
+        Test::f(statistic, count, self.df())
     }
 
     /// Makes the restrictions orthonormal in whitened coordinates, in double-double, so that what is
     /// left to invert is as well conditioned as the noise.
-    fn test(&self, restrictions: &[Restriction]) -> Result<Test> {
-        let (engine, directions, count) =
-            (self.engine(), self.design().directions().transpose(), restrictions.len());
+    pub(crate) fn test(&self, restrictions: &[Restriction], engine: &Engine) -> Result<Test> {
+        let (directions, count) = (self.design.directions().transpose(), restrictions.len());
         let size = directions.nrows();
         limits::check_result(count, 2 * (count + size))?;
         let mut whitened = Matrix::<Dd>::zeros(size + 1, count);
@@ -314,18 +287,6 @@ impl OlsFit {
             engine.backend.solve_triangle(&root, Solve::Transposed, &mut gaps);
             dot(gaps.as_slice(), gaps.as_slice()) / count as f64
         });
-        Ok(Test::f(statistic, count as f64, self.test_df()))
+        Ok(Test::f(statistic, count as f64, self.df()))
     }
-}
-
-/// Whether `name` is all of the `columns`, in some order, with colons between.
-fn is_joined_from(name: &str, mut columns: Vec<String>) -> bool {
-    // The longest first, in case one column's name starts with another's and a colon.
-    columns.sort_by_key(|column| std::cmp::Reverse(column.len()));
-    let mut rest = format!("{name}:");
-    while let Some(next) = columns.iter().position(|column| rest.starts_with(&format!("{column}:")))
-    {
-        rest.drain(..=columns.remove(next).len());
-    }
-    rest.is_empty() && columns.is_empty()
 }

@@ -1,11 +1,13 @@
-//! What least squares offers beyond classical standard errors.
+//! Standard errors, intervals and tests, for any model that can supply an [`Inference`].
 
 mod covariance;
+mod errors;
 mod hypothesis;
 mod restrictions;
 pub(crate) mod sandwich;
 
 pub use self::covariance::{Clusters, Covariance};
+pub(crate) use self::errors::{Inference, Inferential, NoiseModel};
 pub use self::hypothesis::Test;
 pub(crate) use self::restrictions::Restriction;
 pub(crate) use self::sandwich::Sandwich;

@@ -2,7 +2,7 @@
 
 use linreg_engine::num::Dd;
 
-use crate::models::OlsFit;
+use super::errors::Inference;
 
 /// A defect below this share of its terms is rounding.
 const ROUNDING: f64 = 1e-7;
@@ -44,10 +44,10 @@ impl Defect {
     }
 }
 
-impl OlsFit {
+impl Inference<'_> {
     /// Whether the combination is the same for all coefficients that fit alike.
     pub(super) fn is_determined(&self, restriction: &Restriction) -> bool {
-        self.design().has_feature_factor() && !self.defects(restriction).iter().any(Defect::is_real)
+        self.design.has_feature_factor() && !self.defects(restriction).iter().any(Defect::is_real)
     }
 
     /// A basis of the combinations of `restrictions` that are determined. Gaussian elimination
@@ -57,7 +57,7 @@ impl OlsFit {
             .into_iter()
             .map(|restriction| (self.defects(&restriction), restriction))
             .collect();
-        for k in 0..self.design().dependence.relations.len() {
+        for k in 0..self.design.dependence.relations.len() {
             let change = |&i: &usize| rest[i].0[k].change.hi.abs().to_bits();
             let pivot = (0..rest.len()).filter(|&i| rest[i].0[k].is_real()).max_by_key(change);
             let Some((pivot_defects, pivot)) = pivot.map(|i| rest.remove(i)) else { continue };
@@ -76,13 +76,13 @@ impl OlsFit {
     }
 
     fn defects(&self, restriction: &Restriction) -> Vec<Defect> {
-        let design = self.design();
-        let mut weights = vec![Dd::ZERO; design.means.len() + 1];
+        let design = self.design;
+        let mut weights = vec![Dd::ZERO; design.sample.means.len() + 1];
         restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
-        let moves_intercept = design.aliased[0] && self.has_intercept();
+        let moves_intercept = design.aliased[0] && design.sample.has_intercept();
         let defects = design.dependence.relations.iter().map(|relation| {
             let of_intercept = if moves_intercept {
-                weights[0] * relation.defect(&design.means)
+                weights[0] * relation.defect(&design.sample.means)
             } else {
                 Dd::ZERO
             };

@@ -3,9 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use linreg_core::Result;
-use linreg_engine::solve::Solution;
 
-use crate::fit::{Estimator, Fit, Job, Model};
+use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::quadratic::{ActiveSet, Costs};
 use crate::report::CoefficientTable;
 
@@ -51,11 +50,11 @@ impl Estimator for NnlsOptions {
         let estimate = |target: usize| {
             let mut set = ActiveSet::new(&root, target, job.engine());
             set.minimise(Costs { l1: zeros.clone(), l2: zeros.clone(), is_nonnegative: true })?;
-            Ok(set.assessed())
+            Ok(set.assessed().estimate)
         };
         let estimates = (0..root.targets.ncols()).map(estimate).collect::<Result<_>>()?;
-        let fits = job.fits(Solution { design: root.moments.design(root.route), estimates })?;
-        Ok(fits.into_iter().map(|fit| fit.of(Self)).collect())
+        let predictors = job.predictors(Provenance::Unfactored(root.sample()), estimates)?;
+        Ok(predictors.into_iter().map(|predictor| predictor.with(Self)).collect())
     }
 }
 

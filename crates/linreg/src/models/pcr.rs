@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use linreg_core::{Error, Matrix, Result};
 use linreg_engine::num::{Unit, leaves_a_digit, ratio};
-use linreg_engine::solve::Solution;
 
 use crate::check;
-use crate::fit::{Estimator, Fit, Job, Model};
+use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::quadratic::Spectrum;
 use crate::report::CoefficientTable;
 use crate::text::number;
@@ -84,7 +83,7 @@ impl Estimator for PcrOptions {
         );
         let estimate = |target: usize| {
             let mut estimate =
-                spectrum.estimates(target, &shares, |_| least * least).swap_remove(0);
+                spectrum.estimates(target, &shares, |_| least * least).swap_remove(0).estimate;
             if !leaves_a_digit(estimate.error) {
                 return Err(no_digits.clone());
             }
@@ -101,12 +100,8 @@ impl Estimator for PcrOptions {
             loadings: Arc::new(loadings(&spectrum, count)),
             is_standardized,
         };
-        let design = root.moments.design(root.route);
-        Ok(job
-            .fits(Solution { design, estimates })?
-            .into_iter()
-            .map(|fit| fit.of(components.clone()))
-            .collect())
+        let predictors = job.predictors(Provenance::Unfactored(root.sample()), estimates)?;
+        Ok(predictors.into_iter().map(|predictor| predictor.with(components.clone())).collect())
     }
 
     fn is_linear(&self) -> bool {
@@ -144,32 +139,32 @@ impl PcrFit {
 
     /// The components in use: a unit column for each, with a row for each column of the design.
     pub fn components(&self) -> &Matrix {
-        &self.estimator.loadings
+        &self.details.loadings
     }
 
     /// Whether the columns were standardised.
     pub fn is_standardized(&self) -> bool {
-        self.estimator.is_standardized
+        self.details.is_standardized
     }
 
     /// The singular values dⱼ of the weighted design.
     pub fn singular_values(&self) -> Vec<f64> {
-        let unit = self.estimator.unit * self.design().root_unit();
-        self.estimator.values.iter().map(|&value| value * unit).collect()
+        let unit = self.details.unit * self.sample().root_unit();
+        self.details.values.iter().map(|&value| value * unit).collect()
     }
 
     /// The variance along each component, dⱼ²/n.
     pub fn explained_variance(&self) -> Vec<f64> {
-        let PcrDetails { values, unit, .. } = &self.estimator;
+        let PcrDetails { values, unit, .. } = &self.details;
         values
             .iter()
-            .map(|value| value * value / self.design().weight.hi * unit.squared())
+            .map(|value| value * value / self.sample().weight.hi * unit.squared())
             .collect()
     }
 
     /// Each of those as a share of their sum.
     pub fn explained_variance_ratio(&self) -> Vec<f64> {
-        let squares = self.estimator.values.iter().map(|value| value * value);
+        let squares = self.details.values.iter().map(|value| value * value);
         let total: f64 = squares.clone().sum();
         squares.map(|square| square / total).collect()
     }

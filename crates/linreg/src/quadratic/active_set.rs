@@ -9,10 +9,9 @@ use linreg_core::{Error, ROUNDING_UNIT, Result, golden_sequence, norm};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{DEPENDENT, ratio};
 use linreg_engine::parallel::for_each_chunk;
-use linreg_engine::solve::Estimate;
 
 use super::hessian::{Dependent, Hessian, PenalisedColumns};
-use super::root::Root;
+use super::root::{Root, Shrunk};
 
 /// The share that a column needs to enter along with the worst violator. The worst are often
 /// near-copies of one another, and together they would leave no digit in Newton's step.
@@ -344,15 +343,17 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// The fit so far, but for its error.
-    pub fn estimate(&self) -> (Estimate, f64) {
+    pub fn estimate(&self) -> (Shrunk, f64) {
         let mut coefficients = vec![0.0; self.norms.len()];
         self.support.iter().zip(&self.values).for_each(|(&j, &value)| coefficients[j] = value);
         let (mut estimate, error_scales) = self.root.moments.estimate(self.target, coefficients);
         estimate.rss =
             self.root.floors[self.target] + self.engine.isa.dot(&self.residual, &self.residual);
-        estimate.dof = self.root.free_intercepts()
-            + self.values.iter().filter(|&&value| value != 0.0).count() as f64;
-        (estimate, error_scales.slopes)
+        let nonzero = self.values.iter().filter(|&&value| value != 0.0).count();
+        (
+            Shrunk { estimate, dof: self.root.free_intercepts() + nonzero as f64 },
+            error_scales.slopes,
+        )
     }
 
     /// A column that misses entering by less than the `disturbance` may belong in the fit. It would
@@ -382,8 +383,8 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// The fit so far. Its error is what the breach and the rounding of the sums can cause.
-    pub fn assessed(&mut self) -> Estimate {
-        let (mut estimate, error_scale) = self.estimate();
+    pub fn assessed(&mut self) -> Shrunk {
+        let (Shrunk { mut estimate, dof }, error_scale) = self.estimate();
         let (columns, support) = (columns!(self), &self.support);
         let lengths: Vec<f64> = support.iter().map(|&j| columns.length(j)).collect();
         let inverse =
@@ -405,7 +406,7 @@ impl<'a> ActiveSet<'a> {
         let magnification = inverse.max(self.magnification_by_rivals(disturbance));
         estimate.error = ratio(2.0 * magnification * disturbance, error_scale);
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));
-        estimate
+        Shrunk { estimate, dof }
     }
 }
 

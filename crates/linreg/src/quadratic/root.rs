@@ -4,7 +4,9 @@ use linreg_core::{Matrix, ROUNDING_UNIT, Result, Route, norm};
 use linreg_engine::data::{Dataset, Shape};
 use linreg_engine::dense::{Backend, Engine};
 use linreg_engine::num::Unit;
-use linreg_engine::solve::{Intercept, Moments, PenaltyScale, SlopeUnit, Summary};
+use linreg_engine::solve::{
+    Estimate, Intercept, Moments, PenaltyScale, Sample, SlopeUnit, Summary,
+};
 use linreg_engine::source::WideRows;
 
 use super::singular::left_singular;
@@ -181,6 +183,10 @@ impl Root {
         self.moments.norm(self.moments.target(0))
     }
 
+    pub fn sample(&self) -> Sample {
+        self.moments.sample(self.route)
+    }
+
     /// The number of coefficients that a penalty can act on.
     pub fn width(&self) -> usize {
         self.moments.shape.features + usize::from(self.moments.intercept == Intercept::Penalised)
@@ -195,4 +201,11 @@ impl Root {
     pub fn free_intercepts(&self) -> f64 {
         f64::from(self.moments.intercept == Intercept::Free)
     }
+}
+
+/// A penalised estimate, with its effective degrees of freedom.
+#[derive(Clone, Debug)]
+pub(crate) struct Shrunk {
+    pub estimate: Estimate,
+    pub dof: f64,
 }

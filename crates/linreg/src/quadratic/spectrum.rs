@@ -10,11 +10,11 @@ use linreg_engine::data::TermPenalty;
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{Unit, ratio};
 use linreg_engine::pass::outer_products;
-use linreg_engine::solve::{Estimate, PenaltyScale};
+use linreg_engine::solve::PenaltyScale;
 
 use super::free::FreeColumns;
 use super::loadings::{Contrast, Loadings};
-use super::root::Root;
+use super::root::{Root, Shrunk};
 use super::singular::{largest_first, left_singular, root_of_rows};
 
 /// The SVD B = `left`·diag(`values`)·Vᵀ, where B is a root's columns times their loadings, less
@@ -281,7 +281,7 @@ impl Spectrum {
         target: usize,
         shares: &[Vec<(f64, f64)>],
         floor: impl Fn(usize) -> f64,
-    ) -> Vec<Estimate> {
+    ) -> Vec<Shrunk> {
         let (coordinates, largest) =
             (self.coordinates.column(target), self.values.first().copied().unwrap_or(0.0));
         let along = Matrix::from_fn(coordinates.len(), shares.len(), |k, l| {
@@ -294,7 +294,6 @@ impl Spectrum {
                 self.root.moments.estimate(target, coefficients.iter().copied());
             let Shrinkage { rss, dof, .. } = self.shrinkage(target, shares[l].iter().copied());
             estimate.rss = rss;
-            estimate.dof = dof + self.free_dof();
 
             // First-order perturbation of least squares: one term from the fit, one from the residual.
             let kappa = (largest / floor(l).sqrt()).max(1.0);
@@ -314,7 +313,7 @@ impl Spectrum {
                     * magnified;
             estimate.error = ratio(longest * moved, error_scales.slopes) + own;
             estimate.condition_number = Some(kappa);
-            estimate
+            Shrunk { estimate, dof: dof + self.free_dof() }
         };
         coefficients.columns().enumerate().map(estimate).collect()
     }

@@ -8,6 +8,7 @@ use linreg_core::WeightKind;
 
 pub use self::table::CoefficientTable;
 use crate::fit::Fit;
+use crate::inference::{Inferential, Sandwich};
 use crate::text::{self, number, observations, printable};
 
 /// Longer lists of aliased names are cut short; the table marks each one anyway.
@@ -15,7 +16,7 @@ const NAMES_IN_A_NOTE: usize = 20;
 
 impl<E> Fit<E> {
     pub(crate) fn loss(&self) -> &'static str {
-        match self.design().weight_kind {
+        match self.sample().weight_kind {
             None => "RSS",
             Some(WeightKind::Counts) => "RSS weighted by counts",
             Some(WeightKind::Sigmas) => "RSS weighted by 1/sigma²",
@@ -38,7 +39,7 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn sample_size(&self) -> String {
-        match self.design().nrows.saturating_sub(self.design().tally.rows) {
+        match self.sample().nrows.saturating_sub(self.sample().tally.rows) {
             0 => format!("{} observations", observations(self.nobs())),
             unused => {
                 format!("{} observations (rows left out: {unused})", observations(self.nobs()))
@@ -69,7 +70,8 @@ impl<E> Fit<E> {
                 .min(usize::from(u16::MAX))
         };
         let widths: Vec<usize> = (0..rows[0].len()).map(widest).collect();
-        for (row, &is_aliased) in rows.iter().zip([false].iter().chain(&self.design().aliased)) {
+        for (index, row) in rows.iter().enumerate() {
+            let is_aliased = index > 0 && self.predictor.is_aliased(index - 1);
             write!(f, "{:width$}", row[0], width = widths[0])?;
             row.iter()
                 .zip(&widths)
@@ -89,7 +91,7 @@ impl<E> Fit<E> {
             accuracy.route,
             self.backend()
         )?;
-        let aliased = self.aliased_names();
+        let aliased = self.predictor.aliased_names();
         if !aliased.is_empty() {
             let list = printable(&listed(&aliased));
             write!(
@@ -106,4 +108,26 @@ impl<E> Fit<E> {
 
 pub(crate) fn listed(items: &[impl fmt::Display]) -> String {
     text::shortened(items.iter(), NAMES_IN_A_NOTE)
+}
+
+impl<E: Inferential> Fit<E> {
+    /// The estimates, standard errors, tests and 95% intervals, to export.
+    pub fn table(&self) -> CoefficientTable {
+        self.tests().with_intervals(self.confidence_intervals(0.95))
+    }
+
+    fn tests(&self) -> CoefficientTable {
+        let statistic = if self.test_df().is_infinite() { "z" } else { "t" };
+        self.estimates()
+            .with("std error", self.std_errors(), 6)
+            .with(statistic, self.t_values(), 4)
+            .with("p", self.p_values(), 3)
+    }
+
+    /// The table of tests, and the kind of errors if they are robust.
+    pub(crate) fn write_tests(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_table(f, &self.tests())?;
+        let Some(Sandwich { kind, df, .. }) = self.inference().sandwich() else { return Ok(()) };
+        writeln!(f, "standard errors: {kind}; t has {} degrees of freedom", observations(*df))
+    }
 }

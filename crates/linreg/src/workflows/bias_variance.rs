@@ -317,6 +317,6 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     let solution = job.summary()?.solve(problem, Some(dataset))?;
     let directions = solution.design.directions();
     let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
-    projection.extended = solution.design.route == Route::Extended;
+    projection.extended = solution.design.sample.route == Route::Extended;
     Ok(among_all_rows(projection.collect(dataset, job.engine(), directions.ncols())?.0))
 }

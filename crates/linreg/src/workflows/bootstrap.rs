@@ -86,7 +86,7 @@ impl<E: Estimator> Model<E> {
                 let rows: Vec<usize> = left_out().map(|k| usable[k]).collect();
                 if !rows.is_empty() {
                     left_out()
-                        .zip(fit.residuals_of(&dataset.pick(&rows))?)
+                        .zip(fit.predictor.form().residuals(&dataset.pick(&rows))?)
                         .for_each(|(k, residual)| residuals[k].add(residual));
                 }
             }

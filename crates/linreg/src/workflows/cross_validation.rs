@@ -36,8 +36,8 @@ impl<E: Estimator> Model<E> {
         self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
                 let fit = self.estimator.fit(training)?.swap_remove(0);
-                let error = |held_out: &HeldOut<'_>| held_out.error(0, |j| fit.design().unit(j), &fit.estimate);
-                Ok(match fit.determined_rows(rows)? {
+                let error = |held_out: &HeldOut<'_>| held_out.error(0, |j| fit.sample().unit(j), fit.estimate());
+                Ok(match fit.predictor.determined_rows(rows)? {
                     None => Some(error(held_out)),
                     Some(some) if some.is_empty() => None,
                     Some(some) => Some(error(&HeldOut::of(&rows.pick(&some), job.engine())?)),

@@ -1,7 +1,6 @@
 //! Training and test error as the rows grow in number.
 
 use linreg_core::{DesignMatrix, Error, Result, Target};
-use linreg_engine::num::times_power_of_two;
 use linreg_engine::solve::{Summary, is_wide};
 
 use crate::fit::{Estimator, Model};
@@ -89,13 +88,12 @@ impl<E: Estimator> Model<E> {
                     .transpose()?;
                 let held_out = own.as_ref().unwrap_or(&held_out);
                 curve.sizes.push(size);
-                curve.training_errors.push(times_power_of_two(
-                    fit.estimate.rss / fit.design().weight.hi,
-                    -2 * fit.estimate.exponent,
-                ));
+                curve.training_errors.push(
+                    fit.estimate().rss / fit.sample().weight.hi * fit.estimate().unit().squared(),
+                );
                 curve
                     .test_errors
-                    .push(held_out.error(0, |j| fit.design().unit(j), &fit.estimate).rms.powi(2));
+                    .push(held_out.error(0, |j| fit.sample().unit(j), fit.estimate()).rms.powi(2));
             }
             Ok(curve)
         })

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use linreg_core::{Error, MatrixView, Missing, Result, Target, WeightKind};
 use linreg_engine::data::{Dataset, Shape};
+use linreg_engine::num::Unit;
 use linreg_engine::window::{OnlineWindow, WindowSetup};
 
 use super::window::{self, Window};
@@ -63,7 +64,7 @@ fn dataset<'a>(options: &'a Options, row: &'a [f64]) -> Result<Dataset<'a>> {
 
 impl Online {
     pub(crate) fn setup(options: &Options, window: Window) -> Result<WindowSetup> {
-        let setup = window.setup(options, Shape::of_doubles(1, options.features()), 0)?;
+        let setup = window.setup(options, Shape::of_doubles(1, options.features()), Unit::ONE)?;
         limits::check_result(OnlineWindow::size(&setup), 1).map(|()| setup)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Error, MatrixView, Observed, Result, Target};
-use linreg_engine::num::times_power_of_two;
+use linreg_engine::num::Unit;
 use linreg_engine::source::Scaling;
 use linreg_engine::window::{LARGEST, MOST_TARGETS, RollingResults, roll, working_numbers};
 
@@ -78,25 +78,24 @@ impl Ols {
             check::not_sampling(dataset.weight_kind())?;
             let first = dataset.with_some_targets(0..dataset.targets().min(MOST_TARGETS));
             let working =
-                working_numbers(dataset.nrows(), &window.setup(options, first.shape(), 0)?);
+                working_numbers(dataset.nrows(), &window.setup(options, first.shape(), Unit::ONE)?);
             limits::check_copy(
                 dataset.nrows(),
                 working + observed.y().ncols() * RollingResults::length(dataset.features() + 1),
             )?;
             let scaling = Scaling::survey(dataset)?;
-            let size =
-                |j: usize| times_power_of_two(scaling.shift(j).abs() + 1.0, -scaling.exponent(j));
+            let size = |j: usize| (scaling.shift(j).abs() + 1.0) * scaling.unit(j);
             if let Some(index) = (0..dataset.ncols()).find(|&j| size(j) > LARGEST) {
                 return Err(Error::Overflow { what: "a window's sum over column", index });
             }
-            let root_exponent = scaling.root_exponent();
+
             let names: Arc<[String]> = options.coefficient_names(dataset.features()).into();
 
             let mut all = Vec::new();
             for first in (0..dataset.targets()).step_by(MOST_TARGETS) {
                 let dataset =
                     dataset.with_some_targets(first..dataset.targets().min(first + MOST_TARGETS));
-                let setup = window.setup(options, dataset.shape(), root_exponent)?;
+                let setup = window.setup(options, dataset.shape(), scaling.root_unit())?;
                 let records = Arc::new(roll(&dataset, &setup, &|stats| {
                     window::lines(options, setup.shape.clone(), stats)
                 })?);

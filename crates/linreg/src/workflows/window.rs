@@ -2,6 +2,7 @@
 
 use linreg_core::{Error, Result};
 use linreg_engine::data::Shape;
+use linreg_engine::num::Unit;
 use linreg_engine::solve::{Method, Summary};
 use linreg_engine::summary::ScaledSums;
 use linreg_engine::window::{Span, WindowFit, WindowSetup};
@@ -61,7 +62,7 @@ impl Window {
         &self,
         options: &Options,
         shape: Shape,
-        root_exponent: i32,
+        root_unit: Unit,
     ) -> Result<WindowSetup> {
         let (span, length) = match self.kind {
             WindowKind::Last(rows) => (Span::Last(rows), rows),
@@ -94,7 +95,7 @@ impl Window {
             has_intercept: options.intercept,
             warm_up,
             min_rows,
-            root_exponent,
+            root_unit,
             isa: options.engine.isa,
         })
     }
@@ -124,7 +125,7 @@ pub(super) fn fits(options: &Options, shape: Shape, stats: ScaledSums) -> Result
 /// The same, for a window whose columns may be aliased.
 pub(super) fn lines(options: &Options, shape: Shape, stats: ScaledSums) -> Result<Vec<WindowFit>> {
     let line = |fit: &OlsFit| WindowFit {
-        coefficients: fit.estimate.raw(fit.design()).collect(),
+        coefficients: fit.estimate().raw(fit.sample()).collect(),
         std_errors: fit.std_errors(),
         r_squared: fit.r_squared(),
     };

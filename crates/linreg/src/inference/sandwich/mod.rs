@@ -46,7 +46,7 @@ impl Sandwich {
         let (sandwich, needs_care) =
             MeatPass::new(source, engine, solution, None).sandwich(kind)?;
         let axes = sandwich.needed_axes(&solution.design, engine);
-        let is_extended = solution.design.route == Route::Extended;
+        let is_extended = solution.design.sample.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }

@@ -28,7 +28,7 @@ impl<'a> MeatPass<'a> {
     pub fn new(
         source: &'a dyn RowSource,
         engine: &'a Engine,
-        Solution { design, estimates }: &'a Solution,
+        Solution { design, estimates, .. }: &'a Solution,
         axes: Option<Matrix>,
     ) -> Self {
         let projection = design.has_feature_factor().then(|| {
@@ -45,15 +45,15 @@ impl<'a> MeatPass<'a> {
             projection,
             size,
             axes,
-            noise: estimates[0].rss / design.tally.observations,
+            noise: estimates[0].rss / design.sample.tally.observations,
         }
     }
 
     /// Also says whether some leverage is too near 1 for `f64`.
     pub fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
-        let count = self.design.tally.observations;
-        let df =
-            (count - self.design.rank as f64 - f64::from(self.design.has_intercept())).max(0.0);
+        let count = self.design.sample.tally.observations;
+        let df = (count - self.design.rank as f64 - f64::from(self.design.sample.has_intercept()))
+            .max(0.0);
         let (mut sandwich, mut needs_care) =
             (Sandwich { axes: self.axes.clone(), df, ..Sandwich::default() }, false);
         let mut factor = 1.0;

@@ -2,21 +2,23 @@
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result};
+use linreg_engine::num::Unit;
 
 use super::intervals::Unshrunk;
 use super::posterior::Posterior;
 use crate::distribution::{Predictive, variance_ratio};
-use crate::limits::MAX_SHORT_SIDE;
+use crate::limits;
 
 impl Posterior {
     /// The covariance of the coefficients, which is S_N if α and β are given. Where the library
     /// chose either, it is the second moment about [`mean`](Self::mean) with that choice integrated
-    /// out. It is formed on request, and is empty above
-    /// [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE) slopes.
-    pub fn covariance(&self) -> Matrix {
-        if self.slopes().len() > MAX_SHORT_SIDE {
-            return Matrix::default();
-        }
+    /// out. It is formed on request.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`](crate::Error::TooLarge) above [`MAX_SHORT_SIDE`](crate::MAX_SHORT_SIDE) slopes.
+    pub fn try_covariance(&self) -> Result<Matrix> {
+        limits::check_covariance(self.slopes().len())?;
         let count = self.mean().len();
         let images = self.spread().image(&self.functionals(count), self.solver());
         let products = self.solver().product(Plain(&images), Transposed(&images));
@@ -31,7 +33,13 @@ impl Posterior {
         for (j, ..) in self.removed() {
             covariance[(j, j)] = deviations[j].powi(2);
         }
-        covariance
+        Ok(covariance)
+    }
+
+    /// The covariance of the coefficients, or an empty matrix where
+    /// [`try_covariance`](Self::try_covariance) fails.
+    pub fn covariance(&self) -> Matrix {
+        self.try_covariance().unwrap_or_default()
     }
 
     /// The posterior standard deviation of each coefficient: the root of the diagonal of
@@ -109,10 +117,14 @@ impl Posterior {
 
     /// The rows that pick out the first `count` raw coefficients, but for their units.
     pub(super) fn functionals(&self, count: usize) -> Matrix {
-        let (first, centres) = (usize::from(!self.has_intercept()), self.centres());
+        let (first, centres) = (usize::from(!self.has_intercept()), self.predictor.centres());
         Matrix::from_fn(count, centres.len() + 1, |i, j| {
             if i + first == 0 && j > 0 { -centres[j - 1].hi } else { f64::from(i + first == j) }
         })
+    }
+
+    pub(super) fn coefficient_unit(&self, coefficient: usize) -> Unit {
+        self.estimate().unit() / self.sample().column_unit(coefficient)
     }
 
     /// The scale of the noise that intervals use, in scaled units.

@@ -177,8 +177,8 @@ fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
     let summary = |model: &Posterior| {
         let (seen, moments) = (&model.state().seen, &model.state().root.moments);
         let weight = moments.weight.hi * moments.root_unit().squared();
-        let spread =
-            (moments.squares[moments.target(0)] / moments.weight.hi).sqrt() * model.estimate.unit();
+        let spread = (moments.squares[moments.target(0)] / moments.weight.hi).sqrt()
+            * model.estimate().unit();
         (
             (seen.fingerprint, seen.tally.rows),
             [

@@ -19,9 +19,9 @@ impl PriorPredictive {
     fn new(model: &Posterior, x: MatrixView<'_>, unit: Unit) -> Result<Self> {
         model.require_noise()?;
         let (settled, width) = (&model.state().settled, model.slopes().len() + 1);
-        let change = model.estimate.unit() / unit;
+        let change = model.estimate().unit() / unit;
         let scale = model.settled_noise_scale() * change / settled.lambda.sqrt();
-        let columns = model.map_features(x, width + 1, width, |rows| {
+        let columns = model.predictor.map_features(x, width + 1, width, |rows| {
             let factors = settled.prior.loadings.apply(rows, model.solver());
             let mean = |i: usize| {
                 (0..width).map(|j| rows[(i, j)] * settled.prior.mean[j]).sum::<f64>() * change
@@ -35,7 +35,7 @@ impl PriorPredictive {
 }
 
 pub(super) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>) -> Result<f64> {
-    let (backend, unit) = (truth.solver(), truth.estimate.unit());
+    let (backend, unit) = (truth.solver(), truth.estimate().unit());
     let (a, b) = (PriorPredictive::new(truth, x, unit)?, PriorPredictive::new(other, x, unit)?);
     let (a_width, b_width) = (a.columns.ncols() - 1, b.columns.ncols() - 1);
     let is_complete = |i: usize| {

@@ -60,10 +60,12 @@ impl Posterior {
         }
         // This is not inside `get_or_init`, where a task of rayon's could come to wait for itself.
         let intercept = state.root.moments.intercept == Intercept::Penalised;
-        let first = if intercept { self.estimate.intercept.hi } else { 0.0 };
-        let mean: Vec<f64> =
-            [first].into_iter().chain(self.estimate.slopes.iter().map(|slope| slope.hi)).collect();
-        let intervals = state.inference().intervals(&state.settled, &mean).unwrap_or(Intervals {
+        let first = if intercept { self.estimate().intercept.hi } else { 0.0 };
+        let mean: Vec<f64> = [first]
+            .into_iter()
+            .chain(self.estimate().slopes.iter().map(|slope| slope.hi))
+            .collect();
+        let intervals = self.problem().intervals(&state.settled, &mean).unwrap_or(Intervals {
             spread: None,
             noise_scale: f64::NAN,
             df: f64::NAN,

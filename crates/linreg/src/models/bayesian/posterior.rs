@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use linreg_core::{DesignMatrix, Error, Result, Target};
 use linreg_engine::num::{leaves_a_digit, ratio};
-use linreg_engine::solve::{CholeskyFactor, Factorization};
+use linreg_engine::solve::Sample;
 
 use super::conditional::Conditioning;
 use super::intervals::Intervals;
@@ -12,7 +12,7 @@ use super::observations::Observations;
 use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use super::problem::{BayesProblem, Settled};
 use crate::check;
-use crate::fit::{Fit, Options, Shared};
+use crate::fit::{Fit, Options, Predictor, Provenance, Shared};
 use crate::quadratic::{CovarianceRoot, Root};
 
 /// A fitted [`Bayesian`](crate::Bayesian) model. Its [`coefficients`](Fit::coefficients) are the
@@ -25,7 +25,6 @@ pub struct BayesianDetails(pub(crate) Arc<PosteriorState>);
 
 #[derive(Debug)]
 pub(crate) struct PosteriorState {
-    pub options: Options,
     pub assumptions: BayesianOptions,
     pub seen: Observations,
     pub root: Arc<Root>,
@@ -48,17 +47,6 @@ pub struct EvidenceParts {
     pub log_occam_factor: f64,
 }
 
-impl PosteriorState {
-    pub fn inference(&self) -> BayesProblem<'_> {
-        BayesProblem {
-            assumptions: &self.assumptions,
-            seen: &self.seen,
-            root: &self.root,
-            options: &self.options,
-        }
-    }
-}
-
 impl Posterior {
     pub(super) fn infer(
         options: Options,
@@ -66,11 +54,11 @@ impl Posterior {
         seen: Observations,
     ) -> Result<Self> {
         let root = Arc::new(seen.root(assumptions.intercept(options.intercept), &options)?);
-        let inference =
+        let problem =
             BayesProblem { assumptions: &assumptions, seen: &seen, root: &root, options: &options };
-        let (settled, conditional) = inference.settle()?;
-        let total = inference.log_evidence(settled.evidence, settled.beta, &conditional);
-        let best_fit = inference.log_likelihood(settled.beta, conditional.rss);
+        let (settled, conditional) = problem.settle()?;
+        let total = problem.log_evidence(settled.evidence, settled.beta, &conditional);
+        let best_fit = problem.log_likelihood(settled.beta, conditional.rss);
         let mut estimate = root.moments.estimate(0, conditional.mean.iter().copied()).0;
         estimate.rss = conditional.rss;
         estimate.error = ratio(conditional.error, conditional.error_scale(&root));
@@ -85,29 +73,23 @@ impl Posterior {
             });
         }
 
-        let common = |factor| {
-            Shared::new(
-                options.clone(),
-                Factorization {
-                    factor,
-                    nrows: seen.shape.nrows,
-                    tally: seen.tally,
-                    weight_kind: seen.shape.weight_kind,
-                    ..root.moments.design(root.route)
-                },
-            )
+        let Observations { shape, tally, .. } = &seen;
+        let sample = Sample {
+            nrows: shape.nrows,
+            tally: *tally,
+            weight_kind: shape.weight_kind,
+            ..root.sample()
         };
-        let common = match conditional.conditioning {
-            Conditioning::Factor(factor) => common(factor),
+        let source = match conditional.conditioning {
+            Conditioning::Factor(factor) => Provenance::Conditioned(sample, factor),
             Conditioning::Number(known) => {
                 estimate.condition_number = Some(known);
-                common(CholeskyFactor::default())
+                Provenance::Unfactored(sample)
             }
         };
-        let fit = Fit::new(Arc::new(common), estimate)?;
+        let predictor = Predictor::new(Shared::new(options, source), estimate)?;
         let evidence = EvidenceParts { total, best_fit, log_occam_factor: total - best_fit };
-        Ok(fit.of(BayesianDetails(Arc::new(PosteriorState {
-            options,
+        Ok(predictor.with(BayesianDetails(Arc::new(PosteriorState {
             assumptions,
             seen,
             root,
@@ -119,7 +101,12 @@ impl Posterior {
     }
 
     pub(crate) fn state(&self) -> &PosteriorState {
-        &self.estimator.0
+        &self.details.0
+    }
+
+    pub(super) fn problem(&self) -> BayesProblem<'_> {
+        let PosteriorState { assumptions, seen, root, .. } = self.state();
+        BayesProblem { assumptions, seen, root, options: self.options() }
     }
 
     /// Takes in more rows. The result is that of one fit to all of them: whatever the evidence
@@ -136,8 +123,8 @@ impl Posterior {
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let (dataset, state) = (self.dataset_with(x.view(), y.view())?, self.state());
-        let options = self.options().after_batch(&dataset)?;
+        let (dataset, state) = (self.options().new_dataset_with(x.view(), y.view())?, self.state());
+        let options = self.options().for_refit().after_batch(&dataset)?;
         let seen = state.seen.and(&dataset, &options)?;
         *self = Self::infer(options, state.assumptions.clone(), seen)?;
         Ok(())
@@ -224,15 +211,14 @@ impl Posterior {
     pub fn log_evidence_at(&self, alpha: f64, beta: f64) -> Result<f64> {
         check::positive("alpha", if alpha == f64::INFINITY { 1.0 } else { alpha })?;
         check::positive("beta", beta)?;
-        let inference = self.state().inference();
-        let evidence = inference.evidence(NoiseKind::Known(beta));
-        let (mut prior, mut lambda) =
-            (inference.unit_prior()?, inference.lambda(alpha, evidence.rule));
+        let problem = self.problem();
+        let evidence = problem.evidence(NoiseKind::Known(beta));
+        let (mut prior, mut lambda) = (problem.unit_prior()?, problem.lambda(alpha, evidence.rule));
         if lambda.is_infinite() {
             (prior, lambda) = (prior.fixed_at_mean(), 1.0);
         }
-        let conditional = prior.condition(&inference, None, lambda)?;
-        Ok(inference.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
+        let conditional = prior.condition(&problem, None, lambda)?;
+        Ok(problem.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
     }
 
     /// 1/√β, in scaled units.

@@ -20,10 +20,10 @@ impl Posterior {
         let noise = Predictive::of_noise(
             self.noise_scale() * self.residual_unit(),
             self.df(),
-            self.design().weight_kind,
+            self.sample().weight_kind,
         );
-        let (spread, scale) = (self.spread(), self.noise_scale() * self.estimate.unit());
-        self.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
+        let (spread, scale) = (self.spread(), self.noise_scale() * self.estimate().unit());
+        self.predictor.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
             self.engine()
                 .isa
                 .row_lengths(&spread.image(rows, self.solver()))
@@ -40,7 +40,7 @@ impl Posterior {
     /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
     pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
-        self.images(x.lend("x")?.view(), &self.state().spread, 1.0 / self.design().root_unit())
+        self.images(x.lend("x")?.view(), &self.state().spread, 1.0 / self.sample().root_unit())
     }
 
     /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
@@ -70,7 +70,7 @@ impl Posterior {
         let x = x.view();
         limits::check_result(x.nrows(), x.nrows())?;
         let (images, ratio) = (
-            self.images(x, self.spread(), self.noise_scale() * self.estimate.unit())?,
+            self.images(x, self.spread(), self.noise_scale() * self.estimate().unit())?,
             variance_ratio(self.df()),
         );
         Ok(self
@@ -95,7 +95,7 @@ impl Posterior {
     }
 
     fn images(&self, x: MatrixView<'_>, spread: &CovarianceRoot, factor: f64) -> Result<Matrix> {
-        self.map_features(x, spread.width(), spread.cost(), |rows| {
+        self.predictor.map_features(x, spread.width(), spread.cost(), |rows| {
             spread.image(rows, self.solver()).map(|entry| entry * factor)
         })
     }

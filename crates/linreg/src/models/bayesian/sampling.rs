@@ -39,11 +39,12 @@ impl Posterior {
         let view = x_loan.view();
         limits::check_result(view.nrows(), count)?;
         let (means, deviations) = (self.predict(x)?, self.deviations(rng, count)?);
-        let offsets = self.map_features(view, count, deviations.as_slice().len(), |rows| {
-            self.solver().product(Plain(rows), Plain(&deviations))
-        })?;
+        let offsets =
+            self.predictor.map_features(view, count, deviations.as_slice().len(), |rows| {
+                self.solver().product(Plain(rows), Plain(&deviations))
+            })?;
         Ok(Matrix::from_fn(count, means.len(), |draw, i| {
-            means[i] + offsets[(i, draw)] * self.estimate.unit()
+            means[i] + offsets[(i, draw)] * self.estimate().unit()
         }))
     }
 

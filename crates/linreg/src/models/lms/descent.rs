@@ -2,9 +2,9 @@
 
 use linreg_core::{Error, Result, Route};
 use linreg_engine::data::Dataset;
-use linreg_engine::num::{Dd, exponent_of, times_power_of_two};
+use linreg_engine::num::{Dd, Unit};
 use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::{Moments, Solution, gap};
+use linreg_engine::solve::{Moments, gap};
 use linreg_engine::source::Scaling;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -13,7 +13,7 @@ use rand::seq::SliceRandom;
 use super::scales::RunningMoments;
 use super::stepper::{PaddedRows, Stepper};
 use super::{LmsDetails, LmsFit, Order};
-use crate::fit::Job;
+use crate::fit::{Job, Provenance};
 
 /// The coordinates that steps are taken in: each column of the frame, the ones first and the
 /// target last, times a factor.
@@ -26,26 +26,21 @@ impl Coordinates {
     fn raw(width: usize, has_intercept: bool) -> Self {
         let mut factors = vec![1.0; width + 1];
         factors[0] = f64::from(has_intercept);
-        Self { scaling: Scaling::new(vec![(0, 0.0); width], 0), factors }
+        Self { scaling: Scaling::in_units(vec![(Unit::ONE, 0.0); width], Unit::ONE), factors }
     }
 
     fn standardised(scales: &RunningMoments, has_intercept: bool) -> Self {
-        let root_exponent = -exponent_of(scales.root_weight).clamp(-1000, 1000);
-        let of_weights = 1.0 / times_power_of_two(scales.root_weight, root_exponent);
+        let root_unit = Unit::near(scales.root_weight).in_range();
+        let of_weights = 1.0 / (scales.root_weight / root_unit);
         let (mut columns, mut factors) = (Vec::new(), vec![f64::from(has_intercept) * of_weights]);
         for j in 0..scales.means.len() {
             let (centre, spread) = scales.centre_and_spread(j, has_intercept);
-            let exponent =
-                -exponent_of(if spread > 0.0 { spread } else { centre }).clamp(-1000, 1000);
-            columns.push((exponent, times_power_of_two(centre, exponent)));
-            factors.push(if spread > 0.0 {
-                of_weights / times_power_of_two(spread, exponent)
-            } else {
-                0.0
-            });
+            let unit = Unit::near(if spread > 0.0 { spread } else { centre }).in_range();
+            columns.push((unit, centre / unit));
+            factors.push(if spread > 0.0 { of_weights / (spread / unit) } else { 0.0 });
         }
         factors[scales.means.len()] = of_weights;
-        Self { scaling: Scaling::new(columns, root_exponent), factors }
+        Self { scaling: Scaling::in_units(columns, root_unit), factors }
     }
 
     fn features(&self) -> usize {
@@ -58,19 +53,18 @@ impl Coordinates {
 
     /// What takes weight `j` here to its raw coefficient.
     fn unit(&self, j: usize) -> f64 {
-        let exponent = j.checked_sub(1).map_or(0, |j| self.scaling.exponent(j))
-            - self.scaling.exponent(self.features());
-        times_power_of_two(self.factors[j] / self.factors[self.features() + 1], exponent)
+        let column = j.checked_sub(1).map_or(Unit::ONE, |j| self.scaling.unit(j));
+        self.factors[j] / self.factors[self.features() + 1]
+            * (self.scaling.unit(self.features()) / column)
     }
 
     /// The frame's slopes, and the prediction at its shifts less the target's.
     fn in_scaling(&self, raw: &[Dd]) -> (Dd, Vec<Dd>) {
         let (features, shifts) = (self.features(), self.shifts());
-        let target = self.scaling.exponent(features);
-        let slopes: Vec<Dd> = (0..features)
-            .map(|j| raw[j + 1].times_power_of_two(target - self.scaling.exponent(j)))
-            .collect();
-        (raw[0].times_power_of_two(target) - gap(shifts[features], &slopes, &shifts), slopes)
+        let target = self.scaling.unit(features);
+        let slopes: Vec<Dd> =
+            (0..features).map(|j| raw[j + 1] * (self.scaling.unit(j) / target)).collect();
+        (raw[0] / target - gap(shifts[features], &slopes, &shifts), slopes)
     }
 
     fn weights(&self, raw: &[Dd]) -> Vec<f64> {
@@ -97,7 +91,7 @@ impl Coordinates {
                 .shifts()
                 .iter()
                 .enumerate()
-                .map(|(j, shift)| shift.times_power_of_two(-self.scaling.exponent(j)))
+                .map(|(j, &shift)| shift * self.scaling.unit(j))
                 .collect();
             raw[0] = gap(raw[0] + centres[self.features()], &raw[1..], &centres);
         }
@@ -189,13 +183,11 @@ impl LmsDetails {
         let order =
             descent.order.unwrap_or(if is_adaptive { Order::Shuffled(0) } else { Order::Given });
 
-        let decay = |j: usize| match times_power_of_two(
-            coordinates.unit(j),
-            coordinates.scaling.exponent(dataset.features()),
-        ) {
-            size if j > 0 && descent.decay > 0.0 => descent.decay * share * size * size,
-            _ => 0.0,
-        };
+        let decay =
+            |j: usize| match coordinates.unit(j) / coordinates.scaling.unit(dataset.features()) {
+                size if j > 0 && descent.decay > 0.0 => descent.decay * share * size * size,
+                _ => 0.0,
+            };
         let start = [
             coordinates.weights(&self.iterate),
             coordinates.weights(&self.average),
@@ -262,36 +254,30 @@ impl LmsDetails {
             )?;
         let ([rss, weight, sum, squares], scaling, shifts) =
             (sums, &coordinates.scaling, coordinates.shifts());
-        let size = times_power_of_two(
-            self.scales.centre_and_spread(features, false).1,
-            scaling.exponent(features),
-        )
-        .max((squares / weight).sqrt());
+        let size = (self.scales.centre_and_spread(features, false).1 / scaling.unit(features))
+            .max((squares / weight).sqrt());
         if !rss.is_finite()
             || (!self.descent.is_adaptive() && (rss / weight).sqrt() > DIVERGED * size)
         {
             return Err(Error::Diverged { steps: self.steps });
         }
 
-        let intercept = job.intercept(false);
         let mut moments = Moments {
-            shape: dataset.shape(),
             tally,
-            intercept,
             weight: Dd::from(weight),
-            root_exponent: scaling.root_exponent(),
-            exponents: (0..=features).map(|j| scaling.exponent(j)).collect(),
             means: shifts,
             squares: vec![weight; features + 1],
+            ..Moments::empty(dataset.shape(), job.intercept(false)).in_units_of(scaling)
         };
         moments.means[features] += Dd::from(sum / weight);
         moments.squares[features] = (squares - sum * sum / weight).max(0.0);
         let mut estimate = moments.estimate(0, [Dd::ZERO].into_iter().chain(slopes)).0;
-        estimate.intercept = self.average[0].times_power_of_two(estimate.exponent);
-        (estimate.rss, estimate.error, estimate.condition_number) = (rss, 1.0, Some(f64::NAN));
+        estimate.intercept = self.average[0] / estimate.unit();
+        estimate.rss = rss;
+        // Descent vouches for no digit.
+        estimate.error = 1.0;
         Ok(job
-            .fits(Solution { design: moments.design(Route::Plain), estimates: vec![estimate] })?
-            .swap_remove(0)
-            .of(self))
+            .predictor(Provenance::Unfactored(moments.sample(Route::Descent)), estimate)?
+            .with(self))
     }
 }

@@ -210,9 +210,9 @@ impl LmsFit {
         let x = x.lend("x")?;
         let x = x.view();
         let y = y.lend_target()?;
-        let dataset = self.dataset_with(x, y.view())?;
-        let options = self.options().after_batch(&dataset)?;
-        match self.estimator.clone().after(&Job::of_rows(&options, dataset), &dataset) {
+        let dataset = self.options().new_dataset_with(x, y.view())?;
+        let options = self.options().clone().after_batch(&dataset)?;
+        match self.details.clone().after(&Job::of_rows(&options, dataset), &dataset) {
             Err(Error::NoUsableRows { .. }) => Ok(()),
             result => result.map(|fit| *self = fit),
         }
@@ -220,12 +220,12 @@ impl LmsFit {
 
     /// The number of steps so far.
     pub fn steps(&self) -> u64 {
-        self.estimator.steps
+        self.details.steps
     }
 
     /// The rule, in words.
     pub(crate) fn describe(&self) -> String {
-        let LmsOptions { rule, decay, .. } = &self.estimator.descent;
+        let LmsOptions { rule, decay, .. } = &self.details.descent;
         let rule = match *rule {
             RateRule::Adaptive => "standardised and averaged".to_owned(),
             RateRule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),

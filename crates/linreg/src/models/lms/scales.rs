@@ -2,7 +2,6 @@
 
 use linreg_core::Result;
 use linreg_engine::data::Dataset;
-use linreg_engine::num::times_power_of_two;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::source::Scaling;
 
@@ -43,16 +42,11 @@ impl RunningMoments {
             let offset = sums[0] / weight;
             let scaled =
                 [scaling.shift(j) + offset, (sums[1] / weight - offset * offset).abs().sqrt()];
-            scaled.map(|value| times_power_of_two(value, -scaling.exponent(j))).into()
+            scaled.map(|value| value * scaling.unit(j)).into()
         };
         let (means, spreads) =
             sums[2..].chunks(2).enumerate().map(column).unzip::<f64, f64, _, _>();
-        Ok(Self {
-            rows,
-            root_weight: times_power_of_two((weight / rows).sqrt(), -scaling.root_exponent()),
-            means,
-            spreads,
-        })
+        Ok(Self { rows, root_weight: (weight / rows).sqrt() * scaling.root_unit(), means, spreads })
     }
 
     /// Of the rows of both.

@@ -15,7 +15,7 @@ use linreg_engine::data::Dataset;
 use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, Solution};
 
 use self::whitened::WhitenedRows;
-use crate::fit::{Estimator, Fit, Job, Model};
+use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::report::CoefficientTable;
 use crate::text::number;
 use crate::{check, limits};
@@ -65,12 +65,12 @@ impl MinkowskiFit {
 
     /// The power.
     pub fn q(&self) -> f64 {
-        self.estimator.q
+        self.details.q
     }
 
     /// The sum that was minimised.
     pub fn total_loss(&self) -> f64 {
-        self.estimator.loss
+        self.details.loss
     }
 }
 
@@ -106,12 +106,13 @@ impl MinkowskiOptions {
     fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
         let (q, problem) = (self.0, job.least_squares());
         let mut start = job.solve_target(target, problem)?;
-        let Solution { design, estimates } = &start;
+        let Solution { design, estimates, .. } = &start;
         // Residuals of zero are the best under any loss.
         if q == 2.0 || estimates[0].rss == 0.0 {
-            let fit = job.fits(start)?.swap_remove(0);
-            let loss = fit.rss();
-            return Ok(fit.of(MinkowskiDetails { q, loss, has_ties: false }));
+            let estimate = start.estimates.swap_remove(0);
+            let loss = estimate.rss * (estimate.unit() * start.design.sample.root_unit()).squared();
+            let predictor = job.predictor(Provenance::Factored(start.design), estimate)?;
+            return Ok(predictor.with(MinkowskiDetails { q, loss, has_ties: false }));
         }
         let dataset = job.rows("Minkowski")?.with_target(target);
         if !design.has_feature_factor() {
@@ -129,15 +130,14 @@ impl MinkowskiOptions {
             newton::minimise(&mut rows, q).map(|()| false)?
         };
         let (estimate, loss) = rows.finish();
-        let fit =
-            job.fits(Solution { design: start.design, estimates: vec![estimate] })?.swap_remove(0);
-        Ok(fit.of(MinkowskiDetails { q, loss, has_ties }))
+        let predictor = job.predictor(Provenance::Factored(start.design), estimate)?;
+        Ok(predictor.with(MinkowskiDetails { q, loss, has_ties }))
     }
 }
 
 impl Display for MinkowskiFit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let terms = match self.design().weight_kind {
+        let terms = match self.sample().weight_kind {
             None => "Σ|residual|",
             Some(WeightKind::Sigmas) => "Σ|residual/sigma|",
             Some(_) => "Σ weight·|residual|",
@@ -146,6 +146,6 @@ impl Display for MinkowskiFit {
         self.write_estimates(f, &format!("loss {}", number(self.total_loss(), 6)))?;
         let note =
             "\nNote: other coefficients have the same loss; these are midway between some of them.";
-        f.write_str(if self.estimator.has_ties { note } else { "" })
+        f.write_str(if self.details.has_ties { note } else { "" })
     }
 }

@@ -1,12 +1,11 @@
 //! The usable rows in whitened coordinates, weighted so that the loss is plainly Σ|r|^q.
 
-use std::f64::consts::LN_2;
 use std::ops::Range;
 
 use linreg_core::{Matrix, Result, Route, WeightKind, norm};
 use linreg_engine::data::Dataset;
 use linreg_engine::dense::Engine;
-use linreg_engine::num::{Dd, ratio, times_power_of_two};
+use linreg_engine::num::{Dd, ratio};
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::solve::{Estimate, Factorization, Solution, TermSizes};
 
@@ -79,7 +78,7 @@ impl<'a> WhitenedRows<'a> {
             z = Matrix::from_fn(places.len(), z.ncols(), |i, k| z[(places[i], k)] * factors[i]);
         }
         let sizes = dataset.first_targets().map(f64::abs).filter(|&size| size > 0.0).take(SAMPLE);
-        let typical_target = times_power_of_two(median(sizes.collect()), estimate.exponent);
+        let typical_target = median(sizes.collect()) / estimate.unit();
         let residuals = Vec::new();
         let mut rows = Self {
             dataset,
@@ -101,7 +100,7 @@ impl<'a> WhitenedRows<'a> {
 
     /// Whether the root of a weight is all that should multiply its residual.
     fn is_scaled(design: &Factorization) -> bool {
-        matches!(design.weight_kind, None | Some(WeightKind::Sigmas))
+        matches!(design.sample.weight_kind, None | Some(WeightKind::Sigmas))
     }
 
     /// Moves the coefficients, but not yet the residuals.
@@ -152,7 +151,7 @@ impl<'a> WhitenedRows<'a> {
 
     /// The size of the terms of a typical residual, times the noise of double-double.
     fn noise(&self) -> f64 {
-        let root_weight = self.design.weight.hi.sqrt();
+        let root_weight = self.design.sample.weight.hi.sqrt();
         let terms = self
             .estimate
             .slopes
@@ -196,7 +195,7 @@ impl<'a> WhitenedRows<'a> {
 
     /// How much `z` magnifies the rounding of the rows.
     pub fn magnification(&self) -> f64 {
-        if self.design.route == Route::Extended { 1.0 } else { self.slope_width().max(1.0) }
+        if self.design.sample.route == Route::Extended { 1.0 } else { self.slope_width().max(1.0) }
     }
 
     /// The most that a step of length 1 moves a slope, times its feature's spread.
@@ -216,20 +215,18 @@ impl<'a> WhitenedRows<'a> {
     }
 
     fn terms(&self) -> TermSizes {
-        let target = (self.estimate.total.sqrt(), self.estimate.exponent);
-        TermSizes::of(&self.estimate.slopes, &self.spreads(), &self.design.exponents, target)
+        self.estimate.term_sizes(&self.design.sample, &self.spreads())
     }
 
     /// The estimate, and its loss in raw units.
     pub fn finish(mut self) -> (Estimate, f64) {
         let (design, noise, root_weight) =
-            (self.design, self.noise(), self.design.weight.hi.sqrt());
+            (self.design, self.noise(), self.design.sample.weight.hi.sqrt());
         // Of all coefficients that fit alike, the smallest.
-        let mut slopes = Matrix::from_fn(design.means.len(), 1, |j, _| self.estimate.slopes[j]);
-        design.dependence.project(&mut slopes, |j| design.exponents[j], self.engine.isa);
-        let centres = || design.means.iter().map(|&mean| mean * design.absorbed());
+        let slopes = design.smallest(&self.estimate.slopes, self.engine.isa);
+        let centres = || design.sample.means.iter().map(|&mean| mean * design.absorbed());
         let level = self.estimate.at(centres());
-        self.estimate.slopes = slopes.column(0).to_vec();
+        self.estimate.slopes = slopes;
         self.estimate.intercept += level - self.estimate.at(centres());
 
         let sizes = self.spreads().into_iter().map(|spread| spread / root_weight).chain([1.0]);
@@ -247,12 +244,12 @@ impl<'a> WhitenedRows<'a> {
             if self.q == 1.0 { r.abs() / largest } else { (r.abs() / largest).powf(self.q) }
         };
         let weight_power = if Self::is_scaled(design) { self.q } else { 2.0 };
-        let exponent = self.q * f64::from(self.estimate.exponent)
-            + weight_power * f64::from(design.root_exponent);
+        let ln_unit =
+            self.q * self.estimate.unit().ln() + weight_power * design.sample.root_unit().ln();
         let losses = map_runs(self.residuals.len(), |run| {
             self.residuals[run].iter().map(power).sum::<f64>()
         });
-        let loss = losses.iter().sum::<f64>() * (self.q * largest.ln() - exponent * LN_2).exp();
+        let loss = losses.iter().sum::<f64>() * (self.q * largest.ln() + ln_unit).exp();
 
         let rss =
             self.residuals.iter().zip(&self.factors).map(|(r, factor)| (r / factor).powi(2)).sum();

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use linreg_core::{Matrix, dot, norm};
-use linreg_engine::num::{ratio, times_power_of_two};
+use linreg_engine::num::{Unit, ratio};
 
 use super::OlsFit;
 
@@ -89,7 +89,7 @@ impl ColumnMatcher {
 impl OlsFit {
     /// The sketch of the ones, the features and the target, if it has one.
     fn sketch(&self) -> Option<&[f64]> {
-        Some(&self.estimator.sketch.0[..]).filter(|sketch| sketch.len() == self.slopes().len() + 2)
+        Some(&self.details.sketch.0[..]).filter(|sketch| sketch.len() == self.slopes().len() + 2)
     }
 
     /// The fingerprint of each column, about its mean if `is_centred` and otherwise about zero.
@@ -100,13 +100,11 @@ impl OlsFit {
 
     /// The fingerprint of each input that the fit has only as a combination of columns, as in a spline.
     pub(super) fn fingerprints_of_lines(&self) -> Vec<Fingerprint> {
-        let (options, exponents) = (self.options(), &self.design().exponents);
-        let Some(basis) = options.basis else { return Vec::new() };
+        let (options, sample) = (self.options(), self.sample());
+        let Some(basis) = &options.basis else { return Vec::new() };
         let scaled = |line: Vec<(usize, f64)>| {
             let largest = line.iter().map(|(_, weight)| weight.abs()).fold(0.0, f64::max);
-            line.iter()
-                .map(|&(j, weight)| (j, times_power_of_two(weight / largest, -exponents[j])))
-                .collect()
+            line.iter().map(|&(j, weight)| (j, weight / largest * sample.unit(j))).collect()
         };
         self.fingerprints_of(
             (0..options.inputs).filter_map(|input| basis.line(input)).map(scaled),
@@ -117,14 +115,14 @@ impl OlsFit {
     /// The fingerprint of each category's reference level, which is the constant less its other
     /// levels. With no intercept, the constant is the sum of another category's levels.
     pub(super) fn fingerprints_of_references(&self, is_centred: bool) -> Vec<Fingerprint> {
-        let (options, exponents) = (self.options(), &self.design().exponents);
-        let Some(basis) = options.basis else { return Vec::new() };
+        let (options, sample) = (self.options(), self.sample());
+        let Some(basis) = &options.basis else { return Vec::new() };
         let mut sums: BTreeMap<usize, Vec<(usize, f64)>> = BTreeMap::new();
-        for (j, exponent) in exponents.iter().enumerate() {
+        for j in 0..self.slopes().len() {
             if let [input] = basis.term_inputs(j)[..]
                 && basis.is_category(input)
             {
-                sums.entry(input).or_default().push((j, times_power_of_two(1.0, -exponent)));
+                sums.entry(input).or_default().push((j, sample.unit(j).size()));
             }
         }
         if is_centred {
@@ -143,14 +141,14 @@ impl OlsFit {
         combinations: impl Iterator<Item = Vec<(usize, f64)>>,
         is_centred: bool,
     ) -> Vec<Fingerprint> {
-        let design = self.design();
+        let design = self.factorization();
         let root = if design.has_feature_factor() {
             self.whole_root()
         } else {
-            Matrix::zeros(0, design.means.len())
+            Matrix::zeros(0, design.sample.means.len())
         };
         let fitted =
-            root.times(&self.estimate.slopes.iter().map(|slope| slope.hi).collect::<Vec<_>>());
+            root.times(&self.estimate().slopes.iter().map(|slope| slope.hi).collect::<Vec<_>>());
         let (weight, target_mean) = self.uncentring(is_centred);
         let target_squares = self.target_squares(is_centred);
 
@@ -159,11 +157,10 @@ impl OlsFit {
                 terms.iter().map(|&(j, share)| share * of(j)).sum::<f64>()
             };
             let column = combined(&root, terms.iter().copied());
-            let mean = sum(&|j| design.means[j].hi);
+            let mean = sum(&|j| design.sample.means[j].hi);
             let squares = dot(&column, &column) + weight * mean * mean;
-            let deviation = (squares / design.weight.hi).sqrt();
-            let sample =
-                |sketch: &[f64]| sum(&|j| times_power_of_two(sketch[j + 1], design.exponents[j]));
+            let deviation = (squares / design.sample.weight.hi).sqrt();
+            let sample = |sketch: &[f64]| sum(&|j| sketch[j + 1] / design.sample.unit(j));
             let centre = if is_centred { mean } else { 0.0 };
             Fingerprint {
                 correlation: (dot(&column, &fitted) + weight * mean * target_mean)
@@ -173,10 +170,8 @@ impl OlsFit {
                     .map_or(f64::NAN, |sketch| (sample(sketch) - sketch[0] * centre) / deviation),
                 is_unsampled: self.sketch().is_some_and(|sketch| sample(sketch) == 0.0),
                 offset: mean / deviation,
-                deviation: times_power_of_two(
-                    deviation,
-                    terms.first().map_or(0, |&(j, _)| -design.exponents[j]),
-                ),
+                deviation: deviation
+                    * terms.first().map_or(Unit::ONE, |&(j, _)| design.sample.unit(j)),
             }
         };
         combinations.map(fingerprint).collect()
@@ -184,19 +179,19 @@ impl OlsFit {
 
     /// What centring took from the sums, or zero if there was none or it should stay so.
     fn uncentring(&self, centred: bool) -> (f64, f64) {
-        let weight = if self.has_intercept() && !centred { self.design().weight.hi } else { 0.0 };
-        (weight, self.estimate.at(self.design().means.iter().copied()).hi)
+        let weight = if self.has_intercept() && !centred { self.sample().weight.hi } else { 0.0 };
+        (weight, self.estimate().at(self.sample().means.iter().copied()).hi)
     }
 
     pub(super) fn target_squares(&self, centred: bool) -> f64 {
         let (weight, mean) = self.uncentring(centred);
-        self.estimate.total + weight * mean * mean
+        self.estimate().total + weight * mean * mean
     }
 
     /// The factor, with each dependent column made of those that it depends on.
     fn whole_root(&self) -> Matrix {
-        let mut root = self.design().factor.root.clone();
-        for relation in &self.design().dependence.relations {
+        let mut root = self.factorization().factor.root.clone();
+        for relation in &self.factorization().dependence.relations {
             let column = combined(&root, relation.terms.iter().map(|&(k, share)| (k, share.hi)));
             root.column_mut(relation.column).copy_from_slice(&column);
         }
@@ -206,13 +201,13 @@ impl OlsFit {
     /// How much the rounding of the factor is magnified in the correlations.
     fn growth(&self) -> f64 {
         let terms = self
-            .design()
+            .factorization()
             .factor
             .root
             .columns()
-            .zip(&self.estimate.slopes)
+            .zip(&self.estimate().slopes)
             .map(|(column, slope)| norm(column) * slope.hi.abs());
-        1.0 + 1e-4 * ratio(terms.sum(), self.estimate.total.sqrt())
+        1.0 + 1e-4 * ratio(terms.sum(), self.estimate().total.sqrt())
     }
 }
 

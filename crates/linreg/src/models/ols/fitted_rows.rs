@@ -21,9 +21,10 @@ impl OlsFit {
         observed: Observed<'_>,
         work: impl FnOnce(Dataset<'_>, &FittedRows) -> Result<T>,
     ) -> Result<T> {
-        let (dataset, dropped) = (self.dataset_with(x, observed)?, &self.estimator.unclustered);
+        let (dataset, dropped) =
+            (self.options().new_dataset_with(x, observed)?, &self.details.unclustered);
         let is_whole = !dropped.is_empty()
-            && x.nrows().checked_sub(dropped.len()) == Some(self.design().nrows);
+            && x.nrows().checked_sub(dropped.len()) == Some(self.sample().nrows);
         let kept = is_whole
             .then(|| (0..x.nrows()).filter(|row| dropped.binary_search(row).is_err()).collect());
         let rows = FittedRows {

@@ -2,7 +2,7 @@
 
 use linreg_core::{DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot};
 use linreg_engine::data::Dataset;
-use linreg_engine::num::times_power_of_two;
+use linreg_engine::num::Unit;
 use linreg_engine::solve::{Intercept, Problem, Remainders, Solution, remainders};
 
 use super::OlsFit;
@@ -69,16 +69,15 @@ impl OlsFit {
     }
 
     fn influence_of(&self, dataset: Dataset<'_>) -> Result<Influence> {
-        let options = self.options();
+        let options = self.options().for_refit();
         limits::check_fit(dataset.features(), dataset.features(), true, 1)?;
         let job = Job::of_rows(&options, dataset);
-        let (rows, Solution { design, estimates }) =
+        let (rows, Solution { design, estimates, .. }) =
             remainders(job.least_squares(), &dataset, job.summary()?)?;
-        let (rss, exponent) = (estimates[0].rss, estimates[0].exponent + design.root_exponent);
-        self.require_fitted(design.tally.rows, rss, exponent)?;
+        let (rss, unit) = (estimates[0].rss, estimates[0].unit() * design.sample.root_unit());
+        self.require_fitted(design.sample.tally.rows, rss, unit)?;
 
-        let (df, known) =
-            (self.df_residual(), self.noise_is_known().then(|| times_power_of_two(1.0, exponent)));
+        let (df, known) = (self.df_residual(), self.noise_is_known().then(|| 1.0 / unit));
         let noise = |rss: f64, df: f64| {
             known.unwrap_or(if df > 0.0 && rss >= 0.0 { (rss / df).sqrt() } else { f64::NAN })
         };
@@ -97,7 +96,7 @@ impl OlsFit {
             let mut rest = rss - own * own;
             // A gross outlier is nearly all of the RSS, and the rest is lost in the difference.
             if rest < 1e-4 * rss && df > 1.0 && known.is_none() {
-                rest = rss_without(&job, &dataset, row, exponent)?;
+                rest = rss_without(&job, &dataset, row, unit)?;
             }
             let (standardized, studentized) = (own / whole, own / noise(rest, df - 1.0));
             let distance = standardized.powi(2) * *leverage / (*complement * self.rank() as f64);
@@ -153,14 +152,12 @@ impl OlsFit {
     }
 
     fn koenker_test(&self, dataset: Dataset<'_>, rows: &FittedRows) -> Result<Test> {
-        let options = self.options();
+        let options = self.options().for_refit();
         let (residuals, counts) = self.observed_residuals(&dataset)?;
         // Sampling weights say nothing of a row's noise, so they come off again.
         let is_sampled = dataset.weight_kind() == Some(WeightKind::Sampling);
         let square = |(row, &residual): (usize, &f64)| match is_sampled && residual != 0.0 {
-            true => (residual
-                / times_power_of_two(dataset.root_weight(row), self.design().root_exponent))
-            .powi(2),
+            true => (residual / (dataset.root_weight(row) / self.sample().root_unit())).powi(2),
             false => residual * residual,
         };
         let squares = rows.scatter(residuals.iter().enumerate().map(square).collect());
@@ -168,10 +165,10 @@ impl OlsFit {
         let target = Weighted::counts(&squares, &counts);
         let target = target.lend_target()?;
         let job = Job::of_rows(&options, dataset.with_other_target(target.view()));
-        let Solution { design, estimates } =
+        let Solution { design, estimates, .. } =
             job.solve(Problem::least_squares(Intercept::Free, job.engine()))?;
         Ok(Test::chi_squared(
-            design.tally.observations * (1.0 - estimates[0].unexplained()),
+            design.sample.tally.observations * (1.0 - estimates[0].unexplained()),
             design.rank as f64,
         ))
     }
@@ -179,7 +176,7 @@ impl OlsFit {
     /// For each slope, 1/(1 − R²) of its column on the others: the factor by which they inflate its
     /// variance. It is infinite for an aliased column, and uncentred if there is no intercept.
     pub fn variance_inflation_factors(&self) -> Vec<f64> {
-        let (design, first) = (self.design(), usize::from(self.has_intercept()));
+        let (design, first) = (self.factorization(), usize::from(self.has_intercept()));
         let factor = |j: usize| match design.aliased[first + j] {
             true => f64::INFINITY,
             false => {
@@ -192,11 +189,9 @@ impl OlsFit {
 
     /// The scaled weighted residual of one observation of each row, and the number of those.
     fn observed_residuals(&self, dataset: &Dataset<'_>) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (mut residuals, mut counts) = (self.residuals_of(dataset)?, vec![0.0; dataset.nrows()]);
-        let (unit, root_unit) = (
-            times_power_of_two(1.0, self.estimate.exponent),
-            times_power_of_two(1.0, self.design().root_exponent),
-        );
+        let (mut residuals, mut counts) =
+            (self.predictor.form().residuals(dataset)?, vec![0.0; dataset.nrows()]);
+        let (unit, root_unit) = (1.0 / self.estimate().unit(), 1.0 / self.sample().root_unit());
         let (mut rows, mut rss) = (0, 0.0);
         for (row, (residual, count)) in residuals.iter_mut().zip(&mut counts).enumerate() {
             let root = if residual.is_nan() { 0.0 } else { dataset.root_weight(row) };
@@ -211,18 +206,17 @@ impl OlsFit {
                 (weighted, f64::from(root > 0.0))
             };
         }
-        self.require_fitted(rows, rss, self.residual_exponent())?;
-        if self.estimate.rss == 0.0 {
+        self.require_fitted(rows, rss, self.residual_unit())?;
+        if self.estimate().rss == 0.0 {
             residuals.fill(0.0);
         }
         Ok((residuals, counts))
     }
 
-    /// Of rows whose weighted residuals were multiplied by 2^`exponent`.
-    fn require_fitted(&self, rows: usize, rss: f64, exponent: i32) -> Result<()> {
-        let (rss, ours) =
-            (times_power_of_two(rss, 2 * (self.residual_exponent() - exponent)), &self.estimate);
-        if rows == self.design().tally.rows
+    /// Requires so many rows, whose weighted residuals are in this `unit`, to be those that were fitted.
+    fn require_fitted(&self, rows: usize, rss: f64, unit: Unit) -> Result<()> {
+        let (rss, ours) = (rss * (unit / self.residual_unit()).squared(), self.estimate());
+        if rows == self.sample().tally.rows
             && (rss - ours.rss).abs() <= 1e-4 * ours.rss + 1e-12 * ours.total + 1e-20
         {
             return Ok(());
@@ -234,15 +228,12 @@ impl OlsFit {
     }
 }
 
-fn rss_without(job: &Job<'_>, dataset: &Dataset<'_>, row: usize, exponent: i32) -> Result<f64> {
+fn rss_without(job: &Job<'_>, dataset: &Dataset<'_>, row: usize, unit: Unit) -> Result<f64> {
     let others: Vec<usize> = (0..dataset.nrows())
         .filter(|&other| other != row)
         .map(|other| dataset.x().source_row(other))
         .collect();
-    let Solution { design, estimates } =
+    let Solution { design, estimates, .. } =
         job.on_rows(dataset.pick(&others)).solve(job.least_squares())?;
-    Ok(times_power_of_two(
-        estimates[0].rss,
-        2 * (exponent - estimates[0].exponent - design.root_exponent),
-    ))
+    Ok(estimates[0].rss * (estimates[0].unit() * design.sample.root_unit() / unit).squared())
 }

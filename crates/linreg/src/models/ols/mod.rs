@@ -4,6 +4,7 @@ mod fingerprint;
 mod fitted_rows;
 mod influence;
 mod nested;
+mod overall;
 mod printing;
 mod statistics;
 
@@ -14,7 +15,7 @@ use linreg_engine::data::{Dataset, Factor, Sketch};
 use linreg_engine::solve::Solution;
 
 pub use self::influence::Influence;
-use crate::fit::{Direct, Estimator, Fit, Job, Model};
+use crate::fit::{Direct, Estimator, Fit, Job, Model, Predictor, Provenance};
 use crate::inference::{Covariance, Sandwich};
 use crate::limits;
 
@@ -94,7 +95,7 @@ impl Estimator for OlsOptions {
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
         let solution = job.solve(job.least_squares())?;
         let (mut sketch, targets) = (job.sketch(), solution.estimates.len());
-        let features = solution.design.means.len();
+        let features = solution.design.sample.means.len();
         let mut details = |target: usize, sandwich| OlsDetails {
             sandwich,
             sketch: if targets == 1 {
@@ -105,15 +106,21 @@ impl Estimator for OlsOptions {
             unclustered: job.dropped.to_vec(),
         };
         let Some(kind) = robust else {
-            let fits = job.fits(solution)?.into_iter().enumerate();
-            return Ok(fits.map(|(target, fit)| fit.of(details(target, None))).collect());
+            let predictors =
+                job.predictors(Provenance::Factored(solution.design), solution.estimates)?;
+            let fit =
+                |(target, predictor): (usize, Predictor)| predictor.with(details(target, None));
+            return Ok(predictors.into_iter().enumerate().map(fit).collect());
         };
         let fit = |(target, estimate)| {
-            let mut own = Solution { design: solution.design.clone(), estimates: vec![estimate] };
+            let mut own =
+                Solution { design: solution.design.clone(), estimates: vec![estimate], ..solution };
             let dataset = job.rows("a robust covariance")?.with_target(target);
             let sandwich =
                 Some(Arc::new(Sandwich::of(job.least_squares(), &dataset, &mut own, kind)?));
-            Ok(job.fits(own)?.swap_remove(0).of(details(target, sandwich)))
+            let predictor =
+                job.predictor(Provenance::Factored(own.design), own.estimates.swap_remove(0))?;
+            Ok(predictor.with(details(target, sandwich)))
         };
         solution.estimates.iter().cloned().enumerate().map(fit).collect()
     }

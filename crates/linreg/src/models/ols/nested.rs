@@ -1,7 +1,6 @@
 //! F tests of one model within another.
 
 use linreg_core::{Error, Result};
-use linreg_engine::num::times_power_of_two;
 
 use super::OlsFit;
 use super::fingerprint::{ColumnMatcher, Fingerprint};
@@ -84,7 +83,7 @@ impl OlsFit {
                 }
             }
         }
-        Ok((is_by_columns && self.design().has_feature_factor()).then_some(is_shared))
+        Ok((is_by_columns && self.factorization().has_feature_factor()).then_some(is_shared))
     }
 
     /// The same, on your word that the smaller model's columns are combinations of ours.
@@ -103,20 +102,16 @@ impl OlsFit {
     }
 
     fn compare(&self, smaller: &Self) -> Result<Test> {
-        let in_our_units = |squares: f64| {
-            times_power_of_two(
-                squares,
-                2 * (self.residual_exponent() - smaller.residual_exponent()),
-            )
-        };
+        let in_our_units =
+            |squares: f64| squares * (smaller.residual_unit() / self.residual_unit()).squared();
         let agree = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(b.abs());
         let is_centred = self.has_intercept() && smaller.has_intercept();
-        let is_same = self.design().tally.rows == smaller.design().tally.rows
+        let is_same = self.sample().tally.rows == smaller.sample().tally.rows
             && agree(self.nobs(), smaller.nobs())
             && [false, is_centred].into_iter().all(|centred| {
                 agree(self.target_squares(centred), in_our_units(smaller.target_squares(centred)))
             });
-        let gain = in_our_units(smaller.estimate.rss) - self.estimate.rss;
+        let gain = in_our_units(smaller.estimate().rss) - self.estimate().rss;
         if !is_same {
             Err(refusal("it was fitted to other rows, targets or weights"))
         } else if smaller.rank() >= self.rank() {
@@ -125,10 +120,10 @@ impl OlsFit {
                 smaller.rank(),
                 self.rank()
             )))
-        } else if gain < -1e-9 * self.estimate.rss {
+        } else if gain < -1e-9 * self.estimate().rss {
             Err(refusal("it fits better than the larger model"))
         } else {
-            Ok(self.gain_test(gain, (self.rank() - smaller.rank()) as f64))
+            Ok(self.inference().gain_test(gain, (self.rank() - smaller.rank()) as f64))
         }
     }
 }

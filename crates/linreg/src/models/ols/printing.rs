@@ -3,33 +3,20 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::OlsFit;
-use crate::report::{CoefficientTable, listed};
+use crate::report::listed;
 use crate::text::{number, observations};
 
 impl OlsFit {
-    /// The estimates, standard errors, tests and 95% intervals, to export.
-    pub fn table(&self) -> CoefficientTable {
-        self.tests().with_intervals(self.confidence_intervals(0.95))
-    }
-
-    fn tests(&self) -> CoefficientTable {
-        let statistic = if self.test_df().is_infinite() { "z" } else { "t" };
-        self.estimates()
-            .with("std error", self.std_errors(), 6)
-            .with(statistic, self.t_values(), 4)
-            .with("p", self.p_values(), 3)
-    }
-
     fn write_error_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let note = match self.df_residual() {
             _ if self.test_df().is_infinite() => "the noise is known, so errors are not rescaled and p is from the normal distribution.".to_owned(),
             0.0 => "no degrees of freedom are left to estimate the noise, so standard errors are NaN.".to_owned(),
-            _ if self.estimate.rss == 0.0 => "the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN.".to_owned(),
+            _ if self.estimate().rss == 0.0 => "the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN.".to_owned(),
             _ if let Some(sandwich) = self.sandwich().filter(|sandwich| !sandwich.lone_rows.is_empty()) => {
                 let rows: Vec<String> = sandwich.lone_rows.iter().map(|(row, _)| format!("row {row}")).collect();
                 format!("leverage is 1 at {}, so what depends on that has no {} standard error.", listed(&rows), sandwich.kind)
             }
-            _ if self.std_errors().iter().zip(&self.design().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
+            _ if self.std_errors().iter().zip(&self.factorization().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
                 "a standard error is NaN where the clusters show no spread, or two ways of them give a negative variance.".to_owned()
             }
             _ => return Ok(()),
@@ -41,15 +28,7 @@ impl OlsFit {
 impl Display for OlsFit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Least squares: minimises {}\n", self.loss())?;
-        self.write_table(f, &self.tests())?;
-        if let Some(sandwich) = self.sandwich() {
-            writeln!(
-                f,
-                "standard errors: {}; t has {} degrees of freedom",
-                sandwich.kind,
-                observations(sandwich.df)
-            )?;
-        }
+        self.write_tests(f)?;
         writeln!(
             f,
             "{}, rank {} of {}",

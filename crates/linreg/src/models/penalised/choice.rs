@@ -6,7 +6,7 @@ use linreg_core::{Error, Result};
 
 use super::ridge::Ridges;
 use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Strength, search};
-use crate::fit::{Fit, Job};
+use crate::fit::{Fit, Job, Shared};
 use crate::limits;
 use crate::resample::{Curve, Folds, Refit, Score, map_folds};
 
@@ -21,7 +21,7 @@ impl<N: Norm> PenalisedOptions<N> {
             return curves
                 .into_iter()
                 .zip(targets)
-                .map(|(curve, k)| self.chosen(&*family, k, curve, &name))
+                .map(|(curve, k)| self.chosen(job, &*family, k, curve, &name))
                 .collect();
         }
 
@@ -43,6 +43,7 @@ impl<N: Norm> PenalisedOptions<N> {
                 _ => search::least(ridges.span()?, job.shape().nrows, score)?,
             };
             self.chosen(
+                job,
                 &ridges,
                 target,
                 curve,
@@ -54,6 +55,7 @@ impl<N: Norm> PenalisedOptions<N> {
 
     fn chosen(
         &self,
+        job: &Job<'_>,
         family: &dyn Family,
         target: usize,
         curve: Curve,
@@ -72,8 +74,11 @@ impl<N: Norm> PenalisedOptions<N> {
             true => (curve.one_standard_error(), format!("{name} and the one-standard-error rule")),
             false => (curve.best(), name.to_owned()),
         };
-        let fit = family.fits(Some(target), lambda)?.swap_remove(0);
-        Ok(fit.of(self.details(lambda, Some(Arc::new((curve, name))))))
+        let (source, mut fits) = family.fits(Some(target), lambda)?;
+        let mut fit =
+            self.finished(&Shared::new(job.options.clone(), source), fits.swap_remove(0), lambda)?;
+        fit.details.choice = Some(Arc::new((curve, name)));
+        Ok(fit)
     }
 
     /// The strengths of a path.
@@ -140,7 +145,7 @@ impl<N: Norm> PenalisedOptions<N> {
                 let path = family.path(target, lambdas, false)?;
                 let errors: Vec<_> = path
                     .iter()
-                    .map(|estimate| held_out.error(target, |j| moments.unit(j), estimate))
+                    .map(|fit| held_out.error(target, |j| moments.unit(j), &fit.estimate))
                     .collect();
                 Ok((errors, path.last().is_some_and(|last| family.falls_short(target, last))))
             };

@@ -2,11 +2,11 @@
 
 use linreg_core::{Error, Result};
 use linreg_engine::num::Unit;
-use linreg_engine::solve::{Estimate, SlopeUnit, Solution};
+use linreg_engine::solve::SlopeUnit;
 
 use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
-use crate::fit::{Fit, Job, Model};
-use crate::quadratic::{ActiveSet, Costs, Root};
+use crate::fit::{Fit, Job, Model, Provenance};
+use crate::quadratic::{ActiveSet, Costs, Root, Shrunk};
 
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
 ///
@@ -73,7 +73,7 @@ impl LassoFit {
     /// The number of slopes that are not zero, plus 1 for an intercept. It is an unbiased estimate
     /// of the degrees of freedom.
     pub fn effective_dof(&self) -> f64 {
-        self.estimate.dof
+        self.details.dof
     }
 }
 
@@ -98,7 +98,7 @@ impl ElasticNet {
 impl ElasticNetFit {
     /// ρ, the share of the penalty that is L1.
     pub fn l1_ratio(&self) -> f64 {
-        self.estimator.norm.0
+        self.details.norm.0
     }
 }
 
@@ -201,7 +201,7 @@ impl Family for Nets<'_> {
         Ok((0..count).map(|k| largest * 10_f64.powf(-step * f64::from(k))).collect())
     }
 
-    fn falls_short(&self, target: usize, estimate: &Estimate) -> bool {
+    fn falls_short(&self, target: usize, Shrunk { estimate, dof }: &Shrunk) -> bool {
         let Root { rows, targets, floors, moments, .. } = &self.root;
         let (count, isa) = (moments.tally.effective(), self.job.engine().isa);
         let mut residual = targets.column(target).to_vec();
@@ -218,7 +218,7 @@ impl Family for Nets<'_> {
         let noise = if is_tall {
             floors[target] / (count - rank)
         } else {
-            estimate.rss / (count - estimate.dof).max(1.0)
+            estimate.rss / (count - dof).max(1.0)
         };
         let noise = noise.max(1e-20 * estimate.total / count);
         // Among M columns of noise, t² seldom passes 2 ln M by much.
@@ -226,13 +226,13 @@ impl Family for Nets<'_> {
         let matters = |(column, norm): (&[f64], &f64)| {
             isa.dot(column, &residual).powi(2) > by_chance * noise * norm * norm
         };
-        let unused = (rank - estimate.dof).max(0.0);
+        let unused = (rank - dof).max(0.0);
         let matter_together = is_tall
             && isa.dot(&residual, &residual) > noise * (unused + 4.0 * unused.sqrt() + by_chance);
         rows.columns().zip(&self.root.norms).any(matters) || matter_together
     }
 
-    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>> {
         /// A long way down is quicker in steps, but by this many they change little.
         const MOST_HALVINGS: usize = 16;
         let (mut set, largest) = self.start(target)?;
@@ -259,11 +259,11 @@ impl Family for Nets<'_> {
         Ok(estimates.into_iter().flatten().collect())
     }
 
-    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)> {
         let targets = target.map_or(0..self.root.targets.ncols(), |k| k..k + 1);
         let estimates = targets
             .map(|k| Ok(self.path(k, &[lambda], true)?.swap_remove(0)))
             .collect::<Result<_>>()?;
-        self.job.fits(Solution { design: self.root.moments.design(self.root.route), estimates })
+        Ok((Provenance::Unfactored(self.root.sample()), estimates))
     }
 }

@@ -36,7 +36,7 @@ impl RidgeFit {
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
-        self.left_out(&self.estimator.penalty, self.dataset_with(x.view(), y.view())?)
+        self.left_out(&self.details.penalty, self.options().new_dataset_with(x.view(), y.view())?)
     }
 }
 
@@ -59,10 +59,11 @@ impl OlsFit {
 
 impl<E> Fit<E> {
     fn left_out(&self, penalty: &Penalty, dataset: Dataset<'_>) -> Result<Vec<f64>> {
-        let options = self.options();
+        let options = self.options().for_refit();
         limits::check_fit(dataset.nrows(), dataset.features(), true, 1)?;
         // A row of weight zero has been left out already.
-        let (mut residuals, job) = (self.residuals_of(&dataset)?, Job::of_rows(&options, dataset));
+        let (mut residuals, job) =
+            (self.predictor.form().residuals(&dataset)?, Job::of_rows(&options, dataset));
         for (row, _, residual) in Ridges::new(&job, penalty)?.left_out(0, penalty.lambda)? {
             residuals[row] = residual;
         }
@@ -161,11 +162,10 @@ impl Ridges<'_> {
             coordinates.get(k).map_or(1.0, |along| -along * shares[(k, l)])
         });
 
-        let design = root.moments.design(root.route);
-        let mut projection = design.projection(
-            &directions,
-            &root.moments.estimate(target, vec![0.0; root.rows.ncols()]).0,
-        );
+        let (sample, zero) =
+            (root.sample(), root.moments.estimate(target, vec![0.0; root.rows.ncols()]).0);
+        let mut projection =
+            sample.projection(&directions, &zero, f64::from(sample.has_intercept()));
         projection.extended = false;
         let dataset = &self.rows()?.with_target(target);
         projection.run(

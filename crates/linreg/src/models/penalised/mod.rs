@@ -13,14 +13,14 @@ use std::sync::Arc;
 
 use linreg_core::{Error, Result};
 use linreg_engine::data::Factor;
-use linreg_engine::solve::{Estimate, PenaltyScale};
+use linreg_engine::solve::PenaltyScale;
 
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
 pub use self::path::Path;
 pub use self::ridge::{L2, Ridge, RidgeFit};
 use crate::check;
-use crate::fit::{Estimator, Fit, Job, Model};
-use crate::quadratic::Root;
+use crate::fit::{Estimator, Fit, Job, Model, Predictor, Provenance, Shared};
+use crate::quadratic::{Root, Shrunk};
 use crate::resample::{Curve, Folds};
 
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
@@ -99,6 +99,8 @@ enum Criterion {
 pub struct PenalisedDetails<N> {
     pub(crate) norm: N,
     pub(crate) penalty: Penalty,
+    /// The effective degrees of freedom.
+    pub(crate) dof: f64,
     pub(crate) choice: Option<Arc<(Curve, String)>>,
 }
 
@@ -112,15 +114,15 @@ trait Family: Sync {
 
     /// Whether a weaker penalty than that of a fit from [`path`](Self::path) would explain
     /// significantly more, so that a grid must not end there.
-    fn falls_short(&self, _target: usize, _estimate: &Estimate) -> bool {
+    fn falls_short(&self, _target: usize, _fit: &Shrunk) -> bool {
         false
     }
 
     /// In the units of the reduced data. Errors need only be assessed if the fits `are_kept`.
-    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>>;
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>>;
 
     /// The fit of one target, or else of each.
-    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>>;
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)>;
 }
 
 impl<N: Norm> PenalisedOptions<N> {
@@ -174,13 +176,17 @@ impl<N: Norm> PenalisedOptions<N> {
         check::length("penalty_factors", factors.len(), job.shape().features, "one for each slope")
     }
 
-    fn details(&self, lambda: f64, choice: Option<Arc<(Curve, String)>>) -> PenalisedDetails<N> {
+    fn finished(
+        &self,
+        shared: &Arc<Shared>,
+        fit: Shrunk,
+        lambda: f64,
+    ) -> Result<Fit<PenalisedDetails<N>>> {
         let scales_target = self.penalty.scales_target && self.penalty.is_standardized;
-        PenalisedDetails {
-            norm: self.norm.clone(),
-            penalty: Penalty { lambda, scales_target, ..self.penalty.clone() },
-            choice,
-        }
+        let penalty = Penalty { lambda, scales_target, ..self.penalty.clone() };
+        let details =
+            PenalisedDetails { norm: self.norm.clone(), penalty, dof: fit.dof, choice: None };
+        Ok(Predictor::new(Arc::clone(shared), fit.estimate)?.with(details))
     }
 }
 
@@ -214,8 +220,9 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
         if !matches!(self.strength, Strength::Given) {
             return self.choose_and_fit(job);
         }
-        let fits = self.family(job)?.fits(None, self.penalty.lambda)?;
-        Ok(fits.into_iter().map(|fit| fit.of(self.details(self.penalty.lambda, None))).collect())
+        let (source, fits) = self.family(job)?.fits(None, self.penalty.lambda)?;
+        let shared = Shared::new(job.options.clone(), source);
+        fits.into_iter().map(|fit| self.finished(&shared, fit, self.penalty.lambda)).collect()
     }
 
     fn needs_rows(&self) -> bool {
@@ -273,20 +280,20 @@ impl<N: Norm> Model<PenalisedOptions<N>> {
 impl<N: Norm> Fit<PenalisedDetails<N>> {
     /// The penalty that was used. The model's `new` accepts it, and gives the same fit again.
     pub fn penalty(&self) -> Penalty {
-        self.estimator.penalty.clone()
+        self.details.penalty.clone()
     }
 
     /// The error at each λ that was tried, if λ was chosen.
     pub fn curve(&self) -> Option<&Curve> {
-        self.estimator.choice.as_ref().map(|choice| &choice.0)
+        self.details.choice.as_ref().map(|choice| &choice.0)
     }
 
     /// How λ was chosen, in words.
     pub(crate) fn chosen_by(&self) -> Option<&str> {
-        self.estimator.choice.as_ref().map(|choice| choice.1.as_str())
+        self.details.choice.as_ref().map(|choice| choice.1.as_str())
     }
 
     pub(crate) fn ratio(&self) -> Option<f64> {
-        self.estimator.norm.l1_ratio()
+        self.details.norm.l1_ratio()
     }
 }

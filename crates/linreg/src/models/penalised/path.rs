@@ -1,12 +1,11 @@
 //! Fits at many strengths.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Matrix, Result, Target};
 
 use super::{Norm, PenalisedDetails, PenalisedOptions};
-use crate::fit::{Fit, Job, Model};
+use crate::fit::{Fit, Job, Model, Provenance, Shared};
 
 /// A fit for each λ. It is indexed and iterated like a slice of them.
 #[derive(Clone, Debug)]
@@ -52,10 +51,8 @@ impl<N: Norm> PenalisedOptions<N> {
             estimates.extend(family.path(0, &deeper[lambdas.len()..], true)?);
             lambdas = deeper;
         }
-        let common = job.common(root.moments.design(root.route));
-        let fit = |(estimate, &lambda)| {
-            Ok(Fit::new(Arc::clone(&common), estimate)?.of(self.details(lambda, None)))
-        };
+        let shared = Shared::new(job.options.clone(), Provenance::Unfactored(root.sample()));
+        let fit = |(fit, &lambda)| self.finished(&shared, fit, lambda);
         estimates.into_iter().zip(&lambdas).map(fit).collect::<Result<_>>().map(Path)
     }
 }
@@ -63,7 +60,7 @@ impl<N: Norm> PenalisedOptions<N> {
 impl<N> Path<N> {
     /// The λ of each fit.
     pub fn lambdas(&self) -> Vec<f64> {
-        self.iter().map(|fit| fit.estimator.penalty.lambda).collect()
+        self.iter().map(|fit| fit.details.penalty.lambda).collect()
     }
 
     /// The slopes, with a column for each λ.

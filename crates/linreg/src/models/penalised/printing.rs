@@ -43,7 +43,7 @@ impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
         )?;
         self.chosen_by().map_or(Ok(()), |criterion| write!(f, "\nλ was chosen by {criterion}"))?;
         let size = match self.ratio() {
-            None => format!("effective degrees of freedom {}", number(self.estimate.dof, 4)),
+            None => format!("effective degrees of freedom {}", number(self.details.dof, 4)),
             Some(_) => self.sparsity(),
         };
         self.write_estimates(f, &size)

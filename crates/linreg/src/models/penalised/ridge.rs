@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use linreg_core::{Error, Result};
 use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
-    Estimate, Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Problem, RAW_SLOPES, Solution,
+    Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Problem, RAW_SLOPES, Solution,
 };
 
 use super::search::SpectrumRange;
 use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
-use crate::fit::{Direct, Fit, Job, Model};
-use crate::quadratic::{Root, Shrinkage, Spectrum};
+use crate::fit::{Direct, Fit, Job, Model, Provenance};
+use crate::quadratic::{Root, Shrinkage, Shrunk, Spectrum};
 use crate::resample::Score;
 
 /// Minimises RSS + λ‖slopes‖².
@@ -75,13 +75,13 @@ impl Ridge {
 impl RidgeFit {
     /// The trace of the hat matrix: Σ d²/(d² + λ), plus 1 for a free intercept.
     pub fn effective_dof(&self) -> f64 {
-        self.estimate.dof
+        self.details.dof
     }
 
     /// The generalised cross-validation error, (RSS/Σw)/(1 − dof/N)².
     pub fn gcv(&self) -> f64 {
-        let Estimate { rss, dof, .. } = self.estimate;
-        generalized(rss / self.design().weight.hi, 1.0 - dof / self.nobs(), self.estimate.unit())
+        let (rss, dof) = (self.estimate().rss, self.details.dof);
+        generalized(rss / self.sample().weight.hi, 1.0 - dof / self.nobs(), self.estimate().unit())
             .error
     }
 }
@@ -196,8 +196,8 @@ impl<'a> Ridges<'a> {
             let mut left =
                 (moments.tally.effective() - (spectrum.free_dof() + dof + left).round()) + left;
             if spectrum.condition_number(lambda) > 1e6 && left > 1e-3 && self.can_solve_directly() {
-                let estimate = self.directly(target, lambda)?;
-                (rss, left) = (estimate.rss, moments.tally.effective() - estimate.dof);
+                let Shrunk { estimate, dof } = self.directly(target, lambda)?;
+                (rss, left) = (estimate.rss, moments.tally.effective() - dof);
             }
             let unit = spectrum.root.target_unit(target);
             Ok(generalized(rss / moments.weight.hi, left / moments.tally.effective(), unit))
@@ -205,7 +205,7 @@ impl<'a> Ridges<'a> {
         lambdas.iter().map(score).collect()
     }
 
-    fn by_spectrum(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
+    fn by_spectrum(&self, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
         let spectrum = self.spectrum()?;
         let shares: Vec<_> =
             lambdas.iter().map(|&lambda| spectrum.shares(lambda).collect()).collect();
@@ -214,32 +214,37 @@ impl<'a> Ridges<'a> {
     }
 
     /// With a factorization of its own, in the units of the reduced data.
-    fn directly(&self, target: usize, lambda: f64) -> Result<Estimate> {
+    fn directly(&self, target: usize, lambda: f64) -> Result<Shrunk> {
         let problem = self.problem(lambda);
         let needs_rows =
             self.is_named() || (self.job.wide_rows().is_some() && self.has_dual(lambda));
-        let Solution { design, mut estimates } = match needs_rows {
+        let Solution { design, mut estimates, dof } = match needs_rows {
             true => self.job.solve_target(target, problem)?,
             false => self.job.summary()?.with_target(target).solve(problem, None)?,
         };
-        let moments = &self.spectrum()?.root.moments;
-        let estimate = estimates.swap_remove(0).in_units_of(&design, moments, target);
-        Ok(Estimate { condition_number: Some(design.condition_number()), ..estimate })
+        let root = self.root()?;
+        let mut estimate = estimates.swap_remove(0).converted(
+            &design.sample,
+            &root.sample(),
+            root.target_unit(target),
+        );
+        estimate.condition_number = Some(design.factor.condition_number());
+        Ok(Shrunk { estimate, dof })
     }
 
     /// The spectrum's fits, but for those whose error would be more than is `allowed`.
-    fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Estimate>> {
-        let check = |(estimate, &lambda): (Estimate, &f64)| {
+    fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
+        let check = |(fit, &lambda): (Shrunk, &f64)| {
             let has_dual = self.has_dual(lambda);
-            match estimate.error {
+            match fit.estimate.error {
                 // Least squares has the smallest raw slopes, whatever the penalty would have measured.
-                error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(estimate),
+                error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(fit),
                 _ if has_dual || self.can_solve_directly() => self.directly(target, lambda),
                 _ if self.is_named() => Err(Error::Unsuitable {
                     argument: "the method",
                     problem: "must be Method::Auto for unequal penalties on so wide a design",
                 }),
-                error if leaves_a_digit(error) => Ok(estimate),
+                error if leaves_a_digit(error) => Ok(fit),
                 _ => Err(Error::NoDigits {
                     method: "so small a penalty",
                     advice: "raise lambda, or use standardize(true)",
@@ -261,23 +266,24 @@ impl Family for Ridges<'_> {
         Ok(grid[1..grid.len() - 1].to_vec())
     }
 
-    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Estimate>> {
+    fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>> {
         self.within(if are_kept { 1e-10 } else { 1e-8 }, target, lambdas)
     }
 
-    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<Vec<Fit<()>>> {
+    fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)> {
         let (job, problem) = (self.job, self.problem(lambda));
         // The dual has the surer digits, but would sum wide rows again.
         let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
         if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
-            return job.fits(
-                target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?,
-            );
+            let Solution { design, estimates, dof } =
+                target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?;
+            let fits = estimates.into_iter().map(|estimate| Shrunk { estimate, dof });
+            return Ok((Provenance::Factored(design), fits.collect()));
         }
         let (root, targets) = (self.root()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
         let estimates = targets
             .map(|k| Ok(self.within(1e-12, k, &[lambda])?.swap_remove(0)))
             .collect::<Result<_>>()?;
-        job.fits(Solution { design: root.moments.design(root.route), estimates })
+        Ok((Provenance::Unfactored(root.sample()), estimates))
     }
 }

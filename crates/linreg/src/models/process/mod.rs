@@ -14,7 +14,6 @@ use std::sync::{Arc, OnceLock};
 
 use linreg_core::{DesignMatrix, Error, Missing, Result, Target, WeightKind};
 use linreg_engine::dense::Backend;
-use linreg_engine::num::times_power_of_two;
 use linreg_engine::source::WideRows;
 
 pub use self::fit::ProcessFit;
@@ -176,11 +175,7 @@ impl<K: Kernel> GaussianProcess<K> {
         check::all_positive("kernel parameters", &self.kernel.parameters())?;
 
         let checked = WideRows::new(&dataset)?;
-        let roots = checked
-            .roots
-            .iter()
-            .map(|root| times_power_of_two(root.hi, -checked.root_exponent))
-            .collect();
+        let roots = checked.roots.iter().map(|root| root.hi * checked.root_unit()).collect();
         let points = Points::new(
             dataset.copy_rows(&checked.usable, 0),
             roots,

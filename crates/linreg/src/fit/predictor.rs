@@ -1,0 +1,175 @@
+//! The part of a fit that predicts, and that is the same for every model.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, OnceLock};
+
+use linreg_core::{DesignMatrix, Error, MatrixView, Observed, Result};
+use linreg_engine::data::Dataset;
+use linreg_engine::pass::{LinearForm, Summation};
+use linreg_engine::solve::{CholeskyFactor, Estimate, Factorization, Moments, Sample};
+use linreg_engine::source::Scaling;
+use linreg_engine::summary::ScaledSums;
+
+use super::fitted::Fit;
+use super::options::Options;
+use crate::text;
+
+/// Coefficients, with all that is needed to apply them to new rows.
+#[derive(Clone, Debug)]
+pub struct Predictor {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) estimate: Estimate,
+    /// The intercept, if there is one, and the slopes, in raw units.
+    pub(crate) coefficients: Vec<f64>,
+    /// Made by the first prediction.
+    form: OnceLock<Box<LinearForm>>,
+}
+
+/// What the fits of one pass share. Anything that few callers want is made on first use.
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub options: Options,
+    pub source: Provenance,
+    names: OnceLock<Vec<String>>,
+    condition_number: OnceLock<f64>,
+    /// See [`Predictor::mixed_dependences`].
+    pub(super) dependences: OnceLock<Option<LinearForm>>,
+}
+
+/// What is left of how some coefficients were found.
+#[derive(Clone, Debug)]
+pub(crate) enum Provenance {
+    /// By the normal equations or their dual, with a test of the rank.
+    Factored(Factorization),
+    /// By equations that a prior had made definite, and which had this factor.
+    Conditioned(Sample, CholeskyFactor),
+    /// By a spectrum or by iteration.
+    Unfactored(Sample),
+}
+
+impl Shared {
+    pub fn new(options: Options, source: Provenance) -> Arc<Self> {
+        let (names, condition_number, dependences) = Default::default();
+        Arc::new(Self { options, source, names, condition_number, dependences })
+    }
+
+    #[inline]
+    pub fn sample(&self) -> &Sample {
+        match &self.source {
+            Provenance::Factored(Factorization { sample, .. })
+            | Provenance::Conditioned(sample, _)
+            | Provenance::Unfactored(sample) => sample,
+        }
+    }
+}
+
+impl Predictor {
+    pub(crate) fn new(shared: Arc<Shared>, estimate: Estimate) -> Result<Self> {
+        let coefficients = estimate.coefficients(shared.sample())?;
+        Ok(Self { shared, estimate, coefficients, form: OnceLock::new() })
+    }
+
+    pub(crate) fn with<E>(self, details: E) -> Fit<E> {
+        Fit { predictor: self, details }
+    }
+
+    #[inline]
+    pub(crate) fn sample(&self) -> &Sample {
+        self.shared.sample()
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.shared.options
+    }
+
+    pub(crate) fn factorization(&self) -> Option<&Factorization> {
+        if let Provenance::Factored(factorization) = &self.shared.source {
+            Some(factorization)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a coefficient takes part in a dependence among the columns.
+    pub(crate) fn is_aliased(&self, coefficient: usize) -> bool {
+        self.factorization().is_some_and(|own| own.aliased[coefficient])
+    }
+
+    pub(crate) fn aliased_names(&self) -> Vec<&str> {
+        let names = self.names().iter().enumerate().filter(|&(index, _)| self.is_aliased(index));
+        names.map(|(_, name)| name.as_str()).collect()
+    }
+
+    pub(crate) fn names(&self) -> &[String] {
+        self.shared
+            .names
+            .get_or_init(|| self.options().coefficient_names(self.estimate.slopes.len()))
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.names().iter().position(|known| known == name)
+    }
+
+    /// The error for a name that no coefficient has. It lists those most like it first.
+    pub(crate) fn unknown(&self, name: &str) -> Error {
+        let mut names = self.names().to_vec();
+        names.sort_by_key(|known| {
+            Reverse(known.chars().zip(name.chars()).take_while(|(a, b)| a == b).count())
+        });
+        let what = if name.ends_with(']') {
+            "coefficient (a reference level has none)"
+        } else {
+            "coefficient"
+        };
+        Error::Unknown { what, name: format!("{name:?}"), known: text::list(&names) }
+    }
+
+    pub(crate) fn condition_number(&self) -> f64 {
+        let of_factor = || match &self.shared.source {
+            Provenance::Factored(Factorization { factor, .. })
+            | Provenance::Conditioned(_, factor) => factor.condition_number(),
+            Provenance::Unfactored(_) => f64::NAN,
+        };
+        self.estimate
+            .condition_number
+            .unwrap_or_else(|| *self.shared.condition_number.get_or_init(of_factor))
+    }
+
+    #[inline]
+    pub(crate) fn form(&self) -> &LinearForm {
+        self.form.get_or_init(|| Box::new(self.estimate.form(self.sample())))
+    }
+
+    /// The value of the fitted function at each row, whether or not the data determine it.
+    pub(crate) fn means_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
+        self.form().evaluate(&self.options().new_dataset(x)?)
+    }
+
+    pub(super) fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
+        let dataset = self.options().new_dataset(x)?;
+        let mut predictions = self.form().evaluate(&dataset)?;
+        self.screen_undetermined(&dataset, &mut predictions).map(|()| predictions)
+    }
+
+    /// Predicts one row through its basis, and finds any fault in it.
+    pub(super) fn predict_row(&self, row: &[f64]) -> Result<f64> {
+        let dataset = self.options().new_dataset(MatrixView::row_major(row, 1, row.len())?)?;
+        let mut prediction = [self.form().of_row(&dataset)?];
+        self.screen_undetermined(&dataset, &mut prediction).map(|()| prediction[0])
+    }
+
+    /// Sums the residuals as a column of their own, which gives their weights, missing values
+    /// and range the same care as in a fit.
+    pub(super) fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
+        let Options { missing, engine, .. } = self.options();
+        let residuals = residuals.lend("x")?;
+        let dataset = Dataset::new(residuals.view(), None, *missing, engine.isa)?
+            .with_targets(observed, &[0])?;
+        let stats = ScaledSums::of(&dataset, Scaling::guess(&dataset)?, Summation::Plain, engine)?;
+        let moments = Moments::of(&stats, dataset.shape(), self.sample().intercept);
+        let share = (moments.stored_norm(0) / moments.spread(1)
+            * (moments.unit(0) / moments.unit(1)))
+        .powi(2);
+        Ok(if moments.spread(1) > 0.0 { 1.0 - share } else { f64::NAN })
+    }
+}

@@ -1,0 +1,3 @@
+//! Keeps a public trait from being implemented outside this crate.
+
+pub trait Sealed {}
