@@ -6,7 +6,7 @@ use linreg::{
 };
 use linreg_tests::{Scanlines, Synthetic};
 
-use crate::support::{assert_near, everywhere};
+use crate::support::*;
 
 const ROWS: [usize; 14] = [1, 3, 4, 7, 8, 9, 31, 32, 33, 127, 129, 255, 256, 257];
 
@@ -126,4 +126,49 @@ fn an_integer_that_would_round_is_found_wherever_it_is() {
         Ols::new().intercept(false).fit(&[1_i64 << 60; 9], &[1.0; 9]).unwrap().slopes(),
         [0.5_f64.powi(60)]
     );
+}
+
+#[test]
+fn an_empty_batch_changes_nothing_that_it_is_added_to() {
+    let none: [f64; 0] = [];
+    let mut posterior = linreg::Bayesian::new().fit(&X, &Y).unwrap();
+    let mut descent = linreg::Lms::new().fit(&X, &Y).unwrap();
+    let before = (posterior.to_string(), descent.to_string());
+    posterior.update(&none, &none).and(descent.update(&none, &none)).unwrap();
+    assert_eq!((posterior.to_string(), descent.to_string()), before);
+    assert_says(posterior.update(&none, &Y), "x is empty");
+}
+
+#[test]
+fn a_covariance_that_is_too_large_says_so_on_request() {
+    let x = linreg::Matrix::from_fn(5, linreg::MAX_SHORT_SIDE + 1, |i, j| ((i + 1) * j % 7) as f64);
+    let (fit, posterior) =
+        (linreg::Ols::new().fit(&x, &Y).unwrap(), linreg::Bayesian::new().fit(&x, &Y).unwrap());
+    for refused in [fit.try_covariance(), posterior.try_covariance()] {
+        assert_says(
+            refused,
+            "the fit gives 8193 slopes for a covariance matrix; the limit is 8192",
+        );
+    }
+    assert_eq!(fit.covariance().to_rows(), Vec::<Vec<f64>>::new());
+}
+
+#[test]
+fn an_error_has_a_kind_and_says_where_it_is() {
+    use linreg::ErrorKind;
+    let of = |x: [[f64; 2]; 2]| linreg::Ols::new().fit(&x, &[1.0, 2.0]).unwrap_err();
+    let error = of([[1.0, 2.0], [3.0, f64::NAN]]);
+    assert_eq!(
+        (error.kind(), error.argument(), error.row(), error.column()),
+        (ErrorKind::MissingValue, Some("x"), Some(1), Some(1))
+    );
+    assert_eq!(of([[f64::INFINITY, 2.0], [3.0, 4.0]]).kind(), ErrorKind::BadValue);
+    let error = linreg::Ridge::new(-1.0).fit(&X, &Y).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.argument(), error.row()),
+        (ErrorKind::BadOption, Some("lambda"), None)
+    );
+    let text = linreg::NamedColumns::new().text("town", &["a"; 5]);
+    let error = linreg::Ols::new().fit(&text, &Y).unwrap_err();
+    assert_eq!((error.kind(), error.name()), (ErrorKind::Name, Some("town")));
 }

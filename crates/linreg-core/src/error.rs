@@ -14,13 +14,15 @@ pub enum Error {
 
     /// A column of a frame, or of text, lacks a value.
     #[error(
-        "{argument}[{row}, {column}] is null, in column {name:?}; fill it in, or leave such rows out with .missing(Missing::Drop)"
+        "{argument}[{row}, {column}] is null, in column {name:?}; fill it in, or leave such rows \
+         out with .missing(Missing::Drop)"
     )]
     Null { argument: &'static str, row: usize, column: usize, name: String },
 
     /// A 64-bit integer would be rounded.
     #[error(
-        "{argument}[{row}, {column}] is about {value:e}, an integer that f64 cannot hold exactly; subtract an offset from it, or convert it yourself"
+        "{argument}[{row}, {column}] is about {value:e}, an integer that f64 cannot hold exactly; \
+         subtract an offset from it, or convert it yourself"
     )]
     Inexact { argument: &'static str, row: usize, column: usize, value: f64 },
 
@@ -64,7 +66,8 @@ pub enum Error {
 
     /// A row has no cluster or group.
     #[error(
-        "{argument}[{row}] is missing; expected a key for every row, or Missing::Drop to leave such rows out"
+        "{argument}[{row}] is missing; expected a key for every row, or Missing::Drop to leave \
+         such rows out"
     )]
     MissingKey { argument: &'static str, row: usize },
 
@@ -86,7 +89,8 @@ pub enum Error {
 
     /// The fitted rows determine no prediction at a new one.
     #[error(
-        "row {row} of x is in a level or cell where the fitted rows determine no prediction; use .missing(Missing::Drop) for NaN there, or a model with a penalty or fewer interactions"
+        "row {row} of x is in a level or cell where the fitted rows determine no prediction; use \
+         .missing(Missing::Drop) for NaN there, or a model with a penalty or fewer interactions"
     )]
     Undetermined { row: usize },
 
@@ -102,7 +106,8 @@ pub enum Error {
 
     /// No row is left to fit.
     #[error(
-        "none of the {nrows} rows of x can be used with column {target} of y: each has a missing value or zero weight"
+        "none of the {nrows} rows of x can be used with column {target} of y: each has a missing \
+         value or zero weight"
     )]
     NoUsableRows { nrows: usize, target: usize },
 
@@ -124,7 +129,8 @@ pub enum Error {
 
     /// A column is so small that its basis functions underflow.
     #[error(
-        "column {column} of x is at most {largest:e}, too small for its basis functions; rescale it"
+        "column {column} of x is at most {largest:e}, too small for its basis functions; rescale \
+         it"
     )]
     BasisUnderflow { column: usize, largest: f64 },
 
@@ -176,7 +182,135 @@ fn advice_on(argument: &str, value: f64) -> &'static str {
     if may_drop { ", or .missing(Missing::Drop) to leave such rows out" } else { "" }
 }
 
+/// What sort of thing went wrong, for a program that words its own messages or acts on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A cell or a key is NaN or null, and such rows are not being dropped.
+    MissingValue,
+    /// A cell, a weight or an entry of a list has a value that cannot be used.
+    BadValue,
+    /// An option or a scalar argument is outside its range.
+    BadOption,
+    /// Arguments that are each valid do not go together.
+    Conflict,
+    /// The sizes of some inputs disagree.
+    Shape,
+    /// A column or a name is unknown, repeated or of the wrong type.
+    Name,
+    /// There are no rows or columns to use.
+    NoData,
+    /// A batch of a stream could not be read.
+    Unreadable,
+    /// The data determine no such prediction, test or comparison.
+    Undetermined,
+    /// The call is past a limit of size, or there is no memory for it.
+    TooLarge,
+    /// A result is beyond the range or the precision of `f64`.
+    Numerical,
+    /// An iteration did not reach its optimum.
+    NotConverged,
+}
+
 impl Error {
+    /// What sort of error it is.
+    pub fn kind(&self) -> ErrorKind {
+        use Error::*;
+        match self {
+            NotFinite { value, .. } if value.is_nan() => ErrorKind::MissingValue,
+            Null { .. } | MissingKey { .. } => ErrorKind::MissingValue,
+            NotFinite { .. }
+            | Inexact { .. }
+            | BadWeight { .. }
+            | BadValue { .. }
+            | BadEntry { .. }
+            | BasisNotFinite { .. } => ErrorKind::BadValue,
+            OutOfRange { .. } | BadCount { .. } => ErrorKind::BadOption,
+            Unsuitable { .. } => ErrorKind::Conflict,
+            Ragged { .. } | Mismatch { .. } | ColumnLength { .. } => ErrorKind::Shape,
+            RepeatedName { .. } | BadColumn { .. } | ColumnType { .. } | Unknown { .. } => {
+                ErrorKind::Name
+            }
+            Empty { .. } | NoUsableRows { .. } => ErrorKind::NoData,
+            BadBatch { .. } => ErrorKind::Unreadable,
+            Undetermined { .. } | Incomparable { .. } | Untestable { .. } | NotNested { .. } => {
+                ErrorKind::Undetermined
+            }
+            TooLarge { .. } | OutOfMemory { .. } | NoRoom { .. } => ErrorKind::TooLarge,
+            BasisUnderflow { .. } | Overflow { .. } | NoDigits { .. } => ErrorKind::Numerical,
+            NotConverged { .. } | Diverged { .. } => ErrorKind::NotConverged,
+        }
+    }
+
+    /// The argument at fault, such as `"x"` or `"lambda"`, if there is one.
+    pub fn argument(&self) -> Option<&'static str> {
+        use Error::*;
+        match *self {
+            NotFinite { argument, .. }
+            | Null { argument, .. }
+            | Inexact { argument, .. }
+            | BadWeight { argument, .. }
+            | OutOfRange { argument, .. }
+            | Empty { argument, .. }
+            | Ragged { argument, .. }
+            | Mismatch { argument, .. }
+            | MissingKey { argument, .. }
+            | BadCount { argument, .. }
+            | TooLarge { argument, .. }
+            | Unsuitable { argument, .. }
+            | BadEntry { argument, .. } => Some(argument),
+            BadValue { .. }
+            | Undetermined { .. }
+            | BasisNotFinite { .. }
+            | BasisUnderflow { .. } => Some("x"),
+            _ => None,
+        }
+    }
+
+    /// The row at fault, counting from zero, if there is one.
+    pub fn row(&self) -> Option<usize> {
+        use Error::*;
+        match *self {
+            NotFinite { row, .. }
+            | Null { row, .. }
+            | Inexact { row, .. }
+            | BadWeight { row, .. }
+            | MissingKey { row, .. }
+            | BadValue { row, .. }
+            | Undetermined { row }
+            | BasisNotFinite { row, .. }
+            | BadEntry { row, .. } => Some(row),
+            _ => None,
+        }
+    }
+
+    /// The index of the column at fault, if the error has one.
+    pub fn column(&self) -> Option<usize> {
+        use Error::*;
+        match *self {
+            NotFinite { column, .. }
+            | Null { column, .. }
+            | Inexact { column, .. }
+            | BasisUnderflow { column, .. }
+            | BadEntry { column, .. } => Some(column),
+            _ => None,
+        }
+    }
+
+    /// The name of the column or coefficient at fault, if the error has one.
+    pub fn name(&self) -> Option<&str> {
+        use Error::*;
+        match self {
+            Null { name, .. }
+            | RepeatedName { name, .. }
+            | BadColumn { name, .. }
+            | ColumnType { name, .. }
+            | ColumnLength { name, .. }
+            | BadValue { column: name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
     /// The same error of a batch, with its row counted from the start of a stream.
     #[doc(hidden)]
     #[must_use]

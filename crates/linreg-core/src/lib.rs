@@ -15,7 +15,7 @@ mod solver;
 mod wire;
 
 pub use self::aligned::Aligned;
-pub use self::error::{Error, Result};
+pub use self::error::{Error, ErrorKind, Result};
 pub use self::input::{
     Cell, Cells, Chunk, Chunked, Columns, DesignMatrix, KeyColumn, Label, Layout, Loan, MatrixView,
     Missing, NamedColumns, Native, Number, Observed, ROUNDING_UNIT, Row, RowMap, Source, Strided,

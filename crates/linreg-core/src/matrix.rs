@@ -54,6 +54,16 @@ impl<T: Copy + Default> Matrix<T> {
         &mut self.data[j * self.nrows..][..self.nrows]
     }
 
+    /// Row `i`.
+    pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = T> {
+        self.columns().map(move |column| column[i])
+    }
+
+    /// A copy of each row.
+    pub fn to_rows(&self) -> Vec<Vec<T>> {
+        (0..self.nrows).map(|i| self.row(i).collect()).collect()
+    }
+
     /// The columns in order.
     pub fn columns(&self) -> impl ExactSizeIterator<Item = &[T]> {
         (0..self.ncols).map(|j| self.column(j))
@@ -84,6 +94,7 @@ impl<T: Copy + Default> Matrix<T> {
     }
 
     /// Transposes a square matrix in place.
+    #[doc(hidden)]
     pub fn transpose_square(&mut self) {
         const TILE: usize = 16;
         let size = self.nrows;
@@ -155,6 +166,7 @@ impl Matrix {
     ///
     /// Power iteration approaches it from below, and stops once a step gains less than the
     /// fraction `tolerance`.
+    #[doc(hidden)]
     pub fn spectral_norm(&self, row_scales: &[f64], tolerance: f64) -> f64 {
         const STEPS: std::ops::Range<usize> = 3..200;
         let mut vector = golden_sequence(self.nrows);

@@ -88,7 +88,8 @@ pub(crate) fn power(q: f64) -> Result<()> {
 
 pub(crate) fn not_sampling(kind: Option<WeightKind>) -> Result<()> {
     if kind == Some(WeightKind::Sampling) {
-        let problem = "need the rows for their standard errors, so summaries, windows and Bayesian models cannot take them";
+        let problem = "need the rows for their standard errors, so summaries, windows and \
+                       Bayesian models cannot take them";
         return Err(Error::Unsuitable { argument: "sampling weights", problem });
     }
     Ok(())

@@ -16,11 +16,13 @@
 //! A fit reads the rows in place, in cache-sized blocks, and bounds its own rounding error.
 //! Where `f64` sums would not give 12 digits, it sums more carefully: see [`Accuracy`].
 //!
-//! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`] or
-//! [`Bayesian`]. Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
+//! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
+//! [`MEstimator`] or [`Bayesian`].
+//! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. [`basis`] has curves, categories and
 //! interactions. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
-//! For a few thousand rows there is also [`GaussianProcess`].
+//! For a few thousand rows there is also [`GaussianProcess`]. [`AnyModel`] and [`AnyFit`] hold a model
+//! or a fit whose kind is chosen at run time.
 //!
 //! | Cargo feature | what it adds |
 //! |---|---|
@@ -29,13 +31,15 @@
 //! | `nalgebra` | the `Nalgebra` backend, and nalgebra's matrices as input |
 //! | `ndarray` | ndarray's arrays as input; links nothing |
 //! | `arrow`, `polars` | their data frames and columns as input; `arrow` also reads streams of batches |
-//! | `serde` | saving and loading of fits, posteriors, summaries and online fits |
+//! | `serde` | saving and loading of models, fits, posteriors, summaries and online fits |
 //! | `mkl`, `openblas` | the `Ndarray` backend on that library, and `ndarray` |
 
 pub mod backend;
 pub mod basis;
 mod check;
+pub mod details;
 mod distribution;
+mod dynamic;
 mod fit;
 #[cfg(feature = "serde")]
 mod format;
@@ -51,26 +55,26 @@ mod text;
 mod workflows;
 
 pub use self::distribution::{Mixture, Predictive};
+pub use self::dynamic::{AnyFit, AnyModel};
 pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, Model};
-pub use self::inference::{Clusters, Covariance, Test};
+pub use self::inference::{Covariance, Test};
 pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use self::models::process::kernel;
 pub use self::models::{
-    Bayesian, BayesianDetails, BayesianOptions, Comparison, ElasticNet, ElasticNetFit,
-    EvidenceParts, GaussianProcess, Influence, L1, L2, Lasso, LassoFit, Lms, LmsDetails, LmsFit,
-    LmsOptions, MAX_PROCESS_ROWS, Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions,
-    Mixed, Nnls, NnlsFit, NnlsOptions, Noise, Norm, Ols, OlsDetails, OlsFit, OlsOptions, Path, Pcr,
-    PcrDetails, PcrFit, PcrOptions, PenalisedDetails, PenalisedOptions, Penalty, Posterior, Prior,
+    Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts, GaussianProcess, Influence,
+    Lasso, LassoFit, Lms, LmsFit, MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski,
+    MinkowskiFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior, Prior,
     ProcessFit, Ridge, RidgeFit,
 };
+pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;
 pub use self::resample::{Curve, Folds, Score};
 pub use self::workflows::{
     BiasVariance, Bootstrap, KnownTruth, LearningCurve, Online, Rolling, SufficientStats, Window,
 };
 pub use linreg_core::{
-    Chunk, Chunked, Columns, DesignMatrix, Error, Label, Loan, Matrix, MatrixView, Missing,
-    NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
+    Chunk, Chunked, Columns, DesignMatrix, Error, ErrorKind, Label, Loan, Matrix, MatrixView,
+    Missing, NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
 };
 pub use linreg_engine::data::{Key, Keys};
 pub use linreg_engine::simd::InstructionSet;

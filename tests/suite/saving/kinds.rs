@@ -70,7 +70,47 @@ fn of_online(mut online: Online) -> linreg::Result<Vec<f64>> {
     Ok([forecasts, online.fit()?.std_errors()].concat())
 }
 
+/// A loss that is quadratic near zero, and linear far from it.
+#[derive(Debug)]
+struct PseudoHuber;
+
+impl linreg::Loss for PseudoHuber {
+    fn at(&self, target: f64, prediction: f64) -> linreg::Derivatives {
+        let (error, root) = (prediction - target, (prediction - target).hypot(1.0));
+        linreg::Derivatives { value: root - 1.0, slope: error / root, curvature: root.powi(-3) }
+    }
+}
+
+/// The kinds that version 3 added. Their names start with `v3-`.
+fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
+    let all = data(60);
+    let (x, ids) = (all.view(), Vec::from_iter((0..60).map(|i| i % 7)));
+    v.visit("v3-m-estimator", linreg::MEstimator::new(PseudoHuber).fit(&x, &all.y)?, |fit| {
+        Ok([
+            common(&fit)?,
+            fit.std_errors(),
+            vec![fit.total_loss(), fit.wald(&["x1"])?.statistic()],
+        ]
+        .concat())
+    });
+    let kernel = Matern32::new(1.0, 2.0) + Linear::new(1.0) * Constant::new(2.0);
+    let models: [(_, linreg::AnyModel); 5] = [
+        ("ols", Ols::new().covariance(Covariance::cluster(&ids)).method(Method::Qr).into()),
+        ("ridge", Ridge::auto().generalized().basis(Terms::new().linear(0).categorical(2)).into()),
+        ("lasso", Lasso::among([1.0, 0.1]).folds(Folds::grouped(&ids, 3)).into()),
+        ("bayesian", Bayesian::new().prior(Prior::ard()).into()),
+        ("process", GaussianProcess::new(kernel).tune(false).noise(Noise::precision(9.0)).into()),
+    ];
+    for (name, model) in models {
+        v.visit(&format!("v3-model-{name}"), model, |model| {
+            model.fit(&x, &all.y)?.predict(&data(4).view())
+        });
+    }
+    Ok(())
+}
+
 pub fn visit_all(v: &mut impl Visit) -> linreg::Result<()> {
+    visit_newer(v)?;
     let (all, weights) = (data(60), cycling_weights(60));
     let (x, y) = (all.view(), Weighted::precision(&all.y, &weights));
     let terms = Terms::new()

@@ -86,7 +86,8 @@ impl Visit for OpenOld {
         _: T,
         using: impl Fn(T) -> linreg::Result<Vec<f64>>,
     ) {
-        for version in 1..=FORMAT_VERSION {
+        let first = if name.starts_with("v3-") { 3 } else { 1 };
+        for version in first..=FORMAT_VERSION {
             let (value, then): (T, Vec<Option<f64>>) =
                 serde_json::from_slice(&std::fs::read(saved_file(version, name)).unwrap()).unwrap();
             let now = using(value).unwrap();

@@ -12,9 +12,11 @@ use crate::matrix::Matrix;
 /// orphan rule would otherwise forbid. Callers never spell it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as a matrix or a vector",
-    note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, Columns or NamedColumns",
+    note = "pass a slice, array or Vec of numbers or of rows, a MatrixView, Columns or \
+            NamedColumns",
     note = "collect an iterator into a Vec first",
-    note = "types of ndarray, nalgebra, faer, arrow and polars need the linreg feature of that name"
+    note = "types of ndarray, nalgebra, faer, arrow and polars need the linreg feature of that \
+            name"
 )]
 pub trait DesignMatrix<Library = Native> {
     /// Lends the values, mostly as a [`MatrixView`].

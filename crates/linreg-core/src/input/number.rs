@@ -5,8 +5,11 @@ use super::design::Row;
 use super::view::{Layout, MatrixView};
 use crate::error::Result;
 
+/// Keeps [`Number`] from being implemented outside this crate.
+pub trait Sealed {}
+
 /// An element of an input: `f64`, `f32` or an integer that `f64` holds exactly.
-pub trait Number: Copy + Send + Sync + 'static {
+pub trait Number: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn to_f64(self) -> f64;
 
@@ -42,7 +45,9 @@ pub enum Cells<'a> {
             $($variant(Layout<'a, $type>)),*
         }
 
-        $(impl Number for $type {
+        $(impl Sealed for $type {}
+
+        impl Number for $type {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64

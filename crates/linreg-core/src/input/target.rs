@@ -127,6 +127,11 @@ impl<'a> Observed<'a> {
         self.y
     }
 
+    /// Whether these targets and `x` are a batch of no rows, which changes nothing that it is added to.
+    pub fn is_empty_batch(&self, x: &MatrixView<'_>) -> bool {
+        x.nrows() == 0 && self.y.nrows() == 0
+    }
+
     /// Requires one target.
     ///
     /// # Errors

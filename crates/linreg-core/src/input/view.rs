@@ -7,6 +7,7 @@ use super::named::NamedColumns;
 use super::number::{Cells, Number, ROUNDING_UNIT};
 use super::strided::Strided;
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::with_cells;
 
 /// Where the cells of a view are. Nested layouts have been checked to be rectangular.
@@ -349,5 +350,12 @@ impl<'a> MatrixView<'a> {
             _ => ROUNDING_UNIT,
         };
         self.rounding_units.get(j).map_or(of_type, |given| given.max(of_type).min(1.0))
+    }
+}
+
+/// Copies the cells. A null is NaN, and text is zero.
+impl From<MatrixView<'_>> for Matrix {
+    fn from(view: MatrixView<'_>) -> Self {
+        Self::from_fn(view.nrows(), view.ncols(), |i, j| view.at(i, j))
     }
 }

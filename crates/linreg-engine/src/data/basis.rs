@@ -133,6 +133,30 @@ pub trait Basis: Any + Debug + Send + Sync {
     }
 }
 
+/// A [`Basis`], or one that was chosen at run time and is in a `Box` or an `Arc`.
+pub trait IntoBasis {
+    /// The basis, to share between a model and its fits.
+    fn into_basis(self) -> Arc<dyn Basis>;
+}
+
+impl<B: Basis> IntoBasis for B {
+    fn into_basis(self) -> Arc<dyn Basis> {
+        Arc::new(self)
+    }
+}
+
+impl IntoBasis for Arc<dyn Basis> {
+    fn into_basis(self) -> Arc<dyn Basis> {
+        self
+    }
+}
+
+impl IntoBasis for Box<dyn Basis> {
+    fn into_basis(self) -> Arc<dyn Basis> {
+        self.into()
+    }
+}
+
 /// A quadratic penalty on the coefficients of some neighbouring functions of a [`Basis`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct TermPenalty {

@@ -131,7 +131,7 @@ impl<'a> Dataset<'a> {
 
     /// Features and targets together.
     pub fn ncols(&self) -> usize {
-        self.features + self.targets.len()
+        self.features.saturating_add(self.targets.len())
     }
 
     /// What the weights mean, if there are any.
@@ -147,6 +147,11 @@ impl<'a> Dataset<'a> {
     /// The input columns.
     pub fn x(&self) -> MatrixView<'a> {
         self.x
+    }
+
+    /// The column of `y` that the first target is.
+    pub fn first_target_column(&self) -> usize {
+        self.targets.first().copied().unwrap_or(0)
     }
 
     /// The first target of each row, as it was given.

@@ -13,7 +13,8 @@ use linreg_core::{Cell, Error, KeyColumn, MatrixView, Missing, Native, Result};
 /// or column of an enabled library. `None`, a null and a NaN are missing values.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read as keys",
-    note = "pass a slice, array or Vec of a type that is Hash, Eq and Clone, or a column of an enabled library"
+    note = "pass a slice, array or Vec of a type that is Hash, Eq and Clone, or a column of an \
+            enabled library"
 )]
 pub trait Keys<Library = Native> {
     /// What names a group: the element, or a [`Key`] for another library's column.
@@ -140,6 +141,11 @@ impl Factor {
         };
         let of_row = keys.enumerate().map(number).collect();
         Self { of_row, count: numbers.len(), first_missing, fault: None }
+    }
+
+    /// From a number for each row's group, or [`NONE`](Self::NONE).
+    pub fn from_codes(codes: &[usize]) -> Self {
+        Self::of(codes.iter().map(|&code| (code != Self::NONE).then_some(code)))
     }
 
     /// The rows that share a group of each.

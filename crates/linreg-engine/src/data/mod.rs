@@ -11,7 +11,7 @@ mod shape;
 mod sketch;
 mod training;
 
-pub use self::basis::{Basis, Input, TermPenalty};
+pub use self::basis::{Basis, Input, IntoBasis, TermPenalty};
 pub use self::compact::{Slot, Sparse};
 pub(crate) use self::dataset::Check;
 pub use self::dataset::Dataset;

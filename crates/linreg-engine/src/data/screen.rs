@@ -58,10 +58,7 @@ impl Dataset<'_> {
 
     /// The error of a table that has none.
     pub fn no_usable_rows(&self) -> Error {
-        Error::NoUsableRows {
-            nrows: self.nrows(),
-            target: self.targets.first().copied().unwrap_or(0),
-        }
+        Error::NoUsableRows { nrows: self.nrows(), target: self.first_target_column() }
     }
 
     /// Marks with NaN the rows in which one of the first `count` values is not finite.

@@ -139,7 +139,8 @@ impl<'a> Training<'a> {
         match &self.rows {
             Access::None(_) => Err(Error::Unsuitable {
                 argument: "the basis",
-                problem: "learns from the data, and there are none yet; give it its centres, knots or levels",
+                problem: "learns from the data, and there are none yet; give it its centres, \
+                          knots or levels",
             }),
             Access::Usable(x) => Ok(*x),
             Access::Unchecked { dataset, selection, usable } => {

@@ -8,7 +8,7 @@ use linreg_core::{Error, Result, WeightKind};
 use crate::data::{Dataset, Sparse};
 use crate::num::Dd;
 use crate::parallel::Plan;
-use crate::simd::{self, Affine, Block};
+use crate::simd::{self, Affine, Block, dispatch};
 
 /// The rows and the columns read at a time, so that a block stays in cache however wide the table is.
 fn tile(dataset: &Dataset<'_>) -> (usize, usize) {
@@ -102,6 +102,27 @@ impl LinearForm {
                     sum + weight.hi * (x * map.scale + map.offset.hi)
                 }),
             }
+    }
+
+    /// The value at each row of a block whose features are not mapped.
+    pub(super) fn of_block(&self, block: &Block) -> Vec<f64> {
+        let mut sums = vec![self.level; block.high.nrows()];
+        dispatch!(block.isa, |_| for (j, (map, &weight)) in
+            (1..).zip(self.maps.iter().zip(&self.weights))
+        {
+            let values = sums.iter_mut().zip(block.high.column(j));
+            if !self.extended {
+                values.for_each(|(sum, value)| {
+                    sum.hi += weight.hi * (value * map.scale + map.offset.hi)
+                });
+                continue;
+            }
+            for (i, (sum, &hi)) in values.enumerate() {
+                let lo = if block.is_exact() { block.low.column(j)[i] } else { 0.0 };
+                *sum += weight * (Dd { hi, lo }.scaled(map.scale) + map.offset);
+            }
+        });
+        sums.iter().map(|sum| sum.hi * self.unit).collect()
     }
 
     /// The value at a table's only row, in buffers that the thread keeps.

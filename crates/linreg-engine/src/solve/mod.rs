@@ -162,7 +162,8 @@ impl<'a> Problem<'a> {
             match dual::solve(self, dataset, method)? {
                 Some(solution) => return Ok(solution),
                 None if slopes > dual::PRIMAL_IS_AFFORDABLE => {
-                    let advice = "the columns' scales are too far apart for so wide a design, so rescale them";
+                    let advice = "the columns' scales are too far apart for so wide a design, so \
+                                  rescale them";
                     return Err(Error::NoDigits { method: "the dual form", advice });
                 }
                 None => {}

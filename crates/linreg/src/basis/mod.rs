@@ -51,7 +51,7 @@ pub use self::local::{Gaussian, Local, Sigmoid};
 pub use self::polynomial::Polynomial;
 pub use self::spline::{Outside, Spline};
 pub use self::terms::{Column, Terms};
-pub use linreg_engine::data::{Basis, Input, TermPenalty, Training};
+pub use linreg_engine::data::{Basis, Input, IntoBasis, TermPenalty, Training};
 pub use linreg_engine::simd::Block;
 
 /// The basis as its own type, if that is `B`.

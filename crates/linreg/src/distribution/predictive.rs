@@ -151,7 +151,8 @@ impl Predictive {
 
     pub(crate) fn check_weight(&self) -> Result<()> {
         if self.weight.is_nan() {
-            let problem = "of the new row is needed after a fit with precisions or sigmas; give it with with_weight or with_sigma, or ask for mean_interval";
+            let problem = "of the new row is needed after a fit with precisions or sigmas; give \
+                           it with with_weight or with_sigma, or ask for mean_interval";
             return Err(Error::Unsuitable { argument: "the weight", problem });
         }
         check::positive("weight", self.weight)

@@ -1,10 +1,9 @@
 //! The options and the entry points that all models share.
 
-use std::fmt::Debug;
-use std::sync::Arc;
+use std::fmt::{self, Debug};
 
 use linreg_core::{DesignMatrix, MatrixView, Missing, Observed, Result, Target};
-use linreg_engine::data::{Basis, Dataset, Factor};
+use linreg_engine::data::{Dataset, Factor, IntoBasis};
 use linreg_engine::dense::Backend;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::solve::Method;
@@ -15,9 +14,12 @@ use super::many::Fits;
 use super::names::InputNames;
 use super::options::Options;
 use crate::limits;
+use crate::optimize::Loss;
+use crate::sealed::Sealed;
+use crate::text::printable;
 
 /// What kind of [`Model`] it is. This library defines them all.
-pub trait Estimator: Clone + Debug + Send + Sync {
+pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
     /// What its [`Fit`] has beyond any other.
     type Details: Clone + Debug + Send + Sync;
 
@@ -43,6 +45,22 @@ pub trait Estimator: Clone + Debug + Send + Sync {
     #[doc(hidden)]
     fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<Self::Details>>>;
 
+    /// The fit of a job with one target.
+    #[doc(hidden)]
+    fn fit_one(&self, job: &Job<'_>) -> Result<Fit<Self::Details>> {
+        Ok(self.fit(job)?.swap_remove(0))
+    }
+
+    /// The model and its own options, in words.
+    #[doc(hidden)]
+    fn describe(&self) -> String;
+
+    /// What held-out rows are scored by, unless that is the squared error.
+    #[doc(hidden)]
+    fn loss(&self) -> Option<&dyn Loss> {
+        None
+    }
+
     /// Whether a summary is not enough.
     #[doc(hidden)]
     fn needs_rows(&self) -> bool {
@@ -67,7 +85,8 @@ pub trait Direct: Estimator {}
 
 /// A model before it is fitted. The [crate's front page](crate) lists them.
 ///
-/// Setting an option never fails; fitting reports a bad one.
+/// Setting an option never fails; fitting reports a bad one. A model is a plain value that can be
+/// cloned, printed and saved, and [`AnyModel`](crate::AnyModel) holds one of any kind.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Model<E> {
@@ -89,8 +108,8 @@ impl<E> Model<E> {
 
     /// Fits functions of the columns of `x` in their place. The fit keeps the basis, so
     /// prediction takes raw `x`.
-    pub fn basis(mut self, basis: impl Basis) -> Self {
-        self.options.basis = Some(Arc::new(basis));
+    pub fn basis(mut self, basis: impl IntoBasis) -> Self {
+        self.options.basis = Some(basis.into_basis());
         self
     }
 
@@ -243,5 +262,11 @@ impl<E: Estimator> Model<E> {
         }
         fits.sort_by_key(|&(target, _)| target);
         Ok(fits.into_iter().map(|(_, fit)| fit).collect())
+    }
+}
+
+impl<E: Estimator> fmt::Display for Model<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&(self.estimator.describe() + &self.options.describe())))
     }
 }

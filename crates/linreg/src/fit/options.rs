@@ -12,7 +12,7 @@ use linreg_engine::solve::{Method, PenaltyScale};
 
 use super::coverage::Coverage;
 use super::names::InputNames;
-use crate::{backend, check, limits};
+use crate::{backend, check, limits, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -217,6 +217,18 @@ impl Options {
             covered = first + matrix.ncols();
         }
         Ok(terms)
+    }
+
+    /// The options that are not at their defaults, in words, each after a semicolon.
+    pub fn describe(&self) -> String {
+        let clauses = [
+            (!self.intercept).then(|| "no intercept".to_owned()),
+            self.names.0.as_deref().map(|names| format!("columns {}", text::list(names))),
+            self.basis.as_ref().map(|basis| format!("basis {basis:?}")),
+            (self.missing == Missing::Drop).then(|| "incomplete rows are dropped".to_owned()),
+            (self.method != Method::Auto).then(|| format!("method {:?}", self.method)),
+        ];
+        clauses.into_iter().flatten().map(|clause| format!("; {clause}")).collect()
     }
 
     /// The number of slopes, once the basis is learnt.

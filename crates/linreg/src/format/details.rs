@@ -4,15 +4,15 @@ use linreg_core::Matrix;
 use linreg_engine::solve::Factorization;
 use serde::{Deserialize, Serialize};
 
-use super::fit::SavedDetails;
+use super::fit::{EstimateRecord, FactorizationRecord, SavedDetails};
 use super::record::{Code, DdRecord, Record, is_square, records, serde_by_record};
 use crate::fit::{Estimator, Predictor};
 use crate::inference::sandwich::Sandwich;
 use crate::models::lms::scales::RunningMoments;
 use crate::models::lms::{Order, RateRule, Schedule};
 use crate::models::{
-    L1, L2, LmsDetails, LmsOptions, MinkowskiDetails, Mixed, NnlsOptions, OlsDetails, PcrDetails,
-    PenalisedDetails, Penalty,
+    L1, L2, LmsDetails, LmsOptions, MEstimatorDetails, MinkowskiDetails, Mixed, NnlsOptions,
+    OlsDetails, PcrDetails, PenalisedDetails, Penalty,
 };
 use crate::resample::{Curve, Score};
 
@@ -57,6 +57,13 @@ records! {
     };
 
     struct MinkowskiRecord for MinkowskiDetails { q: f64, loss: f64, has_ties: bool, };
+
+    struct MEstimatorRecord for MEstimatorDetails {
+        name: String,
+        loss: f64,
+        hessian: (FactorizationRecord, EstimateRecord),
+        sandwich: Option<SandwichRecord>,
+    };
 
     enum OrderRecord for Order { Given, Shuffled(seed: u64), };
 
@@ -112,6 +119,12 @@ kinds! {
     "MinkowskiFit": MinkowskiDetails as MinkowskiRecord, if |_, _| true;
     "OlsFit": OlsDetails as OlsRecord, if |details, predictor| {
         predictor.factorization().is_some_and(|design| has_errors(design, details.sandwich.as_deref()))
+    };
+    "MEstimatorFit": MEstimatorDetails as MEstimatorRecord, if |details, predictor| {
+        let (design, estimate) = &*details.hessian;
+        [design.sample.means.len(), estimate.slopes.len()] == [predictor.estimate.slopes.len(); 2]
+            && design.sample.intercept == predictor.sample().intercept
+            && has_errors(design, details.sandwich.as_deref())
     };
     "LmsFit": LmsDetails as LmsRecord, if |LmsDetails { scales, iterate, average, .. }, predictor| {
         [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]

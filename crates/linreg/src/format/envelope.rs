@@ -75,7 +75,8 @@ impl<R> Envelope<R> {
         let Self { version, kind, checksum, contents, .. } = self;
         if !(1..=FORMAT_VERSION).contains(&version) {
             return Err(format!(
-                "the model was saved in format version {version}, and this linreg reads up to {FORMAT_VERSION}; upgrade it"
+                "the model was saved in format version {version}, and this linreg reads up to \
+                 {FORMAT_VERSION}; upgrade it"
             ));
         }
         if checksum != crc32fast::hash(&contents) {

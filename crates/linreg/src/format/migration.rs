@@ -2,13 +2,17 @@
 
 use linreg_core::{Route, WeightKind};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::basis::ContrastsRecord;
+use super::envelope::{Opened, Refusal};
 use super::fit::{
     CholeskyRecord, DependenceRecord, EstimateRecord, FactorizationRecord, FitRecord, FitsRecord,
     InterceptRecord, ProvenanceRecord, SampleRecord, SavedDetails,
 };
+use super::kernels::{KernelRecord, StandardKernel};
 use super::options::OptionsRecord;
+use super::process::PROCESS_FIT;
 use super::record::DdRecord;
 use super::summary::TallyRecord;
 use crate::basis::{Terms, downcast};
@@ -141,4 +145,38 @@ pub(super) fn fits<E: SavedDetails>(old: OldFits<E::Record>) -> FitsRecord<E::Re
     let shared = designs
         .map(|((options, design), has_factor)| (options, design.provenance(E::KIND, has_factor)));
     FitsRecord { shared: shared.collect(), fits }
+}
+
+/// Before version 3, a kernel was what its own type wrote, beside its printed name.
+#[derive(Deserialize)]
+struct OldKernel<K> {
+    kernel: K,
+    kernel_name: String,
+}
+
+/// The parameters of one of the library's kernels, in order, or of two that are combined.
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+enum OldParameters {
+    Pair(Box<[Self; 2]>),
+    Own { amplitude: f64, length: Option<f64>, period: Option<f64> },
+}
+
+impl OldParameters {
+    fn in_order(&self) -> Vec<f64> {
+        match *self {
+            Self::Pair(ref parts) => parts.iter().flat_map(Self::in_order).collect(),
+            Self::Own { amplitude, length, period } => {
+                [amplitude].into_iter().chain(length).chain(period).collect()
+            }
+        }
+    }
+}
+
+pub(super) fn old_kernel<K: DeserializeOwned>(opened: &Opened) -> Result<KernelRecord<K>, Refusal> {
+    if let Ok(OldKernel { kernel, kernel_name: name }) = opened.record(PROCESS_FIT) {
+        return Ok(KernelRecord::Custom { name, kernel });
+    }
+    let OldKernel::<OldParameters> { kernel, kernel_name: name } = opened.record(PROCESS_FIT)?;
+    Ok(KernelRecord::Standard(StandardKernel { name, parameters: kernel.in_order() }))
 }

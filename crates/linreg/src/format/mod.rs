@@ -4,11 +4,14 @@
 //! format. A change to a working type therefore fails to compile here, rather than changing what
 //! users have saved. docs/pieces.md says how to change a record.
 
+mod any;
 mod basis;
 mod details;
 mod envelope;
 mod fit;
+mod kernels;
 mod migration;
+mod models;
 mod options;
 mod posterior;
 mod process;

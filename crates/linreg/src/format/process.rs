@@ -4,22 +4,21 @@
 use std::sync::OnceLock;
 
 use linreg_core::WeightKind;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::envelope::{inconsistent, load, save};
+use super::envelope::{Opened, Refusal, inconsistent, load, save};
+use super::kernels::KernelRecord;
+use super::migration;
 use super::options::OptionsRecord;
-use super::record::{Record, records, serde_by_record};
+use super::record::{Record, records};
 use super::summary::TallyRecord;
 use crate::backend;
 use crate::fit::options::Options;
 use crate::models::process::marginal::Marginal;
 use crate::models::process::points::Points;
 use crate::models::process::setting::{ColumnMap, Setting};
-use crate::models::{
-    Constant, Kernel, Linear, MAX_PROCESS_ROWS, Matern32, Matern52, Periodic, ProcessFit, Product,
-    SquaredExponential, Sum,
-};
+use crate::models::{Kernel, MAX_PROCESS_ROWS, ProcessFit};
 
 records! {
     struct PointsRecord for Points {
@@ -36,50 +35,14 @@ records! {
     struct ColumnMapRecord for ColumnMap { origin: Vec<f64>, scales: Vec<f64>, };
 }
 
-macro_rules! kernels {
-    ($($kernel:ident($($parameter:ident),*)),*) => {$(
-        const _: () = {
-            records!(struct KernelRecord for $kernel { $($parameter: f64,)* };);
-            serde_by_record!($kernel: KernelRecord);
-        };
-    )*};
-}
-kernels!(
-    SquaredExponential(amplitude, length),
-    Matern32(amplitude, length),
-    Matern52(amplitude, length),
-    Periodic(amplitude, length, period),
-    Linear(amplitude),
-    Constant(amplitude)
-);
-
-macro_rules! pairs {
-    ($($pair:ident),*) => {$(
-        impl<A: Serialize, B: Serialize> Serialize for $pair<A, B> {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                (&self.0, &self.1).serialize(serializer)
-            }
-        }
-
-        impl<'de, A: Deserialize<'de>, B: Deserialize<'de>> Deserialize<'de> for $pair<A, B> {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Deserialize::deserialize(deserializer).map(|(first, second)| Self(first, second))
-            }
-        }
-    )*};
-}
-pairs!(Sum, Product);
-
-const KIND: &str = "ProcessFit";
+pub(super) const PROCESS_FIT: &str = "ProcessFit";
 
 #[derive(Serialize, Deserialize)]
-struct ProcessRecord<K> {
+pub(super) struct ProcessRecord<K> {
     options: OptionsRecord,
     points: PointsRecord,
     weight_kind: Option<WeightKind>,
     kernel: K,
-    /// Kernels with the same parameters would otherwise load as one another.
-    kernel_name: String,
     noise_variance: f64,
     /// The noise variance and the jitter that the factor has.
     factored: (f64, f64),
@@ -87,12 +50,6 @@ struct ProcessRecord<K> {
     columns: ColumnMapRecord,
     #[serde(default)]
     free: Vec<usize>,
-}
-
-fn name(kernel: &impl Kernel) -> String {
-    let printed = format!("{kernel:?}");
-    let words = printed.split(|c: char| !c.is_alphanumeric());
-    words.filter(|word| word.starts_with(char::is_uppercase)).collect()
 }
 
 impl<K: Kernel + Serialize> Serialize for ProcessFit<K> {
@@ -103,27 +60,26 @@ impl<K: Kernel + Serialize> Serialize for ProcessFit<K> {
             options: Record::of(&self.options),
             points: Record::of(&self.points),
             weight_kind: self.weight_kind,
-            kernel,
-            kernel_name: name(kernel),
+            kernel: KernelRecord::of(kernel),
             noise_variance: self.noise_variance,
             factored: (*noise_variance, *jitter),
             columns: Record::of(columns),
             free: self.free.clone(),
         };
-        save(KIND, &record, [], serializer)
+        save(PROCESS_FIT, &record, [], serializer)
     }
 }
 
-impl<K: Kernel> ProcessRecord<K> {
-    fn into_fit(self) -> Option<ProcessFit<K>> {
-        let Self { weight_kind, kernel, free, factored: (noise_variance, jitter), .. } = self;
+impl<R> ProcessRecord<R> {
+    fn into_fit<K: Kernel>(self, kernel: impl FnOnce(R) -> Option<K>) -> Option<ProcessFit<K>> {
+        let kernel = kernel(self.kernel)?;
+        let Self { weight_kind, free, factored: (noise_variance, jitter), .. } = self;
         let options: Options = self.options.restore()?;
         let points = Points { backend: options.engine.backend.clone(), ..self.points.restore()? };
         let setting = Setting { kernel, columns: self.columns.restore()?, noise_variance, jitter };
         let is_sound = options.inputs > 0
             && points.len() * options.inputs == points.x.len()
             && options.basis.is_none()
-            && self.kernel_name == name(&setting.kernel)
             && [0, options.inputs].contains(&setting.columns.scales.len())
             && free.is_sorted_by(|a, b| a < b)
             && free.last() <= Some(&setting.noise_index());
@@ -135,8 +91,20 @@ impl<K: Kernel> ProcessRecord<K> {
 
 impl<'de, K: Kernel + DeserializeOwned> Deserialize<'de> for ProcessFit<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        load(deserializer, |opened| {
-            opened.record::<ProcessRecord<K>>(KIND)?.into_fit().ok_or_else(inconsistent)
-        })
+        load(deserializer, load_process)
     }
+}
+
+pub(super) fn load_process<K: Kernel + DeserializeOwned>(
+    opened: &Opened,
+) -> Result<ProcessFit<K>, Refusal> {
+    let fit = if opened.version < 3 {
+        let kernel = migration::old_kernel::<K>(opened)?;
+        opened.record::<ProcessRecord<IgnoredAny>>(PROCESS_FIT)?.into_fit(|_| kernel.into_kernel())
+    } else {
+        opened
+            .record::<ProcessRecord<KernelRecord<K>>>(PROCESS_FIT)?
+            .into_fit(KernelRecord::into_kernel)
+    };
+    fit.ok_or_else(inconsistent)
 }

@@ -66,6 +66,17 @@ impl Covariance {
         Self::NeweyWest(lags)
     }
 
+    /// A clause for the description of a model that may have this option.
+    pub(crate) fn describe(covariance: Option<&Self>) -> String {
+        match covariance {
+            None => String::new(),
+            Some(Self::Classical) => ", with classical errors".to_owned(),
+            Some(Self::Cluster(_)) => ", with clustered errors".to_owned(),
+            Some(Self::NeweyWest(lags)) => format!(", with Newey–West errors of {lags} lags"),
+            Some(robust) => format!(", with {} errors", format!("{robust:?}").to_uppercase()),
+        }
+    }
+
     pub(crate) fn clusters(&self) -> &[Factor] {
         if let Self::Cluster(Clusters(ways)) = self { ways } else { &[] }
     }

@@ -55,7 +55,8 @@ impl Display for Test {
             false => write!(f, "F({}, {})", self.df.0, (self.df.1 * 100.0).round() / 100.0)?,
         }
         write!(f, " = {}, p = {}", number(self.statistic, 5), number(self.p_value(), 3))?;
-        let why = " (the residuals, or the clusters, are too few to show the noise in every direction tested)";
+        let why = " (the residuals, or the clusters, are too few to show the noise in every \
+                   direction tested)";
         f.write_str(if self.statistic.is_nan() && self.df.0 > 0.0 { why } else { "" })
     }
 }

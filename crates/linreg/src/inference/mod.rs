@@ -7,7 +7,8 @@ mod restrictions;
 pub(crate) mod sandwich;
 
 pub use self::covariance::{Clusters, Covariance};
-pub(crate) use self::errors::{Inference, Inferential, NoiseModel};
+pub use self::errors::Inferential;
+pub(crate) use self::errors::{Inference, NoiseModel};
 pub use self::hypothesis::Test;
 pub(crate) use self::restrictions::Restriction;
 pub(crate) use self::sandwich::Sandwich;

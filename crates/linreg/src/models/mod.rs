@@ -2,17 +2,19 @@
 
 pub(crate) mod bayesian;
 pub(crate) mod lms;
+mod m_estimator;
 mod minkowski;
 mod nnls;
 mod ols;
 mod pcr;
-mod penalised;
+pub(crate) mod penalised;
 pub(crate) mod process;
 
 pub use self::bayesian::{
     Bayesian, BayesianDetails, BayesianOptions, Comparison, EvidenceParts, Noise, Posterior, Prior,
 };
 pub use self::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
+pub use self::m_estimator::{MEstimator, MEstimatorDetails, MEstimatorFit, MEstimatorOptions};
 pub use self::minkowski::{Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions};
 pub use self::nnls::{Nnls, NnlsFit, NnlsOptions};
 pub use self::ols::{Influence, Ols, OlsDetails, OlsFit, OlsOptions};
@@ -21,7 +23,8 @@ pub use self::penalised::{
     ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, PenalisedDetails,
     PenalisedOptions, Penalty, Ridge, RidgeFit,
 };
+pub use self::process::{AnyKernel, GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
 pub(crate) use self::process::{
-    Constant, Kernel, Linear, Matern32, Matern52, Periodic, Product, SquaredExponential, Sum,
+    Constant, Kernel, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential,
+    Sum,
 };
-pub use self::process::{GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};

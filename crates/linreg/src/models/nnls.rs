@@ -7,6 +7,7 @@ use linreg_core::Result;
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::quadratic::{ActiveSet, Costs};
 use crate::report::CoefficientTable;
+use crate::sealed::Sealed;
 
 /// Minimises RSS with every slope at least zero. The intercept is free.
 ///
@@ -41,6 +42,8 @@ impl Default for Nnls {
     }
 }
 
+impl Sealed for NnlsOptions {}
+
 impl Estimator for NnlsOptions {
     type Details = Self;
 
@@ -55,6 +58,10 @@ impl Estimator for NnlsOptions {
         let estimates = (0..root.targets.ncols()).map(estimate).collect::<Result<_>>()?;
         let predictors = job.predictors(Provenance::Unfactored(root.sample()), estimates)?;
         Ok(predictors.into_iter().map(|predictor| predictor.with(Self)).collect())
+    }
+
+    fn describe(&self) -> String {
+        "Non-negative least squares".to_owned()
     }
 }
 

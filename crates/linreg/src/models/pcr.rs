@@ -10,6 +10,7 @@ use crate::check;
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::quadratic::Spectrum;
 use crate::report::CoefficientTable;
+use crate::sealed::Sealed;
 use crate::text::number;
 
 /// Least squares on the leading principal components of the standardised columns.
@@ -28,8 +29,8 @@ pub type PcrFit = Fit<PcrDetails>;
 /// The [`Estimator`] of [`Pcr`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PcrOptions {
-    count: usize,
-    is_standardized: bool,
+    pub(crate) count: usize,
+    pub(crate) is_standardized: bool,
 }
 
 /// What a [`PcrFit`] has beyond any other [`Fit`].
@@ -55,6 +56,8 @@ impl Pcr {
         self
     }
 }
+
+impl Sealed for PcrOptions {}
 
 impl Estimator for PcrOptions {
     type Details = PcrDetails;
@@ -106,6 +109,14 @@ impl Estimator for PcrOptions {
 
     fn is_linear(&self) -> bool {
         true
+    }
+
+    fn describe(&self) -> String {
+        let units = if self.is_standardized { "standardised" } else { "raw" };
+        format!(
+            "Principal components regression on {} components of the {units} columns",
+            self.count
+        )
     }
 }
 
@@ -193,7 +204,8 @@ impl Display for PcrFit {
         );
         write!(
             f,
-            "Principal components regression: minimises {} on {count} components of the {units} columns",
+            "Principal components regression: minimises {} on {count} components of the {units} \
+             columns",
             self.loss()
         )?;
         let share: f64 = self.explained_variance_ratio().iter().take(count).sum();

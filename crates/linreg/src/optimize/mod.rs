@@ -1,3 +1,9 @@
 //! Searches that know nothing of regression.
 
 pub(crate) mod bisect;
+mod loss;
+mod newton;
+
+pub(crate) use self::loss::TotalLoss;
+pub use self::loss::{Derivatives, Loss};
+pub(crate) use self::newton::{Minimum, Newton};

@@ -31,8 +31,11 @@ impl FreeColumns {
                     .zip(root.rows.column(j))
                     .for_each(|(sum, entry)| *sum += weight * entry);
             }
-            let (whole, mut coordinates) = (norm(&column), free.remove_from(&mut column));
-            // Once more, for what rounding left.
+            // The terms of a combination can cancel, as the levels of a factor do once centred.
+            let whole: f64 =
+                contrast.iter().map(|&(j, weight)| weight.abs() * norm(root.rows.column(j))).sum();
+            let mut coordinates = free.remove_from(&mut column);
+            // Gram–Schmidt is repeated, to remove what rounding left.
             coordinates
                 .iter_mut()
                 .zip(free.remove_from(&mut column))

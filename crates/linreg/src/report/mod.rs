@@ -96,7 +96,8 @@ impl<E> Fit<E> {
             let list = printable(&listed(&aliased));
             write!(
                 f,
-                "\nNote: aliased: {list}. The data do not determine these; the smallest slopes that fit are shown, and have no standard error."
+                "\nNote: aliased: {list}. The data do not determine these; the smallest slopes \
+                 that fit are shown, and have no standard error."
             )?;
         }
         if self.r_squared().is_nan() {

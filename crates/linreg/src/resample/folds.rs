@@ -16,12 +16,12 @@ use crate::{check, limits};
 /// How cross-validation cuts the usable rows. A row with a count stays whole.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folds {
-    count: usize,
-    kind: FoldKind,
+    pub(crate) count: usize,
+    pub(crate) kind: FoldKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum FoldKind {
+pub(crate) enum FoldKind {
     Shuffled { seed: u64, may_be_fewer: bool },
     Grouped(Arc<Factor>),
     Forward,
@@ -84,11 +84,11 @@ impl Folds {
     }
 
     /// Which of so many parts are held out in turn.
-    pub(super) fn tested(&self, parts: usize) -> Range<usize> {
+    pub(crate) fn tested(&self, parts: usize) -> Range<usize> {
         usize::from(self.is_forward())..parts
     }
 
-    pub(super) fn training_rows(&self, parts: &[Vec<usize>], tested: usize) -> Vec<usize> {
+    pub(crate) fn training_rows(&self, parts: &[Vec<usize>], tested: usize) -> Vec<usize> {
         let later = if self.is_forward() { &[] } else { &parts[tested + 1..] };
         let mut rows = [parts[..tested].concat(), later.concat()].concat();
         rows.sort();
@@ -96,7 +96,7 @@ impl Folds {
     }
 
     /// Shares out some of the `nrows` rows of the caller's data, keeping their order.
-    pub(super) fn parts(
+    pub(crate) fn parts(
         &self,
         mut rows: Vec<usize>,
         nrows: usize,

@@ -8,6 +8,8 @@ use linreg_engine::dense::Engine;
 use linreg_engine::num::{Dd, Unit};
 use linreg_engine::solve::{Estimate, Intercept, Moments, Summary, gap, is_wide};
 
+use crate::check;
+use crate::optimize::TotalLoss;
 use crate::quadratic::Root;
 
 pub(crate) struct HeldOut<'a> {
@@ -28,6 +30,26 @@ pub(crate) struct Misfit {
     pub rms: f64,
     /// Of the sum of the weights.
     pub root_weight: f64,
+}
+
+impl Misfit {
+    /// The root of the mean `loss` of some predictions, one for each row of a dataset.
+    pub fn of(
+        dataset: &Dataset<'_>,
+        predictions: &[f64],
+        loss: impl Fn(f64, f64) -> f64 + Sync,
+    ) -> Result<Self> {
+        let heaviest = (0..dataset.nrows()).map(|row| dataset.root_weight(row)).fold(0.0, f64::max);
+        let unit = Unit::near(heaviest);
+        let TotalLoss { loss, weight } = TotalLoss::of(dataset, predictions, unit, loss);
+        check::that(
+            loss >= 0.0,
+            "the mean loss of a fold",
+            loss / weight,
+            "zero or more, so add a constant to the loss",
+        )?;
+        Ok(Self { rms: (loss / weight).sqrt(), root_weight: weight.sqrt() * unit })
+    }
 }
 
 impl<'a> HeldOut<'a> {

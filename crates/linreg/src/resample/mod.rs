@@ -1,11 +1,11 @@
 //! Folds, and the errors of fits on the rows that they hold out.
 
-mod folds;
+pub(crate) mod folds;
 mod held_out;
 mod refits;
 mod score;
 
 pub use self::folds::Folds;
-pub(crate) use self::held_out::HeldOut;
+pub(crate) use self::held_out::{HeldOut, Misfit};
 pub(crate) use self::refits::{Refit, first_fault, map_folds};
 pub use self::score::{Curve, Score};

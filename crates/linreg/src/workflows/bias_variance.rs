@@ -104,7 +104,8 @@ impl<'a> KnownTruth<'a> {
         let values = |x: MatrixView<'_>| -> Result<Vec<f64>> {
             limits::check_result(x.nrows(), 1)?;
             if (0..x.ncols()).any(|j| x.is_text(j)) {
-                let problem = "holds text, which a function of numbers cannot see; use KnownTruth::with_values";
+                let problem = "holds text, which a function of numbers cannot see; use \
+                               KnownTruth::with_values";
                 return Err(Error::Unsuitable { argument: "x", problem });
             }
             let row = |i: usize| (0..x.ncols()).filter_map(|j| x.get(i, j)).collect::<Vec<_>>();
@@ -221,7 +222,8 @@ impl<'a> KnownTruth<'a> {
     /// As for [`simulate`](Self::simulate), or if the model is not linear in its targets.
     pub fn closed_form<E: Estimator>(&self, model: &Model<E>) -> Result<BiasVariance> {
         if !model.estimator.is_linear() {
-            let problem = "is not linear in its targets, so its bias and variance have no closed form; use simulate";
+            let problem = "is not linear in its targets, so its bias and variance have no closed \
+                           form; use simulate";
             return Err(Error::Unsuitable { argument: "the model", problem });
         }
         let (x, truth) = (self.training.0.view(), &self.training.1);

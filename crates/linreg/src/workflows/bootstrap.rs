@@ -76,11 +76,11 @@ impl<E: Estimator> Model<E> {
                     for ((&row, &count), root) in usable.iter().zip(&draws).zip(&roots) {
                         weights[row] = count as f64 * root * root;
                     }
-                    self.estimator.fit(&job.on_rows(dataset.with_precisions(&weights)?))
+                    self.estimator.fit_one(&job.on_rows(dataset.with_precisions(&weights)?))
                 } else {
-                    self.estimator.fit(&job.on_rows(dataset.pick(&drawn)))
+                    self.estimator.fit_one(&job.on_rows(dataset.pick(&drawn)))
                 };
-                let fit = fit.map_err(|error| first_fault(dataset, error))?.swap_remove(0);
+                let fit = fit.map_err(|error| first_fault(dataset, error))?;
 
                 let left_out = || (0..usable.len()).filter(|&k| draws[k] == 0);
                 let rows: Vec<usize> = left_out().map(|k| usable[k]).collect();

@@ -1,13 +1,17 @@
 //! How well a model predicts rows that it has not seen.
 
 use linreg_core::{DesignMatrix, Error, Result, Target};
+use linreg_engine::data::Dataset;
+use linreg_engine::dense::Engine;
 use linreg_engine::solve::Method;
 
-use crate::fit::{Estimator, Job, Model};
-use crate::resample::{Folds, HeldOut, Refit, Score, map_folds};
+use crate::fit::{Estimator, Fit, Job, Model};
+use crate::models::{GaussianProcess, Kernel};
+use crate::resample::{Folds, HeldOut, Misfit, Refit, Score, map_folds};
 
 impl<E: Estimator> Model<E> {
-    /// The mean squared error on each fold of this model fitted to the others.
+    /// The mean squared error on each fold of this model fitted to the others. An
+    /// [`MEstimator`](crate::MEstimator) is scored by the mean of its own loss.
     ///
     /// Each fold's error is that of a real refit: knots, the scales of a penalty and a λ that the
     /// model chooses all come from the training rows. Only the levels of categories come from all
@@ -35,21 +39,40 @@ impl<E: Estimator> Model<E> {
     ) -> Result<Score> {
         self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
             let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
-                let fit = self.estimator.fit(training)?.swap_remove(0);
-                let error = |held_out: &HeldOut<'_>| held_out.error(0, |j| fit.sample().unit(j), fit.estimate());
-                Ok(match fit.predictor.determined_rows(rows)? {
-                    None => Some(error(held_out)),
-                    Some(some) if some.is_empty() => None,
-                    Some(some) => Some(error(&HeldOut::of(&rows.pick(&some), job.engine())?)),
-                })
+                self.error_on(&self.estimator.fit_one(training)?, held_out, rows, job.engine())
             })?;
             let errors: Vec<_> = errors.into_iter().flatten().collect();
             if errors.is_empty() {
-                let problem = "hold out only rows whose level or cell no training row has; choose other folds, or penalise the levels";
+                let problem = "hold out only rows whose level or cell no training row has; choose \
+                               other folds, or penalise the levels";
                 return Err(Error::Unsuitable { argument: "the folds", problem });
             }
             Ok(Score::of_folds(&errors))
         })
+    }
+
+    /// The error of `fit` on those held-out `rows` that it can predict, if there are any.
+    fn error_on(
+        &self,
+        fit: &Fit<E::Details>,
+        held_out: &HeldOut,
+        rows: &Dataset<'_>,
+        engine: &Engine,
+    ) -> Result<Option<Misfit>> {
+        let determined = fit.predictor.determined_rows(rows)?;
+        let rows = match &determined {
+            Some(some) if some.is_empty() => return Ok(None),
+            Some(some) => &rows.pick(some),
+            None => rows,
+        };
+        if let Some(loss) = self.estimator.loss() {
+            let predictions = fit.predictor.form().evaluate(rows)?;
+            let misfit = |target, prediction| loss.at(target, prediction).value;
+            return Misfit::of(rows, &predictions, misfit).map(Some);
+        }
+        let fewer = determined.as_ref().map(|_| HeldOut::of(rows, engine)).transpose()?;
+        let held_out = fewer.as_ref().unwrap_or(held_out);
+        Ok(Some(held_out.error(0, |j| fit.sample().unit(j), fit.estimate())))
     }
 
     pub(super) fn refit(&self, job: &Job<'_>) -> Refit {
@@ -60,5 +83,33 @@ impl<E: Estimator> Model<E> {
         } else {
             Refit::FromSummary
         }
+    }
+}
+
+impl<K: Kernel> GaussianProcess<K> {
+    /// The mean squared error on each fold of this process fitted, and tuned, on the others.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit), or if there are more folds than usable rows or groups.
+    pub fn cross_validate<A, B>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+        folds: &Folds,
+    ) -> Result<Score> {
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
+        dataset.check_columns()?;
+        dataset.ranges()?;
+        let parts = folds.parts(dataset.usable_rows()?, dataset.nrows(), dataset.missing())?;
+        let error = |k: usize| {
+            let fit = self.fit_dataset(&dataset.pick(&folds.training_rows(&parts, k)))?;
+            let tested = dataset.pick(&parts[k]);
+            Misfit::of(&tested, &fit.predict(&tested.x())?, |target, prediction| {
+                (target - prediction).powi(2)
+            })
+        };
+        Ok(Score::of_folds(&folds.tested(parts.len()).map(error).collect::<Result<Vec<_>>>()?))
     }
 }

@@ -1,11 +1,12 @@
 //! A fit for each group of rows.
 
 use linreg_core::{DesignMatrix, Result, Target};
-use linreg_engine::data::Keys;
+use linreg_engine::data::{Dataset, Keys};
 use linreg_engine::parallel::map_if_worthwhile;
 
-use crate::fit::{Estimator, Fit, Job, Model};
+use crate::fit::{Estimator, Fit, Model, Options};
 use crate::limits;
+use crate::models::{GaussianProcess, Kernel, ProcessFit};
 
 impl<E: Estimator> Model<E> {
     /// Fits the rows of each key on their own, in parallel. The keys need not be sorted, and come
@@ -35,35 +36,68 @@ impl<E: Estimator> Model<E> {
         y: &(impl Target<B> + ?Sized),
         keys: &K,
     ) -> Result<Vec<(K::Key, Result<Fit<E::Details>>)>> {
-        /// Groups are handed to threads in runs of about this many rows.
-        const ROWS_PER_TASK: usize = 8192;
         self.estimator.check()?;
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
         let dataset = dataset.with_clusters(self.estimator.clusters())?;
         let options = self.options.named_like(&dataset.x())?;
-        if options.basis.is_none() {
-            (0..dataset.x().ncols()).try_for_each(|j| dataset.x().require_unique(j))?;
-            options.check_names()?;
-        }
-        let groups = keys.groups("keys");
-        groups.check("keys", dataset.nrows(), dataset.missing())?;
-        limits::check_result(groups.count, dataset.features())?;
-        let (rows, starts) = groups.sorted_rows();
-        let members: Vec<&[usize]> =
-            starts.windows(2).map(|ends| &rows[ends[0]..ends[1]]).collect();
-
-        let fit = |rows: &&[usize]| {
-            let fit = |job: &Job<'_>| Ok(self.estimator.fit(job)?.swap_remove(0));
-            self.with_learnt(&options, dataset.pick(rows), (dataset.nrows(), 1), fit)
-        };
-        let per_task = (ROWS_PER_TASK * groups.count / dataset.nrows()).clamp(1, 64);
-        let cycles =
-            dataset.nrows().saturating_mul(dataset.ncols()).saturating_add(10_000 * groups.count);
-        let fits = map_if_worthwhile(members.chunks(per_task).collect(), cycles, |task| {
-            task.iter().map(fit).collect::<Vec<_>>()
-        });
-        let firsts: Vec<usize> = members.iter().map(|rows| rows[0]).collect();
-        Ok(keys.keys_of(&firsts).into_iter().zip(fits.into_iter().flatten()).collect())
+        fit_each(&options, dataset, keys, |group| {
+            self.with_learnt(&options, group, (dataset.nrows(), 1), |job| {
+                self.estimator.fit_one(job)
+            })
+        })
     }
+}
+
+impl<K: Kernel> GaussianProcess<K> {
+    /// Fits and tunes a process on the rows of each key, as [`Model::fit_groups`] does.
+    ///
+    /// # Errors
+    ///
+    /// For inputs that are empty or differ in length.
+    #[expect(
+        clippy::type_complexity,
+        reason = "a name would hide that it is a plain list of pairs"
+    )]
+    pub fn fit_groups<A, B, C, G: Keys<C> + ?Sized>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+        y: &(impl Target<B> + ?Sized),
+        keys: &G,
+    ) -> Result<Vec<(G::Key, Result<ProcessFit<K>>)>> {
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
+        fit_each(&self.options.named_like(&dataset.x())?, dataset, keys, |group| {
+            self.fit_dataset(&group)
+        })
+    }
+}
+
+/// Pairs each key with what `fit` makes of its rows.
+fn fit_each<C, K: Keys<C> + ?Sized, T: Send>(
+    options: &Options,
+    dataset: Dataset<'_>,
+    keys: &K,
+    fit: impl Fn(Dataset<'_>) -> T + Sync,
+) -> Result<Vec<(K::Key, T)>> {
+    /// Groups are handed to threads in runs of about this many rows.
+    const ROWS_PER_TASK: usize = 8192;
+    if options.basis.is_none() {
+        (0..dataset.x().ncols()).try_for_each(|j| dataset.x().require_unique(j))?;
+        options.check_names()?;
+    }
+    let groups = keys.groups("keys");
+    groups.check("keys", dataset.nrows(), dataset.missing())?;
+    limits::check_result(groups.count, dataset.features())?;
+
+    let (rows, starts) = groups.sorted_rows();
+    let members: Vec<&[usize]> = starts.windows(2).map(|ends| &rows[ends[0]..ends[1]]).collect();
+    let per_task = (ROWS_PER_TASK * groups.count / dataset.nrows()).clamp(1, 64);
+    let cycles =
+        dataset.nrows().saturating_mul(dataset.ncols()).saturating_add(10_000 * groups.count);
+    let fits = map_if_worthwhile(members.chunks(per_task).collect(), cycles, |task| {
+        task.iter().map(|rows| fit(dataset.pick(rows))).collect::<Vec<_>>()
+    });
+    let firsts: Vec<usize> = members.iter().map(|rows| rows[0]).collect();
+    Ok(keys.keys_of(&firsts).into_iter().zip(fits.into_iter().flatten()).collect())
 }

@@ -65,9 +65,9 @@ impl<E: Estimator> Model<E> {
                 let first = dataset.slice(0..kept);
                 let relearnt = job.options.relearnt(&first)?;
                 let options = relearnt.as_ref().unwrap_or(job.options);
-                let mut fits =
+                let fit =
                     if self.refit(job) != Refit::FromSummary || is_wide(kept, dataset.features()) {
-                        self.estimator.fit(&job.on_rows_with(options, first))?
+                        self.estimator.fit_one(&job.on_rows_with(options, first))?
                     } else {
                         let more = match kept > summed {
                             true => Summary::of_batch(&dataset.slice(summed..kept), engine),
@@ -79,9 +79,9 @@ impl<E: Estimator> Model<E> {
                             (more, _) => more?,
                         };
                         summed = kept;
-                        self.estimator.fit(&job.on_summary(so_far.insert(summary)))?
+                        self.estimator.fit_one(&job.on_summary(so_far.insert(summary)))?
                     };
-                let fit = fits.swap_remove(0);
+
                 let own = relearnt
                     .as_ref()
                     .map(|options| HeldOut::of(&test.with_basis(options.basis.as_deref()), engine))

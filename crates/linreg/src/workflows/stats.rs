@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Observed, Result, Target, WeightKind};
-use linreg_engine::data::{Basis, Shape, Sketch};
+use linreg_engine::data::{Basis, IntoBasis, Shape, Sketch};
 use linreg_engine::dense::Backend;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::solve::{Stream, Summary};
@@ -52,8 +52,8 @@ impl SufficientStats {
     /// does so from the first batch, and summaries merge only if their bases are the same, so give
     /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A batch with a
     /// new level is refused, and so is one that leaves many rows well outside a learnt range.
-    pub fn basis(self, basis: impl Basis) -> Self {
-        self.before_rows(|options| options.basis = Some(Arc::new(basis)))
+    pub fn basis(self, basis: impl IntoBasis) -> Self {
+        self.before_rows(|options| options.basis = Some(basis.into_basis()))
     }
 
     /// See [`Model::names`]. Set them before adding rows.
@@ -123,7 +123,7 @@ impl SufficientStats {
         } else {
             observed.single().unwrap_or(observed)
         };
-        if x.nrows() == 0 && observed.y().nrows() == 0 {
+        if observed.is_empty_batch(&x) {
             return Ok(());
         }
         limits::check_summary(observed.y().ncols())?;
@@ -301,7 +301,8 @@ fn check_same(
         [None, None] => None,
         [Some(a), Some(b)] if is_same(a, b) => None,
         [Some(a), Some(b)] if look_alike(a, b) => Some(
-            "has a basis that is not known to be the same; clone one summary or one Functions for both, or implement Basis::is_same_as",
+            "has a basis that is not known to be the same; clone one summary or one Functions for \
+             both, or implement Basis::is_same_as",
         ),
         _ => Some("has another basis, or one that learnt other knots or levels"),
     };

@@ -43,9 +43,9 @@ impl Levels {
                     column: name.to_owned(),
                     row: column.source_row(i),
                     value: format!("{value:?}"),
-                    expected:
-                        "a whole number, as the code of a category; give other levels as text"
-                            .to_owned(),
+                    expected: "a whole number, as the code of a category; give other levels as \
+                               text"
+                        .to_owned(),
                 }
             })?);
         }

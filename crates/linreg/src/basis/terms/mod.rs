@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{Error, MatrixView, Result};
-use linreg_engine::data::{Basis, Input, Sparse, TermPenalty, Training};
+use linreg_engine::data::{Basis, Input, IntoBasis, Sparse, TermPenalty, Training};
 use linreg_engine::simd::Block;
 
 use self::contrasts::Contrasts;
@@ -147,8 +147,8 @@ impl Terms {
     }
 
     /// Adds the functions of one column that a basis gives.
-    pub fn basis(self, column: impl Into<Column>, basis: impl Basis) -> Self {
-        self.and(TermRequest::Main(column.into(), TermKind::Curve(Arc::new(basis))))
+    pub fn basis(self, column: impl Into<Column>, basis: impl IntoBasis) -> Self {
+        self.and(TermRequest::Main(column.into(), TermKind::Curve(basis.into_basis())))
     }
 
     /// Adds the products of the functions of two columns, named like `value:firm[IBM]`.

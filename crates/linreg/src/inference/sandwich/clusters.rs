@@ -30,7 +30,7 @@ impl MeatPass<'_> {
         let (mut meat, mut counts) = (Matrix::zeros(self.size, self.size), Vec::new());
         for (((squares, count), groups), sign) in each.into_iter().zip(ways).zip([1.0, 1.0, -1.0]) {
             let count = if self.size == 0 { groups.count } else { count };
-            let allowed = 2..=self.design.sample.tally.rows.max(2);
+            let allowed = 2..=self.tally.rows.max(2);
             check::count("the number of clusters", count, allowed, "among the usable rows")?;
             let factor = sign * count as f64 / (count as f64 - 1.0);
             self.engine.isa.axpy(meat.as_mut_slice(), factor, squares.as_slice());

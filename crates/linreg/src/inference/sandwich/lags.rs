@@ -10,13 +10,8 @@ use crate::{check, limits};
 
 impl MeatPass<'_> {
     pub(super) fn by_lags(&self, lags: usize) -> Result<Matrix> {
-        check::count(
-            "lags",
-            lags,
-            0..=self.design.sample.tally.rows - 1,
-            "fewer than the usable rows",
-        )?;
-        if self.design.sample.weight_kind == Some(WeightKind::Counts) {
+        check::count("lags", lags, 0..=self.tally.rows - 1, "fewer than the usable rows")?;
+        if self.source.dataset().weight_kind() == Some(WeightKind::Counts) {
             return Err(Error::Unsuitable {
                 argument: "Newey–West",
                 problem: "needs one row for each time, so it cannot take counts",

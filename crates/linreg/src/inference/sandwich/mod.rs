@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result, Route, dot, norm};
 use linreg_engine::dense::Engine;
+use linreg_engine::num::Tally;
 use linreg_engine::solve::{Factorization, Problem, Solution, Summary};
 use linreg_engine::source::RowSource;
 
@@ -35,16 +36,18 @@ pub(crate) struct Sandwich {
 }
 
 impl Sandwich {
-    /// The covariance of one target's fit, which may be solved again more carefully.
+    /// The covariance of one target's fit, which may be solved again more carefully. `tally` counts the
+    /// rows of the source's dataset.
     pub fn of(
         problem: Problem<'_>,
         source: &dyn RowSource,
+        tally: Tally,
         solution: &mut Solution,
         kind: &Covariance,
     ) -> Result<Self> {
         let engine = problem.engine;
         let (sandwich, needs_care) =
-            MeatPass::new(source, engine, solution, None).sandwich(kind)?;
+            MeatPass::new(source, tally, engine, solution, None).sandwich(kind)?;
         let axes = sandwich.needed_axes(&solution.design, engine);
         let is_extended = solution.design.sample.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
@@ -52,9 +55,9 @@ impl Sandwich {
         }
         if !is_extended {
             *solution = Summary::extended(source, engine)?.solve(problem, Some(source))?;
-            return Self::of(problem, source, solution, kind);
+            return Self::of(problem, source, tally, solution, kind);
         }
-        Ok(MeatPass::new(source, engine, solution, axes).sandwich(kind)?.0)
+        Ok(MeatPass::new(source, tally, engine, solution, axes).sandwich(kind)?.0)
     }
 
     /// The eigenvectors of the meat, if some coefficient's variance cancels in it.

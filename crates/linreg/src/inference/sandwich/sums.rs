@@ -4,7 +4,7 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Operand, Result, WeightKind};
 use linreg_engine::data::Dataset;
 use linreg_engine::dense::Engine;
-use linreg_engine::num::Dd;
+use linreg_engine::num::{Dd, Tally};
 use linreg_engine::pass::{Projection, Scores};
 use linreg_engine::solve::{Factorization, NEAR_ONE, Solution, leverages};
 use linreg_engine::source::RowSource;
@@ -14,6 +14,7 @@ use crate::inference::covariance::Covariance;
 
 pub(super) struct MeatPass<'a> {
     pub source: &'a dyn RowSource,
+    pub tally: Tally,
     pub engine: &'a Engine,
     pub design: &'a Factorization,
     /// `None` if every coefficient is aliased.
@@ -27,6 +28,7 @@ pub(super) struct MeatPass<'a> {
 impl<'a> MeatPass<'a> {
     pub fn new(
         source: &'a dyn RowSource,
+        tally: Tally,
         engine: &'a Engine,
         Solution { design, estimates, .. }: &'a Solution,
         axes: Option<Matrix>,
@@ -40,18 +42,19 @@ impl<'a> MeatPass<'a> {
         let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
         Self {
             source,
+            tally,
             engine,
             design,
             projection,
             size,
             axes,
-            noise: estimates[0].rss / design.sample.tally.observations,
+            noise: estimates[0].rss / tally.observations,
         }
     }
 
     /// Also says whether some leverage is too near 1 for `f64`.
     pub fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
-        let count = self.design.sample.tally.observations;
+        let count = self.tally.observations;
         let df = (count - self.design.rank as f64 - f64::from(self.design.sample.has_intercept()))
             .max(0.0);
         let (mut sandwich, mut needs_care) =

@@ -199,7 +199,8 @@ fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
         Some("it was not fitted to the same targets and weights as models[0], in the same order")
     } else if first.has_free_intercept() != model.has_free_intercept() {
         Some(
-            "only one of it and models[0] has a free intercept, whose flat prior has no natural scale",
+            "only one of it and models[0] has a free intercept, whose flat prior has no natural \
+             scale",
         )
     } else if model.beta_is_stopped() {
         Some("it fits exactly, so its β was stopped at the rounding level; give Noise::precision")

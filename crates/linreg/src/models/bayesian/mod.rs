@@ -28,9 +28,11 @@ pub use self::comparison::Comparison;
 use self::observations::Observations;
 pub use self::posterior::{BayesianDetails, EvidenceParts, Posterior};
 pub(crate) use self::prior::NoiseKind;
+use self::prior::PriorKind;
 pub use self::prior::{BayesianOptions, Noise, Prior};
 use crate::fit::{Estimator, Job, Model};
 use crate::limits;
+use crate::sealed::Sealed;
 
 /// Bayesian linear regression: a Gaussian prior on the coefficients, and Gaussian noise.
 ///
@@ -109,6 +111,8 @@ impl Bayesian {
     }
 }
 
+impl Sealed for BayesianOptions {}
+
 impl Estimator for BayesianOptions {
     type Details = BayesianDetails;
 
@@ -135,5 +139,17 @@ impl Estimator for BayesianOptions {
 
     fn is_linear(&self) -> bool {
         self.chooses_nothing()
+    }
+
+    fn describe(&self) -> String {
+        let alpha = match self.prior.shape {
+            PriorKind::Isotropic(alpha) => format!(", α = {alpha:?}"),
+            _ => String::new(),
+        };
+        let beta = match self.noise.0 {
+            NoiseKind::Known(beta) => format!(", β = {beta:?}"),
+            _ => String::new(),
+        };
+        format!("Bayesian regression with {}{alpha}{beta}", self.in_words(true, false))
     }
 }

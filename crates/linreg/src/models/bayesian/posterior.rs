@@ -109,7 +109,7 @@ impl Posterior {
         BayesProblem { assumptions, seen, root, options: self.options() }
     }
 
-    /// Takes in more rows. The result is that of one fit to all of them: whatever the evidence
+    /// Takes in more rows, or none. The result is that of one fit to all of them: whatever the evidence
     /// chose is chosen again, but a basis stays as the first fit left it. The cost does not
     /// grow with the rows seen before, once they outnumber the slopes.
     ///
@@ -123,6 +123,9 @@ impl Posterior {
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
+        if y.view().is_empty_batch(&x.view()) {
+            return Ok(());
+        }
         let (dataset, state) = (self.options().new_dataset_with(x.view(), y.view())?, self.state());
         let options = self.options().for_refit().after_batch(&dataset)?;
         let seen = state.seen.and(&dataset, &options)?;

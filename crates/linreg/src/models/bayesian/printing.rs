@@ -2,38 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use linreg_engine::solve::Intercept;
+
 use super::posterior::Posterior;
 use super::prior::{BayesianOptions, NoiseKind, PriorKind};
 use crate::report::CoefficientTable;
 use crate::text::number;
 
 impl Posterior {
-    /// What the evidence chose, and the prior, in words.
-    pub(crate) fn describe(&self) -> String {
-        let BayesianOptions { prior, noise, .. } = &self.state().assumptions;
-        let slopes =
-            if self.prior().is_standardized() { "standardised slopes" } else { "raw slopes" };
-        let covered = if self.has_intercept() && !self.has_free_intercept() {
-            format!("the intercept and {slopes}")
-        } else {
-            slopes.to_owned()
-        };
-        let prior = match prior.shape {
-            PriorKind::Gaussian(_) => "a given Gaussian prior".to_owned(),
-            PriorKind::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
-            PriorKind::Isotropic(_) => format!("a prior of precision α on {covered}"),
-            PriorKind::Ard => format!("separate precisions α on {covered}, by evidence"),
-            PriorKind::Independent(_) => format!("separate precisions α on {covered}"),
-        };
-        let noise = match noise.given(self.state().seen.has_sigmas()) {
-            Ok(NoiseKind::ByEvidence) => "β by evidence".to_owned(),
-            Ok(NoiseKind::Residual) => "β from the least-squares residuals".to_owned(),
-            Ok(NoiseKind::Gamma { shape, rate }) => format!("β ~ Gamma({shape:?}, {rate:?})"),
-            _ => "β known".to_owned(),
-        };
-        format!("{prior}; {noise}")
-    }
-
     /// The means, standard deviations and 95% intervals, to export.
     pub fn table(&self) -> CoefficientTable {
         let table = CoefficientTable::new(self.names()).with("mean", self.mean(), 6).with(
@@ -48,7 +24,9 @@ impl Posterior {
 
 impl Display for Posterior {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Bayesian regression: {}\n", self.describe())?;
+        let words =
+            self.state().assumptions.in_words(self.has_intercept(), self.state().seen.has_sigmas());
+        writeln!(f, "Bayesian regression: {words}\n")?;
         let common_alpha = if self.alpha().is_nan() {
             String::new()
         } else {
@@ -73,7 +51,8 @@ impl Display for Posterior {
         if self.alpha().is_nan() && self.alphas().contains(&f64::INFINITY) {
             write!(
                 f,
-                "\nNote: where α is infinite the column was removed, and its interval is the one that it would have if it were let back in."
+                "\nNote: where α is infinite the column was removed, and its interval is the one \
+                 that it would have if it were let back in."
             )?;
         }
         if self.std_devs().iter().any(|deviation| deviation.is_nan()) {
@@ -86,5 +65,32 @@ impl Display for Posterior {
             )?;
         }
         Ok(())
+    }
+}
+
+impl BayesianOptions {
+    /// What the evidence chose, and the prior, in words.
+    pub(crate) fn in_words(&self, has_intercept: bool, has_sigmas: bool) -> String {
+        let BayesianOptions { prior, noise, .. } = self;
+        let slopes = if self.is_standardized() { "standardised slopes" } else { "raw slopes" };
+        let covered = if self.intercept(has_intercept) == Intercept::Penalised {
+            format!("the intercept and {slopes}")
+        } else {
+            slopes.to_owned()
+        };
+        let prior = match prior.shape {
+            PriorKind::Gaussian(_) => "a given Gaussian prior".to_owned(),
+            PriorKind::ByEvidence => format!("a prior of precision α, by evidence, on {covered}"),
+            PriorKind::Isotropic(_) => format!("a prior of precision α on {covered}"),
+            PriorKind::Ard => format!("separate precisions α on {covered}, by evidence"),
+            PriorKind::Independent(_) => format!("separate precisions α on {covered}"),
+        };
+        let noise = match noise.given(has_sigmas) {
+            Ok(NoiseKind::ByEvidence) => "β by evidence".to_owned(),
+            Ok(NoiseKind::Residual) => "β from the least-squares residuals".to_owned(),
+            Ok(NoiseKind::Gamma { shape, rate }) => format!("β ~ Gamma({shape:?}, {rate:?})"),
+            _ => "β known".to_owned(),
+        };
+        format!("{prior}; {noise}")
     }
 }

@@ -90,9 +90,7 @@ impl Prior {
         }
         let [mean, covariance] =
             [("mean", mean), ("covariance", covariance)].map(|(argument, view)| {
-                let matrix = Matrix::from_fn(view.nrows(), view.ncols(), |i, j| {
-                    view.get(i, j).unwrap_or(f64::NAN)
-                });
+                let matrix = Matrix::from(view);
                 match matrix.as_slice().iter().position(|value| !value.is_finite()) {
                     Some(at) => Err(Error::NotFinite {
                         argument,

@@ -187,7 +187,8 @@ impl BayesProblem<'_> {
                 || self.assumptions.is_standardized()
                 || self.root.moments.intercept == Intercept::Free)
         {
-            let problem = "must be proper to start with no data: give Prior::gaussian, or Prior::isotropic in raw units with penalize_intercept(true)";
+            let problem = "must be proper to start with no data: give Prior::gaussian, or \
+                           Prior::isotropic in raw units with penalize_intercept(true)";
             return Err(Error::Unsuitable { argument: "prior", problem });
         }
 

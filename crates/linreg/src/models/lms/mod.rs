@@ -14,6 +14,7 @@ use linreg_engine::num::Dd;
 use self::scales::RunningMoments;
 use crate::fit::{Estimator, Fit, Job, Model};
 use crate::report::CoefficientTable;
+use crate::sealed::Sealed;
 use crate::text::number;
 use crate::{check, limits};
 
@@ -81,6 +82,18 @@ pub struct LmsDetails {
 }
 
 impl LmsOptions {
+    /// The rule, in words.
+    fn rule_in_words(&self) -> String {
+        let Self { rule, decay, .. } = self;
+        let rule = match *rule {
+            RateRule::Adaptive => "standardised and averaged".to_owned(),
+            RateRule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
+            RateRule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
+            RateRule::Schedule(_) => "on a schedule".to_owned(),
+        };
+        if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
+    }
+
     fn is_adaptive(&self) -> bool {
         matches!(self.rule, RateRule::Adaptive)
     }
@@ -154,6 +167,8 @@ impl Default for Lms {
     }
 }
 
+impl Sealed for LmsOptions {}
+
 impl Estimator for LmsOptions {
     type Details = LmsDetails;
 
@@ -189,6 +204,10 @@ impl Estimator for LmsOptions {
     fn needs_rows(&self) -> bool {
         true
     }
+
+    fn describe(&self) -> String {
+        format!("Least mean squares, {}", self.rule_in_words())
+    }
 }
 
 impl LmsFit {
@@ -197,7 +216,7 @@ impl LmsFit {
         self.estimates()
     }
 
-    /// Goes on from here with more rows.
+    /// Goes on from here with more rows, or none.
     ///
     /// # Errors
     ///
@@ -207,10 +226,11 @@ impl LmsFit {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<()> {
-        let x = x.lend("x")?;
-        let x = x.view();
-        let y = y.lend_target()?;
-        let dataset = self.options().new_dataset_with(x, y.view())?;
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        if y.view().is_empty_batch(&x.view()) {
+            return Ok(());
+        }
+        let dataset = self.options().new_dataset_with(x.view(), y.view())?;
         let options = self.options().clone().after_batch(&dataset)?;
         match self.details.clone().after(&Job::of_rows(&options, dataset), &dataset) {
             Err(Error::NoUsableRows { .. }) => Ok(()),
@@ -222,18 +242,6 @@ impl LmsFit {
     pub fn steps(&self) -> u64 {
         self.details.steps
     }
-
-    /// The rule, in words.
-    pub(crate) fn describe(&self) -> String {
-        let LmsOptions { rule, decay, .. } = &self.details.descent;
-        let rule = match *rule {
-            RateRule::Adaptive => "standardised and averaged".to_owned(),
-            RateRule::Power { rate, power: 0.0 } => format!("at the rate {rate:?}"),
-            RateRule::Power { rate, power } => format!("at the rate {rate:?}/n^{power:?}"),
-            RateRule::Schedule(_) => "on a schedule".to_owned(),
-        };
-        if *decay > 0.0 { format!("{rule}, with weight decay {decay:?}") } else { rule }
-    }
 }
 
 impl Display for LmsFit {
@@ -242,7 +250,7 @@ impl Display for LmsFit {
             f,
             "Least mean squares: approaches the least {}, {}\n",
             self.loss(),
-            self.describe()
+            self.details.descent.rule_in_words()
         )?;
         self.write_table(f, &self.estimates())?;
         write!(

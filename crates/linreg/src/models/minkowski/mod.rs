@@ -17,6 +17,7 @@ use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, Solution};
 use self::whitened::WhitenedRows;
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::report::CoefficientTable;
+use crate::sealed::Sealed;
 use crate::text::number;
 use crate::{check, limits};
 
@@ -39,7 +40,7 @@ pub type MinkowskiFit = Fit<MinkowskiDetails>;
 
 /// The [`Estimator`] of [`Minkowski`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MinkowskiOptions(f64);
+pub struct MinkowskiOptions(pub(crate) f64);
 
 /// What a [`MinkowskiFit`] has beyond any other [`Fit`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,6 +75,8 @@ impl MinkowskiFit {
     }
 }
 
+impl Sealed for MinkowskiOptions {}
+
 impl Estimator for MinkowskiOptions {
     type Details = MinkowskiDetails;
 
@@ -100,6 +103,10 @@ impl Estimator for MinkowskiOptions {
     fn is_linear(&self) -> bool {
         self.0 == 2.0
     }
+
+    fn describe(&self) -> String {
+        format!("Minkowski regression with q = {:?}", self.0)
+    }
 }
 
 impl MinkowskiOptions {
@@ -117,7 +124,8 @@ impl MinkowskiOptions {
         let dataset = job.rows("Minkowski")?.with_target(target);
         if !design.has_feature_factor() {
             if dataset.features() > PRIMAL_IS_AFFORDABLE {
-                let problem = "has far more columns than rows, and rows that no fit reconciles; Minkowski cannot take both";
+                let problem = "has far more columns than rows, and rows that no fit reconciles; \
+                               Minkowski cannot take both";
                 return Err(Error::Unsuitable { argument: "x", problem });
             }
             start = job.summary()?.with_target(target).solve(problem, Some(&dataset))?;

@@ -46,7 +46,8 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
     }
     Err(Error::Unsuitable {
         argument: "q",
-        problem: "makes the loss too flat to fix the coefficients to six digits; take it closer to 2",
+        problem: "makes the loss too flat to fix the coefficients to six digits; take it closer \
+                  to 2",
     })
 }
 

@@ -18,6 +18,7 @@ pub use self::influence::Influence;
 use crate::fit::{Direct, Estimator, Fit, Job, Model, Predictor, Provenance};
 use crate::inference::{Covariance, Sandwich};
 use crate::limits;
+use crate::sealed::Sealed;
 
 /// Minimises the residual sum of squares, RSS = Σ wₙ(yₙ − intercept − slopesᵀxₙ)².
 ///
@@ -75,6 +76,8 @@ impl Default for Ols {
     }
 }
 
+impl Sealed for OlsOptions {}
+
 impl Estimator for OlsOptions {
     type Details = OlsDetails;
 
@@ -116,8 +119,13 @@ impl Estimator for OlsOptions {
             let mut own =
                 Solution { design: solution.design.clone(), estimates: vec![estimate], ..solution };
             let dataset = job.rows("a robust covariance")?.with_target(target);
-            let sandwich =
-                Some(Arc::new(Sandwich::of(job.least_squares(), &dataset, &mut own, kind)?));
+            let sandwich = Some(Arc::new(Sandwich::of(
+                job.least_squares(),
+                &dataset,
+                solution.design.sample.tally,
+                &mut own,
+                kind,
+            )?));
             let predictor =
                 job.predictor(Provenance::Factored(own.design), own.estimates.swap_remove(0))?;
             Ok(predictor.with(details(target, sandwich)))
@@ -131,6 +139,10 @@ impl Estimator for OlsOptions {
 
     fn is_linear(&self) -> bool {
         true
+    }
+
+    fn describe(&self) -> String {
+        format!("Least squares{}", Covariance::describe(self.covariance.as_ref()))
     }
 }
 

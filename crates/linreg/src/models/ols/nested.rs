@@ -78,7 +78,8 @@ impl OlsFit {
                     let advice =
                         "give the columns that they share the same names, or use f_test_unchecked";
                     return Err(refusal(format!(
-                        "its column {name:?} cannot be told from others of the larger model; {advice}"
+                        "its column {name:?} cannot be told from others of the larger model; \
+                         {advice}"
                     )));
                 }
             }
@@ -97,7 +98,8 @@ impl OlsFit {
     }
 
     fn needs_restrictions() -> Error {
-        let problem = "needs the restrictions themselves unless the smaller model just lacks some slopes; use wald or wald_linear";
+        let problem = "needs the restrictions themselves unless the smaller model just lacks some \
+                       slopes; use wald or wald_linear";
         Error::Unsuitable { argument: "a robust test", problem }
     }
 

@@ -8,20 +8,45 @@ use crate::text::{number, observations};
 
 impl OlsFit {
     fn write_error_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let note = match self.df_residual() {
-            _ if self.test_df().is_infinite() => "the noise is known, so errors are not rescaled and p is from the normal distribution.".to_owned(),
-            0.0 => "no degrees of freedom are left to estimate the noise, so standard errors are NaN.".to_owned(),
-            _ if self.estimate().rss == 0.0 => "the fit is perfect to within rounding, so standard errors are zero and t is infinite or NaN.".to_owned(),
-            _ if let Some(sandwich) = self.sandwich().filter(|sandwich| !sandwich.lone_rows.is_empty()) => {
-                let rows: Vec<String> = sandwich.lone_rows.iter().map(|(row, _)| format!("row {row}")).collect();
-                format!("leverage is 1 at {}, so what depends on that has no {} standard error.", listed(&rows), sandwich.kind)
-            }
-            _ if self.std_errors().iter().zip(&self.factorization().aliased).any(|(error, aliased)| error.is_nan() && !aliased) => {
-                "a standard error is NaN where the clusters show no spread, or two ways of them give a negative variance.".to_owned()
-            }
-            _ => return Ok(()),
-        };
-        write!(f, "\nNote: {note}")
+        let mut errors = self.std_errors().into_iter().zip(&self.factorization().aliased);
+        if self.test_df().is_infinite() {
+            write!(
+                f,
+                "\nNote: the noise is known, so errors are not rescaled and p is from the normal \
+                 distribution."
+            )
+        } else if self.df_residual() == 0.0 {
+            write!(
+                f,
+                "\nNote: no degrees of freedom are left to estimate the noise, so standard errors \
+                 are NaN."
+            )
+        } else if self.estimate().rss == 0.0 {
+            write!(
+                f,
+                "\nNote: the fit is perfect to within rounding, so standard errors are zero and t \
+                 is infinite or NaN."
+            )
+        } else if let Some(sandwich) = self.sandwich()
+            && !sandwich.lone_rows.is_empty()
+        {
+            let rows: Vec<String> =
+                sandwich.lone_rows.iter().map(|(row, _)| format!("row {row}")).collect();
+            let (rows, kind) = (listed(&rows), &sandwich.kind);
+            write!(
+                f,
+                "\nNote: leverage is 1 at {rows}, so what depends on that has no {kind} standard \
+                 error."
+            )
+        } else if errors.any(|(error, aliased)| error.is_nan() && !aliased) {
+            write!(
+                f,
+                "\nNote: a standard error is NaN where the clusters show no spread, or two ways \
+                 of them give a negative variance."
+            )
+        } else {
+            Ok(())
+        }
     }
 }
 

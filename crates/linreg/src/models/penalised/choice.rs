@@ -67,7 +67,8 @@ impl<N: Norm> PenalisedOptions<N> {
             return Err(Error::Unsuitable { argument: "lambda", problem });
         }
         if self.prefers_simplest && curve.scores[curve.best_index()].std_error.is_nan() {
-            let problem = "needs a standard error, which one fold and generalised cross-validation do not give";
+            let problem = "needs a standard error, which one fold and generalised \
+                           cross-validation do not give";
             return Err(Error::Unsuitable { argument: "one_standard_error", problem });
         }
         let (lambda, name) = match self.prefers_simplest {

@@ -7,6 +7,7 @@ use linreg_engine::solve::SlopeUnit;
 use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::fit::{Fit, Job, Model, Provenance};
 use crate::quadratic::{ActiveSet, Costs, Root, Shrunk};
+use crate::sealed::Sealed;
 
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
 ///
@@ -39,11 +40,15 @@ pub struct L1;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mixed(pub(crate) f64);
 
+impl Sealed for L1 {}
+
 impl Norm for L1 {
     fn l1_ratio(&self) -> Option<f64> {
         Some(1.0)
     }
 }
+
+impl Sealed for Mixed {}
 
 impl Norm for Mixed {
     fn l1_ratio(&self) -> Option<f64> {

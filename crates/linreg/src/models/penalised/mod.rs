@@ -22,6 +22,7 @@ use crate::check;
 use crate::fit::{Estimator, Fit, Job, Model, Predictor, Provenance, Shared};
 use crate::quadratic::{Root, Shrunk};
 use crate::resample::{Curve, Folds};
+use crate::sealed::Sealed;
 
 /// The strength of a penalty, and what it measures. A bare number is λ on the raw slopes.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +64,7 @@ impl Penalty {
 }
 
 /// The shape of a penalty: [`L2`], [`L1`] or [`Mixed`].
-pub trait Norm: Clone + Debug + Send + Sync {
+pub trait Norm: Sealed + Clone + Debug + Send + Sync {
     /// The share of the penalty that is L1, or `None` for ridge.
     #[doc(hidden)]
     fn l1_ratio(&self) -> Option<f64>;
@@ -72,23 +73,23 @@ pub trait Norm: Clone + Debug + Send + Sync {
 /// The [`Estimator`] of [`Ridge`], [`Lasso`] and [`ElasticNet`].
 #[derive(Clone, Debug)]
 pub struct PenalisedOptions<N> {
-    norm: N,
-    penalty: Penalty,
-    strength: Strength,
+    pub(crate) norm: N,
+    pub(crate) penalty: Penalty,
+    pub(crate) strength: Strength,
     /// Unless that is left to the norm.
-    criterion: Option<Criterion>,
-    prefers_simplest: bool,
+    pub(crate) criterion: Option<Criterion>,
+    pub(crate) prefers_simplest: bool,
 }
 
 #[derive(Clone, Debug)]
-enum Strength {
+pub(crate) enum Strength {
     Given,
     Auto,
     Among(Arc<[f64]>),
 }
 
 #[derive(Clone, Debug)]
-enum Criterion {
+pub(crate) enum Criterion {
     LeaveOneOut,
     Generalized,
     Folds(Folds),
@@ -146,7 +147,8 @@ impl<N: Norm> PenalisedOptions<N> {
             None if self.prefers_simplest => "one_standard_error",
             None => return Ok(()),
         };
-        let problem = "is for choosing λ, but λ was given; use auto() or among(), or cross_validate to score this λ";
+        let problem = "is for choosing λ, but λ was given; use auto() or among(), or \
+                       cross_validate to score this λ";
         Err(Error::Unsuitable { argument, problem })
     }
 
@@ -189,6 +191,8 @@ impl<N: Norm> PenalisedOptions<N> {
         Ok(Predictor::new(Arc::clone(shared), fit.estimate)?.with(details))
     }
 }
+
+impl<N: Norm> Sealed for PenalisedOptions<N> {}
 
 impl<N: Norm> Estimator for PenalisedOptions<N> {
     type Details = PenalisedDetails<N>;
@@ -238,6 +242,22 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
 
     fn is_linear(&self) -> bool {
         self.norm.l1_ratio().is_none() && matches!(self.strength, Strength::Given)
+    }
+
+    fn describe(&self) -> String {
+        let name = match self.norm.l1_ratio() {
+            None => "Ridge".to_owned(),
+            Some(1.0) => "Lasso".to_owned(),
+            Some(ratio) => format!("Elastic net of L1 ratio {ratio:?}"),
+        };
+        let slopes = if self.penalty.is_standardized { "standardised" } else { "raw" };
+        let strength = match (&self.strength, self.criterion()) {
+            (Strength::Given, _) => format!("= {:?}", self.penalty.lambda),
+            (_, Criterion::LeaveOneOut) => "by leave-one-out".to_owned(),
+            (_, Criterion::Generalized) => "by generalised cross-validation".to_owned(),
+            (_, Criterion::Folds(_)) => "by cross-validation".to_owned(),
+        };
+        format!("{name} on {slopes} slopes, with λ {strength}")
     }
 }
 

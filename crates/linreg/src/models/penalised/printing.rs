@@ -27,7 +27,8 @@ impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
                 let divisor = if penalty.scales_target { "(2·sd y)" } else { "2" };
                 write!(
                     f,
-                    "Elastic net: minimises {loss}/(2n) + {lambda}·({ratio:?}·{l1} + (1 − {ratio:?})·{l2}/{divisor})"
+                    "Elastic net: minimises {loss}/(2n) + {lambda}·({ratio:?}·{l1} + (1 − \
+                     {ratio:?})·{l2}/{divisor})"
                 )?;
             }
         }

@@ -13,6 +13,7 @@ use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty
 use crate::fit::{Direct, Fit, Job, Model, Provenance};
 use crate::quadratic::{Root, Shrinkage, Shrunk, Spectrum};
 use crate::resample::Score;
+use crate::sealed::Sealed;
 
 /// Minimises RSS + λ‖slopes‖².
 ///
@@ -38,6 +39,8 @@ pub type RidgeFit = Fit<PenalisedDetails<L2>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct L2;
+
+impl Sealed for L2 {}
 
 impl Norm for L2 {
     fn l1_ratio(&self) -> Option<f64> {

@@ -16,7 +16,7 @@ use super::tuning::Search;
 use crate::distribution::Predictive;
 use crate::fit::Options;
 use crate::limits;
-use crate::text::{self, number};
+use crate::text::{self, number, printable};
 
 /// A fitted [`GaussianProcess`](crate::GaussianProcess). It keeps the rows.
 #[derive(Clone, Debug)]
@@ -44,6 +44,11 @@ impl<K: Kernel> ProcessFit<K> {
     pub fn column_scales(&self) -> Vec<f64> {
         let scales = &self.marginal.setting.columns.scales;
         (0..self.points.ncols()).map(|j| scales.get(j).copied().unwrap_or(1.0)).collect()
+    }
+
+    /// The name of each column of `x`: by default `x1`, `x2` and so on.
+    pub fn names(&self) -> Vec<String> {
+        (0..self.points.ncols()).map(|j| self.options.names.of(j)).collect()
     }
 
     /// The noise precision.
@@ -195,7 +200,11 @@ impl<K: Kernel> fmt::Display for ProcessFit<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Gaussian process on {} rows: {:?}", self.points.len(), self.kernel())?;
         if !self.marginal.setting.columns.scales.is_empty() {
-            let scales = self.column_scales().into_iter().map(|scale| number(scale, 4));
+            let scale = |(j, scale): (usize, f64)| match &self.options.names.0 {
+                Some(names) => format!("{} ({})", number(scale, 4), printable(&names[j])),
+                None => number(scale, 4),
+            };
+            let scales = self.column_scales().into_iter().enumerate().map(scale);
             writeln!(f, "columns divided by {}", text::shortened(scales, 20))?;
         }
         let noise = number(self.noise_variance.sqrt(), 4);

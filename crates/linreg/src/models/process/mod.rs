@@ -10,23 +10,27 @@ mod rivals;
 pub(crate) mod setting;
 mod tuning;
 
-use std::sync::{Arc, OnceLock};
+use std::fmt;
+use std::sync::OnceLock;
 
 use linreg_core::{DesignMatrix, Error, Missing, Result, Target, WeightKind};
+use linreg_engine::data::Dataset;
 use linreg_engine::dense::Backend;
 use linreg_engine::source::WideRows;
 
 pub use self::fit::ProcessFit;
-use self::kernel::Parameter;
+pub use self::kernel::AnyKernel;
 pub(crate) use self::kernel::{
-    Constant, Kernel, Linear, Matern32, Matern52, Periodic, Product, SquaredExponential, Sum,
+    Constant, Kernel, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential,
+    Sum,
 };
 use self::points::Points;
 use self::setting::{ColumnMap, Setting};
 use self::tuning::{JITTER, Search};
 use super::bayesian::{Noise, NoiseKind};
-use crate::fit::Options;
-use crate::{check, limits, text};
+use crate::fit::{InputNames, Options};
+use crate::text::{self, printable};
+use crate::{check, limits};
 
 /// The most columns whose scales are tuned. Past that, they are only standardised.
 const MOST_TUNED_SCALES: usize = 256;
@@ -53,25 +57,40 @@ pub const MAX_PROCESS_ROWS: usize = 10_000;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GaussianProcess<K> {
-    kernel: K,
-    noise: Noise,
-    starting_noise: Option<Noise>,
-    tunes_kernel: bool,
-    held: Vec<Parameter>,
-    scales: ColumnScales,
-    intercept: bool,
-    most_steps: usize,
-    options: Options,
+    pub(crate) kernel: K,
+    pub(crate) noise: Noise,
+    pub(crate) starting_noise: Option<Noise>,
+    pub(crate) tunes_kernel: bool,
+    pub(crate) held: Vec<Parameter>,
+    pub(crate) scales: ColumnScales,
+    pub(crate) most_steps: usize,
+    pub(crate) options: Options,
 }
 
 #[derive(Clone, Debug)]
-enum ColumnScales {
+pub(crate) enum ColumnScales {
     Tuned,
     Shared,
     Given(Vec<f64>),
 }
 
 impl<K: Kernel> GaussianProcess<K> {
+    /// The same model with another kernel.
+    pub(crate) fn map_kernel<L>(self, change: impl FnOnce(K) -> L) -> GaussianProcess<L> {
+        let Self { kernel, noise, starting_noise, tunes_kernel, held, scales, most_steps, options } =
+            self;
+        GaussianProcess {
+            kernel: change(kernel),
+            noise,
+            starting_noise,
+            tunes_kernel,
+            held,
+            scales,
+            most_steps,
+            options,
+        }
+    }
+
     /// A process with this kernel. Tuning ends no lower than its parameters do.
     pub fn new(kernel: K) -> Self {
         Self {
@@ -81,7 +100,6 @@ impl<K: Kernel> GaussianProcess<K> {
             tunes_kernel: true,
             held: Vec::new(),
             scales: ColumnScales::Tuned,
-            intercept: true,
             most_steps: 500,
             options: Options::default(),
         }
@@ -121,8 +139,15 @@ impl<K: Kernel> GaussianProcess<K> {
     }
 
     /// Whether to add a constant with a flat prior, as is the default. Otherwise the mean is zero.
-    pub fn intercept(self, intercept: bool) -> Self {
-        Self { intercept, ..self }
+    pub fn intercept(mut self, intercept: bool) -> Self {
+        self.options.intercept = intercept;
+        self
+    }
+
+    /// See [`Model::names`](crate::Model::names).
+    pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.options.names = InputNames::new(names);
+        self
     }
 
     /// The most evaluations of the evidence that one climb may take; 500 by default.
@@ -154,12 +179,25 @@ impl<K: Kernel> GaussianProcess<K> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<ProcessFit<K>> {
-        let x = x.lend("x")?;
-        let x = x.view();
-        let y = y.lend_target()?;
-        let dataset = self.options.dataset(x)?.with_targets(y.view().single()?, &[0])?;
+        let (x, y) = (x.lend("x")?, y.lend_target()?);
+        self.fit_dataset(&self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?)
+    }
+
+    pub(crate) fn fit_dataset(&self, dataset: &Dataset<'_>) -> Result<ProcessFit<K>> {
+        if self.options.basis.is_some() {
+            return Err(Error::Unsuitable {
+                argument: "a Gaussian process",
+                problem: "takes a kernel, and no basis",
+            });
+        }
+        let x = dataset.x();
+        let options = self.options.named_like(&x)?;
+        if self.options.names.0.is_some() {
+            options.names.check_distinct(None, false)?;
+        }
         if x.nrows() > MAX_PROCESS_ROWS {
-            let what = "rows to a Gaussian process (for more, give Bayesian a basis such as basis::Gaussian)";
+            let what = "rows to a Gaussian process (for more, give Bayesian a basis such as \
+                        basis::Gaussian)";
             return Err(Error::TooLarge {
                 argument: "x",
                 what,
@@ -174,13 +212,13 @@ impl<K: Kernel> GaussianProcess<K> {
         let first_noise = self.first_noise(known_noise)?;
         check::all_positive("kernel parameters", &self.kernel.parameters())?;
 
-        let checked = WideRows::new(&dataset)?;
+        let checked = WideRows::new(dataset)?;
         let roots = checked.roots.iter().map(|root| root.hi * checked.root_unit()).collect();
         let points = Points::new(
             dataset.copy_rows(&checked.usable, 0),
             roots,
             checked.tally,
-            self.intercept,
+            self.options.intercept,
             self.options.engine.backend.clone(),
         );
         let (scales, mut free) = self.scales_and_free_parameters(&points)?;
@@ -205,11 +243,7 @@ impl<K: Kernel> GaussianProcess<K> {
             points,
             marginal,
             weight_kind: dataset.weight_kind(),
-            options: Options {
-                inputs: x.ncols(),
-                columns: x.names().map(Arc::from),
-                ..self.options.clone()
-            },
+            options,
             free,
             rivals: OnceLock::new(),
         })
@@ -293,5 +327,16 @@ impl<K: Kernel> GaussianProcess<K> {
             });
         }
         Ok(indices)
+    }
+}
+
+impl<K: Kernel> fmt::Display for GaussianProcess<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tuning = if self.tunes_kernel { "tuned from" } else { "with" };
+        f.write_str(&printable(&format!(
+            "Gaussian process {tuning} the kernel {:?}{}",
+            self.kernel,
+            self.options.describe()
+        )))
     }
 }

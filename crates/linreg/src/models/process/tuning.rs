@@ -45,7 +45,8 @@ impl<K: Kernel> Search<'_, K> {
     pub fn maximise(&self) -> Result<Marginal<K>> {
         let singular = Error::Unsuitable {
             argument: "the kernel",
-            problem: "gives a covariance that is not numerically positive definite; allow more noise",
+            problem: "gives a covariance that is not numerically positive definite; allow more \
+                      noise",
         };
         if self.free.is_empty() {
             return Marginal::new(self.points, self.given.clone()).ok_or(singular);

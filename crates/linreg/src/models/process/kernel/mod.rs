@@ -4,10 +4,14 @@
 //! Distances are Euclidean, in the units of `x`, with each column divided by its
 //! [scale](crate::ProcessFit::column_scales).
 
+mod any;
+
 use std::f64::consts::PI;
 use std::fmt::Debug;
 
 use linreg_core::dot;
+
+pub use self::any::AnyKernel;
 
 /// A positive semidefinite function of two rows, with positive parameters that can be tuned.
 pub trait Kernel: Clone + Debug + Send + Sync {
@@ -55,6 +59,12 @@ pub trait Kernel: Clone + Debug + Send + Sync {
             (moved_a[j], moved_b[j]) = (a[j], b[j]);
             *sum += weight * (shrunk - stretched) / (2.0 * STEP);
         }
+    }
+
+    /// The names of the library's kernels that it is made of, in prefix order, unless one is a user's.
+    #[doc(hidden)]
+    fn standard_name(&self) -> Option<String> {
+        None
     }
 
     #[doc(hidden)]
@@ -158,6 +168,10 @@ macro_rules! kernel {
                 for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
                     *sum += weight * by_scale(a, b);
                 }
+            }
+
+            fn standard_name(&self) -> Option<String> {
+                Some(stringify!($name).to_owned())
             }
 
             fn origin(&self) -> Origin {
@@ -324,6 +338,10 @@ macro_rules! combination {
                 self.1.add_scale_derivatives(a, b, weight * factors[1], sums);
             }
 
+            fn standard_name(&self) -> Option<String> {
+                Some([stringify!($name), &self.0.standard_name()?, &self.1.standard_name()?].concat())
+            }
+
             fn origin(&self) -> Origin {
                 match self.0.origin().max(self.1.origin()) {
                     Origin::Absorbed => Origin::$with_a_line,
@@ -338,3 +356,4 @@ macro_rules! combination {
 
 combination!(Sum, |first, second| first + second, [1.0, 1.0], Absorbed);
 combination!(Product, |first, second| first * second, [second, first], Matters);
+operators! { AnyKernel<> }

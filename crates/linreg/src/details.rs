@@ -1,0 +1,9 @@
+//! The types that fill the parameters of [`Model`](crate::Model) and [`Fit`](crate::Fit), as in
+//! `Ols = Model<OlsOptions>` and `OlsFit = Fit<OlsDetails>`. Only generic code needs to name them.
+
+pub use crate::inference::{Clusters, Inferential};
+pub use crate::models::{
+    BayesianDetails, BayesianOptions, L1, L2, LmsDetails, LmsOptions, MEstimatorDetails,
+    MEstimatorOptions, MinkowskiDetails, MinkowskiOptions, Mixed, NnlsOptions, Norm, OlsDetails,
+    OlsOptions, PcrDetails, PcrOptions, PenalisedDetails, PenalisedOptions,
+};
