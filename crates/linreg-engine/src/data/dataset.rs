@@ -257,8 +257,8 @@ impl<'a> Dataset<'a> {
         let features = columns.start.min(self.features)..columns.end.min(self.features);
         let read_listed = |block: &mut Block, view, listed: &[usize], mut index: usize| {
             for run in listed.chunk_by(|a, b| a + 1 == *b) {
-                let cells = (rows.clone(), run[0]..run[0] + run.len());
-                block.read(view, cells, maps.map(|maps| &maps[index..]), index + 1);
+                let inputs = run[0]..run[0] + run.len();
+                block.read(view, rows.clone(), inputs, maps.map(|maps| &maps[index..]), index + 1);
                 index += run.len();
             }
         };
@@ -266,7 +266,7 @@ impl<'a> Dataset<'a> {
             _ if features.is_empty() => {}
             (Some(listed), _) => read_listed(block, &self.x, &listed[features.clone()], 0),
             (_, Some(basis)) => basis.expand(&self.x, rows.clone(), features.clone(), block),
-            _ => block.read(&self.x, (rows.clone(), features.clone()), maps, 1),
+            _ => block.read(&self.x, rows.clone(), features.clone(), maps, 1),
         }
         let targets = &self.targets[columns.start - features.start..columns.end - features.end];
         read_listed(block, &self.y, targets, features.len());
@@ -278,7 +278,7 @@ impl<'a> Dataset<'a> {
             block.high.column_mut(0).fill(1.0);
             return true;
         };
-        block.read(weights, (rows, 0..1), None, 0);
+        block.read(weights, rows, 0..1, None, 0);
         simd::all_allowed(self.isa, block.high.column(0))
     }
 

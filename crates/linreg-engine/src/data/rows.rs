@@ -172,7 +172,7 @@ impl Dataset<'_> {
             block.prefetches = true;
             (block, Matrix::default())
         };
-        plan.fill((&mut all, len), start, |(block, features), rows, results| {
+        plan.fill(&mut all, len, start, |(block, features), rows, results| {
             self.read(rows.clone(), 0..self.features, (!exact).then_some(maps), block);
             if exact {
                 simd::standardise(block, maps, false);

@@ -111,7 +111,8 @@ impl Plan {
     /// Has `work` write `len` results for each row of each block straight into `results`.
     pub fn fill<Scratch, T: Send>(
         &self,
-        (results, len): (&mut [T], usize),
+        results: &mut [T],
+        len: usize,
         start: impl Fn() -> Scratch + Sync,
         work: impl Fn(&mut Scratch, Range<usize>, &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {

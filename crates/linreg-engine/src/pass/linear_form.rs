@@ -174,7 +174,7 @@ impl LinearForm {
             block.prefetches = true;
             (block, Block::new(dataset.isa, plan.block_rows, 1, true))
         };
-        plan.fill((&mut values, 1), start, |(block, sums), rows, values| {
+        plan.fill(&mut values, 1, start, |(block, sums), rows, values| {
             sums.start_sums(rows.len(), sparse.map_or(level, |(.., level)| level));
             match &sparse {
                 Some((sparse, compact, _)) => {

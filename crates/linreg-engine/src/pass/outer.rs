@@ -51,7 +51,7 @@ impl BlockReader for ScaledColumns<'_> {
 
     fn fill(&self, rows: Range<usize>, block: &mut Block) -> Result<Tally> {
         block.set_rows(rows.len());
-        block.read(&self.turned, (rows.clone(), 0..self.turned.ncols()), None, 0);
+        block.read(&self.turned, rows.clone(), 0..self.turned.ncols(), None, 0);
         simd::dispatch!(block.isa, |_| for j in 0..block.high.ncols() {
             for (value, scale) in
                 block.high.column_mut(j).iter_mut().zip(&self.scales[rows.clone()])

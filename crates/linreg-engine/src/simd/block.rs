@@ -46,7 +46,8 @@ impl Block {
     pub(crate) fn read(
         &mut self,
         source: &MatrixView<'_>,
-        (rows, columns): (Range<usize>, Range<usize>),
+        rows: Range<usize>,
+        columns: Range<usize>,
         maps: Option<&[Affine]>,
         at: usize,
     ) {
@@ -141,7 +142,7 @@ impl Block {
         inputs: Range<usize>,
         index: usize,
     ) {
-        self.read(x, (rows, inputs), None, self.first + index);
+        self.read(x, rows, inputs, None, self.first + index);
     }
 
     /// Multiplies value column `index` by one of another block, in double-double.

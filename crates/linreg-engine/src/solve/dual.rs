@@ -234,7 +234,7 @@ impl<'a> Dual<'a> {
         let estimates = estimates.collect();
         let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
         Some(Attempt {
-            solution: Solution { design: self.design(solved), estimates, dof },
+            solution: Solution { factorization: self.factorization(solved), estimates, dof },
             errors,
             dependence,
             may_be_aliased,
@@ -286,7 +286,7 @@ impl<'a> Dual<'a> {
         }
     }
 
-    fn design(&self, solved: Solved) -> Factorization {
+    fn factorization(&self, solved: Solved) -> Factorization {
         let (dataset, objective) = (self.rows.dataset, self.problem.objective);
         let (features, intercepts) =
             (dataset.features(), usize::from(objective.intercept != Intercept::Absent));

@@ -128,10 +128,10 @@ pub fn remainders(
 ) -> Result<(Remainders, Solution)> {
     let engine = problem.engine;
     let solution = summary.solve(problem, Some(dataset))?;
-    let Solution { design, estimates, .. } = &solution;
+    let Solution { factorization, estimates, .. } = &solution;
     let (least, mut all) =
-        (design.least_complement(), [(); 4].map(|()| vec![0.0; dataset.nrows()]));
-    design.projection(&design.directions(), &estimates[0]).fill(
+        (factorization.least_complement(), [(); 4].map(|()| vec![0.0; dataset.nrows()]));
+    factorization.projection(&factorization.directions(), &estimates[0]).fill(
         dataset,
         engine,
         10,

@@ -33,7 +33,7 @@ pub use self::moments::Moments;
 pub use self::penalty::{PenaltyScale, RAW_SLOPES, SlopeUnit};
 pub use self::rank::sweep;
 pub use self::solution::{Estimate, Factorization, Sample, Solution, TermSizes, gap};
-pub use self::stream::{PendingBatches, Stream, Way};
+pub use self::stream::{BatchSummation, PendingBatches, Stream};
 pub use self::summary::Summary;
 use crate::data::Dataset;
 use crate::dense::Engine;
@@ -118,7 +118,7 @@ impl Attempt {
     }
 
     fn by(mut self, route: Route) -> Solution {
-        self.solution.design.sample.route = route;
+        self.solution.factorization.sample.route = route;
         self.solution
     }
 }

@@ -23,17 +23,17 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn of(stats: &ScaledSums, shape: Shape, intercept: Intercept) -> Self {
+    pub fn of(sums: &ScaledSums, shape: Shape, intercept: Intercept) -> Self {
         let columns = 0..shape.features + shape.targets;
         Self {
             shape,
-            tally: stats.tally,
+            tally: sums.tally,
             intercept,
-            weight: stats.weight(),
-            root_exponent: stats.scaling.root_exponent(),
-            exponents: columns.clone().map(|j| stats.scaling.exponent(j)).collect(),
-            means: columns.clone().map(|j| stats.mean(j)).collect(),
-            squares: columns.map(|j| stats.centred_squares(j).hi.max(0.0)).collect(),
+            weight: sums.weight(),
+            root_exponent: sums.scaling.root_exponent(),
+            exponents: columns.clone().map(|j| sums.scaling.exponent(j)).collect(),
+            means: columns.clone().map(|j| sums.mean(j)).collect(),
+            squares: columns.map(|j| sums.centred_squares(j).hi.max(0.0)).collect(),
         }
     }
 

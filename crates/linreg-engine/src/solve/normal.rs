@@ -22,7 +22,7 @@ const PERFECT: f64 = 1e-12;
 pub(super) struct NormalEquations<'a> {
     problem: Problem<'a>,
     shape: &'a Shape,
-    stats: &'a ScaledSums,
+    sums: &'a ScaledSums,
     features: usize,
     /// Of the sums.
     pub rounding: Rounding,
@@ -45,16 +45,15 @@ pub(super) struct NormalEquations<'a> {
 }
 
 impl<'a> NormalEquations<'a> {
-    pub fn new(problem: Problem<'a>, shape: &'a Shape, stats: &'a ScaledSums) -> Self {
+    pub fn new(problem: Problem<'a>, shape: &'a Shape, sums: &'a ScaledSums) -> Self {
         let Problem { objective, penalty_scale, .. } = problem;
-        let scaling = &stats.scaling;
+        let scaling = &sums.scaling;
         let (features, columns) = (shape.features, 0..shape.features + shape.targets);
-        let centring = objective.centring(stats.weight(), scaling.root_exponent());
+        let centring = objective.centring(sums.weight(), scaling.root_exponent());
         let mut exponents: Vec<i32> = columns.clone().map(|j| scaling.exponent(j)).collect();
         let mut penalties = Vec::new();
         if objective.lambda > 0.0 || penalty_scale.leaves_columns_out() {
-            let sizes =
-                penalty_scale.sizes(&Moments::of(stats, shape.clone(), objective.intercept));
+            let sizes = penalty_scale.sizes(&Moments::of(sums, shape.clone(), objective.intercept));
             for (exponent, size) in exponents.iter_mut().zip(sizes) {
                 if size.factor == f64::INFINITY {
                     // The column shrinks far below the rounding of any other, beside a unit penalty.
@@ -81,14 +80,14 @@ impl<'a> NormalEquations<'a> {
             !penalties.is_empty() && columns.clone().any(|j| exponents[j] != scaling.exponent(j));
         let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - scaling.exponent(j));
         let rescales = if rescaled { columns.clone().map(rescale).collect() } else { Vec::new() };
-        let uncentred = stats.weight() * centring.left;
+        let uncentred = sums.weight() * centring.left;
         let (means, spreads, norms) = (Vec::new(), Vec::new(), Vec::new());
         let mut normal = Self {
             problem,
             shape,
-            stats,
+            sums,
             features,
-            rounding: stats.products.rounding,
+            rounding: sums.products.rounding,
             centring,
             uncentred,
             exponents,
@@ -100,17 +99,17 @@ impl<'a> NormalEquations<'a> {
             norms,
         };
 
-        normal.means = columns.clone().map(|j| stats.mean(j).scaled(normal.rescale(j))).collect();
+        normal.means = columns.clone().map(|j| sums.mean(j).scaled(normal.rescale(j))).collect();
         let with_mean = |j: usize, squares: f64| {
             squares * normal.rescale(j).powi(2) + uncentred.hi * normal.means[j].hi.powi(2)
         };
         let penalty = |j: usize| if j < features { normal.penalty(j) } else { 0.0 };
         let spreads = columns
             .clone()
-            .map(|j| with_mean(j, stats.centred_squares(j).hi.max(0.0)).sqrt())
+            .map(|j| with_mean(j, sums.centred_squares(j).hi.max(0.0)).sqrt())
             .collect();
         let norms =
-            columns.map(|j| (with_mean(j, stats.shifted_squares(j)) + penalty(j)).sqrt()).collect();
+            columns.map(|j| (with_mean(j, sums.shifted_squares(j)) + penalty(j)).sqrt()).collect();
         Self { spreads, norms, ..normal }
     }
 
@@ -225,16 +224,16 @@ impl<'a> NormalEquations<'a> {
 
     fn refine(&self, source: &dyn RowSource, solved: &mut Solved) -> Result<()> {
         let dataset = source.dataset();
-        let Self { stats, features, .. } = *self;
+        let Self { sums, features, .. } = *self;
         let mut residuals = Matrix::zeros(dataset.ncols() + 1, dataset.targets());
         for k in 0..dataset.targets() {
             let slopes: Vec<Dd> =
                 (0..features).map(|j| solved.solutions[(j, k)].scaled(self.rescale(j))).collect();
-            residuals[(0, k)] = -gap(stats.offsets[features + k], &slopes, &stats.offsets);
+            residuals[(0, k)] = -gap(sums.offsets[features + k], &slopes, &sums.offsets);
             slopes.iter().enumerate().for_each(|(j, &slope)| residuals[(j + 1, k)] = -slope);
             residuals[(features + k + 1, k)] = Dd::ONE;
         }
-        for (k, products) in stats.times_rows(source, &residuals)?.columns().enumerate() {
+        for (k, products) in sums.times_rows(source, &residuals)?.columns().enumerate() {
             let slopes = solved.solutions.column_mut(k);
             let gap = gap(self.means[features + k], slopes, &self.means);
             let pull = self.uncentred * gap;
@@ -246,7 +245,7 @@ impl<'a> NormalEquations<'a> {
             solved.unexplained[k] = squares + pull * gap + self.slope_penalty(slopes);
             let shrinkage = self.penalty_times(slopes);
             let centred = |j: usize| {
-                (products[j + 1] - products[0] * stats.offsets[j]).scaled(self.rescale(j))
+                (products[j + 1] - products[0] * sums.offsets[j]).scaled(self.rescale(j))
             };
             let gradient = |j: usize| (centred(j) + pull * self.means[j] - shrinkage[j]).hi;
             let gradient: Vec<f64> = (0..features).map(gradient).collect();
@@ -298,11 +297,12 @@ impl<'a> NormalEquations<'a> {
         let estimates = estimates.collect();
 
         let (dependence, may_be_aliased) = (solved.dependence.clone(), solved.may_be_aliased);
-        let design = self.design(solved);
+        let factorization = self.factorization(solved);
         let log_determinant = |rounding: Rounding| {
             let error = sensitivity.of_log_determinant(rounding);
             // Logarithms are slow, and can only help.
-            let size = if error < 1e-10 { 1.0 } else { design.log_determinant().abs().max(1.0) };
+            let size =
+                if error < 1e-10 { 1.0 } else { factorization.log_determinant().abs().max(1.0) };
             Errors { statistics: error / size, ..Errors::default() }
         };
         errors = errors.union(log_determinant(rounding));
@@ -310,7 +310,7 @@ impl<'a> NormalEquations<'a> {
             other.map_or(other_errors, |other| other_errors.union(log_determinant(other)));
         (
             Attempt {
-                solution: Solution { design, estimates, dof },
+                solution: Solution { factorization, estimates, dof },
                 errors,
                 dependence,
                 may_be_aliased,
@@ -324,8 +324,8 @@ impl<'a> NormalEquations<'a> {
         ColumnSizes {
             exponent: self.exponents[j],
             mean: self.means[j],
-            squares: self.stats.centred_squares(j).hi.max(0.0),
-            weight: self.stats.weight().hi,
+            squares: self.sums.centred_squares(j).hi.max(0.0),
+            weight: self.sums.weight().hi,
             centring: self.centring,
             exponents: &self.exponents[features],
             means: &self.means[features],
@@ -389,7 +389,7 @@ impl<'a> NormalEquations<'a> {
 
     /// √(1/Σw + x̄ᵀVx̄).
     fn intercept_width(&self, solved: &Solved) -> f64 {
-        (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.stats.weight().hi).sqrt()
+        (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi).sqrt()
     }
 
     /// The residuals are within rounding of zero, so report zero, and likewise for coefficients
@@ -412,7 +412,7 @@ impl<'a> NormalEquations<'a> {
         }
     }
 
-    fn design(&self, solved: Solved) -> Factorization {
+    fn factorization(&self, solved: Solved) -> Factorization {
         let (shape, objective) = (self.shape, self.problem.objective);
         let first_slope = usize::from(objective.intercept != Intercept::Absent);
         let mut aliased = vec![false; first_slope + self.features];
@@ -432,10 +432,10 @@ impl<'a> NormalEquations<'a> {
                 intercept: objective.intercept,
                 route: Route::Plain,
                 nrows: shape.nrows,
-                tally: self.stats.tally,
+                tally: self.sums.tally,
                 weight_kind: shape.weight_kind,
-                weight: self.stats.weight(),
-                root_exponent: self.stats.scaling.root_exponent(),
+                weight: self.sums.weight(),
+                root_exponent: self.sums.scaling.root_exponent(),
                 exponents: self.exponents[..self.features].to_vec(),
                 means: self.means[..self.features].to_vec(),
             },
@@ -462,7 +462,7 @@ impl Equations for NormalEquations<'_> {
         if j == self.means.len() {
             return out.copy_from_slice(&self.means[..self.features]);
         }
-        self.stats.centred_products(j, self.problem.engine, out);
+        self.sums.centred_products(j, self.problem.engine, out);
         if !self.rescales.is_empty() {
             out.iter_mut().enumerate().for_each(|(i, entry)| {
                 *entry = entry.scaled(self.rescale(i)).scaled(self.rescale(j))
@@ -485,12 +485,12 @@ impl Equations for NormalEquations<'_> {
         let j = self.features + k;
         self.means
             .get(j)
-            .map_or(Dd::ZERO, |&mean| self.stats.centred_squares(j) + self.uncentred * mean * mean)
+            .map_or(Dd::ZERO, |&mean| self.sums.centred_squares(j) + self.uncentred * mean * mean)
     }
 
     fn tolerance(&self, j: usize) -> f64 {
         let stored = (self.spreads[j].powi(2)
-            + (self.stats.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
+            + (self.sums.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
         .sqrt();
         tolerance(self.shape.rounding_unit_of(j), stored, self.norms[j])
     }
@@ -501,7 +501,7 @@ impl Equations for NormalEquations<'_> {
 
     fn root_rows(&self) -> Option<Matrix> {
         // Without its first row and column, the triangle is that of the centred columns.
-        let (triangle, root) = (self.stats.products.triangle.as_ref()?, self.uncentred.sqrt());
+        let (triangle, root) = (self.sums.products.triangle.as_ref()?, self.uncentred.sqrt());
         Some(Matrix::from_fn(triangle.nrows(), self.means.len(), |i, j| match i {
             0 => (root * self.means[j]).hi,
             _ => triangle[(i, j + 1)] * self.rescale(j),

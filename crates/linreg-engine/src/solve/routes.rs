@@ -30,20 +30,20 @@ pub(super) fn solve(
     let shape = source.shape();
     if method == Method::Auto {
         return Ok(match cheapest_sums(problem, source, &shape)? {
-            (stats, Some(attempt)) => attempt.by(route_of(&stats)),
-            (stats, None) => NormalEquations::new(problem, &shape, &stats)
+            (sums, Some(attempt)) => attempt.by(route_of(&sums)),
+            (sums, None) => NormalEquations::new(problem, &shape, &sums)
                 .last_attempt(Some(source))?
                 .by(Route::Extended),
         });
     }
     let mut scaling = Scaling::guess(source)?;
     let sum = |summation: Summation<'_>| {
-        let stats = ScaledSums::of(source, scaling.clone(), summation, problem.engine)?;
-        scaling = stats.centred_scaling();
-        Ok(stats)
+        let sums = ScaledSums::of(source, scaling.clone(), summation, problem.engine)?;
+        scaling = sums.centred_scaling();
+        Ok(sums)
     };
-    let attempt = |stats: &ScaledSums, factoring: Factoring<'_>| {
-        NormalEquations::new(problem, &shape, stats).attempt(factoring)
+    let attempt = |sums: &ScaledSums, factoring: Factoring<'_>| {
+        NormalEquations::new(problem, &shape, sums).attempt(factoring)
     };
     Ok(solve_by(method, sum, attempt)?.by(method.route()))
 }
@@ -55,14 +55,14 @@ pub(super) fn summarise(
     shape: &Shape,
     engine: &Engine,
 ) -> Result<(ScaledSums, Route, f64)> {
-    let (stats, attempt) =
+    let (sums, attempt) =
         cheapest_sums(Problem::least_squares(Intercept::Free, engine), source, shape)?;
     Ok(match attempt {
         Some(attempt) => {
-            let route = route_of(&stats);
-            (stats, route, attempt.errors.statistics)
+            let route = route_of(&sums);
+            (sums, route, attempt.errors.statistics)
         }
-        None => (stats, Route::Extended, f64::NAN),
+        None => (sums, Route::Extended, f64::NAN),
     })
 }
 
@@ -85,22 +85,22 @@ fn cheapest_sums(
         ScaledSums::of(source, scaling, summation, problem.engine)
     };
     loop {
-        let stats = match pass {
+        let sums = match pass {
             Pass::Plain(scaling) => sum(scaling, Summation::Plain)?,
             Pass::Whitened(scaling, whitening) => sum(scaling, Summation::Whitened(&whitening))?,
             Pass::Extended(scaling) => return Ok((sum(scaling, Summation::Extended)?, None)),
         };
-        pass = match judge(problem, shape, &stats, AS_PROMISED) {
-            Verdict::Enough(attempt) => return Ok((stats, Some(attempt))),
+        pass = match judge(problem, shape, &sums, AS_PROMISED) {
+            Verdict::Enough(attempt) => return Ok((sums, Some(attempt))),
             Verdict::Needs(pass) if std::mem::take(&mut may_whiten) => pass,
-            _ => Pass::Extended(stats.centred_scaling()),
+            _ => Pass::Extended(sums.centred_scaling()),
         };
     }
 }
 
 /// A whitened pass sums plainly if it has to change the frame, so only the sums can tell.
-fn route_of(stats: &ScaledSums) -> Route {
-    if stats.products.rounding.energy > 0.0 { Route::Whitened } else { Route::Plain }
+fn route_of(sums: &ScaledSums) -> Route {
+    if sums.products.rounding.energy > 0.0 { Route::Whitened } else { Route::Plain }
 }
 
 #[expect(clippy::large_enum_variant, reason = "it is matched at once, never stored")]
@@ -125,17 +125,17 @@ pub(super) struct Leniency {
 pub(super) fn judge(
     problem: Problem<'_>,
     shape: &Shape,
-    stats: &ScaledSums,
+    sums: &ScaledSums,
     leniency: Leniency,
 ) -> Verdict {
     let independent = Dependence::default();
-    let factoring = match route_of(stats) {
+    let factoring = match route_of(sums) {
         Route::Plain => Factoring::Backend(Method::Cholesky, &independent),
         _ => Factoring::Sweep,
     };
-    let typical = Whitening::typical_rounding(stats.products.width());
+    let typical = Whitening::typical_rounding(sums.products.width());
     let Some((attempt, if_whitened)) =
-        NormalEquations::new(problem, shape, stats).attempt_beside(factoring, Some(typical))
+        NormalEquations::new(problem, shape, sums).attempt_beside(factoring, Some(typical))
     else {
         return Verdict::Unresolved;
     };
@@ -148,10 +148,10 @@ pub(super) fn judge(
     }
     let worthwhile = if_whitened.excess() <= leniency.whitened;
     let whitening =
-        worthwhile.then(|| Whitening::new(&stats.products, shape.targets, problem.engine));
+        worthwhile.then(|| Whitening::new(&sums.products, shape.targets, problem.engine));
     Verdict::Needs(match whitening.flatten() {
-        Some(whitening) => Pass::Whitened(stats.scaling.clone(), whitening),
-        None => Pass::Extended(stats.centred_scaling()),
+        Some(whitening) => Pass::Whitened(sums.scaling.clone(), whitening),
+        None => Pass::Extended(sums.centred_scaling()),
     })
 }
 
@@ -175,16 +175,16 @@ fn pilot(problem: Problem<'_>, source: &dyn RowSource, scaling: &Scaling) -> Opt
     let lambda = problem.objective.lambda * (shape.nrows as f64 / all.nrows() as f64);
     let problem = Problem { objective: Objective { lambda, ..problem.objective }, ..problem };
     let sum = |scaling, summation| ScaledSums::of(sample, scaling, summation, problem.engine).ok();
-    let stats = sum(scaling.clone(), Summation::Plain)?;
-    match judge(problem, &shape, &stats, LENIENCY) {
+    let sums = sum(scaling.clone(), Summation::Plain)?;
+    match judge(problem, &shape, &sums, LENIENCY) {
         Verdict::Needs(pass) => Some(pass),
-        Verdict::Enough(_) => Some(Pass::Plain(stats.centred_scaling())),
+        Verdict::Enough(_) => Some(Pass::Plain(sums.centred_scaling())),
         Verdict::Unresolved => {
-            let stats = sum(stats.centred_scaling(), Summation::Extended)?;
-            let exact = NormalEquations::new(problem, &shape, &stats).attempt(Factoring::Sweep)?;
+            let sums = sum(sums.centred_scaling(), Summation::Extended)?;
+            let exact = NormalEquations::new(problem, &shape, &sums).attempt(Factoring::Sweep)?;
             // A sample can be singular just by missing a rare category, but hardly nearly singular.
             let pass = if exact.dependence.is_empty() { Pass::Extended } else { Pass::Plain };
-            Some(pass(stats.centred_scaling()))
+            Some(pass(sums.centred_scaling()))
         }
     }
 }

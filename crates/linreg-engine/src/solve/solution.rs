@@ -12,7 +12,7 @@ use crate::pass::LinearForm;
 use crate::simd::{Affine, InstructionSet};
 
 pub struct Solution {
-    pub design: Factorization,
+    pub factorization: Factorization,
     /// One for each target.
     pub estimates: Vec<Estimate>,
     /// The trace of the hat matrix.
@@ -170,7 +170,7 @@ impl ColumnSizes<'_> {
         let total = if absorbed == Dd::ZERO { spread * spread } else { self.squares };
 
         let TermSizes { largest, underflow, cancels } =
-            TermSizes::of(&slopes, self.spreads, self.exponents, (spread, self.exponent));
+            TermSizes::of(&slopes, self.spreads, self.exponents, spread, self.exponent);
         let error_scales = ErrorScales {
             slopes: largest,
             growth: largest / spread,
@@ -209,7 +209,8 @@ impl TermSizes {
         slopes: &[Dd],
         spreads: &[f64],
         exponents: &[i32],
-        (spread, exponent): (f64, i32),
+        spread: f64,
+        exponent: i32,
     ) -> Self {
         const CANCELLATION: f64 = 100.0;
         let (mut largest, mut sum, mut underflow) = (spread, 0.0, 0.0_f64);
@@ -270,7 +271,7 @@ impl Estimate {
 
     /// The sizes of the slopes times their features, which have these `spreads`.
     pub fn term_sizes(&self, sample: &Sample, spreads: &[f64]) -> TermSizes {
-        TermSizes::of(&self.slopes, spreads, &sample.exponents, (self.total.sqrt(), self.exponent))
+        TermSizes::of(&self.slopes, spreads, &sample.exponents, self.total.sqrt(), self.exponent)
     }
 
     /// 1 − R².

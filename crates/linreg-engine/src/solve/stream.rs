@@ -30,21 +30,21 @@ const LENIENCY: Leniency =
 pub struct Stream {
     /// Of all rows but the verdict's pending ones.
     pub settled: Summary,
-    pub verdict: Option<PendingBatches>,
+    pub batches: Option<PendingBatches>,
 }
 
 /// A verdict, and the batches that have been summed under it.
 #[derive(Clone, Debug)]
 pub struct PendingBatches {
     pub scaling: Scaling,
-    pub way: Way,
+    pub summation: BatchSummation,
     /// What may still be added to the squares of the ones and of each column, as they are summed.
     pub budgets: Vec<f64>,
     pub pending: Option<(CrossProducts, Tally, Shape)>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Way {
+pub enum BatchSummation {
     /// With the relative error that this leaves in any sum of squares of the total.
     Plain(f64),
     Whitened(Whitening),
@@ -57,25 +57,26 @@ fn squares(products: &CrossProducts) -> impl Iterator<Item = f64> {
 
 impl PendingBatches {
     fn on(total: &Summary, engine: &Engine) -> Self {
-        let mut stats = total.stats.clone();
-        stats.products.rounding = Rounding::of_plain_sums(stats.products.width());
+        let mut sums = total.sums.clone();
+        sums.products.rounding = Rounding::of_plain_sums(sums.products.width());
         let problem = Problem::least_squares(Intercept::Free, engine);
-        let mut sizes: Vec<f64> = squares(&stats.products).collect();
-        let verdict =
-            (stats.tally.rows > FEW_ROWS).then(|| judge(problem, &total.shape, &stats, LENIENCY));
-        let (scaling, way) = match verdict.unwrap_or(Verdict::Unresolved) {
-            Verdict::Enough(attempt) => {
-                (stats.centred_scaling(), Way::Plain((1.0 + GROWTH) * attempt.errors.statistics))
-            }
+        let mut sizes: Vec<f64> = squares(&sums.products).collect();
+        let batches =
+            (sums.tally.rows > FEW_ROWS).then(|| judge(problem, &total.shape, &sums, LENIENCY));
+        let (scaling, summation) = match batches.unwrap_or(Verdict::Unresolved) {
+            Verdict::Enough(attempt) => (
+                sums.centred_scaling(),
+                BatchSummation::Plain((1.0 + GROWTH) * attempt.errors.statistics),
+            ),
             Verdict::Needs(Pass::Whitened(scaling, whitening)) => {
                 sizes.clone_from(&whitening.squares);
-                (scaling, Way::Whitened(whitening))
+                (scaling, BatchSummation::Whitened(whitening))
             }
-            _ => (stats.centred_scaling(), Way::Extended),
+            _ => (sums.centred_scaling(), BatchSummation::Extended),
         };
         Self {
             scaling,
-            way,
+            summation,
             budgets: sizes.iter().map(|squares| GROWTH * squares).collect(),
             pending: None,
         }
@@ -83,10 +84,10 @@ impl PendingBatches {
 
     /// Adds a batch, unless it is not within the budgets. One with a bad cell never is.
     fn take(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Option<()> {
-        let summation = match &self.way {
-            Way::Plain(_) => Summation::Plain,
-            Way::Whitened(whitening) => Summation::Whitened(whitening),
-            Way::Extended => Summation::Extended,
+        let summation = match &self.summation {
+            BatchSummation::Plain(_) => Summation::Plain,
+            BatchSummation::Whitened(whitening) => Summation::Whitened(whitening),
+            BatchSummation::Extended => Summation::Extended,
         };
         let (products, tally) = self.scaling.sum(dataset, summation, engine).ok()?;
         // A column that has been flat has no budget, and what it has now may have underflowed.
@@ -112,12 +113,12 @@ impl PendingBatches {
 
     fn summary(&self, engine: &Engine) -> Option<Summary> {
         let (mut products, tally, shape) = self.pending.clone()?;
-        let (route, stable_rounding) = match &self.way {
-            Way::Plain(energy) => {
+        let (route, stable_rounding) = match &self.summation {
+            BatchSummation::Plain(energy) => {
                 (Route::Plain, Rounding { energy: *energy, ..Rounding::default() })
             }
-            Way::Extended => (Route::Extended, products.rounding),
-            Way::Whitened(whitening) => {
+            BatchSummation::Extended => (Route::Extended, products.rounding),
+            BatchSummation::Whitened(whitening) => {
                 // The columns are orthogonal in the total, and these rows are a small part of that.
                 whitening.undo(&mut products, 1.0 + GROWTH, engine);
                 (Route::Whitened, products.rounding)
@@ -134,7 +135,7 @@ impl PendingBatches {
 
 impl Stream {
     pub fn new(first: Summary) -> Self {
-        Self { settled: first, verdict: None }
+        Self { settled: first, batches: None }
     }
 
     /// That of the rows so far, but for their number.
@@ -144,28 +145,28 @@ impl Stream {
 
     /// The number of rows so far, usable or not.
     pub fn nrows(&self) -> usize {
-        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
+        let pending = self.batches.as_ref().and_then(|batches| batches.pending.as_ref());
         self.settled.shape.nrows + pending.map_or(0, |(_, _, shape)| shape.nrows)
     }
 
     /// Roughly the bytes that it holds.
     pub fn size(&self) -> usize {
-        let width = self.settled.stats.products.width();
+        let width = self.settled.sums.products.width();
         let triangle = size_of::<Dd>() * width * (width + 1) / 2 + 64 * width;
-        let triangles = self.verdict.as_ref().map_or(0, |verdict| {
-            usize::from(verdict.pending.is_some())
-                + 2 * usize::from(matches!(verdict.way, Way::Whitened(_)))
+        let triangles = self.batches.as_ref().map_or(0, |batches| {
+            usize::from(batches.pending.is_some())
+                + 2 * usize::from(matches!(batches.summation, BatchSummation::Whitened(_)))
         });
         triangle * (1 + triangles)
     }
 
     pub fn tally(&self) -> Tally {
-        let pending = self.verdict.as_ref().and_then(|verdict| verdict.pending.as_ref());
-        pending.map_or(self.settled.stats.tally, |(_, tally, _)| self.settled.stats.tally + *tally)
+        let pending = self.batches.as_ref().and_then(|batches| batches.pending.as_ref());
+        pending.map_or(self.settled.sums.tally, |(_, tally, _)| self.settled.sums.tally + *tally)
     }
 
     pub fn summary(&self, engine: &Engine) -> Cow<'_, Summary> {
-        let pending = self.verdict.as_ref().and_then(|verdict| verdict.summary(engine));
+        let pending = self.batches.as_ref().and_then(|batches| batches.summary(engine));
         pending.map_or(Cow::Borrowed(&self.settled), |pending| {
             Cow::Owned(self.settled.merged(&pending, engine))
         })
@@ -173,13 +174,13 @@ impl Stream {
 
     /// It changes only if this succeeds.
     pub fn add(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Result<()> {
-        if self.verdict.as_mut().and_then(|verdict| verdict.take(dataset, engine)).is_none() {
+        if self.batches.as_mut().and_then(|batches| batches.take(dataset, engine)).is_none() {
             self.settled =
                 self.summary(engine).merged(&Summary::of_batch(dataset, engine)?, engine);
             let is_worth_judging = dataset.sparse().is_none()
                 && self.settled.shape.nrows >= 5 * dataset.nrows().max(dataset.ncols())
-                && squares(&self.settled.stats.products).all(|squares| squares > 0.0);
-            self.verdict = is_worth_judging.then(|| PendingBatches::on(&self.settled, engine));
+                && squares(&self.settled.sums.products).all(|squares| squares > 0.0);
+            self.batches = is_worth_judging.then(|| PendingBatches::on(&self.settled, engine));
         }
         Ok(())
     }
@@ -197,10 +198,10 @@ impl Stream {
         if let Cow::Owned(all) = self.summary(engine) {
             self.settled = all;
         }
-        self.settled.stats.forget(factor, engine.isa);
-        if let Some(verdict) = &mut self.verdict {
-            verdict.pending = None;
-            verdict.budgets.iter_mut().for_each(|budget| *budget *= factor);
+        self.settled.sums.forget(factor, engine.isa);
+        if let Some(batches) = &mut self.batches {
+            batches.pending = None;
+            batches.budgets.iter_mut().for_each(|budget| *budget *= factor);
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) const FEW_ROWS: usize = 512;
 
 #[derive(Clone, Debug)]
 pub struct Summary {
-    pub stats: ScaledSums,
+    pub sums: ScaledSums,
     pub shape: Shape,
     pub route: Route,
     /// Its rounding, in a form that stays small however later rows change the conditioning.
@@ -34,33 +34,33 @@ pub struct Summary {
 impl Summary {
     pub fn of(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
         let shape = source.shape();
-        let (stats, route, relative_error) = routes::summarise(source, &shape, engine)?;
+        let (sums, route, relative_error) = routes::summarise(source, &shape, engine)?;
         let stable_rounding = match route {
             Route::Plain => Rounding { energy: relative_error, ..Rounding::default() },
-            _ => stats.products.rounding,
+            _ => sums.products.rounding,
         };
-        Ok(Self::new(stats, shape, route, stable_rounding))
+        Ok(Self::new(sums, shape, route, stable_rounding))
     }
 
     pub(super) fn new(
-        stats: ScaledSums,
+        sums: ScaledSums,
         shape: Shape,
         route: Route,
         stable_rounding: Rounding,
     ) -> Self {
-        Self { pass_rounding: stats.products.rounding, stats, shape, route, stable_rounding }
+        Self { pass_rounding: sums.products.rounding, sums, shape, route, stable_rounding }
     }
 
     /// Of sums in double-double.
-    pub fn exact(stats: ScaledSums, shape: Shape) -> Self {
-        let stable_rounding = stats.products.rounding;
-        Self::new(stats, shape, Route::Extended, stable_rounding)
+    pub fn exact(sums: ScaledSums, shape: Shape) -> Self {
+        let stable_rounding = sums.products.rounding;
+        Self::new(sums, shape, Route::Extended, stable_rounding)
     }
 
     /// In double-double, whatever the data need.
     pub fn extended(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
-        let stats = ScaledSums::of(source, Scaling::guess(source)?, Summation::Extended, engine)?;
-        Ok(Self::exact(stats, source.shape()))
+        let sums = ScaledSums::of(source, Scaling::guess(source)?, Summation::Extended, engine)?;
+        Ok(Self::exact(sums, source.shape()))
     }
 
     /// Of rows that others will join.
@@ -74,41 +74,35 @@ impl Summary {
     }
 
     pub fn with_target(&self, target: usize) -> Self {
-        let stats = self.stats.with_target(self.shape.features, target);
-        Self { stats, shape: Shape { targets: 1, ..self.shape.clone() }, ..*self }
+        let sums = self.sums.with_target(self.shape.features, target);
+        Self { sums, shape: Shape { targets: 1, ..self.shape.clone() }, ..*self }
     }
 
     /// With one more feature at `place`: 1 less the sum of the `indicators`.
     pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
-        let mut stats = self.stats.with_complement(indicators, place);
+        let mut sums = self.sums.with_complement(indicators, place);
         // Only this form of the rounding holds for combinations of the columns.
-        stats.products.rounding = self.stable_rounding;
+        sums.products.rounding = self.stable_rounding;
         let with_unit = |units: &Arc<[f64]>| {
             let (before, after) = units.split_at(place.min(units.len()));
             [before, &[ROUNDING_UNIT], after].concat().into()
         };
         let feature_units = self.shape.feature_units.as_ref().map(with_unit);
         let shape = Shape { features: self.shape.features + 1, feature_units, ..self.shape };
-        Self::new(stats, shape, self.route, self.stable_rounding)
+        Self::new(sums, shape, self.route, self.stable_rounding)
     }
 
     pub fn merged(&self, other: &Self, engine: &Engine) -> Self {
-        let stats = self.stats.merged(
-            &other.stats,
+        let sums = self.sums.merged(
+            &other.sums,
             [self.stable_rounding, other.stable_rounding],
             engine.isa,
         );
         let is_weaker = self.route == Route::Extended || other.route == Route::Plain;
         let route = if is_weaker { other.route } else { self.route };
         let (stable_rounding, pass_rounding) =
-            (stats.products.rounding, self.pass_rounding_with(other, &stats));
-        Self {
-            stats,
-            shape: self.shape.merged(&other.shape),
-            route,
-            stable_rounding,
-            pass_rounding,
-        }
+            (sums.products.rounding, self.pass_rounding_with(other, &sums));
+        Self { sums, shape: self.shape.merged(&other.shape), route, stable_rounding, pass_rounding }
     }
 
     /// Each part's error is relative to its own norms, which are a share of the `total`'s.
@@ -118,7 +112,7 @@ impl Summary {
             ..Rounding::default()
         };
         for j in 0..total.products.width() {
-            let [mine, theirs] = [self, other].map(|part| part.stats.share_of(total, j));
+            let [mine, theirs] = [self, other].map(|part| part.sums.share_of(total, j));
             pass_rounding.products = pass_rounding
                 .products
                 .max(mine * self.pass_rounding.products + theirs * other.pass_rounding.products);
@@ -135,7 +129,7 @@ impl Summary {
     }
 
     fn equations<'a>(&'a self, problem: Problem<'a>) -> NormalEquations<'a> {
-        let mut normal = NormalEquations::new(problem, &self.shape, &self.stats);
+        let mut normal = NormalEquations::new(problem, &self.shape, &self.sums);
         normal.rounding = self.pass_rounding;
         normal
     }

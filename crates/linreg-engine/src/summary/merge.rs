@@ -65,8 +65,8 @@ impl ScaledSums {
     pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2], isa: InstructionSet) -> Self {
         let scaling = self.scaling_with(other);
         let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
-        for stats in [self, other] {
-            dispatch!(isa, |_| stats.add_in(&scaling, &mut sums));
+        for part in [self, other] {
+            dispatch!(isa, |_| part.add_in(&scaling, &mut sums));
         }
         let rounding = Rounding {
             products: mine.products.max(theirs.products).hypot(8.0 * ROUNDING_UNIT * ROUNDING_UNIT),
@@ -80,7 +80,7 @@ impl ScaledSums {
 
     /// The squares of column `j`, counting the ones as 0, over those of a `total` that holds them.
     pub fn share_of(&self, total: &Self, j: usize) -> f64 {
-        let scale = |stats: &Self| j.checked_sub(1).map_or(1.0, |j| stats.scaling.maps[j].scale);
+        let scale = |part: &Self| j.checked_sub(1).map_or(1.0, |j| part.scaling.maps[j].scale);
         let change =
             scale(total) / scale(self) * (total.scaling.root_scale / self.scaling.root_scale);
         match self.products.column(j)[j].hi {
@@ -140,27 +140,26 @@ impl ScaledSums {
     fn scaling_with(&self, other: &Self) -> Scaling {
         let root_scale = self.scaling.root_scale.min(other.scaling.root_scale);
         let [mine, theirs] = [self, other]
-            .map(|stats| stats.weight().hi * (root_scale / stats.scaling.root_scale).powi(2));
+            .map(|part| part.weight().hi * (root_scale / part.scaling.root_scale).powi(2));
         let map = |j: usize| {
             // The scale of a column of zeros says nothing, and that of very light rows little.
-            let scales = [self, other].map(|stats| {
-                let lightness = stats.scaling.root_exponent()
+            let scales = [self, other].map(|part| {
+                let lightness = part.scaling.root_exponent()
                     - exponent_of(root_scale)
-                    - exponent_of(stats.magnitude(j)) / 2;
-                (stats.magnitude(j) > 0.0).then(|| {
-                    power_of_two(stats.scaling.exponent(j) + (lightness - 100).clamp(0, 900))
+                    - exponent_of(part.magnitude(j)) / 2;
+                (part.magnitude(j) > 0.0).then(|| {
+                    power_of_two(part.scaling.exponent(j) + (lightness - 100).clamp(0, 900))
                 })
             });
             let scale = scales.into_iter().flatten().reduce(f64::min).unwrap_or(1.0);
-            let [a, b] = [self, other]
-                .map(|stats| stats.mean(j).scaled(scale / stats.scaling.maps[j].scale));
+            let [a, b] =
+                [self, other].map(|part| part.mean(j).scaled(scale / part.scaling.maps[j].scale));
             let (heavy, light, share) = if mine >= theirs { (a, b, theirs) } else { (b, a, mine) };
             let mean = heavy + (light - heavy) * Dd::from(share / (mine + theirs));
             // A shift that is still near the mean stays, so that a long stream is seldom rounded
             // anew. Taking the nearer one lets a column that has become constant get that constant.
-            let change = |stats: &Self| scale / stats.scaling.maps[j].scale;
-            let [a, b] =
-                [self, other].map(|stats| stats.scaling.maps[j].offset.scaled(change(stats)));
+            let change = |part: &Self| scale / part.scaling.maps[j].scale;
+            let [a, b] = [self, other].map(|part| part.scaling.maps[j].offset.scaled(change(part)));
             let distance = |offset: Dd| (mean + offset).hi.abs();
             let kept = if distance(b) < distance(a) { b } else { a };
             let larger = if mine >= theirs { self } else { other };

@@ -57,7 +57,7 @@ impl ScaledSums {
                 }
                 None => scaling.sum(source, summation, engine),
             };
-            let stats = summed.map(|(mut products, tally)| {
+            let sums = summed.map(|(mut products, tally)| {
                 if let Summation::Whitened(whitening) = summation {
                     let magnification =
                         whitening.magnification(&products, engine).unwrap_or(f64::INFINITY);
@@ -65,22 +65,22 @@ impl ScaledSums {
                 }
                 Self::new(scaling, tally, products)
             });
-            scaling = match stats {
-                Ok(stats) if stats.scaling.surveyed == dataset.nrows() || stats.is_in_range() => {
+            scaling = match sums {
+                Ok(sums) if sums.scaling.surveyed == dataset.nrows() || sums.is_in_range() => {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
                     let is_misplaced = |j: usize| {
-                        stats.is_off_centre(j, allowed)
-                            || (source.weight_kind().is_some() && stats.is_off_its_level(j))
+                        sums.is_off_centre(j, allowed)
+                            || (source.weight_kind().is_some() && sums.is_off_its_level(j))
                     };
                     if shifts_left > 0
                         && (0..dataset.ncols()).any(|j| may_shift(j) && is_misplaced(j))
                     {
                         shifts_left -= 1;
-                        stats.centred_scaling()
-                    } else if !stats.is_in_range() && std::mem::take(&mut may_lift) {
-                        stats.lifted_scaling()
+                        sums.centred_scaling()
+                    } else if !sums.is_in_range() && std::mem::take(&mut may_lift) {
+                        sums.lifted_scaling()
                     } else {
-                        return Ok(stats);
+                        return Ok(sums);
                     }
                 }
                 Ok(_) => Scaling::survey(source)?,

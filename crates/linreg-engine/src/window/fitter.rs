@@ -63,7 +63,7 @@ impl<S: Simd> Fitter<S> {
         solve: GeneralSolver<'_>,
     ) -> Result<()> {
         let (size, lines) =
-            (setup.shape.features + 1, solve(state.stats(lane, setup.root_unit.exponent()))?);
+            (setup.shape.features + 1, solve(state.sums(lane, setup.root_unit.exponent()))?);
         for (target, WindowFit { coefficients, std_errors, r_squared }) in
             lines.into_iter().enumerate()
         {

@@ -163,8 +163,8 @@ impl OnlineWindow {
     }
 
     /// The window's sums, if it has enough rows.
-    pub fn stats(&mut self) -> Option<ScaledSums> {
-        self.assemble().then(|| self.window.stats(0, 0))
+    pub fn sums(&mut self) -> Option<ScaledSums> {
+        self.assemble().then(|| self.window.sums(0, 0))
     }
 
     /// The prediction at the one row of a table of features, or NaN if that row is dropped.

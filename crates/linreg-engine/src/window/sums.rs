@@ -276,7 +276,7 @@ impl<S: Simd> WindowSums<S> {
     }
 
     /// One lane in the general form. The roots of its weights were multiplied by 2^`root_exponent`.
-    pub fn stats(&self, lane: usize, root_exponent: i32) -> ScaledSums {
+    pub fn sums(&self, lane: usize, root_exponent: i32) -> ScaledSums {
         let (width, of) = (self.means.len(), |single: Single<S>| single.lanes()[lane]);
         let shrink = -exponent_of(of(self.counts.weight.hi)) / 2;
         let weight = self.counts.weight.lane(lane).times_power_of_two(2 * shrink);

@@ -348,7 +348,8 @@ impl Basis for Spline {
         let summary =
             Summary::extended(&dataset.with_targets(target.view(), &[0]).ok()?, &engine).ok()?;
         let line = summary.solve(Problem::least_squares(Intercept::Free, &engine), None).ok()?;
-        let slopes = line.estimates[0].raw(&line.design.sample).skip(1).map(|slope| slope.hi);
+        let slopes =
+            line.estimates[0].raw(&line.factorization.sample).skip(1).map(|slope| slope.hi);
         Some((self.start(input)..).zip(slopes).collect())
     }
 

@@ -180,7 +180,7 @@ impl<E> Fit<E> {
     pub fn with_backend(mut self, backend: impl Into<Backend>) -> Self {
         let mut options = self.options().clone();
         options.engine.backend = backend.into();
-        self.predictor.shared = Shared::new(options, self.predictor.shared.source.clone());
+        self.predictor.shared = Shared::new(options, self.predictor.shared.provenance.clone());
         self
     }
 

@@ -185,17 +185,21 @@ impl<'a> Job<'a> {
     /// A predictor for each of the `estimates`.
     pub(crate) fn predictors(
         &self,
-        source: Provenance,
+        provenance: Provenance,
         estimates: Vec<Estimate>,
     ) -> Result<Vec<Predictor>> {
-        let shared = Shared::new(self.options.clone(), source);
+        let shared = Shared::new(self.options.clone(), provenance);
         estimates
             .into_iter()
             .map(|estimate| Predictor::new(Arc::clone(&shared), estimate))
             .collect()
     }
 
-    pub(crate) fn predictor(&self, source: Provenance, estimate: Estimate) -> Result<Predictor> {
-        Predictor::new(Shared::new(self.options.clone(), source), estimate)
+    pub(crate) fn predictor(
+        &self,
+        provenance: Provenance,
+        estimate: Estimate,
+    ) -> Result<Predictor> {
+        Predictor::new(Shared::new(self.options.clone(), provenance), estimate)
     }
 }

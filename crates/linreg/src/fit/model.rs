@@ -200,7 +200,8 @@ impl<E: Estimator> Model<E> {
     /// Calls `work` on the data of one target.
     pub(crate) fn with_job<T>(
         &self,
-        (x, observed): (MatrixView<'_>, Observed<'_>),
+        x: MatrixView<'_>,
+        observed: Observed<'_>,
         work: impl Fn(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
         Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
@@ -212,7 +213,8 @@ impl<E: Estimator> Model<E> {
         &self,
         options: &Options,
         dataset: Dataset<'_>,
-        (nrows, targets): (usize, usize),
+        nrows: usize,
+        targets: usize,
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
         let kept = dataset.clustered_rows();
@@ -247,7 +249,7 @@ impl<E: Estimator> Model<E> {
         let dataset = options.dataset(x)?.with_targets(observed, &[0])?;
         let dataset = dataset.with_clusters(self.estimator.clusters())?;
         let pass =
-            |dataset: Dataset<'_>| self.with_learnt(options, dataset, (x.nrows(), y.ncols()), &fit);
+            |dataset: Dataset<'_>| self.with_learnt(options, dataset, x.nrows(), y.ncols(), &fit);
         if y.ncols() == 1 {
             return pass(dataset);
         }

@@ -29,7 +29,7 @@ pub struct Predictor {
 #[derive(Debug)]
 pub(crate) struct Shared {
     pub options: Options,
-    pub source: Provenance,
+    pub provenance: Provenance,
     names: OnceLock<Vec<String>>,
     condition_number: OnceLock<f64>,
     /// See [`Predictor::mixed_dependences`].
@@ -48,14 +48,14 @@ pub(crate) enum Provenance {
 }
 
 impl Shared {
-    pub fn new(options: Options, source: Provenance) -> Arc<Self> {
+    pub fn new(options: Options, provenance: Provenance) -> Arc<Self> {
         let (names, condition_number, dependences) = Default::default();
-        Arc::new(Self { options, source, names, condition_number, dependences })
+        Arc::new(Self { options, provenance, names, condition_number, dependences })
     }
 
     #[inline]
     pub fn sample(&self) -> &Sample {
-        match &self.source {
+        match &self.provenance {
             Provenance::Factored(Factorization { sample, .. })
             | Provenance::Conditioned(sample, _)
             | Provenance::Unfactored(sample) => sample,
@@ -83,7 +83,7 @@ impl Predictor {
     }
 
     pub(crate) fn factorization(&self) -> Option<&Factorization> {
-        if let Provenance::Factored(factorization) = &self.shared.source {
+        if let Provenance::Factored(factorization) = &self.shared.provenance {
             Some(factorization)
         } else {
             None
@@ -125,7 +125,7 @@ impl Predictor {
     }
 
     pub(crate) fn condition_number(&self) -> f64 {
-        let of_factor = || match &self.shared.source {
+        let of_factor = || match &self.shared.provenance {
             Provenance::Factored(Factorization { factor, .. })
             | Provenance::Conditioned(_, factor) => factor.condition_number(),
             Provenance::Unfactored(_) => f64::NAN,
@@ -165,8 +165,8 @@ impl Predictor {
         let residuals = residuals.lend("x")?;
         let dataset = Dataset::new(residuals.view(), None, *missing, engine.isa)?
             .with_targets(observed, &[0])?;
-        let stats = ScaledSums::of(&dataset, Scaling::guess(&dataset)?, Summation::Plain, engine)?;
-        let moments = Moments::of(&stats, dataset.shape(), self.sample().intercept);
+        let sums = ScaledSums::of(&dataset, Scaling::guess(&dataset)?, Summation::Plain, engine)?;
+        let moments = Moments::of(&sums, dataset.shape(), self.sample().intercept);
         let share = (moments.stored_norm(0) / moments.spread(1)
             * (moments.unit(0) / moments.unit(1)))
         .powi(2);

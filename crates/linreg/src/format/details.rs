@@ -118,13 +118,13 @@ kinds! {
     "PcrFit": PcrDetails as PcrRecord, if |_, _| true;
     "MinkowskiFit": MinkowskiDetails as MinkowskiRecord, if |_, _| true;
     "OlsFit": OlsDetails as OlsRecord, if |details, predictor| {
-        predictor.factorization().is_some_and(|design| has_errors(design, details.sandwich.as_deref()))
+        predictor.factorization().is_some_and(|factorization| has_errors(factorization, details.sandwich.as_deref()))
     };
     "MEstimatorFit": MEstimatorDetails as MEstimatorRecord, if |details, predictor| {
-        let (design, estimate) = &*details.hessian;
-        [design.sample.means.len(), estimate.slopes.len()] == [predictor.estimate.slopes.len(); 2]
-            && design.sample.intercept == predictor.sample().intercept
-            && has_errors(design, details.sandwich.as_deref())
+        let (factorization, estimate) = &*details.hessian;
+        [factorization.sample.means.len(), estimate.slopes.len()] == [predictor.estimate.slopes.len(); 2]
+            && factorization.sample.intercept == predictor.sample().intercept
+            && has_errors(factorization, details.sandwich.as_deref())
     };
     "LmsFit": LmsDetails as LmsRecord, if |LmsDetails { scales, iterate, average, .. }, predictor| {
         [scales.means.len(), scales.spreads.len(), iterate.len(), average.len()]
@@ -133,13 +133,13 @@ kinds! {
 }
 
 /// Whether a factorization and a sandwich have the sizes that standard errors need.
-fn has_errors(design: &Factorization, sandwich: Option<&Sandwich>) -> bool {
-    let features = design.sample.means.len();
-    if !design.has_feature_factor() {
-        return design.rank < features && !design.aliased.contains(&false);
+fn has_errors(factorization: &Factorization, sandwich: Option<&Sandwich>) -> bool {
+    let features = factorization.sample.means.len();
+    if !factorization.has_feature_factor() {
+        return factorization.rank < features && !factorization.aliased.contains(&false);
     }
-    let size = design.kept().count() + usize::from(design.sample.has_intercept());
-    design.whitened_means.len() == features
+    let size = factorization.kept().count() + usize::from(factorization.sample.has_intercept());
+    factorization.whitened_means.len() == features
         && sandwich.is_none_or(|Sandwich { meat, axes, .. }| {
             axes.iter().chain([meat]).all(|matrix| is_square(matrix, size))
         })

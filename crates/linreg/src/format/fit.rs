@@ -128,7 +128,8 @@ fn save_fits<E: Savable, S: Serializer>(
     let (mut shared, mut places) = (Vec::new(), HashMap::new());
     let mut record = |Fit { predictor, details }: &Fit<E>| FitRecord {
         shared: *places.entry(Arc::as_ptr(&predictor.shared)).or_insert_with(|| {
-            shared.push((Record::of(predictor.options()), Record::of(&predictor.shared.source)));
+            shared
+                .push((Record::of(predictor.options()), Record::of(&predictor.shared.provenance)));
             shared.len() - 1
         }),
         estimate: Record::of(&predictor.estimate),

@@ -139,7 +139,8 @@ pub struct PosteriorRecord {
     assumptions: BayesianRecord,
     seen: ObservationsRecord,
     settled: SettledRecord,
-    spread: CovarianceRootRecord,
+    #[serde(rename = "spread")]
+    covariance_root: CovarianceRootRecord,
     evidence: EvidencePartsRecord,
 }
 
@@ -163,12 +164,12 @@ impl SavedDetails for BayesianDetails {
     type Record = PosteriorRecord;
 
     fn record(&self) -> PosteriorRecord {
-        let PosteriorState { assumptions, seen, settled, spread, evidence, .. } = &*self.0;
+        let PosteriorState { assumptions, seen, settled, covariance_root, evidence, .. } = &*self.0;
         PosteriorRecord {
             assumptions: Record::of(assumptions),
             seen: Record::of(seen),
             settled: Record::of(settled),
-            spread: Record::of(spread),
+            covariance_root: Record::of(covariance_root),
             evidence: Record::of(evidence),
         }
     }
@@ -185,7 +186,7 @@ impl SavedDetails for BayesianDetails {
             assumptions,
             seen,
             settled: record.settled.restore()?,
-            spread: record.spread.restore()?,
+            covariance_root: record.covariance_root.restore()?,
             evidence: record.evidence.restore()?,
             intervals: OnceLock::new(),
         };
@@ -195,7 +196,7 @@ impl SavedDetails for BayesianDetails {
 
 /// Whether the parts of a posterior have the sizes that its predictor implies.
 fn is_posterior(state: &PosteriorState, predictor: &Predictor) -> bool {
-    let PosteriorState { assumptions, settled, spread, .. } = state;
+    let PosteriorState { assumptions, settled, covariance_root, .. } = state;
     let (size, count) = (predictor.estimate.slopes.len() + 1, predictor.coefficients.len());
     let is_prior = |prior: &Prior| match &prior.shape {
         PriorKind::Gaussian(general) => general.mean.len() == count,
@@ -206,7 +207,7 @@ fn is_posterior(state: &PosteriorState, predictor: &Predictor) -> bool {
         Loadings::Diagonal(scales) => scales.len() == size,
         Loadings::Full(matrix) => is_square(matrix, size),
     };
-    let is_spread = match spread {
+    let is_spread = match covariance_root {
         CovarianceRoot::Dense(root) => root.nrows() == size,
         CovarianceRoot::LowRank(low) => {
             are_loadings(&low.loadings) && low.directions.shape() == (size, low.scales.len())

@@ -7,7 +7,7 @@ use linreg_engine::data::{Shape, Sketch};
 use linreg_engine::num::{Dd, Tally};
 use linreg_engine::pass::{CrossProducts, Rounding, Whitening};
 use linreg_engine::simd::Affine;
-use linreg_engine::solve::{PendingBatches, Stream, Summary, Way};
+use linreg_engine::solve::{BatchSummation, PendingBatches, Stream, Summary};
 use linreg_engine::source::Scaling;
 use linreg_engine::summary::ScaledSums;
 use linreg_engine::window::OnlineWindow;
@@ -73,34 +73,34 @@ records! {
     };
 
     struct SummaryRecord for Summary {
-        stats: SumsRecord,
+        stats = sums: SumsRecord,
         shape: ShapeRecord,
         route: Route,
         lasting = stable_rounding: RoundingRecord,
         direct = pass_rounding: RoundingRecord,
-    } if |Summary { stats, shape, .. }| {
-        stats.offsets.len().checked_sub(shape.targets) == Some(shape.features)
+    } if |Summary { sums, shape, .. }| {
+        sums.offsets.len().checked_sub(shape.targets) == Some(shape.features)
     };
 
-    enum WayRecord for Way { Plain(error: f64), Whitened(whitening: (Matrix, usize)), Extended, };
+    enum BatchSummationRecord for BatchSummation { Plain(error: f64), Whitened(whitening: (Matrix, usize)), Extended, };
 
     struct PendingRecord for PendingBatches {
         frame = scaling: ScalingRecord,
-        way: WayRecord,
+        way = summation: BatchSummationRecord,
         budgets: Vec<f64>,
         pending: Option<(ProductsRecord, TallyRecord, ShapeRecord)>,
-    } if |PendingBatches { scaling, way, budgets, pending }| {
+    } if |PendingBatches { scaling, summation, budgets, pending }| {
         let width = scaling.maps.len() + 1;
         budgets.len() == width
-            && !matches!(way, Way::Whitened(whitening) if whitening.unit.ncols() != width)
+            && !matches!(summation, BatchSummation::Whitened(whitening) if whitening.unit.ncols() != width)
             && pending.as_ref().is_none_or(|(products, ..)| products.width == width)
     };
 
     struct StreamRecord for Stream {
         settled: SummaryRecord,
-        verdict: Option<PendingRecord>,
-    } if |Stream { settled, verdict }| {
-        verdict.as_ref().is_none_or(|own| own.scaling.maps.len() == settled.stats.offsets.len())
+        verdict = batches: Option<PendingRecord>,
+    } if |Stream { settled, batches }| {
+        batches.as_ref().is_none_or(|own| own.scaling.maps.len() == settled.sums.offsets.len())
     };
 
     struct StatsRecord for SufficientStats {

@@ -23,7 +23,7 @@ pub struct Inference<'a> {
     /// In the units of `design`.
     pub(crate) estimate: &'a Estimate,
     /// The factored Hessian, whose inverse is the covariance for a noise of 1.
-    pub(crate) design: &'a Factorization,
+    pub(crate) factorization: &'a Factorization,
     pub(crate) noise: NoiseModel<'a>,
 }
 
@@ -43,7 +43,8 @@ impl<'a> Inference<'a> {
     }
 
     fn df_residual(self) -> f64 {
-        (self.design.sample.tally.effective() - self.design.parameters() as f64).max(0.0)
+        (self.factorization.sample.tally.effective() - self.factorization.parameters() as f64)
+            .max(0.0)
     }
 
     pub(crate) fn df(self) -> f64 {
@@ -57,7 +58,7 @@ impl<'a> Inference<'a> {
     /// What multiplies a whitened length to give a standard error. It stays apart from its unit, so
     /// that no intermediate result overflows.
     pub(crate) fn scale(self) -> (f64, Unit) {
-        let Self { estimate, design: Factorization { sample, .. }, .. } = self;
+        let Self { estimate, factorization: Factorization { sample, .. }, .. } = self;
         match (self.noise, self.df_residual()) {
             (NoiseModel::Robust(_), _) => (1.0, estimate.unit()),
             (NoiseModel::Known(variance), _) => {
@@ -74,48 +75,53 @@ impl<'a> Inference<'a> {
         engine: &Engine,
         make: impl Fn(&Sandwich, &Matrix, &Engine) -> T,
     ) -> Option<T> {
-        let sandwich = self.sandwich().filter(|_| self.design.has_feature_factor())?;
-        Some(make(sandwich, &self.design.coefficient_combinations(), engine))
+        let sandwich = self.sandwich().filter(|_| self.factorization.has_feature_factor())?;
+        Some(make(sandwich, &self.factorization.coefficient_combinations(), engine))
     }
 
     fn std_errors(self, engine: &Engine) -> Vec<f64> {
-        let ((scale, unit), design) = (self.scale(), self.design);
+        let ((scale, unit), factorization) = (self.scale(), self.factorization);
         let robust = self.robustly(engine, Sandwich::deviations);
-        let first_slope = usize::from(design.sample.has_intercept());
+        let first_slope = usize::from(factorization.sample.has_intercept());
         let error = |index: usize| {
             let length = match index.checked_sub(first_slope) {
-                _ if design.aliased[index] => return f64::NAN,
+                _ if factorization.aliased[index] => return f64::NAN,
                 _ if let Some(deviations) = &robust => deviations[index],
-                Some(j) => design.factor.variances[j].sqrt(),
-                None => norm(&design.whitened_means).hypot(design.sample.weight.hi.sqrt().recip()),
+                Some(j) => factorization.factor.variances[j].sqrt(),
+                None => norm(&factorization.whitened_means)
+                    .hypot(factorization.sample.weight.hi.sqrt().recip()),
             };
-            scale * length * (unit / design.sample.column_unit(index))
+            scale * length * (unit / factorization.sample.column_unit(index))
         };
-        (0..first_slope + design.sample.means.len()).map(error).collect()
+        (0..first_slope + factorization.sample.means.len()).map(error).collect()
     }
 
     fn covariance(self, engine: &Engine) -> Matrix {
-        let ((scale, unit), design) = (self.scale(), self.design);
+        let ((scale, unit), factorization) = (self.scale(), self.factorization);
         let (robust, roots) =
-            (self.robustly(engine, Sandwich::among), design.factor.inverse_root.transpose());
-        let first_slope = usize::from(design.sample.has_intercept());
-        let of_intercept: Vec<f64> = design.whitened_means.iter().map(|entry| -entry).collect();
+            (self.robustly(engine, Sandwich::among), factorization.factor.inverse_root.transpose());
+        let first_slope = usize::from(factorization.sample.has_intercept());
+        let of_intercept: Vec<f64> =
+            factorization.whitened_means.iter().map(|entry| -entry).collect();
         let root = |index: usize| {
             index.checked_sub(first_slope).map_or(&of_intercept[..], |j| roots.column(j))
         };
-        let size = first_slope + design.sample.means.len();
+        let size = first_slope + factorization.sample.means.len();
         Matrix::from_fn(size, size, |i, j| {
-            if design.aliased[i] || design.aliased[j] {
+            if factorization.aliased[i] || factorization.aliased[j] {
                 return f64::NAN;
             }
-            let of_mean = if i.max(j) < first_slope { 1.0 / design.sample.weight.hi } else { 0.0 };
+            let of_mean =
+                if i.max(j) < first_slope { 1.0 / factorization.sample.weight.hi } else { 0.0 };
             let product = robust
                 .as_ref()
                 .map_or_else(|| dot(root(i), root(j)) + of_mean, |robust| robust[(i, j)]);
             scale
                 * scale
                 * product
-                * (unit.squared() / design.sample.column_unit(i) / design.sample.column_unit(j))
+                * (unit.squared()
+                    / factorization.sample.column_unit(i)
+                    / factorization.sample.column_unit(j))
         })
     }
 }
@@ -127,7 +133,7 @@ impl<E: Inferential> Fit<E> {
 
     /// The number of independent columns, counting the intercept.
     pub fn rank(&self) -> usize {
-        self.inference().design.parameters()
+        self.inference().factorization.parameters()
     }
 
     /// The coefficients that take part in a dependence among the columns, and so are not

@@ -146,7 +146,7 @@ impl<E: Inferential> Fit<E> {
             value if value.is_finite() => Ok(value),
             value => Err(Error::NotFinite { argument, row, column, value }),
         };
-        let Inference { estimate, design, .. } = self.inference();
+        let Inference { estimate, factorization, .. } = self.inference();
         let restriction = |row: usize| {
             let mut terms = Vec::new();
             for index in 0..matrix.ncols() {
@@ -155,13 +155,15 @@ impl<E: Inferential> Fit<E> {
             terms.retain(|&(_, weight)| weight != 0.0);
             let largest = terms
                 .iter()
-                .map(|&(index, weight)| Unit::near(weight) / design.sample.column_unit(index))
+                .map(|&(index, weight)| {
+                    Unit::near(weight) / factorization.sample.column_unit(index)
+                })
                 .max()
                 .unwrap_or(Unit::ONE);
             let scaled = |(index, weight): (usize, f64)| {
                 (
                     index + usize::from(!self.has_intercept()),
-                    Dd::from(weight) / (design.sample.column_unit(index) * largest),
+                    Dd::from(weight) / (factorization.sample.column_unit(index) * largest),
                 )
             };
             let value = Dd::from(finite("values", values, row, 0)?) / (estimate.unit() * largest);
@@ -233,7 +235,7 @@ impl Inference<'_> {
     /// Makes the restrictions orthonormal in whitened coordinates, in double-double, so that what is
     /// left to invert is as well conditioned as the noise.
     pub(crate) fn test(&self, restrictions: &[Restriction], engine: &Engine) -> Result<Test> {
-        let (directions, count) = (self.design.directions().transpose(), restrictions.len());
+        let (directions, count) = (self.factorization.directions().transpose(), restrictions.len());
         let size = directions.nrows();
         limits::check_result(count, 2 * (count + size))?;
         let mut whitened = Matrix::<Dd>::zeros(size + 1, count);

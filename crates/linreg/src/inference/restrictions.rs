@@ -47,7 +47,8 @@ impl Defect {
 impl Inference<'_> {
     /// Whether the combination is the same for all coefficients that fit alike.
     pub(super) fn is_determined(&self, restriction: &Restriction) -> bool {
-        self.design.has_feature_factor() && !self.defects(restriction).iter().any(Defect::is_real)
+        self.factorization.has_feature_factor()
+            && !self.defects(restriction).iter().any(Defect::is_real)
     }
 
     /// A basis of the combinations of `restrictions` that are determined. Gaussian elimination
@@ -57,7 +58,7 @@ impl Inference<'_> {
             .into_iter()
             .map(|restriction| (self.defects(&restriction), restriction))
             .collect();
-        for k in 0..self.design.dependence.relations.len() {
+        for k in 0..self.factorization.dependence.relations.len() {
             let change = |&i: &usize| rest[i].0[k].change.hi.abs().to_bits();
             let pivot = (0..rest.len()).filter(|&i| rest[i].0[k].is_real()).max_by_key(change);
             let Some((pivot_defects, pivot)) = pivot.map(|i| rest.remove(i)) else { continue };
@@ -76,13 +77,13 @@ impl Inference<'_> {
     }
 
     fn defects(&self, restriction: &Restriction) -> Vec<Defect> {
-        let design = self.design;
-        let mut weights = vec![Dd::ZERO; design.sample.means.len() + 1];
+        let factorization = self.factorization;
+        let mut weights = vec![Dd::ZERO; factorization.sample.means.len() + 1];
         restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
-        let moves_intercept = design.aliased[0] && design.sample.has_intercept();
-        let defects = design.dependence.relations.iter().map(|relation| {
+        let moves_intercept = factorization.aliased[0] && factorization.sample.has_intercept();
+        let defects = factorization.dependence.relations.iter().map(|relation| {
             let of_intercept = if moves_intercept {
-                weights[0] * relation.defect(&design.sample.means)
+                weights[0] * relation.defect(&factorization.sample.means)
             } else {
                 Dd::ZERO
             };

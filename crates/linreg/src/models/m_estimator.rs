@@ -133,9 +133,12 @@ impl MEstimatorOptions {
             (&job.rows("MEstimator")?.with_target(target), job.least_squares());
         let summary = job.summary()?.with_target(target);
         self.check_targets(dataset)?;
-        let Solution { design, mut estimates, .. } = summary.solve(problem, Some(dataset))?;
-        let moments = &Moments::of(&summary.stats, summary.shape.clone(), design.sample.intercept);
-        let newton = Newton { loss: &*self.loss, dataset, problem, moments, design: &design };
+        let Solution { factorization, mut estimates, .. } =
+            summary.solve(problem, Some(dataset))?;
+        let moments =
+            &Moments::of(&summary.sums, summary.shape.clone(), factorization.sample.intercept);
+        let newton =
+            Newton { loss: &*self.loss, dataset, problem, moments, factorization: &factorization };
         let Minimum { mut estimate, loss } = newton.minimise(estimates.swap_remove(0))?;
 
         let is_classical =
@@ -150,10 +153,10 @@ impl MEstimatorOptions {
             .map(|kind| Sandwich::of(problem, &working, moments.tally, &mut step, kind))
             .transpose()?;
         drop(working);
-        step.design.sample.tally = moments.tally;
+        step.factorization.sample.tally = moments.tally;
         let restated = estimate.clone().converted(
-            &design.sample,
-            &step.design.sample,
+            &factorization.sample,
+            &step.factorization.sample,
             step.estimates[0].unit(),
         );
 
@@ -163,10 +166,10 @@ impl MEstimatorOptions {
         let details = MEstimatorDetails {
             name: format!("{:?}", self.loss),
             loss: loss * moments.root_unit().squared(),
-            hessian: Arc::new((step.design, restated)),
+            hessian: Arc::new((step.factorization, restated)),
             sandwich: sandwich.map(Arc::new),
         };
-        Ok(job.predictor(Provenance::Factored(design), estimate)?.with(details))
+        Ok(job.predictor(Provenance::Factored(factorization), estimate)?.with(details))
     }
 
     fn check_targets(&self, dataset: &Dataset<'_>) -> Result<()> {
@@ -188,10 +191,10 @@ impl Sealed for MEstimatorDetails {}
 
 impl Inferential for MEstimatorDetails {
     fn inference(fit: &MEstimatorFit) -> Inference<'_> {
-        let (design, estimate) = &*fit.details.hessian;
+        let (factorization, estimate) = &*fit.details.hessian;
         let noise =
             fit.details.sandwich.as_deref().map_or(NoiseModel::Known(1.0), NoiseModel::Robust);
-        Inference { estimate, design, noise }
+        Inference { estimate, factorization, noise }
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Newton<'a> {
     /// The moments and the least-squares factorization of the rows under their own weights.
     /// Estimates are in their units.
     pub moments: &'a Moments,
-    pub design: &'a Factorization,
+    pub factorization: &'a Factorization,
 }
 
 /// Where Newton's method ended.
@@ -41,7 +41,8 @@ impl<'a> Newton<'a> {
     pub fn minimise(&self, least_squares: Estimate) -> Result<Minimum> {
         let mean = self.moments.means[self.moments.target(0)].hi * least_squares.unit();
         let constant = |level: f64| {
-            let intercept = Dd::from(if self.design.sample.has_intercept() { level } else { 0.0 });
+            let intercept =
+                Dd::from(if self.factorization.sample.has_intercept() { level } else { 0.0 });
             let slopes = vec![Dd::ZERO; least_squares.slopes.len()];
             Estimate {
                 intercept: intercept / least_squares.unit(),
@@ -62,13 +63,14 @@ impl<'a> Newton<'a> {
         for steps in 1..=MOST_STEPS {
             let step = self.step(&estimate).ok_or(not_converged(steps))??;
             let direction = step.estimates[0].clone().converted(
-                &step.design.sample,
-                &self.design.sample,
+                &step.factorization.sample,
+                &self.factorization.sample,
                 estimate.unit(),
             );
             let (level, terms) = self.sizes(&estimate);
             // The step is judged beside the slopes' terms, or the spread that the loss allows.
-            let size = terms.max(self.natural_scale(loss, &step.design.sample) / estimate.unit());
+            let size =
+                terms.max(self.natural_scale(loss, &step.factorization.sample) / estimate.unit());
             let (of_level, of_terms) = self.sizes(&direction);
             let length = of_level.max(of_terms);
             let rounding = ROUNDING_UNIT * (level + terms);
@@ -82,7 +84,7 @@ impl<'a> Newton<'a> {
             if length <= 1e-13 * size || length >= last_length / 2.0 {
                 let uncertainty = 2.0 * length
                     + step.estimates[0].error * size
-                    + 16.0 * rounding * step.design.factor.condition_number();
+                    + 16.0 * rounding * step.factorization.factor.condition_number();
                 let spread = (estimate.total / self.moments.weight.hi).sqrt();
                 estimate.error = ratio(uncertainty, terms.max(spread));
                 return Ok(Minimum { loss: self.total(&estimate), estimate });
@@ -102,14 +104,18 @@ impl<'a> Newton<'a> {
             let curvature = curvature.max(slope.abs() / longest);
             (curvature, ratio(-slope, curvature))
         };
-        Reweighted { dataset: self.dataset, form: estimate.form(&self.design.sample), change }
+        Reweighted {
+            dataset: self.dataset,
+            form: estimate.form(&self.factorization.sample),
+            change,
+        }
     }
 
     /// `None` if the loss has become flat along some columns.
     fn step(&self, estimate: &Estimate) -> Option<Result<Solution>> {
         match self.problem.solve_tall(&self.working_rows(estimate), Method::Auto) {
             Err(Error::NoUsableRows { .. }) => None,
-            Ok(step) if step.design.rank < self.design.rank => None,
+            Ok(step) if step.factorization.rank < self.factorization.rank => None,
             step => Some(step),
         }
     }
@@ -135,13 +141,15 @@ impl<'a> Newton<'a> {
         moved.intercept += direction.intercept * Dd::from(share);
         self.problem.engine.isa.add_multiple(&mut moved.slopes, Dd::from(share), &direction.slopes);
         let spreads: Vec<f64> = (0..moved.slopes.len()).map(|j| self.moments.norm(j)).collect();
-        let TermSizes { cancels, underflow, .. } = moved.term_sizes(&self.design.sample, &spreads);
+        let TermSizes { cancels, underflow, .. } =
+            moved.term_sizes(&self.factorization.sample, &spreads);
         Estimate { cancels, underflow, ..moved }
     }
 
     /// The total loss, which is infinite if a prediction overflows.
     fn total(&self, estimate: &Estimate) -> f64 {
-        let Ok(predictions) = estimate.form(&self.design.sample).evaluate(self.dataset) else {
+        let Ok(predictions) = estimate.form(&self.factorization.sample).evaluate(self.dataset)
+        else {
             return f64::INFINITY;
         };
         let loss = |target, prediction| self.loss.at(target, prediction).value;
@@ -156,7 +164,7 @@ impl<'a> Newton<'a> {
             .iter()
             .enumerate()
             .map(|(j, slope)| slope.hi.abs() * self.moments.norm(j));
-        let level = estimate.at(self.design.sample.means.iter().copied()).hi.abs();
+        let level = estimate.at(self.factorization.sample.means.iter().copied()).hi.abs();
         (level, terms.fold(0.0, f64::max) / self.moments.weight.hi.sqrt())
     }
 

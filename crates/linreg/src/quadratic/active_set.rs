@@ -192,7 +192,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     fn push(&mut self, j: usize, value: f64, least: f64) -> Result<(), Dependent> {
-        self.hessian.push(columns!(self), &self.support, (j, least))?;
+        self.hessian.push(columns!(self), &self.support, j, least)?;
         self.support.push(j);
         self.values.push(value);
         self.signs.push(self.correlations[j].signum());
@@ -367,7 +367,7 @@ impl<'a> ActiveSet<'a> {
         };
         let rivals: Vec<usize> = (0..self.norms.len()).filter(is_close).take(MOST_RIVALS).collect();
         let magnification =
-            |j: usize| match self.hessian.push(columns!(self), &self.support, (j, f64::INFINITY)) {
+            |j: usize| match self.hessian.push(columns!(self), &self.support, j, f64::INFINITY) {
                 Err(Dependent { curvature, .. }) => columns!(self).length(j).powi(2) / curvature,
                 Ok(()) => {
                     self.hessian.remove(self.support.len(), j);

@@ -156,7 +156,8 @@ impl Hessian {
         &mut self,
         columns: PenalisedColumns<'_>,
         support: &[usize],
-        (j, least): (usize, f64),
+        j: usize,
+        least: f64,
     ) -> Result<(), Dependent> {
         let r = match self {
             Self::Triangle(r) => r,

@@ -57,7 +57,7 @@ impl Root {
     }
 
     pub fn of_summary(summary: &Summary, intercept: Intercept, engine: &Engine) -> Self {
-        let moments = Moments::of(&summary.stats, summary.shape.clone(), intercept);
+        let moments = Moments::of(&summary.sums, summary.shape.clone(), intercept);
         let (features, has_ones) = (summary.shape.features, intercept == Intercept::Penalised);
         let (solved, noise) =
             summary.factor(if has_ones { Intercept::Free } else { intercept }, engine);

@@ -66,7 +66,7 @@ impl<'a> HeldOut<'a> {
     }
 
     fn of_summary(summary: Cow<'a, Summary>, engine: &'a Engine) -> Self {
-        let moments = Moments::of(&summary.stats, summary.shape.clone(), Intercept::Free);
+        let moments = Moments::of(&summary.sums, summary.shape.clone(), Intercept::Free);
         Self { moments, data: TestData::Summary(summary), engine }
     }
 
@@ -86,7 +86,7 @@ impl<'a> HeldOut<'a> {
         weights[own] = Dd::ONE * (moments.unit(own) / estimate.unit());
         let squares = match &self.data {
             TestData::Summary(summary) => {
-                summary.stats.squares_of(-estimate.intercept, &weights, self.engine)
+                summary.sums.squares_of(-estimate.intercept, &weights, self.engine)
             }
             TestData::Rows(root) => {
                 let mut residual = vec![0.0; root.rows.nrows()];

@@ -4,7 +4,8 @@ use linreg_arrow::arrow_array::{RecordBatch, RecordBatchReader};
 use linreg_arrow::require_schema;
 use linreg_core::{Error, Result, WeightKind, Weighted};
 
-use super::stats::SufficientStats;
+use super::summary::SufficientStats;
+use crate::text;
 
 impl SufficientStats {
     /// Adds every batch of a reader, such as that of a Parquet or a CSV file, holding one at a time.

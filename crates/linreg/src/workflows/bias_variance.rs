@@ -227,7 +227,7 @@ impl<'a> KnownTruth<'a> {
             return Err(Error::Unsuitable { argument: "the model", problem });
         }
         let (x, truth) = (self.training.0.view(), &self.training.1);
-        let basis = model.with_job((x, truth.lend_target()?.view()), orthonormal_columns)?;
+        let basis = model.with_job(x, truth.lend_target()?.view(), orthonormal_columns)?;
         // A prior mean adds a constant to every response.
         let mut known =
             self.predictions(model, &Matrix::from_fn(truth.len(), 2, |i, k| truth[i] * k as f64))?;
@@ -317,8 +317,8 @@ fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     limits::check_copy(dataset.nrows(), dataset.ncols())?;
     let problem = Problem::least_squares(Intercept::Free, job.engine());
     let solution = job.summary()?.solve(problem, Some(dataset))?;
-    let directions = solution.design.directions();
-    let mut projection = solution.design.projection(&directions, &solution.estimates[0]);
-    projection.extended = solution.design.sample.route == Route::Extended;
+    let directions = solution.factorization.directions();
+    let mut projection = solution.factorization.projection(&directions, &solution.estimates[0]);
+    projection.extended = solution.factorization.sample.route == Route::Extended;
     Ok(among_all_rows(projection.collect(dataset, job.engine(), directions.ncols())?.0))
 }

@@ -55,7 +55,7 @@ impl<E: Estimator> Model<E> {
         seed: u64,
     ) -> Result<Bootstrap> {
         check::count("resamples", resamples, 2..=limits::MAX_REPEATS, "to measure a spread")?;
-        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
+        self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
             let dataset = job.rows("the bootstrap")?;
             let (usable, mut rng) =
                 (dataset.usable_rows()?, Xoshiro256PlusPlus::seed_from_u64(seed));

@@ -37,7 +37,7 @@ impl<E: Estimator> Model<E> {
         y: &(impl Target<B> + ?Sized),
         folds: &Folds,
     ) -> Result<Score> {
-        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
+        self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
             let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
                 self.error_on(&self.estimator.fit_one(training)?, held_out, rows, job.engine())
             })?;

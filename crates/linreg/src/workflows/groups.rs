@@ -42,9 +42,7 @@ impl<E: Estimator> Model<E> {
         let dataset = dataset.with_clusters(self.estimator.clusters())?;
         let options = self.options.named_like(&dataset.x())?;
         fit_each(&options, dataset, keys, |group| {
-            self.with_learnt(&options, group, (dataset.nrows(), 1), |job| {
-                self.estimator.fit_one(job)
-            })
+            self.with_learnt(&options, group, dataset.nrows(), 1, |job| self.estimator.fit_one(job))
         })
     }
 }

@@ -39,7 +39,7 @@ impl<E: Estimator> Model<E> {
     ) -> Result<LearningCurve> {
         let (x_test, y_test) = (x_test.lend("x")?, y_test.lend_target()?);
         let (x_test, y_test) = (x_test.view(), y_test.view().single()?);
-        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
+        self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
             let (dataset, engine) = (job.rows("a learning curve")?, job.engine());
             for (&before, &size) in [0].iter().chain(sizes).zip(sizes) {
                 check::count(

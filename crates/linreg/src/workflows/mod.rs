@@ -9,7 +9,7 @@ mod groups;
 mod learning;
 mod online;
 mod rolling;
-mod stats;
+mod summary;
 pub(crate) mod window;
 
 pub use self::bias_variance::{BiasVariance, KnownTruth};
@@ -17,5 +17,5 @@ pub use self::bootstrap::Bootstrap;
 pub use self::learning::LearningCurve;
 pub use self::online::Online;
 pub use self::rolling::Rolling;
-pub use self::stats::SufficientStats;
+pub use self::summary::SufficientStats;
 pub use self::window::Window;

@@ -121,7 +121,7 @@ impl Online {
     ///
     /// As for [`Fit::predict`](crate::Fit::predict).
     pub fn try_predict_row(&self, row: &[f64]) -> Result<Option<f64>> {
-        let solve = |stats| window::lines(&self.options, self.setup.shape.clone(), stats);
+        let solve = |sums| window::lines(&self.options, self.setup.shape.clone(), sums);
         Ok(self
             .running()
             .predict(&dataset(&self.options, row)?, &solve)?
@@ -134,16 +134,16 @@ impl Online {
     ///
     /// If the window has too few rows yet, or a coefficient is beyond the range of `f64`.
     pub fn fit(&self) -> Result<OlsFit> {
-        let stats = self.running().stats().ok_or(Error::Unsuitable {
+        let sums = self.running().sums().ok_or(Error::Unsuitable {
             argument: "the window",
             problem: "has too few rows for a fit",
         })?;
         let shape = Shape {
-            nrows: stats.tally.rows,
+            nrows: sums.tally.rows,
             weight_kind: self.is_weighted.then_some(WeightKind::Precision),
             ..self.setup.shape.clone()
         };
-        Ok(window::fits(&self.options, shape, stats)?.swap_remove(0))
+        Ok(window::fits(&self.options, shape, sums)?.swap_remove(0))
     }
 
     /// The number of rows pushed so far.

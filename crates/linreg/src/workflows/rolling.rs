@@ -96,8 +96,8 @@ impl Ols {
                 let dataset =
                     dataset.with_some_targets(first..dataset.targets().min(first + MOST_TARGETS));
                 let setup = window.setup(options, dataset.shape(), scaling.root_unit())?;
-                let records = Arc::new(roll(&dataset, &setup, &|stats| {
-                    window::lines(options, setup.shape.clone(), stats)
+                let records = Arc::new(roll(&dataset, &setup, &|sums| {
+                    window::lines(options, setup.shape.clone(), sums)
                 })?);
                 all.extend((0..dataset.targets()).map(|target| Rolling {
                     records: Arc::clone(&records),

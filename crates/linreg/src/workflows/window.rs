@@ -117,17 +117,17 @@ impl Ols {
 }
 
 /// The fit of each target of a window's sums.
-pub(super) fn fits(options: &Options, shape: Shape, stats: ScaledSums) -> Result<Vec<OlsFit>> {
-    let summary = Summary::exact(stats, shape);
+pub(super) fn fits(options: &Options, shape: Shape, sums: ScaledSums) -> Result<Vec<OlsFit>> {
+    let summary = Summary::exact(sums, shape);
     OlsOptions::default().fit(&Job::of_summary(options, &summary, None))
 }
 
 /// The same, for a window whose columns may be aliased.
-pub(super) fn lines(options: &Options, shape: Shape, stats: ScaledSums) -> Result<Vec<WindowFit>> {
+pub(super) fn lines(options: &Options, shape: Shape, sums: ScaledSums) -> Result<Vec<WindowFit>> {
     let line = |fit: &OlsFit| WindowFit {
         coefficients: fit.estimate().raw(fit.sample()).collect(),
         std_errors: fit.std_errors(),
         r_squared: fit.r_squared(),
     };
-    Ok(fits(options, shape, stats)?.iter().map(line).collect())
+    Ok(fits(options, shape, sums)?.iter().map(line).collect())
 }

@@ -57,7 +57,7 @@ impl Contrasts {
                 let Some(levels) = drafts[term].parts[k].levels() else { continue };
                 let keeps_every_level = match drafts[term].parts.len() {
                     1 => drafts[term].is_indicators,
-                    _ if !self.has_margin(drafts, (term, k), &order[..place]) => true,
+                    _ if !self.has_margin(drafts, term, k, &order[..place]) => true,
                     _ if levels.names.len() == 1 => return Err(drafts[term].parts[k].column),
                     _ => {
                         self.needs_exact_margin
@@ -81,7 +81,7 @@ impl Contrasts {
 
     /// Whether another term accounts for an interaction without its part `k`. In R, that is any
     /// `earlier` term that has all the other columns.
-    fn has_margin(self, drafts: &[Draft], (term, k): (usize, usize), earlier: &[usize]) -> bool {
+    fn has_margin(self, drafts: &[Draft], term: usize, k: usize, earlier: &[usize]) -> bool {
         let mut others: Vec<usize> = drafts[term].parts.iter().map(|part| part.column).collect();
         others.remove(k);
         earlier.iter().map(|&other| &drafts[other]).any(|other| {

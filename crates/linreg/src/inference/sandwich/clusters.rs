@@ -54,7 +54,8 @@ impl MeatPass<'_> {
         let mut totals = start(nrows, Places::Hashed(HashMap::default()));
         self.for_each_score(
             dataset,
-            (least_rows, || start(least_rows, Places::Latest(NOWHERE))),
+            least_rows,
+            || start(least_rows, Places::Latest(NOWHERE)),
             #[inline(always)]
             |part, row, score| {
                 for (sums, groups) in part.iter_mut().zip(ways) {

@@ -22,7 +22,8 @@ impl MeatPass<'_> {
         // The windows that end in a segment's first rows begin in earlier ones, so those rows wait.
         self.for_each_score(
             self.source.dataset(),
-            (32 * lags, || (Vec::new(), Slider::new(self, lags))),
+            32 * lags,
+            || (Vec::new(), Slider::new(self, lags)),
             #[inline(always)]
             |(waiting, slider), _, score| {
                 slider.advance(score);

@@ -48,8 +48,8 @@ impl Sandwich {
         let engine = problem.engine;
         let (sandwich, needs_care) =
             MeatPass::new(source, tally, engine, solution, None).sandwich(kind)?;
-        let axes = sandwich.needed_axes(&solution.design, engine);
-        let is_extended = solution.design.sample.route == Route::Extended;
+        let axes = sandwich.needed_axes(&solution.factorization, engine);
+        let is_extended = solution.factorization.sample.route == Route::Extended;
         if axes.is_none() && (!needs_care || is_extended) {
             return Ok(sandwich);
         }
@@ -61,10 +61,10 @@ impl Sandwich {
     }
 
     /// The eigenvectors of the meat, if some coefficient's variance cancels in it.
-    fn needed_axes(&self, design: &Factorization, engine: &Engine) -> Option<Matrix> {
+    fn needed_axes(&self, factorization: &Factorization, engine: &Engine) -> Option<Matrix> {
         const CANCELLATION: f64 = 1e-5;
         let least = CANCELLATION * self.size() / self.meat.ncols() as f64;
-        let combinations = (least > 0.0).then(|| design.coefficient_combinations())?;
+        let combinations = (least > 0.0).then(|| factorization.coefficient_combinations())?;
         let (_, variances) = self.variances(&combinations, engine);
         let cancels =
             |(column, variance): (&[f64], f64)| variance.abs() < least * dot(column, column);

@@ -16,7 +16,7 @@ pub(super) struct MeatPass<'a> {
     pub source: &'a dyn RowSource,
     pub tally: Tally,
     pub engine: &'a Engine,
-    pub design: &'a Factorization,
+    pub factorization: &'a Factorization,
     /// `None` if every coefficient is aliased.
     pub projection: Option<Projection>,
     pub size: usize,
@@ -30,21 +30,21 @@ impl<'a> MeatPass<'a> {
         source: &'a dyn RowSource,
         tally: Tally,
         engine: &'a Engine,
-        Solution { design, estimates, .. }: &'a Solution,
+        Solution { factorization, estimates, .. }: &'a Solution,
         axes: Option<Matrix>,
     ) -> Self {
-        let projection = design.has_feature_factor().then(|| {
-            let directions = design.directions();
+        let projection = factorization.has_feature_factor().then(|| {
+            let directions = factorization.directions();
             let turned =
                 axes.as_ref().map(|axes| engine.isa.product(&directions, &axes.map(Dd::from)));
-            design.projection(&turned.unwrap_or(directions), &estimates[0])
+            factorization.projection(&turned.unwrap_or(directions), &estimates[0])
         });
         let size = projection.as_ref().map_or(0, |projection| projection.weights.ncols() - 1);
         Self {
             source,
             tally,
             engine,
-            design,
+            factorization,
             projection,
             size,
             axes,
@@ -55,8 +55,10 @@ impl<'a> MeatPass<'a> {
     /// Also says whether some leverage is too near 1 for `f64`.
     pub fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
         let count = self.tally.observations;
-        let df = (count - self.design.rank as f64 - f64::from(self.design.sample.has_intercept()))
-            .max(0.0);
+        let df = (count
+            - self.factorization.rank as f64
+            - f64::from(self.factorization.sample.has_intercept()))
+        .max(0.0);
         let (mut sandwich, mut needs_care) =
             (Sandwich { axes: self.axes.clone(), df, ..Sandwich::default() }, false);
         let mut factor = 1.0;
@@ -149,7 +151,7 @@ impl<'a> MeatPass<'a> {
     /// With each squared residual over (1 − leverage) to this `power`.
     fn by_rows(&self, power: usize) -> Result<RowSums> {
         let (dataset, isa, least) =
-            (self.source.dataset(), self.engine.isa, self.design.least_complement());
+            (self.source.dataset(), self.engine.isa, self.factorization.least_complement());
         let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));
         self.run(
             self.source.dataset(),
@@ -198,7 +200,8 @@ impl<'a> MeatPass<'a> {
     pub(super) fn for_each_score<Part: Send>(
         &self,
         dataset: &Dataset<'_>,
-        (least_rows, start): (usize, impl Fn() -> Part + Sync),
+        least_rows: usize,
+        start: impl Fn() -> Part + Sync,
         take: impl Fn(&mut Part, usize, &[f64]) + Sync,
         mut consume: impl FnMut(Part) + Send,
     ) -> Result<()> {

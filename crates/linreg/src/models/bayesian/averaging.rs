@@ -154,7 +154,7 @@ pub(super) struct Average<'a> {
 impl Average<'_> {
     /// The root of the second moments about a `centre`, in units of the mean noise. They are the
     /// mean of the covariances, plus the scatter of the means.
-    pub fn spread(&self, centre: Centre<'_>) -> CovarianceRoot {
+    pub fn covariance_root(&self, centre: Centre<'_>) -> CovarianceRoot {
         let Self { prior, spectrum, nodes, backend, .. } = *self;
         let noise = noise_variance(nodes);
         let scale = |value: f64| {
@@ -196,8 +196,9 @@ impl Average<'_> {
             rest,
             level: self.level,
         };
-        let spread = CovarianceRoot::Widened(Box::new(CovarianceRoot::LowRank(inner)), offsets);
-        if size <= 2 * rank + 2 { spread.dense(size, backend) } else { spread }
+        let covariance_root =
+            CovarianceRoot::Widened(Box::new(CovarianceRoot::LowRank(inner)), offsets);
+        if size <= 2 * rank + 2 { covariance_root.dense(size, backend) } else { covariance_root }
     }
 
     /// The posterior mean along principal direction `i`.

@@ -20,7 +20,7 @@ impl Posterior {
     pub fn try_covariance(&self) -> Result<Matrix> {
         limits::check_covariance(self.slopes().len())?;
         let count = self.mean().len();
-        let images = self.spread().image(&self.functionals(count), self.solver());
+        let images = self.covariance_root().image(&self.functionals(count), self.solver());
         let products = self.solver().product(Plain(&images), Transposed(&images));
         let factor = variance_ratio(self.df()) * self.noise_scale().powi(2);
         let entry = |i: usize, j: usize| {
@@ -107,9 +107,9 @@ impl Posterior {
 
     /// The scale of each coefficient in the distribution of all together.
     fn joint_scales(&self) -> Vec<f64> {
-        let (spread, first) = (self.spread(), usize::from(!self.has_intercept()));
-        let mut lengths = spread.lengths(self.solver()).split_off(first);
-        lengths[0] = spread.image(&self.functionals(1), self.solver()).row_lengths()[0];
+        let (covariance_root, first) = (self.covariance_root(), usize::from(!self.has_intercept()));
+        let mut lengths = covariance_root.lengths(self.solver()).split_off(first);
+        lengths[0] = covariance_root.image(&self.functionals(1), self.solver()).row_lengths()[0];
         let raw =
             |(j, length): (usize, &f64)| length * self.noise_scale() * self.coefficient_unit(j);
         lengths.iter().enumerate().map(raw).collect()

@@ -31,7 +31,7 @@ pub(crate) enum Conditioning {
 
 pub(crate) struct Conditional {
     pub mean: Vec<Dd>,
-    pub spread: CovarianceRoot,
+    pub covariance_root: CovarianceRoot,
     pub rss: f64,
     /// RSS + λ‖v‖².
     pub objective: f64,
@@ -113,7 +113,7 @@ impl ScaledPrior {
             self.general.is_some() || matches!(self.loadings, Loadings::Diagonal(_));
         let summary = problem.seen.summary().filter(|_| has_precision);
         let Some((exact, objective_error)) =
-            summary.and_then(|summary| self.by_sweep(&summary.stats, root, lambda, engine))
+            summary.and_then(|summary| self.by_sweep(&summary.sums, root, lambda, engine))
         else {
             return by_spectrum();
         };
@@ -134,28 +134,28 @@ impl ScaledPrior {
     /// Also gives the error of the objective. `None` if the equations are numerically singular.
     fn by_sweep(
         &self,
-        stats: &ScaledSums,
+        sums: &ScaledSums,
         root: &Root,
         lambda: f64,
         engine: &Engine,
     ) -> Option<(Conditional, f64)> {
         let (size, lambda) = (root.norms.len(), Dd::from(lambda));
-        let (sums, all_norms) = likelihood_products(stats, root, engine);
+        let (products, all_norms) = likelihood_products(sums, root, engine);
         let covered: Vec<usize> = (0..size).filter(|&j| self.own_loading(j) != 0.0).collect();
         let count = covered.len();
         // The last column is the target less the prior mean's prediction.
-        let mut side = sums.column(size).to_vec();
+        let mut side = products.column(size).to_vec();
         for (j, &mean) in self.mean.iter().enumerate().filter(|(_, mean)| **mean != 0.0) {
-            engine.isa.add_multiple(&mut side, Dd::from(-mean), sums.column(j));
+            engine.isa.add_multiple(&mut side, Dd::from(-mean), products.column(j));
         }
         let total = side[size]
             - self.mean.iter().zip(&side).map(|(&mean, &product)| Dd::from(mean) * product).sum();
         let products =
             Matrix::from_fn(count + 1, count + 1, |i, j| match (covered.get(i), covered.get(j)) {
                 (Some(&i), Some(&j)) if i == j || self.general.is_some() => {
-                    sums[(i, j)] + lambda * self.precision(i, j, root)
+                    products[(i, j)] + lambda * self.precision(i, j, root)
                 }
-                (Some(&i), Some(&j)) => sums[(i, j)],
+                (Some(&i), Some(&j)) => products[(i, j)],
                 (Some(&k), None) | (None, Some(&k)) => side[k],
                 (None, None) => total,
             });
@@ -169,12 +169,13 @@ impl ScaledPrior {
 
         let (moves, factor) = (solved.solutions.column(0), &solved.factor);
         let mut mean: Vec<Dd> = self.mean.iter().copied().map(Dd::from).collect();
-        let mut spread = Matrix::zeros(size, count + 1);
-        spread[(0, count)] = level_scale(root);
+        let mut covariance_root = Matrix::zeros(size, count + 1);
+        covariance_root[(0, count)] = level_scale(root);
         let (mut penalty, mut log_determinant) = (Dd::ZERO, 0.0);
         for (k, &j) in covered.iter().enumerate() {
             mean[j] += moves[k];
-            (0..count).for_each(|column| spread[(j, column)] = factor.inverse_root[(k, column)]);
+            (0..count)
+                .for_each(|column| covariance_root[(j, column)] = factor.inverse_root[(k, column)]);
             let partners = if self.general.is_some() { 0..count } else { k..k + 1 };
             penalty += lambda
                 * moves[k]
@@ -192,15 +193,15 @@ impl ScaledPrior {
             .fold(0.0, f64::max);
         let conditional = Conditional {
             mean,
-            spread: CovarianceRoot::Dense(spread),
+            covariance_root: CovarianceRoot::Dense(covariance_root),
             rss: (objective - penalty).hi.max(0.0),
             objective: objective.hi.max(0.0),
             log_determinant,
             error: width
-                * Sensitivity::new(factor, &norms).disturbance(stats.products.rounding, residual),
+                * Sensitivity::new(factor, &norms).disturbance(sums.products.rounding, residual),
             conditioning: Conditioning::Factor(solved.factor),
         };
-        Some((conditional, residual.error(stats.products.rounding)))
+        Some((conditional, residual.error(sums.products.rounding)))
     }
 
     fn by_spectrum(&self, spectrum: &Spectrum, lambda: f64) -> Conditional {
@@ -250,7 +251,7 @@ impl ScaledPrior {
                 * sensitivity
                 * if spectrum.is_squared { condition_number } else { 1.0 },
             conditioning: Conditioning::Number(condition_number),
-            spread: CovarianceRoot::LowRank(LowRank {
+            covariance_root: CovarianceRoot::LowRank(LowRank {
                 loadings: self.loadings.clone(),
                 directions,
                 scales,
@@ -282,7 +283,7 @@ pub(super) fn level_scale(root: &Root) -> f64 {
 
 /// The cross-products of the ones, the features and the target as they enter the likelihood, and
 /// the norms that their rounding is relative to.
-fn likelihood_products(stats: &ScaledSums, root: &Root, engine: &Engine) -> (Matrix<Dd>, Vec<f64>) {
+fn likelihood_products(sums: &ScaledSums, root: &Root, engine: &Engine) -> (Matrix<Dd>, Vec<f64>) {
     let Moments { intercept, weight, ref means, .. } = root.moments;
     let mut levels = vec![Dd::from(f64::from(intercept == Intercept::Penalised))];
     levels.extend(
@@ -291,11 +292,11 @@ fn likelihood_products(stats: &ScaledSums, root: &Root, engine: &Engine) -> (Mat
     let mut products = Matrix::zeros(levels.len(), levels.len());
     for (j, &level) in levels.iter().enumerate() {
         if j > 0 {
-            stats.centred_products(j - 1, engine, &mut products.column_mut(j)[1..=j]);
+            sums.centred_products(j - 1, engine, &mut products.column_mut(j)[1..=j]);
         }
         engine.isa.add_multiple(&mut products.column_mut(j)[..=j], weight * level, &levels);
         (0..j).for_each(|i| products[(j, i)] = products[(i, j)]);
     }
-    let norm = |j: usize| root.moments.norm(j).hypot(weight.hi.sqrt() * stats.offsets[j].hi);
+    let norm = |j: usize| root.moments.norm(j).hypot(weight.hi.sqrt() * sums.offsets[j].hi);
     (products, [root.norms[0]].into_iter().chain((0..means.len()).map(norm)).collect())
 }

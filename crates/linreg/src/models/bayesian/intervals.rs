@@ -18,7 +18,7 @@ use crate::quadratic::{CovarianceRoot, Spectrum};
 #[derive(Debug)]
 pub(crate) struct Intervals {
     /// In units of the noise. `None` if it is the spread at the settled α and β.
-    pub spread: Option<CovarianceRoot>,
+    pub covariance_root: Option<CovarianceRoot>,
     pub noise_scale: f64,
     pub df: f64,
     /// The coefficients that the spread holds at or near zero, though the data do not.
@@ -42,7 +42,7 @@ impl Intervals {
     pub fn as_settled(settled: &Settled, evidence: Evidence) -> Self {
         let noise_scale = settled.beta.sqrt().recip();
         Self {
-            spread: None,
+            covariance_root: None,
             noise_scale,
             df: evidence.df(),
             removed: Vec::new(),
@@ -66,7 +66,7 @@ impl Posterior {
             .chain(self.estimate().slopes.iter().map(|slope| slope.hi))
             .collect();
         let intervals = self.problem().intervals(&state.settled, &mean).unwrap_or(Intervals {
-            spread: None,
+            covariance_root: None,
             noise_scale: f64::NAN,
             df: f64::NAN,
             removed: Vec::new(),
@@ -76,8 +76,8 @@ impl Posterior {
     }
 
     /// The root of the coefficients' covariance, in units of the noise.
-    pub(super) fn spread(&self) -> &CovarianceRoot {
-        self.intervals().spread.as_ref().unwrap_or(&self.state().spread)
+    pub(super) fn covariance_root(&self) -> &CovarianceRoot {
+        self.intervals().covariance_root.as_ref().unwrap_or(&self.state().covariance_root)
     }
 }
 
@@ -163,7 +163,7 @@ impl BayesProblem<'_> {
         let average =
             Average { prior, spectrum, nodes, level, backend: &self.options.engine.backend };
         Intervals {
-            spread: Some(average.spread(centre)),
+            covariance_root: Some(average.covariance_root(centre)),
             noise_scale: noise_variance(nodes).sqrt(),
             df,
             removed: Vec::new(),

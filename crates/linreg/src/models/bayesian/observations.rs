@@ -54,7 +54,7 @@ impl Observations {
         let summary = all.with_target(target);
         Self {
             shape: summary.shape.clone(),
-            tally: summary.stats.tally,
+            tally: summary.sums.tally,
             held: Retained::Summary(summary),
             fingerprint: 0,
         }

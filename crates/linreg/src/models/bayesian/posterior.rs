@@ -30,7 +30,7 @@ pub(crate) struct PosteriorState {
     pub root: Arc<Root>,
     pub settled: Settled,
     /// At the settled α and β.
-    pub spread: CovarianceRoot,
+    pub covariance_root: CovarianceRoot,
     pub(crate) evidence: EvidenceParts,
     pub intervals: OnceLock<Intervals>,
 }
@@ -65,7 +65,7 @@ impl Posterior {
         if !total.is_finite()
             || (estimate.error > 0.0
                 && !leaves_a_digit(estimate.error)
-                && matches!(conditional.spread, CovarianceRoot::LowRank(_)))
+                && matches!(conditional.covariance_root, CovarianceRoot::LowRank(_)))
         {
             return Err(Error::NoDigits {
                 method: "this prior and noise",
@@ -94,7 +94,7 @@ impl Posterior {
             seen,
             root,
             settled,
-            spread: conditional.spread,
+            covariance_root: conditional.covariance_root,
             evidence,
             intervals: OnceLock::new(),
         }))))
@@ -188,7 +188,7 @@ impl Posterior {
     /// γ, the number of coefficients that the data determine. It counts a free intercept.
     pub fn effective_dof(&self) -> f64 {
         let state = self.state();
-        let lengths = state.spread.image(&state.root.rows, self.solver()).row_lengths();
+        let lengths = state.covariance_root.image(&state.root.rows, self.solver()).row_lengths();
         // Rounding can leak into directions that only a very weak prior fixes.
         lengths.iter().map(|length| (length * length).min(1.0)).sum::<f64>()
             + f64::from(self.has_free_intercept())

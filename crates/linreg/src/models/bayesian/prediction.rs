@@ -22,11 +22,12 @@ impl Posterior {
             self.df(),
             self.sample().weight_kind,
         );
-        let (spread, scale) = (self.spread(), self.noise_scale() * self.estimate().unit());
-        self.predictor.predictives(x.lend("x")?.view(), noise, spread.cost(), |rows| {
+        let (covariance_root, scale) =
+            (self.covariance_root(), self.noise_scale() * self.estimate().unit());
+        self.predictor.predictives(x.lend("x")?.view(), noise, covariance_root.cost(), |rows| {
             self.engine()
                 .isa
-                .row_lengths(&spread.image(rows, self.solver()))
+                .row_lengths(&covariance_root.image(rows, self.solver()))
                 .into_iter()
                 .map(|length| scale * length)
                 .collect()
@@ -40,7 +41,11 @@ impl Posterior {
     /// As for [`predictive`](Self::predictive), or if the result has more than 2²⁸ entries.
     pub fn kernel_features<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Matrix> {
         self.require_noise()?;
-        self.images(x.lend("x")?.view(), &self.state().spread, 1.0 / self.sample().root_unit())
+        self.images(
+            x.lend("x")?.view(),
+            &self.state().covariance_root,
+            1.0 / self.sample().root_unit(),
+        )
     }
 
     /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
@@ -70,7 +75,7 @@ impl Posterior {
         let x = x.view();
         limits::check_result(x.nrows(), x.nrows())?;
         let (images, ratio) = (
-            self.images(x, self.spread(), self.noise_scale() * self.estimate().unit())?,
+            self.images(x, self.covariance_root(), self.noise_scale() * self.estimate().unit())?,
             variance_ratio(self.df()),
         );
         Ok(self
@@ -94,9 +99,14 @@ impl Posterior {
         Ok(covariance)
     }
 
-    fn images(&self, x: MatrixView<'_>, spread: &CovarianceRoot, factor: f64) -> Result<Matrix> {
-        self.predictor.map_features(x, spread.width(), spread.cost(), |rows| {
-            spread.image(rows, self.solver()).map(|entry| entry * factor)
+    fn images(
+        &self,
+        x: MatrixView<'_>,
+        covariance_root: &CovarianceRoot,
+        factor: f64,
+    ) -> Result<Matrix> {
+        self.predictor.map_features(x, covariance_root.width(), covariance_root.cost(), |rows| {
+            covariance_root.image(rows, self.solver()).map(|entry| entry * factor)
         })
     }
 }

@@ -50,10 +50,10 @@ impl Posterior {
 
     /// Of the centred, scaled coefficients from their mean, a column each.
     fn deviations<R: Rng + ?Sized>(&self, rng: &mut R, count: usize) -> Result<Matrix> {
-        let (spread, df) = (self.spread(), self.df());
-        limits::check_result(count, spread.width().max(self.mean().len()))?;
+        let (covariance_root, df) = (self.covariance_root(), self.df());
+        limits::check_result(count, covariance_root.width().max(self.mean().len()))?;
         let uncertain_noise = ChiSquared::new(df).ok().filter(|_| df.is_finite());
-        let mut normals = Matrix::zeros(spread.width(), count);
+        let mut normals = Matrix::zeros(covariance_root.width(), count);
         for draw in 0..count {
             let scale = self.noise_scale()
                 * uncertain_noise.map_or(1.0, |chi| (df / chi.sample(rng)).sqrt());
@@ -61,6 +61,6 @@ impl Posterior {
                 .column_mut(draw)
                 .fill_with(|| scale * Distribution::<f64>::sample(&StandardNormal, rng));
         }
-        Ok(spread.deviations(&normals, self.solver()))
+        Ok(covariance_root.deviations(&normals, self.solver()))
     }
 }

@@ -113,16 +113,17 @@ impl MinkowskiOptions {
     fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
         let (q, problem) = (self.0, job.least_squares());
         let mut start = job.solve_target(target, problem)?;
-        let Solution { design, estimates, .. } = &start;
+        let Solution { factorization, estimates, .. } = &start;
         // Residuals of zero are the best under any loss.
         if q == 2.0 || estimates[0].rss == 0.0 {
             let estimate = start.estimates.swap_remove(0);
-            let loss = estimate.rss * (estimate.unit() * start.design.sample.root_unit()).squared();
-            let predictor = job.predictor(Provenance::Factored(start.design), estimate)?;
+            let loss =
+                estimate.rss * (estimate.unit() * start.factorization.sample.root_unit()).squared();
+            let predictor = job.predictor(Provenance::Factored(start.factorization), estimate)?;
             return Ok(predictor.with(MinkowskiDetails { q, loss, has_ties: false }));
         }
         let dataset = job.rows("Minkowski")?.with_target(target);
-        if !design.has_feature_factor() {
+        if !factorization.has_feature_factor() {
             if dataset.features() > PRIMAL_IS_AFFORDABLE {
                 let problem = "has far more columns than rows, and rows that no fit reconciles; \
                                Minkowski cannot take both";
@@ -138,7 +139,7 @@ impl MinkowskiOptions {
             newton::minimise(&mut rows, q).map(|()| false)?
         };
         let (estimate, loss) = rows.finish();
-        let predictor = job.predictor(Provenance::Factored(start.design), estimate)?;
+        let predictor = job.predictor(Provenance::Factored(start.factorization), estimate)?;
         Ok(predictor.with(MinkowskiDetails { q, loss, has_ties }))
     }
 }

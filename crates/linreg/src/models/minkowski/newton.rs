@@ -60,8 +60,8 @@ fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> 
             break;
         }
         // Where most residuals are zero but for rounding, their median is too fine a scale to reach.
-        let (step, uncertainty) = descend(rows, (q, is_exact), rows.typical_residual())
-            .or_else(|_| descend(rows, (q, is_exact), rows.mean_residual()))?;
+        let (step, uncertainty) = descend(rows, q, is_exact, rows.typical_residual())
+            .or_else(|_| descend(rows, q, is_exact, rows.mean_residual()))?;
         rows.step(&step);
         rows.read_residuals()?;
         rows.uncertainty = uncertainty;
@@ -111,7 +111,8 @@ impl RoundedPower<'_> {
 /// The step to the optimum, and how far off it may still be.
 fn descend(
     rows: &WhitenedRows<'_>,
-    (q, is_exact): (f64, &[bool]),
+    q: f64,
+    is_exact: &[bool],
     typical: f64,
 ) -> Result<(Vec<f64>, f64)> {
     let (z, engine) = (&rows.z, rows.engine);

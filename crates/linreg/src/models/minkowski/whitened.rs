@@ -38,7 +38,7 @@ fn median(mut values: Vec<f64>) -> f64 {
 pub(super) struct WhitenedRows<'a> {
     dataset: &'a Dataset<'a>,
     pub engine: &'a Engine,
-    design: &'a Factorization,
+    factorization: &'a Factorization,
     directions: Matrix<Dd>,
     estimate: Estimate,
     q: f64,
@@ -62,19 +62,20 @@ impl<'a> WhitenedRows<'a> {
         start: &'a Solution,
         q: f64,
     ) -> Result<Self> {
-        let (design, estimate) = (&start.design, start.estimates[0].clone());
-        let directions = design.directions();
-        let (mut z, roots) = design.projection(&directions, &estimate).collect(
+        let (factorization, estimate) = (&start.factorization, start.estimates[0].clone());
+        let directions = factorization.directions();
+        let (mut z, roots) = factorization.projection(&directions, &estimate).collect(
             dataset,
             engine,
             directions.ncols(),
         )?;
         let places: Vec<usize> = (0..roots.len()).filter(|&i| roots[i] > 0.0).collect();
         let roots: Vec<f64> = places.iter().map(|&i| roots[i]).collect();
-        let factor =
-            |root: &f64| if Self::is_scaled(design) { 1.0 } else { root.powf(2.0 / q - 1.0) };
+        let factor = |root: &f64| {
+            if Self::is_scaled(factorization) { 1.0 } else { root.powf(2.0 / q - 1.0) }
+        };
         let factors: Vec<f64> = roots.iter().map(factor).collect();
-        if places.len() < z.nrows() || !Self::is_scaled(design) {
+        if places.len() < z.nrows() || !Self::is_scaled(factorization) {
             z = Matrix::from_fn(places.len(), z.ncols(), |i, k| z[(places[i], k)] * factors[i]);
         }
         let sizes = dataset.first_targets().map(f64::abs).filter(|&size| size > 0.0).take(SAMPLE);
@@ -83,7 +84,7 @@ impl<'a> WhitenedRows<'a> {
         let mut rows = Self {
             dataset,
             engine,
-            design,
+            factorization,
             directions,
             estimate,
             q,
@@ -99,8 +100,8 @@ impl<'a> WhitenedRows<'a> {
     }
 
     /// Whether the root of a weight is all that should multiply its residual.
-    fn is_scaled(design: &Factorization) -> bool {
-        matches!(design.sample.weight_kind, None | Some(WeightKind::Sigmas))
+    fn is_scaled(factorization: &Factorization) -> bool {
+        matches!(factorization.sample.weight_kind, None | Some(WeightKind::Sigmas))
     }
 
     /// Moves the coefficients, but not yet the residuals.
@@ -139,19 +140,20 @@ impl<'a> WhitenedRows<'a> {
     }
 
     fn exact_residuals(&self, dataset: &Dataset<'_>) -> Result<Matrix> {
-        let mut projection =
-            self.design.projection(&Matrix::zeros(self.directions.nrows(), 0), &self.estimate);
+        let mut projection = self
+            .factorization
+            .projection(&Matrix::zeros(self.directions.nrows(), 0), &self.estimate);
         projection.extended = true;
         Ok(projection.collect(dataset, self.engine, 1)?.0)
     }
 
     fn spreads(&self) -> Vec<f64> {
-        self.design.factor.root.columns().map(norm).collect()
+        self.factorization.factor.root.columns().map(norm).collect()
     }
 
     /// The size of the terms of a typical residual, times the noise of double-double.
     fn noise(&self) -> f64 {
-        let root_weight = self.design.sample.weight.hi.sqrt();
+        let root_weight = self.factorization.sample.weight.hi.sqrt();
         let terms = self
             .estimate
             .slopes
@@ -195,12 +197,16 @@ impl<'a> WhitenedRows<'a> {
 
     /// How much `z` magnifies the rounding of the rows.
     pub fn magnification(&self) -> f64 {
-        if self.design.sample.route == Route::Extended { 1.0 } else { self.slope_width().max(1.0) }
+        if self.factorization.sample.route == Route::Extended {
+            1.0
+        } else {
+            self.slope_width().max(1.0)
+        }
     }
 
     /// The most that a step of length 1 moves a slope, times its feature's spread.
     fn slope_width(&self) -> f64 {
-        self.design
+        self.factorization
             .factor
             .variances
             .iter()
@@ -215,16 +221,17 @@ impl<'a> WhitenedRows<'a> {
     }
 
     fn terms(&self) -> TermSizes {
-        self.estimate.term_sizes(&self.design.sample, &self.spreads())
+        self.estimate.term_sizes(&self.factorization.sample, &self.spreads())
     }
 
     /// The estimate, and its loss in raw units.
     pub fn finish(mut self) -> (Estimate, f64) {
-        let (design, noise, root_weight) =
-            (self.design, self.noise(), self.design.sample.weight.hi.sqrt());
+        let (factorization, noise, root_weight) =
+            (self.factorization, self.noise(), self.factorization.sample.weight.hi.sqrt());
         // Of all coefficients that fit alike, the smallest.
-        let slopes = design.smallest(&self.estimate.slopes, self.engine.isa);
-        let centres = || design.sample.means.iter().map(|&mean| mean * design.absorbed());
+        let slopes = factorization.smallest(&self.estimate.slopes, self.engine.isa);
+        let centres =
+            || factorization.sample.means.iter().map(|&mean| mean * factorization.absorbed());
         let level = self.estimate.at(centres());
         self.estimate.slopes = slopes;
         self.estimate.intercept += level - self.estimate.at(centres());
@@ -243,9 +250,9 @@ impl<'a> WhitenedRows<'a> {
         let power = |r: &f64| {
             if self.q == 1.0 { r.abs() / largest } else { (r.abs() / largest).powf(self.q) }
         };
-        let weight_power = if Self::is_scaled(design) { self.q } else { 2.0 };
-        let ln_unit =
-            self.q * self.estimate.unit().ln() + weight_power * design.sample.root_unit().ln();
+        let weight_power = if Self::is_scaled(factorization) { self.q } else { 2.0 };
+        let ln_unit = self.q * self.estimate.unit().ln()
+            + weight_power * factorization.sample.root_unit().ln();
         let losses = map_runs(self.residuals.len(), |run| {
             self.residuals[run].iter().map(power).sum::<f64>()
         });

@@ -141,11 +141,11 @@ impl OlsFit {
         combinations: impl Iterator<Item = Vec<(usize, f64)>>,
         is_centred: bool,
     ) -> Vec<Fingerprint> {
-        let design = self.factorization();
-        let root = if design.has_feature_factor() {
+        let factorization = self.factorization();
+        let root = if factorization.has_feature_factor() {
             self.whole_root()
         } else {
-            Matrix::zeros(0, design.sample.means.len())
+            Matrix::zeros(0, factorization.sample.means.len())
         };
         let fitted =
             root.times(&self.estimate().slopes.iter().map(|slope| slope.hi).collect::<Vec<_>>());
@@ -157,10 +157,10 @@ impl OlsFit {
                 terms.iter().map(|&(j, share)| share * of(j)).sum::<f64>()
             };
             let column = combined(&root, terms.iter().copied());
-            let mean = sum(&|j| design.sample.means[j].hi);
+            let mean = sum(&|j| factorization.sample.means[j].hi);
             let squares = dot(&column, &column) + weight * mean * mean;
-            let deviation = (squares / design.sample.weight.hi).sqrt();
-            let sample = |sketch: &[f64]| sum(&|j| sketch[j + 1] / design.sample.unit(j));
+            let deviation = (squares / factorization.sample.weight.hi).sqrt();
+            let sample = |sketch: &[f64]| sum(&|j| sketch[j + 1] / factorization.sample.unit(j));
             let centre = if is_centred { mean } else { 0.0 };
             Fingerprint {
                 correlation: (dot(&column, &fitted) + weight * mean * target_mean)
@@ -171,7 +171,7 @@ impl OlsFit {
                 is_unsampled: self.sketch().is_some_and(|sketch| sample(sketch) == 0.0),
                 offset: mean / deviation,
                 deviation: deviation
-                    * terms.first().map_or(Unit::ONE, |&(j, _)| design.sample.unit(j)),
+                    * terms.first().map_or(Unit::ONE, |&(j, _)| factorization.sample.unit(j)),
             }
         };
         combinations.map(fingerprint).collect()

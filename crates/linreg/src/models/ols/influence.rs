@@ -72,10 +72,11 @@ impl OlsFit {
         let options = self.options().for_refit();
         limits::check_fit(dataset.features(), dataset.features(), true, 1)?;
         let job = Job::of_rows(&options, dataset);
-        let (rows, Solution { design, estimates, .. }) =
+        let (rows, Solution { factorization, estimates, .. }) =
             remainders(job.least_squares(), &dataset, job.summary()?)?;
-        let (rss, unit) = (estimates[0].rss, estimates[0].unit() * design.sample.root_unit());
-        self.require_fitted(design.sample.tally.rows, rss, unit)?;
+        let (rss, unit) =
+            (estimates[0].rss, estimates[0].unit() * factorization.sample.root_unit());
+        self.require_fitted(factorization.sample.tally.rows, rss, unit)?;
 
         let (df, known) = (self.df_residual(), self.noise_is_known().then(|| 1.0 / unit));
         let noise = |rss: f64, df: f64| {
@@ -165,23 +166,23 @@ impl OlsFit {
         let target = Weighted::counts(&squares, &counts);
         let target = target.lend_target()?;
         let job = Job::of_rows(&options, dataset.with_other_target(target.view()));
-        let Solution { design, estimates, .. } =
+        let Solution { factorization, estimates, .. } =
             job.solve(Problem::least_squares(Intercept::Free, job.engine()))?;
         Ok(Test::chi_squared(
-            design.sample.tally.observations * (1.0 - estimates[0].unexplained()),
-            design.rank as f64,
+            factorization.sample.tally.observations * (1.0 - estimates[0].unexplained()),
+            factorization.rank as f64,
         ))
     }
 
     /// For each slope, 1/(1 − R²) of its column on the others: the factor by which they inflate its
     /// variance. It is infinite for an aliased column, and uncentred if there is no intercept.
     pub fn variance_inflation_factors(&self) -> Vec<f64> {
-        let (design, first) = (self.factorization(), usize::from(self.has_intercept()));
-        let factor = |j: usize| match design.aliased[first + j] {
+        let (factorization, first) = (self.factorization(), usize::from(self.has_intercept()));
+        let factor = |j: usize| match factorization.aliased[first + j] {
             true => f64::INFINITY,
             false => {
-                design.factor.variances[j]
-                    * dot(design.factor.root.column(j), design.factor.root.column(j))
+                factorization.factor.variances[j]
+                    * dot(factorization.factor.root.column(j), factorization.factor.root.column(j))
             }
         };
         (0..self.slopes().len()).map(factor).collect()
@@ -233,7 +234,7 @@ fn rss_without(job: &Job<'_>, dataset: &Dataset<'_>, row: usize, unit: Unit) -> 
         .filter(|&other| other != row)
         .map(|other| dataset.x().source_row(other))
         .collect();
-    let Solution { design, estimates, .. } =
+    let Solution { factorization, estimates, .. } =
         job.on_rows(dataset.pick(&others)).solve(job.least_squares())?;
-    Ok(estimates[0].rss * (estimates[0].unit() * design.sample.root_unit() / unit).squared())
+    Ok(estimates[0].rss * (estimates[0].unit() * factorization.sample.root_unit() / unit).squared())
 }

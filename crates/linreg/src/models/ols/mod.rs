@@ -98,7 +98,7 @@ impl Estimator for OlsOptions {
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
         let solution = job.solve(job.least_squares())?;
         let (mut sketch, targets) = (job.sketch(), solution.estimates.len());
-        let features = solution.design.sample.means.len();
+        let features = solution.factorization.sample.means.len();
         let mut details = |target: usize, sandwich| OlsDetails {
             sandwich,
             sketch: if targets == 1 {
@@ -110,24 +110,27 @@ impl Estimator for OlsOptions {
         };
         let Some(kind) = robust else {
             let predictors =
-                job.predictors(Provenance::Factored(solution.design), solution.estimates)?;
+                job.predictors(Provenance::Factored(solution.factorization), solution.estimates)?;
             let fit =
                 |(target, predictor): (usize, Predictor)| predictor.with(details(target, None));
             return Ok(predictors.into_iter().enumerate().map(fit).collect());
         };
         let fit = |(target, estimate)| {
-            let mut own =
-                Solution { design: solution.design.clone(), estimates: vec![estimate], ..solution };
+            let mut own = Solution {
+                factorization: solution.factorization.clone(),
+                estimates: vec![estimate],
+                ..solution
+            };
             let dataset = job.rows("a robust covariance")?.with_target(target);
             let sandwich = Some(Arc::new(Sandwich::of(
                 job.least_squares(),
                 &dataset,
-                solution.design.sample.tally,
+                solution.factorization.sample.tally,
                 &mut own,
                 kind,
             )?));
-            let predictor =
-                job.predictor(Provenance::Factored(own.design), own.estimates.swap_remove(0))?;
+            let predictor = job
+                .predictor(Provenance::Factored(own.factorization), own.estimates.swap_remove(0))?;
             Ok(predictor.with(details(target, sandwich)))
         };
         solution.estimates.iter().cloned().enumerate().map(fit).collect()

@@ -8,18 +8,18 @@ use crate::inference::{Restriction, Test};
 impl OlsFit {
     /// The overall F test: are all the slopes zero?
     pub fn overall_f_test(&self) -> Test {
-        let (design, count) = (self.factorization(), self.factorization().rank as f64);
+        let (factorization, count) = (self.factorization(), self.factorization().rank as f64);
         if self.sandwich().is_none() {
             return self.inference().gain_test(self.estimate().total - self.estimate().rss, count);
         }
         let undefined = Test::f(f64::NAN, count, self.test_df());
-        if !design.has_feature_factor() || count == 0.0 {
+        if !factorization.has_feature_factor() || count == 0.0 {
             return undefined;
         }
         // With aliased columns, what can be tested is each kept slope with its share of theirs.
         let mut restrictions: Vec<Restriction> =
             (1..=self.slopes().len()).map(Restriction::zero).collect();
-        for relation in &design.dependence.relations {
+        for relation in &factorization.dependence.relations {
             relation
                 .terms
                 .iter()
@@ -27,7 +27,7 @@ impl OlsFit {
         }
         let kept = restrictions
             .into_iter()
-            .zip(&design.factor.variances)
+            .zip(&factorization.factor.variances)
             .filter(|(_, variance)| **variance > 0.0);
         let restrictions: Vec<Restriction> = kept.map(|(restriction, _)| restriction).collect();
         self.inference().test(&restrictions, self.engine()).unwrap_or(undefined)

@@ -18,7 +18,7 @@ impl Inferential for OlsDetails {
         let classical =
             if fit.noise_is_known() { NoiseModel::Known(1.0) } else { NoiseModel::Pooled };
         let noise = fit.sandwich().map_or(classical, NoiseModel::Robust);
-        Inference { estimate: fit.estimate(), design: fit.factorization(), noise }
+        Inference { estimate: fit.estimate(), factorization: fit.factorization(), noise }
     }
 }
 
@@ -89,18 +89,18 @@ impl OlsFit {
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
         /// How many times its own rounding a row may be off a dependence.
         const LENIENCY: f64 = 16.0;
-        let (design, (noise, unit), backend) =
+        let (factorization, (noise, unit), backend) =
             (self.factorization(), self.inference().scale(), self.solver());
         let unit_noise =
             Predictive::of_noise(self.unit_noise(), self.test_df(), self.sample().weight_kind);
-        let (slopes, relations) = (self.slopes().len(), &design.dependence.relations);
-        if !design.has_feature_factor() {
+        let (slopes, relations) = (self.slopes().len(), &factorization.dependence.relations);
+        if !factorization.has_feature_factor() {
             return self.predictor.predictives(x.lend("x")?.view(), unit_noise, 0, |rows| {
                 vec![f64::NAN; rows.nrows()]
             });
         }
         // The rows come centred, so only the first direction moves their level.
-        let mut root = design.directions().map(|entry| entry.hi);
+        let mut root = factorization.directions().map(|entry| entry.hi);
         (usize::from(self.has_intercept())..root.ncols()).for_each(|k| root[(0, k)] = 0.0);
         let mut defects = Matrix::zeros(slopes + 1, relations.len());
         for (k, relation) in relations.iter().enumerate() {

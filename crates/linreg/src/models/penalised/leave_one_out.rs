@@ -180,7 +180,7 @@ impl Ridges<'_> {
                     .product(Plain(&scores.values.map(|value| value * value)), Plain(&shares));
                 let mut residuals =
                     engine.backend.product(Plain(scores.values), Plain(&to_residuals));
-                add_block(part, (&mut residuals, &leverages), scores, dataset);
+                add_block(part, &mut residuals, &leverages, scores, dataset);
             },
             |part| {
                 for (sum, more) in sums.iter_mut().zip(part) {
@@ -196,7 +196,8 @@ impl Ridges<'_> {
 
 fn add_block(
     sums: &mut [LooSums],
-    (residuals, leverages): (&mut Matrix, &Matrix),
+    residuals: &mut Matrix,
+    leverages: &Matrix,
     scores: &Scores<'_>,
     dataset: &Dataset<'_>,
 ) {

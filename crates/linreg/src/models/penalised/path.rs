@@ -33,9 +33,7 @@ impl<N: Norm> Model<PenalisedOptions<N>> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Path<N>> {
-        self.with_job((x.lend("x")?.view(), y.lend_target()?.view()), |job| {
-            self.estimator.path(job)
-        })
+        self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| self.estimator.path(job))
     }
 }
 

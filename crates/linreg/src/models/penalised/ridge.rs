@@ -221,17 +221,17 @@ impl<'a> Ridges<'a> {
         let problem = self.problem(lambda);
         let needs_rows =
             self.is_named() || (self.job.wide_rows().is_some() && self.has_dual(lambda));
-        let Solution { design, mut estimates, dof } = match needs_rows {
+        let Solution { factorization, mut estimates, dof } = match needs_rows {
             true => self.job.solve_target(target, problem)?,
             false => self.job.summary()?.with_target(target).solve(problem, None)?,
         };
         let root = self.root()?;
         let mut estimate = estimates.swap_remove(0).converted(
-            &design.sample,
+            &factorization.sample,
             &root.sample(),
             root.target_unit(target),
         );
-        estimate.condition_number = Some(design.factor.condition_number());
+        estimate.condition_number = Some(factorization.factor.condition_number());
         Ok(Shrunk { estimate, dof })
     }
 
@@ -278,10 +278,10 @@ impl Family for Ridges<'_> {
         // The dual has the surer digits, but would sum wide rows again.
         let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
         if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
-            let Solution { design, estimates, dof } =
+            let Solution { factorization, estimates, dof } =
                 target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?;
             let fits = estimates.into_iter().map(|estimate| Shrunk { estimate, dof });
-            return Ok((Provenance::Factored(design), fits.collect()));
+            return Ok((Provenance::Factored(factorization), fits.collect()));
         }
         let (root, targets) = (self.root()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
         let estimates = targets

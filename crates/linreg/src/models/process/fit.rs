@@ -92,7 +92,7 @@ impl<K: Kernel> ProcessFit<K> {
             let tuned = Forecast::new(&self.points, &self.marginal, x, rows.clone());
             let means = tuned.means();
             let variances =
-                self.averaged(&tuned, (x, rows), |forecast| forecast.mean_squares(&means));
+                self.averaged(&tuned, x, rows, |forecast| forecast.mean_squares(&means));
             let predictive = |(mean, variance): (f64, f64)| Predictive {
                 mean,
                 model_scale: variance.sqrt(),
@@ -120,7 +120,7 @@ impl<K: Kernel> ProcessFit<K> {
         let means = self.predict(x)?;
         let (x, size) = (self.options.new_dataset(view)?.x(), means.len());
         let tuned = Forecast::new(&self.points, &self.marginal, x, 0..size);
-        let products = self.averaged(&tuned, (x, 0..size), |forecast| {
+        let products = self.averaged(&tuned, x, 0..size, |forecast| {
             forecast.mean_products(&means).as_slice().to_vec()
         });
         Ok(Matrix::from_fn(size, size, |i, j| products[i + j * size]))
@@ -156,7 +156,8 @@ impl<K: Kernel> ProcessFit<K> {
     fn averaged(
         &self,
         tuned: &Forecast<'_, K>,
-        (x, rows): (MatrixView<'_>, Range<usize>),
+        x: MatrixView<'_>,
+        rows: Range<usize>,
         moments: impl Fn(&Forecast<'_, K>) -> Vec<f64>,
     ) -> Vec<f64> {
         let rivals = self.rivals();

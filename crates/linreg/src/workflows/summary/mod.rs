@@ -1,16 +1,19 @@
 //! A summary that grows batch by batch.
 
+mod agreement;
+mod fitting;
+
 use std::sync::Arc;
 
-use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Observed, Result, Target, WeightKind};
-use linreg_engine::data::{Basis, IntoBasis, Shape, Sketch};
+use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Observed, Result, Target};
+use linreg_engine::data::{IntoBasis, Sketch};
 use linreg_engine::dense::Backend;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::solve::{Stream, Summary};
 
-use crate::basis::{Terms, are_same, downcast};
-use crate::fit::{Estimator, Fit, Fits, InputNames, Job, Model, Options};
-use crate::models::{Norm, Path, PenalisedOptions};
+use self::agreement::{adopted, check_alike, check_order, check_same};
+use crate::basis::are_same;
+use crate::fit::{InputNames, Options};
 use crate::{check, limits};
 
 /// The means and cross-products of some rows: all that most models need of them, in memory that
@@ -255,200 +258,4 @@ fn start(
     let stream = Some(Stream::new(Summary::of_batch(&dataset, &learnt.engine)?));
     let sketch = dataset.sketch(0);
     Ok(SufficientStats { options: learnt, stream, sketch, ..SufficientStats::default() })
-}
-
-fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) -> Result<()> {
-    check::not_sampling(theirs.weight_kind)?;
-    if theirs.targets != ours.targets {
-        let reason = "like the rows before";
-        return Err(Error::Mismatch {
-            argument,
-            unit: "targets",
-            found: theirs.targets,
-            expected: ours.targets,
-            reason,
-        });
-    }
-    if (ours.weight_kind == Some(WeightKind::Sigmas))
-        != (theirs.weight_kind == Some(WeightKind::Sigmas))
-    {
-        return Err(Error::Unsuitable {
-            argument,
-            problem: "must have sigmas if the rows before had them, and only then",
-        });
-    }
-    Ok(())
-}
-
-/// A test of whether two bases are the same.
-type BasisTest = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
-
-/// Enough for a model that is fitted to a summary, since the summary's own basis is the one used.
-fn look_alike(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
-    are_same(first, second) || format!("{first:?}") == format!("{second:?}")
-}
-
-/// Of two sets of options that have both been learnt.
-fn check_same(
-    ours: &Options,
-    theirs: &Options,
-    argument: &'static str,
-    is_same: BasisTest,
-) -> Result<()> {
-    let bases =
-        [ours, theirs].map(|options| options.basis.as_ref().filter(|basis| !basis.is_identity()));
-    let problem = match bases {
-        [None, None] => None,
-        [Some(a), Some(b)] if is_same(a, b) => None,
-        [Some(a), Some(b)] if look_alike(a, b) => Some(
-            "has a basis that is not known to be the same; clone one summary or one Functions for \
-             both, or implement Basis::is_same_as",
-        ),
-        _ => Some("has another basis, or one that learnt other knots or levels"),
-    };
-    problem.map_or(Ok(()), |problem| Err(Error::Unsuitable { argument, problem }))?;
-    check_order(&ours.columns, &theirs.columns, argument)
-}
-
-fn check_order(
-    ours: &Option<Arc<[String]>>,
-    theirs: &Option<Arc<[String]>>,
-    argument: &'static str,
-) -> Result<()> {
-    match (ours, theirs) {
-        (Some(a), Some(b)) if a != b => Err(Error::Unsuitable {
-            argument,
-            problem: "has columns of other names, or in another order",
-        }),
-        _ => Ok(()),
-    }
-}
-
-/// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
-/// be the same.
-fn adopted(
-    ours: &Options,
-    theirs: &Options,
-    argument: &'static str,
-    is_same: BasisTest,
-) -> Result<Options> {
-    let reads_by_name = theirs.basis.as_ref().is_some_and(|basis| basis.inputs().is_some());
-    if reads_by_name && ours.names.0.is_some() && ours.names.0 != theirs.names.0 {
-        return Err(Error::Unsuitable {
-            argument: "names",
-            problem: "must be given to the summary that has the rows, as its terms go by them",
-        });
-    }
-    let mut options = ours.clone();
-    options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
-    options.names.check_length(theirs.inputs)?;
-    if ours.basis.is_some() {
-        let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
-            .without_rows_like(
-                theirs.inputs,
-                theirs.basis.as_ref().and_then(|basis| basis.inputs()).unwrap_or_default(),
-                Some(true),
-            )
-            .map_err(|_| Error::Unsuitable {
-                argument: "a basis that learns",
-                problem: "must be given only to the summary that has the rows",
-            })?;
-        check_same(&learnt, theirs, argument, is_same)?;
-    }
-    options.basis.clone_from(&theirs.basis);
-    options.columns = theirs.columns.clone().or_else(|| options.names.0.clone());
-    options.check_names()?;
-    Ok(Options { inputs: theirs.inputs, coverage: theirs.coverage.clone(), ..options })
-}
-
-/// A summary codes its categories for a model with an intercept. For one without, the first
-/// category needs the indicator of its reference level too, which follows from the others.
-fn with_every_level(
-    options: &Options,
-    summary: &Summary,
-    sketch: &Sketch,
-) -> Option<(Options, Summary, Sketch)> {
-    let terms: &Terms = downcast(options.basis.as_deref().filter(|_| !options.intercept)?)?;
-    let mut recoded = options.without_rows(options.inputs).ok()?;
-    recoded.columns.clone_from(&options.columns);
-    let (indicators, place) = terms.gained_level(downcast(recoded.basis.as_deref()?)?)?;
-    let mut sketch = sketch.clone();
-    if let Some(others) = sketch.0.get(indicators.start + 1..=indicators.end) {
-        let complement = sketch.0[0] - others.iter().sum::<f64>();
-        sketch.0.insert(place + 1, complement);
-    }
-    Some((recoded, summary.with_complement(indicators, place), sketch))
-}
-
-impl<E: Estimator> Model<E> {
-    /// The fit to the rows of a summary, with its basis and its rule for missing values.
-    ///
-    /// # Errors
-    ///
-    /// If the summary is empty, has several targets, or has another basis than the model; or if the
-    /// model needs the rows, as a robust covariance, `Minkowski`, `Lms`, a named method and every
-    /// choice of λ but [`generalized`](Model::generalized) do.
-    pub fn fit_stats(&self, stats: &SufficientStats) -> Result<Fit<E::Details>> {
-        let found = stats.stream.as_ref().map_or(1, |stream| stream.shape().targets);
-        if found != 1 {
-            let reason = "as fit_many_stats is for several";
-            return Err(Error::Mismatch {
-                argument: "the summary",
-                unit: "targets",
-                found,
-                expected: 1,
-                reason,
-            });
-        }
-        Ok(self.fit_many_stats(stats)?.0.swap_remove(0))
-    }
-
-    /// The same, for each of a summary's targets.
-    ///
-    /// # Errors
-    ///
-    /// As for [`fit_stats`](Self::fit_stats).
-    pub fn fit_many_stats(&self, stats: &SufficientStats) -> Result<Fits<E::Details>> {
-        self.with_summary(stats, |job| self.estimator.fit(job)).map(Fits)
-    }
-
-    pub(crate) fn with_summary<T>(
-        &self,
-        stats: &SufficientStats,
-        work: impl FnOnce(&Job<'_>) -> Result<T>,
-    ) -> Result<T> {
-        self.estimator.check().and(stats.check())?;
-        let stream = stats
-            .stream
-            .as_ref()
-            .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
-        let summary = &stream.summary(&stats.options.engine);
-        let mut options = adopted(&self.options, &stats.options, "the summary", look_alike)?;
-        if stats.options.missing == Missing::Drop {
-            options.missing = Missing::Drop;
-        }
-        limits::check_fit(
-            summary.shape.nrows,
-            summary.shape.features,
-            options.intercept,
-            summary.shape.targets,
-        )?;
-        match with_every_level(&options, summary, &stats.sketch) {
-            Some((options, summary, sketch)) => {
-                work(&Job::of_summary(&options, &summary, Some(&sketch)))
-            }
-            None => work(&Job::of_summary(&options, summary, Some(&stats.sketch))),
-        }
-    }
-}
-
-impl<N: Norm> Model<PenalisedOptions<N>> {
-    /// The [`path`](Self::path) from a summary, for its first target.
-    ///
-    /// # Errors
-    ///
-    /// As for [`fit_stats`](Self::fit_stats).
-    pub fn path_stats(&self, stats: &SufficientStats) -> Result<Path<N>> {
-        self.with_summary(stats, |job| self.estimator.path(job))
-    }
 }
