@@ -1,6 +1,6 @@
 //! The libraries that do wide products and factorizations. Cargo features choose among them.
 //!
-//! A backend changes who does the arithmetic, never the method or the promises.
+//! A backend changes which library does the arithmetic, never the method or its guarantees.
 
 pub use linreg_core::{Operand, Panel, Solve, Solver, Svd};
 pub use linreg_engine::dense::Backend;

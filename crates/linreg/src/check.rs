@@ -1,4 +1,4 @@
-//! Checks on scalar arguments.
+//! Checks on arguments: scalars, slices and small matrices.
 
 use std::ops::RangeInclusive;
 
@@ -81,7 +81,7 @@ pub(crate) fn length(
     }
 }
 
-/// The q of a Minkowski loss.
+/// Checks the exponent q of a Minkowski loss.
 pub(crate) fn power(q: f64) -> Result<()> {
     that(q >= 1.0 && q.is_finite(), "q", q, "a finite number, 1 or more")
 }
@@ -95,7 +95,7 @@ pub(crate) fn not_sampling(kind: Option<WeightKind>) -> Result<()> {
     Ok(())
 }
 
-/// Requires a square matrix to equal its transpose, but for the rounding of a computed one.
+/// Requires a square matrix to be symmetric, to within rounding.
 pub(crate) fn symmetric(argument: &'static str, matrix: &Matrix) -> Result<()> {
     const ASYMMETRY: f64 = 1e-10;
     length("a column of the matrix", matrix.nrows(), matrix.ncols(), "as it must be square")?;

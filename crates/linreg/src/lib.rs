@@ -82,7 +82,7 @@ pub use linreg_engine::solve::Method;
 
 #[cfg(feature = "serde")]
 pub use format::{FORMAT_VERSION, Savable};
-// Naming the crate is what brings in its implementations.
+// Naming the crate links in its trait implementations.
 #[cfg(feature = "polars")]
 use linreg_polars as _;
 

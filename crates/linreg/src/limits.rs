@@ -5,14 +5,14 @@ use linreg_core::{Error, Result};
 /// The most coefficients that one fit may have, and the most targets of one call.
 pub const MAX_COEFFICIENTS: usize = 1 << 22;
 
-/// The most that the smaller of the row count and the slope count may be. A fit holds a few
-/// square matrices of that side for each thread, at 512 MiB each at the limit.
+/// The limit on the smaller of the numbers of rows and of slopes. A fit holds a few square
+/// matrices of that size for each thread, which take 512 MiB each at the limit.
 pub const MAX_SHORT_SIDE: usize = 8192;
 
 /// The most entries of one result, such as the coefficients of all targets together.
 const MAX_RESULTS: usize = 1 << 28;
 
-/// Each posterior, and each fit with a robust covariance, keeps matrices of the design's size.
+/// Limits the targets of a posterior or a robust covariance, which keep large matrices for each.
 pub(crate) fn check_separate_fits(nrows: usize, slopes: usize, targets: usize) -> Result<()> {
     let limit = (MAX_RESULTS / 2 / (slopes + 1).min(nrows) / (slopes + 1)).max(1);
     at_most("y", "such fits of this width at once", targets, limit)
@@ -21,7 +21,7 @@ pub(crate) fn check_separate_fits(nrows: usize, slopes: usize, targets: usize) -
 /// The most data sets of a simulation, and the most resamples of a bootstrap.
 pub(crate) const MAX_REPEATS: usize = 1 << 24;
 
-/// Cross-validation keeps a few triangles of this `width`, in double-double, for each fold.
+/// Limits the folds, each of which keeps a few double-double Gram matrices of this `width`.
 pub(crate) fn check_summaries(folds: usize, width: usize) -> Result<()> {
     at_most(
         "folds",
@@ -31,12 +31,12 @@ pub(crate) fn check_summaries(folds: usize, width: usize) -> Result<()> {
     )
 }
 
-/// A summary is a triangle of its slopes and targets together, however few its rows.
+/// Limits the columns of a summary, which stores their Gram matrix however few its rows are.
 pub(crate) fn check_summary(columns: usize) -> Result<()> {
     at_most("the summary", "slopes and targets", columns, MAX_SHORT_SIDE + 1)
 }
 
-/// Each thread keeps a few hundred triangles of a window's columns.
+/// Limits the slopes of a moving window, since each thread keeps a few hundred Gram matrices.
 pub(crate) fn check_window(slopes: usize) -> Result<()> {
     at_most("x", "slopes to a window", slopes, 512)
 }
@@ -45,14 +45,14 @@ fn at_most(argument: &'static str, what: &'static str, found: usize, limit: usiz
     if found <= limit { Ok(()) } else { Err(Error::TooLarge { argument, what, found, limit }) }
 }
 
-/// For the few fits that work on a copy of the rows.
+/// Checks that there is room to copy the rows, for the few fits that work on a copy.
 pub(crate) fn check_copy(nrows: usize, ncols: usize) -> Result<()> {
     let count = nrows.saturating_mul(ncols);
     at_most("x", "numbers that this call must hold", count, 1 << 30)?;
     check_room("the copies of the rows", count)
 }
 
-/// Asks the allocator for so many numbers, since an allocation that fails later would abort.
+/// Tries to reserve `count` numbers now, since an allocation that fails later would abort.
 fn check_room(what: &'static str, count: usize) -> Result<()> {
     const ALWAYS_FITS: usize = 1 << 24;
     if count <= ALWAYS_FITS {
@@ -64,7 +64,7 @@ fn check_room(what: &'static str, count: usize) -> Result<()> {
     outcome.map_err(|_| Error::NoRoom { what, bytes: count.saturating_mul(size_of::<f64>()) })
 }
 
-/// For a result that is a whole matrix.
+/// Checks that a result of this shape is within the limit, and that there is room for it.
 pub(crate) fn check_result(nrows: usize, ncols: usize) -> Result<()> {
     let count = nrows.saturating_mul(ncols);
     at_most("the call", "entries in one matrix", count, MAX_RESULTS)?;

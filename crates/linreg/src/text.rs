@@ -1,18 +1,18 @@
 //! Numbers, names and lists as they are printed.
 
-/// A name must not be able to break a line or drive the terminal.
+/// Escapes control characters, so that a name cannot break a line or control the terminal.
 pub(crate) fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }
 
-/// A number of observations, which is mostly whole.
+/// Formats a number of observations: in full if it is whole, and otherwise to 6 digits.
 pub(crate) fn observations(value: f64) -> String {
     if value.fract() == 0.0 { value.to_string() } else { number(value, 6) }
 }
 
-/// To `digits` significant digits, with an exponent only where that is shorter.
+/// Formats `value` to `digits` significant digits, with an exponent only below 1e-4 or from 1e6.
 pub(crate) fn number(value: f64, digits: i32) -> String {
     if value == 0.0 || !value.is_finite() {
         return (value + 0.0).to_string();
@@ -29,7 +29,7 @@ pub(crate) fn list(names: &[String]) -> String {
     shortened(names.iter().map(|name| format!("{name:?}")), 8)
 }
 
-/// The first `most` items, and how many more there are.
+/// Joins the first `most` items with commas, and says how many more there are.
 pub(crate) fn shortened(
     items: impl ExactSizeIterator<Item = impl ToString>,
     most: usize,

@@ -13,7 +13,7 @@ use crate::check;
 
 /// sin(2πkx/period) and cos(2πkx/period) for k = 1, 2, …, for each input column in turn.
 ///
-/// Whole periods are taken off exactly, so timestamps keep their digits.
+/// x is reduced modulo the period exactly, so large timestamps lose no precision.
 ///
 /// ```
 /// use linreg::{Ols, basis::Fourier};
@@ -36,13 +36,13 @@ impl Fourier {
         Self { period, harmonics }
     }
 
-    /// A cosine is the sine a quarter of a turn later.
+    /// The sine of a harmonic at `x`, advanced by `quarters_later` quarter turns: 1 gives a cosine.
     #[inline(always)]
     fn wave(&self, x: f64, harmonic: f64, quarters_later: i64) -> f64 {
         let periods = (x / self.period).round();
         let turns = harmonic * ((-periods).mul_add(self.period, x) / self.period);
         let quarters = (4.0 * turns).round();
-        // A wave that is sampled only at its zeros must be zero, not the rounding of x.
+        // A wave that is sampled only at its zeros must be exactly zero, not rounding noise.
         let (rest, rounding) =
             (turns - quarters / 4.0, f64::EPSILON * harmonic * (x / self.period).abs());
         let angle = if rest.abs() <= rounding.min(1e-9) { 0.0 } else { TAU * rest };

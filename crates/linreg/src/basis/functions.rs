@@ -14,7 +14,7 @@ use super::{Run, downcast};
 /// A closure with its name.
 struct Named<F: ?Sized> {
     name: String,
-    /// The closure's type, if it captures nothing and so is told apart by that alone.
+    /// The closure's type, if it captures nothing, so that the type alone identifies it.
     stateless_type: Option<TypeId>,
     function: F,
 }
@@ -35,7 +35,7 @@ fn are_same<F: ?Sized>(ours: &[Arc<Named<F>>], theirs: &[Arc<Named<F>>]) -> bool
     ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same)
 }
 
-/// Named closures. Those of each column come first, column by column, and then those of a row.
+/// A basis of named closures: the per-column ones first, column by column, then the per-row ones.
 ///
 /// A closure sees only finite numbers, and a result that is not finite is an error.
 ///
@@ -57,7 +57,7 @@ pub struct Functions {
 }
 
 impl Functions {
-    /// No functions yet.
+    /// A basis with no functions yet.
     pub fn new() -> Self {
         Self::default()
     }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use linreg_core::{Error, Result};
 
-/// Higher degrees are of no use in regression.
+/// The highest degree of a spline. Higher ones are of no use in regression.
 pub(super) const MAX_DEGREE: usize = 9;
 
 /// The most rows that are evaluated together.
 pub(super) const RUN: usize = 128;
 
-/// A value for each of those, aligned so that no vector straddles two cache lines.
+/// A value for each of `RUN` rows, aligned so that no SIMD vector straddles two cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Values(pub [f64; RUN]);
@@ -52,13 +52,13 @@ impl Knots {
         self.at[k.saturating_sub(self.degree).min(self.at.len() - 1)]
     }
 
-    /// The inverse of the distance from knot `k` to the one `order` later, or zero.
+    /// The reciprocal of the distance from knot `k` to knot `k + order`, or zero if they coincide.
     fn inverse_span(&self, k: usize, order: usize) -> f64 {
         let span = self.knot(k + order) - self.knot(k);
         if span > 0.0 { 1.0 / span } else { 0.0 }
     }
 
-    /// A B-spline's slope at the first and at the last knot. Only the outermost two have one.
+    /// A B-spline's slopes at the first and last knots. Only the two nearest an end have one there.
     pub fn end_slopes(&self, index: usize) -> [f64; 2] {
         let (degree, from_end) = (self.degree, self.count() - 1 - index);
         let slope = |from_end: usize, k: usize| {
@@ -67,11 +67,11 @@ impl Knots {
         [-slope(index, 1), slope(from_end, self.count() - 1)]
     }
 
-    /// Gives `take` each of some B-splines at up to [`RUN`] points. The outer pieces go on beyond
-    /// the ends.
+    /// Evaluates `splines` at up to [`RUN`] points, and passes each index and its values to `take`.
+    /// The outer polynomial pieces extend beyond the end knots.
     ///
-    /// This is the recurrence of Cox and de Boor, whose zeros are exact, taken along diagonals so
-    /// that it keeps only the latest spline of each order.
+    /// This is the Cox–de Boor recurrence, whose zeros are exact. It runs along diagonals, so that
+    /// only the latest spline of each order is kept.
     #[inline(always)]
     pub fn evaluate(&self, x: &[f64], splines: Range<usize>, mut take: impl FnMut(usize, &[f64])) {
         let (low, high) = self.ends();
@@ -86,7 +86,7 @@ impl Knots {
         };
         let (mut latest, mut values) = ([Values::ZERO; MAX_DEGREE], Values::ZERO);
         let values = &mut values.0[..x.len()];
-        // Nothing starts between the repeats of the first knot.
+        // The intervals between repeats of the first knot are empty, so skip them.
         for k in splines.start.max(self.degree)..splines.end + self.degree {
             let (from, to) = (bound(self.knot(k)), bound(self.knot(k + 1)));
             for (value, &x) in values.iter_mut().zip(x) {

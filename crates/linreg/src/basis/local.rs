@@ -10,7 +10,7 @@ use linreg_engine::simd::Block;
 use super::downcast;
 use crate::check;
 
-/// exp(−(x − μ)²/(2s²)) at each centre μ, for each input column in turn.
+/// Gaussian basis functions exp(−(x − μ)²/(2s²)), at each centre μ, for each input column in turn.
 ///
 /// ```
 /// use linreg::{Bayesian, basis::Gaussian};
@@ -23,10 +23,10 @@ use crate::check;
 /// ```
 pub type Gaussian = Local<false>;
 
-/// 1/(1 + exp(−(x − μ)/s)) at each centre μ, for each input column in turn.
+/// Logistic sigmoids 1/(1 + exp(−(x − μ)/s)), at each centre μ, for each input column in turn.
 pub type Sigmoid = Local<true>;
 
-/// What [`Gaussian`] and [`Sigmoid`] have in common.
+/// One shape repeated at several centres: the type behind [`Gaussian`] and [`Sigmoid`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Local<const IS_SIGMOID: bool> {
     pub(crate) count: usize,
@@ -38,18 +38,18 @@ pub struct Local<const IS_SIGMOID: bool> {
 pub(crate) enum Centres {
     Given(Vec<f64>),
     ToLearn,
-    /// The least and the most of each input column.
+    /// The minimum and the maximum of each input column.
     Over(Vec<(f64, f64)>),
 }
 
 impl<const IS_SIGMOID: bool> Local<IS_SIGMOID> {
-    /// The same `centres` for every column, and the width s.
+    /// Functions of width s at these `centres`, which are the same for every column.
     pub fn new(centres: impl AsRef<[f64]>, width: f64) -> Self {
         let centres = centres.as_ref().to_vec();
         Self { count: centres.len(), width: Some(width), centres: Centres::Given(centres) }
     }
 
-    /// `count` centres, spread evenly from the least to the most of each column at the first
+    /// `count` centres, evenly spaced from the minimum to the maximum of each column at the first
     /// fit. The width is their spacing, or half of it for sigmoids.
     pub fn spread(count: usize) -> Self {
         Self { count, width: None, centres: Centres::ToLearn }

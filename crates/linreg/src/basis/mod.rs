@@ -1,4 +1,4 @@
-//! Functions of the input columns, to fit in their place. Pass one to [`crate::Model::basis`].
+//! Basis functions, which are fitted instead of the raw columns. See [`crate::Model::basis`].
 //!
 //! [`Terms`] treats each column in its own way. For functions of your own, use [`Functions`], or
 //! implement [`Basis`]:
@@ -54,7 +54,7 @@ pub use self::terms::{Column, Terms};
 pub use linreg_engine::data::{Basis, Input, IntoBasis, TermPenalty, Training};
 pub use linreg_engine::simd::Block;
 
-/// The basis as its own type, if that is `B`.
+/// Downcasts a basis to `B`, if that is its type.
 pub(crate) fn downcast<B: Basis>(basis: &dyn Basis) -> Option<&B> {
     (basis as &dyn Any).downcast_ref()
 }
@@ -64,11 +64,11 @@ pub(crate) fn are_same(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool 
     Arc::ptr_eq(first, second) || first.is_same_as(&**second)
 }
 
-/// Some of the functions that belong to one input, or to one term.
+/// A range of consecutive functions that belong to one input, or to one term.
 pub(crate) struct Run {
-    /// Counting from the first function of that input or term.
+    /// The range, counting from the first function of the input or term.
     functions: Range<usize>,
-    /// The value column of the block that the first of them goes to.
+    /// The value column of the block that receives the first function in the range.
     index: usize,
 }
 
@@ -82,7 +82,7 @@ impl Run {
         })
     }
 
-    /// Cuts `wanted` by input, for a basis that has `count` functions of each in turn.
+    /// Splits `wanted` into a run for each input, where every input has `count` functions.
     fn by_input(count: usize, wanted: Range<usize>) -> impl Iterator<Item = (usize, Self)> {
         let inputs = wanted.start / count.max(1)..wanted.end.div_ceil(count.max(1));
         inputs.filter_map(move |input| {
@@ -90,7 +90,7 @@ impl Run {
         })
     }
 
-    /// The value columns of the block that it fills.
+    /// The value columns of the block that the run fills.
     fn indices(&self) -> Range<usize> {
         self.index..self.index + self.functions.len()
     }

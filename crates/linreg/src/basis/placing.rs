@@ -1,10 +1,10 @@
-//! Where the knots of a column go.
+//! Chooses the positions of a spline's knots from the values of a column.
 
 use foldhash::HashSet;
 use linreg_core::MatrixView;
 
-/// The values of a column. A long column is sampled, by the golden
-/// ratio so that no period in it can mislead.
+/// The values of a column, or a sample of a long one. The sampled rows follow the golden-ratio
+/// sequence, so that periodic data cannot bias them.
 fn sample<'a>(column: &'a MatrixView<'_>) -> impl Iterator<Item = f64> + 'a {
     const SAMPLE: usize = 1 << 16;
     const GOLDEN: f64 = 0.618_033_988_749_895;
@@ -42,7 +42,7 @@ impl Distinct {
                 _ => distinct.push((value, 1)),
             }
         }
-        // A sample may lack either end, and the last value must be the most itself.
+        // A sample may miss either extreme, and the last value must be exactly the maximum.
         distinct[0].1 = distinct[0].1.max(1);
         match distinct.last_mut() {
             Some((last, _)) if *last > least && most - *last <= rounding => *last = most,
@@ -56,8 +56,8 @@ impl Distinct {
         self.0.len()
     }
 
-    /// `count` quantiles of the rows, from the least to the most. A tied value counts for at most
-    /// one share of them, so that no two quantiles coincide.
+    /// `count` quantiles of the rows, from the minimum to the maximum. A tied value counts for at
+    /// most the rows between two quantiles, so that no two quantiles coincide.
     pub fn quantiles(&self, count: usize) -> Vec<f64> {
         let rows = |cap: usize| self.0.iter().map(|&(_, rows)| rows.min(cap)).sum::<usize>();
         let mut cap = rows(usize::MAX);
@@ -88,6 +88,6 @@ pub(super) fn interpolate(values: &[f64], count: usize) -> Vec<f64> {
     if values.len() > 2 {
         return interpolate(&[values[0], values[values.len() - 1]], count);
     }
-    // The column is constant, to within rounding, and so will its functions be.
+    // The column is constant to within rounding, so any increasing knots will do.
     (0..count).map(|k| values[0] + k as f64 * values[0].abs().max(1.0)).collect()
 }

@@ -9,7 +9,7 @@ use linreg_engine::simd::Block;
 
 use super::{Run, downcast};
 
-/// x, x², …, up to a degree, for each input column in turn. The intercept is the power 0.
+/// The powers x, x², … up to a degree, for each input column in turn. The intercept is power 0.
 ///
 /// Powers are formed in double-double, because rounding them to `f64` can cost half the digits
 /// of a high-degree fit.
@@ -27,11 +27,11 @@ use super::{Run, downcast};
 pub struct Polynomial {
     pub(crate) degree: usize,
     pub(crate) has_interactions: bool,
-    /// Listed once the number of inputs is known, if there are products of several.
+    /// The monomials, once the number of inputs is known. Empty if there are no interactions.
     pub(crate) monomials: Vec<Monomial>,
 }
 
-/// An input, times an earlier monomial in inputs that come no later.
+/// The product of `input` and an earlier monomial, `parent`, whose inputs are all ≤ `input`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Monomial {
     parent: Option<usize>,
@@ -39,13 +39,13 @@ pub(crate) struct Monomial {
 }
 
 impl Polynomial {
-    /// The powers 1 to `degree`. Degree 0 leaves the intercept alone.
+    /// The powers 1 to `degree`. Degree 0 leaves only the intercept.
     pub fn new(degree: usize) -> Self {
         Self { degree, has_interactions: false, monomials: Vec::new() }
     }
 
-    /// Every product of columns up to the total degree, lowest degree first: for two columns and
-    /// degree 2, `x1`, `x2`, `x1^2`, `x1:x2` and `x2^2`.
+    /// Uses every product of columns up to the total degree, lowest degree first: for two columns
+    /// and degree 2, `x1`, `x2`, `x1^2`, `x1:x2` and `x2^2`.
     #[must_use]
     pub fn with_interactions(self) -> Self {
         Self { has_interactions: true, ..self }
@@ -62,7 +62,7 @@ impl Polynomial {
         inputs.chunk_by(|a, b| a == b).rev().map(|run| (run[0], run.len())).collect()
     }
 
-    /// From the first function on, each is one product of two that are already there.
+    /// Writes the functions `0..end`, each as an input or one product of two earlier columns.
     fn expand_from_the_start(
         &self,
         x: &MatrixView<'_>,
@@ -84,7 +84,7 @@ impl Basis for Polynomial {
         if !self.has_interactions {
             return inputs.saturating_mul(self.degree);
         }
-        // The binomial coefficient, which at least doubles with each step.
+        // The binomial coefficient at least doubles each step, so overflow ends a long loop.
         let (few, many) = (inputs.min(self.degree) as u128, inputs.max(self.degree) as u128);
         let count = (1..=few).try_fold(1_u128, |count, k| Some(count.checked_mul(many + k)? / k));
         count.and_then(|count| usize::try_from(count - 1).ok()).unwrap_or(usize::MAX)
@@ -161,7 +161,7 @@ impl Basis for Polynomial {
     }
 }
 
-/// The least magnitude of each of `count` factors whose product keeps all its digits.
+/// The smallest magnitude that `count` factors may each have without their product underflowing.
 pub(super) fn least_factor(count: usize) -> f64 {
     /// Below this, a double-double has lost its low part.
     const SMALLEST: f64 = 1e-290;

@@ -18,10 +18,10 @@ use crate::{backend, check};
 
 /// Piecewise polynomials that join smoothly at knots, for each input column in turn.
 ///
-/// A count of knots includes the two at the ends. Learnt ones run from the least to the most of
-/// the column, and cut its rows into equal shares, of which a tied value takes at most one. A column
-/// with few distinct values gets fewer knots, and then a lower degree, so that its values determine
-/// every function. The first function is left out, because together they add up to the intercept.
+/// A count of knots includes the two at the ends. Learnt knots are quantiles from the column's
+/// minimum to its maximum, and tied values fill at most one interval. A column with few distinct
+/// values gets fewer knots, and then a lower degree, so that every coefficient is determined.
+/// The first function is left out, because the functions sum to 1 and would repeat the intercept.
 ///
 /// ```
 /// use linreg::{Ols, basis::Spline};
@@ -42,9 +42,9 @@ pub struct Spline {
     pub(crate) placing: Placing,
     pub(crate) outside: Outside,
     pub(crate) keeps_first: bool,
-    /// For each input, once it is learnt.
+    /// The knots of each input, or empty until they are learnt.
     pub(crate) knots: Vec<Arc<Knots>>,
-    /// The number of functions before each input's, and then of all, counting those left out.
+    /// The index of each input's first function, then the total. Omitted functions are counted.
     pub(crate) starts: Vec<usize>,
 }
 
@@ -59,14 +59,14 @@ pub(crate) enum Placing {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outside {
-    /// It goes straight on.
+    /// The spline continues as a straight line.
     #[default]
     Linear,
-    /// It keeps its value at the knot.
+    /// The spline keeps its value at the end knot.
     Constant,
-    /// It continues the last polynomial. A natural spline still goes straight on.
+    /// The outermost polynomial piece continues. A natural spline still continues as a line.
     Polynomial,
-    /// Such a value is an error.
+    /// A value outside the knots is an error.
     Error,
 }
 
@@ -90,7 +90,7 @@ impl Spline {
         Self::new(3, knots)
     }
 
-    /// Cubic splines with no curvature at the ends: `knots − 1` functions.
+    /// Natural cubic splines, which have no curvature at the ends: `knots − 1` functions.
     pub fn natural(knots: usize) -> Self {
         Self { is_natural: true, ..Self::cubic(knots) }
     }
@@ -110,7 +110,7 @@ impl Spline {
         Self { knots: Vec::new(), starts: Vec::new(), ..self }
     }
 
-    /// Says what happens beyond the knots.
+    /// Sets how the spline extrapolates beyond its first and last knots.
     pub fn outside(self, outside: Outside) -> Self {
         Self { outside, ..self }
     }
@@ -130,7 +130,7 @@ impl Spline {
         usize::from(!self.keeps_first)
     }
 
-    /// Whether its functions add up to a constant.
+    /// Whether the spline's functions sum to a constant.
     pub(super) fn spans_constant(&self) -> bool {
         self.keeps_first
     }
@@ -144,7 +144,7 @@ impl Spline {
         }
     }
 
-    /// The most knots, and the highest degree, whose functions so many distinct values determine.
+    /// The largest number of knots and degree that a column of `distinct` values can determine.
     fn within(&self, distinct: usize) -> (usize, usize) {
         if self.is_natural {
             let count = self.count.min(distinct).max(2);
@@ -155,7 +155,7 @@ impl Spline {
         (self.count.min((distinct - degree).saturating_add(1)).max(2), degree)
     }
 
-    /// The spline on these knots for each input.
+    /// This spline with the given knots for each input.
     fn on(&self, knots: Vec<Arc<Knots>>) -> Self {
         let mut starts = vec![0];
         for own in &knots {
@@ -164,7 +164,7 @@ impl Spline {
         Self { knots, starts, placing: self.placing.clone(), ..*self }
     }
 
-    /// The first function of an input, or after the last input the number of functions.
+    /// The index of an input's first function or, past the last input, the number of functions.
     fn start(&self, input: usize) -> usize {
         let asked = || input.saturating_mul(self.size(self.count, self.degree));
         let all = self.starts.get(input).copied().unwrap_or_else(asked);
@@ -181,7 +181,7 @@ impl Spline {
         input
     }
 
-    /// Cuts some functions by input.
+    /// Splits the `wanted` functions into a run for each input.
     fn runs(&self, wanted: Range<usize>) -> impl Iterator<Item = (usize, Run)> {
         let inputs = self.input_of(wanted.start)..=self.input_of(wanted.end.saturating_sub(1));
         inputs.filter_map(move |input| {
@@ -189,7 +189,7 @@ impl Spline {
         })
     }
 
-    /// Whether these knots could have been learnt with its options.
+    /// Whether this spline's options could have produced these knots.
     fn could_have(&self, knots: &Knots) -> bool {
         let count = knots.at.len();
         let is_given = matches!(self.placing, Placing::Given(_));
@@ -208,13 +208,13 @@ impl Spline {
         Knots::new(distinct.quantiles(count), degree)
     }
 
-    /// The values that it takes.
+    /// The range of input values that the spline accepts.
     fn domain(&self, knots: &Knots) -> (f64, f64) {
         if self.outside == Outside::Error { knots.ends() } else { (f64::MIN, f64::MAX) }
     }
 
-    /// The functions that a B-spline is part of, with its share in each. For a natural spline, the
-    /// second from each end is shared between its neighbours so as to cancel their curvature there.
+    /// The functions that a B-spline is part of, with its weight in each. A natural spline splits
+    /// the second B-spline from each end between its neighbours, to cancel their curvature there.
     fn shares(&self, at: &[f64], spline: usize) -> [(usize, f64); 2] {
         let last = at.len() - 1;
         let split = |[end, near, far]: [usize; 3]| {
@@ -229,7 +229,7 @@ impl Spline {
         }
     }
 
-    /// Replaces the inputs at some `rows` of the run's first column by its functions of them.
+    /// Evaluates the run's functions at `rows`, overwriting the inputs in the run's first column.
     #[inline(always)]
     fn apply(&self, knots: &Knots, rows: Range<usize>, run: &Run, out: &mut Block) {
         let continues = self.outside == Outside::Polynomial && !self.is_natural;
@@ -248,7 +248,7 @@ impl Spline {
             *beyond = if (least <= *x) & (*x <= most) { *x - *inside } else { f64::NAN };
         }
         for index in run.indices() {
-            // Zero, or NaN where the input is refused.
+            // Each function starts from zero, or from NaN where the input is refused.
             out.values_mut(index).0[rows.clone()]
                 .iter_mut()
                 .zip(&*beyond)

@@ -43,8 +43,8 @@ impl Predictive {
         })
     }
 
-    /// The prediction of least expected Minkowski loss. The distribution is symmetric, so for
-    /// every q that is its mean, which is also its median.
+    /// The prediction that minimises the expected Minkowski loss. The distribution is symmetric, so
+    /// for every q this is its mean, which is also its median.
     ///
     /// # Errors
     ///
@@ -53,8 +53,8 @@ impl Predictive {
         check::power(q).map(|()| self.mean)
     }
 
-    /// What missing the centre by `offset` scales adds. That falls off two powers faster than the
-    /// loss itself, so even a heavy tail is soon done.
+    /// The extra expected loss of a prediction that is `offset` scales from the mean. The integrand
+    /// decays two powers faster than that of the loss, so it converges even for a heavy tail.
     fn excess(&self, offset: f64, q: f64) -> f64 {
         let (distribution, ln_scale) = (TestDistribution::new(self.df), self.scale().ln());
         let integrand = |t: f64| {
@@ -87,7 +87,7 @@ fn ln_absolute_moment(q: f64, df: f64) -> f64 {
     of_normal
         + match less {
             f64::INFINITY => 0.0,
-            // Stirling's series, where the two logarithms of gamma would cancel.
+            // Stirling's series avoids the cancellation of two large log-gamma values.
             1e3.. => (less - 0.5) * (-q / df).ln_1p() + q / 2.0 + (1.0 / less - 1.0 / half) / 12.0,
             _ => q / 2.0 * half.ln() + lgamma(less) - lgamma(half),
         }

@@ -6,8 +6,8 @@ use super::predictive::Predictive;
 use crate::check;
 use crate::optimize::bisect;
 
-/// The models' [`Predictive`] distributions at one row, weighted by their probabilities.
-/// It can have several modes.
+/// A mixture of several models' [`Predictive`] distributions at one row, weighted by the models'
+/// probabilities. It can have several modes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mixture(pub(crate) Vec<(f64, Predictive)>);
 
@@ -17,19 +17,19 @@ impl Mixture {
         &self.0
     }
 
-    /// See [`Predictive::with_weight`].
+    /// Sets the new row's precision weight in every component. See [`Predictive::with_weight`].
     #[must_use]
     pub fn with_weight(&self, weight: f64) -> Self {
         self.map(|part| part.with_weight(weight))
     }
 
-    /// See [`Predictive::with_sigma`].
+    /// Sets the new row's known noise in every component. See [`Predictive::with_sigma`].
     #[must_use]
     pub fn with_sigma(&self, sigma: f64) -> Self {
         self.map(|part| part.with_sigma(sigma))
     }
 
-    /// The averaged prediction.
+    /// The mean of the models' predictions, weighted by their probabilities.
     pub fn mean(&self) -> f64 {
         self.average(Predictive::mean)
     }
@@ -93,7 +93,7 @@ impl Mixture {
     /// As for [`Predictive::interval`].
     pub fn interval(&self, level: f64) -> Result<(f64, f64)> {
         check::probability("level", level)?;
-        // The upper end comes from the mirror image, where its tail is not rounded against 1.
+        // Mirroring gives the upper end without the rounding of 1 − tail.
         let (tail, mirrored) =
             ((1.0 - level) / 2.0, self.map(|part| Predictive { mean: -part.mean, ..*part }));
         Ok((self.quantile(tail)?, -mirrored.quantile(tail)?))

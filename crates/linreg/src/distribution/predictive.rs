@@ -8,22 +8,22 @@ use crate::check;
 /// The distribution of the target at one new row: normal, or Student's t if the noise is
 /// uncertain. Its squared scale is the sum of a part from the model and a part from the noise.
 ///
-/// Every number is NaN for a row that was dropped. After a fit with precisions or sigmas, all that
+/// Every number is NaN for a row that was dropped. After a fit with precisions or sigmas, whatever
 /// depends on the noise is NaN until [`with_weight`](Self::with_weight) or
-/// [`with_sigma`](Self::with_sigma) has given the row's own.
+/// [`with_sigma`](Self::with_sigma) gives the new row's noise level.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
 pub struct Predictive {
     pub(crate) mean: f64,
     pub(crate) model_scale: f64,
-    /// Of a row of weight 1.
+    /// The scale of the noise for a row of weight 1.
     pub(crate) noise_scale: f64,
     pub(crate) df: f64,
-    /// NaN while it is needed but has not been given.
+    /// The row's precision weight, or NaN if one is needed but has not been given.
     pub(crate) weight: f64,
 }
 
 impl Predictive {
-    /// A row's distribution, but for its mean and its model scale.
+    /// The distribution of the noise alone. The caller fills in each row's mean and model scale.
     pub(crate) fn of_noise(noise_scale: f64, df: f64, fitted_with: Option<WeightKind>) -> Self {
         let needs_weight = matches!(fitted_with, Some(WeightKind::Precision | WeightKind::Sigmas));
         Self {
@@ -35,17 +35,17 @@ impl Predictive {
         }
     }
 
-    /// For a new row with this precision weight, which is 1/s² for a known noise s.
+    /// The distribution for a new row with this precision weight: 1/s² for a known noise s.
     #[must_use]
     pub fn with_weight(&self, weight: f64) -> Self {
         Self { weight, ..*self }
     }
 
-    /// The same for a row whose noise has this known standard deviation, as after a fit to
+    /// The distribution for a row whose noise has this known standard deviation, as after a fit to
     /// [`Weighted::sigmas`](crate::Weighted::sigmas).
     #[must_use]
     pub fn with_sigma(&self, sigma: f64) -> Self {
-        // A weight that is not positive is what makes intervals refuse.
+        // A negative or NaN sigma becomes a negative weight, which intervals then refuse.
         Self { noise_scale: sigma.abs(), weight: if sigma >= 0.0 { 1.0 } else { -1.0 }, ..*self }
     }
 
@@ -59,17 +59,17 @@ impl Predictive {
     #[inline]
     pub fn scale(&self) -> f64 {
         let (model, noise) = (self.model_scale, self.weighted_noise());
-        // `hypot` is slow, and needed only where squares leave the range.
+        // `hypot` is slow, and needed only if the squares overflow or underflow.
         let squares = model * model + noise * noise;
         if squares.is_normal() || squares.is_nan() { squares.sqrt() } else { model.hypot(noise) }
     }
 
-    /// ν of Student's t, or infinity for the normal distribution.
+    /// The degrees of freedom ν of Student's t, or infinity for the normal distribution.
     pub fn degrees_of_freedom(&self) -> f64 {
         self.df
     }
 
-    /// The squared scale, times ν/(ν − 2) for Student's t; infinite if ν ≤ 2.
+    /// The variance: the squared scale, times ν/(ν − 2) for Student's t. It is infinite if ν ≤ 2.
     pub fn variance(&self) -> f64 {
         self.inflate(self.scale())
     }
@@ -79,7 +79,7 @@ impl Predictive {
         self.inflate(self.model_scale)
     }
 
-    /// The part that it would not: 1/β.
+    /// The part of the variance that is noise, which more data would not remove: 1/β.
     pub fn noise_variance(&self) -> f64 {
         self.inflate(self.weighted_noise())
     }

@@ -69,7 +69,7 @@ impl TestDistribution {
         2.0 * self.cdf(-t.abs())
     }
 
-    /// The t that |T| stays below with probability `level`.
+    /// The two-sided critical value: the t for which P(|T| < t) = `level`.
     pub fn critical_value(&self, level: f64) -> f64 {
         -self.quantile((1.0 - level) / 2.0)
     }
@@ -85,8 +85,8 @@ impl TestDistribution {
     }
 
     fn lower_quantile(&self, student: &StudentsT, probability: f64) -> f64 {
-        // The library's search stops at 8 digits, and one Newton step doubles them. Far into the
-        // tail it fails, or underflows and stops anywhere.
+        // cdflib's search stops at 8 digits, and one Newton step doubles them. Far into the tail
+        // the search fails, or underflows and stops anywhere, so bisection takes over.
         let is_near = |t: &f64| (student.cdf(*t) / probability - 1.0).abs() < 1e-5;
         let found = (probability > 1e-30).then(|| student.inverse_cdf(probability).ok()).flatten();
         if let Some(t) = found.filter(is_near) {
@@ -100,11 +100,11 @@ impl TestDistribution {
     }
 }
 
-/// Where t² would overflow, each tail of Student's t is a power of t.
+/// Beyond this |t|, the tail of Student's t is taken as a power law, since t² could overflow.
 const POWER_TAIL: f64 = 1e100;
 
-/// The quantile at these degrees of freedom. The search for one takes microseconds, and the rows
-/// of a prediction all ask for the same few.
+/// A quantile of Student's t. Each thread caches the latest four, since a search takes microseconds
+/// and all rows of a prediction ask for the same few.
 pub(crate) fn quantile(df: f64, probability: f64) -> f64 {
     thread_local!(static LATEST: Cell<[([f64; 2], f64); 4]> = const { Cell::new([([f64::NAN; 2], f64::NAN); 4]) });
     let (key, latest) = ([df, probability], LATEST.get());

@@ -41,7 +41,7 @@ macro_rules! kinds {
             GaussianProcess(GaussianProcess<AnyKernel>),
         }
 
-        /// The fit of an [`AnyModel`], or a saved fit of any kind. Match on it for what only one kind has.
+        /// The fit of an [`AnyModel`], or a saved fit of any kind. Match on it for the details.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum AnyFit {
@@ -116,7 +116,7 @@ impl AnyModel {
         self.with_options(|options| options.intercept = intercept)
     }
 
-    /// Fits functions of the columns in their place. A Gaussian process refuses that.
+    /// Fits basis functions of the columns instead of the columns. A Gaussian process refuses this.
     pub fn basis(self, basis: impl IntoBasis) -> Self {
         self.with_options(|options| options.basis = Some(basis.into_basis()))
     }
@@ -126,12 +126,12 @@ impl AnyModel {
         self.with_options(|options| options.names = InputNames::new(names))
     }
 
-    /// Chooses who does the arithmetic.
+    /// Chooses the linear algebra backend.
     pub fn backend(self, backend: impl Into<Backend>) -> Self {
         self.with_options(|options| options.engine.backend = backend.into())
     }
 
-    /// Says what a NaN means.
+    /// Sets how a NaN in the data is handled. By default it is an error.
     pub fn missing(self, missing: Missing) -> Self {
         self.with_options(|options| options.missing = missing)
     }
@@ -149,7 +149,7 @@ impl AnyModel {
         for_its_kind!(self, |model| model.fit(x, y).map(AnyFit::from))
     }
 
-    /// Fits the rows of a summary.
+    /// Fits the model from sufficient statistics instead of rows.
     ///
     /// # Errors
     ///
@@ -160,7 +160,7 @@ impl AnyModel {
         for_its_kind!(self, |model| model.fit_stats(stats).map(AnyFit::from), |_| Err(refusal))
     }
 
-    /// Fits the rows of each key on their own.
+    /// Fits a separate model to the rows of each key.
     ///
     /// # Errors
     ///
@@ -177,7 +177,7 @@ impl AnyModel {
         })
     }
 
-    /// The error on each fold of this model fitted to the others.
+    /// The cross-validated error: each fold is scored by this model fitted to the other folds.
     ///
     /// # Errors
     ///

@@ -1,25 +1,25 @@
-//! Keeps a stream near the range that its basis learnt from the first batch.
+//! Refuses a stream whose rows drift out of the range that its basis learnt from the first batch.
 
 use linreg_core::{Error, Result};
 use linreg_engine::data::{Basis, Dataset};
 
 use super::names::InputNames;
 
-/// A row strays if it lies beyond a learnt range by this share of the range's length.
+/// A row is a stray if it lies outside a learnt range by more than this share of its length.
 const MARGIN: f64 = 0.1;
 
-/// A row that is further out than this share, or at a new value of a few, counts several times.
+/// A stray beyond this share, or at a value not in `Watched::values`, counts `FAR_WEIGHT` times.
 const FAR: f64 = 0.5;
 const FAR_WEIGHT: f64 = 4.0;
 
-/// A stream is refused once its strays are so many, and this share of its rows more than chance explains.
+/// A stream is refused at this many strays, if their weighted share exceeds `MOST_SHARE` + chance.
 const LEAST_STRAYS: f64 = 8.0;
 const MOST_SHARE: f64 = 0.1;
 
 /// The ranges that a basis learnt, and how many rows have come outside each.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Coverage {
-    /// The observations so far.
+    /// The number of observations so far.
     pub(crate) rows: f64,
     /// The share of a shuffled stream that may lie outside the range of its first batch.
     pub(crate) by_chance: f64,
@@ -31,14 +31,14 @@ pub(crate) struct Watched {
     pub(crate) input: usize,
     pub(crate) low: f64,
     pub(crate) high: f64,
-    /// The distinct values in order, if they were too few for all functions. Any other then strays.
+    /// The sorted distinct values, if too few for the whole basis. Any other value is then a stray.
     pub(crate) values: Vec<f64>,
     pub(crate) strays: f64,
     pub(crate) weighted_strays: f64,
 }
 
 impl Coverage {
-    /// The ranges of the inputs that `is_new`, which `basis` learnt from `dataset`, if that is known.
+    /// Watches the range that `basis` learnt (from `dataset`, if any) of each input that `is_new`.
     pub fn of(
         basis: &dyn Basis,
         inputs: usize,
@@ -61,11 +61,11 @@ impl Coverage {
             .map(|row| dataset.count(row))
             .filter(|count| count.is_finite())
             .sum();
-        // Two rows in n + 1 do on average, and twice that is common.
+        // On average 2/(n + 1) of later rows lie outside the range of n; twice that is common.
         Self { rows, by_chance: (4.0 / dataset.nrows() as f64).min(0.4), ranges }
     }
 
-    /// The coverage with the rows of one more batch, unless too many then stray.
+    /// The coverage after one more batch, or an error if there are then too many strays.
     pub fn with(&self, dataset: &Dataset<'_>, names: &InputNames) -> Result<Self> {
         let mut coverage = self.clone();
         // The fit itself reports a bad cell, or that no row is usable.
@@ -101,7 +101,7 @@ impl Coverage {
         }
     }
 
-    /// Multiplies the weight of every row so far.
+    /// Multiplies the weight of every row so far by `factor`.
     pub fn forget(&mut self, factor: f64) {
         self.rows *= factor;
         self.ranges.iter_mut().for_each(|range| range.weighted_strays *= factor);

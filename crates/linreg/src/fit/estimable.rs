@@ -1,4 +1,4 @@
-//! Finds new rows at which the data determine no prediction, such as an empty cell of an interaction.
+//! Finds new rows whose prediction is not estimable, such as an empty cell of an interaction.
 
 use linreg_core::{Error, Missing, Result, golden_sequence};
 use linreg_engine::data::Dataset;
@@ -8,12 +8,12 @@ use linreg_engine::pass::LinearForm;
 use super::predictor::Predictor;
 use crate::basis::{Terms, downcast};
 
-/// How many times its own rounding a row may be off a dependence.
+/// A row may violate a linear dependence by this many times the dependence's rounding error.
 const LENIENCY: f64 = 64.0;
 
 impl Predictor {
-    /// One mixture of the dependences that involve a category, scaled so that it is within ±1 at a
-    /// row that keeps them all. `None` if there are none.
+    /// A generic linear combination of the column dependences that involve a category, or `None` if
+    /// there are none. It is scaled to lie within ±1 at any row that satisfies them all.
     fn mixed_dependences(&self) -> Option<LinearForm> {
         let terms = downcast::<Terms>(self.options().basis.as_deref()?)?;
         let relations = &self.factorization()?.dependence.relations;
@@ -39,7 +39,7 @@ impl Predictor {
         })
     }
 
-    /// The source rows of a table at which a prediction is determined, or `None` if all are.
+    /// The source rows of `dataset` whose prediction is estimable, or `None` if all are.
     pub(crate) fn determined_rows(&self, dataset: &Dataset<'_>) -> Result<Option<Vec<usize>>> {
         let Some(mixture) = self.mixed_dependences() else { return Ok(None) };
         let defects = mixture.evaluate(dataset)?.into_iter().enumerate();
@@ -50,8 +50,8 @@ impl Predictor {
         Ok((rows.len() < dataset.nrows()).then_some(rows))
     }
 
-    /// Refuses the first row at which nothing is determined, or under [`Missing::Drop`] makes the
-    /// value of each such row NaN.
+    /// Fails at the first row whose prediction is not estimable. Under [`Missing::Drop`], or if the
+    /// row has no weight, sets its value to NaN instead.
     pub(super) fn screen_undetermined(
         &self,
         dataset: &Dataset<'_>,

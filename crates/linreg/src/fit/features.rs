@@ -1,4 +1,4 @@
-//! Work on the features of new rows, beyond their prediction.
+//! Functions of the features of new rows: the design matrix and predictive distributions.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,8 +11,8 @@ use super::predictor::Predictor;
 use crate::distribution::Predictive;
 use crate::limits;
 
-/// Closures here are given blocks of rows: a one, and then the scaled features less their
-/// centres. `cost` is roughly the multiplications that they spend on a row.
+/// The closures of these methods get blocks of rows: a column of ones, then the scaled and centred
+/// features. `cost` is roughly the number of multiplications that a closure spends on a row.
 impl Predictor {
     pub(super) fn design_matrix(&self, x: MatrixView<'_>) -> Result<Matrix> {
         let width = self.estimate.slopes.len();
@@ -22,7 +22,7 @@ impl Predictor {
         })
     }
 
-    /// The means if the intercept is free, and otherwise zeros.
+    /// The centre of each feature: its mean if the intercept is free, and otherwise zero.
     pub(crate) fn centres(&self) -> Vec<Dd> {
         self.sample()
             .means
@@ -38,7 +38,7 @@ impl Predictor {
             .collect()
     }
 
-    /// `noise` with each row's prediction, and the model's scale that `scales` gives for it.
+    /// Each row's predictive distribution: `noise`, with its mean and a model scale from `scales`.
     pub(crate) fn predictives(
         &self,
         x: MatrixView<'_>,
@@ -46,7 +46,7 @@ impl Predictor {
         cost: usize,
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
-        // The means come from the same reading of the rows, unless they need more care.
+        // The means come from the same pass, unless they cancel or overflow in `f64`.
         let Estimate { slopes, cancels, .. } = &self.estimate;
         let level = self.estimate.at(self.centres());
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
@@ -77,7 +77,7 @@ impl Predictor {
         Ok(all)
     }
 
-    /// The `width` columns that `image` gives, with a row of NaN for each row that is dropped.
+    /// Maps the centred features to `width` columns by `image`. A dropped row becomes a row of NaN.
     pub(crate) fn map_features(
         &self,
         x: MatrixView<'_>,

@@ -58,7 +58,7 @@ impl<E> Fit<E> {
         self.predictor.position(name).map(|index| self.predictor.coefficients[index])
     }
 
-    /// The basis with all that it has learnt, if it is of type `B`.
+    /// The fitted basis, with any knots, centres or levels that it learnt, if it is of type `B`.
     pub fn basis<B: Basis>(&self) -> Option<&B> {
         basis::downcast(self.options().basis.as_deref()?)
     }
@@ -69,14 +69,14 @@ impl<E> Fit<E> {
     ///
     /// If `x` is empty or has another width than when it was fitted, if it holds an infinity or
     /// a NaN that is not dropped, or if a prediction overflows. With
-    /// [`Terms`](crate::basis::Terms), also at a row where the fitted rows determine nothing, such as
-    /// an empty cell of an interaction; under [`Missing::Drop`](crate::Missing) that row is NaN.
+    /// [`Terms`](crate::basis::Terms), also if a prediction is not estimable, as in an empty cell
+    /// of an interaction; under [`Missing::Drop`](crate::Missing) that row is NaN.
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
         self.predictor.predict(x.lend("x")?.view())
     }
 
-    /// The prediction for one row of numbers, or NaN if it is dropped. After its first call it does
-    /// not allocate, unless the basis does.
+    /// The prediction for one row of numbers, or NaN if the row is dropped. After the first call,
+    /// this does not allocate unless the basis does.
     ///
     /// # Errors
     ///
@@ -93,8 +93,8 @@ impl<E> Fit<E> {
         self.predictor.predict_row(row)
     }
 
-    /// The design Φ of these rows: a column for each slope, and a row of NaN for a row that is
-    /// dropped. Fits themselves never build it.
+    /// The design matrix Φ of `x`, with a column for each slope and a row of NaN for each dropped
+    /// row. Fitting never builds this matrix.
     ///
     /// # Errors
     ///
@@ -103,7 +103,7 @@ impl<E> Fit<E> {
         self.predictor.design_matrix(x.lend("x")?.view())
     }
 
-    /// `y` less the prediction, unweighted, for each row; NaN for a row that is dropped.
+    /// The unweighted residual of each row, `y` minus the prediction, or NaN for a dropped row.
     ///
     /// # Errors
     ///
@@ -133,8 +133,8 @@ impl<E> Fit<E> {
         self.predictor.score(&self.residuals(x, y)?, y.lend_target()?.view().single()?)
     }
 
-    /// N: the sum of the counts, or else the number of rows of positive weight that were used.
-    /// After forgetting, it is their effective number.
+    /// The number of observations N: the sum of the count weights, or else the number of rows used
+    /// with positive weight. After forgetting, it is the effective number.
     pub fn nobs(&self) -> f64 {
         self.sample().tally.effective()
     }
@@ -161,7 +161,7 @@ impl<E> Fit<E> {
         if self.noise_is_known() { 1.0 } else { self.sample().tally.observations / self.rss() }
     }
 
-    /// The route taken, the condition number, and the digits that the slopes are sure to have.
+    /// How the fit was computed, its condition number, and the guaranteed digits of its slopes.
     pub fn accuracy(&self) -> Accuracy {
         Accuracy {
             route: self.sample().route,
@@ -175,7 +175,7 @@ impl<E> Fit<E> {
         self.estimate().digits()
     }
 
-    /// The same fit, with another backend for whatever it computes from now on.
+    /// Sets the backend for whatever this fit computes from now on.
     #[must_use]
     pub fn with_backend(mut self, backend: impl Into<Backend>) -> Self {
         let mut options = self.options().clone();

@@ -16,9 +16,9 @@ pub struct Job<'a> {
     pub(crate) options: &'a Options,
     /// Whether only the fit's predictions will be used, as in cross-validation.
     pub(crate) is_trial: bool,
-    /// The number of rows of `x`, of which the data may be some.
+    /// The number of rows of the caller's `x`. The job may hold only some of them.
     pub(crate) source_rows: usize,
-    /// The places among the rows given of those that were dropped for lacking an id.
+    /// The positions, among the rows given, of those that were dropped for lacking a cluster id.
     pub(crate) dropped: &'a [usize],
     data: JobData<'a>,
 }
@@ -54,12 +54,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// A trial on some of its rows.
+    /// A trial job on `dataset`, which holds some of this job's rows.
     pub(crate) fn on_rows<'b>(&'b self, dataset: Dataset<'b>) -> Job<'b> {
         Job { is_trial: true, ..Job::of_rows(self.options, dataset).among(self.source_rows) }
     }
 
-    /// For rows that were picked from so many.
+    /// Records that the job's rows were picked from an input of `source_rows` rows.
     pub(crate) fn among(self, source_rows: usize) -> Self {
         Self { source_rows, ..self }
     }
@@ -68,7 +68,7 @@ impl<'a> Job<'a> {
         Self { dropped, ..self }
     }
 
-    /// A trial on some of its rows, with the `options` that [`Options::relearnt`] gave for them.
+    /// A trial job on some rows, with the `options` that [`Options::relearnt`] gave for them.
     pub(crate) fn on_rows_with<'b>(
         &'b self,
         options: &'b Options,
@@ -77,7 +77,7 @@ impl<'a> Job<'a> {
         Job { options, ..self.on_rows(dataset.with_basis(options.basis.as_deref())) }
     }
 
-    /// The fingerprints of the columns, which only a nested test of a fit that is kept can use.
+    /// The fingerprints of the columns, for tests of nested models. Empty for a trial or wide rows.
     pub(crate) fn sketch(&self) -> Sketch {
         match &self.data {
             JobData::Rows(dataset, _) if !self.is_trial && self.wide_rows().is_none() => {
@@ -110,7 +110,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The rows, which `what` cannot do without.
+    /// The rows or, if the job has only a summary, an error saying that `what` needs them.
     pub(crate) fn rows(&self, what: &'static str) -> Result<&Dataset<'a>> {
         self.dataset().ok_or(Error::Unsuitable {
             argument: what,
@@ -135,7 +135,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The data as a few dense rows.
+    /// A few dense rows with the same Gram matrix as the data.
     pub(crate) fn root(&self, intercept: Intercept) -> Result<Root> {
         let root = match self.wide_rows() {
             Some(dataset) => Root::of_rows(dataset, intercept)?,
@@ -156,7 +156,7 @@ impl<'a> Job<'a> {
         Problem::least_squares(self.intercept(false), self.engine())
     }
 
-    /// By the chosen method. Only a uniform metric can be solved in the dual.
+    /// Solves `problem` by the chosen method. The dual can take only a uniform penalty scale.
     pub(crate) fn solve(&self, problem: Problem<'_>) -> Result<Solution> {
         let method = self.options.method;
         if method == Method::Auto
@@ -167,7 +167,7 @@ impl<'a> Job<'a> {
         problem.solve(self.rows("a named method")?, method)
     }
 
-    /// The same for one of the targets.
+    /// Solves `problem` for one of the targets.
     pub(crate) fn solve_target(&self, target: usize, problem: Problem<'_>) -> Result<Solution> {
         let dataset = self.dataset().map(|dataset| dataset.with_target(target));
         match dataset {

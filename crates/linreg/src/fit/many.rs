@@ -11,8 +11,8 @@ use super::fitted::Fit;
 pub struct Fits<E>(pub(crate) Vec<Fit<E>>);
 
 impl<E> Fits<E> {
-    /// The maximum-likelihood precision of a noise that all K targets share, NK/ΣRSS. Where
-    /// targets have different rows, NK is the sum of their N.
+    /// The maximum-likelihood noise precision NK/ΣRSS, if all K targets share one noise level.
+    /// Where targets have different rows, NK is the sum of their N.
     pub fn noise_precision(&self) -> f64 {
         if self.iter().all(Fit::noise_is_known) {
             return 1.0;

@@ -18,9 +18,9 @@ use crate::optimize::Loss;
 use crate::sealed::Sealed;
 use crate::text::printable;
 
-/// What kind of [`Model`] it is. This library defines them all.
+/// The kind of a [`Model`], such as least squares or ridge. Only this library implements it.
 pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
-    /// What its [`Fit`] has beyond any other.
+    /// The results in a [`Fit`] that are specific to this kind of model.
     type Details: Clone + Debug + Send + Sync;
 
     /// Checks the options that do not depend on the data.
@@ -29,7 +29,7 @@ pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
         Ok(())
     }
 
-    /// The ids of rows that belong together, if an option gave any.
+    /// The cluster ids of the rows, if an option gave any.
     #[doc(hidden)]
     fn clusters(&self) -> &[Factor] {
         &[]
@@ -55,25 +55,25 @@ pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
     #[doc(hidden)]
     fn describe(&self) -> String;
 
-    /// What held-out rows are scored by, unless that is the squared error.
+    /// The loss that scores held-out rows, or `None` for the squared error.
     #[doc(hidden)]
     fn loss(&self) -> Option<&dyn Loss> {
         None
     }
 
-    /// Whether a summary is not enough.
+    /// Whether fitting needs the rows themselves, and not only their summary.
     #[doc(hidden)]
     fn needs_rows(&self) -> bool {
         false
     }
 
-    /// Whether it holds rows out to choose something, so that a row must not occur twice.
+    /// Whether fitting holds rows out to tune itself, so that a row must not occur twice.
     #[doc(hidden)]
     fn holds_rows_out(&self) -> bool {
         false
     }
 
-    /// Whether predictions are linear in the targets, but for a constant.
+    /// Whether predictions are linear in the targets, up to a constant.
     #[doc(hidden)]
     fn is_linear(&self) -> bool {
         false
@@ -106,8 +106,8 @@ impl<E> Model<E> {
         self
     }
 
-    /// Fits functions of the columns of `x` in their place. The fit keeps the basis, so
-    /// prediction takes raw `x`.
+    /// Fits the basis functions of the columns of `x`, instead of the columns themselves. The fit
+    /// keeps the basis, so prediction takes raw `x`.
     pub fn basis(mut self, basis: impl IntoBasis) -> Self {
         self.options.basis = Some(basis.into_basis());
         self
@@ -127,13 +127,13 @@ impl<E> Model<E> {
         self
     }
 
-    /// Holds this library's own kernels to one instruction set instead of the fastest.
+    /// Makes this library's own SIMD kernels use `isa` instead of the fastest instruction set.
     pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
         self.options.engine.isa = isa;
         self
     }
 
-    /// Says what a NaN in `x`, `y` or the weights means. By default it is an error.
+    /// Sets how a NaN in `x`, `y` or the weights is handled. By default it is an error.
     pub fn missing(mut self, missing: Missing) -> Self {
         self.options.missing = missing;
         self
@@ -151,9 +151,9 @@ impl<E: Direct> Model<E> {
 impl<E: Estimator> Model<E> {
     /// Fits `y`, which may be [`Weighted`](crate::Weighted), to the columns of `x`.
     ///
-    /// For N rows and M slopes, least squares takes O(NM²) time and O(M²) memory a thread. With more
-    /// slopes than rows it takes O(N²M) time and O(N² + M) memory. A design with dependent
-    /// columns gets the smallest slopes that fit it. Other models say what they add to that.
+    /// For N rows and M slopes, least squares takes O(NM²) time and O(M²) memory per thread. With
+    /// more slopes than rows it takes O(N²M) time and O(N² + M) memory. Linearly dependent columns
+    /// get the minimum-norm slopes. Other models document their extra costs.
     ///
     /// # Errors
     ///
@@ -197,7 +197,7 @@ impl<E: Estimator> Model<E> {
         self.for_each_pass(x, observed, |job| self.estimator.fit(job))
     }
 
-    /// Calls `work` on the data of one target.
+    /// Calls `work` on the job for `x` and a single target.
     pub(crate) fn with_job<T>(
         &self,
         x: MatrixView<'_>,
@@ -207,8 +207,8 @@ impl<E: Estimator> Model<E> {
         Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
     }
 
-    /// Calls `work` on a table's rows, with the basis learnt from them. The whole call has so many
-    /// rows and targets.
+    /// Learns the basis from `dataset`, and calls `work` on its job. `nrows` and `targets`
+    /// count those of the whole call, of which `dataset` may be a part.
     pub(crate) fn with_learnt<T>(
         &self,
         options: &Options,
@@ -234,15 +234,15 @@ impl<E: Estimator> Model<E> {
         work(&Job::of_rows(&learnt, dataset).among(nrows).after_dropping(&dropped))
     }
 
-    /// Checks the input, and calls `fit` on each table of targets that can share a pass, with
-    /// the basis learnt from its rows. Returns what that gives for each target, in order.
+    /// Checks the input, and calls `fit` on a job for each group of targets that can share a pass,
+    /// with the basis learnt from that group's rows. Returns the results in the targets' order.
     pub(crate) fn for_each_pass<T>(
         &self,
         x: MatrixView<'_>,
         observed: Observed<'_>,
         fit: impl Fn(&Job<'_>) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
-        /// Products of targets with each other are waste, so a pass takes only so many.
+        /// Cross-products between targets are wasted work, so a pass takes a limited number.
         const TARGETS_PER_PASS: usize = 64;
         self.estimator.check()?;
         let (options, y) = (&self.options, observed.y());

@@ -29,8 +29,8 @@ impl InputNames {
         check::length("names", found, inputs, "one for each column of x")
     }
 
-    /// Requires that each column that the basis reads has a name of its own, so that each name
-    /// finds one coefficient.
+    /// Requires distinct names for the columns that the basis reads, so that each name identifies
+    /// one coefficient.
     pub fn check_distinct(&self, basis: Option<&dyn Basis>, intercept: bool) -> Result<()> {
         let Some(names) = &self.0 else { return Ok(()) };
         let read = basis.and_then(Basis::inputs).map(|inputs| {

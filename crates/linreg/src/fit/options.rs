@@ -17,7 +17,7 @@ use crate::{backend, check, limits, text};
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
     pub basis: Option<Arc<dyn Basis>>,
-    /// The names by which to find the columns of new data that have names.
+    /// The names by which to match the columns of new data, if those are named too.
     pub columns: Option<Arc<[String]>>,
     pub missing: Missing,
     pub engine: Engine,
@@ -49,7 +49,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Replaces the basis by the one that the data make of it.
+    /// Replaces the basis by its learnt form, with the knots, centres or levels of `data`.
     pub fn learn(&mut self, data: &Training<'_>) -> Result<()> {
         if let Some(learnt) =
             self.basis.as_ref().map(|basis| basis.learn(data)).transpose()?.flatten()
@@ -59,7 +59,7 @@ impl Options {
         Ok(())
     }
 
-    /// The table of new rows, which must have the columns that were fitted.
+    /// The dataset of new rows, which must have the columns that were fitted.
     pub fn new_dataset<'a>(&'a self, x: MatrixView<'a>) -> Result<Dataset<'a>> {
         let inputs = self.inputs;
         let x = self.columns.as_deref().map_or(x, |names| x.in_order(names));
@@ -117,13 +117,13 @@ impl Options {
         work(&dataset.with_targets(target.lend_target()?.view(), &[0])?)
     }
 
-    /// These options with the names and the basis that a table gives them, once it has passed
-    /// every check that needs no sums. `targets` counts those of the whole call.
+    /// These options with the names and the basis learnt from `dataset`, after every check that
+    /// needs no sums. `targets` is the number of targets in the whole call.
     pub fn learnt(&self, dataset: &Dataset<'_>, targets: usize) -> Result<Self> {
         self.learnt_within(dataset, targets, None)
     }
 
-    /// The options of a real refit on some of the rows, unless they would be these again.
+    /// The options with the basis learnt again from `dataset`, or `None` if it never read the rows.
     pub fn relearnt(&self, dataset: &Dataset<'_>) -> Result<Option<Self>> {
         let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
         let mut fresh = self.clone();
@@ -158,7 +158,7 @@ impl Options {
         Ok(options)
     }
 
-    /// With the names of `x`, unless others were given.
+    /// These options with the width of `x`, and its column names unless others were given.
     pub fn named_like(&self, x: &MatrixView<'_>) -> Result<Self> {
         let mut options = self.clone();
         if self.inputs == 0 {
@@ -175,14 +175,14 @@ impl Options {
         self.names.check_distinct(self.basis.as_deref(), self.intercept)
     }
 
-    /// The options of a stream after one more batch, unless too many of its rows lie outside what
-    /// the basis learnt.
+    /// The options of a stream after one more batch. Fails if too many rows lie outside the ranges
+    /// that the basis learnt.
     pub fn after_batch(self, dataset: &Dataset<'_>) -> Result<Self> {
         let coverage = self.coverage.with(dataset, &self.names)?;
         Ok(Self { coverage, ..self.adopting_columns(&dataset.x()) })
     }
 
-    /// Finding the columns of later data by the names that `x` has, if none were known.
+    /// Adopts the column names of `x` for matching later data, if none are known yet.
     fn adopting_columns(self, x: &MatrixView<'_>) -> Self {
         if self.columns.is_some() {
             self
@@ -245,8 +245,8 @@ impl Options {
         self.without_rows_like(inputs, &[], Some(self.intercept))
     }
 
-    /// As [`without_rows`](Self::without_rows), where the `known` columns say which hold text. If
-    /// `has_intercept` is `None`, categories keep the coding that they have.
+    /// Like [`without_rows`](Self::without_rows), but `known` says which columns hold text. If
+    /// `has_intercept` is `None`, categories keep their current coding.
     pub fn without_rows_like(
         &self,
         inputs: usize,
@@ -266,7 +266,7 @@ impl Options {
         options.check_names().map(|()| options)
     }
 
-    /// The columns of `y`, grouped by the rows that they lack.
+    /// Groups the columns of `y` that have the same missing rows, and so can share a pass.
     pub fn sharing_rows(&self, y: MatrixView<'_>) -> Vec<Vec<usize>> {
         let scanned = if self.missing == Missing::Drop { y.nrows() } else { 0 };
         let mut groups = BTreeMap::<Vec<usize>, Vec<usize>>::new();

@@ -21,7 +21,7 @@ pub struct Predictor {
     pub(crate) estimate: Estimate,
     /// The intercept, if there is one, and the slopes, in raw units.
     pub(crate) coefficients: Vec<f64>,
-    /// Made by the first prediction.
+    /// The linear form that predicts, built on first use.
     form: OnceLock<Box<LinearForm>>,
 }
 
@@ -36,14 +36,14 @@ pub(crate) struct Shared {
     pub(super) dependences: OnceLock<Option<LinearForm>>,
 }
 
-/// What is left of how some coefficients were found.
+/// How the coefficients were found, with what is kept of that computation.
 #[derive(Clone, Debug)]
 pub(crate) enum Provenance {
-    /// By the normal equations or their dual, with a test of the rank.
+    /// Solved by the normal equations or their dual, with a rank test.
     Factored(Factorization),
-    /// By equations that a prior had made definite, and which had this factor.
+    /// Solved by equations that a prior made positive definite, with this Cholesky factor.
     Conditioned(Sample, CholeskyFactor),
-    /// By a spectrum or by iteration.
+    /// Found from a spectrum or by iteration, which leaves no Cholesky factor.
     Unfactored(Sample),
 }
 
@@ -90,7 +90,7 @@ impl Predictor {
         }
     }
 
-    /// Whether a coefficient takes part in a dependence among the columns.
+    /// Whether a coefficient's column is part of a linear dependence among the columns.
     pub(crate) fn is_aliased(&self, coefficient: usize) -> bool {
         self.factorization().is_some_and(|own| own.aliased[coefficient])
     }
@@ -110,7 +110,7 @@ impl Predictor {
         self.names().iter().position(|known| known == name)
     }
 
-    /// The error for a name that no coefficient has. It lists those most like it first.
+    /// The error for an unknown coefficient name, which lists the most similar names first.
     pub(crate) fn unknown(&self, name: &str) -> Error {
         let mut names = self.names().to_vec();
         names.sort_by_key(|known| {
@@ -151,15 +151,15 @@ impl Predictor {
         self.screen_undetermined(&dataset, &mut predictions).map(|()| predictions)
     }
 
-    /// Predicts one row through its basis, and finds any fault in it.
+    /// Predicts one row by the general path, which applies the basis and reports bad values.
     pub(super) fn predict_row(&self, row: &[f64]) -> Result<f64> {
         let dataset = self.options().new_dataset(MatrixView::row_major(row, 1, row.len())?)?;
         let mut prediction = [self.form().of_row(&dataset)?];
         self.screen_undetermined(&dataset, &mut prediction).map(|()| prediction[0])
     }
 
-    /// Sums the residuals as a column of their own, which gives their weights, missing values
-    /// and range the same care as in a fit.
+    /// R² from `residuals`. They go through a pass as a column of their own, so that weights,
+    /// missing values and extreme magnitudes are handled as in a fit.
     pub(super) fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
         let Options { missing, engine, .. } = self.options();
         let residuals = residuals.lend("x")?;

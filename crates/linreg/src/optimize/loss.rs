@@ -1,4 +1,4 @@
-//! What a row costs, as a function of its prediction.
+//! The loss of a row as a function of its prediction, and its total over a dataset.
 
 use std::fmt::Debug;
 
@@ -7,17 +7,17 @@ use linreg_engine::num::Unit;
 use linreg_engine::parallel::map_if_worthwhile;
 
 /// The loss of one row, for an [`MEstimator`](crate::MEstimator). It must be convex in the
-/// prediction, and have two derivatives.
+/// prediction, and twice differentiable.
 pub trait Loss: Debug + Send + Sync + 'static {
-    /// The loss of predicting `prediction` for `target`, and its derivatives by the prediction.
-    /// The loss should be zero at best, as half a deviance is.
+    /// The loss of predicting `prediction` for `target`, and its derivatives in the prediction.
+    /// The loss of a perfect prediction should be zero, as half a deviance is.
     fn at(&self, target: f64, prediction: f64) -> Derivatives;
 
-    /// Says what was expected of a target that the loss cannot take.
+    /// Checks that a target is valid for this loss.
     ///
     /// # Errors
     ///
-    /// Words such as `"0 or 1"`.
+    /// A description of the valid targets, such as `"0 or 1"`, if `target` is not one.
     fn check(&self, _target: f64) -> Result<(), &'static str> {
         Ok(())
     }
@@ -27,21 +27,21 @@ pub trait Loss: Debug + Send + Sync + 'static {
         mean
     }
 
-    /// Whether the loss is minus a log-likelihood with no unknown scale, but for a constant. The
+    /// Whether the loss is a negative log-likelihood, up to a constant, with no unknown scale. The
     /// inverse of its Hessian is then the default covariance.
     fn is_likelihood(&self) -> bool {
         false
     }
 }
 
-/// A [`Loss`] at one row.
+/// The value of a [`Loss`] at one row, and its first two derivatives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Derivatives {
     /// The loss itself.
     pub value: f64,
-    /// Its first derivative by the prediction.
+    /// The first derivative of the loss with respect to the prediction.
     pub slope: f64,
-    /// Its second derivative by the prediction.
+    /// The second derivative of the loss with respect to the prediction.
     pub curvature: f64,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct TotalLoss {
 }
 
 impl TotalLoss {
-    /// Over the rows whose prediction is not NaN. The roots of the weights are in `root_unit`.
+    /// Sums `loss` over the rows with no NaN. The weights' square roots are scaled by `root_unit`.
     pub fn of(
         dataset: &Dataset<'_>,
         predictions: &[f64],

@@ -1,4 +1,4 @@
-//! Searches that know nothing of regression.
+//! Convex losses, Newton's method to minimise them, and bisection.
 
 pub(crate) mod bisect;
 mod loss;

@@ -18,8 +18,8 @@ pub(crate) struct Newton<'a> {
     pub loss: &'a dyn Loss,
     pub dataset: &'a Dataset<'a>,
     pub problem: Problem<'a>,
-    /// The moments and the least-squares factorization of the rows under their own weights.
-    /// Estimates are in their units.
+    /// The moments of the rows under their own weights. Estimates are in the scaled units of these
+    /// moments and of `factorization`, which is that of least squares on the same rows.
     pub moments: &'a Moments,
     pub factorization: &'a Factorization,
 }
@@ -37,7 +37,7 @@ fn not_converged(steps: usize) -> Error {
 }
 
 impl<'a> Newton<'a> {
-    /// Starts from the best of `least_squares`, a constant and zero.
+    /// Minimises the loss, starting from the best of `least_squares`, a constant and zero.
     pub fn minimise(&self, least_squares: Estimate) -> Result<Minimum> {
         let mean = self.moments.means[self.moments.target(0)].hi * least_squares.unit();
         let constant = |level: f64| {
@@ -68,7 +68,7 @@ impl<'a> Newton<'a> {
                 estimate.unit(),
             );
             let (level, terms) = self.sizes(&estimate);
-            // The step is judged beside the slopes' terms, or the spread that the loss allows.
+            // A step is measured against the larger of the slopes' terms and the loss's scale.
             let size =
                 terms.max(self.natural_scale(loss, &step.factorization.sample) / estimate.unit());
             let (of_level, of_terms) = self.sizes(&direction);
@@ -94,9 +94,9 @@ impl<'a> Newton<'a> {
         Err(not_converged(MOST_STEPS))
     }
 
-    /// The rows whose least-squares fit is the Newton step from an estimate.
+    /// The IRLS working rows, whose weighted least-squares fit is the Newton step from `estimate`.
     pub fn working_rows(&self, estimate: &Estimate) -> impl RowSource + use<'a> {
-        // Where the loss is nearly straight, more curvature keeps the working residual in bounds.
+        // Where the loss is nearly linear, a floor on the curvature bounds the working residual.
         let spread = self.moments.spread(self.moments.target(0)) / self.moments.weight.hi.sqrt();
         let (loss, longest) = (self.loss, 1e10 * (spread * estimate.unit()).max(1.0));
         let change = move |target, prediction| {
@@ -111,7 +111,7 @@ impl<'a> Newton<'a> {
         }
     }
 
-    /// `None` if the loss has become flat along some columns.
+    /// Solves for the Newton step, or gives `None` if the loss has become flat in some direction.
     fn step(&self, estimate: &Estimate) -> Option<Result<Solution>> {
         match self.problem.solve_tall(&self.working_rows(estimate), Method::Auto) {
             Err(Error::NoUsableRows { .. }) => None,
@@ -120,7 +120,7 @@ impl<'a> Newton<'a> {
         }
     }
 
-    /// Shortens a step until it lowers the loss.
+    /// Backtracks along `direction` until the loss does not rise, and returns the point and loss.
     fn line_search(
         &self,
         estimate: &Estimate,
@@ -157,7 +157,7 @@ impl<'a> Newton<'a> {
         if total.is_nan() { f64::INFINITY } else { total }
     }
 
-    /// The size of the mean prediction, and the largest slope times its feature's spread.
+    /// The size of the mean prediction, and the largest |slope| × its feature's standard deviation.
     fn sizes(&self, estimate: &Estimate) -> (f64, f64) {
         let terms = estimate
             .slopes
@@ -168,7 +168,7 @@ impl<'a> Newton<'a> {
         (level, terms.fold(0.0, f64::max) / self.moments.weight.hi.sqrt())
     }
 
-    /// The change of every prediction that would double the loss, given the sum of the curvatures.
+    /// The shift of all predictions that would double the loss, given the curvatures in `working`.
     fn natural_scale(&self, loss: f64, working: &Sample) -> f64 {
         (2.0 * loss.abs() / working.weight.hi).sqrt()
             * (self.moments.root_unit() / working.root_unit())

@@ -25,7 +25,7 @@ impl<E> Fit<E> {
         }
     }
 
-    /// What follows the objective of a fit that has no standard errors.
+    /// Writes the estimates, statistics and notes of a fit that has no standard errors.
     pub(crate) fn write_estimates(&self, f: &mut Formatter<'_>, remark: &str) -> fmt::Result {
         f.write_str("\n\n")?;
         self.write_table(f, &self.estimates())?;
@@ -112,7 +112,7 @@ pub(crate) fn listed(items: &[impl fmt::Display]) -> String {
 }
 
 impl<E: Inferential> Fit<E> {
-    /// The estimates, standard errors, tests and 95% intervals, to export.
+    /// A table of the estimates, standard errors, tests and 95% confidence intervals, for export.
     pub fn table(&self) -> CoefficientTable {
         self.tests().with_intervals(self.confidence_intervals(0.95))
     }
@@ -125,7 +125,7 @@ impl<E: Inferential> Fit<E> {
             .with("p", self.p_values(), 3)
     }
 
-    /// The table of tests, and the kind of errors if they are robust.
+    /// Writes the table of tests, and the kind of standard errors if they are robust.
     pub(crate) fn write_tests(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_table(f, &self.tests())?;
         let Some(Sandwich { kind, df, .. }) = self.inference().sandwich() else { return Ok(()) };

@@ -4,7 +4,7 @@ use linreg_core::Result;
 
 use crate::text::{number, printable};
 
-/// A row for each coefficient. In every format, names stay text.
+/// A table with a row for each coefficient. Every export format escapes names as plain text.
 ///
 /// ```
 /// let fit = linreg::Ridge::new(10.0).names(["a|b"]).fit(&[0, 1, 2, 3, 4], &[1, 3, 2, 5, 4])?;
@@ -29,7 +29,7 @@ impl CoefficientTable {
         Self { names: names.to_vec(), columns: Vec::new() }
     }
 
-    /// With one more column, which is shown to so many `digits`.
+    /// Appends a column, to be shown to `digits` significant digits.
     pub(crate) fn with(
         mut self,
         title: &'static str,
@@ -40,7 +40,7 @@ impl CoefficientTable {
         self
     }
 
-    /// With the ends of 95% intervals.
+    /// Appends columns for the ends of the 95% intervals, which are NaN if `intervals` is an error.
     pub(crate) fn with_intervals(self, intervals: Result<Vec<(f64, f64)>>) -> Self {
         let (lows, highs): (Vec<f64>, Vec<f64>) = intervals
             .unwrap_or_else(|_| vec![(f64::NAN, f64::NAN); self.names.len()])
@@ -59,8 +59,8 @@ impl CoefficientTable {
         self.columns.iter().map(|column| (column.title, &column.values[..]))
     }
 
-    /// The header and then each row, with names and titles through `text`, and numbers, rounded
-    /// for reading, through `figure`.
+    /// The cells of the header and of each row. `text` formats names and titles, and `figure`
+    /// formats the numbers after they are rounded for reading.
     pub(crate) fn cells(
         &self,
         text: impl Fn(&str) -> String,
@@ -78,7 +78,7 @@ impl CoefficientTable {
         [header].into_iter().chain(self.names.iter().enumerate().map(row)).collect()
     }
 
-    /// A table in GitHub's Markdown.
+    /// The table in GitHub's Markdown.
     pub fn to_markdown(&self) -> String {
         let escape = |c: char| match c {
             '<' => "&lt;".to_owned(),
@@ -89,7 +89,7 @@ impl CoefficientTable {
             }
             _ => c.to_string(),
         };
-        // A bare address would become a link.
+        // A bare URL would become a link.
         let text = |text: &str| {
             text.chars()
                 .map(escape)
@@ -109,7 +109,7 @@ impl CoefficientTable {
         rows.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
     }
 
-    /// A `tabular` environment that needs no package.
+    /// The table as a LaTeX `tabular` environment that needs no package.
     pub fn to_latex(&self) -> String {
         let escape = |c: char| match c {
             '\\' => r"\textbackslash{}".to_owned(),
@@ -140,8 +140,8 @@ impl CoefficientTable {
         )
     }
 
-    /// CSV, with every digit. A name that a spreadsheet would take for a formula gets an apostrophe
-    /// in front.
+    /// The table as CSV, at full precision. A name that a spreadsheet would take for a formula gets
+    /// an apostrophe in front.
     pub fn to_csv(&self) -> String {
         let header = ["name"]
             .into_iter()
@@ -157,7 +157,7 @@ impl CoefficientTable {
                 .chain(figures)
                 .collect::<Vec<_>>()
         };
-        // Quoting all text keeps a semicolon in a name from starting a cell where that is the separator.
+        // Text is quoted, since some spreadsheets would split a name at a semicolon.
         let mut writer = csv::WriterBuilder::new()
             .quote_style(csv::QuoteStyle::NonNumeric)
             .from_writer(Vec::new());

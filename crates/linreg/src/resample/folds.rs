@@ -13,7 +13,7 @@ use rand::seq::SliceRandom;
 
 use crate::{check, limits};
 
-/// How cross-validation cuts the usable rows. A row with a count stays whole.
+/// How cross-validation splits the usable rows into folds. A row with a count weight stays whole.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folds {
     pub(crate) count: usize,
@@ -35,19 +35,19 @@ impl Default for Folds {
 }
 
 impl Folds {
-    /// Rows fall at random into `count` folds of nearly equal size.
+    /// Assigns rows at random to `count` folds of nearly equal size.
     pub fn shuffled(count: usize, seed: u64) -> Self {
         Self { count, kind: FoldKind::Shuffled { seed, may_be_fewer: false } }
     }
 
-    /// Rows with the same id stay together. Each group, from the largest down, joins the fold
-    /// that has the fewest rows. A row with no id is an error, or under [`Missing::Drop`] is left out.
+    /// Keeps rows with the same id in one fold. Each group, from the largest down, joins the fold
+    /// with the fewest rows. A row with no id is an error, or under [`Missing::Drop`] is left out.
     pub fn grouped<A>(ids: &(impl Keys<A> + ?Sized), count: usize) -> Self {
         Self { count, kind: FoldKind::Grouped(Arc::new(ids.groups("ids"))) }
     }
 
-    /// For rows in order of time. They are cut into `count + 1` runs of equal length, with the
-    /// remainder in the first, and each later run is predicted from all before it.
+    /// Expanding-window folds, for rows in time order. They are cut into `count + 1` equal runs,
+    /// with the remainder in the first, and each later run is predicted from all before it.
     pub fn forward(count: usize) -> Self {
         Self { count, kind: FoldKind::Forward }
     }
@@ -56,7 +56,7 @@ impl Folds {
     ///
     /// # Errors
     ///
-    /// If there are too few folds, more than rows or groups, or ids of another length.
+    /// If there are too few folds, more folds than rows or groups, or not one id for each row.
     pub fn split(&self, nrows: usize) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
         limits::check_result(nrows, self.count.clamp(1, nrows.max(1)))?;
         let parts = self.parts((0..nrows).collect(), nrows, Missing::Error)?;
@@ -83,7 +83,7 @@ impl Folds {
         self.kind == FoldKind::Forward
     }
 
-    /// Which of so many parts are held out in turn.
+    /// The indices of the parts that are held out in turn: all but the first, for forward folds.
     pub(crate) fn tested(&self, parts: usize) -> Range<usize> {
         usize::from(self.is_forward())..parts
     }
@@ -95,7 +95,7 @@ impl Folds {
         rows
     }
 
-    /// Shares out some of the `nrows` rows of the caller's data, keeping their order.
+    /// Splits `rows`, a subset of the caller's `nrows` rows, into parts that keep their order.
     pub(crate) fn parts(
         &self,
         mut rows: Vec<usize>,

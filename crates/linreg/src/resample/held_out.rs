@@ -23,17 +23,17 @@ enum TestData<'a> {
     Rows(Root),
 }
 
-/// A fit's error on some rows. Both are roots, which stay in range where squares would not.
+/// A fit's error on some rows, kept as square roots, which stay in range where squares would not.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Misfit {
-    /// Of the weighted mean squared error.
+    /// The square root of the weighted mean squared error.
     pub rms: f64,
-    /// Of the sum of the weights.
+    /// The square root of the sum of the weights.
     pub root_weight: f64,
 }
 
 impl Misfit {
-    /// The root of the mean `loss` of some predictions, one for each row of a dataset.
+    /// The square root of the mean `loss` of `predictions`, one for each row of `dataset`.
     pub fn of(
         dataset: &Dataset<'_>,
         predictions: &[f64],
@@ -77,7 +77,7 @@ impl<'a> HeldOut<'a> {
         unit_of: impl Fn(usize) -> Unit,
         estimate: &Estimate,
     ) -> Misfit {
-        // The residual, in the estimate's units, is this combination of our own columns.
+        // The residual, in the estimate's units, is this combination of the held-out columns.
         let (moments, own) = (&self.moments, self.moments.target(target));
         let mut weights = vec![Dd::ZERO; moments.means.len()];
         for (j, &slope) in estimate.slopes.iter().enumerate().filter(|(_, slope)| slope.hi != 0.0) {

@@ -16,7 +16,7 @@ use crate::limits;
 pub(crate) enum Refit {
     FromSummary,
     FromRows,
-    /// The rows, from which the basis is learnt again.
+    /// The fit needs the rows, and learns its basis again from them.
     WithBasis,
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn map_folds<T: Send>(
     results.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))
 }
 
-/// The first summary, the first two merged, and so on.
+/// The cumulative merges: the first summary, the first two merged, and so on.
 fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) -> Vec<Summary> {
     let mut merged: Vec<Summary> = Vec::new();
     for summary in summaries {
@@ -89,7 +89,7 @@ fn running<'a>(summaries: impl Iterator<Item = &'a Summary>, engine: &Engine) ->
     merged
 }
 
-/// A fold meets bad cells out of order.
+/// The error for the dataset's first bad cell, or else `found`. Folds meet bad cells out of order.
 pub(crate) fn first_fault(dataset: &Dataset<'_>, found: Error) -> Error {
     dataset.ranges().err().unwrap_or(found)
 }

@@ -9,19 +9,19 @@ use crate::text::number;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
-    /// Over all held-out rows: the mean of the folds' errors, each by its total weight.
+    /// The error over all held-out rows: the mean of the folds' errors, weighted by total weight.
     pub error: f64,
-    /// The standard error of that mean, from the spread of the folds, or under leave-one-out of
-    /// the rows. NaN for a single fold, and for generalised cross-validation.
+    /// The standard error of `error`, from the variation between folds, or between rows under
+    /// leave-one-out. NaN for a single fold, and for generalised cross-validation.
     pub std_error: f64,
     /// The error of each fold, if there are folds.
     pub fold_errors: Vec<f64>,
-    /// The roots of the first two, which are in range even if those are not.
+    /// The square roots of `error` and `std_error`, which stay in range even if those do not.
     pub(crate) roots: (f64, f64),
 }
 
 impl Score {
-    /// From an error and its standard error in multiples of `unit` squared.
+    /// A score from an error and its standard error, both in multiples of `unit` squared.
     pub(crate) fn new(error: f64, std_error: f64, unit: f64) -> Self {
         let roots = (error.sqrt() * unit, std_error.sqrt() * unit);
         Self {
@@ -50,7 +50,7 @@ impl Score {
         }
     }
 
-    /// The root of the error, or infinity if it is undefined.
+    /// The square root of the error, or infinity if the error is undefined.
     pub(crate) fn rms(&self) -> f64 {
         if self.roots.0.is_nan() { f64::INFINITY } else { self.roots.0 }
     }
@@ -64,7 +64,7 @@ pub struct Curve {
 }
 
 impl Curve {
-    /// In the order given, or from the largest down if the library chose them.
+    /// The values of λ: in the order given, or from the largest down if the library chose them.
     pub fn lambdas(&self) -> &[f64] {
         &self.lambdas
     }
@@ -79,17 +79,17 @@ impl Curve {
         self.scores.iter().map(|score| score.error).collect()
     }
 
-    /// The standard error of each of those.
+    /// The standard error of the mean squared error at each λ.
     pub fn std_errors(&self) -> Vec<f64> {
         self.scores.iter().map(|score| score.std_error).collect()
     }
 
-    /// The λ of least error; of equals, the largest.
+    /// The λ with the lowest error. A tie goes to the largest λ.
     pub fn best(&self) -> f64 {
         self.lambdas[self.best_index()]
     }
 
-    /// The largest λ whose error is within one standard error of the least.
+    /// The largest λ whose error is within one standard error of the lowest error.
     pub fn one_standard_error(&self) -> f64 {
         let (error, std_error) = self.scores[self.best_index()].roots;
         let within = self

@@ -7,14 +7,14 @@ use crate::basis::spline::Spline;
 /// The rule for categories in interactions, and in models with no intercept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Contrasts {
-    /// The rule of format 1, which fits that were saved in it keep. A category drops its reference
-    /// level only beside a term of exactly the other columns, and never if it is `indicators`.
+    /// Whether to use the rule of fits saved in format 1: a category drops its reference level only
+    /// if exactly the other columns form a term, and never if it was added by `indicators`.
     pub needs_exact_margin: bool,
     /// Whether the first category keeps every level, as it does in R with no intercept.
     pub replaces_intercept: bool,
 }
 
-/// A term's parts, in which each category of several levels still has its reference level.
+/// A term before contrasts are applied: each category of several levels still has a reference.
 pub(crate) struct Draft {
     pub parts: Vec<Part>,
     pub is_indicators: bool,
@@ -46,7 +46,7 @@ impl Part {
 }
 
 impl Contrasts {
-    /// Takes the reference level from each category that is to have an indicator for every level.
+    /// Clears the reference level of each category that needs an indicator for every level.
     /// Fails with the column of a category whose only level would repeat another term.
     pub fn apply(self, drafts: &mut [Draft]) -> Result<(), usize> {
         // R looks at main effects first, then at interactions of two columns, and so on.
@@ -79,8 +79,8 @@ impl Contrasts {
         Ok(())
     }
 
-    /// Whether another term accounts for an interaction without its part `k`. In R, that is any
-    /// `earlier` term that has all the other columns.
+    /// Whether the model has the margin of interaction `term` that omits part `k`. In R, that is
+    /// any `earlier` term that has all the other columns.
     fn has_margin(self, drafts: &[Draft], term: usize, k: usize, earlier: &[usize]) -> bool {
         let mut others: Vec<usize> = drafts[term].parts.iter().map(|part| part.column).collect();
         others.remove(k);
@@ -91,7 +91,7 @@ impl Contrasts {
     }
 }
 
-/// Whether a column's first term of its own is `indicators`.
+/// Whether a column's first main effect was added by `indicators`.
 fn is_indicators(drafts: &[Draft], column: usize) -> bool {
     let own = drafts.iter().find(|draft| draft.parts.len() == 1 && draft.has(column));
     own.is_some_and(|draft| draft.is_indicators)

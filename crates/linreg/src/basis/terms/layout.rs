@@ -1,4 +1,4 @@
-//! Terms side by side, in full or in the compact form of a sparse design.
+//! Lays terms out as columns, in full or in the compact form of a sparse design matrix.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -17,15 +17,15 @@ use crate::limits::MAX_COEFFICIENTS;
 pub(crate) struct TermLayout {
     pub terms: Vec<Term>,
     inputs: Vec<Input>,
-    /// The first function of each term, and then the width.
+    /// The index of each term's first function, followed by the total number of functions.
     starts: Vec<usize>,
-    /// Whether a term is its numeric products and then its cell, rather than all its functions.
+    /// Whether a categorical term is written as its numeric products and a cell index, not in full.
     is_compact: bool,
     sparse: Option<Sparse>,
     selection: Option<Vec<usize>>,
-    /// For the few columns that have one.
+    /// The magnitude below which a column's functions underflow, for the few columns that have one.
     least_magnitudes: BTreeMap<usize, f64>,
-    /// The columns that some term reads as numbers, and whether it transforms or multiplies them.
+    /// The columns that some term reads as numbers, and those that one transforms or multiplies.
     numbers: BTreeSet<usize>,
     transformed: BTreeSet<usize>,
 }
@@ -197,7 +197,7 @@ impl Basis for TermLayout {
         })
     }
 
-    /// A curve within a category has its penalty in each level.
+    /// A curve that interacts with a category has its penalty repeated for each level.
     fn penalties(&self, _: usize) -> Vec<TermPenalty> {
         let mut all = Vec::new();
         for (term, start) in self.terms.iter().zip(&self.starts) {
@@ -229,7 +229,7 @@ impl Basis for TermLayout {
         !self.numbers.contains(&input)
     }
 
-    /// A function of a rounded column shares its rounding, which then cannot explain a dependence.
+    /// Excludes a transformed column: its functions share its rounding, which explains no aliasing.
     fn copied_input(&self, function: usize) -> Option<usize> {
         let column = self.terms[self.term_of(function)].copied_column();
         column.filter(|column| !self.transformed.contains(column))

@@ -15,7 +15,7 @@ pub(crate) struct Levels {
     index: Index,
 }
 
-/// Without the index, whose order is random.
+/// Omits the hash index, whose order is random.
 impl fmt::Debug for Levels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.names.fmt(f)
@@ -29,7 +29,7 @@ enum Index {
 }
 
 impl Levels {
-    /// From a column with no missing value.
+    /// Learns the sorted levels of a column that has no missing value.
     pub fn of(column: &MatrixView<'_>, name: &str) -> Result<Self> {
         let rows = 0..column.nrows();
         if column.is_text(0) {
@@ -93,7 +93,7 @@ impl Levels {
         })
     }
 
-    /// The error for a row whose level was never seen.
+    /// The error for a row whose level was never seen, or `None` if the level is known.
     pub fn refusal(&self, column: MatrixView<'_>, row: usize, name: &str) -> Option<Error> {
         let value = || {
             column

@@ -1,4 +1,4 @@
-//! A model that is described column by column.
+//! `Terms`: a basis that is described column by column, like a model formula.
 
 pub(crate) mod contrasts;
 pub(crate) mod layout;
@@ -22,9 +22,9 @@ use super::downcast;
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Column {
-    /// As in [`NamedColumns`](crate::NamedColumns) or [`Model::names`](crate::Model::names).
+    /// A name from [`NamedColumns`](crate::NamedColumns) or [`Model::names`](crate::Model::names).
     Name(String),
-    /// Counting from zero.
+    /// An index, counting from zero.
     Index(usize),
 }
 
@@ -52,7 +52,7 @@ impl From<usize> for Column {
     }
 }
 
-/// Says how each column enters the model. Columns that it does not mention are not read.
+/// A basis that says how each column enters the model. Columns that it omits are not read.
 ///
 /// ```
 /// use linreg::{NamedColumns, Ols, basis::Terms};
@@ -76,7 +76,7 @@ pub struct Terms {
     pub(crate) learnt: Option<Arc<TermLayout>>,
 }
 
-/// Levels that need not be learnt.
+/// The levels of a column that were given or already learnt, and so need no data.
 #[derive(Clone, Debug)]
 pub(crate) struct KnownLevels {
     pub(crate) column: Column,
@@ -100,7 +100,7 @@ pub(crate) enum TermKind {
 }
 
 impl Terms {
-    /// No terms yet.
+    /// A basis with no terms yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -134,8 +134,8 @@ impl Terms {
         Self { learnt: None, ..self }
     }
 
-    /// Gives the levels of a categorical column, and their order, in place of learning them. A
-    /// stream needs that if its first batch may lack some.
+    /// Gives the levels of a categorical column, and their order, instead of learning them. A
+    /// stream needs this if its first batch may lack some levels.
     pub fn with_levels(
         mut self,
         column: impl Into<Column>,
@@ -146,22 +146,22 @@ impl Terms {
         Self { learnt: None, ..self }
     }
 
-    /// Adds the functions of one column that a basis gives.
+    /// Adds the functions of `basis`, such as a spline, applied to one column.
     pub fn basis(self, column: impl Into<Column>, basis: impl IntoBasis) -> Self {
         self.and(TermRequest::Main(column.into(), TermKind::Curve(basis.into_basis())))
     }
 
     /// Adds the products of the functions of two columns, named like `value:firm[IBM]`.
     ///
-    /// Each column enters as in its own first term or, if it has none, as linear or categorical
-    /// by what it holds. In `x:g`, the category `g` drops its reference level only if `x` is also in
+    /// Each column enters as in its first main effect or, if it has none, as linear or categorical
+    /// by its type. In `x:g`, the category `g` drops its reference level only if `x` is also in
     /// a term of fewer columns, or in an earlier one of as many. Otherwise every level gets a
     /// slope, as in R.
     pub fn interact(self, first: impl Into<Column>, second: impl Into<Column>) -> Self {
         self.interact_all([first.into(), second.into()])
     }
 
-    /// [`interact`](Self::interact), for any number of columns.
+    /// Adds an interaction of two or more columns, as [`interact`](Self::interact) does for two.
     pub fn interact_all(self, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
         self.and(TermRequest::Interaction(columns.into_iter().map(Into::into).collect()))
     }
@@ -171,7 +171,7 @@ impl Terms {
         self.parts_of(column.into()).find_map(|part| Some(&part.levels()?.names[..]))
     }
 
-    /// What a column's basis has learnt, in the [basis of a fit](crate::Fit::basis).
+    /// The learnt basis of a column, if it is a `B`, in the [basis of a fit](crate::Fit::basis).
     pub fn basis_of<B: Basis>(&self, column: impl Into<Column>) -> Option<&B> {
         self.parts_of(column.into()).find_map(|part| match &part.coding {
             Coding::Curve(basis) => downcast(&**basis),
@@ -186,8 +186,8 @@ impl Terms {
             .is_some_and(|layout| layout.terms[layout.term_of(function)].cells.is_some())
     }
 
-    /// For terms that were learnt with an intercept and `other`, the same without: the indicators
-    /// that the extra function of `other` completes, and that function's place.
+    /// Finds the category that gains an indicator in `other`, which is these terms learnt with no
+    /// intercept. Returns the range of its indicators here, and the index of the new one there.
     pub(crate) fn gained_level(&self, other: &Self) -> Option<(Range<usize>, usize)> {
         let (ours, theirs) = (self.learnt.as_ref()?, other.learnt.as_ref()?);
         let term = ours.terms.iter().zip(&theirs.terms).position(|(a, b)| !a.is_same_as(b))?;
@@ -243,7 +243,7 @@ impl Basis for Terms {
             contrasts.replaces_intercept = !has_intercept;
         }
         let layout = resolve::layout(self, contrasts, data)?;
-        // The requests take in what was learnt, so that they would give this layout with no data.
+        // Store what was learnt in the requests, so that they give this layout with no data.
         let mut terms = Self { known: Vec::new(), contrasts, ..self.clone() };
         for (request, term) in terms.requests.iter_mut().zip(&layout.terms) {
             if let (TermRequest::Main(_, TermKind::Curve(basis)), Coding::Curve(learnt)) =

@@ -14,7 +14,7 @@ use super::{Column, KnownLevels, TermKind, TermRequest, Terms};
 use crate::basis::downcast;
 use crate::{check, text};
 
-/// A request, with its columns found.
+/// A requested term, with its columns resolved to indices.
 struct Found<'a> {
     columns: Vec<usize>,
     /// `None` for an interaction.
@@ -186,7 +186,7 @@ impl Resolver<'_> {
                 };
                 let reference =
                     self.references.get(&column).map_or(Ok(0), |level| levels.position(level))?;
-                // A lone level stays, so that another one in new data is still noticed.
+                // A lone level keeps its indicator, so that an unseen level is still noticed.
                 let is_dropped = levels.names.len() > 1;
                 Coding::Category {
                     levels: Arc::new(levels),
@@ -198,7 +198,7 @@ impl Resolver<'_> {
         Ok(Part { column, name, coding })
     }
 
-    /// How a column enters an interaction.
+    /// How a column enters an interaction: as in its first main effect, or else by its type.
     fn factor(&self, column: usize, mains: &[Option<Part>]) -> Result<Part> {
         match mains.iter().flatten().find(|part| part.column == column) {
             Some(part) => Ok(part.clone()),

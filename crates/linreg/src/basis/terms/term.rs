@@ -102,7 +102,7 @@ impl Part {
     }
 }
 
-/// Function `cell·depth + k` is numeric product k in the rows of that cell, and zero elsewhere.
+/// One term. Its function `cell·depth + k` is numeric product k in that cell, and zero elsewhere.
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
     pub parts: Vec<Part>,
@@ -130,7 +130,7 @@ impl Term {
             && self.parts.iter().zip(&other.parts).all(|(a, b)| a.is_same_as(b))
     }
 
-    /// The column that its functions equal in their cells, if they are not products or curves.
+    /// The column that the functions copy in their cells, if they are not products or curves.
     pub fn copied_column(&self) -> Option<usize> {
         let mut numeric = self.numeric();
         let only = numeric.next().filter(|part| matches!(part.coding, Coding::Linear))?;
@@ -161,7 +161,7 @@ impl Term {
                 .all(|part| matches!(&part.coding, Coding::Curve(basis) if basis.is_unitless(0)))
     }
 
-    /// Of each numeric column.
+    /// Each numeric column, with the magnitude below which its functions underflow.
     pub fn least_magnitudes(&self) -> impl Iterator<Item = (usize, f64)> {
         self.numeric().map(|part| match &part.coding {
             Coding::Curve(basis) => (part.column, basis.least_magnitude(0)),
@@ -169,7 +169,7 @@ impl Term {
         })
     }
 
-    /// Writes some of the numeric products.
+    /// Writes the numeric products in `run`, ignoring the categorical parts.
     pub fn write_products(
         &self,
         x: &MatrixView<'_>,
@@ -192,7 +192,7 @@ impl Term {
         }
     }
 
-    /// Each row's cell: −∞ at a reference level, and NaN at one that is missing or unseen.
+    /// Each row's cell index: −∞ at a reference level, and NaN at a missing or unseen level.
     pub fn cells_of(&self, x: &MatrixView<'_>, rows: Range<usize>) -> Vec<f64> {
         let mut cells = vec![0.0; rows.len()];
         for part in &self.parts {
@@ -213,7 +213,7 @@ impl Term {
         cells
     }
 
-    /// Writes some of the functions.
+    /// Writes the term's functions in `run`.
     pub fn write(&self, x: &MatrixView<'_>, rows: Range<usize>, run: Run, out: &mut Block) {
         if self.cells.is_none() {
             return self.write_products(x, rows, run, out);
@@ -225,7 +225,7 @@ impl Term {
             let (product_high, product_low) = products.values(function % self.depth);
             for (part, product) in [(high, product_high), (low, product_low)] {
                 for ((out, &value), &cell) in part.iter_mut().zip(product).zip(&cells) {
-                    // Multiplying by zero lets a NaN through.
+                    // Multiplying by zero, rather than writing zero, preserves a NaN.
                     *out = value * if cell.is_nan() { cell } else { f64::from(cell == own) };
                 }
             }
