@@ -27,11 +27,11 @@ pub fn state_types() -> [(&'static str, DataType); 2] {
 pub struct Groups {
     call: Call,
     groups: Vec<Group>,
-    /// What they hold, in bytes.
+    /// The bytes that the groups hold on the heap.
     held: usize,
 }
 
-/// The rows that have no null and pass the filter, unless all do.
+/// A mask of the rows that have no null and pass the filter, or `None` if all rows do.
 fn usable(columns: &[impl Array], filter: Option<&BooleanArray>) -> Option<NullBuffer> {
     let passed = filter.map(|filter| NullBuffer::new(filter.values().clone()));
     let all = columns.iter().map(Array::nulls).chain([filter.and_then(Array::nulls)]);
@@ -199,7 +199,7 @@ impl Accumulator for Groups {
         self.grow_to(1).merge(states, |_| 0)
     }
 
-    // A window goes on adding rows after this.
+    // A window function adds more rows after this call, so the group must keep its state.
     fn evaluate(&mut self) -> Result<ScalarValue> {
         let values = self
             .grow_to(1)

@@ -33,7 +33,7 @@ impl Function {
         }
     }
 
-    /// The arguments before the first x.
+    /// The names of the arguments before the first x.
     fn leading(self) -> &'static [&'static str] {
         match self {
             Self::Weighted => &["y", "weight"],
@@ -98,14 +98,14 @@ fn rounding_unit(kind: &DataType) -> f64 {
     }
 }
 
-/// A call with its arguments. A row is y, then the weight if there is one, and then each x.
+/// One call of an aggregate. Each row holds y, the weight if there is one, and then each x.
 #[derive(Debug)]
 pub struct Call {
     pub function: Function,
     pub lambda: f64,
-    /// The argument behind each number of a row, and its name.
+    /// For each value of a row, the index and the name of its SQL argument.
     sources: Vec<(usize, String)>,
-    /// The relative error with which each of them is stored, which the rank allows for.
+    /// The unit roundoff of each value's SQL type, which the rank test allows for.
     pub rounding_units: Vec<f64>,
     pub empty: SufficientStats,
 }
@@ -139,7 +139,7 @@ impl Call {
         Ok(call)
     }
 
-    /// The numbers in a row.
+    /// The number of values in a row.
     pub fn width(&self) -> usize {
         self.sources.len()
     }
@@ -152,7 +152,7 @@ impl Call {
         self.sources.iter().map(|&(j, _)| numbers(&arguments[j])).collect()
     }
 
-    /// Rows have no numbers in SQL, so an error names the column instead.
+    /// Converts an error for SQL, where rows have no indices, so that it names the column instead.
     pub fn explain(&self, error: Error) -> DataFusionError {
         let (j, value, expected) = match error {
             Error::NotFinite { argument: "x", column, value, .. } => {
@@ -183,8 +183,8 @@ fn lambda(arguments: &AccumulatorArgs<'_>) -> Result<f64> {
     }
 }
 
-/// The names of the xs, if each is a distinct column. What the planner calls an expression differs
-/// from query to query, and would keep their summaries from merging.
+/// The names of the x arguments, if each is a distinct column. The planner's name for an expression
+/// differs from query to query, and would keep summaries from merging.
 fn column_names<'a>(arguments: &AccumulatorArgs<'a>) -> Option<Vec<&'a str>> {
     let mut names = Vec::new();
     for expression in &arguments.exprs[1..] {

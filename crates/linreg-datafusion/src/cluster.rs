@@ -1,4 +1,4 @@
-//! Ballista sessions that know the functions.
+//! Ballista sessions with linreg's SQL functions registered.
 
 use std::net::Ipv6Addr;
 
@@ -8,19 +8,19 @@ use datafusion::error::Result;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
-/// The bytes in one message. Ballista's own 16 MiB are too few for a summary of 1,000 columns.
+/// The largest gRPC message, in bytes. Ballista's 16 MiB cannot hold a summary of 1,000 columns.
 pub const MOST_MESSAGE_BYTES: u32 = i32::MAX.cast_unsigned();
 
-/// A host as it stands before a port, where an IPv6 address needs brackets.
+/// Formats a host for `host:port`, where an IPv6 address needs brackets.
 pub fn host_in_url(host: String) -> String {
     if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host }
 }
 
-/// Ballista's default state, with the functions. The scheduler and the executors need it.
+/// Ballista's default session state with linreg's functions, for the scheduler and the executors.
 ///
 /// # Errors
 ///
-/// If Ballista cannot make its own.
+/// If Ballista cannot build its default state.
 pub fn session_state(config: SessionConfig) -> Result<SessionState> {
     let mut state = default_session_builder(config)?;
     crate::register_in(&mut state).map(|()| state)

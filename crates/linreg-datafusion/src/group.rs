@@ -1,4 +1,4 @@
-//! The rows of one group so far.
+//! The state of one group: its buffered rows and its summary.
 
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use linreg::{
@@ -7,22 +7,22 @@ use linreg::{
 
 use crate::call::Call;
 
-/// A summary has a fixed cost to make and to send, so rows wait until there are enough to repay it.
+/// One group. A summary has a fixed cost to make and send, so rows are buffered to repay it.
 #[derive(Debug, Default)]
 pub struct Group {
     pub rows: Vec<f64>,
     pub summary: Option<Box<SufficientStats>>,
-    /// The summary's bytes. They are asked for at every row, and counting them walks its names.
+    /// The summary's size in bytes, cached because every row needs it and counting walks the names.
     summary_size: usize,
 }
 
 impl Call {
-    /// The numbers that a group keeps before it sums them.
+    /// The number of values that a group buffers before it sums them.
     pub fn waiting_room(&self) -> usize {
         (256 * self.width()).max(2048)
     }
 
-    /// Lends rows that lie one after another as x and y.
+    /// Calls `work` on views of the x and y in a row-major buffer.
     fn with_rows<T>(
         &self,
         rows: &[f64],
@@ -43,12 +43,12 @@ impl Call {
 }
 
 impl Group {
-    /// The bytes that it holds beyond its own.
+    /// The bytes that the group holds on the heap.
     pub fn size(&self) -> usize {
         size_of::<f64>() * self.rows.capacity() + self.summary_size
     }
 
-    /// Applies a `change` to the summary, which starts empty, given the waiting rows.
+    /// Calls `change` on the summary, which is created if absent, and on the buffered rows.
     fn change_summary(
         &mut self,
         call: &Call,
@@ -60,14 +60,14 @@ impl Group {
         changed.map_err(|error| call.explain(error))
     }
 
-    /// Adds whole rows that lie one after another.
+    /// Buffers whole rows, given in row-major order, and sums the buffer once it is full.
     #[inline]
     pub fn extend(&mut self, call: &Call, rows: impl Iterator<Item = f64>) -> Result<()> {
         self.rows.extend(rows);
         if self.rows.len() < call.waiting_room() { Ok(()) } else { self.settle(call) }
     }
 
-    /// Sums columns of `f64` where they lie.
+    /// Adds columns of `f64` to the summary without buffering them.
     pub fn add_columns(&mut self, call: &Call, columns: &[&[f64]]) -> Result<()> {
         self.change_summary(call, |summary, _| {
             let x = Columns::new(&columns[call.first_x()..])?;
@@ -83,7 +83,7 @@ impl Group {
         self.change_summary(call, |summary, _| summary.merge(&other))
     }
 
-    /// Moves the waiting rows into the summary.
+    /// Moves the buffered rows into the summary.
     pub fn settle(&mut self, call: &Call) -> Result<()> {
         if !self.rows.is_empty() {
             self.change_summary(call, |summary, rows| {
@@ -94,7 +94,7 @@ impl Group {
         Ok(())
     }
 
-    /// The summary of all its rows, unless none is usable.
+    /// The summary of all the group's rows, or `None` if no row is usable.
     pub fn total(&mut self, call: &Call) -> Result<Option<&SufficientStats>> {
         self.settle(call)?;
         Ok(self.summary.as_deref().filter(|summary| summary.nobs() > 0.0))
@@ -105,7 +105,7 @@ impl Group {
         saved.map_err(|error| exec_datafusion_err!("{}: {error}", call.function.name()))
     }
 
-    /// `None` if no row is usable.
+    /// Fits `model` to the group, or gives `None` if no row is usable.
     pub fn fit<E: Estimator>(
         &mut self,
         call: &Call,

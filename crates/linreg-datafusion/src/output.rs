@@ -12,7 +12,7 @@ use linreg::{Bayesian, Fit, Ols, OlsFit, Ridge};
 use crate::call::{Call, Function};
 use crate::group::Group;
 
-/// All that any function says of a fit.
+/// Every statistic of a fit that any of the SQL functions returns.
 #[derive(Debug, Default)]
 pub struct Report {
     coefficients: Vec<f64>,
@@ -66,7 +66,7 @@ pub fn values(call: &Call, groups: &mut [Group]) -> Result<ArrayRef> {
     Ok(structs(call.function, &groups.map(report).collect::<Result<Vec<_>>>()?))
 }
 
-/// The offsets of a `Binary` array have 31 bits.
+/// Each group's saved summary. Fails past 2 GiB, since a `Binary` array's offsets have 31 bits.
 fn summaries<'a>(call: &Call, groups: impl Iterator<Item = &'a mut Group>) -> Result<ArrayRef> {
     let mut all = BinaryBuilder::new();
     for group in groups {
@@ -83,7 +83,7 @@ fn summaries<'a>(call: &Call, groups: impl Iterator<Item = &'a mut Group>) -> Re
     Ok(Arc::new(all.finish()))
 }
 
-/// With the fields that apply to the function. What the data leave undefined is NULL.
+/// A struct for each report, with the fields that apply to `function`. Undefined values are NULL.
 pub fn structs(function: Function, reports: &[Option<Report>]) -> ArrayRef {
     let (each, defined) =
         (|| reports.iter().map(Option::as_ref), |value: f64| (!value.is_nan()).then_some(value));

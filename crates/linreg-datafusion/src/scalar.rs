@@ -1,4 +1,4 @@
-//! The functions of one row: a prediction from a fit, and the fit of a saved summary.
+//! The scalar functions: a prediction from a fit, and the fit of a saved summary.
 
 use std::sync::Arc;
 

@@ -57,18 +57,18 @@ pub struct MEstimatorOptions {
 pub struct MEstimatorDetails {
     pub(crate) name: String,
     pub(crate) loss: f64,
-    /// The factored Hessian at the minimum, and the estimate in its units.
+    /// The factored Hessian at the minimum, and the estimate in the Hessian's scaled units.
     pub(crate) hessian: Arc<(Factorization, Estimate)>,
     pub(crate) sandwich: Option<Arc<Sandwich>>,
 }
 
 impl MEstimator {
-    /// With an intercept.
+    /// An M-estimator that minimises `loss`, with an intercept.
     pub fn new(loss: impl Loss) -> Self {
         Self::with(MEstimatorOptions { loss: Arc::new(loss), covariance: None })
     }
 
-    /// Chooses the covariance of the coefficients. Only a likelihood has a classical one.
+    /// Chooses the covariance of the coefficients. `Classical` needs a loss that is a likelihood.
     pub fn covariance(mut self, covariance: Covariance) -> Self {
         self.estimator.covariance = Some(covariance);
         self
@@ -76,7 +76,7 @@ impl MEstimator {
 }
 
 impl MEstimatorFit {
-    /// The sum that was minimised.
+    /// The weighted sum of the rows' losses, at the minimum.
     pub fn total_loss(&self) -> f64 {
         self.details.loss
     }
@@ -146,7 +146,7 @@ impl MEstimatorOptions {
         let default = if is_classical { &Covariance::Classical } else { &Covariance::Hc1 };
         let robust = Some(self.covariance.as_ref().unwrap_or(default))
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
-        // One more step is found, for the Hessian and the scores at the minimum.
+        // One more Newton step is solved, but not taken, for the Hessian and the scores.
         let working = newton.working_rows(&estimate);
         let mut step = problem.solve_tall(&working, Method::Auto)?;
         let sandwich = robust

@@ -11,7 +11,7 @@ use crate::sealed::Sealed;
 
 /// Minimises RSS with every slope at least zero. The intercept is free.
 ///
-/// A slope that the bound holds is exactly zero. It costs what the [`Lasso`](crate::Lasso) does.
+/// A slope at the bound is exactly zero. A fit costs as much as a [`Lasso`](crate::Lasso).
 ///
 /// ```
 /// let x = [[1.0, 0.0], [2.0, 1.0], [3.0, 0.0], [4.0, 1.0]];
@@ -30,7 +30,7 @@ pub type NnlsFit = Fit<NnlsOptions>;
 pub struct NnlsOptions;
 
 impl Nnls {
-    /// With an intercept.
+    /// Non-negative least squares with an intercept.
     pub fn new() -> Self {
         Self::with(NnlsOptions)
     }
@@ -66,7 +66,7 @@ impl Estimator for NnlsOptions {
 }
 
 impl NnlsFit {
-    /// The estimates, to export.
+    /// The coefficients, as a table to print or export.
     pub fn table(&self) -> CoefficientTable {
         self.estimates()
     }

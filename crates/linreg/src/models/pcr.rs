@@ -36,7 +36,7 @@ pub struct PcrOptions {
 /// What a [`PcrFit`] has beyond any other [`Fit`].
 #[derive(Clone, Debug)]
 pub struct PcrDetails {
-    /// In multiples of `unit` times the unit of the roots of the weights.
+    /// The singular values, in multiples of `unit` times the unit of the weights' square roots.
     pub(crate) values: Vec<f64>,
     pub(crate) unit: Unit,
     pub(crate) loadings: Arc<Matrix>,
@@ -44,7 +44,7 @@ pub struct PcrDetails {
 }
 
 impl Pcr {
-    /// On so many components: at least one, and at most one for each column.
+    /// Regression on the leading `components`: at least one, and at most one for each column.
     pub fn new(components: usize) -> Self {
         Self::with(PcrOptions { count: components, is_standardized: true })
     }
@@ -90,7 +90,7 @@ impl Estimator for PcrOptions {
             if !leaves_a_digit(estimate.error) {
                 return Err(no_digits.clone());
             }
-            // Rounding turns the components by as much more as the last is close to the next.
+            // Rounding rotates the components more, the closer the last kept one is to the next.
             estimate.error = (estimate.error * least / (least - next)).min(1.0);
             Ok(estimate)
         };
@@ -143,12 +143,12 @@ fn loadings(spectrum: &Spectrum, count: usize) -> Matrix {
 }
 
 impl PcrFit {
-    /// The estimates, to export.
+    /// The coefficients, as a table to print or export.
     pub fn table(&self) -> CoefficientTable {
         self.estimates()
     }
 
-    /// The components in use: a unit column for each, with a row for each column of the design.
+    /// The components in use, as unit-length columns with a row for each slope.
     pub fn components(&self) -> &Matrix {
         &self.details.loadings
     }
@@ -158,7 +158,7 @@ impl PcrFit {
         self.details.is_standardized
     }
 
-    /// The singular values dⱼ of the weighted design.
+    /// The singular values dⱼ of the weighted design matrix.
     pub fn singular_values(&self) -> Vec<f64> {
         let unit = self.details.unit * self.sample().root_unit();
         self.details.values.iter().map(|&value| value * unit).collect()
@@ -173,7 +173,7 @@ impl PcrFit {
             .collect()
     }
 
-    /// Each of those as a share of their sum.
+    /// The share of the total variance that lies along each component.
     pub fn explained_variance_ratio(&self) -> Vec<f64> {
         let squares = self.details.values.iter().map(|value| value * value);
         let total: f64 = squares.clone().sum();

@@ -1,4 +1,4 @@
-//! From rows to steps and back to a fit. Other threads gather and turn the rows while one steps.
+//! Runs the epochs of LMS. One thread steps while others gather and transpose the rows.
 
 use linreg_core::{Error, Result, Route};
 use linreg_engine::data::Dataset;
@@ -15,8 +15,8 @@ use super::stepper::{PaddedRows, Stepper};
 use super::{LmsDetails, LmsFit, Order};
 use crate::fit::{Job, Provenance};
 
-/// The coordinates that steps are taken in: each column of the frame, the ones first and the
-/// target last, times a factor.
+/// The coordinates in which steps are taken: each scaled column, the ones first and the target
+/// last, times its entry of `factors`.
 struct Coordinates {
     scaling: Scaling,
     factors: Vec<f64>,
@@ -51,14 +51,14 @@ impl Coordinates {
         (0..=self.features()).map(|j| Dd::from(self.scaling.shift(j))).collect()
     }
 
-    /// What takes weight `j` here to its raw coefficient.
+    /// The multiplier that converts weight `j` in these coordinates to its raw coefficient.
     fn unit(&self, j: usize) -> f64 {
         let column = j.checked_sub(1).map_or(Unit::ONE, |j| self.scaling.unit(j));
         self.factors[j] / self.factors[self.features() + 1]
             * (self.scaling.unit(self.features()) / column)
     }
 
-    /// The frame's slopes, and the prediction at its shifts less the target's.
+    /// Converts raw coefficients to the intercept and slopes of the shifted and scaled columns.
     fn in_scaling(&self, raw: &[Dd]) -> (Dd, Vec<Dd>) {
         let (features, shifts) = (self.features(), self.shifts());
         let target = self.scaling.unit(features);
@@ -100,7 +100,7 @@ impl Coordinates {
 }
 
 impl LmsDetails {
-    /// The fit after the epochs on these rows.
+    /// Runs the epochs on `dataset`, starting from this state, and returns the resulting fit.
     pub(super) fn after(mut self, job: &Job<'_>, dataset: &Dataset<'_>) -> Result<LmsFit> {
         let (isa, has_intercept) = (job.engine().isa, job.options.intercept);
         let earlier_rows = self.scales.rows;
@@ -126,7 +126,7 @@ impl LmsDetails {
                 isa,
             )?;
         } else {
-            // A step is shortened for a heavy row, so that row is taken several times instead.
+            // The implicit step would damp a heavy row, so it is split into several lighter copies.
             let (mut rows, mut precisions, picked) = (
                 Vec::new(),
                 vec![0.0; usable.last().map_or(0, |last| last + 1)],
@@ -158,7 +158,7 @@ impl LmsDetails {
         self.into_fit(job, dataset, &standardised)
     }
 
-    /// An `epoch` lists rows of the caller's data. Their mean loss is `share` times RSS/rows.
+    /// Takes the steps. `epoch` lists source rows, whose mean loss is `share` times RSS/rows.
     fn descend(
         &mut self,
         dataset: &Dataset<'_>,
@@ -177,7 +177,7 @@ impl LmsDetails {
         let is_mostly_new = 10.0 * earlier_rows <= self.scales.rows;
         let mut epochs =
             descent.epochs.unwrap_or(if is_adaptive && is_mostly_new { enough } else { 1 });
-        // However often the earlier rows were read, they count only as much as so many new ones.
+        // Earlier rows add only one epoch to the age, however often they were read.
         let once = (earlier_rows / descent.batch_size as f64).ceil() as u64;
         let age = if descent.epochs.is_some() { self.steps } else { self.steps.min(once) };
         let order =
@@ -220,18 +220,18 @@ impl LmsDetails {
         Ok(())
     }
 
-    /// Reads the rows once more, for their residuals.
+    /// Makes the fit, with one more pass for the residuals. Fails if the descent diverged.
     fn into_fit(
         self,
         job: &Job<'_>,
         dataset: &Dataset<'_>,
         coordinates: &Coordinates,
     ) -> Result<LmsFit> {
-        /// No rule that is converging leaves residuals so many times the size of the targets.
+        /// A converging rule never leaves residuals this many times the size of the targets.
         const DIVERGED: f64 = 20.0;
         let (isa, features, (level, slopes)) =
             (job.engine().isa, dataset.features(), coordinates.in_scaling(&self.average));
-        // Of the squared residuals, the weights, the targets and their squares.
+        // These are the sums of the squared residuals, weights, targets and squared targets.
         let mut sums = [0.0; 4];
         let tally =
             coordinates.scaling.map_blocks(
@@ -274,7 +274,7 @@ impl LmsDetails {
         let mut estimate = moments.estimate(0, [Dd::ZERO].into_iter().chain(slopes)).0;
         estimate.intercept = self.average[0] / estimate.unit();
         estimate.rss = rss;
-        // Descent vouches for no digit.
+        // Gradient descent has no error bound, so the fit claims no correct digits.
         estimate.error = 1.0;
         Ok(job
             .predictor(Provenance::Unfactored(moments.sample(Route::Descent)), estimate)?

@@ -23,7 +23,7 @@ use crate::{check, limits};
 /// By default it needs no tuning: it standardises the columns, shuffles the rows, shortens any step
 /// that would overshoot, and returns the average of its iterates. A [`rate`](Model::rate) or a
 /// [`schedule`](Model::schedule) gives the plain rule instead: in raw units, from zero, over the
-/// rows in order, once. Either way it only approaches least squares, and vouches for no digits.
+/// rows in order, once. Either way it only approaches least squares, and reports no correct digits.
 ///
 /// ```
 /// let (x, y) = ([1000.0, 2000.0, 3000.0], [2001.0, 4001.0, 6001.0]);
@@ -34,7 +34,7 @@ use crate::{check, limits};
 /// ```
 pub type Lms = Model<LmsOptions>;
 
-/// A fitted [`Lms`]. Its `nobs`, `rss` and `r_squared` are those of the latest rows that it was given.
+/// A fitted [`Lms`]. Its `nobs`, `rss` and `r_squared` describe only the latest batch of rows.
 pub type LmsFit = Fit<LmsDetails>;
 
 /// The [`Estimator`] of [`Lms`].
@@ -43,7 +43,7 @@ pub struct LmsOptions {
     pub(crate) rule: RateRule,
     pub(crate) epochs: Option<usize>,
     pub(crate) batch_size: usize,
-    /// Unless that is left to the rule.
+    /// `None` shuffles under the self-tuning rule, and otherwise keeps the given order.
     pub(crate) order: Option<Order>,
     pub(crate) decay: f64,
 }
@@ -70,19 +70,18 @@ impl fmt::Debug for Schedule {
     }
 }
 
-/// What an [`LmsFit`] needs to go on.
+/// The state of the descent, from which an [`LmsFit`] continues with more rows.
 #[derive(Clone, Debug)]
 pub struct LmsDetails {
     pub(crate) descent: LmsOptions,
     pub(crate) steps: u64,
     pub(crate) scales: RunningMoments,
-    /// The intercept and the slopes, in raw units.
+    /// The latest intercept and slopes, in raw units.
     pub(crate) iterate: Vec<Dd>,
     pub(crate) average: Vec<Dd>,
 }
 
 impl LmsOptions {
-    /// The rule, in words.
     fn rule_in_words(&self) -> String {
         let Self { rule, decay, .. } = self;
         let rule = match *rule {
@@ -100,7 +99,7 @@ impl LmsOptions {
 }
 
 impl Lms {
-    /// The self-tuning rule.
+    /// Least mean squares with the self-tuning rule, which needs no learning rate.
     pub fn new() -> Self {
         Self::with(LmsOptions {
             rule: RateRule::Adaptive,
@@ -111,32 +110,32 @@ impl Lms {
         })
     }
 
-    /// The plain rule, with a constant η.
+    /// Uses the plain LMS rule, with a constant learning rate η.
     pub fn rate(self, rate: f64) -> Self {
         self.decaying_rate(rate, 0.0)
     }
 
-    /// The plain rule, with η = `rate`/n^`power` at step n = 1, 2, ….
+    /// Uses the plain LMS rule, with learning rate η = `rate`/n^`power` at step n = 1, 2, ….
     pub fn decaying_rate(mut self, rate: f64, power: f64) -> Self {
         self.estimator.rule = RateRule::Power { rate, power };
         self
     }
 
-    /// The plain rule, with the η that a closure gives for step n = 1, 2, ….
+    /// Uses the plain LMS rule, with the learning rate that a closure gives for step n = 1, 2, ….
     pub fn schedule(mut self, rate: impl Fn(u64) -> f64 + Send + Sync + 'static) -> Self {
         self.estimator.rule = RateRule::Schedule(Schedule(Arc::new(rate)));
         self
     }
 
-    /// Sets the passes over the rows of each `fit` and `update`. By default there is one, but the
-    /// self-tuning rule makes at least five, and enough for 200,000 steps, in `fit` and in an update
-    /// that brings nine tenths of all rows so far.
+    /// Sets the number of passes over the rows in each `fit` and `update`. The default is one, but
+    /// the self-tuning rule makes at least five, and enough for 200,000 steps, in `fit` and in an
+    /// update that brings nine tenths of all rows so far.
     pub fn epochs(mut self, epochs: usize) -> Self {
         self.estimator.epochs = Some(epochs);
         self
     }
 
-    /// Steps along the mean gradient of so many rows at a time. An epoch's last batch may be smaller.
+    /// Averages the gradient over `rows` rows for each step. An epoch's last batch may be smaller.
     pub fn batch_size(mut self, rows: usize) -> Self {
         self.estimator.batch_size = rows;
         self
@@ -154,7 +153,7 @@ impl Lms {
         self
     }
 
-    /// Also takes ηλ·slopes off the slopes at each step, and so minimises RSS/rows + λ‖slopes‖².
+    /// Subtracts ηλ·slopes from the slopes at each step, and so minimises RSS/rows + λ‖slopes‖².
     pub fn weight_decay(mut self, lambda: f64) -> Self {
         self.estimator.decay = lambda;
         self
@@ -211,12 +210,12 @@ impl Estimator for LmsOptions {
 }
 
 impl LmsFit {
-    /// The estimates, to export.
+    /// The coefficients, as a table to print or export.
     pub fn table(&self) -> CoefficientTable {
         self.estimates()
     }
 
-    /// Goes on from here with more rows, or none.
+    /// Continues the descent on more rows. An empty batch changes nothing.
     ///
     /// # Errors
     ///

@@ -1,15 +1,15 @@
-//! The means and spreads of the columns, in one pass of O(M) a row.
+//! The means and standard deviations of the columns, in one pass of O(M) a row.
 
 use linreg_core::Result;
 use linreg_engine::data::Dataset;
 use linreg_engine::simd::InstructionSet;
 use linreg_engine::source::Scaling;
 
-/// In raw units, for the features and then the target.
+/// Weighted means and standard deviations of the features and then the target, in raw units.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunningMoments {
     pub rows: f64,
-    /// The root of the mean weight.
+    /// The square root of the mean weight.
     pub root_weight: f64,
     pub means: Vec<f64>,
     pub spreads: Vec<f64>,
@@ -24,7 +24,7 @@ impl RunningMoments {
     }
 
     fn in_scaling(dataset: &Dataset<'_>, scaling: &Scaling, isa: InstructionSet) -> Result<Self> {
-        // For the ones and each column, its products with the ones and with itself.
+        // Each column, the ones first, has two sums: its products with the ones and with itself.
         let mut sums = vec![0.0; 2 * (dataset.ncols() + 1)];
         let tally = scaling.map_blocks(
             dataset,
@@ -49,7 +49,7 @@ impl RunningMoments {
         Ok(Self { rows, root_weight: (weight / rows).sqrt() * scaling.root_unit(), means, spreads })
     }
 
-    /// Of the rows of both.
+    /// Merges the moments of two sets of rows.
     pub fn and(&self, other: Self) -> Self {
         if self.rows == 0.0 {
             return other;
@@ -75,7 +75,7 @@ impl RunningMoments {
         }
     }
 
-    /// A column's centre, and its spread about that; zero if that is only rounding.
+    /// Column `j`'s centre, and its RMS deviation from it, which is zero if only rounding.
     pub fn centre_and_spread(&self, j: usize, is_centred: bool) -> (f64, f64) {
         match (self.means[j], self.spreads[j]) {
             (mean, spread) if !is_centred => (0.0, mean.hypot(spread)),

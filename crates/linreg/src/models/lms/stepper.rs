@@ -1,4 +1,4 @@
-//! The steps themselves, in whatever coordinates the rows come in.
+//! The inner loop of LMS: gradient steps, in whatever coordinates the rows are given.
 
 use linreg_core::{Error, Panel};
 use linreg_engine::simd::InstructionSet;
@@ -7,7 +7,7 @@ use pulp::{Simd, WithSimd};
 use super::{LmsOptions, RateRule};
 use crate::check;
 
-/// Rows are padded with zeros to a multiple of this, which any vector's length divides.
+/// Rows are padded with zeros to a multiple of this length, which every SIMD width divides.
 const GROUP: usize = 8;
 
 fn padded(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
@@ -16,14 +16,14 @@ fn padded(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values
 }
 
-/// Some rows, one after another, each with its target and its squared length.
+/// A row-major block of padded rows, each with its target and its squared length.
 pub(super) struct PaddedRows {
     cells: Vec<f64>,
     targets: Vec<(f64, f64)>,
 }
 
 impl PaddedRows {
-    /// From a block of the ones, the features and the target, each column times its factor.
+    /// Transposes a block of the ones, features and target, multiplying column j by `factors[j]`.
     pub fn of(block: &mut Panel, factors: &[f64], isa: InstructionSet) -> Self {
         let (size, nrows) = (factors.len() - 1, block.nrows());
         let (mut squares, length) = (vec![0.0; nrows], size.next_multiple_of(GROUP));
@@ -64,14 +64,14 @@ pub(super) struct Stepper<'a> {
     age: u64,
     pub weights: Vec<f64>,
     pub average: Vec<f64>,
-    /// The weight decay in these coordinates, and what it multiplies each weight by at this rate.
+    /// Each weight's decay in these coordinates. `keeps` has its multiplier at the current rate.
     decays: Vec<f64>,
     keeps: Vec<f64>,
-    /// The rate, and the step from which it must be found again.
+    /// The learning rate, and the step at which it must be recomputed.
     rate: (f64, u64),
-    /// The sum over the batch so far, and its rows.
+    /// The sum of the current mini-batch's updates, and its number of rows so far.
     pending: (Vec<f64>, usize),
-    /// The rows of an epoch, and those that are left of this one.
+    /// The number of rows in an epoch, and the number left in the current epoch.
     epoch: (usize, usize),
     /// The number of coefficients.
     size: f64,
@@ -111,7 +111,7 @@ impl<'a> Stepper<'a> {
         const STEADY: u64 = 64;
         let (step, since) = (self.steps + 1, self.age - self.age % STEADY);
         self.rate = match self.descent.rule {
-            // Constant while the start is forgotten, and then falling so that no bias is left.
+            // The rate is flat until the start is forgotten, and then falls to leave no bias.
             RateRule::Adaptive => (
                 0.5 / self.size / (1.0 + since as f64 / (1000.0 * self.size)).sqrt(),
                 self.steps + STEADY - self.age % STEADY,
@@ -123,7 +123,7 @@ impl<'a> Stepper<'a> {
         if let Err(fault) = check::not_negative("the schedule's rate", self.rate.0) {
             self.fault.get_or_insert(fault);
         }
-        // The decay is shortened as much as a typical row's step.
+        // The self-tuning rule damps the decay as much as it damps a typical row's step.
         let (rate, typical) = (self.rate.0, self.rate.0 / (1.0 + self.rate.0 * (self.size + 2.0)));
         for (keep, decay) in
             self.keeps.iter_mut().zip(&self.decays).filter(|_| self.descent.decay > 0.0)
@@ -136,8 +136,8 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    /// Counts a row that has been added to the batch. Returns whether that completed it, and so
-    /// made a step.
+    /// Counts a row that was added to the mini-batch. If that completes the batch, takes the step
+    /// and returns true.
     #[inline(always)]
     fn completes_batch(&mut self) -> bool {
         (self.pending.1, self.epoch.1) = (self.pending.1 + 1, self.epoch.1 - 1);
@@ -182,7 +182,7 @@ impl WithSimd for Steps<'_, '_> {
             for (&weight, &value) in S::as_simd_f64s(&stepper.weights).0.iter().zip(row) {
                 sums = simd.mul_add_e_f64s(weight, value, sums);
             }
-            // The implicit step, which stops short of fitting its row however long that is.
+            // An implicit SGD step never overshoots its row's target, however long the row is.
             let gain = if is_adaptive { rate / (1.0 + rate * squares) } else { rate };
             let step = simd.splat_f64s(gain * (target - simd.reduce_sum_f64s(sums)));
             let moved = if is_simple { &mut stepper.weights } else { &mut stepper.pending.0 };
@@ -195,7 +195,7 @@ impl WithSimd for Steps<'_, '_> {
             stepper.steps += 1;
             stepper.age += 1;
             if is_adaptive {
-                // Each iterate counts in proportion to its number.
+                // The average weights each iterate in proportion to its step number.
                 let share = simd.splat_f64s(2.0 / (stepper.age as f64 + 1.0));
                 for (average, &weight) in S::as_mut_simd_f64s(&mut stepper.average)
                     .0

@@ -2,7 +2,7 @@
 //!
 //! Least squares gives the start, and coordinates in which the columns are orthonormal. Steps are
 //! found there in `f64`, but residuals come from the rows in double-double, so neither a badly
-//! conditioned design nor a gross outlier costs digits.
+//! conditioned design matrix nor a gross outlier costs digits.
 
 mod newton;
 mod simplex;
@@ -52,24 +52,24 @@ pub struct MinkowskiDetails {
 }
 
 impl Minkowski {
-    /// With the power q, which must be finite and at least 1.
+    /// Regression that minimises Σ|residual|^q. The power q must be finite and at least 1.
     pub fn new(q: f64) -> Self {
         Self::with(MinkowskiOptions(q))
     }
 }
 
 impl MinkowskiFit {
-    /// The estimates, to export.
+    /// The coefficients, as a table to print or export.
     pub fn table(&self) -> CoefficientTable {
         self.estimates()
     }
 
-    /// The power.
+    /// The power q of the loss Σ|residual|^q.
     pub fn q(&self) -> f64 {
         self.details.q
     }
 
-    /// The sum that was minimised.
+    /// The loss Σ|residual|^q at the minimum, with any weights applied.
     pub fn total_loss(&self) -> f64 {
         self.details.loss
     }
@@ -114,7 +114,7 @@ impl MinkowskiOptions {
         let (q, problem) = (self.0, job.least_squares());
         let mut start = job.solve_target(target, problem)?;
         let Solution { factorization, estimates, .. } = &start;
-        // Residuals of zero are the best under any loss.
+        // A perfect least-squares fit is optimal for every q.
         if q == 2.0 || estimates[0].rss == 0.0 {
             let estimate = start.estimates.swap_remove(0);
             let loss =

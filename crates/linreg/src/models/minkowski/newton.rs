@@ -1,7 +1,7 @@
 //! Newton's method for q > 1, along a path of easier losses.
 //!
-//! Below q = 2 the loss is too sharp at zero, so it is rounded off there by less and less. Above,
-//! it is too flat, so the power is raised by degrees.
+//! Below q = 2 the loss is too sharp at zero, so it is smoothed there, by less at each stage. Above
+//! q = 2 it is too flat, so the power is raised in stages.
 
 use std::ops::Range;
 
@@ -29,8 +29,8 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
         return Ok(());
     }
 
-    // Replicates with equal targets can also determine part of the fit with no residual. A squared
-    // loss for the rows that seem to do so has the same optimum, if they then have none.
+    // Replicates with equal targets can also fix part of the fit with no residual. Giving such rows
+    // a squared loss keeps the optimum, provided that their residuals are then zero.
     let largest = rows.residuals.iter().fold(0.0, |most: f64, r| r.abs().max(most));
     let seems_exact =
         |(r, &is_lone): (&f64, &bool)| is_lone || (r.abs() / largest).powf(q - 1.0) < 1e-6;
@@ -51,7 +51,7 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
     })
 }
 
-/// Descends until the step is small beside what it leaves.
+/// Repeats the descent from recomputed residuals until the step is not much larger than they are.
 fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> {
     const ROUNDS: usize = 30;
     for _ in 0..ROUNDS {
@@ -59,13 +59,13 @@ fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> 
             rows.uncertainty = 0.0;
             break;
         }
-        // Where most residuals are zero but for rounding, their median is too fine a scale to reach.
+        // If most residuals are only rounding, their median is too fine a scale, so try their mean.
         let (step, uncertainty) = descend(rows, q, is_exact, rows.typical_residual())
             .or_else(|_| descend(rows, q, is_exact, rows.mean_residual()))?;
         rows.step(&step);
         rows.read_residuals()?;
         rows.uncertainty = uncertainty;
-        // A step that dwarfs what it leaves has also left its rounding.
+        // A step far larger than the new residuals leaves its rounding error in them.
         if norm(&step) <= 1e2 * rows.typical_residual() * (rows.residuals.len() as f64).sqrt() {
             break;
         }
@@ -73,17 +73,17 @@ fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> 
     Ok(())
 }
 
-/// Σ ((r² + rounding²)/unit²)^(q/2).
+/// The smoothed loss Σ ((r² + rounding²)/unit²)^(q/2).
 #[derive(Clone, Copy)]
 struct RoundedPower<'a> {
-    /// These rows get a squared loss, which has the curvature that theirs would lack at zero.
+    /// The rows that get a squared loss, because |r|^q lacks curvature at their zero residuals.
     is_exact: &'a [bool],
     q: f64,
     rounding: f64,
     unit: f64,
 }
 
-/// `powf` costs more than the rest of a row, and the usual q need only square roots.
+/// `powf`, but by square roots for the usual q, since it costs more than the rest of a row.
 #[inline]
 fn power(base: f64, exponent: f64) -> f64 {
     match exponent {
@@ -96,7 +96,7 @@ fn power(base: f64, exponent: f64) -> f64 {
 }
 
 impl RoundedPower<'_> {
-    /// A term's first and second derivatives, up to a common factor.
+    /// The first and second derivatives of one row's loss, up to a common factor.
     fn derivatives(&self, row: usize, residual: f64) -> (f64, f64) {
         if self.is_exact[row] {
             return (residual, 1.0);
@@ -108,7 +108,7 @@ impl RoundedPower<'_> {
     }
 }
 
-/// The step to the optimum, and how far off it may still be.
+/// Returns the step to the optimum, and an estimate of the distance that may remain.
 fn descend(
     rows: &WhitenedRows<'_>,
     q: f64,
@@ -135,7 +135,7 @@ fn descend(
         let (changes, length, noise) =
             (times(z, &direction, engine), norm(&direction), noise * rows.magnification());
 
-        // How much the step changes the curvature, at worst.
+        // A row's strain is the largest relative change that the step makes to its curvature.
         let strain = |i: usize| {
             changes[i].abs()
                 / if q < 2.0 { residuals[i].abs() + loss.rounding } else { loss.unit / loss.q }
@@ -179,7 +179,7 @@ fn times(z: &Matrix, direction: &[f64], engine: &Engine) -> Vec<f64> {
 
 struct NewtonStep {
     direction: Vec<f64>,
-    /// How fast the loss falls along it.
+    /// The rate at which the loss falls along `direction`.
     fall: f64,
     /// The length of a direction that rounding alone could give.
     noise: f64,
@@ -243,8 +243,8 @@ impl NewtonStep {
     }
 }
 
-/// A distance at which the loss has mostly stopped falling. Slopes resolve that far more finely
-/// than values could.
+/// Finds a step length at which the loss has mostly stopped falling. It tests the derivative, which
+/// resolves that far more finely than values of the loss could.
 fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: RoundedPower<'_>) -> f64 {
     let fall_at = |distance: f64| -> f64 {
         let term =

@@ -20,9 +20,9 @@ fn not_converged(steps: usize) -> Error {
     }
 }
 
-/// Returns whether the optimum has ties.
+/// Moves `rows` to the least-absolute-deviations fit. Returns whether other fits tie with it.
 pub(super) fn minimise(rows: &mut WhitenedRows<'_>) -> Result<bool> {
-    /// Ties would stall the method, so the residuals are jiggled by this share of their size.
+    /// Ties would stall the method, so the residuals are perturbed by this share of their size.
     const JIGGLE: f64 = 1e-9;
     const ROUNDS: usize = 40;
     if rows.z.ncols() == 0 {
@@ -39,7 +39,7 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>) -> Result<bool> {
         rows.step(&step);
         vertex.land(rows, &vec![0.0; step.len()])?;
 
-        // The signs prove the vertex optimal, unless the jiggle changed one. Then look closer.
+        // The vertex is optimal unless the perturbation flipped a sign. If so, retry on that scale.
         let wrong = rows
             .residuals
             .iter()
@@ -55,7 +55,7 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>) -> Result<bool> {
     Err(not_converged(ROUNDS))
 }
 
-/// The best vertex, the step to it, and the sign of each residual there.
+/// Returns the optimal vertex, the step to it, and the sign of each residual there.
 fn solve(
     z: &Matrix,
     mut residuals: Vec<f64>,
@@ -110,7 +110,7 @@ fn pull(z: &Matrix, signs: &[f64], engine: &Engine) -> Vec<f64> {
     z.columns().map(|column| engine.isa.dot(column, signs)).collect()
 }
 
-/// The columns are orthonormal, so a few steps of steepest descent come close.
+/// A warm start by steepest descent. The columns are orthonormal, so a few steps come close.
 fn approach(z: &Matrix, residuals: &mut [f64], engine: &Engine) -> Vec<f64> {
     const STEPS: usize = 12;
     let (mut step, mut signs) = (vec![0.0; z.ncols()], vec![0.0; z.nrows()]);
@@ -129,7 +129,7 @@ fn approach(z: &Matrix, residuals: &mut [f64], engine: &Engine) -> Vec<f64> {
     step
 }
 
-/// A residual that reaches zero along a line, where the loss's slope rises.
+/// A point on a search line where a residual crosses zero, so that the loss's slope rises.
 #[derive(Clone, Copy, Default)]
 struct Crossing {
     distance: f64,
@@ -149,11 +149,11 @@ fn crossings(residuals: &[f64], signs: &[f64], changes: &[f64]) -> Vec<Crossing>
     all
 }
 
-/// A weighted median: orders the crossings so that those before the result use up less than the
-/// loss's `fall`, and the one at it the rest.
+/// Exact line search by weighted median. Partly sorts the crossings by distance, and returns the
+/// index of the first at which their rises add up to `fall`, the initial rate of descent.
 fn lowest_point(crossings: &mut [Crossing], mut fall: f64) -> Option<usize> {
     let mut range = 0..crossings.len();
-    // The end is usually near, so start by guessing how near.
+    // The minimum is usually among the first crossings, so the first split guesses its place.
     let mut share = 2.0 * fall / crossings.iter().map(|crossing| crossing.rise).sum::<f64>();
     while !range.is_empty() {
         let middle = (share.min(0.5) * range.len() as f64) as usize;
@@ -172,11 +172,11 @@ fn lowest_point(crossings: &mut [Crossing], mut fall: f64) -> Option<usize> {
     (range.end < crossings.len()).then_some(range.end)
 }
 
-/// The live rows, and the pull of the rest.
+/// The simplex state on the live rows, those near the fit. The rest only add `fixed_pull`.
 struct Simplex<'a> {
     z: Matrix,
     residuals: Vec<f64>,
-    /// Zero for a row of the basis.
+    /// The sign of each residual, or zero for a row of the simplex basis.
     signs: Vec<f64>,
     fixed_pull: Vec<f64>,
     step: Vec<f64>,
@@ -187,7 +187,7 @@ struct Simplex<'a> {
     engine: &'a Engine,
 }
 
-/// How far past 1 the dual of an edge may be by rounding.
+/// How far rounding alone may push the dual variable of an edge past 1.
 fn pivot_tolerance(edge: &[f64]) -> f64 {
     1e-12 * (1.0 + norm(edge))
 }
@@ -197,8 +197,8 @@ impl Simplex<'_> {
         1000 + 200 * size
     }
 
-    /// The duals at the optimum: the pull of the other rows along each edge, at most 1 in size.
-    /// `None` if the live rows do not bound the loss.
+    /// Pivots to the optimum, and returns the dual variables: minus the gradient along each edge,
+    /// at most 1 in size. `None` if the live rows do not bound the loss, or the steps run out.
     fn run(&mut self) -> Option<Vec<f64>> {
         let (mut total, mut is_fresh) = (self.pull(), false);
         for _ in 0..Self::most_steps(self.step.len()) {
@@ -267,7 +267,7 @@ impl Simplex<'_> {
         Some(())
     }
 
-    /// A Newton step on the inverse takes out the rounding of many updates.
+    /// Removes the rounding of many pivots from the inverse `edges`, by one Newton–Schulz step.
     fn refresh_edges(&mut self) {
         let (rows, size): (Vec<usize>, _) =
             (self.basis.iter().flatten().copied().collect(), self.basis.len());
@@ -290,7 +290,7 @@ struct Vertex {
 }
 
 impl Vertex {
-    /// Gives its rows exactly these residuals.
+    /// Gives the vertex's rows the `wanted` residuals, by iterative refinement.
     fn land(&self, rows: &mut WhitenedRows<'_>, wanted: &[f64]) -> Result<()> {
         let mut before = f64::INFINITY;
         loop {
@@ -309,8 +309,8 @@ impl Vertex {
         rows.read_residuals()
     }
 
-    /// Goes halfway along each edge on which the loss is level, as the median of an even number of
-    /// values does. Returns whether there was one.
+    /// Moves halfway along each edge on which the loss is flat, as the median of an even number of
+    /// values does. Returns whether there was such an edge.
     fn centre(&self, rows: &mut WhitenedRows<'_>, signs: &[f64]) -> Result<bool> {
         let (mut wanted, mut residuals) = (vec![0.0; self.rows.len()], rows.residuals.clone());
         for (k, (edge, dual)) in self.edges.columns().zip(&self.duals).enumerate() {

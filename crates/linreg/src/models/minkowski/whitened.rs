@@ -9,7 +9,7 @@ use linreg_engine::num::{Dd, ratio};
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::solve::{Estimate, Factorization, Solution, TermSizes};
 
-/// The rows that one task takes.
+/// The number of rows that one parallel task takes.
 pub(super) const RUN: usize = 512;
 
 /// The results of `work` on runs of rows, in order.
@@ -24,10 +24,10 @@ pub(super) fn map_runs<T: Send>(
     )
 }
 
-/// So many values are enough for a rough median.
+/// The number of values that is enough for a rough median.
 const SAMPLE: usize = 4096;
 
-/// Zero if there are no values.
+/// The upper median, or zero if there are no values.
 fn median(mut values: Vec<f64>) -> f64 {
     match values.len() {
         0 => 0.0,
@@ -44,14 +44,14 @@ pub(super) struct WhitenedRows<'a> {
     q: f64,
     /// The median size of the targets that are not zero, in scaled units.
     typical_target: f64,
-    /// Each usable row's place in the table, and what multiplies it beyond the root of its weight.
+    /// Each usable row's index in the dataset. `factors` has its multiplier beyond √weight.
     places: Vec<usize>,
     factors: Vec<f64>,
     roots: Vec<f64>,
-    /// A step δ takes `z`·δ off the residuals.
+    /// The whitened design matrix. A step δ subtracts `z`·δ from the residuals.
     pub z: Matrix,
     pub residuals: Vec<f64>,
-    /// How long a step would still be needed to reach the optimum.
+    /// The estimated distance that remains to the optimum, in whitened coordinates.
     pub uncertainty: f64,
 }
 
@@ -99,12 +99,12 @@ impl<'a> WhitenedRows<'a> {
         rows.read_residuals().map(|()| rows)
     }
 
-    /// Whether the root of a weight is all that should multiply its residual.
+    /// Whether √weight is a residual's whole multiplier, as it is with sigmas or no weights.
     fn is_scaled(factorization: &Factorization) -> bool {
         matches!(factorization.sample.weight_kind, None | Some(WeightKind::Sigmas))
     }
 
-    /// Moves the coefficients, but not yet the residuals.
+    /// Moves the coefficients. The residuals are stale until `read_residuals` is called.
     pub fn step(&mut self, step: &[f64]) {
         for (direction, &length) in self.directions.columns().zip(step) {
             self.estimate.intercept += direction[0] * Dd::from(length);
@@ -127,7 +127,7 @@ impl<'a> WhitenedRows<'a> {
         Ok(())
     }
 
-    /// Of a few rows.
+    /// Recomputes the residuals of only the given rows, in double-double.
     pub fn residuals_at(&self, rows: &[usize]) -> Result<Vec<f64>> {
         let places: Vec<usize> =
             rows.iter().map(|&i| self.dataset.x().source_row(self.places[i])).collect();
@@ -151,7 +151,7 @@ impl<'a> WhitenedRows<'a> {
         self.factorization.factor.root.columns().map(norm).collect()
     }
 
-    /// The size of the terms of a typical residual, times the noise of double-double.
+    /// The rounding error of a typical residual: the size of its terms times double-double's noise.
     fn noise(&self) -> f64 {
         let root_weight = self.factorization.sample.weight.hi.sqrt();
         let terms = self
@@ -163,28 +163,28 @@ impl<'a> WhitenedRows<'a> {
         1e-26 * (terms.sum::<f64>() + self.estimate.intercept.hi.abs() + self.typical_target)
     }
 
-    /// For each row, the residual below which it is zero.
+    /// For each row, the size below which its residual counts as zero.
     pub fn floors(&self) -> impl Iterator<Item = f64> {
         let noise = self.noise();
         self.roots.iter().zip(&self.factors).map(move |(root, factor)| noise * root * factor)
     }
 
-    /// The median size of the residuals, or if that is zero their mean size.
+    /// The median absolute residual, or the mean absolute residual if the median is zero.
     pub fn typical_residual(&self) -> f64 {
         let sample = self.residuals.iter().step_by(1 + self.residuals.len() / SAMPLE);
         match median(sample.map(|r| r.abs()).collect()) {
             0.0 => self.mean_residual(),
-            // A fit of zero to targets that are mostly zero is approached, but never reached.
+            // If most targets are zero, the residuals shrink for ever, so the scale needs a floor.
             median => median.max(1e-18 * self.typical_target),
         }
     }
 
-    /// The mean size of the residuals.
+    /// The mean absolute residual.
     pub fn mean_residual(&self) -> f64 {
         self.residuals.iter().map(|r| r.abs()).sum::<f64>() / self.residuals.len() as f64
     }
 
-    /// Whether each row alone determines part of the fit, and so has no residual under any loss.
+    /// Whether each row has leverage 1, and so has no residual under any loss.
     pub fn lone_rows(&self) -> Vec<bool> {
         self.engine
             .isa
@@ -204,7 +204,7 @@ impl<'a> WhitenedRows<'a> {
         }
     }
 
-    /// The most that a step of length 1 moves a slope, times its feature's spread.
+    /// The most that a step of length 1 changes any slope times its feature's norm.
     fn slope_width(&self) -> f64 {
         self.factorization
             .factor
@@ -228,7 +228,7 @@ impl<'a> WhitenedRows<'a> {
     pub fn finish(mut self) -> (Estimate, f64) {
         let (factorization, noise, root_weight) =
             (self.factorization, self.noise(), self.factorization.sample.weight.hi.sqrt());
-        // Of all coefficients that fit alike, the smallest.
+        // With aliased columns, take the minimum-norm slopes among those that fit alike.
         let slopes = factorization.smallest(&self.estimate.slopes, self.engine.isa);
         let centres =
             || factorization.sample.means.iter().map(|&mean| mean * factorization.absorbed());

@@ -13,9 +13,9 @@ use super::OlsFit;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Fingerprint {
-    /// NaN for a constant column, or if the fit has no factor of its columns.
+    /// The correlation with the target. NaN if the column is constant or has no Cholesky factor.
     correlation: f64,
-    /// The random combination, which is NaN if the fit has no sketch.
+    /// A random combination of the column's standardised values, or NaN if the fit has no sketch.
     sample: f64,
     /// Whether the column is zero in every sampled row.
     pub is_unsampled: bool,
@@ -29,8 +29,8 @@ impl Fingerprint {
         self.correlation.is_nan()
     }
 
-    /// Whether no other of `all` the columns has its mean and its deviation. The columns of a
-    /// balanced design do, and their correlations prove nothing.
+    /// Whether no other column in `all` has this mean and standard deviation. The columns of a
+    /// balanced design share both, so equal correlations prove nothing there.
     pub fn is_unlike_the_rest(&self, all: &[Self]) -> bool {
         let is_alike = |other: &&Self| {
             (self.offset - other.offset).abs() <= 1e-9 * (1.0 + self.offset.abs())
@@ -39,7 +39,7 @@ impl Fingerprint {
         all.iter().filter(is_alike).count() <= 1
     }
 
-    /// Two columns that are zero in all sampled rows have one origin, and so must have one mean.
+    /// Whether the means agree, as they must if both columns are zero in all sampled rows.
     pub fn has_offset_of(&self, other: &Self) -> bool {
         !(self.is_unsampled && other.is_unsampled)
             || (self.offset.abs() - other.offset.abs()).abs() <= 1e-9 * self.offset.abs()
@@ -50,11 +50,11 @@ impl Fingerprint {
     }
 }
 
-/// What can be compared between the columns of two fits.
+/// Decides from their fingerprints whether columns of two fits are the same.
 pub(super) struct ColumnMatcher {
-    /// Of correlations.
+    /// The largest difference at which two correlations count as equal.
     tolerance: f64,
-    /// Whether both sampled the same rows, as they do if those came in the same order.
+    /// Whether both fits sampled the same rows, as they do if the rows came in the same order.
     has_samples: bool,
 }
 
@@ -80,14 +80,14 @@ impl ColumnMatcher {
         })
     }
 
-    /// Whether a column that agrees with this one is sure to be the same.
+    /// Whether a fingerprint that agrees with `column` is sure to belong to the same column.
     pub fn is_conclusive(&self, column: &Fingerprint) -> bool {
         self.has_samples && column.sample.is_finite() && !column.is_unsampled
     }
 }
 
 impl OlsFit {
-    /// The sketch of the ones, the features and the target, if it has one.
+    /// The sketch of the ones, the features and the target, if the fit has one.
     fn sketch(&self) -> Option<&[f64]> {
         Some(&self.details.sketch.0[..]).filter(|sketch| sketch.len() == self.slopes().len() + 2)
     }
@@ -98,7 +98,7 @@ impl OlsFit {
         self.fingerprints_of(columns, is_centred)
     }
 
-    /// The fingerprint of each input that the fit has only as a combination of columns, as in a spline.
+    /// The fingerprint of each input that is only a combination of the columns, as in a spline.
     pub(super) fn fingerprints_of_lines(&self) -> Vec<Fingerprint> {
         let (options, sample) = (self.options(), self.sample());
         let Some(basis) = &options.basis else { return Vec::new() };
@@ -112,8 +112,8 @@ impl OlsFit {
         )
     }
 
-    /// The fingerprint of each category's reference level, which is the constant less its other
-    /// levels. With no intercept, the constant is the sum of another category's levels.
+    /// The fingerprint of each factor's reference level, which is the constant less the other
+    /// levels. With no intercept, the constant is the sum of another factor's levels.
     pub(super) fn fingerprints_of_references(&self, is_centred: bool) -> Vec<Fingerprint> {
         let (options, sample) = (self.options(), self.sample());
         let Some(basis) = &options.basis else { return Vec::new() };
@@ -135,7 +135,7 @@ impl OlsFit {
         self.fingerprints_of(differences, false)
     }
 
-    /// Each of the `combinations` lists some scaled columns with their weights.
+    /// The fingerprint of each linear combination of scaled columns, given as (column, weight).
     fn fingerprints_of(
         &self,
         combinations: impl Iterator<Item = Vec<(usize, f64)>>,
@@ -177,7 +177,7 @@ impl OlsFit {
         combinations.map(fingerprint).collect()
     }
 
-    /// What centring took from the sums, or zero if there was none or it should stay so.
+    /// The total weight (zero unless centring is to be undone), and the mean fitted value.
     fn uncentring(&self, centred: bool) -> (f64, f64) {
         let weight = if self.has_intercept() && !centred { self.sample().weight.hi } else { 0.0 };
         (weight, self.estimate().at(self.sample().means.iter().copied()).hi)
@@ -188,7 +188,7 @@ impl OlsFit {
         self.estimate().total + weight * mean * mean
     }
 
-    /// The factor, with each dependent column made of those that it depends on.
+    /// The Cholesky factor, with each aliased column rebuilt from the columns that it depends on.
     fn whole_root(&self) -> Matrix {
         let mut root = self.factorization().factor.root.clone();
         for relation in &self.factorization().dependence.relations {
@@ -198,7 +198,7 @@ impl OlsFit {
         root
     }
 
-    /// How much the rounding of the factor is magnified in the correlations.
+    /// How much the rounding of the Cholesky factor is magnified in the correlations.
     fn growth(&self) -> f64 {
         let terms = self
             .factorization()

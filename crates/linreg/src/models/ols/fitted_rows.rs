@@ -7,13 +7,13 @@ use super::OlsFit;
 
 /// The rows of the caller's data that had a cluster id.
 pub(crate) struct FittedRows {
-    /// `None` if that is all of them.
+    /// The indices of the rows that were kept, or `None` if all were.
     kept: Option<Vec<usize>>,
     nrows: usize,
 }
 
 impl OlsFit {
-    /// Calls `work` on the table of these data, less the rows that the fit dropped for lacking a
+    /// Calls `work` on the dataset of these data, less the rows that the fit dropped for lacking a
     /// cluster id. Data that already lack those rows are taken whole.
     pub(crate) fn with_fitted_rows<T>(
         &self,
@@ -36,7 +36,7 @@ impl OlsFit {
 }
 
 impl FittedRows {
-    /// From a value for each row of the table to one for each of the caller's, with NaN at the rest.
+    /// Expands a value for each kept row to one for each of the caller's rows, with NaN elsewhere.
     pub fn scatter(&self, values: Vec<f64>) -> Vec<f64> {
         let Some(kept) = &self.kept else { return values };
         let mut all = vec![f64::NAN; self.nrows];

@@ -11,8 +11,8 @@ use crate::fit::Job;
 use crate::inference::Test;
 use crate::limits;
 
-/// How much each row bears on a least-squares fit. Each list has an entry for every row of `x`:
-/// NaN for one that was left out, and that of one observation for a row with a count.
+/// The influence of each row on a least-squares fit. Each list has an entry for every row of `x`. A
+/// row that was left out has NaN, and a row with a count has the value of one observation.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Influence {
     leverage: Vec<f64>,
@@ -22,29 +22,30 @@ pub struct Influence {
 }
 
 impl Influence {
-    /// The diagonal h of the projection onto the weighted columns.
+    /// The leverage h of each row: the diagonal of the weighted hat matrix.
     pub fn leverage(&self) -> &[f64] {
         &self.leverage
     }
 
-    /// Each weighted residual over s·√(1 − h), where s is the estimate of the noise. This and the
-    /// rest are NaN at leverage 1.
+    /// Each weighted residual over s·√(1 − h), where s estimates the noise and h is the leverage.
+    /// At leverage 1 it is NaN, as are the studentized residual and Cook's distance.
     pub fn standardized_residuals(&self) -> &[f64] {
         &self.standardized
     }
 
-    /// The same, with s from the fit that leaves the row out: the externally studentized residuals.
+    /// The externally studentized residuals: each weighted residual over s·√(1 − h), where h is the
+    /// leverage and s estimates the noise without that row.
     pub fn studentized_residuals(&self) -> &[f64] {
         &self.studentized
     }
 
-    /// How far leaving the row out moves the fitted values, in units of rank·s².
+    /// Cook's distance: the squared change in the fitted values without each row, over rank·s².
     pub fn cooks_distance(&self) -> &[f64] {
         &self.cooks_distance
     }
 }
 
-/// Each of these takes the `x` and `y` that were fitted, and reads them again.
+/// Diagnostics. Those that take `x` and `y` need the data that were fitted, and read them again.
 impl OlsFit {
     /// The leverage, the studentized residual and Cook's distance of each row.
     ///
@@ -83,7 +84,7 @@ impl OlsFit {
             known.unwrap_or(if df > 0.0 && rss >= 0.0 { (rss / df).sqrt() } else { f64::NAN })
         };
         let whole = if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN };
-        // The results take the remainders' places, since new memory costs more than the arithmetic.
+        // The results overwrite these vectors, since new memory costs more than the arithmetic.
         let Remainders { mut roots, mut residuals, mut leverages, mut complements } = rows;
         let each =
             roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
@@ -95,7 +96,7 @@ impl OlsFit {
                 f64::NAN
             };
             let mut rest = rss - own * own;
-            // A gross outlier is nearly all of the RSS, and the rest is lost in the difference.
+            // A gross outlier is nearly all of the RSS, so the subtraction cancels. Refit instead.
             if rest < 1e-4 * rss && df > 1.0 && known.is_none() {
                 rest = rss_without(&job, &dataset, row, unit)?;
             }
@@ -112,8 +113,8 @@ impl OlsFit {
         })
     }
 
-    /// Σ(eₙ − eₙ₋₁)²/Σeₙ² of the weighted residuals. It is near 2 if neighbours are uncorrelated,
-    /// and lower if they are alike. A row with a count is so many rows in succession.
+    /// The Durbin–Watson statistic Σ(eₙ − eₙ₋₁)²/Σeₙ² of the weighted residuals: near 2 if
+    /// neighbours are uncorrelated, and lower if they are alike. A count of k is k successive rows.
     ///
     /// # Errors
     ///
@@ -135,9 +136,9 @@ impl OlsFit {
         Ok(changes / usable().map(|(residual, count)| count * residual * residual).sum::<f64>())
     }
 
-    /// Tests whether the variance of the noise depends on the columns, in Koenker's form, which does
-    /// not assume that it is normal: N·R² of the squared weighted residuals on the columns and an
-    /// intercept. Sampling weights are not applied to the residuals.
+    /// The Breusch–Pagan test of whether the noise variance depends on the columns. This is
+    /// Koenker's form, which does not assume normal noise: N·R² of the squared weighted residuals
+    /// on the columns and an intercept. Sampling weights are not applied to the residuals.
     ///
     /// # Errors
     ///
@@ -155,7 +156,7 @@ impl OlsFit {
     fn koenker_test(&self, dataset: Dataset<'_>, rows: &FittedRows) -> Result<Test> {
         let options = self.options().for_refit();
         let (residuals, counts) = self.observed_residuals(&dataset)?;
-        // Sampling weights say nothing of a row's noise, so they come off again.
+        // Sampling weights say nothing of a row's noise, so they are divided out again.
         let is_sampled = dataset.weight_kind() == Some(WeightKind::Sampling);
         let square = |(row, &residual): (usize, &f64)| match is_sampled && residual != 0.0 {
             true => (residual / (dataset.root_weight(row) / self.sample().root_unit())).powi(2),
@@ -188,7 +189,7 @@ impl OlsFit {
         (0..self.slopes().len()).map(factor).collect()
     }
 
-    /// The scaled weighted residual of one observation of each row, and the number of those.
+    /// For each row, the scaled weighted residual of one observation, and the observation count.
     fn observed_residuals(&self, dataset: &Dataset<'_>) -> Result<(Vec<f64>, Vec<f64>)> {
         let (mut residuals, mut counts) =
             (self.predictor.form().residuals(dataset)?, vec![0.0; dataset.nrows()]);
@@ -214,7 +215,7 @@ impl OlsFit {
         Ok((residuals, counts))
     }
 
-    /// Requires so many rows, whose weighted residuals are in this `unit`, to be those that were fitted.
+    /// Fails unless the row count and the RSS, of residuals in `unit`, match those of the fit.
     fn require_fitted(&self, rows: usize, rss: f64, unit: Unit) -> Result<()> {
         let (rss, ours) = (rss * (unit / self.residual_unit()).squared(), self.estimate());
         if rows == self.sample().tally.rows

@@ -36,8 +36,8 @@ pub type Ols = Model<OlsOptions>;
 
 /// A fitted [`Ols`].
 ///
-/// Vectors of statistics are in the order of [`coefficients`](Fit::coefficients). One that the
-/// data leave undefined is NaN, and the printed table says why.
+/// Vectors of statistics are in the order of [`coefficients`](Fit::coefficients). A statistic that
+/// the data leave undefined is NaN, and the printed table says why.
 pub type OlsFit = Fit<OlsDetails>;
 
 /// The [`Estimator`] of [`Ols`].
@@ -50,7 +50,7 @@ pub struct OlsOptions {
 #[derive(Clone, Debug, Default)]
 pub struct OlsDetails {
     pub(crate) sandwich: Option<Arc<Sandwich>>,
-    /// The fingerprints of the columns and the target, for nested tests.
+    /// A random combination of the rows, from which nested F tests fingerprint the columns.
     pub(crate) sketch: Sketch,
     /// The rows that were dropped because they had no cluster id.
     pub(crate) unclustered: Vec<usize>,

@@ -11,18 +11,17 @@ fn refusal(reason: impl Into<String>) -> Error {
 }
 
 impl OlsFit {
-    /// Tests whether a `smaller` model, fitted to the same rows, does as well as this one.
+    /// The F test of whether a `smaller` model, fitted to the same rows, does as well as this one.
     ///
-    /// Each of its columns must be one of ours, a reference level, or an input that we have a spline of.
-    /// For models
-    /// that are nested in another way, use [`f_test_unchecked`](Self::f_test_unchecked). Under a
-    /// robust covariance, this is the [Wald test](Self::wald) of the columns that it lacks, as far
-    /// as the data determine them.
+    /// Each column of `smaller` must be a column of this model, a reference level of one of its
+    /// factors, or the input of one of its splines. For models that are nested in another way, use
+    /// [`f_test_unchecked`](Self::f_test_unchecked). Under a robust covariance, this is the [Wald
+    /// test](Self::wald) of the columns that `smaller` lacks, as far as they are estimable.
     ///
     /// # Errors
     ///
-    /// [`Error::NotNested`] if it has other targets or weights, no fewer independent columns, or
-    /// a column that we lack.
+    /// [`Error::NotNested`] if `smaller` has other targets or weights, no fewer independent
+    /// columns, or a column that this model lacks.
     pub fn f_test(&self, smaller: &Self) -> Result<Test> {
         let classical = self.compare(smaller)?;
         if smaller.has_intercept() && !self.has_intercept() {
@@ -39,7 +38,7 @@ impl OlsFit {
         self.test_of_estimable_part(lacking.map(|(index, _)| Restriction::zero(index)).collect())
     }
 
-    /// Whether the smaller model has each of our slopes, or `None` if it is nested in another way.
+    /// Whether `smaller` has each of this fit's slopes, or `None` if it is nested in another way.
     fn shared_slopes(&self, smaller: &Self) -> Result<Option<Vec<bool>>> {
         let is_centred = smaller.has_intercept();
         let likeness = ColumnMatcher::between(self, smaller);
@@ -63,7 +62,7 @@ impl OlsFit {
                         && ours[j].has_offset_of(column))
             };
             match (namesake, matching.iter().find(|j| is_sure(j))) {
-                // Of columns that are the same, any one stands for all.
+                // Among identical columns, any one stands for all.
                 (Some(&j), _) | (None, Some(&j)) => is_shared[j] = true,
                 // A constant column is within the intercept, or is zero.
                 _ if column.is_constant() => {}
@@ -87,12 +86,12 @@ impl OlsFit {
         Ok((is_by_columns && self.factorization().has_feature_factor()).then_some(is_shared))
     }
 
-    /// The same, on your word that the smaller model's columns are combinations of ours.
+    /// The nested F test, without checking that the columns of `smaller` lie in this model's span.
     ///
     /// # Errors
     ///
-    /// If it has other targets or weights, no fewer independent columns, or a smaller RSS; or if
-    /// this fit has a robust covariance.
+    /// If `smaller` has other targets or weights, no fewer independent columns, or a smaller RSS;
+    /// or if this fit has a robust covariance.
     pub fn f_test_unchecked(&self, smaller: &Self) -> Result<Test> {
         self.sandwich().map_or_else(|| self.compare(smaller), |_| Err(Self::needs_restrictions()))
     }

@@ -16,7 +16,7 @@ impl OlsFit {
         if !factorization.has_feature_factor() || count == 0.0 {
             return undefined;
         }
-        // With aliased columns, what can be tested is each kept slope with its share of theirs.
+        // With aliasing, only each kept slope plus its share of the aliased slopes is estimable.
         let mut restrictions: Vec<Restriction> =
             (1..=self.slopes().len()).map(Restriction::zero).collect();
         for relation in &factorization.dependence.relations {
@@ -33,7 +33,7 @@ impl OlsFit {
         self.inference().test(&restrictions, self.engine()).unwrap_or(undefined)
     }
 
-    /// Tests whether the residuals are as small as the known noise makes them: the RSS is then χ².
+    /// The χ² test of the RSS: are the residuals as small as the known noise implies?
     ///
     /// # Errors
     ///

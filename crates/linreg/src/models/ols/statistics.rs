@@ -31,7 +31,7 @@ impl OlsFit {
         self.details.sandwich.as_deref()
     }
 
-    /// √(RSS / degrees of freedom): the estimate of the noise of a row of weight 1.
+    /// √(RSS / degrees of freedom): the estimated noise standard deviation of a row of weight 1.
     pub fn residual_std_error(&self) -> f64 {
         self.root_mean_square(self.df_residual() * self.sample().tally.retention())
     }
@@ -68,7 +68,7 @@ impl OlsFit {
         self.rank() as f64 * self.nobs().ln() + self.deviance()
     }
 
-    /// −2·log-likelihood, as of the effective number of rows if some are partly forgotten.
+    /// −2·log-likelihood, rescaled to the effective number of rows if some are partly forgotten.
     fn deviance(&self) -> f64 {
         -2.0 * self.log_likelihood() / self.sample().tally.retention()
     }
@@ -78,16 +78,16 @@ impl OlsFit {
         self.factorization().log_determinant()
     }
 
-    /// The distribution of a new observation at each row of `x`: Student's t, or
-    /// normal under [`Weighted::sigmas`](crate::Weighted::sigmas). Its scale is NaN at a row
-    /// that breaks a dependence among aliased columns, where the data say nothing. Under a
-    /// robust covariance, the part from the model follows that, and the noise is the average.
+    /// The distribution of a new observation at each row of `x`: Student's t, or normal under
+    /// [`Weighted::sigmas`](crate::Weighted::sigmas). The scale is NaN at a row that breaks a
+    /// dependence among aliased columns, where the data say nothing. A robust covariance sets the
+    /// variance of the fitted mean, and the noise is still the average over all rows.
     ///
     /// # Errors
     ///
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
-        /// How many times its own rounding a row may be off a dependence.
+        /// A row may violate a linear dependence by this many times the dependence's own rounding.
         const LENIENCY: f64 = 16.0;
         let (factorization, (noise, unit), backend) =
             (self.factorization(), self.inference().scale(), self.solver());
@@ -99,7 +99,7 @@ impl OlsFit {
                 vec![f64::NAN; rows.nrows()]
             });
         }
-        // The rows come centred, so only the first direction moves their level.
+        // The rows arrive centred, so only the first direction has an intercept term.
         let mut root = factorization.directions().map(|entry| entry.hi);
         (usize::from(self.has_intercept())..root.ncols()).for_each(|k| root[(0, k)] = 0.0);
         let mut defects = Matrix::zeros(slopes + 1, relations.len());
@@ -128,7 +128,7 @@ impl OlsFit {
         })
     }
 
-    /// The noise of a new row of weight 1. Sampling weights say nothing of a row's noise.
+    /// The noise standard deviation of a new row of weight 1. Sampling weights do not affect noise.
     fn unit_noise(&self) -> f64 {
         let sample = self.sample();
         match sample.weight_kind {

@@ -82,7 +82,7 @@ impl<N: Norm> PenalisedOptions<N> {
         Ok(fit)
     }
 
-    /// The strengths of a path.
+    /// The values of λ on a path: those that were given, or the family's grid at this `depth`.
     pub(super) fn lambdas(
         &self,
         family: &dyn Family,
@@ -97,7 +97,7 @@ impl<N: Norm> PenalisedOptions<N> {
         limits::check_result(lambdas.len(), family.root()?.rows.ncols()).map(|()| lambdas)
     }
 
-    /// A curve for each target. Its grid is deepened while a weaker penalty promises to do better.
+    /// Each target's cross-validation curve, on a grid that is extended while a smaller λ may win.
     fn by_folds(&self, job: &Job<'_>, family: &dyn Family, folds: &Folds) -> Result<Vec<Curve>> {
         job.rows("cross-validation")?;
         let mut depths = vec![0; job.shape().targets];
@@ -127,11 +127,11 @@ impl<N: Norm> PenalisedOptions<N> {
     }
 
     fn on_grids(&self, job: &Job<'_>, folds: &Folds, grids: &[Vec<f64>]) -> Result<Vec<Trial>> {
-        // Shuffled folds choose λ for the very basis of the final fit. Other folds are to show how
-        // it does on a new range of the data, which knots from all rows would hide.
+        // Shuffled folds choose λ for the basis of the final fit. Other folds are meant to test a
+        // new range of the data, so they learn the basis again: knots from all rows would leak.
         let learns_again = job.options.unlearnt.is_some() && !folds.are_shuffled();
         let refit = if learns_again { Refit::WithBasis } else { Refit::FromSummary };
-        // A fold can have slopes at a λ where all rows have none, so a far stronger one is tried too.
+        // A fold can have slopes at a λ where the full data have none, so a far larger λ is tried.
         const FAR_STRONGER: f64 = 1024.0;
         let with_stronger = |grid: &Vec<f64>| {
             let stronger = Some(FAR_STRONGER * grid[0])
@@ -177,7 +177,7 @@ struct Trial {
     falls_short: bool,
 }
 
-/// Whether the error is least at the end of the grid and, once that has been deepened, has not
+/// Whether the error is least at the grid's last λ and, if the grid was already extended, has not
 /// levelled off there.
 fn is_still_falling(curve: &Curve, depth: u32) -> bool {
     const RECENT: usize = 25;
@@ -187,8 +187,8 @@ fn is_still_falling(curve: &Curve, depth: u32) -> bool {
         && (depth == 0 || (least < 0.99 * earlier && least > 1e-12 * curve.scores[0].rms()))
 }
 
-/// Whether the error is near its least at the end of the grid, and so small that the last λ could
-/// be its cause.
+/// Whether the error at the grid's last λ is near the least, and so small that the bias of that λ
+/// could be its cause.
 fn ends_on_a_ledge(curve: &Curve) -> bool {
     let last = curve.lambdas.len() - 1;
     let [first, least, end] = [0, curve.best_index(), last].map(|l| curve.scores[l].rms());

@@ -12,8 +12,8 @@ use crate::sealed::Sealed;
 /// Minimises RSS/(2n) + λ‖slopes‖₁, where n is the sum of the weights.
 ///
 /// Slopes that are not needed are exactly zero, and the rest meet the optimality conditions to
-/// rounding. After the pass, time depends on the slopes alone. With more slopes than rows, it
-/// works on one copy of the rows.
+/// rounding. After one pass over the rows, the time depends only on the number of slopes. With more
+/// slopes than rows, it works on one copy of the rows.
 ///
 /// ```
 /// let fit = linreg::Lasso::new(0.6).fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 3.0, 2.0, 5.0, 4.0])?;
@@ -57,18 +57,18 @@ impl Norm for Mixed {
 }
 
 impl Lasso {
-    /// With the given λ on the raw slopes, or with the [`penalty`](Fit::penalty) of an earlier fit.
+    /// The lasso with a given λ on raw slopes, or the [`penalty`](Fit::penalty) of an earlier fit.
     pub fn new(penalty: impl Into<Penalty>) -> Self {
         PenalisedOptions::model(L1, penalty.into(), Strength::Given)
     }
 
-    /// On standardised slopes, with the λ of least error over ten shuffled folds, or over other
-    /// [`folds`](Model::folds).
+    /// The lasso on standardised slopes, with the λ of least cross-validated error over ten
+    /// shuffled folds, or over other [`folds`](Model::folds).
     pub fn auto() -> Self {
         PenalisedOptions::auto(L1)
     }
 
-    /// With whichever of these raw `lambdas` has the least cross-validated error.
+    /// The lasso with whichever of these raw `lambdas` has the least cross-validated error.
     pub fn among(lambdas: impl AsRef<[f64]>) -> Self {
         PenalisedOptions::among(L1, lambdas.as_ref())
     }
@@ -83,18 +83,18 @@ impl LassoFit {
 }
 
 impl ElasticNet {
-    /// As [`Lasso::new`], where `l1_ratio` is ρ, from 0 to 1.
+    /// The elastic net with a given penalty, as in [`Lasso::new`]. `l1_ratio` is ρ, from 0 to 1.
     pub fn new(penalty: impl Into<Penalty>, l1_ratio: f64) -> Self {
         PenalisedOptions::model(Mixed(l1_ratio), penalty.into(), Strength::Given)
     }
 
-    /// As [`Lasso::auto`]. The squared term is divided by the target's standard deviation, because
-    /// its unit would otherwise change the balance of the two.
+    /// The elastic net with λ cross-validated as in [`Lasso::auto`]. The squared term is divided by
+    /// the target's standard deviation, so that the target's unit does not change the balance.
     pub fn auto(l1_ratio: f64) -> Self {
         PenalisedOptions::auto(Mixed(l1_ratio))
     }
 
-    /// As [`Lasso::among`].
+    /// The elastic net with the best of these raw `lambdas`, chosen as in [`Lasso::among`].
     pub fn among(lambdas: impl AsRef<[f64]>, l1_ratio: f64) -> Self {
         PenalisedOptions::among(Mixed(l1_ratio), lambdas.as_ref())
     }
@@ -107,7 +107,7 @@ impl ElasticNetFit {
     }
 }
 
-/// Lasso or elastic net fits of one data set.
+/// The lasso or elastic net fits of one dataset, at any λ.
 pub(super) struct Nets<'a> {
     job: &'a Job<'a>,
     root: Root,
@@ -120,7 +120,7 @@ impl<'a> Nets<'a> {
     pub fn new(job: &'a Job<'a>, penalty: &Penalty, ratio: f64) -> Result<Self> {
         let mut root = job.root(job.intercept(penalty.covers_intercept))?;
         let mut sizes = root.sizes(&penalty.scale(job));
-        // A column of zeros never enters.
+        // An infinite factor excludes a column, so it is zeroed and never enters the active set.
         for (j, size) in sizes.iter_mut().enumerate().filter(|(_, size)| size.factor.is_infinite())
         {
             root.clear_column(j);
@@ -135,9 +135,9 @@ impl<'a> Nets<'a> {
         })
     }
 
-    /// The objective, times the sum of the weights and in scaled units.
+    /// Each coefficient's L1 and L2 penalty, times the sum of the weights and in scaled units.
     fn costs(&self, target: usize, lambda: f64) -> Costs {
-        /// As good as infinite.
+        /// A finite cap on a cost, which acts as infinity.
         const PROHIBITIVE: f64 = 1e300;
         let (moments, unit) = (&self.root.moments, self.root.target_unit(target));
         let spread = moments.spread(moments.target(target)) / moments.weight.hi.sqrt();
@@ -189,7 +189,7 @@ impl Family for Nets<'_> {
     }
 
     fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>> {
-        /// With no L1 at all, no λ gives zeros; this share stands in for it.
+        /// With no L1 term, no λ zeroes the slopes, so the grid assumes at least this L1 ratio.
         const LEAST_RATIO: f64 = 1e-3;
         const MOST_DEPTH: u32 = 5;
         let largest = self.start(target)?.1 / self.ratio.max(LEAST_RATIO);
@@ -217,7 +217,7 @@ impl Family for Nets<'_> {
             isa.axpy(&mut residual, -coefficient.hi, column);
         }
 
-        // The noise is that of least squares if it leaves any, and otherwise that of this fit.
+        // Least squares estimates the noise if it has residual degrees of freedom, else this fit.
         let rank = rows.nrows() as f64 + self.root.free_intercepts();
         let is_tall = count > rank;
         let noise = if is_tall {
@@ -238,7 +238,7 @@ impl Family for Nets<'_> {
     }
 
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>> {
-        /// A long way down is quicker in steps, but by this many they change little.
+        /// A large drop in λ is quicker by warm-started halvings, but more than these gain little.
         const MOST_HALVINGS: usize = 16;
         let (mut set, largest) = self.start(target)?;
         let mut order: Vec<usize> = (0..lambdas.len()).collect();
@@ -246,7 +246,7 @@ impl Family for Nets<'_> {
 
         let (mut last, mut estimates) = (largest / self.ratio, vec![None; lambdas.len()]);
         for l in order {
-            // With no curvature left, the columns in use might depend on one another.
+            // At λ = 0 the active columns might be linearly dependent, so the active set restarts.
             if lambdas[l] == 0.0 {
                 (set, last) = (self.start(target)?.0, 0.0);
             }

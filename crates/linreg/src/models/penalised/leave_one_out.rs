@@ -1,4 +1,4 @@
-//! Exact leave-one-out for ridge: a row's residual over 1 less its leverage.
+//! Exact leave-one-out for ridge: each row's residual divided by 1 − leverage.
 
 use linreg_core::Operand::Plain;
 use linreg_core::{DesignMatrix, Matrix, Result, Target, dot};
@@ -16,16 +16,16 @@ use crate::models::ols::OlsFit;
 use crate::quadratic::Spectrum;
 use crate::resample::Score;
 
-/// Each usable row's place in the table, the scaled root of its weight, and its raw residual when
-/// it is left out.
+/// Each usable row's index in the dataset, the scaled square root of its weight, and its raw
+/// leave-one-out residual.
 type LeftOut = Vec<(usize, f64, f64)>;
 
 impl RidgeFit {
-    /// For each row, `y` less the prediction of the fit to all other rows, with this fit's penalty,
-    /// basis and scales. Of a row with a count, one observation is left out.
+    /// The leave-one-out residuals: each `y` less the prediction of the fit to all other rows, with
+    /// this fit's penalty, basis and scales. A row with a count loses only one observation.
     ///
-    /// It is NaN for a row that is dropped, or that the others say nothing about. For N rows and
-    /// M slopes it costs about two fits, not N.
+    /// A residual is NaN for a row that is dropped, or that the others say nothing about. For N
+    /// rows, the cost is about two fits, not N.
     ///
     /// # Errors
     ///
@@ -71,7 +71,7 @@ impl<E> Fit<E> {
     }
 }
 
-/// Sums over observations, for one λ, of w·e² and its square.
+/// For one λ, the sums of w·e² and of its square, where e is a leave-one-out residual.
 #[derive(Clone, Copy, Default)]
 struct LooSums {
     squares: f64,
@@ -140,7 +140,7 @@ impl Ridges<'_> {
         map_if_worthwhile(lambdas.iter().zip(known).collect(), cycles, score).into_iter().collect()
     }
 
-    /// Projects each row on the principal directions once, and shrinks those for every λ.
+    /// The sums for every λ in one pass, which projects each row on the principal directions once.
     fn in_one_pass(&self, target: usize, lambdas: &[f64]) -> Result<Vec<LooSums>> {
         let (spectrum, engine) = (self.spectrum()?, self.job.engine());
         let (root, mut sums) = (&spectrum.root, vec![LooSums::default(); lambdas.len()]);
@@ -231,8 +231,8 @@ fn add_block(
     }
 }
 
-/// The intercept and slopes whose fitted values are each penalised direction and then each free
-/// one, with the target's coordinate along each.
+/// A column of intercept and slopes for each principal direction, the penalised ones and then the
+/// free ones, and the target's coordinate along each direction.
 fn principal_directions(spectrum: &Spectrum, target: usize) -> (Matrix<Dd>, Vec<f64>) {
     let (moments, free) = (&spectrum.root.moments, spectrum.free_directions());
     let (count, features) = (spectrum.positive_values().len(), moments.shape.features);
@@ -266,7 +266,8 @@ fn principal_directions(spectrum: &Spectrum, target: usize) -> (Matrix<Dd>, Vec<
     (directions, coordinates)
 }
 
-/// The directions span the rows, so 1 − leverage is a sum of what each leaves, and nothing cancels.
+/// Leave-one-out residuals for wide data. The singular vectors span the rows, so 1 − leverage is a
+/// sum of positive terms, and nothing cancels.
 fn of_wide_rows(
     spectrum: &Spectrum,
     dataset: &Dataset<'_>,

@@ -1,4 +1,4 @@
-//! What ridge, the lasso and the elastic net share: a penalty, a path, and a way to choose on it.
+//! What ridge, the lasso and the elastic net share: the penalty, the path and the choice of λ.
 
 mod choice;
 mod lasso;
@@ -28,17 +28,17 @@ use crate::sealed::Sealed;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Penalty {
-    /// λ.
+    /// The strength λ of the penalty.
     pub lambda: f64,
-    /// Whether it acts on each slope times its column's standard deviation (divisor n), or root
-    /// mean square if there is no intercept.
+    /// Whether the penalty acts on each slope times its column's standard deviation (divisor n), or
+    /// root mean square if there is no intercept.
     pub is_standardized: bool,
     /// Whether an elastic net's squared term is also divided by the target's scale, as it must be
     /// for the unit of the target not to matter.
     pub scales_target: bool,
     /// Whether the intercept is shrunk like a slope.
     pub covers_intercept: bool,
-    /// What multiplies λ for each slope, unless that is 1 for all.
+    /// The factor that multiplies λ for each slope, or `None` if all are 1.
     pub factors: Option<Arc<[f64]>>,
 }
 
@@ -76,7 +76,7 @@ pub struct PenalisedOptions<N> {
     pub(crate) norm: N,
     pub(crate) penalty: Penalty,
     pub(crate) strength: Strength,
-    /// Unless that is left to the norm.
+    /// `None` means leave-one-out for ridge, and the default folds for the other norms.
     pub(crate) criterion: Option<Criterion>,
     pub(crate) prefers_simplest: bool,
 }
@@ -105,12 +105,12 @@ pub struct PenalisedDetails<N> {
     pub(crate) choice: Option<Arc<(Curve, String)>>,
 }
 
-/// One data set's fits at any strength.
+/// The fits of one dataset at any λ.
 trait Family: Sync {
     fn root(&self) -> Result<&Root>;
 
-    /// The strengths that are worth trying, from the largest down. Each `depth` goes further than
-    /// the one before, until the grid can go no further.
+    /// The values of λ that are worth trying, from the largest down. Each `depth` reaches smaller
+    /// values than the one before, until the grid can go no further.
     fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>>;
 
     /// Whether a weaker penalty than that of a fit from [`path`](Self::path) would explain
@@ -119,10 +119,10 @@ trait Family: Sync {
         false
     }
 
-    /// In the units of the reduced data. Errors need only be assessed if the fits `are_kept`.
+    /// The fit at each λ, in the root's units. Error bounds are needed only if the fits `are_kept`.
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>>;
 
-    /// The fit of one target, or else of each.
+    /// The fit at `lambda` of the given target, or of every target if `None`.
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)>;
 }
 
@@ -139,7 +139,7 @@ impl<N: Norm> PenalisedOptions<N> {
         }
     }
 
-    /// Refuses an option for choosing λ, where λ is given.
+    /// Refuses any option that chooses λ, for a model whose λ is given.
     fn check_nothing_chooses(&self) -> Result<()> {
         let argument = match self.criterion {
             Some(Criterion::Generalized) => "generalized",
@@ -262,8 +262,8 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
 }
 
 impl<N: Norm> Model<PenalisedOptions<N>> {
-    /// Whether the penalty acts on standardised slopes rather than raw ones. By default it does
-    /// under `auto()`, so that no unit changes a prediction, and does not for a bare number.
+    /// `true` penalises standardised slopes, so that no unit changes a prediction, and `false` raw
+    /// ones. The default is `true` under `auto()`, and `false` for a λ given as a number.
     /// Coefficients are always reported in raw units.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.estimator.penalty.is_standardized = standardize;

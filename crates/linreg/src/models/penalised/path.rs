@@ -1,4 +1,4 @@
-//! Fits at many strengths.
+//! Regularisation paths: fits at many values of λ.
 
 use std::ops::Deref;
 
@@ -7,14 +7,14 @@ use linreg_core::{DesignMatrix, Matrix, Result, Target};
 use super::{Norm, PenalisedDetails, PenalisedOptions};
 use crate::fit::{Fit, Job, Model, Provenance, Shared};
 
-/// A fit for each λ. It is indexed and iterated like a slice of them.
+/// A regularisation path: a fit for each λ, indexed and iterated like a slice of fits.
 #[derive(Clone, Debug)]
 pub struct Path<N>(pub(crate) Vec<Fit<PenalisedDetails<N>>>);
 
 impl<N: Norm> Model<PenalisedOptions<N>> {
-    /// The fit at each λ of `among()`, in its order, or under `auto()` on a grid from no slopes
-    /// down. The rows are summed once. Ridge then takes one factorization, and the others start
-    /// each fit from the one before.
+    /// The fit at each λ of `among()`, in its order, or under `auto()` on a descending grid that
+    /// starts with no slopes. The rows are summed once. Ridge then takes one factorization, and the
+    /// lasso and the elastic net start each fit from the one before.
     ///
     /// ```
     /// use linreg::Lasso;

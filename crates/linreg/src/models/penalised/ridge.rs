@@ -94,7 +94,7 @@ fn generalized(mean_square: f64, share_left: f64, unit: Unit) -> Score {
     Score::new(error, f64::NAN, unit.size())
 }
 
-/// Ridge fits of one data set.
+/// The ridge fits of one dataset, at any λ.
 pub(super) struct Ridges<'a> {
     pub job: &'a Job<'a>,
     pub penalty_scale: PenaltyScale,
@@ -130,7 +130,7 @@ impl<'a> Ridges<'a> {
         Ok(self.spectrum.get_or_init(|| spectrum))
     }
 
-    /// The problem at this λ. Least squares has the smallest raw slopes, whatever a penalty would measure.
+    /// The problem at this λ. At λ = 0 it asks for the minimum-norm raw slopes, whatever the scale.
     pub fn problem(&self, lambda: f64) -> Problem<'_> {
         Problem {
             objective: Objective {
@@ -146,7 +146,7 @@ impl<'a> Ridges<'a> {
         }
     }
 
-    /// Whether the slopes' own equations are small enough to solve.
+    /// Whether the normal equations are small enough to solve.
     pub fn can_solve_directly(&self) -> bool {
         self.job.wide_rows().is_none() || self.job.shape().features <= PRIMAL_IS_AFFORDABLE
     }
@@ -159,7 +159,7 @@ impl<'a> Ridges<'a> {
         self.penalty_scale.is_uniform() || self.is_least_squares(lambda)
     }
 
-    /// Whether the caller named the method of these rows' fits.
+    /// Whether the caller chose a `Method` other than `Auto`, and there are rows to apply it to.
     fn is_named(&self) -> bool {
         self.job.options.method != Method::Auto && self.job.dataset().is_some()
     }
@@ -176,7 +176,7 @@ impl<'a> Ridges<'a> {
                 || self.penalty_scale.factors.is_some()
                 || !self.penalty_scale.terms.is_empty())
         {
-            // A summary's root has full rank, so these were lost beside far longer columns.
+            // A summary's root has full rank, so far longer columns hid these singular values.
             span.0 = span.0.min(raw(&spectrum.shortest_column()) / 100.0);
         }
         if span.0 > 1e-290 && span.1 < 1e290 {
@@ -194,7 +194,7 @@ impl<'a> Ridges<'a> {
         let score = |&lambda: &f64| {
             let Shrinkage { mut rss, dof, .. } =
                 spectrum.shrinkage(target, spectrum.shares(lambda));
-            // Near a perfect fit, N − dof is the sum of what is left, and their difference is noise.
+            // Near a perfect fit, N − dof cancels, so it is summed from the shares λ/(d² + λ).
             let left: f64 = spectrum.shares(lambda).map(|(_, left)| left).sum();
             let mut left =
                 (moments.tally.effective() - (spectrum.free_dof() + dof + left).round()) + left;
@@ -216,7 +216,7 @@ impl<'a> Ridges<'a> {
         Ok(spectrum.estimates(target, &shares, |l| least + spectrum.scaled(lambdas[l])))
     }
 
-    /// With a factorization of its own, in the units of the reduced data.
+    /// Solves for one λ by its own factorization, not the spectrum. The fit is in the root's units.
     fn directly(&self, target: usize, lambda: f64) -> Result<Shrunk> {
         let problem = self.problem(lambda);
         let needs_rows =
@@ -235,12 +235,12 @@ impl<'a> Ridges<'a> {
         Ok(Shrunk { estimate, dof })
     }
 
-    /// The spectrum's fits, but for those whose error would be more than is `allowed`.
+    /// The fit at each λ from the spectrum, or solved directly where its error exceeds `allowed`.
     fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
         let check = |(fit, &lambda): (Shrunk, &f64)| {
             let has_dual = self.has_dual(lambda);
             match fit.estimate.error {
-                // Least squares has the smallest raw slopes, whatever the penalty would have measured.
+                // λ = 0 is solved directly, for the minimum-norm raw slopes under any scale.
                 error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(fit),
                 _ if has_dual || self.can_solve_directly() => self.directly(target, lambda),
                 _ if self.is_named() => Err(Error::Unsuitable {
@@ -275,7 +275,7 @@ impl Family for Ridges<'_> {
 
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)> {
         let (job, problem) = (self.job, self.problem(lambda));
-        // The dual has the surer digits, but would sum wide rows again.
+        // The dual is more accurate, but would sum wide rows again if the spectrum exists.
         let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
         if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
             let Solution { factorization, estimates, dof } =

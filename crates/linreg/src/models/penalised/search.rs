@@ -1,8 +1,8 @@
-//! Finds the λ of least error in three calls, each of which may be a pass over the rows.
+//! Finds the λ of least error in three rounds of scoring, each of which may read all the rows.
 //!
 //! The error is analytic in λ, so a polynomial through a few points around the best of a coarse
-//! grid finds the minimum to many digits. Every point depends only on the design's singular
-//! values, which keeps the result independent of units.
+//! grid finds the minimum to many digits. Every point depends only on the singular values of the
+//! design matrix, which keeps the result independent of units.
 
 use std::f64::consts::PI;
 
@@ -11,18 +11,18 @@ use linreg_core::Result;
 use crate::optimize::bisect;
 use crate::resample::{Curve, Score};
 
-/// The least and the largest d².
+/// The least and the largest squared singular value.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SpectrumRange(pub f64, pub f64);
 
 impl SpectrumRange {
-    /// From no slopes at all to least squares, with so many points for each factor of ten.
+    /// A descending grid of λ, from no slopes to least squares, with `density` points a decade.
     pub fn grid(self, density: usize) -> Vec<f64> {
         let (low, high) = (self.0 / 100.0, self.1 * 100.0);
         let steps = ((high.log10() - low.log10()) * density as f64 + 0.37).ceil();
         let between = (0..=steps as usize)
             .map(|k| (high.ln() + (low.ln() - high.ln()) * k as f64 / steps).exp());
-        // Zero itself would give the smallest raw slopes of an aliased design, whatever the units.
+        // The grid stops short of 0, where aliased columns get minimum-norm slopes in raw units.
         [high * 1e10].into_iter().chain(between).chain([low * 1e-10]).collect()
     }
 }
@@ -33,7 +33,7 @@ pub(super) fn least(
     score: impl Fn(&[f64]) -> Result<Vec<Score>>,
 ) -> Result<Curve> {
     const NODES: usize = 10;
-    /// On so few rows, single ones give the error several narrow dips, also far below the spectrum.
+    /// On so few rows, single rows give the error several narrow dips, even far below the spectrum.
     const FEW_ROWS: usize = 64;
     let lambdas =
         if nrows <= FEW_ROWS { SpectrumRange(span.0 / 1e3, span.1).grid(8) } else { span.grid(2) };
@@ -71,7 +71,7 @@ pub(super) fn least(
     Ok(curve)
 }
 
-/// Where the Chebyshev series with these terms is least, from −1 to 1.
+/// The point of [−1, 1] that minimises the Chebyshev series with these coefficients.
 fn minimum(terms: &[f64]) -> f64 {
     const STEPS: usize = 32;
     let orders = || (1..terms.len()).map(|n| (n as f64, terms[n]));
