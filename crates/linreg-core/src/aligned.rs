@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 const LINE_BYTES: usize = 64;
 
-/// Aligned storage keeps vector loads within one line. It also keeps results repeatable: MKL
-/// sums in another order when alignment differs.
+/// A buffer aligned to 64 bytes, which keeps vector loads within one cache line. It also keeps
+/// results repeatable: MKL sums in another order when alignment differs.
 #[derive(Debug, Default)]
 #[doc(hidden)]
 pub struct Aligned<T> {
@@ -14,10 +14,10 @@ pub struct Aligned<T> {
 }
 
 impl<T: Copy + Default> Aligned<T> {
-    /// So many default values.
+    /// A buffer of `len` default values.
     #[inline]
     pub fn zeros(len: usize) -> Self {
-        /// Below this, clearing memory is quicker than asking the allocator for cleared memory.
+        /// Below this length, clearing memory is quicker than asking the allocator for zeroes.
         const FRESH_PAGES: usize = 1 << 14;
         let slack = if len == 0 { 0 } else { LINE_BYTES / size_of::<T>().max(1) };
         let mut storage = if len < FRESH_PAGES {

@@ -12,14 +12,14 @@ pub enum Error {
     #[error("{argument}[{row}, {column}] is {value}; expected a finite number{}", advice_on(argument, *value))]
     NotFinite { argument: &'static str, row: usize, column: usize, value: f64 },
 
-    /// A column of a frame, or of text, lacks a value.
+    /// A column of a data frame, or a column of text, holds a null.
     #[error(
         "{argument}[{row}, {column}] is null, in column {name:?}; fill it in, or leave such rows \
          out with .missing(Missing::Drop)"
     )]
     Null { argument: &'static str, row: usize, column: usize, name: String },
 
-    /// A 64-bit integer would be rounded.
+    /// An input holds an integer that `f64` cannot represent exactly.
     #[error(
         "{argument}[{row}, {column}] is about {value:e}, an integer that f64 cannot hold exactly; \
          subtract an offset from it, or convert it yourself"
@@ -83,11 +83,11 @@ pub enum Error {
     #[error("there is no {what} {name}; expected one of {known}")]
     Unknown { what: &'static str, name: String, known: String },
 
-    /// A basis cannot take a value: an unseen level, say.
+    /// A basis cannot take a value, such as a level that it was not fitted on.
     #[error("column {column:?} is {value} at row {row}; expected {expected}")]
     BadValue { column: String, row: usize, value: String, expected: String },
 
-    /// The fitted rows determine no prediction at a new one.
+    /// A new row is in a level or cell for which the fitted rows determine no prediction.
     #[error(
         "row {row} of x is in a level or cell where the fitted rows determine no prediction; use \
          .missing(Missing::Drop) for NaN there, or a model with a penalty or fewer interactions"
@@ -111,15 +111,15 @@ pub enum Error {
     )]
     NoUsableRows { nrows: usize, target: usize },
 
-    /// The problem is past a stated limit of size.
+    /// The problem exceeds a documented size limit.
     #[error("{argument} gives {found} {what}; the limit is {limit}")]
     TooLarge { argument: &'static str, what: &'static str, found: usize, limit: usize },
 
-    /// There is no room for a result with one entry a row.
+    /// There is not enough memory for a result with one entry per row.
     #[error("x has {nrows} rows, and there is not enough memory for a result for each")]
     OutOfMemory { nrows: usize },
 
-    /// The allocator has no room for what a call must hold.
+    /// There is not enough memory for the data that a call must hold.
     #[error("{what} need {bytes} bytes, and there is not enough memory")]
     NoRoom { what: &'static str, bytes: usize },
 
@@ -152,7 +152,7 @@ pub enum Error {
         expected: &'static str,
     },
 
-    /// A model's evidence cannot be set beside the first one's.
+    /// A model's evidence cannot be compared with that of the first model.
     #[error("models[{index}] cannot be compared: {reason}")]
     Incomparable { index: usize, reason: &'static str },
 
@@ -164,11 +164,11 @@ pub enum Error {
     #[error("restriction {index} cannot be tested: {reason}")]
     Untestable { index: usize, reason: &'static str },
 
-    /// The smaller model of an F test is not within the larger.
+    /// The smaller model of an F test is not nested in the larger.
     #[error("the smaller model is not nested in the larger: {reason}")]
     NotNested { reason: String },
 
-    /// Gradient descent ran away.
+    /// Stochastic gradient descent diverged.
     #[error("Lms diverged within {steps} steps; lower its rate, or leave that to the default")]
     Diverged { steps: u64 },
 
@@ -182,7 +182,7 @@ fn advice_on(argument: &str, value: f64) -> &'static str {
     if may_drop { ", or .missing(Missing::Drop) to leave such rows out" } else { "" }
 }
 
-/// What sort of thing went wrong, for a program that words its own messages or acts on them.
+/// The category of an `Error`, for a program that words its own messages or acts on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -204,7 +204,7 @@ pub enum ErrorKind {
     Unreadable,
     /// The data determine no such prediction, test or comparison.
     Undetermined,
-    /// The call is past a limit of size, or there is no memory for it.
+    /// The call exceeds a size limit, or there is not enough memory for it.
     TooLarge,
     /// A result is beyond the range or the precision of `f64`.
     Numerical,
@@ -213,7 +213,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    /// What sort of error it is.
+    /// The category of this error.
     pub fn kind(&self) -> ErrorKind {
         use Error::*;
         match self {
@@ -311,7 +311,7 @@ impl Error {
         }
     }
 
-    /// The same error of a batch, with its row counted from the start of a stream.
+    /// Adds `earlier` to the error's row, so that a batch's row counts from the start of a stream.
     #[doc(hidden)]
     #[must_use]
     pub fn after_rows(mut self, earlier: usize) -> Self {

@@ -26,7 +26,7 @@ pub use self::panel::{Panel, ROW_MULTIPLE};
 pub use self::route::Route;
 pub use self::solver::{Operand, Solve, Solver, Svd};
 
-/// What a column that has no name is called: `x1`, `x2` and so on.
+/// The name of an unnamed column: `x1` for column 0, `x2` for column 1, and so on.
 pub fn default_name(column: usize) -> String {
     format!("x{}", column + 1)
 }

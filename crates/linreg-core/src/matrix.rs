@@ -49,7 +49,7 @@ impl<T: Copy + Default> Matrix<T> {
         &self.data[j * self.nrows..][..self.nrows]
     }
 
-    /// Column `j`, to change.
+    /// Column `j`, mutably.
     pub fn column_mut(&mut self, j: usize) -> &mut [T] {
         &mut self.data[j * self.nrows..][..self.nrows]
     }
@@ -74,14 +74,14 @@ impl<T: Copy + Default> Matrix<T> {
         &self.data
     }
 
-    /// All entries, column by column, to change.
+    /// All entries, column by column, mutably.
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         &mut self.data
     }
 
     /// The transpose.
     pub fn transpose(&self) -> Self {
-        /// So many columns stay in the cache while their rows are gathered.
+        /// The number of columns that stay in the cache while their rows are gathered.
         const BAND: usize = 64;
         let mut turned = Self::zeros(self.ncols, self.nrows);
         for first in (0..self.ncols).step_by(BAND) {
@@ -150,7 +150,7 @@ impl Matrix {
         lengths
     }
 
-    /// The product with a vector.
+    /// The matrix-vector product.
     #[inline(always)]
     pub fn times(&self, vector: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.nrows];
@@ -192,7 +192,7 @@ impl Matrix {
     }
 }
 
-/// A start for power iteration, to which no pattern of signs or of equal entries is orthogonal.
+/// A starting vector for power iteration, not orthogonal to patterns of signs or equal entries.
 pub fn golden_sequence(len: usize) -> Vec<f64> {
     (0..len).map(|i| (0.3 + i as f64 * 0.618_034).fract() - 0.4).collect()
 }

@@ -1,4 +1,4 @@
-//! A block of rows, as a backend is given it.
+//! `Panel`: the column-major block of rows that a backend is given.
 
 use crate::aligned::Aligned;
 
@@ -7,7 +7,7 @@ const LINE: usize = 64 / size_of::<f64>();
 /// Panels are padded to a multiple of this many rows: the tallest tile of any kernel.
 pub const ROW_MULTIPLE: usize = 32;
 
-/// Some rows, stored column by column. Entry (i, j) is at `i + j * stride()`.
+/// A block of rows, stored column by column with padding. Entry (i, j) is at `i + j * stride()`.
 #[derive(Clone, Debug)]
 pub struct Panel {
     data: Aligned<f64>,
@@ -20,7 +20,7 @@ impl Panel {
     /// A panel of zeros.
     #[inline]
     pub fn zeros(nrows: usize, ncols: usize) -> Self {
-        // An odd number of lines, so that the columns fall in different cache sets.
+        // An odd number of cache lines puts the columns in different cache sets.
         let stride = nrows.next_multiple_of(ROW_MULTIPLE) + LINE;
         Self { data: Aligned::zeros(stride * ncols), nrows, ncols, stride }
     }
@@ -49,7 +49,7 @@ impl Panel {
         &self.data
     }
 
-    /// All `stride() * ncols()` numbers, to change.
+    /// All `stride() * ncols()` numbers, mutably.
     #[inline]
     pub fn as_mut_slice(&mut self) -> &mut [f64] {
         &mut self.data
@@ -61,14 +61,14 @@ impl Panel {
         &self.padded(j)[..self.nrows]
     }
 
-    /// Column `j`, to change.
+    /// Column `j`, mutably.
     #[inline]
     pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
         let nrows = self.nrows;
         &mut self.padded_mut(j)[..nrows]
     }
 
-    /// Kernels work on this many rows, so that none needs a remainder loop.
+    /// The row count rounded up to `ROW_MULTIPLE`, so that no kernel needs a remainder loop.
     #[inline]
     #[doc(hidden)]
     pub fn padded_rows(&self) -> usize {
@@ -88,7 +88,7 @@ impl Panel {
         &mut self.data[j * self.stride..][..len]
     }
 
-    /// Column 0 to read, beside column `j` to change.
+    /// Column 0, and column `j` mutably, both with their padding.
     #[inline]
     #[doc(hidden)]
     pub fn first_and(&mut self, j: usize) -> (&[f64], &mut [f64]) {
@@ -103,7 +103,7 @@ impl Panel {
         (&before[earlier * self.stride..][..len], &mut from[..len])
     }
 
-    /// Keeps only the first rows, or takes back some of those that it was made with.
+    /// Sets the number of rows, up to the number that the panel was made with.
     #[inline]
     #[doc(hidden)]
     pub fn set_rows(&mut self, nrows: usize) {

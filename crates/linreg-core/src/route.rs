@@ -1,22 +1,22 @@
-//! The ways in which a fit can be computed.
+//! The numerical routes by which a fit can be computed.
 
 use std::fmt;
 
-/// The way that a fit was computed.
+/// The numerical method by which a fit was computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Route {
-    /// Shifted cross-products in `f64`.
+    /// Cross-products of the shifted columns, summed in `f64`.
     Plain,
-    /// The same, after making the columns nearly orthogonal.
+    /// Cross-products in `f64`, after whitening has made the columns nearly orthogonal.
     Whitened,
     /// Cross-products in double-double.
     Extended,
-    /// `Method::Cholesky`.
+    /// The normal equations in `f64`, as asked for by `Method::Cholesky`.
     Cholesky,
-    /// `Method::Qr`.
+    /// Householder QR, as asked for by `Method::Qr`.
     Qr,
-    /// `Method::Svd`.
+    /// The singular value decomposition, as asked for by `Method::Svd`.
     Svd,
     /// Stochastic gradient descent, which sums no cross-products.
     Descent,

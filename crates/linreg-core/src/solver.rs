@@ -1,9 +1,9 @@
-//! What a backend supplies.
+//! The `Solver` trait, which a linear algebra backend implements.
 
 use crate::matrix::Matrix;
 use crate::panel::Panel;
 
-/// Dense `f64` kernels. A solver knows no statistics.
+/// The dense `f64` linear algebra kernels that a backend supplies.
 ///
 /// Every method runs on the calling thread: the pass owns the parallelism, which is what keeps
 /// results the same on any number of threads. No dimension is ever zero.
@@ -46,8 +46,8 @@ pub trait Solver: Send + Sync + 'static {
         self.svd(a).map(|Svd { values, v, .. }| (values, v))
     }
 
-    /// Replaces `b` by the solution of a system in the upper triangular `R`, whose diagonal has
-    /// no zero.
+    /// Replaces `b` by the solution X of `R·X = B` or `Rᵀ·X = B`, as `system` says. `R` is upper
+    /// triangular, with no zero on its diagonal.
     fn solve_triangle(&self, r: &Matrix, system: Solve, b: &mut Matrix);
 
     /// `R⁻¹`, for upper triangular `R` with no zero on its diagonal.
@@ -58,17 +58,17 @@ pub trait Solver: Send + Sync + 'static {
     }
 }
 
-/// One side of a product.
+/// One factor of a matrix product, transposed or not.
 #[derive(Clone, Copy, Debug)]
 pub enum Operand<'a> {
     /// The matrix as it is.
     Plain(&'a Matrix),
-    /// Its transpose.
+    /// The transpose of the matrix.
     Transposed(&'a Matrix),
 }
 
 impl Operand<'_> {
-    /// The rows and columns that it has in the product.
+    /// The operand's numbers of rows and columns, after any transposition.
     pub fn shape(self) -> (usize, usize) {
         match self {
             Self::Plain(matrix) => (matrix.nrows(), matrix.ncols()),
@@ -86,7 +86,7 @@ pub enum Solve {
     Transposed,
 }
 
-/// `A = U·diag(values)·Vᵀ`, with the values in any order.
+/// A singular value decomposition `A = U·diag(values)·Vᵀ`, with the values in any order.
 #[derive(Clone, Debug)]
 pub struct Svd {
     /// The left singular vectors, a column each.

@@ -1,4 +1,4 @@
-//! The engine of `linreg`: it takes rows to solved summaries, with a bound on their error.
+//! The engine of `linreg`: it sums rows into summaries, solves them, and bounds the error.
 //!
 //! It holds all SIMD and threads, and knows no statistics and no serde. Applications depend on
 //! `linreg`, which re-exports what they need. Nothing else here is stable.

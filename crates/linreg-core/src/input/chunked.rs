@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::number::{Cells, Number, ROUNDING_UNIT};
 use super::view::{MatrixView, Source};
 
-/// Every whole number of smaller magnitude is an `f64`.
+/// 2⁵³: every integer of smaller magnitude is exactly representable in `f64`.
 pub(super) const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
 
-/// Hides the lifetime of a closure's result, which would make views invariant.
+/// A closure from row to text. The trait hides its result's lifetime, to keep views covariant.
 trait Text: Send + Sync {
     fn get(&self, row: usize) -> Option<&str>;
 }
@@ -21,7 +21,7 @@ impl<'a, F: Fn(usize) -> Option<&'a str> + Send + Sync> Text for (F, &'a ()) {
     }
 }
 
-/// Writes the values from some row on.
+/// A closure that fills a slice with the values of consecutive rows, from a given row on.
 type Fill<'a> = dyn Fn(usize, &mut [f64]) + Send + Sync + 'a;
 
 #[derive(Clone)]
@@ -33,17 +33,17 @@ enum ChunkValues<'a> {
     Indexed(Box<Chunk<'a>>, Arc<dyn Fn(usize) -> usize + Send + Sync + 'a>),
 }
 
-/// Some neighbouring rows of a [`Chunked`] column.
+/// A run of consecutive rows of a [`Chunked`] column.
 #[derive(Clone)]
 #[must_use]
 pub struct Chunk<'a> {
     nrows: usize,
     values: ChunkValues<'a>,
-    /// A bit for each row that is not null, from an offset on, with the lowest first.
+    /// The validity bitmap (1 if not null, lowest bit first), and the bit offset of row 0.
     present: Option<(&'a [u8], usize)>,
     /// A converted row's exact value, if it is a whole number. Long ids would otherwise collide.
     whole: Option<Arc<dyn Fn(usize) -> Option<i128> + Send + Sync + 'a>>,
-    /// The relative rounding of converted numbers, as they were stored.
+    /// The largest relative error with which converted numbers were stored.
     rounding_unit: f64,
 }
 
@@ -52,22 +52,22 @@ impl<'a> Chunk<'a> {
         Self { nrows, values, present: None, whole: None, rounding_unit: ROUNDING_UNIT }
     }
 
-    /// Rows that are all missing, and so serve as numbers or as text.
+    /// A chunk of nulls, which serves as numbers or as text.
     pub fn nulls(nrows: usize) -> Self {
         Self::new(nrows, ChunkValues::Null)
     }
 
-    /// Numbers that are stored in 16 bits, and widened as they are read.
+    /// A chunk of half-precision floats, which `value` widens as they are read.
     pub fn halves(nrows: usize, value: impl Fn(usize) -> f64 + Send + Sync + 'a) -> Self {
         Self { rounding_unit: 1.0 / 2048.0, ..Self::converted(nrows, value) }
     }
 
-    /// Numbers that are read in place.
+    /// A chunk of numbers that are read in place.
     pub fn numbers<T: Number>(values: &'a [T]) -> Self {
         Self::new(values.len(), ChunkValues::Numbers(MatrixView::of_slice(values)))
     }
 
-    /// Numbers that are worked out as they are read.
+    /// A chunk of numbers that `value` computes from the row index as they are read.
     pub fn converted(nrows: usize, value: impl Fn(usize) -> f64 + Send + Sync + 'a) -> Self {
         let fill = move |first: usize, out: &mut [f64]| {
             out.iter_mut().zip(first..).for_each(|(out, row)| *out = value(row));
@@ -75,7 +75,7 @@ impl<'a> Chunk<'a> {
         Self::new(nrows, ChunkValues::Converted(Arc::new(fill)))
     }
 
-    /// Decimals, whose `digits` count units of 10^−`scale`. Whole ones are treated like any integer.
+    /// A chunk of decimals, `digits(row)`·10^−`scale`. Whole ones are treated like any integer.
     pub fn decimals(
         nrows: usize,
         scale: i32,
@@ -90,7 +90,7 @@ impl<'a> Chunk<'a> {
         let exact_digits = digits.clone();
         let rounded = Self::converted(nrows, move |row| {
             let digits = digits(row);
-            // The short conversion is an instruction, and the long one a call.
+            // Converting an `i64` takes one instruction, but an `i128` takes a library call.
             let units = i64::try_from(digits).map_or_else(|_| digits as f64, |short| short as f64);
             let value = if scale >= 0 { units / power } else { units * power };
             match (value.abs() >= EXACT_INTEGERS).then(|| whole(digits)).flatten() {
@@ -101,12 +101,12 @@ impl<'a> Chunk<'a> {
         Self { whole: Some(Arc::new(move |row| whole(exact_digits(row)))), ..rounded }
     }
 
-    /// Text, where `None` is missing.
+    /// A chunk of text, where `None` is missing.
     pub fn text(nrows: usize, text: impl Fn(usize) -> Option<&'a str> + Send + Sync + 'a) -> Self {
         Self::new(nrows, ChunkValues::Text(Arc::new((text, &()))))
     }
 
-    /// Rows that each give an `index` into this chunk, as a dictionary's keys do.
+    /// A dictionary-encoded chunk of `nrows` rows: row i is row `index(i)` of `self`.
     pub fn indexed(self, nrows: usize, index: impl Fn(usize) -> usize + Send + Sync + 'a) -> Self {
         let rounding_unit = self.rounding_unit;
         Self {
@@ -115,7 +115,7 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// With Arrow's validity bitmap, if there is one: its bytes, and the bit of the first row.
+    /// Attaches an Arrow validity bitmap, if any: its bytes, and the bit offset of the first row.
     pub fn with_validity(self, present: Option<(&'a [u8], usize)>) -> Self {
         Self { present, ..self }
     }
@@ -140,7 +140,7 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// The values that the rows are, or that they point to.
+    /// The chunk's values, or its dictionary's values if it is dictionary-encoded.
     fn stored(&self) -> &ChunkValues<'a> {
         match &self.values {
             ChunkValues::Indexed(values, _) => values.stored(),
@@ -148,13 +148,13 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// Its numbers, if they can be read in place. Those of null rows mean nothing.
+    /// The chunk's numbers, if they can be read in place. Values in null rows are unspecified.
     #[doc(hidden)]
     pub fn in_place(&self) -> Option<&MatrixView<'a>> {
         if let ChunkValues::Numbers(view) = &self.values { Some(view) } else { None }
     }
 
-    /// Writes the numbers of the rows from `first` on. Those of null rows mean nothing.
+    /// Writes the numbers of the rows from `first` on. Values in null rows are unspecified.
     #[doc(hidden)]
     pub fn fill(&self, first: usize, out: &mut [f64]) {
         match &self.values {
@@ -183,7 +183,7 @@ impl<'a> Chunk<'a> {
     }
 }
 
-/// One value, as exactly as it is stored.
+/// One value of an input, without the rounding of a conversion to `f64`.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub enum Cell<'a> {
@@ -193,8 +193,8 @@ pub enum Cell<'a> {
 }
 
 impl Cell<'_> {
-    /// Text is zero, and a null is NaN. An integer that would be rounded is infinite, so that the
-    /// pass that reads it finds it like any other bad cell.
+    /// Converts a cell to `f64`: text is zero, and a null is NaN. An integer that would be rounded
+    /// becomes infinite, so that the pass detects it like any other bad cell.
     #[inline]
     pub fn number(cell: Option<Self>) -> f64 {
         match cell {
@@ -207,23 +207,23 @@ impl Cell<'_> {
     }
 }
 
-/// A column of chunks of one type.
+/// A data frame's column, stored as a sequence of chunks of one type.
 #[derive(Clone)]
 #[must_use]
 pub struct Chunked<'a> {
     chunks: Vec<Chunk<'a>>,
     /// The first row of each chunk, and then the number of rows.
     starts: Vec<usize>,
-    /// Each chunk's values, or none unless they are `f64` with no null.
+    /// Each chunk's values if they are `f64` with no validity bitmap, or else an empty slice.
     doubles: Vec<&'a [f64]>,
     pub(super) name: Option<&'a str>,
-    /// The name of its type, if that is neither numbers nor text.
+    /// The name of the column's type, if that is neither numbers nor text.
     pub(super) other_type: Option<String>,
     is_opaque: bool,
 }
 
 impl<'a> Chunked<'a> {
-    /// The chunks, one after another.
+    /// A column made of `chunks`, in order.
     pub fn new(chunks: impl IntoIterator<Item = Chunk<'a>>) -> Self {
         let (chunks, mut starts) = (Vec::from_iter(chunks), vec![0]);
         chunks.iter().for_each(|chunk| starts.push(starts[starts.len() - 1] + chunk.nrows));
@@ -245,12 +245,12 @@ impl<'a> Chunked<'a> {
         }
     }
 
-    /// Marks values that tell rows apart but are not quantities, such as dates.
+    /// Marks the column as usable for cluster or group keys but not as numbers, as dates are.
     pub fn only_keys(self, type_name: impl fmt::Display) -> Self {
         Self { other_type: Some(type_name.to_string()), ..self }
     }
 
-    /// With the name by which errors call it.
+    /// Sets the name that error messages use for the column.
     pub fn called(self, name: &'a str) -> Self {
         Self { name: Some(name).filter(|name| !name.is_empty()), ..self }
     }
@@ -263,7 +263,7 @@ impl<'a> Chunked<'a> {
         self.is_opaque
     }
 
-    /// The first chunk that has a type.
+    /// The first chunk whose type is not the null type.
     fn typed_chunk(&self) -> Option<&Chunk<'a>> {
         self.chunks.iter().find(|chunk| !matches!(chunk.stored(), ChunkValues::Null))
     }
@@ -272,7 +272,7 @@ impl<'a> Chunked<'a> {
         self.typed_chunk().is_none()
     }
 
-    /// The largest relative error with which its numbers were stored.
+    /// The largest relative error with which the column's numbers were stored.
     #[inline]
     pub(super) fn rounding_unit(&self) -> f64 {
         let converted = self.typed_chunk().map_or(ROUNDING_UNIT, |chunk| chunk.rounding_unit);
@@ -284,7 +284,7 @@ impl<'a> Chunked<'a> {
         self.typed_chunk().is_some_and(|chunk| matches!(chunk.stored(), ChunkValues::Text(_)))
     }
 
-    /// The type that its numbers are stored in, if it is a plain one.
+    /// The cells of the first typed chunk, if they are plain numbers. They give the element type.
     pub(super) fn cells(&self) -> Option<Cells<'a>> {
         match self.typed_chunk()?.stored() {
             ChunkValues::Numbers(MatrixView { source: Source::Numbers { cells, .. }, .. }) => {
@@ -294,7 +294,7 @@ impl<'a> Chunked<'a> {
         }
     }
 
-    /// Its numbers, if they are one plain slice.
+    /// The column as a view, if it is one slice of plain numbers with no validity bitmap.
     pub(super) fn as_plain(&self) -> Option<MatrixView<'a>> {
         match &self.chunks[..] {
             [chunk] if chunk.present.is_none() && self.other_type.is_none() => {
@@ -304,7 +304,7 @@ impl<'a> Chunked<'a> {
         }
     }
 
-    /// See [`MatrixView::doubles`].
+    /// The values in `rows`, if they lie in one chunk of `f64` with no validity bitmap.
     #[inline(always)]
     pub(super) fn doubles(&self, rows: Range<usize>) -> Option<&'a [f64]> {
         let index = self.chunk_of(rows.start);
@@ -313,7 +313,7 @@ impl<'a> Chunked<'a> {
 
     #[inline(always)]
     fn chunk_of(&self, row: usize) -> usize {
-        // Chunks are mostly of one length.
+        // Chunks mostly have one length, so a guess often saves the binary search.
         let guess = row >> self.starts[1].max(1).ilog2();
         if self.starts.get(guess..guess + 2).is_some_and(|ends| (ends[0]..ends[1]).contains(&row)) {
             return guess;
@@ -321,7 +321,7 @@ impl<'a> Chunked<'a> {
         self.starts.partition_point(|&start| start <= row) - 1
     }
 
-    /// See [`Cell::number`].
+    /// The value in `row`, converted as by [`Cell::number`].
     #[inline(always)]
     #[doc(hidden)]
     pub fn number(&self, row: usize) -> f64 {
@@ -334,7 +334,7 @@ impl<'a> Chunked<'a> {
         self.chunks[index].cell(row - self.starts[index])
     }
 
-    /// Each chunk that has some of these rows, and which of its own rows they are.
+    /// Each chunk that overlaps `rows`, with the overlap in that chunk's own row indices.
     #[doc(hidden)]
     pub fn pieces(&self, rows: Range<usize>) -> impl Iterator<Item = (&Chunk<'a>, Range<usize>)> {
         let first = self.chunk_of(rows.start);

@@ -19,7 +19,7 @@ use crate::matrix::Matrix;
             name"
 )]
 pub trait DesignMatrix<Library = Native> {
-    /// Lends the values, mostly as a [`MatrixView`].
+    /// Borrows the values for the length of a call. Most implementations lend a [`MatrixView`].
     ///
     /// # Errors
     ///
@@ -117,7 +117,7 @@ impl<'a, T: Number> Columns<'a, T> {
     ///
     /// # Errors
     ///
-    /// [`Error::Ragged`] if they differ in length.
+    /// [`Error::Ragged`] if the columns differ in length.
     pub fn new(columns: &[&'a [T]]) -> Result<Self> {
         Ok(Self { nrows: common_length(columns, "columns")?, columns: columns.to_vec() })
     }
@@ -129,13 +129,13 @@ impl<T: Number> DesignMatrix for Columns<'_, T> {
     }
 }
 
-/// Marks another library's vector as one that serves as `Keys` too.
+/// Marks another library's vector as usable for `Keys`: the cluster or group of each row.
 pub trait KeyColumn<Library>: DesignMatrix<Library> {}
 
 /// What to do with a row that holds a NaN. An infinity is always an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Missing {
-    /// Fail, and say where it is.
+    /// Return an error that gives the row and column.
     #[default]
     Error,
     /// Leave the row out, with its weight.

@@ -1,4 +1,4 @@
-//! What an input lends for the length of a call.
+//! `Loan`: an input, borrowed for the length of a call.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ enum Lent<'a> {
 }
 
 impl<'a> Loan<'a> {
-    /// Its cells.
+    /// A view of the borrowed matrix.
     #[inline]
     pub fn view(&self) -> MatrixView<'_> {
         match &self.0 {
@@ -31,7 +31,7 @@ impl<'a> Loan<'a> {
         }
     }
 
-    /// All of one column, if it is one slice of `f64`.
+    /// The first column, if the loan is a view that stores it as one non-empty slice of `f64`.
     pub(super) fn whole_doubles(&self) -> Option<&'a [f64]> {
         match &self.0 {
             Lent::View(view) if view.nrows() > 0 => view.doubles(0, 0..view.nrows()),
@@ -39,7 +39,7 @@ impl<'a> Loan<'a> {
         }
     }
 
-    /// Some rows of a chunked column: see [`MatrixView::doubles`].
+    /// The `rows` of a chunked column as one slice of `f64`: see [`MatrixView::doubles`].
     #[inline(always)]
     pub(super) fn chunked_doubles(&self, rows: Range<usize>) -> Option<&[f64]> {
         match &self.0 {
@@ -48,7 +48,7 @@ impl<'a> Loan<'a> {
         }
     }
 
-    /// As one column; a library's row vector is turned upright.
+    /// Requires the loan to be one column. Another library's row vector is transposed.
     #[doc(hidden)]
     pub fn into_column(self, argument: &'static str) -> Result<Self> {
         match self.0 {

@@ -1,4 +1,4 @@
-//! The public edge: whatever the caller holds becomes one plain [`MatrixView`].
+//! Input types. Whatever the caller holds is read through one non-generic [`MatrixView`].
 
 mod chunked;
 mod design;

@@ -50,7 +50,7 @@ impl<L: Label> Label for Option<L> {
 pub struct NamedColumns<'a> {
     names: Vec<String>,
     columns: Vec<Loan<'a>>,
-    /// Each column that is one slice of `f64`, which every block asks for.
+    /// Each column's values, if they are one slice of `f64`. Cached, as every block asks for them.
     doubles: Vec<Option<&'a [f64]>>,
     positions: HashMap<String, usize>,
     /// Names that several columns have. It is an error only to use one.
@@ -84,7 +84,7 @@ impl<'a> NamedColumns<'a> {
         self.chunked(name, Chunked::new([Chunk::text(values.len(), |row| values[row].text())]))
     }
 
-    /// Adds a column that is stored in any other way.
+    /// Adds a column that is stored in chunks, as in a data frame.
     pub fn chunked(self, name: impl Into<String>, column: Chunked<'a>) -> Self {
         self.with(name.into(), Ok(column.into()))
     }

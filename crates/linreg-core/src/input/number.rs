@@ -13,7 +13,7 @@ pub trait Number: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn to_f64(self) -> f64;
 
-    /// Whether it is an integer beyond 2⁵³.
+    /// Whether this is an integer of magnitude 2⁵³ or more, which `f64` may round.
     #[doc(hidden)]
     #[inline(always)]
     fn may_round(self) -> bool {
@@ -22,7 +22,7 @@ pub trait Number: Sealed + Copy + Send + Sync + 'static {
             && self.to_f64().abs() >= (1_u64 << 53) as f64
     }
 
-    /// See [`Cell::number`].
+    /// The value as an `f64`, or infinity for an integer that would round: see [`Cell::number`].
     #[doc(hidden)]
     #[inline(always)]
     fn to_exact(self) -> f64 {

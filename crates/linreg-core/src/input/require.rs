@@ -1,4 +1,4 @@
-//! What a view must be for the use that it is put to.
+//! Checks of a view's shape and column types, and the errors that they give.
 
 use super::chunked::Cell;
 use super::view::{Layout, MatrixView, Source};
@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::{default_name, with_cells};
 
 impl MatrixView<'_> {
-    /// The view as one column; a library's row vector is turned upright.
+    /// Requires the view to be one column. Another library's row vector is transposed.
     #[doc(hidden)]
     pub fn into_column(self, argument: &'static str) -> Result<Self> {
         let column = match self.source {
@@ -65,7 +65,7 @@ impl MatrixView<'_> {
         }
     }
 
-    /// Requires that a column is there, and holds text or else numbers.
+    /// Requires column `j` to be present, and to hold text if `is_text` and numbers otherwise.
     #[doc(hidden)]
     pub fn require_kind(&self, argument: &'static str, j: usize, is_text: bool) -> Result<()> {
         self.require_unique(j)?;
@@ -89,7 +89,7 @@ impl MatrixView<'_> {
     ///
     /// # Errors
     ///
-    /// [`Error::BadColumn`].
+    /// [`Error::BadColumn`] if the name is repeated.
     #[doc(hidden)]
     pub fn require_unique(&self, j: usize) -> Result<()> {
         match (self.source, self.names()) {
@@ -108,7 +108,7 @@ impl MatrixView<'_> {
         }
     }
 
-    /// What an error calls a column.
+    /// The name that error messages use for column `j`.
     fn called(&self, argument: &'static str, j: usize) -> String {
         match (self.names(), self.source) {
             (Some(names), _) => names[j].clone(),

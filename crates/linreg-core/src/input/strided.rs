@@ -9,8 +9,8 @@ use super::number::Number;
 use super::view::MatrixView;
 use crate::error::{Error, Result};
 
-/// Invariant: for each i and j within `shape`, `origin + i·strides.0 + j·strides.1` may be read
-/// for `'a`.
+/// A borrowed matrix with arbitrary strides. Invariant: for each i and j within `shape`, `origin +
+/// i·strides.0 + j·strides.1` may be read for `'a`.
 #[derive(Clone, Copy, Debug)]
 pub struct Strided<'a, T> {
     origin: *const T,
@@ -70,7 +70,7 @@ impl<'a, T: Copy> Strided<'a, T> {
                 "or more, for this shape and these strides",
             ));
         }
-        // A stride that is never taken may be any number.
+        // The stride of a dimension of length 1 may be any number, so clamp it to fit `isize`.
         let strides = (strides.0.min(data.len()) as isize, strides.1.min(data.len()) as isize);
         Ok(Self { origin: data.as_ptr(), shape, strides, borrow: PhantomData })
     }
@@ -112,7 +112,7 @@ impl<'a, T: Copy> Strided<'a, T> {
         unsafe { *self.address(i, j) }
     }
 
-    /// Part of row `i`, whose cells must be neighbours.
+    /// The given `columns` of row `i`. Panics unless the column stride is 1.
     #[inline(always)]
     #[doc(hidden)]
     pub fn row(&self, i: usize, columns: Range<usize>) -> &'a [T] {

@@ -9,13 +9,13 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WeightKind {
-    /// See [`Weighted::precision`].
+    /// The noise variance is σ²/w, with σ² estimated: see [`Weighted::precision`].
     Precision,
-    /// See [`Weighted::counts`].
+    /// The row stands for that many equal rows: see [`Weighted::counts`].
     Counts,
-    /// See [`Weighted::sigmas`].
+    /// The row's known noise standard deviation: see [`Weighted::sigmas`].
     Sigmas,
-    /// See [`Weighted::sampling`].
+    /// A survey weight: see [`Weighted::sampling`].
     Sampling,
 }
 
@@ -44,7 +44,7 @@ impl WeightKind {
     }
 }
 
-/// Targets with a weight for each row. The fit reports any fault in either.
+/// Targets with a weight for each row. Any error in either is reported by the fit.
 #[derive(Clone, Debug)]
 pub struct Weighted<'a>(Result<TargetLoan<'a>>);
 
@@ -84,7 +84,7 @@ impl<'a> Weighted<'a> {
         Self::new(y, WeightKind::Sampling, weights)
     }
 
-    /// With weights of a kind that is chosen at run time.
+    /// Pairs targets with weights whose `kind` is chosen at run time.
     pub fn new<A, B>(
         y: &'a (impl DesignMatrix<A> + ?Sized),
         kind: WeightKind,
@@ -97,7 +97,7 @@ impl<'a> Weighted<'a> {
     }
 }
 
-/// What targets and their weights lend.
+/// Targets and their weights, borrowed for the length of a call.
 #[derive(Clone, Debug)]
 pub struct TargetLoan<'a> {
     y: Loan<'a>,
@@ -105,7 +105,7 @@ pub struct TargetLoan<'a> {
 }
 
 impl TargetLoan<'_> {
-    /// Their cells.
+    /// Views of the targets and of their weights.
     pub fn view(&self) -> Observed<'_> {
         let weights = self.weights.as_ref().map(|(kind, weights)| (*kind, weights.view()));
         Observed { y: self.y.view(), weights }
@@ -127,7 +127,7 @@ impl<'a> Observed<'a> {
         self.y
     }
 
-    /// Whether these targets and `x` are a batch of no rows, which changes nothing that it is added to.
+    /// Whether both `x` and the targets have no rows, so that adding the batch changes nothing.
     pub fn is_empty_batch(&self, x: &MatrixView<'_>) -> bool {
         x.nrows() == 0 && self.y.nrows() == 0
     }
@@ -139,7 +139,7 @@ impl<'a> Observed<'a> {
     /// [`Error::Mismatch`] if there are several.
     pub fn single(self) -> Result<Self> {
         if self.y.require_cells("y").is_err() {
-            // The table reports that, once it has looked at x.
+            // `Dataset` reports an empty `y`, after it has checked `x`.
             return Ok(self);
         }
         Ok(Self { y: self.y.into_column("y")?, ..self })

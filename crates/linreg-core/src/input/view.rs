@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::with_cells;
 
-/// Where the cells of a view are. Nested layouts have been checked to be rectangular.
+/// How a view's cells lie in memory. Nested layouts have been checked to be rectangular.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub enum Layout<'a, T> {
@@ -33,13 +33,13 @@ impl<T: Number> Layout<'_, T> {
     }
 }
 
-/// Which row of its source each row of a view is.
+/// Maps row i of a view to row `first + i·step` of its source.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct RowMap<'a> {
     pub first: usize,
     pub step: usize,
-    /// If given, `first` and `step` go through this list.
+    /// If given, `first + i·step` indexes this list of source rows.
     pub picked: Option<&'a [usize]>,
 }
 
@@ -53,7 +53,7 @@ impl RowMap<'_> {
         self.picked.map_or(index, |picked| picked[index])
     }
 
-    /// The source's rows, if they are neighbours.
+    /// The source rows of `rows` as a range, if the map has step 1 and picks no rows.
     pub fn run(&self, rows: &Range<usize>) -> Option<Range<usize>> {
         (self.step == 1 && self.picked.is_none())
             .then(|| self.first + rows.start..self.first + rows.end)
@@ -67,13 +67,13 @@ pub enum Source<'a> {
     Numbers { cells: Cells<'a>, left: usize },
     /// One column. As a number, text is zero and a null is NaN.
     Chunked(&'a Chunked<'a>),
-    /// In the `order` of some names, if given.
+    /// A table of named columns. If `order` is given, the view has those columns in that order.
     Named { table: &'a NamedColumns<'a>, order: Option<&'a [String]> },
-    /// A column of that order that the table lacks.
+    /// A column that `order` names but the table lacks.
     Absent,
 }
 
-/// A matrix that is read where it lies.
+/// A borrowed matrix that is read in place, whatever its layout and element type.
 #[derive(Clone, Copy, Debug)]
 pub struct MatrixView<'a> {
     nrows: usize,
@@ -82,7 +82,7 @@ pub struct MatrixView<'a> {
     pub rows: RowMap<'a>,
     #[doc(hidden)]
     pub source: Source<'a>,
-    /// The rounding unit of each column, or none if their types say it.
+    /// The rounding unit of each column, or empty if the element types determine them.
     rounding_units: &'a [f64],
 }
 
@@ -109,7 +109,7 @@ impl<'a> MatrixView<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Mismatch`](crate::Error::Mismatch) if the last of those is beyond `data`.
+    /// [`Error::Mismatch`](crate::Error::Mismatch) if the last entry is beyond `data`.
     pub fn with_strides<T: Number>(
         data: &'a [T],
         shape: (usize, usize),
@@ -144,8 +144,8 @@ impl<'a> MatrixView<'a> {
         Self { nrows, ncols, rows: RowMap::ALL, source, rounding_units: &[] }
     }
 
-    /// For numbers that were widened from narrower types: the largest relative error with which
-    /// each column was stored, such as 2⁻²⁴ for `f32`. The rank test allows for that rounding.
+    /// Declares the largest relative error with which each column was stored, such as 2⁻²⁴ for
+    /// numbers that were widened from `f32`. The rank test allows for that rounding.
     #[must_use]
     pub fn with_rounding_units(self, rounding_units: &'a [f64]) -> Self {
         Self { rounding_units, ..self }
@@ -161,7 +161,7 @@ impl<'a> MatrixView<'a> {
         self.ncols
     }
 
-    /// The entry in row `i` and column `j`, if there is one. An integer that `f64` would round is infinite.
+    /// The entry in row `i` and column `j`, if any. An integer that `f64` would round is infinite.
     #[inline]
     pub fn get(&self, i: usize, j: usize) -> Option<f64> {
         (i < self.nrows && j < self.ncols).then(|| self.at(i, j))
@@ -181,7 +181,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// As [`at`](Self::at), for the code of a category, which need not fit in an `f64`.
+    /// Reads a category code like [`at`](Self::at), but an integer that `f64` would round is 0.
     #[inline]
     #[doc(hidden)]
     pub fn label_at(&self, i: usize, j: usize) -> f64 {
@@ -213,7 +213,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// Column `j` alone.
+    /// A view of column `j` alone.
     ///
     /// # Panics
     ///
@@ -232,13 +232,13 @@ impl<'a> MatrixView<'a> {
         Self { ncols: 1, source, rounding_units, ..*self }
     }
 
-    /// Which row of the caller's data row `i` is.
+    /// The index in the caller's data of the view's row `i`.
     #[inline]
     pub fn source_row(&self, i: usize) -> usize {
         self.rows.at(i)
     }
 
-    /// Which column of the caller's data column `j` is, unless they lack it.
+    /// The index in the caller's data of the view's column `j`, or `None` if it is absent.
     #[inline(always)]
     pub(crate) fn source_column(&self, j: usize) -> Option<usize> {
         match self.source {
@@ -247,7 +247,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// The columns of these names, if the view has names.
+    /// Selects and orders the columns by `names`. A view without names is unchanged.
     #[doc(hidden)]
     pub fn in_order(self, names: &'a [String]) -> Self {
         match self.source {
@@ -273,7 +273,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// Rows 0, `step`, 2·`step` and so on.
+    /// A view of rows 0, `step`, 2·`step` and so on.
     #[inline]
     #[doc(hidden)]
     pub fn every(self, step: usize) -> Self {
@@ -289,7 +289,7 @@ impl<'a> MatrixView<'a> {
         Self { nrows: rows.len(), rows: RowMap { first, ..self.rows }, ..self }
     }
 
-    /// These rows of the caller's data.
+    /// A view of the listed rows, which index the caller's data and not this view.
     #[inline]
     #[doc(hidden)]
     pub fn pick(self, source_rows: &'a [usize]) -> Self {
@@ -317,7 +317,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// These rows of the source's column `j`, if they are one slice of `f64` with no null.
+    /// The source rows `rows` of column `j`, if they are one slice of `f64` with no null.
     #[inline(always)]
     #[doc(hidden)]
     pub fn doubles(&self, j: usize, rows: Range<usize>) -> Option<&'a [f64]> {
@@ -333,7 +333,7 @@ impl<'a> MatrixView<'a> {
         }
     }
 
-    /// Whether its columns may differ in their rounding units.
+    /// Whether the view's columns may differ in their rounding units.
     #[inline]
     #[doc(hidden)]
     pub fn may_mix_types(&self) -> bool {

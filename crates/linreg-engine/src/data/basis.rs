@@ -11,12 +11,12 @@ use super::compact::Sparse;
 use super::training::Training;
 use crate::simd::Block;
 
-/// Turns the columns of `x` into the columns of the design Φ, which is never built whole.
+/// Turns the columns of `x` into those of the design matrix Φ, which is never built whole.
 ///
 /// Only the first three methods are required.
 pub trait Basis: Any + Debug + Send + Sync {
     /// The number of functions of `inputs` columns, saturating at `usize::MAX`. A basis that has
-    /// yet to [`learn`](Self::learn) gives the least that it can be.
+    /// yet to [`learn`](Self::learn) gives its smallest possible width.
     fn width(&self, inputs: usize) -> usize;
 
     /// The name of a function, given the name of each input column.
@@ -34,23 +34,23 @@ pub trait Basis: Any + Debug + Send + Sync {
         out: &mut Block,
     );
 
-    /// Checks the basis's options, and returns the basis to use in its place if it learns from
-    /// the data. The fit keeps that one.
+    /// Checks the basis's options. A basis that takes anything from the data, such as knots or
+    /// levels, returns the learnt basis, which the fit keeps and uses in its place.
     ///
     /// # Errors
     ///
-    /// If an option is bad, or the data are.
+    /// If an option or the data are invalid.
     fn learn(&self, _data: &Training<'_>) -> Result<Option<Arc<dyn Basis>>> {
         Ok(None)
     }
 
-    /// The columns that it reads, unless that is all of them, as numbers. Others may hold
-    /// anything, and new data with names may lack them.
+    /// The columns that the basis reads, or `None` if it reads all of them as numbers. Other
+    /// columns may hold anything, and new data with names may lack them.
     fn inputs(&self) -> Option<&[Input]> {
         None
     }
 
-    /// Why a function is not finite at this complete row, if the basis can say.
+    /// The error that explains why a function is not finite at a complete row, if the basis knows.
     fn refusal(&self, _x: &MatrixView<'_>, _row: usize) -> Option<Error> {
         None
     }
@@ -60,31 +60,30 @@ pub trait Basis: Any + Debug + Send + Sync {
         false
     }
 
-    /// The input column that each function is, if every function is just one.
+    /// The input column that each function copies, if the basis only selects columns.
     fn selection(&self) -> Option<&[usize]> {
         None
     }
 
-    /// Whether a function is one of a set of pure numbers of one size, so that a tiny spread
-    /// means only that it is far from the data, and must not be standardised up to the rest.
+    /// Whether a function is one of a dimensionless set on one scale, like B-splines. A tiny
+    /// standard deviation then means it is far from the data, and is not scaled up to the rest.
     fn is_unitless(&self, _function: usize) -> bool {
         false
     }
 
-    /// The functions, and their weights, whose sum is an input itself but for a constant, though it
-    /// is not one of them. A nested F test asks.
+    /// The functions and weights whose sum equals an input up to a constant, for an input that is
+    /// not itself a function. The nested F test uses this.
     fn line(&self, _input: usize) -> Option<Vec<(usize, f64)>> {
         None
     }
 
-    /// The least magnitude that some value of an input must reach for its functions not to
-    /// underflow.
+    /// The magnitude that an input's largest value must reach for its functions not to underflow.
     fn least_magnitude(&self, _input: usize) -> f64 {
         0.0
     }
 
-    /// Whether `other` is known to have the same functions. Summaries merge only if their bases
-    /// are, or are clones of one. By default that holds for a type with no fields, and for no other.
+    /// Whether `other` is known to have the same functions. Summaries merge only if this holds or
+    /// their bases are clones of one. By default it holds only for the same type with no fields.
     fn is_same_as(&self, other: &dyn Basis) -> bool {
         size_of_val(self) == 0 && (other as &dyn Any).type_id() == TypeId::of::<Self>()
     }
@@ -95,8 +94,8 @@ pub trait Basis: Any + Debug + Send + Sync {
         Vec::new()
     }
 
-    /// The least and the most of an input in the rows that the basis learnt from, if its functions
-    /// suit only that range. A stream refuses to go far beyond it.
+    /// The minimum and maximum of an input in the rows that the basis learnt from, if its functions
+    /// suit only that range. A stream refuses values far beyond it.
     fn learnt_range(&self, _input: usize) -> Option<(f64, f64)> {
         None
     }
@@ -120,7 +119,7 @@ pub trait Basis: Any + Debug + Send + Sync {
         false
     }
 
-    /// The input that a function equals wherever it is not zero, and whose rounding it has.
+    /// The input that a function equals wherever it is not zero, and whose rounding unit it has.
     #[doc(hidden)]
     fn copied_input(&self, function: usize) -> Option<usize> {
         self.selection()?.get(function).copied()
@@ -157,10 +156,10 @@ impl IntoBasis for Box<dyn Basis> {
     }
 }
 
-/// A quadratic penalty on the coefficients of some neighbouring functions of a [`Basis`].
+/// A quadratic penalty βᵀSβ on the coefficients of consecutive functions of a [`Basis`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct TermPenalty {
-    /// The first of those functions.
+    /// The index of the first penalised function.
     pub first: usize,
     /// S, which must be symmetric and positive semidefinite. Ridge leaves its null space free, and
     /// a posterior gives that space a weak prior.
@@ -170,17 +169,17 @@ pub struct TermPenalty {
 /// A column that a [`Basis`] reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Input {
-    /// Its index in `x`.
+    /// The column's index in `x`.
     pub column: usize,
-    /// Whether it must hold text rather than numbers.
+    /// Whether the column must hold text rather than numbers.
     pub is_text: bool,
 }
 
-/// Some columns as they are, with text as zero: enough to tell which rows are complete.
+/// A basis that copies some columns, with text as zero: enough to tell which rows are complete.
 #[derive(Debug)]
 pub(crate) struct Selection {
     pub inputs: Vec<Input>,
-    /// The columns that are only categories, in order.
+    /// The sorted indices of the columns that serve only as categories.
     pub categories: Vec<usize>,
 }
 

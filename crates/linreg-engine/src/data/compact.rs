@@ -7,32 +7,32 @@ use super::dataset::Dataset;
 use crate::num::Dd;
 use crate::simd::Block;
 
-/// A basis in terms of a much narrower one.
+/// A sparse basis, described by a much narrower one that gives each row's non-zero values.
 #[derive(Debug)]
 pub struct Sparse {
-    /// Gives the values, and the cells that they go to.
+    /// The narrow basis. Its columns hold the values, and the category cells that they go to.
     pub compact: Arc<dyn Basis>,
     /// The functions that every row has, each with its column of `compact`.
     pub fixed: Vec<(usize, usize)>,
-    /// The rest, in the order of their functions.
+    /// The functions that depend on the row's cell, as slots in the order of their functions.
     pub moving: Vec<Slot>,
 }
 
-/// A value that belongs to another function in each cell.
+/// A compact value that belongs to function `first + stride·cell`, for the row's category cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     /// The compact column of the value.
     pub value: usize,
     /// The compact column of the row's cell, which is negative if it has none.
     pub cell: usize,
-    /// The function in cell 0.
+    /// The index of the function for cell 0.
     pub first: usize,
-    /// The distance to that in the next cell.
+    /// The step in the function's index from one cell to the next.
     pub stride: usize,
 }
 
 impl Slot {
-    /// The function that row `i` of a compact block has here, and its value.
+    /// The index and value of this slot's function in row `i` of a compact block, if it has a cell.
     #[inline(always)]
     pub(crate) fn at(&self, block: &Block, i: usize) -> Option<(usize, Dd)> {
         let cell = block.high.column(self.cell + 1)[i];
@@ -42,14 +42,14 @@ impl Slot {
 }
 
 impl Sparse {
-    /// The fixed functions and the targets: each one's column of the table, and its compact one.
+    /// The dataset column and the compact column of each fixed function and each target.
     pub(crate) fn fixed_columns(&self, dataset: &Dataset<'_>) -> Vec<(usize, usize)> {
         let width = self.compact.width(dataset.x().ncols());
         let targets = (0..dataset.targets()).map(|k| (dataset.features() + k, width + k));
         self.fixed.iter().copied().chain(targets).collect()
     }
 
-    /// For each column of the table, whether every row has it.
+    /// For each column of the dataset, whether it is a fixed function or a target.
     pub(crate) fn is_fixed(&self, dataset: &Dataset<'_>) -> Vec<bool> {
         let mut is_fixed: Vec<bool> =
             (0..dataset.ncols()).map(|j| j >= dataset.features()).collect();

@@ -1,4 +1,4 @@
-//! The block reader: features, targets and weights, a block of rows at a time.
+//! `Dataset`, which reads features, targets and weights a block of rows at a time.
 
 use std::ops::Range;
 
@@ -18,8 +18,8 @@ pub enum Check {
     InTheSums,
 }
 
-/// The caller's columns, each in its role: input, target, weight or cluster. All share one selection
-/// of rows, and are read in blocks `[w | Φ | T]` of weights, features and targets.
+/// The caller's columns, each in its role: input, target, weight or cluster. All share one
+/// selection of rows, and are read in blocks `[w | Φ | T]` of weights, features and targets.
 #[derive(Clone, Copy, Debug)]
 pub struct Dataset<'a> {
     pub(super) x: MatrixView<'a>,
@@ -31,18 +31,18 @@ pub struct Dataset<'a> {
     /// The columns of `y` in use.
     pub(super) targets: &'a [usize],
     pub(super) weights: Option<(WeightKind, MatrixView<'a>)>,
-    /// The cluster of each of the caller's rows, in each way. With two ways, their crossing is last.
+    /// The cluster of each source row, for each clustering. With two, their crossing comes last.
     clusters: &'a [Factor],
     pub(super) missing: Missing,
     pub isa: InstructionSet,
 }
 
 impl<'a> Dataset<'a> {
-    /// The features alone.
+    /// A dataset of features alone, with no targets, weights or clusters.
     ///
     /// # Errors
     ///
-    /// [`crate::Error::Empty`] if `x` has no rows or no columns.
+    /// `Error::Empty` if `x` has no rows or no columns.
     pub fn new(
         x: MatrixView<'a>,
         basis: Option<&'a dyn Basis>,
@@ -69,7 +69,7 @@ impl<'a> Dataset<'a> {
     ///
     /// # Errors
     ///
-    /// [`crate::Error::Empty`] or [`crate::Error::Mismatch`] unless both have a row for each row of `x`.
+    /// `Error::Empty` or `Error::Mismatch` unless `y` and the weights have a row for each of `x`.
     pub fn with_targets(self, observed: Observed<'a>, targets: &'a [usize]) -> Result<Self> {
         let Observed { y, weights } = observed;
         y.require_cells("y")?;
@@ -80,7 +80,7 @@ impl<'a> Dataset<'a> {
         Ok(Self { y, targets, weights, ..self })
     }
 
-    /// The same rows, with one target and its weights that are given for all the caller's data.
+    /// Replaces the targets and weights by one target and its weights, both indexed by source row.
     pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
         let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
         Self { y: y.with_rows_of(&self.x), targets: &[0], weights, ..self }
@@ -90,7 +90,7 @@ impl<'a> Dataset<'a> {
     ///
     /// # Errors
     ///
-    /// Unless each way has an id for every row, or may drop the rows that have none.
+    /// If a clustering is unreadable, has the wrong length, or lacks an id that is not dropped.
     pub fn with_clusters(self, clusters: &'a [Factor]) -> Result<Self> {
         clusters.iter().try_for_each(|way| way.check("ids", self.nrows(), self.missing))?;
         Ok(Self { clusters, ..self })
@@ -100,7 +100,7 @@ impl<'a> Dataset<'a> {
         self.clusters
     }
 
-    /// The rows that have an id in every way, if some do not.
+    /// The rows that have an id in every clustering, or `None` if all rows do.
     pub fn clustered_rows(&self) -> Option<Vec<usize>> {
         self.clusters.last()?.rows_with_keys(&self.x)
     }
@@ -129,7 +129,7 @@ impl<'a> Dataset<'a> {
         self.targets.len()
     }
 
-    /// Features and targets together.
+    /// The number of features plus the number of targets.
     pub fn ncols(&self) -> usize {
         self.features.saturating_add(self.targets.len())
     }
@@ -139,7 +139,7 @@ impl<'a> Dataset<'a> {
         self.weights.map(|(kind, _)| kind)
     }
 
-    /// What a NaN means.
+    /// What to do with a row that holds a NaN.
     pub fn missing(&self) -> Missing {
         self.missing
     }
@@ -149,7 +149,7 @@ impl<'a> Dataset<'a> {
         self.x
     }
 
-    /// The column of `y` that the first target is.
+    /// The index in `y` of the first target.
     pub fn first_target_column(&self) -> usize {
         self.targets.first().copied().unwrap_or(0)
     }
@@ -169,32 +169,32 @@ impl<'a> Dataset<'a> {
         self.basis?.sparse()
     }
 
-    /// The same table with one of its targets.
+    /// This dataset with only one of its targets.
     pub fn with_target(self, target: usize) -> Self {
         self.with_some_targets(target..target + 1)
     }
 
-    /// The same table with a run of its targets.
+    /// This dataset with only a range of its targets.
     pub fn with_some_targets(self, targets: Range<usize>) -> Self {
         Self { targets: &self.targets[targets], ..self }
     }
 
-    /// The same table with other precisions: one for each row of the caller's data, not of the table.
+    /// This dataset with its weights replaced by `precisions`, which are indexed by source row.
     ///
     /// # Errors
     ///
-    /// None that a slice can cause.
+    /// Never, since any slice is a valid column.
     pub fn with_precisions(self, precisions: &'a [f64]) -> Result<Self> {
         let all = MatrixView::column_major(precisions, precisions.len(), 1)?;
         Ok(Self { weights: Some((WeightKind::Precision, all.with_rows_of(&self.x))), ..self })
     }
 
-    /// A run of its rows, which must not be empty.
+    /// A range of this dataset's rows, which must not be empty.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         self.map_views(|view| view.slice(rows.clone()))
     }
 
-    /// Some rows of the caller's data, and at least one. They may repeat.
+    /// The listed rows of the caller's data. There must be at least one, and they may repeat.
     pub fn pick(&self, source_rows: &'a [usize]) -> Self {
         self.map_views(|view| view.pick(source_rows))
     }
@@ -204,21 +204,21 @@ impl<'a> Dataset<'a> {
         Self { x: change(self.x), y: change(self.y), weights, ..*self }
     }
 
-    /// The same table with another basis, or none.
+    /// This dataset with another basis, or none.
     pub fn with_basis(self, basis: Option<&'a dyn Basis>) -> Self {
         let basis = basis.filter(|basis| !basis.is_identity());
         let features = basis.map_or(self.x.ncols(), |basis| basis.width(self.x.ncols()));
         Self { basis, selection: basis.and_then(Basis::selection), features, ..self }
     }
 
-    /// At least `nrows` rows, or all, spread over the table so that sorting does not bias them.
+    /// At least `nrows` rows, or all, evenly spaced so that sorted data do not bias the sample.
     pub fn sample(&self, nrows: usize) -> Self {
-        // An odd step is less likely to fall in with a period of the data.
+        // An odd step is less likely to coincide with a period of the data.
         let step = ((self.nrows() / nrows).max(1) - 1) | 1;
         self.map_views(|view| view.every(step))
     }
 
-    /// Whether blocks need low parts on every route.
+    /// Whether a basis computes the features, so that blocks need low parts on every route.
     pub(crate) fn has_basis(&self) -> bool {
         self.basis.is_some() && self.selection.is_none()
     }
@@ -241,8 +241,8 @@ impl<'a> Dataset<'a> {
         }
     }
 
-    /// Copies `columns` to the block's value columns, unchecked. Only a block that is not exact
-    /// can be given `maps`, which has one for each column read.
+    /// Copies `columns` to the block's value columns, unchecked. `maps` has one entry for each
+    /// column read, and may be given only for a block that is not exact.
     pub(crate) fn read(
         &self,
         rows: Range<usize>,

@@ -16,7 +16,7 @@ pub(crate) struct Extents {
 }
 
 impl Extents {
-    /// Of all rows of a dataset, which `load` reads.
+    /// The extents over all rows of a dataset, whose blocks `load` reads.
     pub fn survey(
         dataset: &Dataset<'_>,
         load: impl Fn(Range<usize>, &mut Block) -> Result<()> + Sync,
@@ -58,11 +58,11 @@ impl Extents {
 }
 
 impl Dataset<'_> {
-    /// The least and the most of each feature, over the usable rows.
+    /// The minimum and maximum of each feature, over the usable rows.
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that is refused.
+    /// Names the first invalid cell or weight, or says that no row is usable.
     pub fn ranges(&self) -> Result<Vec<(f64, f64)>> {
         let extents =
             Extents::survey(self, |rows, block| self.load(rows, None, Check::EveryCell, block))?;

@@ -1,4 +1,4 @@
-//! Numbers the distinct values of a list of keys.
+//! Turns cluster or group keys into a `Factor`, by numbering their distinct values.
 
 use std::any::type_name;
 use std::borrow::Cow;
@@ -23,7 +23,7 @@ pub trait Keys<Library = Native> {
     #[doc(hidden)]
     fn groups(&self, argument: &'static str) -> Factor;
 
-    /// The keys of rows that have one.
+    /// The key of each of `rows`, all of which must have one.
     #[doc(hidden)]
     fn keys_of(&self, rows: &[usize]) -> Vec<Self::Key>;
 }
@@ -112,10 +112,10 @@ impl<Library, X: KeyColumn<Library> + ?Sized> Keys<(Library,)> for X {
     }
 }
 
-/// The group of each row. Groups count from zero, in order of first appearance.
+/// A categorical column, as each row's group number: from zero, in order of first appearance.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Factor {
-    /// [`NONE`](Self::NONE) for a row with no key.
+    /// The group of each row, or [`NONE`](Self::NONE) for a row with no key.
     pub of_row: Vec<usize>,
     /// The number of groups.
     pub count: usize,
@@ -143,18 +143,18 @@ impl Factor {
         Self { of_row, count: numbers.len(), first_missing, fault: None }
     }
 
-    /// From a number for each row's group, or [`NONE`](Self::NONE).
+    /// Builds a factor from a code for each row, where [`NONE`](Self::NONE) is a missing key.
     pub fn from_codes(codes: &[usize]) -> Self {
         Self::of(codes.iter().map(|&code| (code != Self::NONE).then_some(code)))
     }
 
-    /// The rows that share a group of each.
+    /// The interaction of two factors: a group for each pair of their groups that occurs.
     pub fn crossed(&self, other: &Self) -> Self {
         let pairs = self.of_row.iter().zip(&other.of_row);
         Self::of(pairs.map(|(&a, &b)| (a.max(b) != Self::NONE).then_some((a, b))))
     }
 
-    /// The rows of a view of the caller's data that have a key, if some have none.
+    /// The rows of the view `x` that have a key, or `None` if all of them do.
     pub fn rows_with_keys(&self, x: &MatrixView<'_>) -> Option<Vec<usize>> {
         self.first_missing?;
         let has_key = |&row: &usize| self.of_row.get(x.source_row(row)) != Some(&Self::NONE);
@@ -162,12 +162,12 @@ impl Factor {
             .filter(|rows| rows.len() < x.nrows())
     }
 
-    /// The rows by group, and where each group starts among them and the last ends.
+    /// The rows that have a key, sorted by group, and the `count + 1` boundaries of the groups.
     pub fn sorted_rows(&self) -> (Vec<usize>, Vec<usize>) {
         self.sorted(0..self.of_row.len())
     }
 
-    /// As [`sorted_rows`](Self::sorted_rows), of some rows.
+    /// Sorts only the given `rows` by group, as [`sorted_rows`](Self::sorted_rows) does for all.
     pub fn sorted(&self, rows: impl Iterator<Item = usize> + Clone) -> (Vec<usize>, Vec<usize>) {
         let keyed = || {
             rows.clone()
@@ -185,7 +185,7 @@ impl Factor {
         (sorted, starts)
     }
 
-    /// Requires a key for each of `nrows`.
+    /// Requires a key for each of `nrows` rows.
     ///
     /// # Errors
     ///

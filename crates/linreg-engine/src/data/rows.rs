@@ -1,4 +1,4 @@
-//! What needs single rows rather than their sums.
+//! Operations on a dataset that need its individual rows rather than their sums.
 
 use bytemuck::Zeroable;
 use linreg_core::{Matrix, MatrixView, Missing, Result, WeightKind, Weighted};
@@ -15,18 +15,18 @@ pub struct RowCopy {
     pub x: Vec<f64>,
     /// The target.
     pub y: Vec<f64>,
-    /// Sigmas or else precisions.
+    /// Each row's sigma if `has_sigmas`, and otherwise its precision.
     #[doc(hidden)]
     pub weights: Vec<f64>,
     #[doc(hidden)]
     pub has_sigmas: bool,
-    /// Whether `x` holds the functions of a basis, whose inputs were not all numbers to copy.
+    /// Whether `x` holds the basis's functions, because its inputs were not all numbers to copy.
     #[doc(hidden)]
     pub is_expanded: bool,
 }
 
 impl RowCopy {
-    /// Appends rows whose weights, if either has sigmas, are of the same kind.
+    /// Appends the rows of `other`. If either copy has sigmas, both must.
     pub fn extend(&mut self, other: &Self) {
         self.x.extend(&other.x);
         self.y.extend(&other.y);
@@ -34,16 +34,16 @@ impl RowCopy {
         (self.has_sigmas, self.is_expanded) = (other.has_sigmas, other.is_expanded);
     }
 
-    /// `x`.
+    /// A view of `x` as a matrix.
     ///
     /// # Errors
     ///
-    /// If the fields have been changed to disagree.
+    /// If the lengths of `x` and `y` have been changed to disagree.
     pub fn view(&self) -> Result<MatrixView<'_>> {
         MatrixView::row_major(&self.x, self.y.len(), self.x.len() / self.y.len().max(1))
     }
 
-    /// The basis to read these rows with, if they were copied from a table that had this one.
+    /// The basis to read the copy with: the dataset's `original`, unless `x` is already expanded.
     pub fn basis<'a>(&self, original: Option<&'a dyn Basis>) -> Option<&'a dyn Basis> {
         original.filter(|_| !self.is_expanded)
     }
@@ -97,7 +97,7 @@ impl Dataset<'_> {
     ///
     /// # Errors
     ///
-    /// If there are none. It may name a bad cell or weight, or leave that to the fit.
+    /// If no row is usable. A bad cell or weight may be reported here, or left to the fit.
     pub fn usable_rows(&self) -> Result<Vec<usize>> {
         if self.missing == Missing::Error && self.weights.is_none() {
             return Ok((0..self.nrows()).map(|i| self.x.source_row(i)).collect());
@@ -105,7 +105,7 @@ impl Dataset<'_> {
         self.rows_complete_in(self.basis.and_then(Selection::of).as_ref())
     }
 
-    /// The usable rows, by these inputs or else by all, with every cell checked.
+    /// The usable source rows, checking every cell of the `selection`, or of all inputs if `None`.
     pub(crate) fn rows_complete_in(&self, selection: Option<&Selection>) -> Result<Vec<usize>> {
         let dataset = self.with_basis(selection.map(|selection| selection as &dyn Basis));
         dataset.check_columns()?;
@@ -127,8 +127,8 @@ impl Dataset<'_> {
         if usable.is_empty() { Err(self.no_usable_rows()) } else { Ok(usable) }
     }
 
-    /// A hash of a target's values and their positions, for a table that starts at row `first`.
-    /// The hashes of consecutive tables add up, with wrapping, to that of all their rows.
+    /// A hash of a target's values and their positions, for a dataset that starts at row `first`.
+    /// The hashes of consecutive datasets add up, with wrapping, to the hash of all their rows.
     pub fn fingerprint(&self, target: usize, first: usize) -> u64 {
         /// 2⁶⁴ over the golden ratio.
         const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -152,9 +152,9 @@ impl Dataset<'_> {
         total
     }
 
-    /// `len` results for each row, which `work` writes a block at a time. It is given a
-    /// matrix of a column of ones and then the mapped features. Cells are not
-    /// checked. `row_cycles` is the rough cost of its work on one row.
+    /// Computes `len` results for each row, which `work` writes a block at a time. `work` is given
+    /// a matrix of a column of ones and then the features under `maps`, and costs about
+    /// `row_cycles` a row. Cells are not checked.
     pub fn map_blocks<T: Send + Zeroable>(
         &self,
         maps: &[Affine],

@@ -1,4 +1,4 @@
-//! Every check on single cells. Kernels mark suspect rows, and only those are looked at.
+//! The checks of individual cells. Kernels mark suspect rows, and only those are inspected.
 
 use linreg_core::{Error, MatrixView, Missing, Result, Source, WeightKind};
 
@@ -7,7 +7,7 @@ use super::dataset::Dataset;
 use crate::simd::{self, Block};
 
 impl Dataset<'_> {
-    /// Refuses values that would lose digits just by being read.
+    /// Checks the column types, and refuses an input so small that its basis functions underflow.
     ///
     /// # Errors
     ///
@@ -28,7 +28,7 @@ impl Dataset<'_> {
         Ok(())
     }
 
-    /// Requires each column in use to be there, with text just where the basis takes it.
+    /// Requires each column in use to be present, with text exactly where the basis takes text.
     ///
     /// # Errors
     ///
@@ -56,7 +56,7 @@ impl Dataset<'_> {
             .chain(all.map(|column| Input { column, is_text: false }))
     }
 
-    /// The error of a table that has none.
+    /// The error for a dataset that has no usable row.
     pub fn no_usable_rows(&self) -> Error {
         Error::NoUsableRows { nrows: self.nrows(), target: self.first_target_column() }
     }
@@ -66,8 +66,8 @@ impl Dataset<'_> {
         simd::combine(self.isa, &block.high, std::iter::repeat_n(0.0, count), marks);
     }
 
-    /// Inspects the rows from `first` on that are marked or have a bad weight in column 0, and sets
-    /// the weights of dropped ones to zero. The block may hold all the rows' `cells`.
+    /// Inspects the block's rows that are marked or have a bad weight, and zeroes the weights of
+    /// dropped ones. The block starts at row `first`, and `cells` says that it holds every column.
     pub(crate) fn screen(
         &self,
         first: usize,
@@ -94,11 +94,11 @@ impl Dataset<'_> {
         Ok(())
     }
 
-    /// What to report for a suspect row whose result is `value`: that, or NaN if it is dropped.
+    /// Checks a suspect row whose result is `value`. Returns `value`, or NaN if the row is dropped.
     ///
     /// # Errors
     ///
-    /// Names a cell of the row that is refused, or says that `what` overflowed.
+    /// Names an invalid cell of the row, or says that `what` overflowed.
     pub fn check_row(&self, row: usize, value: f64, what: &'static str) -> Result<f64> {
         match self.is_complete(row)? {
             true if value.is_finite() => Ok(value),
@@ -112,7 +112,7 @@ impl Dataset<'_> {
         }
     }
 
-    /// Looks at each input cell of one row: `false` means that the row is dropped.
+    /// Checks one row's inputs, targets and weight. Returns `false` if the row is to be dropped.
     fn is_complete(&self, row: usize) -> Result<bool> {
         let excused = |value: f64| value.is_nan() && self.missing == Missing::Drop;
         let is_label = |column: usize| self.basis.is_some_and(|basis| basis.is_category(column));

@@ -1,4 +1,4 @@
-//! What is known of a table without reading it.
+//! What is known of a dataset without reading its rows.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use linreg_core::{ROUNDING_UNIT, WeightKind};
 
 use super::dataset::Dataset;
 
-/// What is known of a table without reading it.
+/// A dataset's size, its kind of weights, and the rounding units of its columns.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     /// The number of rows, usable or not.
@@ -26,7 +26,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Of unweighted rows of `f64`, with one target.
+    /// The shape of unweighted `f64` data with one target.
     pub fn of_doubles(nrows: usize, features: usize) -> Self {
         Self {
             nrows,
@@ -45,14 +45,14 @@ impl Shape {
         own.copied().unwrap_or(self.rounding_unit)
     }
 
-    /// The shape of the rows of both.
+    /// The shape of two datasets stacked, with the coarser rounding unit for each column.
     #[must_use]
     pub fn merged(&self, other: &Self) -> Self {
         let coarser = |j: usize| self.rounding_unit_of(j).max(other.rounding_unit_of(j));
         let is_mixed = self.feature_units.is_some() || other.feature_units.is_some();
         Self {
             nrows: self.nrows + other.nrows,
-            // The kind that says most: sigmas, then precisions, then counts.
+            // Keep the most informative kind: sigmas, then precisions, then counts.
             weight_kind: match self.weight_kind {
                 Some(WeightKind::Counts) | None => other.weight_kind.or(self.weight_kind),
                 kind => kind,
@@ -66,7 +66,7 @@ impl Shape {
 }
 
 impl Dataset<'_> {
-    /// The table's size, its kind of weights and the rounding of its columns.
+    /// The dataset's size, its kind of weights and the rounding units of its columns.
     pub fn shape(&self) -> Shape {
         let unit = |j: usize| {
             let input = self.basis.map_or(Some(j), |basis| basis.copied_input(j));

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use super::dataset::{Check, Dataset};
 use crate::simd::{self, Block};
 
-/// All of so many first rows are sampled. The gaps between later ones grow with their number, so
-/// a million rows have a sample of about 400.
+/// The number of leading rows that are all sampled. The gaps between later samples grow with the
+/// row index, so a million rows have a sample of about 400.
 const DENSE_ROWS: usize = 256;
 
 /// The rows that are sampled, and a pseudo-random weight for each. Saved fits depend on both.
@@ -17,7 +17,7 @@ static SAMPLE: LazyLock<(Vec<usize>, Vec<f64>)> = LazyLock::new(|| {
     rows.map(|row| (row, f64::from(mix(!row)) / f64::from(u32::MAX) - 0.5)).unzip()
 });
 
-/// Two rounds of multiplying by 2⁶⁴ over the golden ratio.
+/// Hashes a row index, by two rounds of multiplying by 2⁶⁴ over the golden ratio.
 fn mix(row: usize) -> u32 {
     const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
     let once = u64::from(row as u32).wrapping_mul(MIXER);
@@ -30,13 +30,13 @@ fn mix(row: usize) -> u32 {
 pub struct Sketch(pub Vec<f64>);
 
 impl Sketch {
-    /// Adds the sketch of other rows. One that is empty is unknown, and so is its sum with any other.
+    /// Adds the sketch of other rows. An empty sketch means unknown, and makes the sum empty too.
     pub fn add(&mut self, other: &Self) {
         self.0.truncate(other.0.len());
         self.0.iter_mut().zip(&other.0).for_each(|(sum, term)| *sum += term);
     }
 
-    /// The sketch of the ones, so many `features` and one of the targets after them.
+    /// The sketch cut down to the column of ones, the `features`, and the one given `target`.
     #[must_use]
     pub fn with_target(&self, features: usize, target: usize) -> Self {
         let own = self.0.get(features + 1 + target);
@@ -45,7 +45,7 @@ impl Sketch {
 }
 
 impl Dataset<'_> {
-    /// The sketch of a table whose cells have been checked, and which follows `earlier` rows.
+    /// The sketch of a dataset whose cells have been checked, and which follows `earlier` rows.
     pub fn sketch(&self, earlier: usize) -> Sketch {
         let (rows, weights) = &*SAMPLE;
         let place = |row: usize| rows.partition_point(|&sampled| sampled < row);
@@ -61,7 +61,7 @@ impl Dataset<'_> {
         Sketch(sums)
     }
 
-    /// Adds the first rows, each times its entry of `weights`.
+    /// Adds the first `weights.len()` rows to `sums`, each times its entry of `weights`.
     fn add_combination(&self, weights: &[f64], sums: &mut [f64]) {
         if weights.is_empty() {
             return;

@@ -22,15 +22,15 @@ pub struct Training<'a> {
 pub struct Purpose<'a> {
     /// Whether the model has an intercept, or `None` if a saved basis is being loaded.
     pub has_intercept: Option<bool>,
-    /// For a fold, the basis that all rows gave. The fold keeps its levels, so that a rare one
-    /// can still be predicted.
+    /// For a cross-validation fold, the basis learnt from all rows. The fold keeps that basis's
+    /// levels, so that a rare level can still be predicted.
     pub whole: Option<&'a dyn Basis>,
     /// Set when the basis reads values, other than to list levels.
     pub was_read: Option<&'a Cell<bool>>,
 }
 
 enum Access<'a> {
-    /// But for the columns that another basis reads of them.
+    /// No rows are available, only the list of columns that an already learnt basis reads.
     None(&'a [Input]),
     Usable(MatrixView<'a>),
     Unchecked {
@@ -87,12 +87,12 @@ impl<'a> Training<'a> {
         }
     }
 
-    /// The same data, for a basis that reads only these columns.
+    /// The training data for a basis that reads only `inputs`, so that only those are checked.
     pub fn reading<'b>(&'b self, inputs: &'b [Input]) -> Training<'b> {
         self.reading_categories(inputs, Vec::new())
     }
 
-    /// As [`reading`](Self::reading), where the sorted `categories` are never read as numbers.
+    /// Like [`reading`](Self::reading), but the sorted `categories` are never read as numbers.
     #[doc(hidden)]
     pub fn reading_categories(&self, inputs: &[Input], categories: Vec<usize>) -> Training<'a> {
         let rows = match self.rows {
@@ -106,7 +106,7 @@ impl<'a> Training<'a> {
         Training { inputs: self.inputs, names: self.names, rows, purpose: self.purpose }
     }
 
-    /// One column alone, under this name, for a basis within another.
+    /// The training data of one column under the given `name`, for a basis nested in another.
     ///
     /// # Errors
     ///
@@ -133,7 +133,7 @@ impl<'a> Training<'a> {
         self.purpose.was_read.inspect(|was_read| was_read.set(true));
     }
 
-    /// As [`rows`](Self::rows), for what each fold need not learn again.
+    /// [`rows`](Self::rows) without setting `was_read`, for levels, which folds do not relearn.
     #[doc(hidden)]
     pub fn rows_for_levels(&self) -> Result<MatrixView<'_>> {
         match &self.rows {
@@ -153,7 +153,7 @@ impl<'a> Training<'a> {
         }
     }
 
-    /// The least and the most of each column, over [`rows`](Self::rows).
+    /// The minimum and maximum of each column, over [`rows`](Self::rows).
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! Who does the arithmetic.
+//! The backend and the instruction set that do a fit's arithmetic.
 
 use std::fmt;
 use std::ops::Deref;
@@ -68,8 +68,8 @@ impl fmt::Debug for Backend {
 /// A backend, and the instruction set for this crate's own kernels.
 #[derive(Clone, Debug)]
 pub struct Engine {
-    /// Does wide products and `f64` factorizations.
+    /// The backend, which does wide products and `f64` factorizations.
     pub backend: Backend,
-    /// Does narrow products and all double-double work.
+    /// The instruction set, which does narrow products and all double-double work.
     pub isa: InstructionSet,
 }

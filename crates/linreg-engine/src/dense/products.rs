@@ -1,4 +1,4 @@
-//! Products of small matrices, on an instruction set of their own.
+//! Products of small matrices, compiled for a chosen instruction set.
 
 use linreg_core::Matrix;
 

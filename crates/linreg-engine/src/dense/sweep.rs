@@ -1,4 +1,4 @@
-//! Symmetric elimination in double-double, one chosen column at a time.
+//! The sweep: pivoted Cholesky elimination in double-double, with pivots chosen by the caller.
 
 use linreg_core::Matrix;
 
@@ -8,8 +8,8 @@ use crate::simd::InstructionSet;
 
 /// Solves `A·X = B` for a positive semidefinite `A`, on whichever columns the caller keeps.
 ///
-/// At any time, a column that is still open holds its regression on the kept columns in their
-/// rows, and what is left of its products in the other rows. A rank test needs just that.
+/// An *open* column is neither kept nor set aside. It holds its regression coefficients in the kept
+/// columns' rows, and its residual cross-products in the rest, which a rank test needs.
 #[derive(Debug)]
 pub struct Sweep {
     /// `[A | B]`.
@@ -20,7 +20,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// Starts from `[A | B]`, of which `A` need only have its upper triangle.
+    /// Starts a sweep of `[A | B]`. Only the upper triangle of `A` is read.
     pub fn new(mut matrix: Matrix<Dd>, isa: InstructionSet) -> Self {
         let size = matrix.nrows();
         for j in 0..size {
@@ -36,7 +36,7 @@ impl Sweep {
         (0..self.kept.len()).filter(|&j| self.open[j])
     }
 
-    /// For an open column `j` of `A`, the sum of squares that the kept columns leave.
+    /// The residual sum of squares of the open column `j` of `A`, regressed on the kept columns.
     pub fn residual(&self, j: usize) -> Dd {
         self.matrix[(j, j)]
     }

@@ -10,7 +10,7 @@ use crate::parallel::map_each;
 
 const TILE: usize = 192;
 
-/// The upper triangular `R` with `RᵀR = A`.
+/// The Cholesky factor of `A`, in tiles: the upper triangular `R` with `RᵀR = A`.
 #[derive(Clone, Debug)]
 pub struct Tiled {
     size: usize,
@@ -76,7 +76,7 @@ impl Tiled {
         Matrix::from_fn(self.size, b.ncols(), |i, j| parts[i / TILE][(i % TILE, j)])
     }
 
-    /// `parts` are the last rows of tiles of a side that is zero above them.
+    /// Solves `Rᵀ·X = B` in place. `parts` are the last row tiles of `B`, which is zero above them.
     fn forward(&self, parts: &mut [Matrix]) {
         for (k, row) in self.rows[self.rows.len() - parts.len()..].iter().enumerate() {
             let (done, later) = parts.split_at_mut(k + 1);
@@ -97,13 +97,13 @@ impl Tiled {
         }
     }
 
-    /// What `work(rows, columns, tile)` returns for each upper tile of `A⁻¹`.
+    /// Calls `work(rows, columns, tile)` on each upper tile of `A⁻¹`, and collects the results.
     pub fn map_inverse<T: Send>(
         &self,
         work: impl Fn(Range<usize>, Range<usize>, &Matrix) -> T + Sync,
     ) -> Vec<T> {
         let spans = spans(self.size);
-        // Each column of tiles of R⁻ᵀ, from the diagonal down.
+        // `lower[j]` is column j of the tiles of R⁻ᵀ, from the diagonal down.
         let lower = map_each((0..spans.len()).collect(), |j| {
             let mut parts: Vec<Matrix> =
                 spans[j..].iter().map(|rows| Matrix::zeros(rows.len(), spans[j].len())).collect();

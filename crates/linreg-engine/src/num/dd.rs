@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 
 use super::powers::times_power_of_two;
 
-/// An `f64`, or a vector of them.
+/// The arithmetic that double-double needs, of an `f64` or a SIMD vector of them.
 pub trait Float:
     Copy
     + Add<Output = Self>

@@ -1,4 +1,4 @@
-//! Numbers: double-double arithmetic over any lanes, powers of two, and tolerances.
+//! Double-double arithmetic, exact scaling by powers of two, row counts and tolerances.
 
 mod dd;
 mod powers;

@@ -16,7 +16,7 @@ pub fn times_power_of_two(value: f64, exponent: i32) -> f64 {
     libm::scalbn(value, exponent)
 }
 
-/// Scales stay well inside the range of `f64`, even for subnormal data.
+/// The limit on a scale's exponent, which keeps it well inside `f64` even for subnormal data.
 const LARGEST_EXPONENT: i32 = 1000;
 
 pub(crate) fn power_of_two(exponent: i32) -> f64 {
@@ -31,22 +31,22 @@ pub struct Unit(i32);
 impl Unit {
     pub const ONE: Self = Self(0);
 
-    /// The unit of values that were multiplied by 2 to this power.
+    /// The unit of values that were multiplied by 2^`exponent`.
     pub fn of_scaled(exponent: i32) -> Self {
         Self(-exponent)
     }
 
-    /// The power of 2 by which values are multiplied to put them in this unit.
+    /// The exponent e such that raw values are multiplied by 2^e to put them in this unit.
     pub fn exponent(self) -> i32 {
         -self.0
     }
 
-    /// The largest unit that is no more than `value`, or 1 for zero.
+    /// The largest unit that is no more than |`value`|, or 1 for zero.
     pub fn near(value: f64) -> Self {
         Self(exponent_of(value))
     }
 
-    /// The nearest unit that `f64` holds with room to spare.
+    /// This unit, clamped to between 2⁻¹⁰⁰⁰ and 2¹⁰⁰⁰ so that `f64` holds it with room to spare.
     pub fn in_range(self) -> Self {
         Self(self.0.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT))
     }

@@ -1,18 +1,18 @@
-//! What rows add up to, apart from their values.
+//! Counts of rows and observations.
 
 use std::ops::{Add, AddAssign};
 
-/// What the rows add up to, apart from their values.
+/// The counts of rows and observations in some data, and the sum of their log precisions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tally {
-    /// Rows with a positive weight and no missing value.
+    /// The number of rows with a positive weight and no missing value.
     pub rows: usize,
-    /// The sum of their counts, or else their number.
+    /// The sum of those rows' frequency weights, or their number if the weights are not counts.
     pub observations: f64,
-    /// Σ ln wₙ, for weights that are precisions or sigmas.
+    /// Σ ln wₙ over the precisions wₙ, which are 1/sₙ² for sigmas. Zero for counts or no weights.
     pub log_precision: f64,
-    /// Once rows have been partly forgotten, each counts in those two by what is left of it, d.
-    /// This is then the effective number of observations, (Σd)²/Σd².
+    /// Under forgetting, the effective number of observations (Σd)²/Σd², where d is a row's decay
+    /// factor. Each row then counts d times in `observations` and `log_precision`.
     pub effective: Option<f64>,
 }
 
@@ -22,7 +22,7 @@ impl Tally {
         self.effective.unwrap_or(self.observations)
     }
 
-    /// Σd²/Σd: what is left of a typical row.
+    /// Σd²/Σd, the typical decay factor d of a row under forgetting, or 1 without forgetting.
     pub fn retention(&self) -> f64 {
         self.effective.map_or(1.0, |effective| self.observations / effective)
     }

@@ -1,4 +1,4 @@
-//! How much of a number may be rounding.
+//! Tolerances that tell a real value from rounding error.
 
 use linreg_core::ROUNDING_UNIT;
 
@@ -8,7 +8,7 @@ use linreg_core::ROUNDING_UNIT;
 /// A column is aliased if the residual of its regression on others, with coefficients c, is no
 /// longer than Σ|cₖ|·toleranceₖ. That depends neither on units nor on the number of rows.
 pub fn tolerance(stored_unit: f64, stored_norm: f64, summed_norm: f64) -> f64 {
-    /// Below this, squares have lost their low parts to underflow.
+    /// Below this norm, squares have lost their low parts to underflow.
     const FLOOR: f64 = 1e-135;
     2.0 * stored_unit * stored_norm + 16.0 * ROUNDING_UNIT * summed_norm + FLOOR
 }
@@ -17,7 +17,7 @@ pub fn tolerance(stored_unit: f64, stored_norm: f64, summed_norm: f64) -> f64 {
 /// projected out in `f64`. Sums in double-double use [`tolerance`] instead.
 pub const DEPENDENT: f64 = 1e-12;
 
-/// `error / size`, where no error is small even beside nothing.
+/// The relative error `error / size`, which is zero for a zero error even if `size` is zero.
 pub fn ratio(error: f64, size: f64) -> f64 {
     if error == 0.0 { 0.0 } else { error / size }
 }

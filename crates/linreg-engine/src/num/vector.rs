@@ -71,7 +71,7 @@ impl<S: Simd> Single<S> {
         self.if_above(other, self, other)
     }
 
-    /// `then` where `self > bound`, and `otherwise` elsewhere, as where either is NaN.
+    /// Selects `then` in lanes where `self > bound`, and `otherwise` in the rest, including NaNs.
     #[inline(always)]
     pub fn if_above(self, bound: Self, then: Self, otherwise: Self) -> Self {
         Self(
@@ -103,7 +103,7 @@ impl<S: Simd> Double<S> {
         Self { hi: Single::splat(simd, value.hi), lo: Single::splat(simd, value.lo) }
     }
 
-    /// Itself where `gate` is positive, and zero elsewhere.
+    /// Keeps the lanes where `gate` is positive, and zeroes the rest.
     #[inline(always)]
     pub fn gated(self, gate: Single<S>) -> Self {
         let zero = gate.like(0.0);

@@ -13,7 +13,7 @@ use linreg_core::{ROW_MULTIPLE, Result};
 /// Below about this many cycles, waking a thread costs more than it saves.
 const WORTH_THREADS: usize = 150_000;
 
-/// Cuts rows into segments, and those into blocks, by the shape of the job alone.
+/// A division of rows into segments and blocks. It never depends on the number of threads.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
     nrows: usize,
@@ -23,8 +23,8 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// `row_cycles` is a row's rough cost. A segment is long enough to pay for its merge if it
-    /// has `least_rows`.
+    /// Plans a pass over `nrows` rows that cost about `row_cycles` each. A segment needs
+    /// `least_rows` rows to pay for its merge.
     pub fn new(nrows: usize, block_rows: usize, least_rows: usize, row_cycles: usize) -> Self {
         const MOST_BLOCKS: usize = 128;
         const ENOUGH_SEGMENTS: usize = 32;
@@ -37,7 +37,7 @@ impl Plan {
         Self { nrows, block_rows: block_rows.min(nrows), segment_rows, row_cycles }
     }
 
-    /// For results that grow with a segment, and should still be in the cache when they are consumed.
+    /// Shortens segments, so that results that grow with them are still in cache when consumed.
     pub fn in_short_segments(self) -> Self {
         Self {
             segment_rows: self
@@ -47,15 +47,15 @@ impl Plan {
         }
     }
 
-    /// For results that take about as long to consume as `least_rows` take to work through.
+    /// Lengthens segments, for results that cost as much to consume as `least_rows` rows of work.
     pub fn in_segments_of_at_least(self, least_rows: usize) -> Self {
         let affordable = 1 << (self.nrows / least_rows.max(1)).max(1).ilog2();
         let long = self.nrows.div_ceil(affordable).next_multiple_of(ROW_MULTIPLE);
         Self { segment_rows: self.segment_rows.max(long), ..self }
     }
 
-    /// Cuts up `columns`, which have an entry for each row. The result hands out the entries of
-    /// some rows, which must be the next of their segment.
+    /// Splits output `columns`, which have an entry for each row, among the segments. The returned
+    /// closure hands out the entries of a range of rows, which must be the next of their segment.
     pub fn share_out<'a, T: Send>(
         &self,
         columns: Vec<&'a mut [T]>,
@@ -108,7 +108,7 @@ impl Plan {
         (0..self.segments()).try_for_each(|index| work(&mut scratch, index).map(&mut consume))
     }
 
-    /// Has `work` write `len` results for each row of each block straight into `results`.
+    /// Runs `work` on each block, with the block's part of `results`: `len` entries for each row.
     pub fn fill<Scratch, T: Send>(
         &self,
         results: &mut [T],
@@ -128,8 +128,8 @@ impl Plan {
     }
 }
 
-/// Starts a helper thread waking if a pass over so many `cells` will want it, so that it is ready by the
-/// time the caller has finished preparing.
+/// Wakes a helper thread if a pass over this many `cells` will want one, so that the thread is
+/// ready by the time the caller has finished preparing.
 pub fn wake_threads(cells: usize) {
     if cells >= WORTH_THREADS {
         #[cfg(feature = "parallel")]
@@ -137,7 +137,7 @@ pub fn wake_threads(cells: usize) {
     }
 }
 
-/// The result of `work` for each item, on threads: each item must be worth a task.
+/// Maps `work` over `items` in parallel, keeping their order. Each item must be worth a task.
 pub fn map_each<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
     if items.len() > 1 {
         #[cfg(feature = "parallel")]
@@ -157,7 +157,7 @@ pub fn map_each<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Send + 
     items.into_iter().map(work).collect()
 }
 
-/// [`map_each`], but on the calling thread unless all of it takes enough `cycles`.
+/// [`map_each`], but on the calling thread if the total cost in `cycles` is small.
 pub fn map_if_worthwhile<T: Send, U: Send>(
     items: Vec<T>,
     cycles: usize,
@@ -170,8 +170,8 @@ pub fn map_if_worthwhile<T: Send, U: Send>(
     }
 }
 
-/// Calls `work` on each run of `len` items, with its index; on threads if all of it takes
-/// enough `cycles`.
+/// Calls `work` on each chunk of `len` items, with the chunk's index. It uses threads if the total
+/// cost in `cycles` is large enough.
 pub fn for_each_chunk<T: Send>(
     items: &mut [T],
     len: usize,

@@ -14,7 +14,7 @@ use rayon::Scope;
 
 use super::probe::Probe;
 
-/// The segments for each thread that may be claimed but not consumed, which bounds the memory.
+/// How many segments per thread may be claimed but not yet consumed. This bounds the memory.
 const LEAD: usize = 3;
 
 struct Queue<'a, Part> {
@@ -29,7 +29,7 @@ struct Queue<'a, Part> {
 
 struct Team<'a, Scratch, Part> {
     queue: Mutex<Queue<'a, Part>>,
-    /// The workers that are running or queued. It changes only under the lock.
+    /// The number of workers that are running or queued. It changes only under the lock.
     workers: AtomicUsize,
     threads: usize,
     segments: usize,
@@ -82,7 +82,7 @@ impl<'a, Scratch, Part: Send> Team<'a, Scratch, Part> {
         }
     }
 
-    /// Hands in a part, and consumes all that are due unless another worker is doing that.
+    /// Queues a finished part, and consumes all that are due unless another worker is doing so.
     fn deliver<'s>(&'s self, index: usize, part: Result<Part>, scope: &Scope<'s>) {
         let mut queue = self.lock();
         queue.waiting.insert(index, part);
@@ -103,8 +103,8 @@ impl<'a, Scratch, Part: Send> Team<'a, Scratch, Part> {
         queue.consume = Some(consume);
     }
 
-    /// Waits briefly for the helpers without sleeping: to be woken again takes longer than the
-    /// last segment of a small job.
+    /// Spins briefly while the helpers finish, because waking from sleep takes longer than the last
+    /// segment of a small job.
     fn linger(&self) {
         const PATIENCE: Duration = Duration::from_micros(60);
         let start = Instant::now();
@@ -116,7 +116,7 @@ impl<'a, Scratch, Part: Send> Team<'a, Scratch, Part> {
     }
 }
 
-/// The caller starts at once, and has helpers from when the `probe` has started.
+/// Runs all segments. The caller starts at once, and helpers join once `probe` has started.
 pub(super) fn run<Scratch, Part: Send>(
     segments: usize,
     probe: &Probe,

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// An empty task, which borrows nothing and so need not be waited for. A thread of the pool needs
-/// none, because it takes back the tasks that no other thread has begun.
+/// An empty task that tests the pool. It borrows nothing, so it need not be waited for. A thread of
+/// the pool needs no probe, because it takes back the tasks that no other thread has begun.
 pub(super) struct Probe(Option<Arc<AtomicBool>>);
 
 impl Probe {
-    /// Waits for the probe to start, for a small share of the `cycles` that the caller would
-    /// otherwise spend alone on its first piece of work.
+    /// Spawns a probe and waits for it to start, for at most a small share of the `cycles` that the
+    /// caller would otherwise spend alone on its first piece of work.
     pub fn send(cycles: usize) -> Self {
         const LONGEST_WAIT: Duration = Duration::from_millis(10);
         const CYCLES_PER_NANOSECOND_OF_WAITING: usize = 16;
@@ -38,7 +38,7 @@ impl Probe {
 }
 
 fn spawn_and_wait(patience: Duration) -> Arc<AtomicBool> {
-    /// A thread that is awake answers sooner than a call of the system would return.
+    /// How long to spin before yielding: an awake thread answers sooner than a system call.
     const SPINNING: Duration = Duration::from_micros(5);
     let started = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&started);

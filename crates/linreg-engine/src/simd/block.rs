@@ -9,22 +9,22 @@ use super::isa::InstructionSet;
 use super::read::{Affine, ReadRequest, read};
 use crate::num::Dd;
 
-/// A block of rows in `f64`, with low parts when it is exact to double-double.
+/// A block of rows in `f64`. An *exact* block also has low parts, and so is in double-double.
 ///
-/// In a block of a table, column 0 holds the rows' weights or their square roots, and the
-/// values follow.
+/// In a block of a dataset, column 0 holds the rows' weights or their square roots, and the value
+/// columns follow.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub(crate) high: Panel,
     pub(crate) low: Panel,
     pub(crate) isa: InstructionSet,
-    /// Room to mark suspect rows.
+    /// Scratch space for marking suspect rows with NaN.
     pub(crate) marks: Vec<f64>,
-    /// Room for a source that must turn its rows.
+    /// A scratch block, for a source that must transpose its rows.
     pub(crate) spare: Option<Box<Self>>,
     /// Whether reading some rows starts to fetch the next: see [`ReadRequest::prefetches`].
     pub(crate) prefetches: bool,
-    /// The column of value 0.
+    /// The panel column that holds value column 0.
     first: usize,
 }
 
@@ -60,7 +60,7 @@ impl Block {
         self.low.ncols() > 0
     }
 
-    /// Takes up to as many rows as the block was made with.
+    /// Sets the number of rows, up to the number that the block was made with.
     pub(crate) fn set_rows(&mut self, nrows: usize) {
         self.high.set_rows(nrows);
         self.low.set_rows(nrows);
@@ -71,7 +71,7 @@ impl Block {
         self.low.clear_padding();
     }
 
-    /// Makes this exact block `nrows` high, with `value` all down column 0.
+    /// Gives this exact block `nrows` rows, and fills column 0 with `value`.
     pub(crate) fn start_sums(&mut self, nrows: usize, value: Dd) {
         self.set_rows(nrows);
         self.high.column_mut(0).fill(value.hi);
@@ -95,8 +95,8 @@ impl Block {
     }
 }
 
-/// What a [`Basis`](crate::Basis) uses. Each value is the sum of a high and a low part. Low parts
-/// start at zero, and most bases leave them so.
+/// The methods that a [`Basis`](crate::Basis) uses to write its values. Each value is the sum of a
+/// high and a low part. Low parts start at zero, and most bases leave them so.
 impl Block {
     /// The high and the low parts of value column `index`.
     #[inline]
@@ -104,13 +104,13 @@ impl Block {
         (self.high.column(self.first + index), self.low.column(self.first + index))
     }
 
-    /// The same, to fill.
+    /// The high and the low parts of value column `index`, mutably.
     #[inline]
     pub fn values_mut(&mut self, index: usize) -> (&mut [f64], &mut [f64]) {
         (self.high.column_mut(self.first + index), self.low.column_mut(self.first + index))
     }
 
-    /// A block of as many rows, with `width` value columns of zeros.
+    /// A new block with the same number of rows, and `width` value columns of zeros.
     pub fn scratch(&self, width: usize) -> Self {
         Self { first: 0, ..Self::new(self.isa, self.high.nrows(), width, true) }
     }
@@ -145,7 +145,7 @@ impl Block {
         self.read(x, rows, inputs, None, self.first + index);
     }
 
-    /// Multiplies value column `index` by one of another block, in double-double.
+    /// Multiplies value column `index` by value column `from` of `source`, in double-double.
     pub fn multiply(&mut self, index: usize, (source, from): (&Self, usize)) {
         multiply(self.isa, self.values_mut(index), source.values(from));
     }

@@ -21,7 +21,7 @@ pub fn weigh(block: &mut Block) {
     });
 }
 
-/// The same, where column 0 holds only ones and zeros.
+/// Zeroes the rows that have zero in column 0. Equals `weigh` if that column is all 0 or 1.
 pub fn wipe_rows(panel: &mut Panel) {
     let (stride, nrows) = (panel.stride(), panel.nrows());
     let (weights, values) = panel.as_mut_slice().split_at_mut(stride);
@@ -30,7 +30,7 @@ pub fn wipe_rows(panel: &mut Panel) {
     }
 }
 
-/// The positions of the few values that pass a test, which are found without a branch for each.
+/// The indices of the few values that pass `test`. A bit mask avoids a branch for each value.
 #[inline(always)]
 fn rows_where(values: &[f64], test: impl Fn(f64) -> bool) -> impl Iterator<Item = usize> {
     values.chunks(64).enumerate().flat_map(move |(index, group)| {
@@ -50,7 +50,7 @@ pub fn marked_rows(marks: &[f64]) -> impl Iterator<Item = usize> {
     rows_where(marks, f64::is_nan)
 }
 
-/// Writes each `value`, and says whether all are finite.
+/// Sets each `out[i]` to `value(i)`, and returns whether all are finite.
 #[inline(always)]
 pub fn write_finite(isa: InstructionSet, out: &mut [f64], value: impl Fn(usize) -> f64) -> bool {
     #[inline(always)]
@@ -82,7 +82,7 @@ fn combine_on<S: Lanes>(
     weights: impl Iterator<Item = f64> + Clone,
     sums: &mut [f64],
 ) {
-    /// The vectors of sums that stay in registers.
+    /// The number of vectors of sums that stay in registers.
     const HELD: usize = 4;
     let (cells, stride) = (vectors(simd, panel.as_slice()), panel.stride() / S::F64_LANES);
     for (group, sums) in sums.chunks_mut(HELD * S::F64_LANES).enumerate() {
@@ -99,7 +99,7 @@ fn combine_on<S: Lanes>(
             start += stride;
             let (weight, values) = (simd.splat_f64s(weight), &cells[start..start + HELD]);
             for k in 0..HELD {
-                // Not fused, so that one row alone gets the same bits from plain arithmetic.
+                // The multiply-add is not fused, so that scalar code gives one row the same bits.
                 held[k] = simd.add_f64s(held[k], simd.mul_f64s(weight, values[k]));
             }
         }
@@ -112,7 +112,7 @@ fn combine_on<S: Lanes>(
     }
 }
 
-/// Maps the value columns in double-double and, if `weighted`, weighs them as [`weigh`] does.
+/// Applies `maps` to the value columns in double-double and, if `weighted`, does as [`weigh`].
 pub fn standardise(block: &mut Block, maps: &[Affine], weighted: bool) {
     let Block { high, low, isa, .. } = block;
     dispatch!(isa, |_| for (j, map) in (1..).zip(maps) {
@@ -136,7 +136,7 @@ pub fn raise(block: &mut Block, at: usize, powers: Range<usize>) {
         let mut base = [0.0; ROW_MULTIPLE];
         base.copy_from_slice(&high.padded(at)[rows.clone()]);
         let (mut hi, mut lo) = ([1.0; ROW_MULTIPLE], [0.0; ROW_MULTIPLE]);
-        // Squaring reaches a late first power in few steps.
+        // Repeated squaring reaches a high first power in few steps.
         for bit in (0..usize::BITS - (powers.start - 1).leading_zeros()).rev() {
             let odd = (powers.start - 1) >> bit & 1 == 1;
             for i in 0..ROW_MULTIPLE {
@@ -229,7 +229,7 @@ fn dot_of<S: Lanes>(simd: S, [a, a_low, b, b_low]: [&[f64]; 4]) -> Dd {
         let lost = simd.mul_add_e_f64s(a, b_low, simd.mul_add_e_f64s(a_low, b, lost));
         (high, low) = two_sum(simd, high, product, simd.add_f64s(low, lost));
     }
-    // Each turn adds every lane to the one half a vector away, and keeps what that rounds off.
+    // A tree reduction over the lanes follows, with each rounding error kept in `low`.
     let mut apart = S::F64_LANES / 2;
     while apart > 0 {
         (high, low) = two_sum(
@@ -244,7 +244,7 @@ fn dot_of<S: Lanes>(simd: S, [a, a_low, b, b_low]: [&[f64]; 4]) -> Dd {
     Dd::sum_of(high, low)
 }
 
-/// `a + b`, and `low` plus what that rounds off.
+/// Knuth's two-sum: returns `a + b`, and `low` plus the rounding error of that sum.
 #[inline(always)]
 fn two_sum<S: Lanes>(simd: S, a: S::f64s, b: S::f64s, low: S::f64s) -> (S::f64s, S::f64s) {
     let sum = simd.add_f64s(a, b);
@@ -262,7 +262,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// The extent of both, where `other` has the given `share` of the numbers.
+    /// The extent of two sets together, where `other` has the fraction `share` of the numbers.
     pub fn union(self, other: Self, share: f64) -> Self {
         let mean = self.mean * (1.0 - share) + other.mean * share;
         Self { least: self.least.min(other.least), most: self.most.max(other.most), mean }
@@ -280,7 +280,7 @@ fn extent_of<S: Lanes>(simd: S, weights: &[f64], values: &[f64], count: usize) -
     let zero = simd.splat_f64s(0.0);
     let (mut least, mut most) =
         (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(f64::NEG_INFINITY));
-    // Dividing first cannot overflow.
+    // Dividing each term by the count keeps the sum from overflowing.
     let (mut mean, share) = (zero, simd.splat_f64s(1.0 / count as f64));
     for (&weight, &value) in vectors(simd, weights).iter().zip(vectors(simd, values)) {
         let absent = simd.equal_f64s(weight, zero);

@@ -12,11 +12,11 @@ use super::prefetch::Prefetcher;
 use super::tiling::Tiling;
 use crate::num::Dd;
 
-/// The error grows with the square of a block's length, which this limits.
+/// The most vectors of rows in a double-double block, as error grows with its length squared.
 pub const EXTENDED_BLOCK_VECTORS: usize = 32;
 
-/// How often the low parts are moved into the high ones. Where rows repeat, their roundings
-/// all have one sign and would pile up.
+/// The number of steps between moves of the low parts into the high ones. Where rows repeat, their
+/// rounding errors all have one sign and would pile up.
 const CARRY_EVERY: usize = 8;
 
 /// Adds the block's cross-products to the packed upper triangle `sums`.
@@ -127,7 +127,7 @@ impl<S: Lanes> Tiling for ExtendedTiles<'_, S> {
     }
 }
 
-/// In each lane, `high + low` is the bias plus the sum.
+/// A running sum that starts from a bias: in each lane, `high + low` is the bias plus the sum.
 #[derive(Clone, Copy)]
 struct Biased<S: Lanes> {
     high: S::f64s,

@@ -9,8 +9,8 @@ use super::prefetch::Prefetcher;
 use super::tiling::Tiling;
 use crate::num::Dd;
 
-/// A packed upper triangle with a whole vector for each entry, so that lanes are added up once
-/// in a while instead of once a block.
+/// A Gram matrix accumulator for few columns. Each entry of its packed upper triangle is a whole
+/// vector, so that lanes are added up only by `take`, and not once a block.
 pub struct NarrowGram {
     isa: InstructionSet,
     sums: Aligned<f64>,
@@ -26,7 +26,7 @@ impl NarrowGram {
         dispatch!(self.isa, |simd| add_panel(simd, panel, sums, prefetcher));
     }
 
-    /// The packed sums so far. They start again from zero.
+    /// Returns the packed sums so far, and resets them to zero.
     pub fn take(&mut self) -> Vec<Dd> {
         let sums = &mut self.sums[..];
         dispatch!(self.isa, |simd| take_sums(simd, sums))
@@ -46,7 +46,7 @@ fn take_sums<S: Lanes>(simd: S, sums: &mut [f64]) -> Vec<Dd> {
 #[inline(always)]
 fn add_panel<S: Lanes>(simd: S, panel: &Panel, sums: &mut [f64], prefetcher: &mut Prefetcher) {
     let mut tiles = Tiles { simd, panel, sums: vectors_mut(simd, sums), prefetcher };
-    // The largest square of sums that leaves registers for its operands.
+    // A tile is the largest square of sums that leaves registers for its operands.
     match (S::ROOMY, panel.ncols() % if S::ROOMY { 5 } else { 3 }) {
         (true, 0) => tiles.cover::<5, 5>(),
         (true, 1) => tiles.cover::<1, 5>(),

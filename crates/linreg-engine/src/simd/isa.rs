@@ -10,7 +10,7 @@ use crate::num::Dd;
 
 /// A SIMD instruction set that this processor has.
 ///
-/// Each keeps the same promises, but their last bits differ.
+/// All instruction sets meet the same error bounds, but their results differ in the last bits.
 #[derive(Clone, Copy)]
 pub struct InstructionSet(pub(crate) Isa);
 
@@ -26,7 +26,7 @@ pub(crate) enum Isa {
 }
 
 /// Compiles `$body` for every instruction set, and runs the one that `$isa` names.
-/// Whatever it calls must be `#[inline(always)]` to be compiled likewise.
+/// Whatever `$body` calls must be `#[inline(always)]` to be compiled likewise.
 macro_rules! dispatch {
     ($isa:expr, |$simd:pat_param| $body:expr) => {
         match $isa.0 {
@@ -48,8 +48,8 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
-/// The `FnOnce` bound matters: any other closure is called through a shim that is not inlined,
-/// and so is compiled without the instruction set.
+/// Runs `body` with the target features of `simd`. The `FnOnce` bound matters: any other closure is
+/// called through a shim that is not inlined, and so is compiled without them.
 #[inline(always)]
 pub(crate) fn run_on<R>(simd: impl pulp::Simd, body: impl FnOnce() -> R) -> R {
     simd.vectorize(body)
@@ -104,8 +104,8 @@ impl InstructionSet {
         add_multiple(self, sums, factor, terms);
     }
 
-    /// Writes the first `nrows` rows of some columns, which are `stride` apart, one row after
-    /// another. Each takes `length` numbers: a multiple of 8, and at least the number of columns.
+    /// Transposes the first `nrows` rows of `columns`, which are `stride` apart, into `out`. Each
+    /// row there takes `length` numbers: a multiple of 8, and at least the number of columns.
     #[doc(hidden)]
     pub fn write_rows(
         self,
@@ -145,7 +145,7 @@ impl InstructionSet {
         dispatch!(self, |_| body())
     }
 
-    /// Adds `factor * terms` to `sums`, entry by entry.
+    /// Adds `factor * terms` to `sums`, entry by entry, in double-double.
     #[doc(hidden)]
     pub fn add_multiple(self, sums: &mut [Dd], factor: Dd, terms: &[Dd]) {
         dispatch!(self, |_| for (sum, &term) in sums.iter_mut().zip(terms) {
@@ -155,7 +155,7 @@ impl InstructionSet {
 }
 
 impl Default for InstructionSet {
-    /// The fastest one.
+    /// The fastest instruction set that this processor has.
     fn default() -> Self {
         Self::available().next().unwrap_or(Self(Isa::Portable))
     }

@@ -14,7 +14,7 @@ pub trait Lanes: Simd {
     /// Transposes the square made of the first `F64_LANES` vectors.
     fn transpose(self, square: &mut [Self::f64s; MOST_LANES]);
 
-    /// Converts up to a vector's worth of numbers. Missing lanes are zero.
+    /// Converts up to one vector's worth of numbers to `f64`. Missing lanes are zero.
     #[inline(always)]
     fn widen<T: Number>(self, values: &[T]) -> Self::f64s {
         let mut vector = [Self::f64s::zeroed()];
@@ -25,25 +25,25 @@ pub trait Lanes: Simd {
         vector[0]
     }
 
-    /// `widen`, for a length that is known only at run time.
+    /// `widen` for `f64`, as a masked load where the instruction set has one.
     #[inline(always)]
     fn load_f64(self, values: &[f64]) -> Self::f64s {
         self.widen(values)
     }
 
-    /// `widen`, for a length that is known only at run time.
+    /// `widen` for `f32`, as a masked load where the instruction set has one.
     #[inline(always)]
     fn load_f32(self, values: &[f32]) -> Self::f64s {
         self.widen(values)
     }
 
-    /// `widen`, for a length that is known only at run time.
+    /// `widen` for `i32`, as a masked load where the instruction set has one.
     #[inline(always)]
     fn load_i32(self, values: &[i32]) -> Self::f64s {
         self.widen(values)
     }
 
-    /// `widen`, for a length that is known only at run time.
+    /// `widen` for `i64`, as a masked load where the instruction set has one.
     #[inline(always)]
     fn load_i64(self, values: &[i64]) -> Self::f64s {
         self.widen(values)
@@ -52,7 +52,7 @@ pub trait Lanes: Simd {
 
 /// An element type with SIMD loads.
 pub trait Loadable: Number {
-    /// Missing lanes are zero.
+    /// Loads up to one vector's worth of `values` as `f64`. Missing lanes are zero.
     fn load_up_to<S: Lanes>(simd: S, values: &[Self]) -> S::f64s;
 
     #[inline(always)]
@@ -94,8 +94,8 @@ impl Loadable for f32 {
     }
 }
 
-/// `pointer` itself, but the optimiser cannot tell. It would otherwise keep a pointer for each
-/// column of a tile, and spend a fifth of the loop's instructions on advancing them.
+/// Returns `pointer`, hidden from the optimiser. The optimiser would otherwise keep a pointer for
+/// each column of a tile, and spend a fifth of the loop's instructions on advancing them.
 #[inline(always)]
 pub fn opaque<T>(pointer: *const T) -> *const T {
     #[cfg(target_arch = "x86_64")]
@@ -174,20 +174,20 @@ mod x86 {
         #[inline(always)]
         fn load_f32(self, values: &[f32]) -> pulp::f64x8 {
             let mask = first_lanes(values.len());
-            // SAFETY: as for `f64`.
+            // SAFETY: `self` proves AVX-512, and the mask reads no lane past the slice.
             cast(unsafe { _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, values.as_ptr())) })
         }
 
         #[inline(always)]
         fn load_i32(self, values: &[i32]) -> pulp::f64x8 {
             let mask = first_lanes(values.len());
-            // SAFETY: as for `f64`.
+            // SAFETY: `self` proves AVX-512, and the mask reads no lane past the slice.
             cast(unsafe { _mm512_cvtepi32_pd(_mm256_maskz_loadu_epi32(mask, values.as_ptr())) })
         }
 
         #[inline(always)]
         fn load_i64(self, values: &[i64]) -> pulp::f64x8 {
-            // SAFETY: as for `f64`.
+            // SAFETY: `self` proves AVX-512, and the mask reads no lane past the slice.
             let (numbers, may_round) = unsafe {
                 let whole = _mm512_maskz_loadu_epi64(first_lanes(values.len()), values.as_ptr());
                 (
@@ -231,14 +231,14 @@ mod x86 {
         #[inline(always)]
         fn load_f32(self, values: &[f32]) -> pulp::f64x4 {
             let mask = lane_mask(self, values.len());
-            // SAFETY: as for `f64`.
+            // SAFETY: `self` proves AVX2, and the mask reads no lane past the slice.
             cast(unsafe { _mm256_cvtps_pd(_mm_maskload_ps(values.as_ptr(), mask)) })
         }
 
         #[inline(always)]
         fn load_i32(self, values: &[i32]) -> pulp::f64x4 {
             let mask = lane_mask(self, values.len());
-            // SAFETY: as for `f64`.
+            // SAFETY: `self` proves AVX2, and the mask reads no lane past the slice.
             cast(unsafe { _mm256_cvtepi32_pd(_mm_maskload_epi32(values.as_ptr(), mask)) })
         }
     }

@@ -32,7 +32,7 @@ pub(crate) use self::read::{ReadRequest, read};
 pub(crate) use self::weights::{all_allowed, mark_refused, take_roots, tally};
 pub(crate) use self::whiten::Strips;
 
-/// Where entry (i, j), i ≤ j, of a packed upper triangle is.
+/// The index of entry (i, j), i ≤ j, in an upper triangle that is packed column by column.
 #[inline(always)]
 pub(crate) fn packed(i: usize, j: usize) -> usize {
     j * (j + 1) / 2 + i

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use linreg_core::{Layout, MatrixView, Source, with_cells};
 
-/// A run of memory to touch at an even pace: one step for each vector of rows in a tile.
+/// A run of memory to prefetch at an even pace: one step for each vector of rows in a tile.
 #[derive(Clone, Copy)]
 pub struct MemoryRun {
     next: *const u8,
@@ -19,7 +19,7 @@ impl MemoryRun {
     }
 }
 
-/// Starts fetching one line.
+/// Prefetches the cache line at an address. Does nothing except on x86-64.
 #[inline(always)]
 pub fn touch<T>(_address: *const T) {
     // SAFETY: a prefetch is a hint that never faults, whatever the address.
@@ -30,7 +30,7 @@ pub fn touch<T>(_address: *const T) {
     }
 }
 
-/// Starts fetching all of some cells.
+/// Prefetches every cache line of `cells`.
 pub fn fetch<T>(cells: &[T]) {
     const LINE: usize = 64;
     let mut stream = MemoryRun { next: cells.as_ptr().cast(), step: LINE as isize };
@@ -43,7 +43,7 @@ pub struct Prefetcher {
     /// Each stream's start, and its bytes for each row.
     streams: Vec<(*const u8, isize)>,
     taken: usize,
-    /// The tiles that the last block had, and that this one has had so far.
+    /// The number of tiles in the previous block, and in this block so far.
     tiles: (usize, usize),
 }
 
@@ -113,14 +113,14 @@ impl Prefetcher {
         }
     }
 
-    /// Rows that were allocated in turn mostly lie in turn.
+    /// Prefetches nested rows as one span, since rows allocated in turn mostly lie together.
     fn add_nested<T>(&mut self, rows: &[impl AsRef<[T]>]) {
         let [first, last] =
             [&rows[0], &rows[rows.len() - 1]].map(|row| row.as_ref().as_ptr_range());
         let span = last.end.addr().wrapping_sub(first.start.addr());
         let cells = (span <= rows.len() * (2 * size_of_val(rows[0].as_ref()) + 32))
             .then_some((first.start.cast::<u8>(), span));
-        // The list itself is wanted a block sooner, to find the cells.
+        // The list of row pointers is fetched a block earlier, as it is needed to find the cells.
         for (start, bytes) in
             cells.into_iter().chain([(rows.as_ptr_range().end.cast(), size_of_val(rows))])
         {
@@ -130,7 +130,7 @@ impl Prefetcher {
     }
 
     /// The streams for the next tile, so that all are spread evenly over the block's tiles.
-    /// A tile with none due gets one that stands still.
+    /// When no stream is due, the tile gets a dummy run with a step of zero.
     #[inline(always)]
     pub fn take<const N: usize>(&mut self, lanes: usize) -> [MemoryRun; N] {
         self.tiles.1 += 1;

@@ -14,14 +14,14 @@ use crate::num::{Dd, Unit};
 /// x ↦ x·scale + offset, where the scale is a power of two or zero, so that only the sum rounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Affine {
-    /// Multiplies first.
+    /// The factor that x is multiplied by.
     pub scale: f64,
-    /// Is added to the product.
+    /// The term that is added after scaling.
     pub offset: Dd,
 }
 
 impl Affine {
-    /// Puts raw values in a `unit`, and then subtracts a `centre`.
+    /// The map x ↦ x / `unit` − `centre`, from raw values to centred, scaled ones.
     pub fn new(unit: Unit, centre: Dd) -> Self {
         Self { scale: 1.0 / unit, offset: -centre }
     }
@@ -31,12 +31,12 @@ impl Affine {
 pub struct ReadRequest<'a> {
     pub rows: Range<usize>,
     pub columns: Range<usize>,
-    /// One for each of `columns`. Only the high part of an offset is used.
+    /// One map for each of `columns`. Only the high part of an offset is used.
     pub maps: Option<&'a [Affine]>,
-    /// Columns `stride` apart. A vector's worth of rows after the last may be overwritten.
+    /// The output columns, `stride` apart. Up to a vector of rows past the last may be overwritten.
     pub out: &'a mut [f64],
     pub stride: usize,
-    /// Whether to start fetching the rows after these, for a caller with no arithmetic to hide that in.
+    /// Whether to prefetch the next rows while reading, if no later kernel will do so.
     pub prefetches: bool,
 }
 
@@ -61,9 +61,9 @@ pub fn read(isa: InstructionSet, view: &MatrixView<'_>, mut request: ReadRequest
     }
 }
 
-/// For columns that are each of their own type.
+/// Reads a view whose columns may each have a different type.
 fn read_each_column(isa: InstructionSet, view: &MatrixView<'_>, mut request: ReadRequest<'_>) {
-    // Plain columns are nearly all of them, and share one dispatch.
+    // Most columns are slices of `f64`, so read all of those under one dispatch.
     let mut are_all_plain = view.rows.run(&request.rows).is_some();
     if let Some(run) = view.rows.run(&request.rows) {
         dispatch!(isa, |simd| read_columns(
@@ -160,7 +160,7 @@ fn read_vectors<T: Loadable>(
         (Layout::Strided(cells), _) if cells.strides().1 == 1 && has_squares => {
             if map.picked.is_some() {
                 let row = |i: usize| cells.row(map.at(i), columns.clone()).as_ptr();
-                // Rows far apart would otherwise be waited for one by one.
+                // Prefetch the picked rows, or each would stall on its own cache miss.
                 rows.for_each(|i| prefetch::fetch(cells.row(map.at(i), columns.clone())));
                 // SAFETY: each pointer is that of a slice of the requested columns.
                 return dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
@@ -217,7 +217,7 @@ fn read_nested<T: Loadable>(
     dispatch!(isa, |simd| unsafe { read_rows(simd, request, row) });
 }
 
-/// Turns squares of lanes × lanes cells in registers. There must be a square's worth of rows.
+/// Transposes row-major cells in registers, a square at a time. Needs a vector of rows or more.
 ///
 /// # Safety
 ///
@@ -232,7 +232,7 @@ unsafe fn read_rows<S: Lanes, T: Loadable>(
     assert!(
         lanes <= nrows && nrows <= request.stride && width * request.stride <= request.out.len()
     );
-    // Few enough rows at a time that lines shared by neighbouring squares are still in cache.
+    // Bands of rows are short, so that lines shared by neighbouring squares stay in cache.
     let prefetcher =
         (row(request.rows.end - 1).addr().wrapping_sub(row(request.rows.start).addr())) as isize;
     let band = if width <= 32 { nrows } else { 32 };
@@ -275,7 +275,7 @@ unsafe fn read_rows<S: Lanes, T: Loadable>(
     }
 }
 
-/// The rarer integers, and layouts that give no whole vectors.
+/// Reads the rarer integer types, and the layouts that allow no whole-vector loads.
 fn read_scattered<T: Number>(
     isa: InstructionSet,
     layout: Layout<'_, T>,
@@ -315,7 +315,7 @@ fn read_scattered<T: Number>(
     }
 }
 
-/// Returns false if an integer was so large that it may have been rounded.
+/// Reads one strided column. Returns false if an integer was large enough to be rounded.
 ///
 /// # Safety
 ///

@@ -11,10 +11,10 @@ pub trait Tiling {
         left: usize,
     );
 
-    /// Takes the columns in a group of `FIRST` and then groups of `SIDE`.
+    /// Visits every tile of the triangle, grouping the columns as `FIRST` and then `SIDE` each.
     #[inline(always)]
     fn cover<const FIRST: usize, const SIDE: usize>(&mut self) {
-        /// The groups that stay in cache while all later ones stream past.
+        /// The number of column groups that stay in cache while all later ones stream past.
         const BAND: usize = 32;
         self.tile::<FIRST, FIRST, true>(0, 0);
         for band in (FIRST..self.width()).step_by(BAND * SIDE) {

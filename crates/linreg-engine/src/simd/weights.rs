@@ -17,7 +17,7 @@ pub fn all_allowed(isa: InstructionSet, weights: &[f64]) -> bool {
     all
 }
 
-/// Marks with NaN each row whose weight is not allowed, or else `all`.
+/// Marks with NaN each row whose weight `kind` does not allow, or every row if `all`.
 pub fn mark_refused(
     isa: InstructionSet,
     marks: &mut [f64],
@@ -59,8 +59,8 @@ fn sum(weights: &[f64]) -> f64 {
     sums.iter().sum()
 }
 
-/// Multiplies mantissas and adds exponents, because a logarithm for each row would cost more
-/// than the rest of the pass.
+/// Σ ln w over the non-zero weights. It multiplies mantissas and adds exponents, because a
+/// logarithm for each row would cost more than the rest of the pass.
 #[inline(always)]
 fn sum_of_logs(weights: &[f64]) -> f64 {
     const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;

@@ -1,15 +1,15 @@
-//! Divides a narrow panel by a unit upper triangle, by substitution.
+//! Whitens a narrow panel: multiplies it by U⁻¹ for a unit upper triangular U, by substitution.
 
 use linreg_core::{Matrix, Panel};
 
 use super::isa::{InstructionSet, dispatch};
 use super::lanes::{Lanes, vectors_mut};
 
-/// The columns that are finished together.
+/// The number of columns that the kernel solves for together.
 const STRIP: usize = 6;
 
-/// A unit upper triangle, in the order in which the kernel reads it: a strip of columns after
-/// another, each row by row. The first strip is the narrow one.
+/// A unit upper triangular matrix U, packed in the order that the whitening kernel reads it: in
+/// strips of `STRIP` columns, each row by row. Any narrower strip comes first.
 #[derive(Clone, Debug)]
 pub struct Strips(Vec<[f64; STRIP]>);
 
@@ -59,7 +59,7 @@ fn cover<S: Lanes, const TALL: usize>(simd: S, panel: &mut Panel, factors: &[[f6
     }
 }
 
-/// Finishes the last `WIDE` of the columns that `factors` has rows for.
+/// Solves for the last `WIDE` of the columns that `factors` has rows for.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "indices let the loops unroll into registers")]
 fn strip<S: Lanes, const TALL: usize, const WIDE: usize>(
