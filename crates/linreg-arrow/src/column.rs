@@ -1,4 +1,4 @@
-//! Each type of array as a chunk of a column.
+//! Converts each type of Arrow array to a chunk of a column.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
@@ -6,7 +6,7 @@ use arrow_array::{Array, ArrowPrimitiveType, downcast_dictionary_array, downcast
 use arrow_schema::{DataType, TimeUnit};
 use linreg_core::{Chunk, Chunked, Number};
 
-/// Arrays of one type, one after another.
+/// Borrows `arrays`, all of type `kind`, as the consecutive chunks of one column.
 pub fn of<'a>(kind: &DataType, arrays: &[&'a dyn Array]) -> Chunked<'a> {
     let stored = if let DataType::Dictionary(_, values) = kind { values } else { kind };
     match arrays.iter().map(|&array| chunk(array)).collect::<Option<Vec<_>>>() {

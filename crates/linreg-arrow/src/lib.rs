@@ -1,4 +1,4 @@
-//! Arrow's record batches and arrays as input to `linreg`, which has this as its `arrow` feature.
+//! Arrow's record batches and arrays as input to `linreg`, enabled by its `arrow` feature.
 
 mod column;
 
@@ -16,7 +16,7 @@ use linreg_core::{DesignMatrix, KeyColumn, Loan, NamedColumns, Result};
 #[derive(Debug)]
 pub enum Arrow {}
 
-/// Batches of one schema, one after another.
+/// Borrows consecutive batches of one schema as a single table of named columns.
 fn table(batches: &[RecordBatch]) -> Result<Loan<'_>> {
     let Some(first) = batches.first() else { return NamedColumns::new().try_into() };
     for (index, batch) in batches.iter().enumerate().skip(1) {
@@ -31,11 +31,11 @@ fn table(batches: &[RecordBatch]) -> Result<Loan<'_>> {
     table.try_into()
 }
 
-/// Requires the batch at `index` to have the names and types of the `first` one's columns.
+/// Checks that `batch`, at position `index`, has the column names and types of schema `first`.
 ///
 /// # Errors
 ///
-/// Names the first column that differs.
+/// `Error::BadBatch`, which names the first column that differs.
 pub fn require_schema(
     index: usize,
     batch: &RecordBatch,

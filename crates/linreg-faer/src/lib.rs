@@ -3,6 +3,6 @@
 mod input;
 mod solver;
 
-/// Pure Rust, with blocked SIMD kernels. The default backend.
+/// The default backend, on faer: pure Rust, with blocked SIMD kernels.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Faer;

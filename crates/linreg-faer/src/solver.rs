@@ -106,7 +106,7 @@ impl Solver for Faer {
             Default::default(),
         );
         if info.rank < ncols {
-            // faer skipped a column below 16·rows·ε, which loses more than the bound allows.
+            // faer skips a column below 16·rows·ε, which would break linreg's error bound.
             work.copy_from(view(a));
             reflect_every_column(work.as_mut());
         }

@@ -5,6 +5,6 @@ mod input;
 mod solver;
 mod svd;
 
-/// Pure Rust. Its factorizations are unblocked, so it is slower on hundreds of columns.
+/// The nalgebra backend: pure Rust, but unblocked, and so slower on hundreds of columns.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Nalgebra;

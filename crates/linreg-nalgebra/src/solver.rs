@@ -1,5 +1,5 @@
-//! The dense kernels. `gemm` is nalgebra's only blocked routine, so the wide ones are cut into
-//! strips for it.
+//! The dense kernels. `gemm` is nalgebra's only blocked routine, so work on wide matrices is cut
+//! into strips that can use it.
 
 use linreg_core::{Matrix, Operand, Panel, Solve, Solver, Svd};
 use nalgebra::{Cholesky, DMatrix, DMatrixView, DMatrixViewMut, QR};
@@ -25,7 +25,7 @@ fn strips(size: usize, width: usize) -> impl Iterator<Item = std::ops::Range<usi
     (0..size).step_by(width).map(move |start| start..size.min(start + width))
 }
 
-/// Replaces `a` by `a·R⁻¹`. `height` gives the rows that can be nonzero up to a column.
+/// Replaces `a` by `a·R⁻¹`. Only the first `height(j)` rows of its first j columns are nonzero.
 fn divide(
     mut a: DMatrixViewMut<'_, f64>,
     r: DMatrixView<'_, f64>,
@@ -52,7 +52,7 @@ impl Solver for Nalgebra {
     fn add_gram(&self, block: &Panel, gram: &mut Matrix) {
         let (nrows, ncols, stride) = (block.nrows(), block.ncols(), block.stride());
         let a = DMatrixView::from_slice(block.as_slice(), stride, ncols);
-        // A copy, not a strided view: small products index those out of bounds in nalgebra 0.35.
+        // Copy, because nalgebra 0.35 indexes strided views out of bounds in small products.
         let transposed = a.rows(0, nrows).transpose();
         let mut gram = view_mut(gram);
         for strip in strips(ncols, 2 * STRIP) {

@@ -1,16 +1,16 @@
 //! A singular value decomposition that is checked against its matrix.
 //!
-//! The 2 × 2 step of nalgebra 0.35 cancels on a block that is nearly diagonal, at any tolerance, and
-//! then returns vectors that do not belong to the values.
+//! The 2 × 2 step of nalgebra 0.35 suffers cancellation on a nearly diagonal block, at any
+//! tolerance, and then returns singular vectors that do not match the singular values.
 
 use std::cmp::Reverse;
 
 use nalgebra::{DMatrix, DMatrixView, QR, SVD};
 
-/// `U`, the values and `V`.
+/// `U`, the singular values and `V`.
 type Factors = (DMatrix<f64>, Vec<f64>, DMatrix<f64>);
 
-/// nalgebra's decomposition of a square matrix if it is right, and otherwise Jacobi's.
+/// The SVD of a square matrix: nalgebra's if it passes a residual check, and otherwise Jacobi's.
 pub(crate) fn checked(a: DMatrixView<'_, f64>) -> Option<Factors> {
     let size = a.nrows();
     let unit = a.amax().max(f64::MIN_POSITIVE);
@@ -20,7 +20,7 @@ pub(crate) fn checked(a: DMatrixView<'_, f64>) -> Option<Factors> {
         (q.transpose() * q - DMatrix::identity(size, size)).norm() <= tolerance * size as f64
     };
 
-    // Without a limit on iterations, it may never return.
+    // Without a limit on iterations, nalgebra's SVD may never return.
     let found = SVD::try_new_unordered(scaled.clone(), true, true, f64::EPSILON, 100 * size);
     let found = found.and_then(|svd| Some((svd.u?, svd.singular_values, svd.v_t?.transpose())));
     let (u, values, v) = match found.filter(|(_, _, v)| is_orthogonal(v)) {
@@ -46,7 +46,7 @@ fn jacobi(mut images: DMatrix<f64>, mut v: DMatrix<f64>) -> Option<Factors> {
     const MOST_SWEEPS: usize = 60;
     let size = v.ncols();
     let tolerance = f64::EPSILON * (size as f64).sqrt();
-    // A column this short is rounding, and has no direction to converge to.
+    // A column this short is only rounding error, and has no direction to converge to.
     let least_square = (f64::EPSILON.powi(2) * images.norm()).powi(2);
     for _ in 0..MOST_SWEEPS {
         let mut is_settled = true;

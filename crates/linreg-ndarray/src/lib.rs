@@ -1,5 +1,5 @@
-//! [ndarray](https://docs.rs/ndarray)'s arrays as input to `linreg`, and, with the `mkl` or
-//! `openblas` feature, its backend on that library.
+//! [ndarray](https://docs.rs/ndarray)'s arrays as input to `linreg`. The `mkl` or `openblas`
+//! feature adds a backend on that BLAS and LAPACK library.
 
 #[cfg(feature = "mkl")]
 extern crate intel_mkl_src;
@@ -10,6 +10,6 @@ mod input;
 #[cfg(feature = "lapack")]
 mod solver;
 
-/// BLAS and LAPACK through ndarray-linalg: MKL if that feature is on, and otherwise OpenBLAS.
+/// The BLAS and LAPACK backend: MKL if the `mkl` feature is on, and otherwise OpenBLAS.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ndarray;

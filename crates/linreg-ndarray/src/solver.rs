@@ -17,7 +17,7 @@ use ndarray_linalg::{CholeskyInplace, UPLO};
 
 use crate::Ndarray;
 
-/// Room for any block size that LAPACK picks; it adapts to less.
+/// Workspace per column, enough for any block size that LAPACK picks. LAPACK adapts to less.
 const WORK_PER_COLUMN: usize = 256;
 
 fn view_mut(matrix: &mut Matrix) -> Option<ArrayViewMut2<'_, f64>> {
@@ -28,7 +28,7 @@ fn int(size: usize) -> c_int {
     c_int::try_from(size).expect("linreg's limits keep every dimension within 32 bits")
 }
 
-/// Solves with the square `r` on the given side of `b`, which is `stride` high in memory.
+/// Solves with the upper triangle `r` on one `side` of `b`, whose leading dimension is `stride`.
 fn trsm(
     r: &Matrix,
     side: CBLAS_SIDE,

@@ -1,4 +1,4 @@
-//! Each type of series as a column of chunks.
+//! Converts each type of Polars series to a column of chunks.
 
 use linreg_core::{Chunk, Chunked, Number};
 use polars_core::prelude::{CategoricalMapping, ChunkedArray, DataType, PolarsNumericType, Series};

@@ -1,4 +1,4 @@
-//! Polars' data frames and columns as input to `linreg`, which has this as its `polars` feature.
+//! Polars' data frames and columns as input to `linreg`, enabled by its `polars` feature.
 
 mod column;
 

@@ -9,21 +9,21 @@ use super::evidence::{Evidence, NoiseRule};
 
 const MOST_ROUNDS: usize = 20_000;
 
-/// A change of c gains about c²/4 in log evidence.
+/// The convergence tolerance. A change c from `best_variance` gains about c²/4 in log evidence.
 const TOLERANCE: f64 = 1e-8;
 
-/// On a plateau, or at the rounding level, changes never die out. The climb then ends once this
+/// On a plateau, or at the rounding level, changes never die out. The search then ends once this
 /// many rounds have together gained less than `LEAST_GAIN`.
 const PATIENCE: usize = 40;
 const LEAST_GAIN: f64 = 1e-6;
 
-/// Fits `target` to `columns`, beyond a residual `floor`.
+/// An ARD regression of `target` on `columns`. `floor` is the RSS that no column can explain.
 pub(super) struct Relevance<'a> {
     pub columns: &'a Matrix,
     pub target: &'a [f64],
     pub floor: f64,
     pub evidence: Evidence,
-    /// The evidence's count, with each row counting once.
+    /// `evidence.count`, but counting each row once whatever its frequency weight.
     pub rows: f64,
     pub backend: &'a Backend,
 }
@@ -35,7 +35,7 @@ pub(super) struct SharedPrior {
     pub log_evidence: f64,
 }
 
-/// What a column must gain in log evidence to be in the model, and the most that may be.
+/// The log evidence that a column must gain to enter (`price`), and a cap on columns (`most`).
 #[derive(Clone, Copy)]
 struct Admission {
     price: f64,
@@ -59,9 +59,9 @@ struct Active {
     log_determinant: f64,
 }
 
-/// The prior variance that maximises the evidence, for a column with this `sparsity` s and
-/// `quality` q given all others, and how far that is from `variance`. It is zero unless the column
-/// gains its `price` in log evidence.
+/// The prior variance that maximises the evidence for a column with `sparsity` s and `quality` q
+/// given the other columns, and the size of the change from `variance`. The best variance is zero
+/// unless the column gains at least `price` in log evidence.
 fn best_variance(variance: f64, sparsity: f64, quality: f64, beta: f64, price: f64) -> (f64, f64) {
     if sparsity <= 0.0 {
         return (0.0, 0.0);
@@ -72,11 +72,11 @@ fn best_variance(variance: f64, sparsity: f64, quality: f64, beta: f64, price: f
 }
 
 impl Relevance<'_> {
-    /// Each column's prior variance over the noise's, and β, given the best `shared` α.
+    /// Maximises the evidence. Returns each column's ratio of prior to noise variance, and β.
     ///
-    /// Among many columns, some always fit the noise, and an unknown noise then shrinks and lets in
-    /// more. So from half as many `candidates` as rows, each column must gain a price. At M ≥ N it
-    /// is ln(M/N) + 2.
+    /// Among many columns, some always fit the noise, which lowers the estimated noise and admits
+    /// still more. So once the M `candidates` exceed half the N rows, each must gain a price in log
+    /// evidence, which is ln(M/N) + 2 for M ≥ N. `shared` is the best fit with a single α.
     pub fn maximise(&self, shared: SharedPrior, candidates: usize) -> Result<(Vec<f64>, f64)> {
         let is_determined = candidates <= self.target.len();
         let variances = if is_determined {
@@ -99,19 +99,19 @@ impl Relevance<'_> {
             }),
             most: if is_wide { (self.rows / 2.0).ceil() as usize } else { usize::MAX },
         };
-        // Columns that each fall short of the price may earn it together, once the noise has fallen.
+        // Columns that each miss the price may earn it together, once the noise estimate falls.
         let direct = self.climb(variances, admission)?;
         let lenient = self.climb(direct.0.clone(), admission.times(0.2))?;
         let pruned = self.prune(lenient.0, admission)?;
         let sparse = self.better(direct, pruned, admission);
-        // Where most columns matter, none can earn its price, and one α for all is the better model.
+        // If most columns matter, none earns its price, and a single α is the better model.
         let worth = self.worth(&sparse.0, admission);
         let is_dense = self.rows >= self.evidence.count && shared.log_evidence > worth + 2.0;
         Ok(if is_dense { (shared.variances, shared.beta) } else { self.without_spares(sparse) })
     }
 
-    /// In an exact fit, the priors are too weak to share a slope among dependent columns. So the
-    /// least determined of them is removed, until the rest are independent.
+    /// Removes the least determined column of an exact fit until the rest are independent. The
+    /// priors of such a fit are too weak to share a slope among dependent columns.
     fn without_spares(&self, (mut variances, beta): (Vec<f64>, f64)) -> (Vec<f64>, f64) {
         const VERY_WEAK: f64 = 1e20;
         const UNDETERMINED: f64 = 1e-8;
@@ -127,16 +127,16 @@ impl Relevance<'_> {
         (variances, beta)
     }
 
-    /// Counts multiply what a column gains by fitting the noise, but not its Occam factor, so the
-    /// price must make up for both.
+    /// Adjusts `price` for frequency weights, which multiply what a column gains by fitting the
+    /// noise, but not its Occam factor.
     fn with_repeats(&self, price: f64) -> f64 {
         const TYPICAL_OCCAM_FACTOR: f64 = 1.5;
         let repeats = (self.evidence.count / self.rows).max(1.0);
         repeats * price + (repeats - 1.0) * TYPICAL_OCCAM_FACTOR
     }
 
-    /// Columns that fit only noise hold one another in the model, until a higher price breaks
-    /// them up.
+    /// Climbs at higher prices and then again at the original one, and keeps the best result. This
+    /// breaks up groups of columns that fit only noise but hold one another in the model.
     fn prune(&self, variances: Vec<f64>, admission: Admission) -> Result<(Vec<f64>, f64)> {
         let mut best = self.climb(variances, admission)?;
         let mut thinned = best.0.clone();
@@ -147,7 +147,7 @@ impl Relevance<'_> {
         Ok(best)
     }
 
-    /// The first, unless the second is clearly better.
+    /// Returns `first`, unless `second` has a clearly higher log evidence net of prices.
     fn better(
         &self,
         first: (Vec<f64>, f64),
@@ -164,7 +164,7 @@ impl Relevance<'_> {
         self.priced_evidence(&self.posterior(variances), admission.price)
     }
 
-    /// Those of the chosen columns that noise would seldom give, even as the best of many.
+    /// Flags the `chosen` columns too strong to be noise, even as the best of many candidates.
     pub fn beyond_doubt(&self, chosen: Vec<f64>) -> Result<Vec<bool>> {
         let is_chosen: Vec<bool> = chosen.iter().map(|&variance| variance > 0.0).collect();
         let candidates =
@@ -195,7 +195,7 @@ impl Relevance<'_> {
         mut variances: Vec<f64>,
         Admission { price, most }: Admission,
     ) -> Result<(Vec<f64>, f64)> {
-        // The best log evidence that was a real gain, and its round.
+        // This holds the log evidence and the round of the last significant gain.
         let mut record = (f64::NEG_INFINITY, 0);
         for round in 0..MOST_ROUNDS {
             let active = self.posterior(&variances);
@@ -213,7 +213,7 @@ impl Relevance<'_> {
                 variances.iter_mut().for_each(|variance| *variance *= factor);
                 continue;
             }
-            // One column joins only when it gains more than those in the model did.
+            // A new column joins only if its change is larger than that of any column in the model.
             let has_room = active.indices.len() < most;
             match has_room.then(|| self.best_newcomer(&active, beta, price, &variances)).flatten() {
                 Some((j, variance, change)) if change > moved.max(TOLERANCE) => {
@@ -258,8 +258,8 @@ impl Relevance<'_> {
         Active { indices, columns, root, mean, objective, log_determinant }
     }
 
-    /// The factor by which β would grow if each α stayed as it is (Bishop's equation 3.95), and
-    /// the change that makes. Without it, a model that nearly interpolates only creeps.
+    /// The factor by which β would grow with each α held fixed (Bishop's equation 3.95), and the
+    /// size of that change. Without this step, a nearly interpolating model converges slowly.
     fn noise_leap(&self, active: &Active, beta: f64, variances: &[f64]) -> (f64, f64) {
         let NoiseRule::Free { limit } = self.evidence.rule else { return (1.0, 0.0) };
         let fitted = self.backend.product(Plain(&active.columns), Plain(&active.mean));
@@ -290,7 +290,7 @@ impl Relevance<'_> {
         let (mut mean, mut moved) = (active.mean.column(0).to_vec(), 0.0_f64);
         for (k, &j) in active.indices.iter().enumerate() {
             let (own, column) = (covariance[(k, k)], covariance.column(k).to_vec());
-            // Earlier steps have cancelled this entry, so leave the rest to the next round.
+            // Cancellation has ruined this entry, so the other columns wait for the next round.
             if own < 1e-6 * (k..column.len()).map(|i| active.root[(k, i)].powi(2)).sum::<f64>() {
                 return moved.max(1.0);
             }
@@ -320,7 +320,7 @@ impl Relevance<'_> {
         moved
     }
 
-    /// The column outside the model that would change it most, its variance, and that change.
+    /// The excluded column that would change the model most, its variance, and that change.
     fn best_newcomer(
         &self,
         active: &Active,
@@ -338,12 +338,12 @@ impl Relevance<'_> {
         candidates.max_by(|a, b| a.2.total_cmp(&b.2))
     }
 
-    /// The columns whose variance is zero, and the penalised residual of each and then of the target.
+    /// The indices of the zero-variance columns, and their penalised residuals, then the target's.
     pub fn residuals_given(&self, variances: &[f64]) -> (Vec<usize>, Matrix) {
         self.residuals(&self.posterior(variances), variances)
     }
 
-    /// Products of these residuals give s and q without cancellation.
+    /// Penalised residuals, whose inner products give sparsity and quality without cancellation.
     fn residuals(&self, active: &Active, variances: &[f64]) -> (Vec<usize>, Matrix) {
         let outside: Vec<usize> = (0..variances.len()).filter(|&j| variances[j] == 0.0).collect();
         let column = |k: usize| outside.get(k).map_or(self.target, |&j| self.columns.column(j));

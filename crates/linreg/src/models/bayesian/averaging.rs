@@ -14,7 +14,7 @@ use super::conditional::ScaledPrior;
 use super::evidence::Evidence;
 use crate::quadratic::{CovarianceRoot, LowRank, Spectrum, side_by_side};
 
-/// One value of λ, with its share of the posterior and the variance of the noise there.
+/// A quadrature node: one value of λ, its posterior weight, and the noise variance at that λ.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
     pub lambda: f64,
@@ -43,9 +43,9 @@ impl Strengths<'_> {
         (self.evidence.log(beta, objective, self.spectrum.log_determinant(lambda)), beta)
     }
 
-    /// The nodes where α is unknown. At each, β has been integrated out unless it is known.
+    /// The quadrature nodes for an unknown α. At each, β is integrated out unless it is known.
     pub fn of_unknown_alpha(&self) -> Vec<Node> {
-        /// The prior has e⁻¹⁰ of its mass so far beyond the data's own range of ln λ.
+        /// How far to integrate past the data's range of ln λ. About e⁻¹⁰ of the prior is left.
         const BEYOND: f64 = 20.0;
         let squares =
             self.spectrum.positive_values().iter().map(|value| value * value).chain([self.typical]);
@@ -60,8 +60,8 @@ impl Strengths<'_> {
         })
     }
 
-    /// The nodes where α is given and β = α/λ is unknown, and the degrees of freedom of the
-    /// Student's t that their mixture is close to.
+    /// The quadrature nodes for a given α and an unknown β = α/λ, and the degrees of freedom of the
+    /// Student's t that approximates their mixture.
     pub fn of_unknown_beta(&self, alpha: f64) -> (Vec<Node>, f64) {
         let lowest_beta = self.evidence.beta(self.spectrum.at(f64::INFINITY).rss);
         let low = (alpha / self.evidence.beta(0.0)).ln();
@@ -117,12 +117,11 @@ fn nodes(range: (f64, f64), at: impl Fn(f64) -> (f64, f64)) -> Vec<Node> {
     }
 }
 
-/// The mean variance of the noise.
 pub(super) fn noise_variance(nodes: &[Node]) -> f64 {
     nodes.iter().map(|node| node.weight * node.noise_variance).sum()
 }
 
-/// The first node up to which the weights reach a `share`.
+/// The first node at which the cumulative weight reaches `share`.
 pub(super) fn node_at_quantile(nodes: &[Node], share: f64) -> Node {
     let mut below = 0.0;
     let found = nodes.iter().find(|node| {
@@ -132,12 +131,12 @@ pub(super) fn node_at_quantile(nodes: &[Node], share: f64) -> Node {
     found.copied().unwrap_or(Node { lambda: 1.0, weight: 1.0, noise_variance: f64::NAN })
 }
 
-/// What the mixture's second moments are taken about.
+/// The point about which the mixture's second moments are taken.
 #[derive(Clone, Copy)]
 pub(super) enum Centre<'a> {
     /// The posterior mean at this λ.
     Strength(f64),
-    /// These scaled coefficients.
+    /// A given vector of coefficients, in scaled units.
     Coefficients(&'a [f64]),
 }
 
@@ -146,14 +145,14 @@ pub(super) struct Average<'a> {
     pub prior: &'a ScaledPrior,
     pub spectrum: &'a Spectrum,
     pub nodes: &'a [Node],
-    /// The scale of a free intercept's level.
+    /// The standard deviation of a free intercept at the features' means, in units of the noise.
     pub level: f64,
     pub backend: &'a Backend,
 }
 
 impl Average<'_> {
-    /// The root of the second moments about a `centre`, in units of the mean noise. They are the
-    /// mean of the covariances, plus the scatter of the means.
+    /// A root of the mixture's second moments about `centre`, in units of the mean noise. The
+    /// moments are the mean of the nodes' covariances, plus the scatter of their means.
     pub fn covariance_root(&self, centre: Centre<'_>) -> CovarianceRoot {
         let Self { prior, spectrum, nodes, backend, .. } = *self;
         let noise = noise_variance(nodes);
@@ -207,8 +206,8 @@ impl Average<'_> {
         self.spectrum.coordinates[(i, 0)] / (value + lambda / value)
     }
 
-    /// A few columns whose outer products add up to the scatter of the nodes' means about the
-    /// `reference`, but for what is negligible beside the `scales`.
+    /// A low-rank root of the scatter matrix of the nodes' means about `reference`. Directions that
+    /// are negligible relative to `scales` are dropped.
     fn scatter(&self, reference: &[f64], scales: &[f64]) -> Matrix {
         const NEGLIGIBLE: f64 = 1e-10;
         let (nodes, backend, noise) = (self.nodes, self.backend, noise_variance(self.nodes).sqrt());

@@ -10,9 +10,9 @@ use crate::distribution::{Predictive, variance_ratio};
 use crate::limits;
 
 impl Posterior {
-    /// The covariance of the coefficients, which is S_N if α and β are given. Where the library
-    /// chose either, it is the second moment about [`mean`](Self::mean) with that choice integrated
-    /// out. It is formed on request.
+    /// The posterior covariance of the coefficients, computed on request. It is S_N if α and β are
+    /// given. If either was estimated, it is the second moment about [`mean`](Self::mean) with that
+    /// hyperparameter integrated out.
     ///
     /// # Errors
     ///
@@ -42,8 +42,8 @@ impl Posterior {
         self.try_covariance().unwrap_or_default()
     }
 
-    /// The posterior standard deviation of each coefficient: the root of the diagonal of
-    /// [`covariance`](Self::covariance). It is NaN for a constant column under a chosen prior.
+    /// The posterior standard deviation of each coefficient: the square root of the diagonal of
+    /// [`covariance`](Self::covariance). It is NaN for a constant column if α was estimated.
     pub fn std_devs(&self) -> Vec<f64> {
         let ratio = variance_ratio(self.df()).sqrt();
         self.scales()
@@ -52,11 +52,10 @@ impl Posterior {
             .collect()
     }
 
-    /// The interval (low, high) that holds each coefficient with probability `level`. It allows for
-    /// the choice of α and β, if the library made that. A slope that [`Prior::ard`](crate::Prior::ard)
-    /// removed has the interval that it would have if it were let back in, widened to reach its
-    /// mean. One that is too large for the prior that it shares has an interval that also holds the
-    /// one it would have unshrunk.
+    /// The credible interval (low, high) of each coefficient at probability `level`. It allows for
+    /// the estimation of α and β. A slope that [`Prior::ard`](crate::Prior::ard) removed gets the
+    /// interval that it would have in the model, widened to include its reported mean. For a slope
+    /// too large for a shared prior, the interval is widened to include its unshrunk interval.
     ///
     /// # Errors
     ///
@@ -96,7 +95,7 @@ impl Posterior {
         })
     }
 
-    /// The scale of each coefficient's own distribution.
+    /// The scale of each coefficient's marginal distribution, widened for removed coefficients.
     fn scales(&self) -> Vec<f64> {
         let mut scales = self.joint_scales();
         for (j, _, scale) in self.removed() {
@@ -105,7 +104,7 @@ impl Posterior {
         scales
     }
 
-    /// The scale of each coefficient in the distribution of all together.
+    /// The scale of each coefficient under the joint covariance root alone.
     fn joint_scales(&self) -> Vec<f64> {
         let (covariance_root, first) = (self.covariance_root(), usize::from(!self.has_intercept()));
         let mut lengths = covariance_root.lengths(self.solver()).split_off(first);
@@ -115,7 +114,7 @@ impl Posterior {
         lengths.iter().enumerate().map(raw).collect()
     }
 
-    /// The rows that pick out the first `count` raw coefficients, but for their units.
+    /// The linear maps from centred coefficients to the first `count` raw ones, up to their units.
     pub(super) fn functionals(&self, count: usize) -> Matrix {
         let (first, centres) = (usize::from(!self.has_intercept()), self.predictor.centres());
         Matrix::from_fn(count, centres.len() + 1, |i, j| {

@@ -8,7 +8,7 @@ use super::divergence::divergence;
 use super::posterior::Posterior;
 use crate::distribution::{Mixture, log_sum_exp};
 
-/// Posteriors of the same targets, with a probability for each. Printing it gives a table.
+/// Bayesian model comparison and averaging over posteriors of one target. It prints as a table.
 ///
 /// ```
 /// use linreg::{Bayesian, Comparison, basis::Polynomial};
@@ -27,13 +27,13 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// With equal prior probabilities.
+    /// Compares `models`, giving each the same prior probability.
     ///
     /// # Errors
     ///
-    /// If there is no model, or if their evidences cannot be compared: they were fitted to other
-    /// targets or weights, or in another order; some have a free intercept and some not; or one
-    /// has a β that was [stopped](crate::Fit::beta_is_stopped).
+    /// If there is no model, or if the evidences are not comparable: the models differ in targets,
+    /// weights or row order; only some have an unpenalised intercept; or one has a β that was
+    /// [capped](crate::Fit::beta_is_stopped).
     pub fn new(models: impl IntoIterator<Item = Posterior>) -> Result<Self> {
         let models: Vec<Posterior> = models.into_iter().collect();
         let first =
@@ -49,11 +49,11 @@ impl Comparison {
         Self { models, probabilities: Vec::new() }.with_priors(&equal)
     }
 
-    /// With prior probabilities in proportion to `priors`.
+    /// Sets the models' prior probabilities in proportion to `priors`.
     ///
     /// # Errors
     ///
-    /// Unless there is one for each model, none is negative or infinite, and one is positive.
+    /// Fails unless there is one prior per model, all finite and non-negative, and not all zero.
     pub fn with_priors(mut self, priors: &[f64]) -> Result<Self> {
         if priors.len() != self.models.len() {
             let (found, expected) = (priors.len(), self.models.len());
@@ -105,7 +105,7 @@ impl Comparison {
             .unwrap_or(0)
     }
 
-    /// ln p(y | model `i`) − ln p(y | model `j`), or NaN if there is no such model.
+    /// The log Bayes factor ln p(y | model `i`) − ln p(y | model `j`), or NaN for a bad index.
     pub fn log_bayes_factor(&self, i: usize, j: usize) -> f64 {
         self.models
             .get(i)
@@ -113,10 +113,10 @@ impl Comparison {
             .map_or(f64::NAN, |(a, b)| a.log_evidence() - b.log_evidence())
     }
 
-    /// The log Bayes factor of model `i` over model `j` to expect of unit-weight targets at the
-    /// rows of `x`, if model `i` is true. That is the Kullback–Leibler divergence of their
+    /// The expected log Bayes factor of model `i` over model `j` if model `i` is true, for targets
+    /// of weight 1 at the rows of `x`. It is the Kullback–Leibler divergence of the models'
     /// Gaussian marginals at the fitted α and β, over the N − 1 contrasts if the intercept is
-    /// free. It is never negative.
+    /// unpenalised. It is never negative.
     ///
     /// # Errors
     ///
@@ -137,7 +137,7 @@ impl Comparison {
         divergence(model("i", i)?, model("j", j)?, x.lend("x")?.view())
     }
 
-    /// The averaged prediction at each row of `x`.
+    /// The models' predictions at each row of `x`, averaged by posterior probability.
     ///
     /// # Errors
     ///
@@ -173,7 +173,7 @@ impl Comparison {
 }
 
 fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
-    // The hash covers the values; the rest shows other weights, and other rows left out.
+    // The hash covers the target's values. The sums reveal different weights or dropped rows.
     let summary = |model: &Posterior| {
         let (seen, moments) = (&model.state().seen, &model.state().root.moments);
         let weight = moments.weight.hi * moments.root_unit().squared();

@@ -1,4 +1,4 @@
-//! The posterior of the coefficients, given the strength of the prior.
+//! The posterior of the coefficients, conditional on the prior strength λ = α/β.
 
 use std::sync::Arc;
 
@@ -15,12 +15,12 @@ use super::prior::GeneralPrior;
 use super::problem::BayesProblem;
 use crate::quadratic::{CovarianceRoot, Loadings, LowRank, Root, Spectrum};
 
-/// θ = `mean` + L·v, where v is isotropic with variance σ²/λ.
+/// The prior θ = `mean` + L·v in scaled units, for loadings L and isotropic v of variance σ²/λ.
 #[derive(Clone, Debug)]
 pub(crate) struct ScaledPrior {
     pub loadings: Loadings,
     pub mean: Vec<f64>,
-    /// The prior that full loadings came from, whose precision is known to double-double.
+    /// The `Prior::gaussian` behind the loadings, if any, with its precision in double-double.
     pub general: Option<Arc<GeneralPrior>>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Conditional {
     pub log_determinant: f64,
     /// A bound on the error of any coefficient times its column's norm.
     pub error: f64,
-    /// What κ comes from, on request.
+    /// The condition number κ, or a Cholesky factor from which to compute it on request.
     pub conditioning: Conditioning,
 }
 
@@ -52,13 +52,13 @@ impl ScaledPrior {
         }
     }
 
-    /// The independent prior whose variances are these multiples of this one's.
+    /// A diagonal prior whose variances are this prior's times `variances`.
     pub fn with_variances(&self, variances: &[f64]) -> Self {
         let loadings = self.loadings.lengths().into_iter().zip(variances);
         Self::diagonal(loadings.map(|(loading, variance)| loading * variance.sqrt()).collect())
     }
 
-    /// The limit of infinite strength.
+    /// The limit of this prior as λ → ∞: a point mass at its mean.
     pub fn fixed_at_mean(self) -> Self {
         Self { loadings: Loadings::Diagonal(vec![0.0; self.mean.len()]), general: None, ..self }
     }
@@ -95,9 +95,9 @@ impl ScaledPrior {
         }
     }
 
-    /// Double-double keeps every digit unless a very weak prior is all that fixes some
-    /// direction. The spectrum has such directions exactly, but works in `f64`. The caller
-    /// may already have this prior's `spectrum`.
+    /// Conditions the prior on the data, reusing its `spectrum` if given. The double-double sweep
+    /// keeps every digit unless only a very weak prior determines some direction. The fallback is
+    /// the SVD, which represents such directions exactly but works in `f64`.
     pub fn condition(
         &self,
         problem: &BayesProblem<'_>,
@@ -131,7 +131,7 @@ impl ScaledPrior {
         })
     }
 
-    /// Also gives the error of the objective. `None` if the equations are numerically singular.
+    /// The posterior by double-double Cholesky, and its objective's error. `None` if singular.
     fn by_sweep(
         &self,
         sums: &ScaledSums,
@@ -217,7 +217,7 @@ impl ScaledPrior {
             self.loadings.times(&backend.product(Plain(&directions), Plain(&along)), backend);
         let shrunk = spectrum.at(lambda);
 
-        // The usual perturbation bound, for an error of some units in the largest value.
+        // This is the usual perturbation bound, for a few ulps of the largest singular value.
         let lengths = self.loadings.lengths();
         let widest_scale = if spectrum.is_truncated() {
             lambda.sqrt().recip()
@@ -263,7 +263,7 @@ impl ScaledPrior {
 }
 
 impl Conditional {
-    /// What `error` is to be compared with.
+    /// The magnitude by which to divide `error` to get a relative error.
     pub fn error_scale(&self, root: &Root) -> f64 {
         self.mean
             .iter()
@@ -281,8 +281,8 @@ pub(super) fn level_scale(root: &Root) -> f64 {
     }
 }
 
-/// The cross-products of the ones, the features and the target as they enter the likelihood, and
-/// the norms that their rounding is relative to.
+/// The Gram matrix of the ones, the features and the target as they enter the likelihood, and the
+/// column norms that its rounding error is relative to.
 fn likelihood_products(sums: &ScaledSums, root: &Root, engine: &Engine) -> (Matrix<Dd>, Vec<f64>) {
     let Moments { intercept, weight, ref means, .. } = root.moments;
     let mut levels = vec![Dd::from(f64::from(intercept == Intercept::Penalised))];

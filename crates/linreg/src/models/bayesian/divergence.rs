@@ -7,15 +7,15 @@ use linreg_engine::num::Unit;
 use super::posterior::Posterior;
 use crate::limits;
 
-/// Targets are `mean + factors·v + noise·ε`, for standard normal v and ε.
+/// The prior predictive `mean + factors·v + noise·ε` of the targets, for standard normal v and ε.
 struct PriorPredictive {
-    /// The factors, and last the mean.
+    /// The columns of `factors`, followed by `mean`.
     columns: Matrix,
     noise: f64,
 }
 
 impl PriorPredictive {
-    /// In multiples of `unit`.
+    /// The prior predictive of `model` at the rows of `x`, in multiples of `unit`.
     fn new(model: &Posterior, x: MatrixView<'_>, unit: Unit) -> Result<Self> {
         model.require_noise()?;
         let (settled, width) = (&model.state().settled, model.slopes().len() + 1);
@@ -63,7 +63,7 @@ pub(super) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>
         stack = backend.qr_triangle(&stack);
     }
 
-    // Outside the span of the stack, the two differ only in their noise.
+    // Outside the span of the stack, the two models differ only in their noise.
     let (size, ratio) = (stack.nrows(), (a.noise / b.noise).powi(2));
     let outside =
         (rows.len() as f64 - f64::from(is_free) - size as f64) * (ratio - 1.0 - ratio.ln());

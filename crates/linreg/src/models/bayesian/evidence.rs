@@ -1,4 +1,4 @@
-//! The evidence, and the α and β that maximise it.
+//! The evidence (marginal likelihood), and the hyperparameters α and β that maximise it.
 
 use std::f64::consts::TAU;
 
@@ -7,11 +7,11 @@ use cdflib::special::gamma_log;
 use crate::optimize::bisect;
 use crate::quadratic::{Shrinkage, Spectrum};
 
-/// How β is settled.
+/// How the noise precision β is determined, in scaled units.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum NoiseRule {
     Fixed(f64),
-    /// By the evidence, up to a limit.
+    /// β maximises the evidence, but is capped at `limit`.
     Free {
         limit: f64,
     },
@@ -36,8 +36,8 @@ pub(crate) struct Choice {
 }
 
 impl Evidence {
-    /// The best β for a fixed λ, at which RSS plus the penalty is `objective`; or its posterior
-    /// mean.
+    /// The best β at a fixed λ, where RSS plus the penalty is `objective`. Under a gamma prior, it
+    /// is the posterior mean of β.
     pub fn beta(&self, objective: f64) -> f64 {
         match self.rule {
             NoiseRule::Fixed(beta) => beta,
@@ -67,9 +67,9 @@ impl Evidence {
         of_noise - half * TAU.ln() - log_determinant / 2.0
     }
 
-    /// The global maximum over whatever is not fixed. With `alpha` given, β must be free.
+    /// Finds the λ and β at the evidence's global maximum. If `alpha` is given, β must be free.
     pub fn maximise(&self, spectrum: &Spectrum, alpha: Option<f64>) -> Choice {
-        /// A peak in ln λ is at least about 2 wide.
+        /// The grid step in ln λ. A peak of the evidence is at least about 2 wide.
         const STEP: f64 = 0.25;
         let beta = |lambda: f64, shrunk: Shrinkage| {
             alpha.map_or_else(|| self.beta(shrunk.rss + shrunk.penalty), |alpha| alpha / lambda)
@@ -98,7 +98,7 @@ impl Evidence {
             let beta = beta(lambda, shrunk);
             let value =
                 self.log(beta, shrunk.rss + shrunk.penalty, spectrum.log_determinant(lambda));
-            // The limits come first, and win a tie: rounding makes false peaks on their plateaus.
+            // Limiting values of λ come first and win ties, as rounding makes false peaks there.
             if value - 1e-13 * (value.abs() + self.count.abs() + 100.0) > best.0 {
                 best = (value, Choice { lambda, beta });
             }
@@ -106,7 +106,7 @@ impl Evidence {
         best.1
     }
 
-    /// The limits at which the maximum may lie, and a range of λ that holds every peak.
+    /// The limiting values of λ that may be the maximum, and a range of λ holding every peak.
     fn bracket(&self, spectrum: &Spectrum, alpha: Option<f64>) -> (Vec<f64>, f64, f64) {
         let square = |value: Option<&f64>| value.map_or(1.0, |value| value * value);
         let (largest, least) =
@@ -120,7 +120,7 @@ impl Evidence {
             }
             None if spectrum.longest_fit() == 0.0 => (vec![f64::INFINITY], 1.0, 1.0),
             None => {
-                // Where λ is far below every squared value, this is the peak.
+                // This is the peak if it lies far below every squared singular value.
                 let unshrunk = spectrum.positive_values().len() as f64
                     / (highest_beta * spectrum.longest_fit());
                 let low = unshrunk.min(least) / (8.0 * spectrum.positive_values().len() as f64);

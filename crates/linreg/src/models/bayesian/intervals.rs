@@ -1,7 +1,7 @@
 //! The distribution behind a posterior's intervals.
 //!
-//! Where α and β are given, it is the textbook's. Where the library chose either, it has the second
-//! moments, about the reported mean, of the posterior with that choice integrated out.
+//! If α and β are given, it is the textbook posterior. If either was estimated, it has the second
+//! moments, about the reported mean, of the posterior with that hyperparameter integrated out.
 
 use linreg_core::{Result, dot};
 use linreg_engine::solve::Intercept;
@@ -14,31 +14,31 @@ use super::prior::{NoiseKind, PriorKind};
 use super::problem::{BayesProblem, Settled};
 use crate::quadratic::{CovarianceRoot, Spectrum};
 
-/// Student's t for the coefficients and the noise together, in scaled units.
+/// The joint Student's t distribution of the coefficients and the noise, in scaled units.
 #[derive(Debug)]
 pub(crate) struct Intervals {
-    /// In units of the noise. `None` if it is the spread at the settled α and β.
+    /// A covariance root in units of the noise, or `None` to use that at the settled α and β.
     pub covariance_root: Option<CovarianceRoot>,
     pub noise_scale: f64,
     pub df: f64,
-    /// The coefficients that the spread holds at or near zero, though the data do not.
+    /// The coefficients that the covariance root holds at or near zero, though the data do not.
     pub removed: Vec<Unshrunk>,
-    /// Those that are too large to be like the others, with which they were shrunk.
+    /// The coefficients that are too large for the shared prior that shrank them.
     pub outlying: Vec<Unshrunk>,
 }
 
 /// The distribution that a coefficient would have under a broad prior of its own.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Unshrunk {
-    /// Counting the column of ones as 0.
+    /// The coefficient's index, where 0 is the column of ones.
     pub column: usize,
     pub mean: f64,
-    /// NaN for a constant column.
+    /// The scale of the distribution, or NaN for a constant column.
     pub scale: f64,
 }
 
 impl Intervals {
-    /// Those that take the settled α and β as known.
+    /// Intervals that treat the settled α and β as known.
     pub fn as_settled(settled: &Settled, evidence: Evidence) -> Self {
         let noise_scale = settled.beta.sqrt().recip();
         Self {
@@ -52,13 +52,13 @@ impl Intervals {
 }
 
 impl Posterior {
-    /// Made on first use, since many callers want only the mean.
+    /// The distribution behind the intervals. It is lazy, since many callers want only the mean.
     pub(super) fn intervals(&self) -> &Intervals {
         let state = self.state();
         if let Some(intervals) = state.intervals.get() {
             return intervals;
         }
-        // This is not inside `get_or_init`, where a task of rayon's could come to wait for itself.
+        // The work stays outside `get_or_init`, where a rayon task could deadlock on itself.
         let intercept = state.root.moments.intercept == Intercept::Penalised;
         let first = if intercept { self.estimate().intercept.hi } else { 0.0 };
         let mean: Vec<f64> = [first]
@@ -82,7 +82,7 @@ impl Posterior {
 }
 
 impl Evidence {
-    /// Of the Student's t that is left when β is integrated out; infinite if β is known.
+    /// The degrees of freedom of Student's t once β is integrated out; infinite if β is known.
     pub fn df(&self) -> f64 {
         match self.rule {
             NoiseRule::Fixed(_) => f64::INFINITY,
@@ -184,13 +184,13 @@ pub(super) fn constant_columns(prior: &ScaledPrior) -> Vec<Unshrunk> {
     columns.map(|(column, _)| Unshrunk { column, mean: 0.0, scale: f64::NAN }).collect()
 }
 
-/// The slopes whose estimates, with the other slopes shrunk and they not, are further from zero
-/// than the shared prior leads one to expect.
+/// The slopes that are further from zero than the shared prior predicts, when each is estimated
+/// without shrinkage while the others stay shrunk.
 fn outlying(prior: &ScaledPrior, spectrum: &Spectrum, node: Node) -> Vec<Unshrunk> {
     let (Node { lambda, noise_variance, .. }, directions) = (node, spectrum.directions());
     let of_column = |column: usize| {
         let loading = prior.loadings.own(column)?;
-        // The share of the slope that the data determine, and its shrunk estimate.
+        // Sum the share of the slope that the data determine, and its shrunk estimate.
         let (mut share, mut mean) = (0.0, 0.0);
         for (i, (value, target)) in spectrum.components().enumerate() {
             let gain = directions[(column, i)] / (value + lambda / value);

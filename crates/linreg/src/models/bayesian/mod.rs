@@ -1,8 +1,8 @@
 //! Bayesian linear regression, after Bishop's *Pattern Recognition and Machine Learning*,
 //! sections 3.3 to 3.5.
 //!
-//! Like `solve`, all of this works in scaled units. Coefficient 0 always belongs to a column of
-//! ones, whether or not the model has an intercept.
+//! Like `linreg_engine::solve`, this module works in scaled units. Coefficient 0 always belongs to
+//! a column of ones, whether or not the model has an intercept.
 
 mod ard;
 mod averaging;
@@ -36,12 +36,12 @@ use crate::sealed::Sealed;
 
 /// Bayesian linear regression: a Gaussian prior on the coefficients, and Gaussian noise.
 ///
-/// By default the intercept is free, the standardised slopes have the prior precision α, and α
-/// and the noise precision β maximise the evidence. With several targets, each has its own.
-/// Intervals allow for the uncertainty of whatever the evidence chose.
+/// By default the intercept has a flat prior, and the standardised slopes have prior precision α.
+/// Each target gets the α and the noise precision β that maximise its evidence (marginal
+/// likelihood). Intervals allow for the uncertainty of these estimated hyperparameters.
 ///
-/// A fit costs what least squares does, and then O(M³). The posterior keeps an O(M²) summary of
-/// the rows, or the rows themselves while they are fewer than the slopes.
+/// A fit costs as much as least squares, plus O(M³) for M slopes. The posterior keeps an O(M²)
+/// summary of the rows, or the rows themselves while they are fewer than the slopes.
 ///
 /// ```
 /// use linreg::{Bayesian, Noise, Prior};
@@ -65,7 +65,7 @@ impl Default for Bayesian {
 }
 
 impl Bayesian {
-    /// The model whose α and β maximise the evidence.
+    /// Creates a model whose α and β maximise the evidence (marginal likelihood).
     pub fn new() -> Self {
         Self::with(BayesianOptions::default())
     }
@@ -76,7 +76,7 @@ impl Bayesian {
         self
     }
 
-    /// Says what is known of the noise.
+    /// Sets the noise precision β, its prior, or the way to estimate it.
     pub fn noise(mut self, noise: Noise) -> Self {
         self.estimator.noise = noise;
         self
@@ -89,20 +89,20 @@ impl Bayesian {
         self
     }
 
-    /// Whether α is the precision of standardised slopes rather than raw ones. By default it is
-    /// when the evidence chooses α, so that no unit changes a prediction, and is not when α is
-    /// given. [`Prior::gaussian`] is always in raw units.
+    /// Sets whether α is the precision of standardised slopes (`true`) or raw ones (`false`). The
+    /// default is `true` if α is estimated, so that predictions do not depend on units, and `false`
+    /// if α is given. [`Prior::gaussian`] is always in raw units.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.estimator.standardize = Some(standardize);
         self
     }
 
-    /// The posterior before any data, which is the prior, for `x` with `ncols` columns.
+    /// Returns the prior, as a posterior to `update` with an `x` of `ncols` columns.
     ///
     /// # Errors
     ///
-    /// Unless the prior is proper and needs no data: α given in raw units, no free intercept,
-    /// and no basis that learns.
+    /// Fails unless the prior is proper and needs no data: α given in raw units, no unpenalised
+    /// intercept, and no basis that learns from the data.
     pub fn start(&self, ncols: usize) -> Result<Posterior> {
         self.estimator.check()?;
         let options = self.options.without_rows(ncols)?;

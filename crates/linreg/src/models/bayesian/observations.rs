@@ -1,4 +1,4 @@
-//! All that a posterior keeps of its data.
+//! The sufficient statistics that a posterior keeps of its data.
 
 use linreg_core::{Error, Result, WeightKind};
 use linreg_engine::data::{Dataset, RowCopy, Shape};
@@ -16,7 +16,7 @@ pub(crate) struct Observations {
     pub held: Retained,
     pub shape: Shape,
     pub tally: Tally,
-    /// Of the target's values, or zero if only a summary was seen.
+    /// A hash of the target's values, or zero if only a summary was seen.
     pub fingerprint: u64,
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Observations {
 )]
 pub(crate) enum Retained {
     Nothing,
-    /// While they are fewer than the slopes, the rows are their own smallest summary.
+    /// A copy of the rows, which is smaller than a summary while there are fewer rows than slopes.
     Rows(RowCopy),
     Summary(Summary),
 }
@@ -60,7 +60,7 @@ impl Observations {
         }
     }
 
-    /// One for each target of a table that follows `earlier` rows.
+    /// The observations of each target of `dataset`, whose rows follow `earlier` others.
     pub fn of(dataset: &Dataset<'_>, engine: &Engine, earlier: usize) -> Result<Vec<Self>> {
         check::not_sampling(dataset.weight_kind())?;
         let (targets, fingerprint) = (0..dataset.targets(), |k| dataset.fingerprint(k, earlier));
@@ -83,7 +83,7 @@ impl Observations {
             .collect())
     }
 
-    /// Their root, whose rows are independent.
+    /// A root of the observations' Gram matrix, with linearly independent rows.
     pub fn root(&self, intercept: Intercept, options: &Options) -> Result<Root> {
         match &self.held {
             Retained::Nothing => Ok(Root::empty(self.shape.clone(), intercept)),
@@ -115,7 +115,7 @@ impl Observations {
         self.shape.weight_kind == Some(WeightKind::Sigmas)
     }
 
-    /// These and the rows of `dataset`, which may all be unusable.
+    /// Merges these observations with the rows of `dataset`, which may all be unusable.
     pub fn and(&self, dataset: &Dataset<'_>, options: &Options) -> Result<Self> {
         let Shape { nrows, features, .. } = self.shape;
         if self.tally.rows > 0

@@ -19,7 +19,7 @@ use crate::quadratic::{CovarianceRoot, Root};
 /// posterior mean.
 pub type Posterior = Fit<BayesianDetails>;
 
-/// What a [`Posterior`] has beyond any other [`Fit`].
+/// The Bayesian results that a [`Posterior`] holds in addition to those of every [`Fit`].
 #[derive(Clone, Debug)]
 pub struct BayesianDetails(pub(crate) Arc<PosteriorState>);
 
@@ -29,21 +29,21 @@ pub(crate) struct PosteriorState {
     pub seen: Observations,
     pub root: Arc<Root>,
     pub settled: Settled,
-    /// At the settled α and β.
+    /// A root of the posterior covariance, conditional on the α and β in `settled`.
     pub covariance_root: CovarianceRoot,
     pub(crate) evidence: EvidenceParts,
     pub intervals: OnceLock<Intervals>,
 }
 
-/// The log evidence, as the sum of how well the model fits and what its freedom costs.
+/// The log evidence (log marginal likelihood), split into a fit term and a complexity penalty.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EvidenceParts {
-    /// The log evidence itself.
+    /// The log evidence, `best_fit + log_occam_factor`.
     pub total: f64,
     /// The log-likelihood at the posterior mean and [`beta`](Fit::beta).
     pub best_fit: f64,
-    /// The rest.
+    /// The log Occam factor, `total - best_fit`, which penalises the model's complexity.
     pub log_occam_factor: f64,
 }
 
@@ -109,9 +109,9 @@ impl Posterior {
         BayesProblem { assumptions, seen, root, options: self.options() }
     }
 
-    /// Takes in more rows, or none. The result is that of one fit to all of them: whatever the evidence
-    /// chose is chosen again, but a basis stays as the first fit left it. The cost does not
-    /// grow with the rows seen before, once they outnumber the slopes.
+    /// Updates the posterior with more rows; an empty batch changes nothing. The result equals one
+    /// fit to all rows, with estimated hyperparameters re-estimated, but the basis stays as first
+    /// learnt. The cost does not grow with the earlier rows, once they outnumber the slopes.
     ///
     /// # Errors
     ///
@@ -133,7 +133,7 @@ impl Posterior {
         Ok(())
     }
 
-    /// m_N, with the intercept first.
+    /// The posterior mean m_N of the coefficients, with the intercept first.
     pub fn mean(&self) -> &[f64] {
         self.coefficients()
     }
@@ -149,8 +149,8 @@ impl Posterior {
         }
     }
 
-    /// The prior precision of each coefficient: zero for a free intercept, and infinite for one
-    /// that was removed.
+    /// The prior precision of each coefficient: zero for an unpenalised intercept, and infinite for
+    /// a coefficient that was removed from the model.
     pub fn alphas(&self) -> Vec<f64> {
         match &self.state().settled.stated.shape {
             PriorKind::Independent(alphas) => alphas.to_vec(),
@@ -163,8 +163,8 @@ impl Posterior {
         }
     }
 
-    /// The noise precision, or its posterior mean under [`Noise::gamma`](crate::Noise). It is
-    /// NaN if it is to be chosen and there are no data yet.
+    /// The noise precision β, or its posterior mean under [`Noise::gamma`](crate::Noise). It is NaN
+    /// if β is to be estimated and there are no data yet.
     pub fn beta(&self) -> f64 {
         if self.awaits_noise() {
             f64::NAN
@@ -173,19 +173,19 @@ impl Posterior {
         }
     }
 
-    /// Whether β would run to infinity, as for an exact fit, and was stopped at the rounding
-    /// level of the target. The evidence then says nothing about the model.
+    /// Whether the estimate of β was capped at the rounding level of the target, as in an exact
+    /// fit, where it would be infinite. The evidence then says nothing about the model.
     pub fn beta_is_stopped(&self) -> bool {
         self.state().settled.is_stopped
     }
 
-    /// The prior with whatever the evidence chose. [`Bayesian::prior`](crate::Model::prior)
-    /// accepts it, and it remembers whether it is on standardised slopes.
+    /// The prior, with its estimated hyperparameters filled in. It records whether it is on
+    /// standardised slopes, and can be passed to [`Bayesian::prior`](crate::Model::prior).
     pub fn prior(&self) -> Prior {
         self.state().settled.stated.clone()
     }
 
-    /// γ, the number of coefficients that the data determine. It counts a free intercept.
+    /// The effective number of parameters γ, including an unpenalised intercept.
     pub fn effective_dof(&self) -> f64 {
         let state = self.state();
         let lengths = state.covariance_root.image(&state.root.rows, self.solver()).row_lengths();
@@ -194,8 +194,8 @@ impl Posterior {
             + f64::from(self.has_free_intercept())
     }
 
-    /// ln p(y | x), with the coefficients integrated out, and β too under
-    /// [`Noise::gamma`](crate::Noise).
+    /// The log marginal likelihood ln p(y | x). The coefficients are integrated out, and so is β
+    /// under [`Noise::gamma`](crate::Noise).
     pub fn log_evidence(&self) -> f64 {
         self.state().evidence.total
     }
@@ -210,7 +210,7 @@ impl Posterior {
     ///
     /// # Errors
     ///
-    /// Unless both are positive and β is finite.
+    /// Fails unless `alpha` and `beta` are positive and `beta` is finite.
     pub fn log_evidence_at(&self, alpha: f64, beta: f64) -> Result<f64> {
         check::positive("alpha", if alpha == f64::INFINITY { 1.0 } else { alpha })?;
         check::positive("beta", beta)?;
@@ -224,7 +224,7 @@ impl Posterior {
         Ok(problem.log_evidence(evidence, evidence.beta(conditional.objective), &conditional))
     }
 
-    /// 1/√β, in scaled units.
+    /// The noise standard deviation 1/√β, in scaled units.
     pub(super) fn settled_noise_scale(&self) -> f64 {
         self.state().settled.beta.sqrt().recip()
     }

@@ -1,4 +1,4 @@
-//! What a posterior says about new rows.
+//! Predictive distributions, covariances and the equivalent kernel of a posterior.
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{DesignMatrix, Matrix, MatrixView, Result};
@@ -9,12 +9,12 @@ use crate::limits;
 use crate::quadratic::CovarianceRoot;
 
 impl Posterior {
-    /// The distribution of a new observation at each row of `x`, with mean m_Nᵀφ and variance
-    /// 1/β + φᵀS_Nφ. Where the library chose α or β, it is Student's t, and allows for that choice.
+    /// The predictive distribution at each row of `x`, with mean m_Nᵀφ and variance 1/β + φᵀS_Nφ.
+    /// If α or β was estimated, it allows for that, and is Student's t unless β is known.
     ///
     /// # Errors
     ///
-    /// As for [`predict`](Self::predict), or if β is to be chosen and there are no data yet.
+    /// As for [`predict`](Self::predict), or if β is to be estimated and there are no data yet.
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
         self.require_noise()?;
         let noise = Predictive::of_noise(
@@ -34,7 +34,7 @@ impl Posterior {
         })
     }
 
-    /// Ψ(x), a row for each row of `x`, such that the equivalent kernel is Ψ(x)·Ψ(x′)ᵀ.
+    /// The features Ψ(x) of each row of `x`, such that the equivalent kernel is Ψ(x)·Ψ(x′)ᵀ.
     ///
     /// # Errors
     ///
@@ -48,8 +48,8 @@ impl Posterior {
         )
     }
 
-    /// k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with a row for each row of `x_new` and a column for each of
-    /// `x`. For a prior mean of zero, the predictions are this times the weighted targets.
+    /// The equivalent kernel k(x, x′) = β·φ(x)ᵀS_Nφ(x′), with rows for `x_new` and columns for `x`.
+    /// For a prior mean of zero, the predictions are this matrix times the weighted targets.
     ///
     /// # Errors
     ///
@@ -65,7 +65,8 @@ impl Posterior {
             .product(Plain(&self.kernel_features(x_new)?), Transposed(&self.kernel_features(x)?)))
     }
 
-    /// The joint covariance of the regression function at the rows of `x`: k/β, if α and β are given.
+    /// The joint covariance of the regression function at the rows of `x`. If α and β are given, it
+    /// is the equivalent kernel divided by β.
     ///
     /// # Errors
     ///
@@ -84,7 +85,8 @@ impl Posterior {
             .map(|entry| if entry == 0.0 { 0.0 } else { entry * ratio }))
     }
 
-    /// The joint covariance of new observations of weight 1 at the rows of `x`: k/β + I/β, if α and β are given.
+    /// The joint covariance of new observations of weight 1 at the rows of `x`. It is
+    /// `mean_covariance` plus the noise variance, which is I/β if α and β are given.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! What a posterior prints.
+//! The coefficient table and printed summary of a posterior.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -10,7 +10,7 @@ use crate::report::CoefficientTable;
 use crate::text::number;
 
 impl Posterior {
-    /// The means, standard deviations and 95% intervals, to export.
+    /// A table of each coefficient's posterior mean, standard deviation and 95% credible interval.
     pub fn table(&self) -> CoefficientTable {
         let table = CoefficientTable::new(self.names()).with("mean", self.mean(), 6).with(
             "sd",
@@ -69,7 +69,7 @@ impl Display for Posterior {
 }
 
 impl BayesianOptions {
-    /// What the evidence chose, and the prior, in words.
+    /// Describes the prior and the noise in words, and says which hyperparameters are estimated.
     pub(crate) fn in_words(&self, has_intercept: bool, has_sigmas: bool) -> String {
         let BayesianOptions { prior, noise, .. } = self;
         let slopes = if self.is_standardized() { "standardised slopes" } else { "raw slopes" };

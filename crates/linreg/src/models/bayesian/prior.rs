@@ -11,12 +11,12 @@ use linreg_engine::solve::Intercept;
 use crate::check;
 use crate::limits::MAX_SHORT_SIDE;
 
-/// A Gaussian prior on the coefficients. The default is isotropic, with the α that maximises the
-/// evidence.
+/// A Gaussian prior on the coefficients. The default is isotropic, with the precision α that
+/// maximises the evidence (marginal likelihood).
 #[derive(Clone, Debug, Default)]
 pub struct Prior {
     pub(crate) shape: PriorKind,
-    /// Set if the evidence chose it, to whether it is on standardised slopes.
+    /// For a prior taken from a fitted posterior, whether it is on standardised slopes.
     pub(crate) chosen_standardized: Option<bool>,
 }
 
@@ -26,7 +26,7 @@ pub(crate) enum PriorKind {
     ByEvidence,
     Isotropic(f64),
     Ard,
-    /// A precision for each coefficient, from the intercept on; infinite removes it.
+    /// One precision per coefficient, intercept first. An infinite one removes its coefficient.
     Independent(Arc<[f64]>),
     Gaussian(Arc<GeneralPrior>),
 }
@@ -44,24 +44,25 @@ impl Prior {
         Self { shape, chosen_standardized: None }
     }
 
-    /// Mean zero and covariance α⁻¹I. The posterior mean is then ridge with λ = α/β.
+    /// A prior with mean zero and covariance α⁻¹I. The posterior mean is ridge with λ = α/β.
     pub fn isotropic(alpha: f64) -> Self {
         Self::of(PriorKind::Isotropic(alpha))
     }
 
     /// Automatic relevance determination: each column has its own α, at a local maximum of the
-    /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero. If the noise is
-    /// unknown and there are over half as many columns as rows, each must gain a price to get in.
+    /// evidence. An irrelevant column gets α = ∞, and a coefficient of exactly zero. If the noise
+    /// is unknown and there are over half as many columns as rows, a column is kept only if it
+    /// raises the log evidence by more than a threshold.
     pub fn ard() -> Self {
         Self::of(PriorKind::Ard)
     }
 
-    /// Any Gaussian over all coefficients, with the intercept first if the model has one.
+    /// A multivariate Gaussian prior on all coefficients, with the intercept (if any) first.
     ///
     /// # Errors
     ///
-    /// Unless `mean` is finite, and `covariance` is a symmetric positive definite matrix of its
-    /// size. The error names the first entry at fault.
+    /// Fails unless `mean` is finite, and `covariance` is a symmetric positive definite matrix of
+    /// matching size. The error names the first entry at fault.
     pub fn gaussian<A, B>(
         mean: &(impl DesignMatrix<A> + ?Sized),
         covariance: &(impl DesignMatrix<B> + ?Sized),
@@ -107,7 +108,7 @@ impl Prior {
         )?))))
     }
 
-    /// Whether its precisions are those of standardised slopes.
+    /// Whether the prior's precisions apply to standardised slopes rather than raw ones.
     pub fn is_standardized(&self) -> bool {
         self.chosen_standardized
             .unwrap_or(matches!(self.shape, PriorKind::ByEvidence | PriorKind::Ard))
@@ -145,7 +146,7 @@ impl GeneralPrior {
     }
 }
 
-/// What is known of the noise precision β. By default it maximises the evidence.
+/// How the noise precision β is set. By default, β maximises the marginal likelihood.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Noise(pub(crate) NoiseKind);
 
@@ -162,12 +163,12 @@ pub(crate) enum NoiseKind {
 }
 
 impl Noise {
-    /// β is known: a row of weight w has variance 1/(βw).
+    /// Fixes the noise precision at `beta`: a row of weight w has variance 1/(βw).
     pub fn precision(beta: f64) -> Self {
         Self(NoiseKind::Known(beta))
     }
 
-    /// 1/β is the least-squares RSS over N.
+    /// Estimates the noise variance 1/β as the least-squares RSS divided by N.
     pub fn residual() -> Self {
         Self(NoiseKind::Residual)
     }
@@ -188,7 +189,7 @@ impl Noise {
         }
     }
 
-    /// The rule that holds for these weights: sigmas fix β at 1.
+    /// The noise rule in effect. Known standard errors (`Weighted::sigmas`) fix β at 1.
     pub(crate) fn given(self, has_sigmas: bool) -> Result<NoiseKind> {
         match self.0 {
             kind if !has_sigmas => Ok(kind),
@@ -218,7 +219,7 @@ impl BayesianOptions {
     }
 
     pub(super) fn check_ranges(&self) -> Result<()> {
-        // The evidence can choose an infinite α.
+        // A prior taken from a fit is not checked, because its α may be infinite.
         if let (PriorKind::Isotropic(alpha), None) =
             (&self.prior.shape, self.prior.chosen_standardized)
         {

@@ -1,4 +1,4 @@
-//! Puts the assumptions in scaled units, settles α and β, and conditions on the data.
+//! Converts the prior and noise to scaled units, chooses α and β, and conditions on the data.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -23,18 +23,18 @@ pub(crate) struct BayesProblem<'a> {
     pub options: &'a Options,
 }
 
-/// The prior and the noise, with nothing left to choose.
+/// The prior and the noise once every hyperparameter has a value.
 #[derive(Clone, Debug)]
 pub(crate) struct Settled {
-    /// In the caller's terms.
+    /// The prior in the caller's units, as `Posterior::prior` returns it.
     pub stated: Prior,
     pub prior: ScaledPrior,
-    /// Finite, because a prior of infinite strength has zero loadings instead.
+    /// λ = α/β. It is finite, because a prior of infinite strength has zero loadings instead.
     pub lambda: f64,
     pub evidence: Evidence,
-    /// NaN if it is to be chosen and there are no data.
+    /// The noise precision in scaled units, or a placeholder if there are no data to estimate it.
     pub beta: f64,
-    /// Whether β is at the rounding level of the data, and would otherwise be higher.
+    /// Whether the estimate of β was capped at the rounding level of the data.
     pub is_stopped: bool,
 }
 
@@ -44,7 +44,7 @@ impl BayesProblem<'_> {
         self.root.target_unit(0) * self.root.moments.root_unit()
     }
 
-    /// The β of noise that is only the rounding of the stored target.
+    /// The cap on β: the precision of noise that is only the rounding of the stored target.
     fn highest_beta(&self) -> f64 {
         let moments = &self.root.moments;
         let size = moments.stored_norm(moments.target(0));
@@ -80,7 +80,7 @@ impl BayesProblem<'_> {
         }
     }
 
-    /// The diagonal of the loadings of α = 1, in raw or in standardised units.
+    /// The diagonal of the prior's loadings at α = 1, for raw or for standardised slopes.
     fn unit_loadings(&self, terms: Vec<TermPenalty>) -> Vec<f64> {
         let scale = PenaltyScale {
             terms,
@@ -98,7 +98,7 @@ impl BayesProblem<'_> {
         loadings
     }
 
-    /// The prior of α = 1: the general one if that is given, and otherwise isotropic.
+    /// The prior at α = 1: the `Prior::gaussian` if one was given, and otherwise isotropic.
     pub fn unit_prior(&self) -> Result<ScaledPrior> {
         let terms = match self.assumptions.prior.shape {
             PriorKind::Gaussian(_) => return Ok(self.scaled_prior()?.0),
@@ -111,7 +111,7 @@ impl BayesProblem<'_> {
         Ok(ScaledPrior { loadings, mean, general: None })
     }
 
-    /// The prior's shape, and α if that is given.
+    /// The prior in scaled units up to the factor α, and α itself unless it is to be estimated.
     fn scaled_prior(&self) -> Result<(ScaledPrior, Option<f64>)> {
         let moments = &self.root.moments;
         let (size, first) =
@@ -172,7 +172,7 @@ impl BayesProblem<'_> {
         })
     }
 
-    /// λ for a given raw α, where β is not free.
+    /// Converts a raw α to scaled units, and divides it by β if β is fixed, which gives λ.
     pub fn lambda(&self, alpha: f64, rule: NoiseRule) -> f64 {
         let alpha = alpha / self.alpha_unit(rule);
         if let NoiseRule::Fixed(beta) = rule { alpha / beta } else { alpha }
@@ -266,8 +266,8 @@ impl BayesProblem<'_> {
         ))
     }
 
-    /// Starts from the best isotropic prior if the data determine every slope, and otherwise
-    /// from no slopes, which keeps the model small.
+    /// Runs ARD, and returns the prior variances and β. The search starts from the best isotropic
+    /// prior if the data determine every slope, and otherwise from no slopes, to stay small.
     fn relevance(
         &self,
         prior: &ScaledPrior,
@@ -305,7 +305,7 @@ impl BayesProblem<'_> {
         }
     }
 
-    /// In raw units, with all its constants.
+    /// The log evidence in raw units, including all its constant terms.
     pub fn log_evidence(&self, evidence: Evidence, beta: f64, conditional: &Conditional) -> f64 {
         let moments = &self.root.moments;
         if self.seen.tally.rows == 0 {

@@ -1,7 +1,7 @@
-//! Intervals after automatic relevance determination, which must not trust its selection.
+//! Intervals after automatic relevance determination (ARD), allowing for selection uncertainty.
 //!
-//! The columns that it kept get a broad prior in place of the one that was fitted to them. Those
-//! that it removed share a narrow one, as strong as the data allow.
+//! The columns that ARD kept get a broad prior in place of the one fitted to them. The removed
+//! columns share a narrow prior, as strong as the data allow.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use super::problem::{BayesProblem, Settled};
 use crate::quadratic::Root;
 
 impl BayesProblem<'_> {
-    /// `mean` is the scaled posterior mean.
+    /// Intervals about the scaled posterior `mean`, with the removed columns back in the model.
     pub(super) fn with_columns_readmitted(
         &self,
         settled: &Settled,
@@ -88,8 +88,7 @@ impl BayesProblem<'_> {
         })
     }
 
-    /// The lower quartile of the posterior of one λ for all removed columns, given their
-    /// `residuals` and last the target's.
+    /// The lower quartile of λ for the removed columns, from their `residuals`, then the target's.
     fn shared_strength(
         &self,
         unit: &ScaledPrior,

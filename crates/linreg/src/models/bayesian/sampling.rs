@@ -9,7 +9,7 @@ use super::posterior::Posterior;
 use crate::limits;
 
 impl Posterior {
-    /// `count` draws of the coefficients, a row each.
+    /// Draws `count` coefficient vectors from the posterior, one per row of the result.
     ///
     /// # Errors
     ///
@@ -24,7 +24,7 @@ impl Posterior {
         }))
     }
 
-    /// `count` draws of the regression function at the rows of `x`, a row each.
+    /// Draws `count` regression functions, one per row of the result, evaluated at the rows of `x`.
     ///
     /// # Errors
     ///
@@ -48,7 +48,7 @@ impl Posterior {
         }))
     }
 
-    /// Of the centred, scaled coefficients from their mean, a column each.
+    /// Draws deviations of the centred, scaled coefficients from their mean, one draw per column.
     fn deviations<R: Rng + ?Sized>(&self, rng: &mut R, count: usize) -> Result<Matrix> {
         let (covariance_root, df) = (self.covariance_root(), self.df());
         limits::check_result(count, covariance_root.width().max(self.mean().len()))?;

@@ -7,18 +7,18 @@ use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
 
-/// No logarithm of a parameter moves further than this from its start, which keeps the search
-/// finite where the evidence only levels off.
+/// The furthest that a log-parameter may move from its start. The bound keeps the search finite
+/// where the evidence only levels off.
 const REACH: f64 = 25.0;
 
-/// The most that one step may change a logarithm, and the least that is worth trying.
+/// The largest and smallest trust-region radius, as a change in any one log-parameter.
 const LONGEST_STEP: f64 = 2.0;
 const SHORTEST_STEP: f64 = 1e-4;
 
-/// A climb ends when the next step promises less than this in log evidence.
+/// A climb ends when the next step's predicted gain in log evidence is below this.
 const LEAST_GAIN: f64 = 1e-7;
 
-/// Along a ridge, it also ends once so many steps have together gained less than `CREEPING`.
+/// On a flat ridge, a climb also ends once this many steps together gain less than `CREEPING`.
 const PATIENCE: usize = 10;
 const CREEPING: f64 = 1e-3;
 
@@ -59,7 +59,7 @@ impl Quadratic {
         }
     }
 
-    /// Takes a parameter out of the model.
+    /// Freezes parameter `k` by zeroing its gradient and curvature.
     fn fix(&mut self, k: usize) {
         self.gradient[k] = 0.0;
         for j in 0..self.gradient.len() {
@@ -92,7 +92,7 @@ impl Quadratic {
     }
 }
 
-/// Moves the `free` parameters of a setting, and never downhill.
+/// Maximises the evidence locally over the `free` parameters. No accepted step lowers it.
 pub(super) fn climb<K: Kernel>(
     points: &Points,
     start: Marginal<K>,

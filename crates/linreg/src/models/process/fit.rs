@@ -1,4 +1,4 @@
-//! What a fitted process says about new rows.
+//! A fitted Gaussian process, and its predictions.
 
 use std::fmt;
 use std::ops::Range;
@@ -18,18 +18,18 @@ use crate::fit::Options;
 use crate::limits;
 use crate::text::{self, number, printable};
 
-/// A fitted [`GaussianProcess`](crate::GaussianProcess). It keeps the rows.
+/// A fitted [`GaussianProcess`](crate::GaussianProcess). It keeps a copy of the training rows.
 #[derive(Clone, Debug)]
 pub struct ProcessFit<K> {
     pub(crate) points: Points,
     pub(crate) marginal: Marginal<K>,
-    /// With the jitter, which has acted as noise.
+    /// The noise variance, including the jitter, which acts as noise.
     pub(crate) noise_variance: f64,
     pub(crate) weight_kind: Option<WeightKind>,
     pub(crate) options: Options,
     /// The indices, among the setting's parameters, of those that were tuned.
     pub(crate) free: Vec<usize>,
-    /// Other settings that the data allow, which are drawn when an interval first needs them.
+    /// Posterior draws of the hyperparameters, made when an interval first needs them.
     pub(crate) rivals: OnceLock<Vec<Marginal<K>>>,
 }
 
@@ -39,8 +39,8 @@ impl<K: Kernel> ProcessFit<K> {
         &self.marginal.setting.kernel
     }
 
-    /// What each column of `x` is divided by before the kernel sees it. A kernel's length times a
-    /// column's scale is the length in that column's own units.
+    /// The scale that divides each column of `x` before the kernel is applied. A kernel's length
+    /// times a column's scale is the length in that column's own units.
     pub fn column_scales(&self) -> Vec<f64> {
         let scales = &self.marginal.setting.columns.scales;
         (0..self.points.ncols()).map(|j| scales.get(j).copied().unwrap_or(1.0)).collect()
@@ -51,12 +51,12 @@ impl<K: Kernel> ProcessFit<K> {
         (0..self.points.ncols()).map(|j| self.options.names.of(j)).collect()
     }
 
-    /// The noise precision.
+    /// The noise precision β, which is one over the noise variance.
     pub fn beta(&self) -> f64 {
         1.0 / self.noise_variance
     }
 
-    /// ln p(y | x), with the function and a free constant integrated out.
+    /// The log marginal likelihood ln p(y | x), integrating out the function and any intercept.
     pub fn log_evidence(&self) -> f64 {
         self.marginal.log_evidence
     }
@@ -72,8 +72,8 @@ impl<K: Kernel> ProcessFit<K> {
         self.map_rows(x.lend("x")?.view(), means, |&mean| mean, f64::NAN)
     }
 
-    /// The distribution of a new observation at each row of `x`. After tuning on few rows,
-    /// its variances allow for the doubt about the parameters.
+    /// The distribution of a new observation at each row of `x`. After tuning on few rows, its
+    /// variance allows for the uncertainty of the hyperparameters.
     ///
     /// # Errors
     ///
@@ -126,7 +126,7 @@ impl<K: Kernel> ProcessFit<K> {
         Ok(Matrix::from_fn(size, size, |i, j| products[i + j * size]))
     }
 
-    /// There are none if nothing was tuned, or if the rows are many.
+    /// Posterior draws of the hyperparameters; none if nothing was tuned or the rows are many.
     fn rivals(&self) -> &[Marginal<K>] {
         if self.free.is_empty()
             || self.points.len() > rivals::most_rows(self.free.len())
@@ -152,7 +152,7 @@ impl<K: Kernel> ProcessFit<K> {
         })
     }
 
-    /// The mean of some `moments` over the rivals' forecasts, or with no rivals those of `tuned`.
+    /// Averages `moments` over the hyperparameter draws. With no draws, it uses `tuned` alone.
     fn averaged(
         &self,
         tuned: &Forecast<'_, K>,

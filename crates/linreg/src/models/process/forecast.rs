@@ -1,4 +1,4 @@
-//! What one setting of the parameters says about some new rows.
+//! The posterior of the function at new rows, under one setting of the hyperparameters.
 
 use std::ops::Range;
 
@@ -12,9 +12,9 @@ use super::points::Points;
 pub(super) struct Forecast<'a, K> {
     points: &'a Points,
     marginal: &'a Marginal<K>,
-    /// The new rows as the kernel sees them, a column each.
+    /// The new rows after `ColumnMap`, one per column.
     rows: Matrix,
-    /// Of the weighted fitted rows with each new one.
+    /// The prior covariance of each weighted training row (down) with each new row (across).
     covariances: Matrix,
 }
 
@@ -41,7 +41,7 @@ impl<'a, K: Kernel> Forecast<'a, K> {
         self.covariances.columns().map(mean).collect()
     }
 
-    /// The function's mean squared distance from each of the `centres`.
+    /// The posterior second moment of the function about `centres`, at each new row.
     pub fn mean_squares(&self, centres: &[f64]) -> Vec<f64> {
         let (whitened, means) = (self.whitened(), self.means());
         let of_row = |(k, explained): (usize, &[f64])| {
@@ -52,7 +52,7 @@ impl<'a, K: Kernel> Forecast<'a, K> {
         whitened.columns().enumerate().map(of_row).collect()
     }
 
-    /// The mean products of the function's distances from the `centres`.
+    /// The matrix of posterior second moments of the function about `centres`.
     pub fn mean_products(&self, centres: &[f64]) -> Matrix {
         let whitened = self.whitened();
         let explained = self.points.backend.product(Transposed(&whitened), Plain(&whitened));

@@ -1,4 +1,4 @@
-//! The distribution of the fitted targets under one setting of the parameters.
+//! The marginal likelihood of the training targets under one setting of the hyperparameters.
 
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -11,20 +11,20 @@ use super::kernel::Kernel;
 use super::points::Points;
 use super::setting::Setting;
 
-/// `C = K + noise·I`, factored, and what follows from it.
+/// The Cholesky factorization RᵀR of `C = K + noise·I`, with its solves and the log evidence.
 #[derive(Clone, Debug)]
 pub(crate) struct Marginal<K> {
     pub setting: Setting<K>,
-    /// The rows as the kernel sees them, one after another.
+    /// The training rows after `ColumnMap`, in row-major order.
     pub rows: Vec<f64>,
     /// tᵀC⁻¹t, for the targets t less their constant.
     pub misfit: f64,
     pub factor: Tiled,
-    /// The posterior mean of the constant, and C⁻¹ times the targets less it.
+    /// The constant's posterior mean; `duals` is C⁻¹ times the targets less that constant.
     pub level: f64,
     pub duals: Vec<f64>,
-    /// The constant's column after R⁻ᵀ and after C⁻¹, both over the length of the first; and one
-    /// over that length. All are zero without a constant.
+    /// R⁻ᵀc/‖R⁻ᵀc‖ for the constant's column c. Likewise `solved_constant` is C⁻¹c/‖R⁻ᵀc‖, and
+    /// `level_scale` is 1/‖R⁻ᵀc‖. All three are zero without a constant.
     whitened_constant: Vec<f64>,
     solved_constant: Vec<f64>,
     level_scale: f64,
@@ -32,7 +32,7 @@ pub(crate) struct Marginal<K> {
 }
 
 impl<K: Kernel> Marginal<K> {
-    /// `None` if `C` is numerically singular.
+    /// Factors `C` for this `setting`, or returns `None` if `C` is numerically singular.
     pub fn new(points: &Points, setting: Setting<K>) -> Option<Self> {
         let Setting { ref kernel, noise_variance, jitter, .. } = setting;
         let (size, mapped) = (points.len(), setting.columns.rows(points));
@@ -84,8 +84,8 @@ impl<K: Kernel> Marginal<K> {
         })
     }
 
-    /// The standard deviation that the constant's uncertainty adds at a point, given R⁻ᵀ times
-    /// its covariances. It has a sign, for joint covariances.
+    /// The standard deviation that the constant's uncertainty adds at a new point, given R⁻ᵀ times
+    /// the point's covariances with the training rows. It is signed, for joint covariances.
     pub fn level_doubt(&self, whitened: &[f64]) -> f64 {
         self.level_scale - dot(&self.whitened_constant, whitened)
     }
@@ -93,8 +93,8 @@ impl<K: Kernel> Marginal<K> {
     /// The gradient of the log evidence in the logarithms of the setting's parameters, and the
     /// average information, which stands in for minus its Hessian (Gilmour and others, 1995).
     ///
-    /// With P the inverse of C less the constant's part, and a = Pt, they are ½·tr((aaᵀ − P)·∂C)
-    /// and ½·(∂C·a)ᵀP(∂C·a).
+    /// Let P be C⁻¹ with the constant projected out, and a = Pt. The gradient is then ½·tr((aaᵀ −
+    /// P)·∂C), and the average information is ½·(∂C·a)ᵀP(∂C·a).
     pub fn derivatives(&self, points: &Points) -> (Vec<f64>, Matrix) {
         let count = self.setting.noise_index() + 1;
         let (mut gradient, mut moves) = (vec![0.0; count], Matrix::zeros(points.len(), count));
@@ -141,7 +141,7 @@ impl<K: Kernel> Marginal<K> {
                     of_scales.fill(0.0);
                     kernel.add_scale_derivatives(a, b, 1.0, of_scales);
                 }
-                // An entry of the diagonal is met once, and any other stands for two.
+                // Only the upper triangle is visited, so an off-diagonal entry stands for two.
                 let roots = points.roots[i] * points.roots[j];
                 let share = if i == j { roots * (1.0 + jitter) / 2.0 } else { roots };
                 derivatives[noise] = if i == j { noise_variance / (2.0 * share) } else { 0.0 };
@@ -172,7 +172,7 @@ struct TileSums {
     moves: Vec<f64>,
 }
 
-/// Takes from `vector` its part along a unit `direction`, and returns the length of that part.
+/// Subtracts from `vector` its projection on a unit `direction`, and returns their inner product.
 fn remove_along(direction: &[f64], vector: &mut [f64]) -> f64 {
     let along = dot(vector, direction);
     vector.iter_mut().zip(direction).for_each(|(entry, term)| *entry -= along * term);

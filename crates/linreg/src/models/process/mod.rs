@@ -1,4 +1,4 @@
-//! Gaussian-process regression, after Bishop's section 6.4.
+//! Gaussian-process regression, after Bishop, *Pattern Recognition and Machine Learning*, 6.4.
 
 mod climb;
 mod fit;
@@ -35,14 +35,14 @@ use crate::{check, limits};
 /// The most columns whose scales are tuned. Past that, they are only standardised.
 const MOST_TUNED_SCALES: usize = 256;
 
-/// The most rows that a [`GaussianProcess`] takes. They need about 1 GB while it tunes.
+/// The most rows that a [`GaussianProcess`] accepts. Tuning on that many needs about 1 GB.
 pub const MAX_PROCESS_ROWS: usize = 10_000;
 
 /// A Gaussian process with Gaussian noise. It takes O(N³) time and O(N²) memory.
 ///
-/// By default it has a free constant mean, and the kernel's parameters, a scale for each column and
-/// the noise maximise the evidence. The search starts from the parameters given, and from others at
-/// the data's own scale, so that no unit changes a prediction.
+/// By default the mean is an unknown constant. The kernel's parameters, a scale for each column and
+/// the noise maximise the evidence (marginal likelihood). The search starts from the given
+/// parameters and from others at the data's scale, so predictions do not depend on units.
 ///
 /// ```
 /// use linreg::{GaussianProcess, kernel::Matern52};
@@ -75,7 +75,7 @@ pub(crate) enum ColumnScales {
 }
 
 impl<K: Kernel> GaussianProcess<K> {
-    /// The same model with another kernel.
+    /// Replaces the kernel by `change(kernel)`, and keeps every other option.
     pub(crate) fn map_kernel<L>(self, change: impl FnOnce(K) -> L) -> GaussianProcess<L> {
         let Self { kernel, noise, starting_noise, tunes_kernel, held, scales, most_steps, options } =
             self;
@@ -91,7 +91,7 @@ impl<K: Kernel> GaussianProcess<K> {
         }
     }
 
-    /// A process with this kernel. Tuning ends no lower than its parameters do.
+    /// Creates a process with this kernel. Tuning never lowers the evidence of its parameters.
     pub fn new(kernel: K) -> Self {
         Self {
             kernel,
@@ -115,8 +115,8 @@ impl<K: Kernel> GaussianProcess<K> {
         Self { tunes_kernel, ..self }
     }
 
-    /// Keeps a parameter as it was given while the others are tuned, as in `.hold("period")`. A
-    /// length or period that is held is in the units of `x`, so the columns then get no scales.
+    /// Holds a kernel parameter fixed while the others are tuned, as in `.hold("period")`. A held
+    /// length or period is in the units of `x`, so the columns then get no tuned scales.
     pub fn hold(mut self, parameter: impl Into<Parameter>) -> Self {
         self.held.push(parameter.into());
         self
@@ -127,8 +127,8 @@ impl<K: Kernel> GaussianProcess<K> {
         Self { starting_noise: Some(noise), ..self }
     }
 
-    /// Gives the kernel the columns as they are, so that they share its lengths. That suits columns
-    /// in one unit, such as coordinates.
+    /// Leaves the columns unscaled, so that all share the kernel's length scales. This suits
+    /// columns in one unit, such as coordinates.
     pub fn shared_length(self) -> Self {
         Self { scales: ColumnScales::Shared, ..self }
     }
@@ -144,30 +144,30 @@ impl<K: Kernel> GaussianProcess<K> {
         self
     }
 
-    /// See [`Model::names`](crate::Model::names).
+    /// Names the columns of `x`. See [`Model::names`](crate::Model::names).
     pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.options.names = InputNames::new(names);
         self
     }
 
-    /// The most evaluations of the evidence that one climb may take; 500 by default.
+    /// Limits the evaluations of the evidence in each local optimisation; 500 by default.
     pub fn max_steps(self, most_steps: usize) -> Self {
         Self { most_steps, ..self }
     }
 
-    /// See [`Model::missing`](crate::Model::missing).
+    /// Sets how missing values are treated. See [`Model::missing`](crate::Model::missing).
     pub fn missing(mut self, missing: Missing) -> Self {
         self.options.missing = missing;
         self
     }
 
-    /// See [`Model::backend`](crate::Model::backend).
+    /// Sets the linear algebra backend. See [`Model::backend`](crate::Model::backend).
     pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
         self.options.engine.backend = backend.into();
         self
     }
 
-    /// Conditions on `y`, which may be [`Weighted`](crate::Weighted), at the rows of `x`.
+    /// Fits the process to `y`, which may be [`Weighted`](crate::Weighted), at the rows of `x`.
     ///
     /// # Errors
     ///
@@ -275,8 +275,8 @@ impl<K: Kernel> GaussianProcess<K> {
         Err(Error::Unsuitable { argument: "starting_noise", problem })
     }
 
-    /// The columns' first scales, if they have any, and the indices of the kernel's parameters and
-    /// then of those scales that are to be tuned.
+    /// The initial column scales, if any, and the indices of the parameters to tune. The indices
+    /// count the kernel's parameters first, and then the scales.
     fn scales_and_free_parameters(&self, points: &Points) -> Result<(Vec<f64>, Vec<usize>)> {
         let (count, ncols) = (self.kernel.count(), points.ncols());
         let mut is_free = vec![self.tunes_kernel; count];

@@ -7,13 +7,13 @@ use linreg_engine::data::RowCopy;
 use linreg_engine::dense::Backend;
 use linreg_engine::num::Tally;
 
-/// The fitted rows. Everything is multiplied by the roots of their weights, which makes the
-/// noise equal in all of them.
+/// The training rows. Targets and covariances are multiplied by `roots`, the square roots of the
+/// weights, which gives every row the same noise variance.
 #[derive(Clone, Debug)]
 pub(crate) struct Points {
     pub(crate) x: Vec<f64>,
     pub roots: Vec<f64>,
-    /// Less `centre`, which is their mean if the constant is free.
+    /// The weighted targets less `centre`, which is their mean if the model has a constant.
     pub targets: Vec<f64>,
     pub centre: f64,
     pub tally: Tally,
@@ -30,7 +30,7 @@ impl Points {
         backend: Backend,
     ) -> Self {
         let total = dot(&roots, &roots);
-        // From the first value, so that a constant target centres exactly.
+        // Summing differences from the first value centres a constant target exactly.
         let gaps =
             rows.y.iter().zip(&roots).map(|(y, root)| (y - rows.y[0]) * (root * root / total));
         let centre = if has_constant { rows.y[0] + gaps.sum::<f64>() } else { 0.0 };
@@ -54,12 +54,12 @@ impl Points {
         self.x.len() / self.len()
     }
 
-    /// The observations that are left to tell of the kernel and the noise.
+    /// The degrees of freedom left for the kernel and the noise: N, less 1 for a constant.
     pub fn count(&self) -> f64 {
         self.tally.observations - f64::from(self.has_constant)
     }
 
-    /// The mean and the standard deviation of each column. A constant one is given 1.
+    /// The mean and standard deviation of each column. A constant column gets a deviation of 1.
     pub fn column_moments(&self) -> Vec<(f64, f64)> {
         let moments = |j: usize| {
             let gaps = || (0..self.len()).map(|i| self.row(i)[j] / 2.0 - self.row(0)[j] / 2.0);
@@ -71,7 +71,7 @@ impl Points {
         (0..self.ncols()).map(moments).collect()
     }
 
-    /// So many rows, spread evenly over the targets' order so that the rows' own does not matter.
+    /// Picks `count` rows at even quantiles of the target, so that row order does not matter.
     pub fn sample(&self, count: usize) -> Self {
         let mut order: Vec<usize> = (0..self.len()).collect();
         order.sort_by(|&a, &b| self.targets[a].total_cmp(&self.targets[b]));
@@ -87,8 +87,8 @@ impl Points {
         }
     }
 
-    /// The distinct rows, each with the weight of all its copies, if there are copies and every
-    /// replicate is one.
+    /// Merges duplicate rows, adding their weights. Returns `None` if there are no duplicates, if
+    /// rows with equal `x` differ in their targets, or if only one row would remain.
     pub fn without_copies(&self) -> Option<Self> {
         let mut order: Vec<usize> = (0..self.len()).collect();
         order.sort_by(|&a, &b| self.row(a).partial_cmp(self.row(b)).unwrap_or(Ordering::Equal));
@@ -114,7 +114,7 @@ impl Points {
         })
     }
 
-    /// The observations that counts add beyond one a row. They carry only noise.
+    /// The observations that frequency weights add beyond one per row. They carry only noise.
     pub fn repeats(&self) -> f64 {
         self.tally.observations - self.len() as f64
     }

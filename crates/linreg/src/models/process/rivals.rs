@@ -1,7 +1,7 @@
-//! Draws other settings that the data allow, so that intervals do not trust the tuned one.
+//! Samples the hyperparameters' posterior, so that intervals allow for their uncertainty.
 //!
 //! Each tuned parameter has a half-Cauchy prior at the scale of the data. A seeded Metropolis chain
-//! changes one at a time.
+//! updates one parameter at a time.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -13,7 +13,7 @@ use super::marginal::Marginal;
 use super::points::Points;
 use super::setting::Setting;
 
-/// More rows than this fix so many `parameters` well enough.
+/// The number of rows above which this many `parameters` are certain enough to need no draws.
 pub(super) fn most_rows(parameters: usize) -> usize {
     (10 * parameters).clamp(100, 300)
 }
@@ -22,7 +22,7 @@ const WARM_UP_SWEEPS: usize = 16;
 const DRAWS: usize = 32;
 const SWEEPS_PER_DRAW: usize = 2;
 
-/// The longest change of a parameter's logarithm, in each sweep by turns.
+/// The largest proposed change in a log-parameter. Successive sweeps cycle through these.
 const STRIDES: [f64; 3] = [1.0, 0.3, 3.0];
 
 pub(super) struct Chain<'a, K> {
@@ -54,7 +54,7 @@ impl<K: Kernel> Chain<'_, K> {
                     Some(stride) => parameters[index] * (stride * (2.0 * place - 1.0)).exp(),
                     None => self.prior_quantile(index, place),
                 };
-                // A draw from the prior is judged by its evidence alone.
+                // For a proposal from the prior, the prior cancels in the acceptance ratio.
                 let height = |marginal: &Marginal<K>| match stride {
                     Some(_) => self.log_posterior(marginal),
                     None => marginal.log_evidence,
@@ -70,7 +70,7 @@ impl<K: Kernel> Chain<'_, K> {
         draws
     }
 
-    /// The last parameter is a variance, and its prior is on its root.
+    /// 2 for the noise variance, whose prior is on its square root, and 1 for other parameters.
     fn power(&self, index: usize) -> f64 {
         if index == self.typical.noise_index() { 2.0 } else { 1.0 }
     }
@@ -79,7 +79,7 @@ impl<K: Kernel> Chain<'_, K> {
         self.typical.parameters()[index] * (FRAC_PI_2 * probability).tan().powf(self.power(index))
     }
 
-    /// The density of the parameters' logarithms, up to a constant.
+    /// The log posterior density of the parameters' logarithms, up to a constant.
     fn log_posterior(&self, marginal: &Marginal<K>) -> f64 {
         let (parameters, medians) = (marginal.setting.parameters(), self.typical.parameters());
         let cost = |&k: &usize| ((parameters[k] / medians[k]).ln() / self.power(k)).cosh().ln();

@@ -1,9 +1,9 @@
-//! All that tuning can change.
+//! The hyperparameters of a Gaussian process: its kernel, column scales and noise variance.
 
 use super::kernel::{Kernel, Origin};
 use super::points::Points;
 
-/// Takes a row of `x` to the row that the kernel sees. An empty list changes nothing.
+/// Shifts and scales a row of `x` for the kernel. An empty `origin` or `scales` is skipped.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ColumnMap {
     pub origin: Vec<f64>,
@@ -11,7 +11,7 @@ pub(crate) struct ColumnMap {
 }
 
 impl ColumnMap {
-    /// Centres the columns, for the sake of rounding, if that leaves the model as it is.
+    /// Creates a map that centres the columns, to reduce rounding, if the model is unaffected.
     pub fn new(points: &Points, kernel: &impl Kernel, scales: Vec<f64>) -> Self {
         let may_centre = match kernel.origin() {
             Origin::Irrelevant => true,
@@ -27,7 +27,7 @@ impl ColumnMap {
         (value - self.origin.get(column).unwrap_or(&0.0)) / self.scales.get(column).unwrap_or(&1.0)
     }
 
-    /// The mapped rows, one after another.
+    /// The shifted and scaled rows, in row-major order.
     pub fn rows(&self, points: &Points) -> Vec<f64> {
         let cells = (0..points.len()).flat_map(|i| points.row(i).iter().enumerate());
         cells.map(|(column, &value)| self.apply(column, value)).collect()
@@ -39,7 +39,7 @@ pub(crate) struct Setting<K> {
     pub kernel: K,
     pub columns: ColumnMap,
     pub noise_variance: f64,
-    /// The share by which the diagonal of the kernel's matrix is raised.
+    /// The relative amount added to the diagonal of the kernel matrix.
     pub jitter: f64,
 }
 

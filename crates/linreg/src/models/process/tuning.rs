@@ -1,4 +1,4 @@
-//! Chooses where to climb from, so that neither the caller's start nor a unit traps the search.
+//! A multi-start search for hyperparameters, so that neither a poor start nor a unit traps it.
 
 use std::f64::consts::LN_10;
 
@@ -11,10 +11,10 @@ use super::marginal::Marginal;
 use super::points::Points;
 use super::setting::Setting;
 
-/// Keeps the covariance factorable while a tuned noise goes to zero.
+/// The relative jitter on the diagonal, which keeps Cholesky working as a tuned noise vanishes.
 pub(super) const JITTER: f64 = 1e-12;
 
-/// Up to this many rows, every promising start is climbed. With more, that is done on a sample.
+/// Up to this many rows, every promising start is optimised. With more, a sample is used first.
 const FEW_ROWS: usize = 200;
 
 /// The lengths that are tried, as multiples of the typical distance between rows.
@@ -23,7 +23,7 @@ const LENGTHS: [f64; 7] = [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 4.0];
 /// The shares of the targets' variance that are tried as noise.
 const NOISE_SHARES: [f64; 3] = [0.5, 0.05, 1e-3];
 
-/// A start that is later in the list must do better than this to win, so that ties are stable.
+/// The gain in log evidence that a later start needs to win, so that ties are stable.
 const TIE: f64 = 1e-3;
 
 /// A setting, with its log evidence.
@@ -32,7 +32,7 @@ type Start<K> = (f64, Setting<K>);
 #[derive(Clone, Copy)]
 pub(super) struct Search<'a, K> {
     pub points: &'a Points,
-    /// What the caller gave.
+    /// The hyperparameters as the caller gave them.
     pub given: &'a Setting<K>,
     /// The indices, among the setting's parameters, of those to tune.
     pub free: &'a [usize],
@@ -77,8 +77,8 @@ impl<K: Kernel> Search<'_, K> {
         self.free.contains(&self.given.noise_index())
     }
 
-    /// Exact copies make the evidence unbounded as the noise vanishes. So the search is made on the
-    /// `distinct` rows, and the climb from there on all rows counts only if it keeps some noise.
+    /// Searches on the `distinct` rows, then climbs from there on all rows, keeping that climb only
+    /// if some noise remains. Duplicate rows make the evidence unbounded as the noise vanishes.
     fn summit_near_that_of(&self, distinct: &Points) -> Option<Summit<K>> {
         let Summit { marginal, is_reached } =
             Search { points: distinct, ..*self }.highest_summit()?;
@@ -115,7 +115,7 @@ impl<K: Kernel> Search<'_, K> {
             .filter(|start| !self.is_aliased(&start.1));
         let best = self.best_of(starts.chain(given.clone()).max_by(|a, b| a.0.total_cmp(&b.0)));
         match (best, given) {
-            // The noise of the given start is within this much log evidence of its best.
+            // Tuning its noise gains the given start at most 1 in log evidence, so it may win.
             (Some(best), Some(given)) if given.0 + 1.0 > best.marginal.log_evidence => {
                 Some(self.best_of([given]).into_iter().fold(best, higher))
             }
@@ -163,7 +163,7 @@ impl<K: Kernel> Search<'_, K> {
             .map(|marginal| (marginal.log_evidence, marginal.setting))
     }
 
-    /// The caller's kernel with the noise that suits it, found by powers of ten and then parabolas.
+    /// The caller's kernel with its best noise, found by decades and then parabolic interpolation.
     fn with_best_noise(&self) -> Option<Start<K>> {
         if self.has_noise || self.points.mean_square() == 0.0 {
             return self.evaluated(self.given.clone());
@@ -198,7 +198,7 @@ impl<K: Kernel> Search<'_, K> {
         log_evidence.is_finite().then(|| (log_evidence, with(log_noise)))
     }
 
-    /// The settings in the data's own units whose lengths do better than the next longer and shorter.
+    /// The starts, at the data's scale, that are local maxima of the evidence along `LENGTHS`.
     fn peaks(&self, noise_share: f64) -> Vec<Start<K>> {
         let cycles = if self.points.len() <= FEW_ROWS { 200 * self.points.len().pow(2) } else { 0 };
         let mut settings: Vec<Setting<K>> =
@@ -247,7 +247,7 @@ impl<K: Kernel> Search<'_, K> {
         self.given.with_parameters(&parameters)
     }
 
-    /// The setting with its amplitudes and its noise at the size of the targets.
+    /// Rescales a setting's amplitudes and noise to the variance of the targets.
     fn resized(&self, setting: Setting<K>, noise_share: f64) -> Option<Start<K>> {
         let variance = self.points.mean_square();
         let mut setting = self.with_variance(&setting, (1.0 - noise_share) * variance);
@@ -255,7 +255,7 @@ impl<K: Kernel> Search<'_, K> {
             return self.evaluated(setting);
         }
         setting.noise_variance = noise_share * variance;
-        // The best common factor of the kernel and the noise is known, and so is its gain.
+        // The best common factor of the kernel and the noise, and its gain, have closed forms.
         let Marginal { mut setting, misfit, log_evidence, .. } =
             Marginal::new(self.points, setting)?;
         let (count, factor) = (self.points.count(), misfit / self.points.count());
@@ -266,7 +266,7 @@ impl<K: Kernel> Search<'_, K> {
             .then(|| (log_evidence + (misfit - count - count * factor.ln()) / 2.0, resized))
     }
 
-    /// Multiplies the free amplitudes, which are the parameters that k(x, x) depends on, by one factor.
+    /// Scales the free amplitudes, on which k(x, x) depends, to bring its mean towards `wanted`.
     fn with_variance(&self, setting: &Setting<K>, wanted: f64) -> Setting<K> {
         let (variance, gradient) = setting.mean_variance(self.points);
         let amplitudes =
@@ -283,7 +283,7 @@ fn higher<K>(earlier: Summit<K>, later: Summit<K>) -> Summit<K> {
     if later.marginal.log_evidence > earlier.marginal.log_evidence + TIE { later } else { earlier }
 }
 
-/// Of no values, it is 1.
+/// The geometric mean, or 1 if there are no values.
 fn geometric_mean(values: impl Iterator<Item = f64> + Clone) -> f64 {
     (values.clone().map(f64::ln).sum::<f64>() / values.count().max(1) as f64).exp()
 }

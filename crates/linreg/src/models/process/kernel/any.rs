@@ -32,7 +32,7 @@ impl Debug for AnyKernel {
     }
 }
 
-/// [`Kernel`] returns `Self`, so it cannot be a trait object. This defines one with its methods.
+/// Defines `Erased`, a dyn-compatible copy of [`Kernel`], one of whose methods returns `Self`.
 macro_rules! erased {
     ($(fn $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         trait Erased: Debug + Send + Sync {

@@ -18,17 +18,17 @@ pub trait Kernel: Clone + Debug + Send + Sync {
     /// The number of parameters.
     fn count(&self) -> usize;
 
-    /// The parameters.
+    /// The values of the parameters, in the order that `with_parameters` takes them.
     fn parameters(&self) -> Vec<f64>;
 
-    /// The same kernel with other parameters.
+    /// Returns a copy of this kernel with the given parameters.
     #[must_use]
     fn with_parameters(&self, parameters: &[f64]) -> Self;
 
-    /// k(a, b).
+    /// The covariance k(a, b) between rows `a` and `b`.
     fn value(&self, a: &[f64], b: &[f64]) -> f64;
 
-    /// k(a, b), after writing its derivative by the *logarithm* of each parameter to `gradient`.
+    /// Returns k(a, b), and writes its derivative by each parameter's *logarithm* to `gradient`.
     fn differentiate(&self, a: &[f64], b: &[f64], gradient: &mut [f64]) -> f64;
 
     /// The name by which a parameter can be [held](crate::GaussianProcess::hold).
@@ -61,7 +61,7 @@ pub trait Kernel: Clone + Debug + Send + Sync {
         }
     }
 
-    /// The names of the library's kernels that it is made of, in prefix order, unless one is a user's.
+    /// The names of this kernel's built-in parts, in prefix order, or `None` if any is custom.
     #[doc(hidden)]
     fn standard_name(&self) -> Option<String> {
         None
@@ -73,12 +73,12 @@ pub trait Kernel: Clone + Debug + Send + Sync {
     }
 }
 
-/// What moving the origin of `x` does to a kernel, from the least to the most.
+/// How shifting the origin of `x` affects a kernel, ordered from the least effect to the most.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Irrelevant,
-    /// It changes the functions only by a constant.
+    /// A shift changes the functions only by a constant, which an intercept absorbs.
     Absorbed,
     Matters,
 }
@@ -87,9 +87,9 @@ pub enum Origin {
 /// which stands for every parameter of that name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Parameter {
-    /// As in the kernel's constructor.
+    /// The parameter's name in the kernel's constructor.
     Name(String),
-    /// Counting from zero.
+    /// The parameter's position, counting from zero.
     Index(usize),
 }
 
@@ -116,7 +116,7 @@ macro_rules! kernel {
         }
 
         impl $name {
-            /// Each parameter must be positive; fitting reports one that is not.
+            /// Creates the kernel. Fitting fails unless every parameter is positive.
             pub fn new($($parameter: f64),+) -> Self {
                 Self { $($parameter),+ }
             }
@@ -201,8 +201,8 @@ macro_rules! operators {
     };
 }
 
-/// (r/length)², but no more than leaves a correlation far below rounding: subnormal numbers
-/// would slow every product that follows.
+/// (r/length)² for the distance r, capped at `farthest`², where the correlation is far below
+/// rounding. Without the cap, subnormal numbers would slow every product that follows.
 #[inline(always)]
 fn squared_distance(a: &[f64], b: &[f64], length: f64, farthest: f64) -> f64 {
     a.iter()
@@ -213,7 +213,7 @@ fn squared_distance(a: &[f64], b: &[f64], length: f64, farthest: f64) -> f64 {
 }
 
 kernel! {
-    /// amplitude²·exp(−r²/(2·length²)): functions that are smooth to every order.
+    /// The RBF kernel amplitude²·exp(−r²/(2·length²)) at distance r: infinitely smooth functions.
     SquaredExponential(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let squared = squared_distance(a, b, length, 15.0);
         let value = amplitude * amplitude * (-0.5 * squared).exp();
@@ -222,7 +222,7 @@ kernel! {
 }
 
 kernel! {
-    /// amplitude²·(1 + s)·exp(−s), with s = √3·r/length: functions with one derivative.
+    /// The kernel amplitude²·(1 + s)·exp(−s), s = √3·distance/length: once differentiable.
     Matern32(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let s = (3.0 * squared_distance(a, b, length, 70.0)).sqrt();
         let decay = amplitude * amplitude * (-s).exp();
@@ -232,7 +232,7 @@ kernel! {
 }
 
 kernel! {
-    /// amplitude²·(1 + s + s²/3)·exp(−s), with s = √5·r/length: functions with two derivatives.
+    /// The kernel amplitude²·(1 + s + s²/3)·exp(−s), s = √5·distance/length: twice differentiable.
     Matern52(amplitude: 0, length: 1), Irrelevant, |a, b| {
         let s = (5.0 * squared_distance(a, b, length, 55.0)).sqrt();
         let decay = amplitude * amplitude * (-s).exp();
@@ -243,7 +243,7 @@ kernel! {
 }
 
 kernel! {
-    /// amplitude²·exp(−2·Σ sin²(π(aⱼ − bⱼ)/period)/length²): functions that repeat in each column.
+    /// The kernel amplitude²·exp(−2·Σ sin²(π(aⱼ − bⱼ)/period)/length²), periodic in each column.
     Periodic(amplitude: 0, length: 0, period: 1), Irrelevant, |a, b| {
         let (mut exponent, mut turning) = (0.0, 0.0);
         for (a, b) in a.iter().zip(b) {
@@ -262,7 +262,7 @@ kernel! {
 }
 
 kernel! {
-    /// amplitude²·aᵀb: planes through the origin, whose slopes have the precision 1/amplitude².
+    /// The kernel amplitude²·aᵀb: planes through the origin, with slopes of variance amplitude².
     Linear(amplitude: -1), Absorbed, |a, b| {
         let value = amplitude * amplitude * dot(a, b);
         (value, [2.0 * value], move |a, b| -2.0 * amplitude * amplitude * a * b)
@@ -270,7 +270,7 @@ kernel! {
 }
 
 kernel! {
-    /// amplitude²: a constant with a proper prior.
+    /// The kernel amplitude²: a constant function with a proper prior.
     Constant(amplitude: 0), Irrelevant, |_a, _b| {
         (amplitude * amplitude, [2.0 * amplitude * amplitude], |_, _| 0.0)
     }
@@ -284,8 +284,8 @@ pub struct Sum<A, B>(pub A, pub B);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Product<A, B>(pub A, pub B);
 
-/// Defines a combination from its value, its derivative by each part's value, and what the origin
-/// does to it if a part is linear.
+/// Implements `Kernel` for a pair of kernels, given the combined value, its derivative by each
+/// part's value, and the `Origin` of the pair if a part is `Origin::Absorbed`.
 macro_rules! combination {
     ($name:ident, |$first:ident, $second:ident| $value:expr, $derivatives:expr, $with_a_line:ident) => {
         impl<A: Kernel, B: Kernel> Kernel for $name<A, B> {
