@@ -10,8 +10,8 @@ use crate::simd::Block;
 use crate::source::{BlockReader, RowSource, ScaledRows, Scaling};
 
 impl Scaling {
-    /// Reads the table once, in just this frame. Whitened sums are left so, and a bad cell may
-    /// show only as sums that are not finite.
+    /// Sums the Gram matrix in one pass, in exactly this scaling. Whitened sums stay whitened, and
+    /// a bad cell may show only as sums that are not finite.
     ///
     /// # Errors
     ///
@@ -25,12 +25,12 @@ impl Scaling {
         sum_products(&ScaledRows { source, scaling: self }, summation, engine)
     }
 
-    /// Hands `consume` what `work` makes of each segment's blocks of rows √w·[1 | Φ | T], shifted
-    /// and scaled, in order. A row that is left out is zero, and other cells are not checked.
+    /// Folds each segment's blocks of scaled rows √w·[1 | Φ | T] into a part with `work`, and hands
+    /// the parts to `consume` in order. Unusable rows are zero; other cells are unchecked.
     ///
     /// # Errors
     ///
-    /// Names a weight, or a cell beside a missing value, that the table's rules refuse.
+    /// Names a weight, or a cell beside a missing value, that the dataset's rules refuse.
     pub fn map_blocks<Part: Default + Send>(
         &self,
         source: &dyn RowSource,

@@ -1,5 +1,5 @@
-//! The squares of clusters' totals in a sparse design, at a cost that is set by the functions that
-//! are not zero.
+//! The meat of a cluster-robust covariance for a sparse design matrix. The cost depends on the
+//! number of nonzero features.
 
 use linreg_core::{Matrix, Result};
 
@@ -10,8 +10,8 @@ use crate::parallel::Plan;
 use crate::simd::{Block, InstructionSet, dispatch, packed};
 use crate::source::Scaling;
 
-/// Σ ssᵀ over clusters, where s is a cluster's sum of rows √w·[1 | Φ], each times a factor. The
-/// features are scaled by the frame, but not shifted.
+/// Σ ssᵀ over clusters, where s is a cluster's sum of rows √w·[1 | Φ], each times a multiplier. The
+/// features are scaled, but not shifted.
 pub struct ClusterProducts<'a> {
     compact: Dataset<'a>,
     sparse: &'a Sparse,
@@ -22,7 +22,7 @@ pub struct ClusterProducts<'a> {
 /// One cluster's sum so far.
 struct ClusterTotal {
     sums: Vec<Dd>,
-    /// The entries that have been added to, and whether each is among them.
+    /// The indices of the entries that have been added to. `is_touched` is the same set as a mask.
     touched: Vec<usize>,
     is_touched: Vec<bool>,
 }
@@ -36,10 +36,10 @@ impl ClusterTotal {
         }
     }
 
-    /// Adds its square to a packed triangle, and starts again from zero.
+    /// Adds the total's outer product to the packed triangle `products`, and resets the total.
     #[inline(always)]
     fn square_into(&mut self, products: &mut [Dd], isa: InstructionSet) {
-        /// From one touched entry in so many, whole columns are quicker.
+        /// Once more than one entry in this many is touched, updating whole columns is faster.
         const DENSE: usize = 6;
         let is_dense = DENSE * self.touched.len() > self.sums.len();
         for &j in &self.touched {
@@ -60,20 +60,20 @@ impl ClusterTotal {
 }
 
 impl<'a> ClusterProducts<'a> {
-    /// `None` unless the table is sparse.
+    /// Prepares the sum for `dataset`, or returns `None` if the dataset is not sparse.
     pub fn new(dataset: &Dataset<'a>, scaling: &'a Scaling) -> Option<Self> {
         let sparse = dataset.sparse()?;
         let compact = dataset.with_basis(Some(&*sparse.compact));
         Some(Self { compact, sparse, scaling, width: dataset.features() + 1 })
     }
 
-    /// `rows` lists usable rows of the caller's data, cluster by cluster. `starts` says where each
-    /// cluster starts among them and the last ends, and `factors` has an entry for each row of the
-    /// caller's data.
+    /// Computes Σ ssᵀ. `rows` lists the usable source rows, cluster by cluster. `starts` holds each
+    /// cluster's start in `rows`, and then the end of the last. `factors` holds the multiplier of
+    /// each source row.
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that the table's rules refuse.
+    /// Names the first cell or weight that the dataset's rules refuse.
     pub fn sum(&self, rows: &[usize], starts: &[usize], factors: &[f64]) -> Result<Matrix<Dd>> {
         const MOST_SEGMENTS: usize = 8;
         let (isa, length) = (self.compact.isa, packed(0, self.width));

@@ -1,4 +1,4 @@
-//! The plain, whitened and extended routes.
+//! Sums the Gram matrix on the plain, whitened and extended routes.
 //!
 //! Sums stay in `f64` for a few blocks and are then carried into double-double, so their error
 //! does not grow with the number of rows.
@@ -14,7 +14,7 @@ use crate::parallel::Plan;
 use crate::simd::{self, Block, EXTENDED_BLOCK_VECTORS, NarrowGram, Prefetcher, packed};
 use crate::source::BlockReader;
 
-/// Past this many columns the backend's products win.
+/// Past this many columns, the backend is faster than this crate's Gram kernel.
 const NARROW: usize = 160;
 
 const BLOCKS_PER_CARRY: usize = 16;
@@ -48,7 +48,7 @@ impl GramKernel {
     }
 
     fn block_rows(self, width: usize, lanes: usize) -> usize {
-        /// The numbers that fit the first-level cache beside the sums and the incoming rows.
+        /// How many `f64` fit in the L1 cache beside the sums and the incoming rows.
         const NEAR: usize = 3072;
         let vectors = match self {
             Self::Backend => return BACKEND_BLOCK_ROWS,

@@ -10,10 +10,10 @@ use crate::num::Dd;
 use crate::parallel::Plan;
 use crate::simd::{self, Affine, Block, dispatch};
 
-/// The rows and the columns read at a time, so that a block stays in cache however wide the table is.
+/// How many rows and columns to read at a time, so that a block stays in cache at any width.
 fn tile(dataset: &Dataset<'_>) -> (usize, usize) {
     match dataset.features() {
-        // The functions of a basis share work.
+        // The functions of a basis share work, so many are read at once.
         _ if dataset.has_basis() => (128, 256),
         0..=12 => (256, 12),
         13..=64 => (128, 32),
@@ -21,14 +21,14 @@ fn tile(dataset: &Dataset<'_>) -> (usize, usize) {
     }
 }
 
-/// `(level + Σⱼ weights[j]·maps[j](φⱼ))·unit`.
+/// The linear predictor `(level + Σⱼ weights[j]·maps[j](φⱼ))·unit`.
 ///
 /// The maps centre the features: a raw intercept would cancel against their offsets.
 #[derive(Clone, Debug)]
 pub struct LinearForm {
-    /// One for each feature.
+    /// The shift and scale of each feature.
     pub maps: Vec<Affine>,
-    /// One for each mapped feature.
+    /// The slope of each shifted, scaled feature.
     pub weights: Vec<Dd>,
     /// The sum where every mapped feature is zero.
     pub level: Dd,
@@ -39,11 +39,11 @@ pub struct LinearForm {
 }
 
 impl LinearForm {
-    /// The value at each row, or NaN at a row that the table drops.
+    /// The prediction at each row, or NaN at a row that the dataset drops.
     ///
     /// # Errors
     ///
-    /// Names the first cell that the table's rules refuse, or the first value that overflows.
+    /// Names the first cell that the dataset's rules refuse, or the first value that overflows.
     pub fn evaluate(&self, dataset: &Dataset<'_>) -> Result<Vec<f64>> {
         self.run(dataset, self.level, |rows, sums, _, values| {
             let (unit, sums) = (self.unit, &sums[..values.len()]);
@@ -57,13 +57,13 @@ impl LinearForm {
         })
     }
 
-    /// The first target less that value, or NaN at a row that the table drops.
+    /// The first target less the prediction at each row, or NaN at a row that the dataset drops.
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that the table's rules refuse, or a result that overflows.
+    /// Names the first cell or weight that the dataset's rules refuse, or a result that overflows.
     pub fn residuals(&self, dataset: &Dataset<'_>) -> Result<Vec<f64>> {
-        // The level comes off the target first: a prediction would be rounded at its size.
+        // Subtract the level first, because a whole prediction would be rounded at its magnitude.
         let (level, kind) =
             (self.level.hi * self.unit, dataset.weight_kind().unwrap_or(WeightKind::Counts));
         self.run(dataset, Dd::from(self.level.lo), |rows, sums, block, values| {
@@ -85,7 +85,7 @@ impl LinearForm {
         })
     }
 
-    /// The value at one row of the features themselves, by the same steps as for many.
+    /// The prediction at one row of raw features, by the same arithmetic as for many rows.
     #[inline]
     pub fn of_features(&self, row: &[f64]) -> f64 {
         let terms = row.iter().zip(&self.maps).zip(&self.weights);
@@ -104,7 +104,7 @@ impl LinearForm {
             }
     }
 
-    /// The value at each row of a block whose features are not mapped.
+    /// The prediction at each row of a block of raw features.
     pub(super) fn of_block(&self, block: &Block) -> Vec<f64> {
         let mut sums = vec![self.level; block.high.nrows()];
         dispatch!(block.isa, |_| for (j, (map, &weight)) in
@@ -125,7 +125,7 @@ impl LinearForm {
         sums.iter().map(|sum| sum.hi * self.unit).collect()
     }
 
-    /// The value at a table's only row, in buffers that the thread keeps.
+    /// The prediction at a dataset's only row. It reuses thread-local buffers.
     ///
     /// # Errors
     ///
@@ -146,7 +146,7 @@ impl LinearForm {
         check_row(dataset, 0..1, &mut value, "the prediction for row").map(|()| value[0])
     }
 
-    /// Has `finish` make the values of each block of rows from their sums, with a block to use.
+    /// Sums the terms of each block of rows, and has `finish` turn the sums into output values.
     fn run(
         &self,
         dataset: &Dataset<'_>,
@@ -189,7 +189,7 @@ impl LinearForm {
         Ok(values)
     }
 
-    /// In double-double, because the offsets have gone into the level.
+    /// Adds sparse terms, in double-double because they cancel against the offsets in the level.
     fn add_sparse(&self, sparse: &Sparse, block: &Block, sums: &mut Block) {
         let weight = |function: usize| self.weights[function].scaled(self.maps[function].scale);
         for &(function, column) in &sparse.fixed {
@@ -230,7 +230,7 @@ impl LinearForm {
     }
 }
 
-/// A bad cell always leaves a value that is not finite, so only those rows need a look.
+/// Checks the cells of each row whose value is not finite, as a bad cell always makes it.
 fn check_row(
     dataset: &Dataset<'_>,
     rows: Range<usize>,

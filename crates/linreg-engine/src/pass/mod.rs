@@ -31,39 +31,39 @@ use crate::source::BlockReader;
 pub enum Summation<'a> {
     /// In `f64`: on this crate's kernel for few columns, and on the backend for many.
     Plain,
-    /// Likewise, after making the columns nearly orthogonal.
+    /// In `f64`, after whitening has made the columns nearly orthogonal.
     Whitened(&'a Whitening),
     /// In double-double.
     Extended,
     /// In `f64`, on the backend at any width.
     BackendGram,
-    /// By the backend's QR factorization of one block after another.
+    /// By tall-skinny QR (TSQR) on the backend, a block at a time.
     BackendQr,
 }
 
-/// How far computed cross-products `G` may be from those of the rows `A`.
+/// A bound on the rounding error of a computed Gram matrix `G` of the rows `A`.
 ///
 /// Write N(v) for the length of `v` with each entry times its column's norm, and E(v) for ‖Av‖.
 /// The error in vᵀGw is then at most about
 /// `products`·N(v)N(w) + `energy`·E(v)E(w) + `values`·(N(v)E(w) + E(v)N(w)).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rounding {
-    /// From summing products of the columns as they are.
+    /// The relative error from summing products of unwhitened columns.
     pub products: f64,
-    /// From summing products of whitened columns.
+    /// The relative error from summing products of whitened columns.
     pub energy: f64,
-    /// From changing the values before they are multiplied.
+    /// The relative error from perturbing the values before they are multiplied.
     pub values: f64,
 }
 
 impl Rounding {
-    /// What a plain pass over many rows of this width has.
+    /// The typical rounding of a plain pass over many rows of `width` columns.
     pub fn of_plain_sums(width: usize) -> Self {
         Self { products: gram::typical_units(width) * ROUNDING_UNIT, ..Self::default() }
     }
 }
 
-/// `AᵀA` for some rows `A`.
+/// The Gram matrix `AᵀA` of some rows `A`.
 #[derive(Clone, Debug)]
 pub struct CrossProducts {
     #[doc(hidden)]
@@ -71,9 +71,9 @@ pub struct CrossProducts {
     /// The upper triangle, column by column.
     #[doc(hidden)]
     pub sums: Vec<Dd>,
-    /// How much error they may hold.
+    /// A bound on the rounding error of `sums`.
     pub rounding: Rounding,
-    /// The `R` of `A = QR`, if that is how they were found.
+    /// The `R` of `A = QR`, if the sums came from a QR factorization.
     pub triangle: Option<Matrix>,
 }
 
@@ -87,7 +87,7 @@ impl CrossProducts {
         self.width
     }
 
-    /// Adds the sums of other rows in the same frame.
+    /// Adds the sums of other rows in the same scaling.
     pub fn add(&mut self, other: &Self, isa: InstructionSet) {
         isa.add_multiple(&mut self.sums, Dd::ONE, &other.sums);
         let added = 2.0 * ROUNDING_UNIT * ROUNDING_UNIT;
@@ -115,7 +115,7 @@ pub(crate) fn sum_products(
     }
 }
 
-/// The upper triangle, column by column.
+/// Packs the upper triangle of `matrix`, column by column.
 fn pack(matrix: &Matrix) -> Vec<Dd> {
     let mut sums = Vec::with_capacity(packed(0, matrix.ncols()));
     for (j, column) in matrix.columns().enumerate() {

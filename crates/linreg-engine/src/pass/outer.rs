@@ -27,7 +27,7 @@ impl WideRows<'_> {
 ///
 /// # Errors
 ///
-/// None that a matrix in memory can cause.
+/// Never fails for a matrix in memory.
 pub fn outer_products(matrix: &Matrix, scales: &[f64], engine: &Engine) -> Result<Matrix> {
     let turned = MatrixView::row_major(matrix.as_slice(), matrix.ncols(), matrix.nrows())?;
     let (sums, _) =

@@ -1,4 +1,4 @@
-//! Linear combinations of each row, for whatever needs single rows after the fit.
+//! Linear combinations of each row's cells, for per-row results such as residuals and leverages.
 
 use std::ops::Range;
 
@@ -13,38 +13,38 @@ use crate::parallel::Plan;
 use crate::simd::{self, Block};
 use crate::source::{BlockReader, RowSource, ScaledRows, Scaling};
 
-/// Maps each row √w·[1 | Φ | T], shifted and scaled, to some scores.
+/// A linear map from each shifted, scaled row √w·[1 | Φ | T] to a few values, its scores.
 #[derive(Clone, Debug)]
 pub struct Projection {
     /// The shifts and scales.
     pub scaling: Scaling,
-    /// A column for each score, with a row for the ones and for each column of the table.
+    /// A column for each score, with a row for the ones and for each column of the dataset.
     pub weights: Matrix<Dd>,
     /// Whether the terms cancel so much that they must be summed in double-double.
     pub extended: bool,
 }
 
-/// The scores of a block of rows. Those of a row that is left out are zero.
+/// The scores of a block of rows. An unusable row's scores are zero.
 #[derive(Debug)]
 pub struct Scores<'a> {
-    /// The rows of the table.
+    /// The block's range of rows in the dataset.
     pub rows: Range<usize>,
     /// The scaled square root of each row's weight.
     pub roots: &'a [f64],
-    /// A row for each row.
+    /// The scores: a row for each row of the block, and a column for each score.
     pub values: &'a Matrix,
-    /// What rounding left out of `values`, if the projection is extended.
+    /// The low parts of `values` in double-double, if the projection is extended.
     pub low: &'a Matrix,
 }
 
 impl Projection {
-    /// Lets `work` add each block to the part of its segment, and hands the parts to `consume`
-    /// in order. `row_cycles` is the rough cost of `work` for a row, and a segment needs
-    /// `least_rows` to pay for consuming its part.
+    /// Computes the scores a block at a time. `work` folds each block into its segment's part, and
+    /// `consume` takes the parts in order. `row_cycles` is the rough cost of `work` for a row, and
+    /// `least_rows` is the shortest segment that pays for a call of `consume`.
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that the table's rules refuse.
+    /// Names the first cell or weight that the dataset's rules refuse.
     pub fn run<Part: Default + Send>(
         &self,
         source: &dyn RowSource,
@@ -109,7 +109,7 @@ impl Projection {
         )
     }
 
-    /// Lets `work` write each block's entries of `columns`, which have one for each row.
+    /// Fills `columns`, which have an entry for each row, by calling `work` on each block's scores.
     ///
     /// # Errors
     ///
@@ -128,7 +128,7 @@ impl Projection {
         self.run(source, engine, row_cycles, 0, write, drop)
     }
 
-    /// The first `count` scores of every row, and the scaled root of its weight.
+    /// The first `count` scores of every row, and the scaled square root of each row's weight.
     ///
     /// # Errors
     ///
@@ -163,7 +163,7 @@ impl Projection {
         plan.in_segments_of_at_least(least_rows)
     }
 
-    /// Each row costs one multiple of the weights for each function that is not zero there.
+    /// Does `run` on a sparse dataset, at one vector update for each nonzero feature of a row.
     fn run_sparse<Part: Default + Send>(
         &self,
         dataset: &Dataset<'_>,

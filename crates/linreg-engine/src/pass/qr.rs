@@ -1,4 +1,4 @@
-//! QR factorization a block at a time: each block is stacked under the triangle so far.
+//! Tall-skinny QR (TSQR): each block is stacked under the triangle so far, and factored.
 
 use linreg_core::{Matrix, Panel, ROUNDING_UNIT, Result};
 
@@ -11,7 +11,7 @@ use crate::source::BlockReader;
 
 pub(super) fn sum(source: &dyn BlockReader, engine: &Engine) -> Result<(CrossProducts, Tally)> {
     let (nrows, width) = source.shape();
-    // Several times the triangle's own height, so that factoring it again costs little.
+    // A block is several times as tall as the triangle, so refactoring the triangle costs little.
     let block_rows = (4 * width).max(1024);
     let plan = Plan::new(nrows, block_rows, 2 * block_rows, 4 * width + width * width / 2);
     let absorb = |triangle: &Matrix, height: usize, rows: &[f64], stride: usize| {
@@ -50,7 +50,7 @@ pub(super) fn sum(source: &dyn BlockReader, engine: &Engine) -> Result<(CrossPro
     )?;
 
     let triangle = total.unwrap_or_else(|| Matrix::zeros(width, width));
-    // A reflection has two inner products, which may each be one chain down a block, and every stacking rounds the triangle.
+    // Each of a reflection's two inner products may span a block, and each stacking rounds R.
     let units = 16 + 2 * plan.block_rows + plan.blocks_per_segment() + plan.segments();
     let rounding = Rounding { values: units as f64 * ROUNDING_UNIT, ..Rounding::default() };
     let sums = pack(&gram_of(&triangle, engine));

@@ -1,4 +1,4 @@
-//! The source of iteratively reweighted least squares.
+//! The row source for iteratively reweighted least squares (IRLS).
 
 use std::ops::Range;
 
@@ -9,12 +9,12 @@ use crate::data::{Check, Dataset};
 use crate::simd::{Affine, Block, dispatch};
 use crate::source::RowSource;
 
-/// The rows of a dataset with one target, each with a new weight and target that depend on a
-/// prediction for it.
+/// The rows of a dataset with one target, each given a working weight and a working target that
+/// depend on the row's prediction.
 pub struct Reweighted<'a, F> {
     pub dataset: &'a Dataset<'a>,
     pub form: LinearForm,
-    /// From a row's target and prediction to a factor of its weight, and its new target.
+    /// Maps a row's target and prediction to a multiplier of its weight and its working target.
     pub change: F,
 }
 

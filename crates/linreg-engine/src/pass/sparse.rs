@@ -1,5 +1,5 @@
-//! Designs in which nearly all functions are zero in each row, as those of a category with many
-//! levels are. Their cost is set by the functions that are not.
+//! The Gram matrix of a sparse design matrix, such as that of a factor with many levels. The cost
+//! depends on the number of nonzero features in a row.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::parallel::Plan;
 use crate::simd::{self, Affine, Block, EXTENDED_BLOCK_VECTORS, Prefetcher, dispatch, packed};
 use crate::source::Scaling;
 
-/// The cross-products in double-double. The frame must not shift a moving column.
+/// Sums the Gram matrix in double-double. `scaling` must not shift a sparse (moving) column.
 pub(crate) fn sum(
     dataset: &Dataset<'_>,
     sparse: &Sparse,
@@ -23,7 +23,7 @@ pub(crate) fn sum(
     let maps = fixed.iter().map(|&(j, _)| scaling.maps[j]).collect();
     let pass = SparsePass { compact, sparse, scaling, fixed, maps, width };
 
-    // A segment must pay for merging a whole triangle.
+    // A segment must be long enough to pay for merging a whole triangle of sums.
     let row_cycles = 40 + 4 * compact.ncols() * (sparse.moving.len() + 1);
     let least_rows = (8 * width * width / row_cycles).max(4096);
     let plan = Plan::new(dataset.nrows(), least_rows, least_rows, row_cycles);
@@ -42,7 +42,7 @@ pub(crate) fn sum(
     Ok((CrossProducts::new(width, sums, Rounding { products, ..Rounding::default() }), tally))
 }
 
-/// Reads compact rows as they are, with the roots of their weights.
+/// Reads rows of the compact form unscaled, with the square roots of their weights in column 0.
 pub(super) fn load(
     compact: &Dataset<'_>,
     rows: Range<usize>,

@@ -19,16 +19,16 @@ pub struct Whitening {
     #[doc(hidden)]
     pub unit: Matrix,
     pub(super) strips: Strips,
-    /// The columns before the targets.
+    /// The number of columns before the targets.
     #[doc(hidden)]
     pub leading: usize,
-    /// The sums of squares of the whitened columns, over the rows that it was made from.
+    /// The sums of squares of the whitened columns, over the rows that the whitening came from.
     pub squares: Vec<f64>,
 }
 
 impl Whitening {
-    /// What a whitening from a sample usually achieves on this many columns, to judge whether
-    /// it is worth a pass.
+    /// The typical rounding of a pass over `width` columns that is whitened from a sample. It
+    /// predicts whether such a pass is worthwhile.
     pub fn typical_rounding(width: usize) -> Rounding {
         const MAGNIFICATION: f64 = 2.5;
         Self::rounding(MAGNIFICATION * gram::typical_units(width) * ROUNDING_UNIT)
@@ -39,8 +39,8 @@ impl Whitening {
         Rounding { products, energy, values: 2.0 * ROUNDING_UNIT }
     }
 
-    /// From the products of some or all rows, whose last columns are `targets`. `None` if the
-    /// other columns are numerically dependent.
+    /// Builds a whitening from the Gram matrix of some or all rows, whose last `targets` columns
+    /// are targets. `None` if the other columns are numerically dependent.
     pub fn new(products: &CrossProducts, targets: usize, engine: &Engine) -> Option<Self> {
         let leading = products.width - targets;
         let (r, projections) = factor(products, leading, engine)?;
@@ -51,7 +51,7 @@ impl Whitening {
                 Some(target) => projections[(i, target)] / r[(i, i)],
             });
         for j in 1..products.width {
-            // The first row is one more shift.
+            // Row 0 multiplies the ones, so it is a shift and is rounded like one.
             unit[(0, j)] = rounded_shift(
                 unit[(0, j)],
                 (products.column(j)[j].hi / products.column(0)[0].hi).sqrt(),
@@ -69,8 +69,8 @@ impl Whitening {
         Self { strips: Strips::new(&unit), unit, leading, squares: Vec::new() }
     }
 
-    /// Turns the products of whitened columns into those of the original ones. `magnification`
-    /// says how far the former are from orthogonal.
+    /// Turns the Gram matrix of the whitened columns into that of the original columns.
+    /// `magnification` says how far the whitened columns are from orthogonal.
     pub fn undo(&self, products: &mut CrossProducts, magnification: f64, engine: &Engine) {
         let energy = products.rounding.products * magnification;
         products.rounding = Self::rounding(energy);
@@ -110,7 +110,7 @@ impl Whitening {
             if squares(j) == 0.0 {
                 continue;
             }
-            // The inverse is the features' own plus a term of rank one; 2 × 2 bounds the sum.
+            // The inverse is the features' inverse plus a rank-one term: a 2 × 2 problem bounds it.
             let residual = Some(squares(j) - explained).filter(|&residual| residual > 0.0)?;
             let along: f64 =
                 slopes.iter().zip(&norms).map(|(slope, norm)| (slope * norm).powi(2)).sum();

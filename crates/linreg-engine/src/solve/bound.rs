@@ -1,6 +1,6 @@
 //! The error bound: how far rounding in the cross-products can move what is computed from them.
 //!
-//! It is first order, and treats the roundings in different entries as mostly independent.
+//! The bound is first order, and treats the roundings in different entries as mostly independent.
 //! docs/accuracy.md derives it.
 
 use linreg_core::norm;
@@ -10,17 +10,17 @@ use super::solution::ErrorScales;
 use crate::num::{Dd, leaves_a_digit, ratio};
 use crate::pass::Rounding;
 
-/// Relative errors.
+/// Bounds on the relative errors of a solution.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Errors {
     pub slopes: f64,
-    /// The slopes' again, over √(1 − R²). In a close fit, coefficients far smaller than the
-    /// target's spread mean something, and need digits of their own.
+    /// The slopes' error over √(1 − R²). In a close fit, coefficients far smaller than the target's
+    /// standard deviation are significant, and need digits of their own.
     pub beside_noise: f64,
     pub intercept: f64,
-    /// Of the residual sum of squares, the squared standard errors and the log-determinant.
+    /// The error of the RSS, the squared standard errors and the log-determinant.
     pub statistics: f64,
-    /// Of the inverse. The other bounds hold only while this one is small.
+    /// The error of the inverse Gram matrix. The other bounds hold only while this one is small.
     pub inverse: f64,
 }
 
@@ -53,12 +53,12 @@ impl Errors {
     }
 }
 
-/// The larger, taking NaN as infinite.
+/// The larger of two errors, taking NaN as infinite.
 fn worse(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::INFINITY } else { a.max(b) }
 }
 
-/// How much the equations magnify rounding. `D` is the diagonal of the norms that were summed.
+/// How much the equations magnify rounding. `D` is diag(column norms), and `W` is `R⁻¹`.
 #[derive(Clone, Copy, Debug)]
 pub struct Sensitivity {
     /// ‖DW‖₂, the most that N(v) can be for E(v) = 1.
@@ -72,7 +72,7 @@ impl Sensitivity {
     pub fn new(factor: &CholeskyFactor, norms: &[f64]) -> Self {
         /// Up to here the Frobenius norm, which is free, is a good enough bound on the spectral one.
         const SMALL: f64 = 6.0;
-        /// Covers what a few steps of power iteration fall short by.
+        /// A safety factor, because a few steps of power iteration underestimate the norm.
         const MARGIN: f64 = 1.15;
         let rows =
             factor.variances.iter().zip(norms).map(|(variance, norm)| variance * norm * norm);
@@ -87,7 +87,7 @@ impl Sensitivity {
         Self { reach: reach.max(1.0), frobenius, size: norms.len() as f64 }
     }
 
-    /// A bound on E(error) of a solution: times √Vᵢᵢ, it bounds the error of entry i.
+    /// A bound on E(δ) = ‖Aδ‖ for a solution's error δ. Times √Vᵢᵢ, it bounds the error of entry i.
     pub fn disturbance(&self, rounding: Rounding, residual: Direction) -> f64 {
         let Rounding { products, energy, values } = rounding;
         let terms = [
@@ -99,7 +99,7 @@ impl Sensitivity {
         norm(&terms)
     }
 
-    /// The relative error of any vᵀVv.
+    /// The relative error of any quadratic form vᵀVv in the inverse Gram matrix V.
     pub fn of_inverse(&self, rounding: Rounding) -> f64 {
         Direction { length: self.reach, energy: 1.0 }.error(rounding)
     }
@@ -110,18 +110,18 @@ impl Sensitivity {
     }
 }
 
-/// A combination v of columns, by the two sizes that [`Rounding`] is stated in.
+/// A linear combination v of columns, measured by the two norms that [`Rounding`] is stated in.
 #[derive(Clone, Copy, Debug)]
 pub struct Direction {
-    /// N(v), with an allowance for roundings that line up.
+    /// N(v), the length of v weighted by column norms, with an allowance for correlated roundings.
     pub length: f64,
-    /// E(v).
+    /// E(v) = ‖Av‖, the norm of the combined column.
     pub energy: f64,
 }
 
 impl Direction {
-    /// For these `coefficients` of columns with these `norms`, and one more column of norm
-    /// `last` whose coefficient is 1.
+    /// The direction with these `coefficients` on columns with these `norms`, and a coefficient of
+    /// 1 on one more column, whose norm is `last`.
     pub fn new(coefficients: &[Dd], norms: &[f64], last: f64, energy: f64) -> Self {
         let terms =
             coefficients.iter().zip(norms).map(|(coefficient, norm)| coefficient.hi.abs() * norm);
@@ -130,7 +130,7 @@ impl Direction {
         Self { length: (squares + sum * sum / 16.0).sqrt(), energy }
     }
 
-    /// The error of vᵀGv.
+    /// A bound on the absolute error of vᵀGv, where G is the computed Gram matrix.
     pub fn error(&self, Rounding { products, energy, values }: Rounding) -> f64 {
         let length = self.length;
         (products + values * values) * length * length
@@ -143,11 +143,11 @@ pub(crate) struct Residual {
     pub rss: f64,
     pub penalty: f64,
     pub direction: Direction,
-    /// The energy of an error that was measured rather than bounded.
+    /// E(δ) = ‖Aδ‖ for an error δ of the slopes that was measured rather than bounded.
     pub drift: f64,
-    /// Whether the slopes have had a step of refinement on the rows.
+    /// Whether the slopes have had a step of iterative refinement on the rows.
     pub refined: bool,
-    /// The most that a unit disturbance moves a slope, times its feature's spread.
+    /// The largest standardised change in a slope that an error δ with E(δ) = 1 can cause.
     pub slope_width: f64,
     pub intercept_width: f64,
     pub sensitivity: Sensitivity,
@@ -155,7 +155,7 @@ pub(crate) struct Residual {
 }
 
 impl Residual {
-    /// What is left of `rounding` in a quantity on which refinement acts `power` times.
+    /// The `rounding` that remains in a quantity that iterative refinement contracts `power` times.
     fn left_of(&self, rounding: Rounding, power: i32) -> Rounding {
         if !self.refined {
             return rounding;
@@ -173,7 +173,7 @@ impl Residual {
     }
 
     pub fn rss_error(&self, rounding: Rounding) -> f64 {
-        // The objective is stationary in the slopes, but the penalty that comes off it is not.
+        // The objective is stationary in the slopes, but the penalty subtracted from it is not.
         let of_objective = self.direction.error(self.left_of(rounding, 2));
         of_objective + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
     }

@@ -1,4 +1,4 @@
-//! Exact dependences among columns, and the smallest solution that they allow.
+//! Exact linear dependences among columns, and the minimum-norm solution that they allow.
 
 use linreg_core::Matrix;
 
@@ -6,12 +6,12 @@ use crate::dense::Sweep;
 use crate::num::Dd;
 use crate::simd::InstructionSet;
 
-/// One column as a combination of kept ones.
+/// An aliased column, written as a linear combination of kept columns.
 #[derive(Clone, Debug)]
 pub struct Relation {
     pub column: usize,
     pub terms: Vec<(usize, Dd)>,
-    /// How far from exact it may be, in norm.
+    /// The largest residual norm that rounding can explain in this relation.
     pub slack: f64,
 }
 
@@ -33,7 +33,7 @@ impl Dependence {
         self.relations.is_empty()
     }
 
-    /// The columns that were left out.
+    /// The aliased columns, which the factorization left out.
     pub fn columns(&self) -> impl Iterator<Item = usize> + Clone {
         self.relations.iter().map(|relation| relation.column)
     }
@@ -47,9 +47,9 @@ impl Dependence {
         supports
     }
 
-    /// Removes from each column of `vectors` its part in the null space, in the units where
-    /// entry `j` is 2^`exponent(j)` times as large. Of all equivalent solutions, that leaves
-    /// the shortest.
+    /// Removes from each column of `vectors` its part in the null space, in the units where entry
+    /// `j` is 2^`exponent(j)` times as large. That turns a solution into the equivalent one of
+    /// minimum norm.
     pub fn project(
         &self,
         vectors: &mut Matrix<Dd>,

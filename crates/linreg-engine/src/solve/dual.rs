@@ -15,10 +15,10 @@ use crate::pass::{CrossProducts, Summation};
 use crate::simd::Affine;
 use crate::source::{ColumnMoments, WideRows};
 
-/// Up to this many slopes, the primal can take over where the dual fails.
+/// Up to this many slopes, the normal equations can take over where the dual fails.
 pub const PRIMAL_IS_AFFORDABLE: usize = 2048;
 
-/// `None` if the columns' scales are so far apart that the rows' products lose the small ones.
+/// Solves the dual. `None` if the columns' scales are so far apart that ΦΦᵀ loses the small ones.
 pub fn solve(
     problem: Problem<'_>,
     dataset: &Dataset<'_>,
@@ -32,7 +32,7 @@ pub fn solve(
         return Ok(Some(attempt.by(route)));
     }
 
-    // The rank must not depend on units.
+    // The rank must not depend on units, so test it again with each feature at its own scale.
     let balanced = Dual::new(problem, &rows, &moments, Units::Balanced);
     let sums = balanced.sum(Summation::Extended)?;
     let dependent = rank::sweep(&balanced.equations(&sums, &balanced.targets), problem.engine.isa)
@@ -53,9 +53,9 @@ pub fn solve(
 
 #[derive(Clone, Copy, PartialEq)]
 enum Units {
-    /// One scale for all features, as the penalty and the smallest solution need.
+    /// One scale for all features, as the penalty and the minimum-norm solution need.
     Raw,
-    /// Each feature at its own scale, and no penalty: for the rank alone.
+    /// Each feature at its own scale, and no penalty. Used only to find the rank.
     Balanced,
 }
 
@@ -73,7 +73,7 @@ struct Dual<'a> {
     means: Vec<Dd>,
     maps: Vec<Affine>,
     spreads: Vec<f64>,
-    /// The length of the features' offsets: what a stored row has beyond a centred one.
+    /// The norm of the features' shifts, which is the distance from a raw row to its centred form.
     offset: f64,
     targets: Matrix<Dd>,
 }
@@ -88,7 +88,7 @@ impl<'a> Dual<'a> {
         let (dataset, objective) = (rows.dataset, problem.objective);
         let (features, weight, shape) = (dataset.features(), rows.weight(), dataset.shape());
         let centring = objective.centring(weight, rows.root_exponent);
-        // Rows centred by this share of the means have the products that the intercept leaves.
+        // Centring the rows by this share of the means eliminates the intercept.
         let share = Dd::ONE - centring.left.sqrt();
         let spread = |column: &ColumnMoments| {
             (column.squares + weight.hi * centring.left.hi * column.mean.hi.powi(2)).sqrt()
@@ -191,7 +191,7 @@ impl<'a> Dual<'a> {
         DualEquations { dual: self, sums, targets }
     }
 
-    /// Solves for the part of the targets that the rows can reach, and returns that part too.
+    /// Solves for the targets' projection on the column space of Φ, and returns the projection too.
     fn reach(
         &self,
         sums: &CrossProducts,
@@ -222,7 +222,7 @@ impl<'a> Dual<'a> {
         let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
             let (mut estimate, error_scales) = self.scales(k).estimate(slopes.column(k).to_vec());
             let direction = Direction::new(duals, &norms, 0.0, norm(solved.halves.column(k)));
-            // The energy of an error in α is the length of the error in the slopes.
+            // The energy norm of an error in α equals the length of the error in the slopes.
             let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.drift[k];
             estimate.error = ratio(widest * disturbance, error_scales.slopes);
             let intercept = ratio(self.offset * disturbance, error_scales.intercept);
@@ -241,7 +241,7 @@ impl<'a> Dual<'a> {
         })
     }
 
-    /// The trace of the hat matrix, which is the identity less λV, but for the intercept's part.
+    /// The trace of the hat matrix, which is I − λV apart from the intercept's term.
     fn effective_dof(&self, solved: &Solved) -> f64 {
         let roots: Vec<f64> = self.rows.roots.iter().map(|root| root.hi).collect();
         let along: f64 =
@@ -251,7 +251,7 @@ impl<'a> Dual<'a> {
         ((roots.len() - solved.dependence.relations.len()) as f64 - self.penalty * trace).max(0.0)
     }
 
-    /// The rows' residuals are λα, plus whatever they cannot reach.
+    /// A target's RSS. The residuals are λα, plus the target's part outside the column space of Φ.
     fn rss(&self, target: usize, duals: &[Dd], reachable: &[Dd]) -> f64 {
         let unreached =
             self.targets.column(target).iter().zip(reachable).map(|(&all, &part)| all - part);

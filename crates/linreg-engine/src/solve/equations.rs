@@ -1,4 +1,4 @@
-//! The symmetric equations that the primal and the dual both come down to.
+//! The symmetric linear system that the normal equations and the dual both reduce to.
 
 use linreg_core::Matrix;
 
@@ -6,10 +6,10 @@ use crate::num::Dd;
 
 /// `(A + diag(penalty))·X = B`, with `A` positive semidefinite.
 pub trait Equations {
-    /// The side of `A`.
+    /// The number of unknowns, which is the order of `A`.
     fn size(&self) -> usize;
 
-    /// The number of columns of `B`.
+    /// The number of right-hand sides, which are the columns of `B`.
     fn sides(&self) -> usize;
 
     /// Writes column `j` of `[A | B]`, from the top down to the diagonal or the last row. A penalty
@@ -20,23 +20,23 @@ pub trait Equations {
         0.0
     }
 
-    /// The sum of squares of the column behind side `k`, or zero if there is no such column.
+    /// The sum of squares of the target of right-hand side `k`, or zero if that side has none.
     fn total(&self, k: usize) -> Dd;
 
     /// How far column `j` may be from its true value, in norm: see [`tolerance`].
     fn tolerance(&self, j: usize) -> f64;
 
-    /// Unknown `j` is 2 to this power smaller than in the units where small is preferred.
+    /// Unknown `j` times 2 to this power is in the units in which the solution's norm is minimised.
     fn exponent(&self, _j: usize) -> i32 {
         0
     }
 
-    /// If the sums came from QR: rows whose cross-products are `A` and the first sides.
+    /// If the sums came from QR, rows whose Gram matrix holds `A` and the first columns of `B`.
     fn root_rows(&self) -> Option<Matrix> {
         None
     }
 
-    /// The stored part of column `j`, penalty included.
+    /// Column `j` of `[A | B]` down to the diagonal or the last row, with the penalty added.
     fn column<'a>(&self, j: usize, buffer: &'a mut [Dd]) -> &'a [Dd] {
         let out = &mut buffer[..self.size().min(j + 1)];
         self.unpenalised_column(j, out);
@@ -47,8 +47,7 @@ pub trait Equations {
     }
 }
 
-/// Equations that are written out: the cross-products of the unknowns' columns and, last, of one
-/// side.
+/// Equations given as an explicit Gram matrix, whose last column is the only right-hand side.
 pub struct Explicit<'a> {
     pub products: &'a Matrix<Dd>,
     pub tolerances: Vec<f64>,

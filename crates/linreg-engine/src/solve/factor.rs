@@ -1,4 +1,4 @@
-//! Factors of the equations, and the `f64` methods that run on the backend.
+//! The Cholesky factor of the equations, and the `f64` methods that find it on the backend.
 
 use linreg_core::{Matrix, Solve, dot, norm};
 
@@ -16,7 +16,7 @@ pub struct CholeskyFactor {
     pub root: Matrix,
     /// `W = R⁻¹`.
     pub inverse_root: Matrix,
-    /// What rounding left out of `W`, if it was found in double-double.
+    /// The low parts of `W`, if it was found in double-double. Otherwise empty.
     pub inverse_low: Matrix,
     /// The diagonal of `V`.
     pub variances: Vec<f64>,
@@ -30,7 +30,7 @@ impl CholeskyFactor {
         }
     }
 
-    /// κ, with the columns scaled to unit length.
+    /// The condition number κ of `R`, with its columns scaled to unit length.
     pub fn condition_number(&self) -> f64 {
         const TOLERANCE: f64 = 1e-4;
         let length = |(column, &variance)| if variance > 0.0 { norm(column) } else { 0.0 };
@@ -46,18 +46,18 @@ impl CholeskyFactor {
 pub struct Solved {
     pub factor: CholeskyFactor,
     pub solutions: Matrix<Dd>,
-    /// `WᵀB`.
+    /// `WᵀB`: the right-hand sides after forward substitution.
     pub halves: Matrix,
-    /// For each side, its total less `bᵀVb`.
+    /// For each right-hand side b, its total sum of squares less `bᵀVb`.
     pub unexplained: Vec<Dd>,
-    /// For each side, ‖R·error‖ of an error that was measured rather than bounded.
+    /// For each right-hand side, ‖Rδ‖ for an error δ that was measured rather than bounded.
     pub drift: Vec<f64>,
     pub dependence: Dependence,
     /// Whether the rank test, which only a sweep can settle, comes close to failing.
     pub may_be_aliased: bool,
 }
 
-/// `None` if an `f64` factorization breaks down.
+/// Factors and solves the equations. `None` if an `f64` factorization breaks down.
 pub(super) fn solve(
     equations: &dyn Equations,
     factoring: Factoring<'_>,
@@ -75,7 +75,7 @@ pub(super) fn solve(
     }
 }
 
-/// A column that is left out is replaced by one of the identity, so that no index moves.
+/// Solves in `f64` on the backend. Aliased columns become identity columns, so no index moves.
 struct OnBackend<'a> {
     equations: &'a dyn Equations,
     engine: &'a Engine,
@@ -83,7 +83,7 @@ struct OnBackend<'a> {
 }
 
 impl OnBackend<'_> {
-    /// The given columns of `[A | B]`, rounded.
+    /// The given columns of `[A | B]`, rounded to `f64`.
     fn rounded(&self, columns: std::ops::Range<usize>) -> Matrix {
         let size = self.equations.size();
         let (mut matrix, mut buffer) = (Matrix::zeros(size, columns.len()), vec![Dd::ZERO; size]);
@@ -137,7 +137,7 @@ impl OnBackend<'_> {
         if (0..size).any(|j| !root[(j, j)].is_normal()) {
             return None;
         }
-        // Sides that went through the reflections have not been squared, so prefer those.
+        // Prefer the right-hand sides that went through QR, because they have not been squared.
         let (mut halves, mut unexplained) = self.halves(&root);
         for (k, column) in triangle.columns().skip(size).enumerate() {
             let (half, residual) = column.split_at(size);
@@ -147,8 +147,8 @@ impl OnBackend<'_> {
         self.finish(root, halves, unexplained)
     }
 
-    /// An SVD's error depends on the columns' scales in a way that is hard to bound sharply, so
-    /// it is measured against the QR solution instead.
+    /// Solves by SVD. The error depends on the columns' scales in a way that is hard to bound
+    /// sharply, so it is measured against the QR solution instead.
     fn svd(&self, rows: &Matrix) -> Option<Solved> {
         let mut solved = self.qr(rows)?;
         let size = self.equations.size();
@@ -201,14 +201,14 @@ impl OnBackend<'_> {
                     .for_each(|(sum, entry)| *sum += entry * (by_svd - by_qr.hi));
                 *by_qr = Dd::from(by_svd);
             }
-            // Doubled, because a large error also distorts the size that it is judged by.
+            // The drift is doubled, because a large error also distorts the size it is judged by.
             solved.drift[k] = 2.0 * norm(&drift);
         }
         Some(solved)
     }
 
     /// The kept columns, each with a scale under which the penalty is λI, and that λ. Longer
-    /// columns come first, which keeps the small singular values.
+    /// columns come first, which keeps the small singular values accurate.
     fn graded_columns(&self, rows: &Matrix) -> (Vec<(usize, f64)>, f64) {
         let equations = self.equations;
         let kept = (0..equations.size())

@@ -1,4 +1,4 @@
-//! Single rows in the coordinates where a fit's equations are the identity.
+//! Leverages and residuals of single rows, from their whitened coordinates.
 
 use linreg_core::{Matrix, Result, Route, dot};
 
@@ -53,12 +53,12 @@ impl Factorization {
         objective.centring(self.sample.weight, self.sample.root_exponent).absorbed
     }
 
-    /// Whether rows can be whitened: not if the fit worked on the rows' products.
+    /// Whether the Cholesky factor is of the features, and so can whiten rows. A dual fit's is not.
     pub fn has_feature_factor(&self) -> bool {
         self.factor.variances.len() == self.sample.means.len()
     }
 
-    /// The features that the factor kept.
+    /// The features that the factorization kept as independent.
     pub fn kept(&self) -> impl Iterator<Item = usize> {
         (0..self.factor.variances.len()).filter(|&j| self.factor.variances[j] > 0.0)
     }
@@ -90,7 +90,7 @@ impl Factorization {
         })
     }
 
-    /// Below this, 1 − leverage is within the rounding of an extended fit.
+    /// The threshold below which 1 − leverage is within the rounding of an extended fit.
     pub fn least_complement(&self) -> f64 {
         let magnification = |(column, variance): (&[f64], &f64)| dot(column, column) * variance;
         let total = 1.0
@@ -101,7 +101,7 @@ impl Factorization {
                 .zip(&self.factor.variances)
                 .map(magnification)
                 .sum::<f64>();
-        // No row reaches into the directions that only a penalty holds.
+        // No row has a component in directions that only the penalty determines.
         1e-28 * if self.lambda > 0.0 { total.sqrt() } else { total }
     }
 }
@@ -109,18 +109,18 @@ impl Factorization {
 /// Below this, 1 − leverage has lost too many digits in `f64`.
 pub const NEAR_ONE: f64 = 1e-2;
 
-/// What is left of each row by a fit to all rows, in its scaled units.
+/// Each row's residual and leverage in a fit to all rows, in the fit's scaled units.
 pub struct Remainders {
-    /// Of the weights. The rest mean nothing where this is zero.
+    /// The square roots of the weights. The other fields mean nothing where this is zero.
     pub roots: Vec<f64>,
-    /// Times the roots.
+    /// The residuals, each times the square root of its weight.
     pub residuals: Vec<f64>,
     pub leverages: Vec<f64>,
     /// 1 − leverage, or NaN if the row alone determines part of the fit.
     pub complements: Vec<f64>,
 }
 
-/// The remainders of a table with one target, and the solution that leaves them.
+/// Solves `problem` for one target, and returns each row's residual and leverage with the solution.
 pub fn remainders(
     problem: Problem<'_>,
     dataset: &Dataset<'_>,
@@ -152,7 +152,7 @@ pub fn remainders(
     remainders(problem, dataset, &Summary::extended(dataset, engine)?)
 }
 
-/// The leverage of one observation of each row of a block, and 1 less that.
+/// For each row of a block, the leverage of one of its observations, and 1 − leverage.
 pub fn leverages(scores: &Scores<'_>, dataset: &Dataset<'_>) -> (Vec<f64>, Vec<f64>) {
     let (Scores { values, low, roots, .. }, count) = (scores, scores.values.ncols() - 1);
     let (mut sums, mut lows) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);

@@ -2,8 +2,8 @@
 
 /// The algorithm that `Ols` and `Ridge` use.
 ///
-/// The named ones run on the backend's own kernels, so that backends can be compared. They
-/// report their digits, and fail if none would be left.
+/// Methods other than `Auto` run on the backend's own kernels, so that backends can be compared.
+/// They report how many digits are correct, and fail if none would be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Method {
     /// The cheapest [`Route`](linreg_core::Route) that an error bound shows to be enough.

@@ -1,7 +1,7 @@
-//! From a table and an objective to coefficients, with a bound on their error.
+//! From a dataset and an objective to coefficients, with a bound on their error.
 //!
-//! Everything here works in scaled units: each column, and the square root of each weight, has
-//! been multiplied by a power of two. [`Estimate::coefficients`] goes back.
+//! Everything here works in scaled units: each column, and the square root of each weight, has been
+//! multiplied by a power of two. [`Estimate::coefficients`] converts back to raw units.
 
 mod bound;
 mod dependence;
@@ -41,7 +41,7 @@ use crate::num::{Dd, exponent_of, times_power_of_two};
 use crate::pass::Summation;
 use crate::source::RowSource;
 
-/// RSS + λ‖slopes‖², and what becomes of the intercept.
+/// The objective RSS + λ‖slopes‖², and whether the intercept is free, penalised or absent.
 #[derive(Clone, Copy, Debug)]
 pub struct Objective {
     pub lambda: f64,
@@ -86,8 +86,8 @@ impl Objective {
     }
 }
 
-/// Eliminates the intercept. It absorbs a share of the gap ȳ − slopesᵀx̄, and the share that is
-/// left adds Σw·left·gap² to the centred objective.
+/// How the intercept is eliminated. It equals `absorbed`·gap, where gap = ȳ − slopesᵀx̄. The other
+/// share, `left`, adds Σw·left·gap² to the centred objective.
 #[derive(Clone, Copy, Debug)]
 struct Centring {
     absorbed: Dd,
@@ -97,13 +97,13 @@ struct Centring {
 /// How to solve the equations once they are summed.
 #[derive(Clone, Copy)]
 enum Factoring<'a> {
-    /// In double-double, with the rank test.
+    /// By pivoted Cholesky in double-double, with the rank test.
     Sweep,
     /// In `f64`, without the columns that are known to depend on others.
     Backend(Method, &'a Dependence),
 }
 
-/// A solution that may not be good enough.
+/// A solution with its error bounds, which may be too large to accept.
 struct Attempt {
     solution: Solution,
     errors: Errors,
@@ -123,15 +123,15 @@ impl Attempt {
     }
 }
 
-/// Whether to work on the rows' products rather than the columns'.
+/// Whether to solve the N × N dual rather than the M × M normal equations.
 pub fn is_wide(nrows: usize, slopes: usize) -> bool {
-    /// Up to this many slopes the primal is quick at any shape, and can say just which columns
-    /// are aliased.
+    /// Up to this many slopes, the normal equations are quick at any shape, and can say exactly
+    /// which columns are aliased.
     const ALWAYS_PRIMAL: usize = 128;
     slopes > nrows.max(ALWAYS_PRIMAL)
 }
 
-/// What to solve for, whatever the rows.
+/// A penalised least-squares problem without its data: the objective, penalty scale and engine.
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
     pub objective: Objective,
@@ -152,7 +152,7 @@ impl<'a> Problem<'a> {
     /// Solves on the rows of a dataset, in the N × N dual if they are fewer than the slopes.
     pub fn solve(self, dataset: &Dataset<'_>, method: Method) -> Result<Solution> {
         let slopes = dataset.features();
-        // Only the primal finds the empty cells of categories, at which nothing can be predicted.
+        // Only the normal equations find empty cells of factors, where nothing can be predicted.
         let needs_dependences =
             self.objective.lambda == 0.0 && slopes <= dual::PRIMAL_IS_AFFORDABLE;
         if is_wide(dataset.nrows(), slopes)
@@ -173,8 +173,8 @@ impl<'a> Problem<'a> {
     }
 }
 
-/// Runs a method that the caller named. Only double-double can tell an aliased design from a
-/// badly conditioned one, so a doubtful attempt asks it which columns to leave out.
+/// Runs a method that the caller named. Only double-double can tell aliasing from bad conditioning,
+/// so after a doubtful attempt an extended sweep chooses the columns to leave out.
 fn solve_by<Sums>(
     method: Method,
     mut sum: impl FnMut(Summation<'_>) -> Result<Sums>,

@@ -1,4 +1,4 @@
-//! The means and spreads of the features and the targets, in scaled units.
+//! The means and sums of squares of the features and the targets, in scaled units.
 
 use linreg_core::Route;
 
@@ -18,7 +18,7 @@ pub struct Moments {
     pub root_exponent: i32,
     pub exponents: Vec<i32>,
     pub means: Vec<Dd>,
-    /// About the means.
+    /// Each column's sum of squares about its mean.
     pub squares: Vec<f64>,
 }
 
@@ -67,7 +67,7 @@ impl Moments {
         }
     }
 
-    /// The same numbers, taken to be in the units of a scaling.
+    /// Relabels the moments as being in the units of `scaling`, without changing their values.
     pub fn in_units_of(self, scaling: &Scaling) -> Self {
         let exponents = (0..self.exponents.len()).map(|j| scaling.exponent(j)).collect();
         Self { exponents, root_exponent: scaling.root_exponent(), ..self }
@@ -97,12 +97,12 @@ impl Moments {
         change
     }
 
-    /// The norm of a column as it was stored.
+    /// The norm of column `j` about zero.
     pub fn stored_norm(&self, j: usize) -> f64 {
         (self.squares[j] + self.weight.hi * self.means[j].hi.powi(2)).sqrt()
     }
 
-    /// Its norm about its mean, or about zero if there is no intercept.
+    /// The norm of column `j` about its mean, or about zero if there is no intercept.
     pub fn spread(&self, j: usize) -> f64 {
         if self.intercept == Intercept::Absent {
             self.stored_norm(j)
@@ -111,17 +111,17 @@ impl Moments {
         }
     }
 
-    /// Its norm once a free intercept has dropped out.
+    /// The norm of column `j` about its mean if the intercept is free, and otherwise about zero.
     pub fn norm(&self, j: usize) -> f64 {
         if self.intercept == Intercept::Free { self.squares[j].sqrt() } else { self.stored_norm(j) }
     }
 
-    /// How much of a feature may be rounding.
+    /// The part of feature `j`'s norm that rounding alone could explain.
     pub fn tolerance(&self, j: usize) -> f64 {
         tolerance(self.shape.rounding_unit_of(j), self.stored_norm(j), self.norm(j))
     }
 
-    /// What a fit to these rows keeps of them.
+    /// The means, the scaling and the counts that a fit to these rows keeps.
     pub fn sample(&self, route: Route) -> Sample {
         let features = ..self.shape.features;
         Sample {
@@ -137,8 +137,8 @@ impl Moments {
         }
     }
 
-    /// The estimate with these coefficients. The first is the intercept, if that is penalised.
-    /// Its `rss` and `error` are still to be set.
+    /// The estimate with these coefficients. The first is the intercept, which is used only if it
+    /// is penalised. The caller must still set `rss` and `error`.
     pub fn estimate(
         &self,
         target: usize,

@@ -18,22 +18,22 @@ use crate::summary::ScaledSums;
 /// No fit that leaves more than this share of the target unexplained is called perfect.
 const PERFECT: f64 = 1e-12;
 
-/// The sides are the targets, and last the features' means, for the intercept's variance.
+/// The normal equations. Their right-hand sides are the targets, then the features' means.
 pub(super) struct NormalEquations<'a> {
     problem: Problem<'a>,
     shape: &'a Shape,
     sums: &'a ScaledSums,
     features: usize,
-    /// Of the sums.
+    /// A bound on the rounding error of the sums.
     pub rounding: Rounding,
     centring: Centring,
     /// Σw times the share of the means that the intercept leaves in the equations.
     uncentred: Dd,
-    /// For each column. A feature's is below the frame's if its penalty would overflow.
+    /// Each column's exponent. A feature's is below the scaling's if its penalty would overflow.
     exponents: Vec<i32>,
-    /// What takes each column from the frame's units to these; empty if they are the same.
+    /// Each column's multiplier from the scaling's units to `exponents`; empty if all are 1.
     rescales: Vec<f64>,
-    /// For each feature; empty if there is none.
+    /// The diagonal of the penalty in scaled units; empty if there is no penalty.
     penalties: Vec<f64>,
     /// The entries (i, j) of the penalty above its diagonal that are not zero, sorted by j.
     couplings: Vec<(usize, usize, f64)>,
@@ -56,7 +56,7 @@ impl<'a> NormalEquations<'a> {
             let sizes = penalty_scale.sizes(&Moments::of(sums, shape.clone(), objective.intercept));
             for (exponent, size) in exponents.iter_mut().zip(sizes) {
                 if size.factor == f64::INFINITY {
-                    // The column shrinks far below the rounding of any other, beside a unit penalty.
+                    // To drop the column, shrink it far below any rounding and give it penalty 1.
                     *exponent -= 300;
                     penalties.push(1.0);
                     continue;
@@ -121,7 +121,7 @@ impl<'a> NormalEquations<'a> {
         self.attempt_beside(factoring, None).map(|(attempt, _)| attempt)
     }
 
-    /// Also gives the errors that the same solution would have with `other` rounding.
+    /// Solves, and also returns the errors that the same solution would have with `other` rounding.
     pub fn attempt_beside(
         &self,
         factoring: Factoring<'_>,
@@ -139,13 +139,13 @@ impl<'a> NormalEquations<'a> {
         ))
     }
 
-    /// A pass allows for the rounding of a factorization in `f64`, but a merge does not.
+    /// The sums' rounding, raised to cover an `f64` factorization, which a merge's bound omits.
     fn rounding_in_f64(&self) -> Rounding {
         let rounding = self.rounding;
         Rounding { products: rounding.products.max(16.0 * ROUNDING_UNIT), ..rounding }
     }
 
-    /// Whether a factor in `f64` keeps ten digits of every sum of squares.
+    /// Whether a Cholesky factor in `f64` keeps ten digits of every sum of squares.
     pub fn vouches_for(&self, solved: &Solved) -> bool {
         let (rounding, sensitivity) = (
             self.rounding_in_f64(),
@@ -203,8 +203,8 @@ impl<'a> NormalEquations<'a> {
             .max(0.0)
     }
 
-    /// Solves in double-double. Where even that is near its limit, one step of refinement on
-    /// the rows takes the squared condition number out of the slopes' error.
+    /// Solves in double-double. If even that is near its limit, one step of iterative refinement on
+    /// the rows of `source` takes the squared condition number out of the slopes' error.
     pub fn last_attempt(&self, source: Option<&dyn RowSource>) -> Result<Attempt> {
         const NEAR_THE_LIMIT: f64 = 1e-13;
         let mut solved = rank::sweep(self, self.problem.engine.isa);
@@ -300,7 +300,7 @@ impl<'a> NormalEquations<'a> {
         let factorization = self.factorization(solved);
         let log_determinant = |rounding: Rounding| {
             let error = sensitivity.of_log_determinant(rounding);
-            // Logarithms are slow, and can only help.
+            // Dividing by the log-determinant only shrinks the error, so skip it if that is small.
             let size =
                 if error < 1e-10 { 1.0 } else { factorization.log_determinant().abs().max(1.0) };
             Errors { statistics: error / size, ..Errors::default() }
@@ -387,13 +387,13 @@ impl<'a> NormalEquations<'a> {
         products
     }
 
-    /// √(1/Σw + x̄ᵀVx̄).
+    /// √(1/Σw + x̄ᵀVx̄), the intercept's standard error for noise of unit variance.
     fn intercept_width(&self, solved: &Solved) -> f64 {
         (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi).sqrt()
     }
 
-    /// The residuals are within rounding of zero, so report zero, and likewise for coefficients
-    /// that are only the noise of double-double.
+    /// Marks a fit whose residuals are within rounding of zero as exact. Zeroes the RSS and, if
+    /// there is no penalty, any coefficient that is only double-double noise.
     fn make_perfect(&self, estimate: &mut Estimate, error_scales: &ErrorScales) {
         const NOISE: f64 = 1e-24;
         estimate.rss = 0.0;
@@ -419,7 +419,7 @@ impl<'a> NormalEquations<'a> {
         for relation in &solved.dependence.relations {
             aliased[first_slope + relation.column] = true;
             relation.terms.iter().for_each(|&(k, _)| aliased[first_slope + k] = true);
-            // The centred columns cancel; if the raw ones leave a constant, that is the intercept.
+            // The intercept is aliased too if the dependence leaves a constant in the raw columns.
             if first_slope == 1
                 && relation.defect(&self.means).hi.abs()
                     > relation.slack * self.intercept_width(&solved)

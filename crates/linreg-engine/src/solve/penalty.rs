@@ -7,24 +7,24 @@ use super::moments::Moments;
 use crate::data::{Basis, TermPenalty};
 use crate::num::{Unit, exponent_of, ratio, times_power_of_two};
 
-/// By default, every raw slope counts the same.
+/// How strongly a penalty acts on each slope. By default, every raw slope counts the same.
 #[derive(Clone, Debug, Default)]
 pub struct PenaltyScale {
     pub is_standardized: bool,
-    /// What multiplies the penalty of each slope.
+    /// The penalty factor of each slope, which multiplies λ.
     pub factors: Option<Arc<[f64]>>,
     pub basis: Option<Arc<dyn Basis>>,
     /// The ranges of slopes that have a penalty matrix of their own, in order.
     pub terms: Vec<TermPenalty>,
 }
 
-/// A penalty acts on `value`·2^`exponent` times a scaled slope, and is `factor` times as strong.
+/// One slope's penalty, which is `factor` times that of `value`·2^`exponent`·(scaled slope).
 #[derive(Clone, Copy, Debug)]
 pub struct SlopeUnit {
     pub value: f64,
     pub exponent: i32,
     pub factor: f64,
-    /// Whether the column was to be standardised, but has no spread.
+    /// Whether the column was to be standardised, but is constant to within rounding.
     pub is_flat: bool,
 }
 
@@ -60,7 +60,7 @@ impl PenaltyScale {
         self.factors.as_ref().is_some_and(|factors| factors.contains(&f64::INFINITY))
     }
 
-    /// One for each feature.
+    /// The unit in which the penalty measures each feature's slope.
     pub fn sizes(&self, moments: &Moments) -> Vec<SlopeUnit> {
         let features = 0..moments.shape.features;
         let raw = |j: usize| SlopeUnit {
@@ -73,7 +73,7 @@ impl PenaltyScale {
             let mut spreads: Vec<f64> = features.map(|j| moments.spread(j)).collect();
             floor_unitless(&mut spreads, &moments.exponents, self.basis.as_deref());
             for (j, (size, spread)) in sizes.iter_mut().zip(spreads).enumerate() {
-                // A flat column has no scale of its own, and its rounding must not be blown up to one.
+                // A constant column has no scale, and its rounding noise must not be standardised.
                 let is_real = |&norm: &f64| norm > moments.tolerance(j);
                 let norm =
                     [spread, moments.stored_norm(j)].into_iter().find(is_real).unwrap_or(1.0);
@@ -103,7 +103,7 @@ impl PenaltyScale {
     }
 }
 
-/// Raises the spread of each unitless function to a share of the widest one's.
+/// Raises the centred norm of each unitless basis function to at least a tenth of the largest.
 fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn Basis>) {
     const LEAST_SHARE: f64 = 0.1;
     let Some(basis) = basis else { return };
@@ -116,12 +116,12 @@ fn floor_unitless(spreads: &mut [f64], exponents: &[i32], basis: Option<&dyn Bas
 }
 
 impl TermPenalty {
-    /// The functions that it covers.
+    /// The indices of the basis functions that the penalty covers.
     pub fn functions(&self) -> Range<usize> {
         self.first..self.first.saturating_add(self.matrix.ncols())
     }
 
-    /// The entry of S for two functions, once its diagonal is scaled to 1.
+    /// Entry (`i`, `j`) of the penalty matrix, once its diagonal is scaled to 1.
     #[doc(hidden)]
     pub fn correlation(&self, i: usize, j: usize) -> f64 {
         let entry = |i: usize, j: usize| self.matrix[(i - self.first, j - self.first)];

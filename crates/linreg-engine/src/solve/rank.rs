@@ -1,4 +1,4 @@
-//! Solves in double-double, and decides on the way which columns are aliased.
+//! The sweep: pivoted Cholesky in double-double, which finds the aliased columns as it solves.
 
 use linreg_core::Matrix;
 
@@ -69,10 +69,10 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     }
 }
 
-/// Taking the longest residual in raw units keeps the coefficients of every dependence small in
-/// those units, where the smallest solution is sought.
+/// The next pivot: the column with the longest residual in raw units. That keeps the coefficients
+/// of every dependence small in raw units, where the minimum-norm solution is sought.
 fn longest_residual(sweep: &Sweep, equations: &dyn Equations) -> Option<usize> {
-    // The bits of a positive number rise with it, and an exponent is a step in them.
+    // Positive floats order as their bits do, so rescaling is a subtraction that cannot overflow.
     let length = |j: usize| {
         i128::from(sweep.residual(j).hi.max(0.0).to_bits())
             - (i128::from(2 * equations.exponent(j)) << 52)
@@ -101,8 +101,8 @@ impl RankTest<'_> {
         residual_squares.max(0.0).sqrt() <= self.slack(column, terms)
     }
 
-    /// The dependence of an aliased column, without the terms that are only rounding: those
-    /// would name innocent columns, and spoil the smallest solution when units differ.
+    /// The dependence of an aliased column, without the terms that are only rounding. Those would
+    /// flag unrelated columns, and spoil the minimum-norm solution when units differ.
     fn relation(&self, column: usize, terms: &[(usize, Dd)], variances: &[f64]) -> Relation {
         let slack = self.slack(column, terms);
         let (needed, noise): (Vec<_>, Vec<_>) = terms

@@ -48,8 +48,8 @@ pub(super) fn solve(
     Ok(solve_by(method, sum, attempt)?.by(method.route()))
 }
 
-/// Sums that are enough for least squares, their route, and unless that is the extended one, the
-/// largest relative error of any sum of squares that follows from them.
+/// Sums the rows accurately enough for least squares. Returns the sums, their route, and the
+/// largest relative error of any sum of squares derived from them (NaN on the extended route).
 pub(super) fn summarise(
     source: &dyn RowSource,
     shape: &Shape,
@@ -66,7 +66,7 @@ pub(super) fn summarise(
     })
 }
 
-/// The first sums that are enough, with their solution; or else extended ones.
+/// Returns the cheapest sums that the bound accepts and their solution, or extended sums alone.
 fn cheapest_sums(
     problem: Problem<'_>,
     source: &dyn RowSource,
@@ -79,7 +79,7 @@ fn cheapest_sums(
         Some(_) => Pass::Extended(scaling),
         None => pilot(problem, source, &scaling).unwrap_or(Pass::Plain(scaling)),
     };
-    // A whitening from a sample can miss long tails; one from all rows cannot be bettered.
+    // Whiten from all rows at most once: that beats a sample, but cannot itself be improved.
     let mut may_whiten = true;
     let sum = |scaling, summation: Summation<'_>| {
         ScaledSums::of(source, scaling, summation, problem.engine)
@@ -98,7 +98,7 @@ fn cheapest_sums(
     }
 }
 
-/// A whitened pass sums plainly if it has to change the frame, so only the sums can tell.
+/// The route that gave `sums`. A whitened pass falls back to plain if it has to change scaling.
 fn route_of(sums: &ScaledSums) -> Route {
     if sums.products.rounding.energy > 0.0 { Route::Whitened } else { Route::Plain }
 }
@@ -107,21 +107,21 @@ fn route_of(sums: &ScaledSums) -> Route {
 pub(super) enum Verdict {
     Enough(Attempt),
     Needs(Pass),
-    /// The sums say too little about the design to tell.
+    /// The sums are too inaccurate to choose a route from, or columns may be aliased.
     Unresolved,
 }
 
 /// The multiples of the promised errors that are allowed.
 #[derive(Clone, Copy)]
 pub(super) struct Leniency {
-    /// For the sums that are judged, and within that for their statistics.
+    /// The multiple for every error of the judged sums. `statistics` further limits that one error.
     pub judged: f64,
     pub statistics: f64,
-    /// For whitened sums of the same rows.
+    /// The multiple for the errors that whitened sums of the same rows are predicted to have.
     pub whitened: f64,
 }
 
-/// Judges plain or whitened sums.
+/// Decides whether plain or whitened sums are accurate enough, and if not, which pass to make next.
 pub(super) fn judge(
     problem: Problem<'_>,
     shape: &Shape,
@@ -155,12 +155,12 @@ pub(super) fn judge(
     })
 }
 
-/// Fits a sample, to skip passes that are bound to fail. Whatever it suggests, only the bound on
-/// all rows accepts a result.
+/// Fits a sample of rows to choose the first pass, and so skips passes that are bound to fail. Only
+/// the error bound on all rows can accept a result.
 fn pilot(problem: Problem<'_>, source: &dyn RowSource, scaling: &Scaling) -> Option<Pass> {
-    /// Enough for a whitening to leave correlations of about a third.
+    /// With this many sample rows a column, whitening leaves correlations of about a third.
     const ROWS_PER_COLUMN: usize = 8;
-    /// A sample that is more than one part in this many costs more than it saves.
+    /// The data must have this many times the sample's rows, or the pilot costs more than it saves.
     const LEAST_DILUTION: usize = 24;
     /// A sample looks worse conditioned than the whole.
     const LENIENCY: Leniency = Leniency { judged: 1.5, statistics: 1.5, whitened: 2.25 };

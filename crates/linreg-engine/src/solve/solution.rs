@@ -1,4 +1,4 @@
-//! What solving gives, in scaled units.
+//! The factorization and the estimates that solving returns, in scaled units.
 
 use std::f64::consts::LN_2;
 
@@ -19,7 +19,7 @@ pub struct Solution {
     pub dof: f64,
 }
 
-/// What a fit keeps of the rows that it was fitted to, however it was found.
+/// The means, the scaling and the counts of the rows of a fit, whichever method found it.
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub intercept: Intercept,
@@ -31,7 +31,7 @@ pub struct Sample {
     /// The sum of the weights.
     pub weight: Dd,
     pub root_exponent: i32,
-    /// The exponent of each feature.
+    /// Each scaled feature is the raw feature times 2 to this power.
     pub exponents: Vec<i32>,
     pub means: Vec<Dd>,
 }
@@ -68,9 +68,9 @@ pub struct Factorization {
     pub rank: usize,
     /// For each coefficient, the intercept included, whether it is in a dependence.
     pub aliased: Vec<bool>,
-    /// The factor of the features' equations, or of the rows' if every slope is aliased or penalised.
+    /// The Cholesky factor of the normal equations, or of the dual if the fit was solved there.
     pub factor: CholeskyFactor,
-    /// The dependences among the features. There are none if the factor is of the rows.
+    /// The linear dependences among the features. Empty if the fit was solved in the dual.
     pub dependence: Dependence,
     /// Wᵀ·means, whose length is what the slopes add to the intercept's standard error.
     pub whitened_means: Vec<f64>,
@@ -82,14 +82,14 @@ impl Factorization {
         self.rank + usize::from(self.sample.has_intercept())
     }
 
-    /// The smallest of all slopes that fit as well as these.
+    /// Of all slopes that fit as well as `slopes`, those whose norm in raw units is smallest.
     pub fn smallest(&self, slopes: &[Dd], isa: InstructionSet) -> Vec<Dd> {
         let mut slopes = Matrix::from_fn(slopes.len(), 1, |j, _| slopes[j]);
         self.dependence.project(&mut slopes, |j| self.sample.exponents[j], isa);
         slopes.column(0).to_vec()
     }
 
-    /// In raw units.
+    /// The log-determinant of the factored equations in raw units, or −∞ if they are singular.
     pub fn log_determinant(&self) -> f64 {
         if self.rank < self.sample.exponents.len() {
             return f64::NEG_INFINITY;
@@ -119,15 +119,15 @@ pub struct Estimate {
     pub total: f64,
     /// A bound on the relative error of the standardised slopes.
     pub error: f64,
-    /// What they lose besides, on the same scale, by underflowing in raw units.
+    /// The further relative error of the standardised slopes from underflow in raw units.
     pub underflow: f64,
     /// Whether the terms of a prediction are much larger than their sum.
     pub cancels: bool,
-    /// κ, if it is not that of the design's factor.
+    /// The condition number κ, if it is not that of the factorization's Cholesky factor.
     pub condition_number: Option<f64>,
 }
 
-/// ȳ − slopesᵀx̄.
+/// ȳ − slopesᵀx̄: the free intercept that goes with these slopes.
 pub fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
     target_mean
         - slopes
@@ -138,7 +138,7 @@ pub fn gap(target_mean: Dd, slopes: &[Dd], means: &[Dd]) -> Dd {
             .sum()
 }
 
-/// A target's moments, beside the features' that its slopes are judged by.
+/// The moments of one target and of the features, which turn slopes into an `Estimate`.
 pub(super) struct ColumnSizes<'a> {
     pub exponent: i32,
     pub mean: Dd,
@@ -154,15 +154,15 @@ pub(super) struct ColumnSizes<'a> {
 
 /// The sizes that errors are relative to.
 pub struct ErrorScales {
-    /// The larger of the target's spread and the largest slope times its feature's.
+    /// The larger of the target's norm and the largest |slope| times its feature's norm.
     pub slopes: f64,
-    /// That, over the target's spread.
+    /// `slopes` over the target's norm.
     pub growth: f64,
     pub intercept: f64,
 }
 
 impl ColumnSizes<'_> {
-    /// The estimate with these slopes. Its `rss` and `error` are still to be set.
+    /// The estimate with these slopes. The caller must still set `rss` and `error`.
     pub fn estimate(&self, slopes: Vec<Dd>) -> (Estimate, ErrorScales) {
         let Centring { absorbed, left } = self.centring;
         let intercept = absorbed * gap(self.mean, &slopes, self.means);
@@ -194,17 +194,17 @@ impl ColumnSizes<'_> {
     }
 }
 
-/// What the sizes of the slopes times their features say.
+/// A summary of the sizes of a fit's terms, each of which is |slope| times its feature's norm.
 pub struct TermSizes {
-    /// The largest of them, or the target's spread if that is larger.
+    /// The size of the largest term, or the target's norm if that is larger.
     pub largest: f64,
-    /// See [`Estimate`].
+    /// The relative error that the slopes gain by underflowing in raw units.
     pub underflow: f64,
     pub cancels: bool,
 }
 
 impl TermSizes {
-    /// The target has this `spread` and `exponent`.
+    /// Measures the terms. `spreads` holds the features' norms, and `spread` is the target's.
     pub fn of(
         slopes: &[Dd],
         spreads: &[f64],
@@ -239,7 +239,7 @@ impl Estimate {
         self.intercept + self.slopes.iter().zip(features).map(|(&slope, value)| slope * value).sum()
     }
 
-    /// The same estimate for other scales of the same features, and for another `unit` of the target.
+    /// Converts the estimate from the scaling of `from` to that of `to`, with the target in `unit`.
     pub fn converted(mut self, from: &Sample, to: &Sample, unit: Unit) -> Self {
         let change = self.unit() / unit;
         for (j, slope) in self.slopes.iter_mut().enumerate() {
@@ -269,7 +269,7 @@ impl Estimate {
         }
     }
 
-    /// The sizes of the slopes times their features, which have these `spreads`.
+    /// The sizes of the terms, |slope| times feature norm, where `spreads` holds those norms.
     pub fn term_sizes(&self, sample: &Sample, spreads: &[f64]) -> TermSizes {
         TermSizes::of(&self.slopes, spreads, &sample.exponents, self.total.sqrt(), self.exponent)
     }
@@ -290,7 +290,7 @@ impl Estimate {
         scaled.map(|(value, exponent)| value.times_power_of_two(exponent - self.exponent))
     }
 
-    /// The same, rounded.
+    /// The intercept, if there is one, and the slopes, in raw units and rounded to `f64`.
     pub fn coefficients(&self, sample: &Sample) -> Result<Vec<f64>> {
         // Adding zero turns −0 into 0.
         let raw: Vec<f64> = self.raw(sample).map(|value| value.hi + 0.0).collect();
@@ -313,7 +313,7 @@ impl Estimate {
 mod tests {
     use super::*;
 
-    /// For a target of spread 8 on 16 rows, and features of spreads 4 and 32, all of mean zero.
+    /// An estimate for a target of norm 8 on 16 rows, and features of norms 4 and 32, all centred.
     fn estimate(slopes: [f64; 2], exponent: i32) -> (Estimate, ErrorScales) {
         let scales = ColumnSizes {
             exponent,
@@ -338,7 +338,7 @@ mod tests {
     #[test]
     fn digits_allow_for_the_bound_for_underflow_and_for_the_last_rounding() {
         assert_eq!(estimate([3.0, -5.0], 0).0.digits(), -f64::EPSILON.log10());
-        // Raw slopes are then multiples of 2⁻¹⁰ of ours, which moves the second term by 1/32.
+        // Raw slopes underflow to steps of 2⁻¹⁰ in scaled units, which moves the second term 1/32.
         let tiny = Estimate { error: 1e-3 - 1.0 / 5120.0, ..estimate([3.0, -5.0], 1064).0 };
         assert!((tiny.digits() - 3.0).abs() < 1e-12);
     }

@@ -1,8 +1,8 @@
 //! Adds batches to a summary, on the route that all the rows so far need.
 //!
-//! Judging the sums costs more than summing a small batch. But the total only grows, so a verdict
-//! on it holds for later rows too, until they have added a set share to some column's squares. In
-//! between, batches are summed in one frame and simply added up.
+//! Choosing a route costs more than summing a small batch. But the total only grows, so a choice
+//! holds for later rows too, until they have added a set share to some column's sum of squares.
+//! Until then, batches are summed in one scaling and simply added up.
 
 use std::borrow::Cow;
 
@@ -18,34 +18,34 @@ use crate::pass::{CrossProducts, Rounding, Summation, Whitening};
 use crate::source::Scaling;
 use crate::summary::ScaledSums;
 
-/// The share that later batches may add before the total is judged again.
+/// The share that batches may add to a sum of squares before the route is chosen again.
 const GROWTH: f64 = 0.25;
 
-/// Later rows can raise κ or cancel the slopes, and these rows cannot then be read again. So the
-/// errors that last get a wide margin.
+/// The error margins of a stream. They are wide for errors that survive merging, because later rows
+/// can raise κ or cancel the slopes, and earlier rows cannot be read again.
 const LENIENCY: Leniency =
     Leniency { judged: 1.0 / (1.0 + GROWTH), statistics: 0.05, whitened: 0.1 };
 
 #[derive(Clone, Debug)]
 pub struct Stream {
-    /// Of all rows but the verdict's pending ones.
+    /// The summary of all rows except those still pending in `batches`.
     pub settled: Summary,
     pub batches: Option<PendingBatches>,
 }
 
-/// A verdict, and the batches that have been summed under it.
+/// A chosen scaling and route, and the batches that have been summed under them.
 #[derive(Clone, Debug)]
 pub struct PendingBatches {
     pub scaling: Scaling,
     pub summation: BatchSummation,
-    /// What may still be added to the squares of the ones and of each column, as they are summed.
+    /// How much batches may still add to each diagonal entry of the Gram matrix, as it is summed.
     pub budgets: Vec<f64>,
     pub pending: Option<(CrossProducts, Tally, Shape)>,
 }
 
 #[derive(Clone, Debug)]
 pub enum BatchSummation {
-    /// With the relative error that this leaves in any sum of squares of the total.
+    /// Plain sums, with the relative error that they leave in any sum of squares of the total.
     Plain(f64),
     Whitened(Whitening),
     Extended,
@@ -82,7 +82,7 @@ impl PendingBatches {
         }
     }
 
-    /// Adds a batch, unless it is not within the budgets. One with a bad cell never is.
+    /// Adds a batch, or returns `None` if it exceeds a budget, as one with a bad cell always does.
     fn take(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Option<()> {
         let summation = match &self.summation {
             BatchSummation::Plain(_) => Summation::Plain,
@@ -90,7 +90,7 @@ impl PendingBatches {
             BatchSummation::Extended => Summation::Extended,
         };
         let (products, tally) = self.scaling.sum(dataset, summation, engine).ok()?;
-        // A column that has been flat has no budget, and what it has now may have underflowed.
+        // A column that has been constant has no budget, and its new squares may have underflowed.
         let is_within = self
             .budgets
             .iter()
@@ -138,7 +138,7 @@ impl Stream {
         Self { settled: first, batches: None }
     }
 
-    /// That of the rows so far, but for their number.
+    /// The shape of the rows so far. Its row count omits pending batches, which `nrows` includes.
     pub fn shape(&self) -> &Shape {
         &self.settled.shape
     }
@@ -149,7 +149,7 @@ impl Stream {
         self.settled.shape.nrows + pending.map_or(0, |(_, _, shape)| shape.nrows)
     }
 
-    /// Roughly the bytes that it holds.
+    /// Roughly how many bytes the stream holds.
     pub fn size(&self) -> usize {
         let width = self.settled.sums.products.width();
         let triangle = size_of::<Dd>() * width * (width + 1) / 2 + 64 * width;
@@ -172,7 +172,7 @@ impl Stream {
         })
     }
 
-    /// It changes only if this succeeds.
+    /// Adds a batch of rows. On an error, the stream is unchanged.
     pub fn add(&mut self, dataset: &Dataset<'_>, engine: &Engine) -> Result<()> {
         if self.batches.as_mut().and_then(|batches| batches.take(dataset, engine)).is_none() {
             self.settled =
@@ -189,7 +189,7 @@ impl Stream {
         self.settled = self.settled.merged(&other.summary(engine), engine);
     }
 
-    /// Counts rows that were all unusable.
+    /// Adds `nrows` unusable rows to the row count.
     pub fn skip(&mut self, nrows: usize) {
         self.settled.shape.nrows += nrows;
     }

@@ -1,4 +1,4 @@
-//! Sums that are enough for least squares, and so for any penalty or prior, and beside any rows.
+//! Mergeable sums that are accurate enough for least squares, and so for any penalty or prior.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,9 +25,9 @@ pub struct Summary {
     pub sums: ScaledSums,
     pub shape: Shape,
     pub route: Route,
-    /// Its rounding, in a form that stays small however later rows change the conditioning.
+    /// A bound on the Gram matrix's rounding error that stays valid as more rows are merged in.
     pub stable_rounding: Rounding,
-    /// The same in the form of a single pass, which is mostly the sharper.
+    /// The rounding bound in the form that a single pass has, which is usually the sharper one.
     pub pass_rounding: Rounding,
 }
 
@@ -51,19 +51,19 @@ impl Summary {
         Self { pass_rounding: sums.products.rounding, sums, shape, route, stable_rounding }
     }
 
-    /// Of sums in double-double.
+    /// The summary of `sums` that were computed in double-double.
     pub fn exact(sums: ScaledSums, shape: Shape) -> Self {
         let stable_rounding = sums.products.rounding;
         Self::new(sums, shape, Route::Extended, stable_rounding)
     }
 
-    /// In double-double, whatever the data need.
+    /// Summarises `source` in double-double, even if a cheaper route would do.
     pub fn extended(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
         let sums = ScaledSums::of(source, Scaling::guess(source)?, Summation::Extended, engine)?;
         Ok(Self::exact(sums, source.shape()))
     }
 
-    /// Of rows that others will join.
+    /// Summarises a batch that will be merged with others, in double-double if the batch is small.
     pub fn of_batch(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
         let dataset = source.dataset();
         if dataset.nrows() <= FEW_ROWS {
@@ -78,10 +78,10 @@ impl Summary {
         Self { sums, shape: Shape { targets: 1, ..self.shape.clone() }, ..*self }
     }
 
-    /// With one more feature at `place`: 1 less the sum of the `indicators`.
+    /// The summary with one more feature at `place`, equal to 1 less the sum of the `indicators`.
     pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
         let mut sums = self.sums.with_complement(indicators, place);
-        // Only this form of the rounding holds for combinations of the columns.
+        // Only the stable bound holds for combinations of the columns.
         sums.products.rounding = self.stable_rounding;
         let with_unit = |units: &Arc<[f64]>| {
             let (before, after) = units.split_at(place.min(units.len()));
@@ -105,7 +105,7 @@ impl Summary {
         Self { sums, shape: self.shape.merged(&other.shape), route, stable_rounding, pass_rounding }
     }
 
-    /// Each part's error is relative to its own norms, which are a share of the `total`'s.
+    /// The pass rounding of a merge: each part's, weighted by its share of the squares in `total`.
     fn pass_rounding_with(&self, other: &Self, total: &ScaledSums) -> Rounding {
         let mut pass_rounding = Rounding {
             energy: self.pass_rounding.energy.max(other.pass_rounding.energy),
@@ -134,7 +134,7 @@ impl Summary {
         normal
     }
 
-    /// With the `source` that was summed, the worst designs can also be refined on its rows.
+    /// Solves `problem`. If the summed `source` is given, ill-conditioned fits are refined on it.
     pub fn solve(&self, problem: Problem<'_>, source: Option<&dyn RowSource>) -> Result<Solution> {
         let (mut normal, independent) = (self.equations(problem), Dependence::default());
         let rounded = (self.route == Route::Plain)
@@ -152,7 +152,7 @@ impl Summary {
         Ok(attempt.by(self.route))
     }
 
-    /// The factor of least squares, and the error of what it stands for, relative to the norms.
+    /// Factors the least-squares equations. Also returns their error, relative to the column norms.
     pub fn factor(&self, intercept: Intercept, engine: &Engine) -> (Solved, f64) {
         let normal = self.equations(Problem::least_squares(intercept, engine));
         let independent = Dependence::default();

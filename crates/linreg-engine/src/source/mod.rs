@@ -1,4 +1,4 @@
-//! Sources of rows for a pass: as stored or changed on the way, and shifted and scaled.
+//! The rows that a pass reads, and the shift and scale of each column.
 
 mod row_source;
 mod scaled;

@@ -12,11 +12,11 @@ use crate::simd::{Affine, Block};
 /// Every route takes a source, so a fit to reweighted or demeaned rows costs one reading of the
 /// data and no copy. A dataset is the source that changes nothing.
 pub trait RowSource: Sync {
-    /// The rows that the source is made from.
+    /// The dataset that the source's rows are made from.
     fn dataset(&self) -> &Dataset<'_>;
 
-    /// Does what [`Dataset::load`] does, with the source's change. `dataset` holds some or all rows
-    /// of [`dataset`](Self::dataset), so that a sample of a source is changed in the same way.
+    /// Loads `rows` as [`Dataset::load`] does, and applies the source's change. `dataset` holds
+    /// some or all rows of [`dataset`](Self::dataset), so that a sample is changed in the same way.
     ///
     /// # Errors
     ///
@@ -79,13 +79,13 @@ impl<'a> dyn RowSource + 'a {
         Shape { weight_kind: self.weight_kind(), ..self.dataset().shape() }
     }
 
-    /// The source on other rows, which must come from its own dataset.
+    /// Restricts the source to `dataset`, which must hold rows of the source's own dataset.
     pub fn on<'b>(&'b self, dataset: Dataset<'b>) -> Subset<'b> {
         Subset { source: self, dataset }
     }
 }
 
-/// Some rows of a source.
+/// A source restricted to some of its rows.
 pub struct Subset<'a> {
     source: &'a dyn RowSource,
     dataset: Dataset<'a>,

@@ -1,4 +1,4 @@
-//! Blocks of rows that are ready to be multiplied.
+//! Reads blocks of shifted, scaled and weighted rows for the kernels.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use crate::data::Check;
 use crate::num::Tally;
 use crate::simd::{self, Block, Prefetcher};
 
-/// A source of blocks.
+/// A matrix that a pass reads one block of rows at a time.
 pub(crate) trait BlockReader: Sync {
-    /// Rows and columns.
+    /// The numbers of rows and columns.
     fn shape(&self) -> (usize, usize);
 
-    /// Whether `fill` needs an exact block on every route.
+    /// Whether `fill` needs a double-double block on every route.
     fn needs_low_parts(&self) -> bool;
 
     /// Writes `rows` to the block, with zeros in its padding.

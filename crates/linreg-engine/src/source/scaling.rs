@@ -7,7 +7,7 @@ use crate::data::{Check, Extents};
 use crate::num::{Dd, Unit, exponent_of, power_of_two, times_power_of_two};
 use crate::simd::{Affine, Block, Extent};
 
-/// For each column, a shift near its mean and a power of two near the inverse of its spread.
+/// For each column, a shift near its mean and a power-of-two scale that brings its range near 1.
 ///
 /// The shift keeps the digits that a large offset would take. The scale keeps squares from
 /// overflowing or underflowing, and costs no rounding.
@@ -18,14 +18,14 @@ pub struct Scaling {
     /// Multiplies the square root of each weight.
     #[doc(hidden)]
     pub root_scale: f64,
-    /// How many rows the scales come from. If all, looking again would not improve them.
+    /// The rows surveyed for the scales. If that is all rows, another survey would not help.
     #[doc(hidden)]
     pub surveyed: usize,
 }
 
 impl Scaling {
-    /// Multiplies each column by 2 to its exponent and then subtracts its shift, and multiplies
-    /// the square root of each weight by 2 to `root_exponent`.
+    /// A scaling that multiplies each column by 2^exponent and then subtracts its shift, and
+    /// multiplies the square root of each weight by 2^`root_exponent`.
     pub fn new(columns: impl IntoIterator<Item = (i32, f64)>, root_exponent: i32) -> Self {
         let map = |(exponent, shift): (i32, f64)| Affine {
             scale: times_power_of_two(1.0, exponent),
@@ -35,7 +35,7 @@ impl Scaling {
         Self { maps, root_scale: times_power_of_two(1.0, root_exponent), surveyed: 0 }
     }
 
-    /// A frame from a few rows, which the pass corrects if they mislead.
+    /// Estimates a scaling from a few rows. The pass corrects it if those rows mislead.
     pub fn guess(source: &dyn RowSource) -> Result<Self> {
         const SAMPLE_ROWS: usize = 16;
         let sample = source.dataset().sample(SAMPLE_ROWS);
@@ -54,11 +54,11 @@ impl Scaling {
         }
     }
 
-    /// A frame from all rows. This is also what finds the first bad cell.
+    /// Computes a scaling from all rows, and checks every cell on the way.
     ///
     /// # Errors
     ///
-    /// Names that cell, or says that no row is usable.
+    /// Names the first bad cell, or says that no row is usable.
     pub fn survey(source: &dyn RowSource) -> Result<Self> {
         let dataset = source.dataset();
         let extents = Extents::survey(dataset, |rows, block| {
@@ -75,8 +75,8 @@ impl Scaling {
         Ok(Self { maps, root_scale: root_scale_for(*weights, source.weight_kind()), surveyed })
     }
 
-    /// Puts each column in its unit and then subtracts its shift, and puts the square root of each
-    /// weight in `root_unit`.
+    /// A scaling that puts each column in its unit and then subtracts its shift, and puts the
+    /// square root of each weight in `root_unit`.
     pub fn in_units(columns: impl IntoIterator<Item = (Unit, f64)>, root_unit: Unit) -> Self {
         Self::new(
             columns.into_iter().map(|(unit, shift)| (unit.exponent(), shift)),
@@ -116,8 +116,8 @@ pub(crate) fn map_for(Extent { least, most, mean }: Extent) -> Affine {
     Affine { scale, offset: Dd::from(-rounded_shift(shift * scale, spread * scale)) }
 }
 
-/// `shift`, without the bits far below `spread`. Subtracting it is then mostly exact, and where
-/// it is not, the roundings do not all lean one way.
+/// Rounds off the bits of `shift` that are far below the column's `spread`. Subtracting the shift
+/// is then mostly exact, and otherwise its rounding errors are unbiased.
 pub(crate) fn rounded_shift(shift: f64, spread: f64) -> f64 {
     let coarse = spread * f64::from(1 << 28);
     if shift.abs() < coarse { (shift + 3.0 * coarse) - 3.0 * coarse } else { shift }

@@ -1,4 +1,4 @@
-//! A table with more columns than rows, read in bands of columns for the N × N dual.
+//! A dataset with more columns than rows, read in bands of columns for the N × N dual.
 
 use std::ops::Range;
 
@@ -13,30 +13,30 @@ use crate::simd::{self, Affine, Block, ReadRequest};
 
 const BAND: usize = 64;
 
-/// One column's moments, after multiplying it by `scale`.
+/// The weighted moments of one column, after it is multiplied by `scale`.
 #[derive(Clone, Copy, Debug)]
 pub struct ColumnMoments {
-    /// A power of two near the inverse of the column's spread.
+    /// A power of two that brings the column's largest deviation from its mean near 1.
     pub scale: f64,
     /// The weighted mean.
     pub mean: Dd,
-    /// The weighted sum of squares about it.
+    /// The weighted sum of squares about the mean.
     pub squares: f64,
 }
 
-/// The usable rows of a table, each times the square root of its weight.
+/// The usable rows of a dataset, each times the square root of its weight.
 ///
-/// Methods take `maps`, one for each column of the table, that shift and scale it first.
+/// Methods take `maps`, one for each column of the dataset, that shift and scale it first.
 #[derive(Debug)]
 pub struct WideRows<'a> {
     pub(crate) dataset: &'a Dataset<'a>,
-    /// The rows of the table that are in use.
+    /// The indices of the dataset's usable rows.
     pub usable: Vec<usize>,
     /// The scaled square root of each usable row's weight.
     pub roots: Vec<Dd>,
-    /// The roots were multiplied by 2 to this power.
+    /// The square roots of the weights were multiplied by 2 to this power.
     pub root_exponent: i32,
-    /// The row count and its kin.
+    /// The counts of rows and observations.
     pub tally: Tally,
 }
 
@@ -45,7 +45,7 @@ impl<'a> WideRows<'a> {
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that the table's rules refuse.
+    /// Names the first cell or weight that the dataset's rules refuse.
     pub fn new(dataset: &'a Dataset<'a>) -> Result<Self> {
         let (nrows, kind) = (dataset.nrows(), dataset.weight_kind());
         let mut marks = vec![0.0; nrows];
@@ -99,8 +99,8 @@ impl<'a> WideRows<'a> {
         })
     }
 
-    /// Fills `out` with the columns from `first` on, each at its own scale and, if `is_centred`,
-    /// less its mean. Returns their moments.
+    /// Fills `out` with the columns from `first` on, each at its own scale, and centred if
+    /// `is_centred`. Returns the columns' moments.
     pub fn copy(&self, first: usize, is_centred: bool, out: &mut [f64]) -> Vec<ColumnMoments> {
         const BANDS_PER_TASK: usize = 8;
         let (nrows, weight, cycles) = (self.usable.len(), self.weight(), 8 * out.len());
@@ -149,7 +149,7 @@ impl<'a> WideRows<'a> {
         (1..).zip(maps).map(describe).collect()
     }
 
-    /// Some of the table's columns.
+    /// The given `columns` in double-double, shifted and scaled by `maps`, and weighted.
     pub fn columns(&self, columns: Range<usize>, maps: &[Affine]) -> Matrix<Dd> {
         let mut block = Block::new(self.dataset.isa, self.dataset.nrows(), columns.len() + 1, true);
         self.read(columns.clone(), &mut block);
@@ -195,7 +195,7 @@ impl<'a> WideRows<'a> {
         Ok(all)
     }
 
-    /// Reads the usable rows of `columns`, with their roots in column 0.
+    /// Reads the usable rows of `columns`, with the square roots of the weights in column 0.
     fn read(&self, columns: Range<usize>, block: &mut Block) {
         let nrows = self.dataset.nrows();
         self.dataset.read(0..nrows, columns.clone(), None, block);

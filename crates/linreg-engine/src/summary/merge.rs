@@ -1,4 +1,4 @@
-//! Summaries from other summaries, in double-double.
+//! Merges, reweights and selects from scaled sums, in double-double.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use crate::pass::{CrossProducts, Rounding};
 use crate::simd::{Affine, InstructionSet, dispatch, packed};
 use crate::source::Scaling;
 
-/// Only rows whose weights are about to underflow give a column so small a correlation with the
-/// target. A column that rests on them is taken as gone.
+/// A column whose correlation with the target is below this is set to zero. So small a correlation
+/// comes only from rows whose weights are about to underflow.
 pub(crate) const FADED_CORRELATION: f64 = 1e-150;
 
 impl ScaledSums {
-    /// The summary of the first `features` columns and one of the targets after them.
+    /// The sums of the first `features` columns and of target number `target` alone.
     pub fn with_target(&self, features: usize, target: usize) -> Self {
         let kept: Vec<usize> = (0..=features).chain([features + 1 + target]).collect();
         let column = |(count, &j): (usize, &usize)| {
@@ -30,7 +30,7 @@ impl ScaledSums {
         )
     }
 
-    /// The summary with one more column at `place`: 1 less the sum of the `indicators`.
+    /// The sums with one more column at `place`, equal to 1 less the sum of the `indicators`.
     pub fn with_complement(&self, indicators: Range<usize>, place: usize) -> Self {
         let width = self.products.width();
         let entry = |i: usize, j: usize| self.products.column(i.max(j))[i.min(j)];
@@ -61,7 +61,7 @@ impl ScaledSums {
         )
     }
 
-    /// The summary of the rows of both, which must have the same columns and this rounding.
+    /// Merges two sets of sums over the same columns. `mine` and `theirs` bound their rounding.
     pub fn merged(&self, other: &Self, [mine, theirs]: [Rounding; 2], isa: InstructionSet) -> Self {
         let scaling = self.scaling_with(other);
         let mut sums = vec![Dd::ZERO; packed(0, self.products.width())];
@@ -78,7 +78,7 @@ impl ScaledSums {
         Self::new(scaling, tally, CrossProducts::new(self.products.width(), sums, rounding))
     }
 
-    /// The squares of column `j`, counting the ones as 0, over those of a `total` that holds them.
+    /// This part's share of column `j`'s sum of squares in `total`. Column 0 is the ones.
     pub fn share_of(&self, total: &Self, j: usize) -> f64 {
         let scale = |part: &Self| j.checked_sub(1).map_or(1.0, |j| part.scaling.maps[j].scale);
         let change =
@@ -91,9 +91,9 @@ impl ScaledSums {
         }
     }
 
-    /// Multiplies every weight by `factor`, which must be from 0 to 1 and not 0.
+    /// Multiplies every weight by `factor`, which must be in (0, 1].
     pub fn forget(&mut self, factor: f64, isa: InstructionSet) {
-        // The frame takes up the power of two, so that the sums stay in range until it is spent.
+        // The scaling absorbs the power of two while it can, so that the sums stay in range.
         let wanted = -(exponent_of(factor) + exponent_of(self.weight().hi).min(0)) / 2;
         let root_scale = power_of_two(self.scaling.root_exponent() + wanted);
         let change = root_scale / std::mem::replace(&mut self.scaling.root_scale, root_scale);
@@ -108,7 +108,7 @@ impl ScaledSums {
         tally.observations = (tally.observations * factor).max(f64::MIN_POSITIVE);
         tally.log_precision *= factor;
 
-        // A column that is zero in all recent rows fades on its own.
+        // A column that is zero in all recent rows shrinks on its own, so its scale must rise.
         if (0..self.offsets.len()).any(|j| (f64::MIN_POSITIVE..1e-100).contains(&self.magnitude(j)))
         {
             let (scaling, mut sums) =
@@ -122,7 +122,8 @@ impl ScaledSums {
         }
     }
 
-    /// Of two columns with a faded correlation, the one that has faded has had its scale raised.
+    /// Zeroes each feature whose correlation with the target is below `FADED_CORRELATION`, if its
+    /// scale is above the target's: that shows that the feature has faded, and not the target.
     fn empty_faded_columns(&self, sums: &mut [Dd]) {
         let target = self.products.width() - 1;
         for j in
@@ -136,7 +137,7 @@ impl ScaledSums {
         }
     }
 
-    /// The smaller of each pair of scales, and shifts near the joint means.
+    /// The scaling for a merge: the smaller scale of each pair, and shifts near the joint means.
     fn scaling_with(&self, other: &Self) -> Scaling {
         let root_scale = self.scaling.root_scale.min(other.scaling.root_scale);
         let [mine, theirs] = [self, other]
@@ -171,7 +172,7 @@ impl ScaledSums {
         Scaling { maps: (0..self.offsets.len()).map(map).collect(), root_scale, surveyed: 0 }
     }
 
-    /// In a new frame, each column is a multiple of itself plus a multiple of the ones.
+    /// Adds these sums to `sums` in `scaling`, which maps each column to a·column + b·ones.
     #[inline(always)]
     fn add_in(&self, scaling: &Scaling, sums: &mut [Dd]) {
         let root = scaling.root_scale / self.scaling.root_scale;

@@ -1,4 +1,4 @@
-//! The sums that a pass leaves, the frame that they are in, and how they merge.
+//! The sums that a pass leaves, with their scaling, and how they merge.
 
 mod merge;
 mod sums;

@@ -1,4 +1,4 @@
-//! The summary that every Gaussian linear model is a function of.
+//! The sufficient statistics of a Gaussian linear model: a Gram matrix and its scaling.
 
 use std::ops::Range;
 
@@ -10,30 +10,30 @@ use crate::pass::{self, CrossProducts, Summation, sparse};
 use crate::simd::Affine;
 use crate::source::{RowSource, ScaledRows, Scaling, rounded_shift};
 
-/// Sums of squares that are far from both overflow and underflow.
+/// The range in which a sum of squares is far from both overflow and underflow.
 const SAFE: Range<f64> = 1e-100..1e100;
 
 /// The weighted cross-products of `[1 | Φ | T]`, in a [`Scaling`].
 ///
-/// All quantities are in the frame's scaled units. Columns count from the first feature.
+/// All quantities are in scaled units. Column 0 is the first feature.
 #[derive(Clone, Debug)]
 pub struct ScaledSums {
     /// The shifts and scales.
     pub scaling: Scaling,
-    /// The row count and its kin.
+    /// The counts of rows and observations.
     pub tally: Tally,
-    /// The sums, with the column of ones first.
+    /// The Gram matrix, with the column of ones first.
     pub products: CrossProducts,
     /// Each column's mean, less its shift.
     pub offsets: Vec<Dd>,
 }
 
 impl ScaledSums {
-    /// Reads the table once, or again in a better frame if `scaling` proves unfit.
+    /// Sums the rows of `source`, and repeats the pass in a better scaling if `scaling` is unfit.
     ///
     /// # Errors
     ///
-    /// Names the first cell or weight that the table's rules refuse.
+    /// Names the first cell or weight that the dataset's rules refuse.
     pub fn of(
         source: &dyn RowSource,
         mut scaling: Scaling,
@@ -86,14 +86,14 @@ impl ScaledSums {
                 Ok(_) => Scaling::survey(source)?,
                 Err(error) => return Err(Scaling::survey(source).err().unwrap_or(error)),
             };
-            // A whitening belongs to the frame that it was made in.
+            // A whitening is valid only in the scaling that it was made in.
             if matches!(summation, Summation::Whitened(_)) {
                 summation = Summation::Plain;
             }
         }
     }
 
-    /// From sums in this frame.
+    /// Wraps `products`, which must have been summed in `scaling`.
     pub fn new(scaling: Scaling, tally: Tally, products: CrossProducts) -> Self {
         let weight = products.column(0)[0];
         let offsets = (1..products.width()).map(|j| products.column(j)[0] / weight).collect();
@@ -129,9 +129,9 @@ impl ScaledSums {
         engine.isa.add_multiple(out, -sums[0], &self.offsets);
     }
 
-    /// `Aᵀ(A·v)` for each column `v` of `combinations`, where `A` is the framed rows with their
-    /// column of ones. It reads `dataset` again: if `A·v` is small, that is far more accurate than
-    /// multiplying the sums by `v`.
+    /// `Aᵀ(A·v)` for each column `v` of `combinations`, where `A` is the scaled rows with their
+    /// column of ones. This reads `source` again: if `A·v` is small, that is far more accurate than
+    /// multiplying the Gram matrix by `v`.
     ///
     /// # Errors
     ///
@@ -170,7 +170,7 @@ impl ScaledSums {
         )
     }
 
-    /// The frame with each shift moved to its column's mean.
+    /// The scaling with each shift moved to its column's mean.
     pub fn centred_scaling(&self) -> Scaling {
         let mut scaling = self.scaling.clone();
         for (j, map) in scaling.maps.iter_mut().enumerate() {
@@ -187,7 +187,7 @@ impl ScaledSums {
         self.centred_squares(j).hi.max(0.0) / self.weight().hi
     }
 
-    /// The frame with a larger scale for each column that is large only in very light rows.
+    /// The scaling with a larger scale for each column that is large only in very light rows.
     pub(crate) fn lifted_scaling(&self) -> Scaling {
         let mut scaling = self.scaling.clone();
         for (j, map) in
@@ -219,7 +219,7 @@ impl ScaledSums {
     }
 
     /// Whether a column is constant but for very light rows, and its shift is not that constant.
-    /// Its slope rests on the light rows alone, and the rounding of the others would swamp them.
+    /// Its slope then rests on the light rows, which the heavy rows' rounding would swamp.
     fn is_off_its_level(&self, j: usize) -> bool {
         const FAINT: f64 = 1e-6;
         self.variance(j) < FAINT && self.centred_shift(j) != self.scaling.shift(j)

@@ -1,4 +1,4 @@
-//! Least squares for each lane of a state.
+//! Solves least squares for one window in each SIMD lane.
 
 use linreg_core::{ROUNDING_UNIT, Result, WeightKind};
 use pulp::Simd;
@@ -16,10 +16,10 @@ pub(super) struct Fitter<S: Simd> {
     pub r_squared: Vec<Single<S>>,
     /// Positive in a lane where some column may be aliased, and the results mean nothing.
     doubt: Single<S>,
-    /// The sums, with a last column for the means, as they are swept.
+    /// The cross-products that the sweep works on in place, with the means as a last column.
     sums: Vec<Double<S>>,
     pivot: Vec<Double<S>>,
-    /// For each feature: its variance, and the square of how much of it may be rounding.
+    /// The diagonal of the inverse. `slacks` holds the square of each feature's rank tolerance.
     variances: Vec<Single<S>>,
     slacks: Vec<Single<S>>,
 }
@@ -48,13 +48,13 @@ impl<S: Simd> Fitter<S> {
         }
     }
 
-    /// Whether the full rank test must decide a lane.
+    /// Whether a lane's fit is unreliable, so that the general solver must redo it.
     #[inline(always)]
     pub fn is_doubtful(&self, lane: usize) -> bool {
         self.doubt.lanes()[lane] > 0.0
     }
 
-    /// Overwrites a lane with what `solve` makes of its sums.
+    /// Replaces a lane's fit with the one that the general solver finds from the lane's sums.
     pub fn replace(
         &mut self,
         lane: usize,
@@ -91,14 +91,14 @@ impl<S: Simd> Fitter<S> {
         sum.hi
     }
 
-    /// Leaves each later column's regression on the features above what is left of its squares.
+    /// Sweeps out the features. Each later column is left with its slopes on them and its RSS.
     #[inline(always)]
     fn sweep(&mut self, state: &WindowSums<S>, setup: &WindowSetup) {
         let (features, width, zero) = (setup.shape.features, setup.width(), self.doubt.like(0.0));
         let (sums, means) = self.sums.split_at_mut(state.sums.len());
         sums.copy_from_slice(&state.sums);
         means.fill(zero.exact());
-        // Well above the tolerances of the rank test, so that whatever that might refuse is doubted.
+        // These tolerances are well above the rank test's, so any column it might alias is doubted.
         for (j, mean) in means[..features].iter_mut().enumerate() {
             let [stored, summed] = [4.0 * setup.shape.rounding_unit_of(j), 32.0 * ROUNDING_UNIT]
                 .map(|unit| unit * unit * features as f64);

@@ -1,8 +1,8 @@
 //! Least squares on a window that moves over the rows.
 //!
-//! No row is ever subtracted, because one outlier that left would take every digit with it. A
-//! window is instead the merge of a run that ends at its last row and one that starts at its
-//! first, all in double-double.
+//! No row is ever subtracted, because removing an outlier would cancel every digit. A window is
+//! instead the merge of a run that ends at its last row and one that starts at its first, all in
+//! double-double.
 
 mod fitter;
 mod online;
@@ -18,34 +18,34 @@ use crate::num::{Dd, Unit};
 use crate::simd::InstructionSet;
 use crate::summary::ScaledSums;
 
-/// Differences between larger values could overflow.
+/// The largest magnitude that a window accepts. Differences between larger values could overflow.
 pub const LARGEST: f64 = 1e300;
 
 /// Which rows a window holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Span {
-    /// So many, at least one, ending with the newest.
+    /// The newest rows, up to this many. The count must be at least 1.
     Last(usize),
-    /// All, and each new row multiplies the weights of those before it by this factor.
+    /// All rows, with exponential forgetting: each new row multiplies older weights by this factor.
     Fading(f64),
 }
 
-/// All that is fixed about a moving fit.
+/// The settings of a moving-window fit.
 #[derive(Clone, Debug)]
 pub struct WindowSetup {
-    /// Of the table, or of one row.
+    /// The shape of the dataset, or of one row if rows arrive one at a time.
     pub shape: Shape,
-    /// Which rows.
+    /// Which rows a window holds.
     pub span: Span,
     /// Whether there is an intercept.
     pub has_intercept: bool,
-    /// There is no fit before so many rows have come, usable or not.
+    /// The number of rows, usable or not, that must arrive before the first fit.
     pub warm_up: usize,
-    /// Nor of a window with fewer usable rows, which must be at least one.
+    /// The fewest usable rows that a window needs for a fit. It must be at least 1.
     pub min_rows: usize,
     /// The unit of the square roots of the weights.
     pub root_unit: Unit,
-    /// What to compute with.
+    /// The instruction set to compute with.
     pub isa: InstructionSet,
 }
 
@@ -60,9 +60,9 @@ impl WindowSetup {
 pub struct WindowFit {
     /// The intercept, if there is one, and the slopes.
     pub coefficients: Vec<Dd>,
-    /// One for each of those.
+    /// The standard error of each coefficient.
     pub std_errors: Vec<f64>,
-    /// R².
+    /// The coefficient of determination.
     pub r_squared: f64,
 }
 

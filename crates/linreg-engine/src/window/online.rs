@@ -1,7 +1,7 @@
 //! One window, fed a row at a time.
 //!
-//! A window of fixed length keeps its rows in a ring. It is the rows of this lap, summed as they
-//! come, and the end of the lap before, summed backwards when that lap was complete.
+//! A window of fixed length keeps its rows in a ring buffer, and a lap is one trip round it. The
+//! window merges this lap's running sums with a suffix of the last lap, summed when that lap ended.
 
 use linreg_core::{Error, Result};
 use pulp::Scalar;
@@ -14,20 +14,20 @@ use crate::num::{Dd, Double, Single};
 use crate::simd::{Block, dispatch};
 use crate::summary::ScaledSums;
 
-/// Backward sums are kept for every so many rows, and filled in between when they are needed.
+/// Suffix sums are stored once in this many rows, and those between are computed on demand.
 const STRIDE: usize = 32;
 
-/// The window. It allocates only when it is made, or if its columns may be aliased.
+/// A moving window fed a row at a time. It allocates only when made, or if columns may be aliased.
 #[derive(Clone, Debug)]
 pub struct OnlineWindow {
     setup: WindowSetup,
     pushed: u64,
-    /// For each row its weight, and then its values.
+    /// The ring buffer, which holds each row's weight and then its values.
     ring: Vec<Double<Scalar>>,
     newest: WindowSums<Scalar>,
-    /// The last lap from each multiple of the stride on, and last of all nothing.
+    /// The last lap's suffix sums from each multiple of `STRIDE`. The final entry is empty.
     marks: Vec<WindowSums<Scalar>>,
-    /// The last lap from each row of one stride on, and the value of `pushed` where that starts.
+    /// The last lap's suffix sums from each row of one stride, and `pushed` at that stride's start.
     filled: (Vec<WindowSums<Scalar>>, Option<u64>),
     window: WindowSums<Scalar>,
     fitter: Fitter<Scalar>,
@@ -59,7 +59,7 @@ impl OnlineWindow {
         }
     }
 
-    /// Roughly how many numbers it would hold.
+    /// Roughly how many `f64` a window with this `setup` would hold.
     pub fn size(setup: &WindowSetup) -> usize {
         let length = if let Span::Last(length) = setup.span { length } else { 0 };
         let states = (length / STRIDE + length.min(STRIDE) + 4)
@@ -72,7 +72,7 @@ impl OnlineWindow {
         self.pushed
     }
 
-    /// Reads a table's one row. Returns whether it is complete.
+    /// Reads a dataset's only row. Returns `false` if the row is dropped for a missing value.
     fn read(&mut self, dataset: &Dataset<'_>) -> Result<bool> {
         dataset.read(0..1, 0..dataset.ncols(), None, &mut self.block);
         let mut is_plain = dataset.features() > 0;
@@ -93,11 +93,11 @@ impl OnlineWindow {
                 .is_nan())
     }
 
-    /// Adds the one row of a table, with a precision that is zero or within a factor 10¹⁰⁰ of 1.
+    /// Adds a dataset's only row. `weight` is a precision: zero, or within a factor 10¹⁰⁰ of 1.
     ///
     /// # Errors
     ///
-    /// Names a cell that the table's rules refuse. The window is then unchanged.
+    /// Names a cell that the dataset's rules refuse. The window is then unchanged.
     pub fn push(&mut self, dataset: &Dataset<'_>, weight: f64) -> Result<()> {
         match self.read(dataset)? {
             true => self.row[0] = Double::splat(Scalar, Dd::from(weight)),
@@ -127,7 +127,7 @@ impl OnlineWindow {
         (self.pushed % (self.ring.len() / self.row.len()).max(1) as u64) as usize
     }
 
-    /// Sets the marks for what is left of the last lap, and empties the sums of this one.
+    /// Stores the suffix sums of the last lap's remaining rows in `marks`, and empties `newest`.
     fn sum_last_lap(&mut self) {
         let (position, nothing) = (self.position(), self.marks.len() - 1);
         self.newest.copy_from(&self.marks[nothing]);
@@ -142,7 +142,7 @@ impl OnlineWindow {
         self.newest.copy_from(&self.marks[nothing]);
     }
 
-    /// Puts the window together. Returns whether it has enough rows for a fit.
+    /// Merges the sums of the current window. Returns whether it has enough rows for a fit.
     fn assemble(&mut self) -> bool {
         let (position, length) = (self.position(), self.ring.len() / self.row.len());
         dispatch!(self.setup.isa, |_| if length == 0 || self.pushed < length as u64 {
@@ -167,12 +167,12 @@ impl OnlineWindow {
         self.assemble().then(|| self.window.sums(0, 0))
     }
 
-    /// The prediction at the one row of a table of features, or NaN if that row is dropped.
+    /// The prediction at the one row of a dataset of features, or NaN if that row is dropped.
     /// `None` if the window has too few rows.
     ///
     /// # Errors
     ///
-    /// Names a cell that the table's rules refuse, or says that the prediction overflows.
+    /// Names a cell that the dataset's rules refuse, or says that the prediction overflows.
     pub fn predict(
         &mut self,
         dataset: &Dataset<'_>,
@@ -201,7 +201,7 @@ impl OnlineWindow {
         }
     }
 
-    /// All that, with the number of rows, determines its future: the ring, or else the sums.
+    /// The state to save beside `pushed`: the ring buffer, or the sums if there is no ring.
     pub fn numbers(&mut self) -> Vec<f64> {
         if self.ring.is_empty() {
             let mut numbers = vec![0.0; WindowSums::<Scalar>::numbers(self.setup.width())];
@@ -211,7 +211,7 @@ impl OnlineWindow {
         self.ring.iter().flat_map(|value| [value.lane(0).hi, value.lane(0).lo]).collect()
     }
 
-    /// The window that gave these [`numbers`](Self::numbers), unless they are of another length.
+    /// Rebuilds a window from its [`numbers`](Self::numbers). `None` if the state is invalid.
     pub fn restored(setup: WindowSetup, pushed: u64, numbers: &[f64]) -> Option<Self> {
         let expected = match setup.span {
             Span::Last(length) => length.checked_mul(2 * setup.width() + 2)?,

@@ -1,8 +1,8 @@
-//! Every window of a table.
+//! Fits every window of a dataset.
 //!
-//! The rows are cut into chunks, and each lane takes the windows that end in one chunk. Those all
-//! share a middle of whole chunks, which a scan over the chunks' own sums supplies. So the cost of
-//! a window does not depend on its length.
+//! The rows are cut into chunks, and each SIMD lane takes the windows that end in one chunk. Those
+//! windows share a middle of whole chunks, which a scan over the chunks' sums supplies. So the cost
+//! of a window does not depend on its length.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ use crate::simd::{Block, dispatch};
 /// R², the number of observations, and the forecast of the next row. All are NaN if there is no fit.
 #[derive(Clone, Debug)]
 pub struct RollingResults {
-    /// Row after row.
+    /// The records, row by row, and within a row target by target.
     pub numbers: Vec<f64>,
     /// The number of coefficients.
     pub size: usize,
@@ -30,7 +30,7 @@ pub struct RollingResults {
 }
 
 impl RollingResults {
-    /// The length of one record.
+    /// The length of the record of one row and target, for `size` coefficients.
     pub fn length(size: usize) -> usize {
         2 * size + 3
     }
@@ -41,7 +41,7 @@ impl RollingResults {
 struct LaneChunks {
     length: usize,
     count: usize,
-    /// Of a window of fixed length: the whole chunks that it always holds, and the rows besides.
+    /// For a window of fixed length: how many whole chunks it always holds, and the leftover rows.
     held: Option<(usize, usize)>,
 }
 
@@ -78,11 +78,11 @@ pub fn working_numbers(nrows: usize, setup: &WindowSetup) -> usize {
     }
 }
 
-/// Fits every window. The table's cells must have been checked.
+/// Fits every window. The dataset's cells must have been checked.
 ///
 /// # Errors
 ///
-/// If a coefficient or a forecast overflows, or as `solve` does.
+/// Fails if a coefficient overflows, or if `solve` fails.
 pub fn roll(
     dataset: &Dataset<'_>,
     setup: &WindowSetup,
@@ -134,7 +134,7 @@ impl RollingPass<'_> {
         WindowSums::new(simd, self.setup.width(), self.setup.has_intercept)
     }
 
-    /// What multiplies the older weights over so many rows, unless that is 1.
+    /// The factor by which forgetting shrinks older weights over `rows` rows, or `None` if it is 1.
     fn fading(&self, rows: usize) -> Option<Dd> {
         match self.setup.span {
             Span::Fading(factor) if factor < 1.0 => {
@@ -158,7 +158,7 @@ impl RollingPass<'_> {
         state.push(&rows.counts[step], rows.values(step));
     }
 
-    /// The sums of each chunk from `first` on.
+    /// Writes the sums of each chunk from `first` on to `out`.
     #[inline(always)]
     fn sum_chunks<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]) -> Result<()> {
         let (length, stride) = (self.chunks.length, WindowSums::<S>::numbers(self.setup.width()));
@@ -176,7 +176,7 @@ impl RollingPass<'_> {
         Ok(())
     }
 
-    /// For each chunk, the merge of the earlier ones that all its windows hold.
+    /// For each chunk, its middle: the merged sums of the earlier chunks that all its windows hold.
     #[inline(always)]
     fn middles(&self, sums: &[f64]) -> Vec<f64> {
         let (stride, LaneChunks { count, held, length }) =
@@ -186,7 +186,7 @@ impl RollingPass<'_> {
         let mut middles = vec![0.0; sums.len()];
         let place = |index: usize| index * stride..(index + 1) * stride;
 
-        // In laps of `whole` chunks, a middle is the end of the lap before and the start of its own.
+        // Chunks go in laps of `whole`. A middle is a suffix of one lap and a prefix of the next.
         for lap in (0..count).step_by(whole) {
             run.copy_from(&empty);
             for index in (lap.saturating_sub(whole)..lap).rev() {
@@ -215,7 +215,7 @@ impl RollingPass<'_> {
         middles
     }
 
-    /// The records of the windows that end in each chunk from `first` on.
+    /// Fits the windows that end in each chunk from `first` on, and writes their records to `out`.
     #[inline(always)]
     fn fit_chunks<S: Simd>(
         &self,
@@ -230,7 +230,7 @@ impl RollingPass<'_> {
             * RollingResults::length(setup.shape.features + usize::from(setup.has_intercept));
         let ([empty, mut newest], mut fitter) =
             ([(); 2].map(|()| self.empty(simd)), Fitter::new(simd, setup));
-        // With a fixed length: for each step, the rows of its window from before the chunk.
+        // With a fixed length, `oldest[step]` sums that step's window up to the chunk's start.
         let mut oldest = vec![empty.clone(); if held.is_some() { length } else { 0 }];
         let leaving = held.map_or(0, |(_, extra)| length - 1 + extra);
         let (mut entering, mut earlier) =
@@ -283,7 +283,7 @@ impl RollingPass<'_> {
         Ok(())
     }
 
-    /// Writes each lane's `records`. Lane 0's window ends at `row`, and `next` holds the rows after.
+    /// Writes each lane's record. Lane 0's window ends at `row`; `next` is each lane's next row.
     #[inline(always)]
     fn write<'a, S: Simd>(
         &self,
@@ -349,10 +349,10 @@ impl RollingPass<'_> {
     }
 }
 
-/// The most targets of one call. Their products with one another are waste.
+/// The most targets for one call of `roll`, which wastes work on the products between targets.
 pub const MOST_TARGETS: usize = 8;
 
-/// So many steps of rows for each lane, where lanes are a chunk apart.
+/// A buffer of consecutive rows for each SIMD lane. The lanes start one chunk apart.
 struct LaneRows<S: Simd> {
     block: Block,
     counts: Vec<Counts<S>>,
@@ -382,7 +382,7 @@ impl<S: Simd> LaneRows<S> {
         &self.values[step * self.width..][..self.width]
     }
 
-    /// Lane 0 starts at row `first`. Rows beyond the table have no weight.
+    /// Loads the lanes, with lane 0 starting at row `first`. Rows outside the dataset get weight 0.
     #[inline(always)]
     fn read(&mut self, job: &RollingPass<'_>, first: isize) -> Result<()> {
         let (steps, length, width) = (self.counts.len(), job.chunks.length, self.width);

@@ -1,4 +1,4 @@
-//! The means and the centred cross-products of some rows, for each lane.
+//! The means and the centred cross-products of a run of rows, one run in each SIMD lane.
 
 use linreg_core::ROUNDING_UNIT;
 use pulp::Simd;
@@ -10,23 +10,23 @@ use crate::simd::packed;
 use crate::source::Scaling;
 use crate::summary::{FADED_CORRELATION, ScaledSums};
 
-/// What forgetting takes below this is taken as gone.
+/// A value that forgetting shrinks below this counts as zero.
 const FADED: f64 = 1e-295;
 
-/// What rows add up to besides their values.
+/// The total weight and the counts of a run of rows.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Counts<S: Simd> {
     pub weight: Double<S>,
-    /// Usable ones, however old.
+    /// The number of usable rows, which forgetting does not reduce.
     pub rows: Single<S>,
-    /// Σc·d and Σc·d², where c is a row's count and d what forgetting has left of it.
+    /// Σc·d, where c is a row's count and d is its decay under forgetting. `squared` is Σc·d².
     pub observations: Single<S>,
     pub squared: Single<S>,
     pub log_precision: Single<S>,
 }
 
 impl<S: Simd> Counts<S> {
-    /// Of one row, which is left out if its weight is zero.
+    /// The counts of one row, which is left out if its weight is zero.
     #[inline(always)]
     pub fn of_row(weight: Double<S>, count: Single<S>, log_precision: Single<S>) -> Self {
         let (zero, one) = (count.like(0.0), count.like(1.0));
@@ -34,7 +34,7 @@ impl<S: Simd> Counts<S> {
         Self { weight, rows, observations: count * rows, squared: count * rows, log_precision }
     }
 
-    /// Whether a lane has a fit, once so many rows have `come`.
+    /// Whether a lane has enough rows for a fit, after `come` rows have arrived.
     #[inline(always)]
     pub fn is_ready(&self, lane: usize, come: u64, setup: &WindowSetup) -> bool {
         // Forgetting can leave nothing of the rows before a long gap.
@@ -44,7 +44,7 @@ impl<S: Simd> Counts<S> {
             && !has_faded
     }
 
-    /// (Σw)²/Σw² of the weights of forgetting.
+    /// Kish's effective sample size (Σw)²/Σw², where w are the weights of forgetting.
     #[inline(always)]
     pub fn effective(&self) -> Single<S> {
         self.observations * (self.observations / self.squared)
@@ -54,15 +54,15 @@ impl<S: Simd> Counts<S> {
 #[derive(Clone, Debug)]
 pub(super) struct WindowSums<S: Simd> {
     pub counts: Counts<S>,
-    /// With no intercept they stay at zero, and so nothing is centred.
+    /// The column means. With no intercept they stay at zero, so nothing is centred.
     pub means: Vec<Double<S>>,
     /// The power of two that multiplies each column in `sums`. It is 1 until squares would leave
     /// the range of `f64`.
     pub scales: Vec<Single<S>>,
-    /// The upper triangle, column by column.
+    /// The upper triangle of the centred cross-products, column by column.
     pub sums: Vec<Double<S>>,
     is_centred: bool,
-    /// Scratch space: from our means to the other's, and what takes the other's scales to ours.
+    /// Scratch for a merge: the differences of the means, and in `ratios` the changes of scale.
     gaps: Vec<Double<S>>,
     ratios: Vec<Single<S>>,
 }
@@ -168,7 +168,7 @@ impl<S: Simd> WindowSums<S> {
         }
     }
 
-    /// Whether some sum of squares is about to be very large or very small, or the two differ in scale.
+    /// Whether a merge would take a sum of squares out of range, or the two parts' scales differ.
     #[inline(always)]
     fn would_leave_range(&self, between: Single<S>, other: Option<&Self>) -> bool {
         let (mut alarm, least, most) = (between.like(0.0), between.like(1e-80), between.like(1e80));
@@ -232,13 +232,13 @@ impl<S: Simd> WindowSums<S> {
         }
     }
 
-    /// In raw units.
+    /// The norm of column `j` about its mean, in raw units.
     #[inline(always)]
     fn norm(&self, j: usize) -> Single<S> {
         self.sums[packed(j, j)].hi.sqrt() / self.scales[j]
     }
 
-    /// What takes column `j` to another scale; zero if it is empty, as its own then means nothing.
+    /// The ratio of `scale` to column `j`'s scale, or zero if the column is empty and so has none.
     #[inline(always)]
     fn ratio_to(&self, j: usize, scale: Single<S>) -> Single<S> {
         self.sums[packed(j, j)].hi.if_above(
@@ -248,7 +248,7 @@ impl<S: Simd> WindowSums<S> {
         )
     }
 
-    /// Every number, in a fixed order.
+    /// Every number of the state, in the fixed order that `store` and `load` use.
     fn singles_mut(&mut self) -> impl Iterator<Item = &mut Single<S>> {
         let Counts { weight, rows, observations, squared, log_precision } = &mut self.counts;
         let doubles = [weight].into_iter().chain(&mut self.means).chain(&mut self.sums);
@@ -257,7 +257,7 @@ impl<S: Simd> WindowSums<S> {
         singles.chain(doubles.flat_map(|double| [&mut double.hi, &mut double.lo]))
     }
 
-    /// How many numbers a lane has.
+    /// How many `f64` hold one lane's state for `width` columns.
     pub fn numbers(width: usize) -> usize {
         6 + 3 * width + 2 * packed(0, width)
     }
@@ -275,7 +275,7 @@ impl<S: Simd> WindowSums<S> {
             .for_each(|single| single.lanes_mut()[lane] = numbers.next().copied().unwrap_or(0.0));
     }
 
-    /// One lane in the general form. The roots of its weights were multiplied by 2^`root_exponent`.
+    /// One lane as `ScaledSums`. The weights' square roots were multiplied by 2^`root_exponent`.
     pub fn sums(&self, lane: usize, root_exponent: i32) -> ScaledSums {
         let (width, of) = (self.means.len(), |single: Single<S>| single.lanes()[lane]);
         let shrink = -exponent_of(of(self.counts.weight.hi)) / 2;
@@ -285,7 +285,7 @@ impl<S: Simd> WindowSums<S> {
             0.0 => -exponent_of(of(self.means[j].hi)),
             squares => own(j) - shrink - exponent_of(squares) / 2,
         };
-        // A column that has long been idle varies by far less than its mean can show.
+        // Cap the scale, because a long-constant column varies far less than its mean can show.
         let ceiling = |j: usize| {
             if of(self.means[j].hi) == 0.0 { 1000 } else { 200 - exponent_of(of(self.means[j].hi)) }
         };
