@@ -78,7 +78,7 @@ records! {
         known: Vec<KnownLevelsRecord>,
         #[serde(default = "super::migration::contrasts_of_version_1")]
         contrasts: ContrastsRecord,
-        /// The parts of each term as they were coded, so that no later rule can code them otherwise.
+        /// The coded parts of each term, saved so that a later coding rule cannot change them.
         learnt: Option<Vec<Vec<PartRecord>>>,
     };
 }
@@ -135,8 +135,8 @@ impl Record<TermLayout> for Vec<Vec<PartRecord>> {
     }
 }
 
-/// A restored basis of so many inputs, with its options checked and its tables made again. It is
-/// shown no rows, so it learns nothing.
+/// Checks the options of a restored basis of `inputs` columns, and rebuilds its lookup tables. The
+/// basis is shown no rows, so it learns nothing. `None` if it is invalid.
 pub(super) fn prepared(basis: &Arc<dyn Basis>, inputs: usize) -> Option<Arc<dyn Basis>> {
     (basis.width(inputs) <= MAX_COEFFICIENTS).then_some(())?;
     if let Some(read) = basis.inputs() {

@@ -1,4 +1,4 @@
-//! The records of what each kind of fit has beyond any other.
+//! The records of each model's details: what its fit holds beyond the predictor.
 
 use linreg_core::Matrix;
 use linreg_engine::solve::Factorization;
@@ -94,7 +94,7 @@ records! {
 }
 serde_by_record!(Penalty: PenaltyRecord, Score: ScoreRecord, Curve: CurveRecord);
 
-/// Names each kind of fit, and says what must hold of its details beside its predictor.
+/// Implements `SavedDetails` from a kind's name, its record, and a check against the predictor.
 macro_rules! kinds {
     ($($kind:literal: $details:ty as $record:ty, if $check:expr;)*) => {$(
         impl SavedDetails for $details {

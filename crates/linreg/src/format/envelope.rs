@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, Error as _, IgnoredAny, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// The version of the format that this library writes. It reads this and every earlier one.
+/// The version of the saved format that this library writes. It also reads every earlier version.
 pub const FORMAT_VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +58,7 @@ pub(super) fn save<'a, S: Serializer>(
     }
 }
 
-/// Opens an envelope, and has `restore` make a value of its contents.
+/// Reads an envelope, checks its version and checksum, and passes its contents to `restore`.
 pub(super) fn load<'de, D: Deserializer<'de>, T>(
     deserializer: D,
     restore: impl FnOnce(&Opened) -> Result<T, Refusal>,

@@ -32,7 +32,7 @@ pub trait SavedDetails: Sized {
 
     fn record(&self) -> Self::Record;
 
-    /// The details, if they have the sizes that the rest of the fit implies.
+    /// Restores the details, or gives `None` unless their sizes agree with `predictor`.
     fn restore(record: Self::Record, predictor: &Predictor) -> Option<Self>;
 
     /// Completes a record from before version 3, when each estimate held its degrees of freedom.
@@ -105,7 +105,7 @@ records! {
     } if |estimate| are_exponents([&estimate.exponent]);
 }
 
-/// Some fits, and each part that several of them share.
+/// A list of fits, with the options and provenance that several share stored once.
 #[derive(Serialize, Deserialize)]
 pub(super) struct FitsRecord<R> {
     pub shared: Vec<(OptionsRecord, ProvenanceRecord)>,
@@ -141,7 +141,7 @@ fn save_fits<E: Savable, S: Serializer>(
     save(kind, &record, readable, serializer)
 }
 
-/// Loads at least one fit.
+/// Loads the saved fits of this `kind`. An empty list is refused.
 fn load_fits<E: Savable>(opened: &Opened, kind: &str) -> Result<Vec<Fit<E>>, Refusal> {
     let FitsRecord { shared, fits } = match opened.version {
         1 | 2 => migration::fits::<E>(opened.record(kind)?),

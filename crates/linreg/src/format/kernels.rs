@@ -17,7 +17,7 @@ macro_rules! kernels {
             serde_by_record!($kernel: Fields);
         };
     )*
-        /// Takes one kernel from the start of a [standard name](Kernel::standard_name).
+        /// Parses one kernel from the start of a [standard name](Kernel::standard_name).
         fn parse(name: &mut &str, depth: usize) -> Option<AnyKernel> {
             let mut starts_with = |word: &str| name.strip_prefix(word).map(|rest| *name = rest).is_some();
             $(if starts_with(stringify!($kernel)) {
@@ -57,8 +57,8 @@ macro_rules! pairs {
 }
 pairs!(Sum, Product);
 
-/// One of the library's kernels is its name and its parameters, whatever type it had. A user's own
-/// is what its `Serialize` writes.
+/// A saved kernel. A built-in kernel is saved as its name and parameters, whatever its Rust type,
+/// and a user's kernel as what its `Serialize` writes.
 #[derive(Serialize, Deserialize)]
 pub enum KernelRecord<K> {
     Standard(StandardKernel),
@@ -71,8 +71,8 @@ pub struct StandardKernel {
     pub(super) parameters: Vec<f64>,
 }
 
-/// The capitalised words that a kernel prints. Kernels with the same fields would otherwise load as
-/// one another.
+/// The capitalised words of a kernel's `Debug` output, joined. This name keeps kernels with the
+/// same fields from loading as one another.
 pub(super) fn printed_name(kernel: &impl Kernel) -> String {
     let printed = format!("{kernel:?}");
     let words = printed.split(|c: char| !c.is_alphanumeric());
@@ -89,14 +89,14 @@ impl<'a, K: Kernel> KernelRecord<&'a K> {
 }
 
 impl<K: Kernel + DeserializeOwned> KernelRecord<K> {
-    /// The kernel, if it is of type `K`.
+    /// Restores the kernel, or gives `None` unless it is of type `K`.
     pub(super) fn into_kernel(self) -> Option<K> {
         match self {
             Self::Custom { name, kernel } => {
                 Some(kernel).filter(|kernel| printed_name(kernel) == name)
             }
             Self::Standard(standard) => {
-                // Serde is the only way to make a `K`, so it is shown each form that it may have.
+                // Only deserializing can make a `K`, so try each serde form that it may have.
                 let forms =
                     [rmp_serde::to_vec(&standard), rmp_serde::to_vec(&Parameters::of(&standard)?)];
                 let kernel: K =

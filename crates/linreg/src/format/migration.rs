@@ -1,4 +1,4 @@
-//! Opens what versions 1 and 2 saved. Version 2 only added fields to version 1.
+//! Loads values saved in format versions 1 and 2. Version 2 only added fields to version 1.
 
 use linreg_core::{Route, WeightKind};
 use serde::Deserialize;
@@ -19,12 +19,12 @@ use crate::basis::{Terms, downcast};
 use crate::fit::coverage::Coverage;
 use crate::fit::options::Options;
 
-/// In version 1, a category kept its reference level only beside exactly the other columns.
+/// Version 1's contrasts: in `x:z:g`, `g` dropped its reference level only if `x:z` was a term.
 pub(super) fn contrasts_of_version_1() -> ContrastsRecord {
     ContrastsRecord { needs_exact_margin: true, replaces_intercept: false }
 }
 
-/// Before version 3, terms saved their levels and the rule of their coding, but not its result.
+/// Codes `Terms` from before version 3, which saved the levels and coding rule but not the result.
 pub(super) fn code_terms(options: &mut Options) -> Option<()> {
     let terms = options.basis.as_deref().and_then(downcast::<Terms>);
     if terms.is_some_and(|terms| terms.learnt.is_none()) {
@@ -34,15 +34,14 @@ pub(super) fn code_terms(options: &mut Options) -> Option<()> {
     Some(())
 }
 
-/// Version 1 did not count the rows outside a learnt range.
+/// An empty count of the rows outside a learnt range, for version 1, which did not count them.
 pub(super) fn coverage_from_now_on(options: &Options) -> Coverage {
     let basis = options.basis.as_deref();
     basis
         .map_or_else(Coverage::default, |basis| Coverage::of(basis, options.inputs, None, |_| true))
 }
 
-/// Before version 3, every fit had the shape of least squares, with empty fields where it had no
-/// factorization.
+/// Fits as saved before version 3: each had the least-squares fields, left empty if unfactored.
 #[derive(Deserialize)]
 pub(super) struct OldFits<R> {
     designs: Vec<(OptionsRecord, OldDesign)>,
@@ -88,7 +87,7 @@ struct OldDesign {
 }
 
 impl OldDesign {
-    /// An estimate had a condition number of its own just where its design had no factor.
+    /// Converts to the current record. A fit `has_factor` if its estimate had no condition number.
     fn provenance(self, kind: &str, has_factor: bool) -> ProvenanceRecord {
         let Self {
             objective,
@@ -147,7 +146,7 @@ pub(super) fn fits<E: SavedDetails>(old: OldFits<E::Record>) -> FitsRecord<E::Re
     FitsRecord { shared: shared.collect(), fits }
 }
 
-/// Before version 3, a kernel was what its own type wrote, beside its printed name.
+/// A kernel as saved before version 3: its own type's serde form, and its printed name.
 #[derive(Deserialize)]
 struct OldKernel<K> {
     kernel: K,

@@ -1,4 +1,4 @@
-//! The saved format, and the only code that knows of serde.
+//! The format of saved values, and this crate's only use of serde.
 //!
 //! Each working type that is saved has a plain record here, and the records' field names are the
 //! format. A change to a working type therefore fails to compile here, rather than changing what

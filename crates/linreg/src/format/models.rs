@@ -67,7 +67,7 @@ macro_rules! penalised {
 }
 penalised!(RidgeRecord for L2 as Nothing, LassoRecord for L1 as Nothing, NetRecord for Mixed as f64);
 
-/// The number of each row's group, unless it has none.
+/// A saved factor: the code of each row's group, or `None` for a row without one.
 #[derive(Serialize, Deserialize)]
 pub struct FactorRecord(Vec<Option<usize>>);
 

@@ -1,5 +1,5 @@
-//! The record of the options that all models share. The backend is only a preference, and the
-//! instruction set is not kept.
+//! The record of the options that all models share. The saved backend is used only if it is
+//! available on loading, and the instruction set is not saved.
 
 use linreg_core::Missing;
 use serde::{Deserialize, Serialize};

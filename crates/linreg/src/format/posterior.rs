@@ -178,7 +178,7 @@ impl SavedDetails for BayesianDetails {
         let (options, sample) = (predictor.options(), predictor.sample());
         let assumptions: BayesianOptions = record.assumptions.restore()?;
         let seen = record.seen.restore().filter(|seen| are_observations(seen, options))?;
-        // Another processor may choose other units for a copy of the rows.
+        // Another CPU may scale the copied rows differently, so convert to the saved units.
         let units =
             (0..sample.means.len()).map(|j| sample.unit(j)).chain([predictor.estimate.unit()]);
         let state = PosteriorState {

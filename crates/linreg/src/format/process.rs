@@ -1,5 +1,5 @@
-//! A Gaussian process is saved as its points and its parameters. Its Cholesky factor is as large as
-//! their number squared, and is found again on loading.
+//! The record of a fitted Gaussian process: its points and its parameters. The Cholesky factor has
+//! N² entries, so it is recomputed on loading.
 
 use std::sync::OnceLock;
 
@@ -44,7 +44,7 @@ pub(super) struct ProcessRecord<K> {
     weight_kind: Option<WeightKind>,
     kernel: K,
     noise_variance: f64,
-    /// The noise variance and the jitter that the factor has.
+    /// The noise variance and the jitter with which the Cholesky factor was computed.
     factored: (f64, f64),
     #[serde(default)]
     columns: ColumnMapRecord,

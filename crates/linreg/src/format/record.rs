@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize, Serializer};
 pub trait Record<T>: Sized {
     fn of(value: &T) -> Self;
 
-    /// The value, or `None` if some later call on it could panic. The checksum has already caught
-    /// accidents, so this does not try to tell whether the numbers are right.
+    /// Rebuilds the value, or gives `None` if a later call on it could panic. The checksum has
+    /// already caught corruption, so this does not check that the numbers are right.
     fn restore(self) -> Option<T>;
 }
 
@@ -82,7 +82,7 @@ macro_rules! records {
 }
 pub(crate) use records;
 
-/// Gives public types the serde form of their records.
+/// Implements `Serialize` and `Deserialize` for public types by way of their records.
 macro_rules! serde_by_record {
     ($($type:ty: $record:ty),* $(,)?) => {$(
         impl serde::Serialize for $type {
@@ -116,7 +116,7 @@ macro_rules! own_records {
 }
 own_records!(bool, i32, u64, usize, f64, String, Matrix, Missing, Route, WeightKind);
 
-/// A unit is the power of 2 that values were multiplied by.
+/// A unit is saved as the exponent of the power of 2 that values were multiplied by.
 impl Record<Unit> for i32 {
     fn of(unit: &Unit) -> Self {
         unit.exponent()
@@ -127,7 +127,7 @@ impl Record<Unit> for i32 {
     }
 }
 
-/// A double-double is its high part and then its low part.
+/// A saved double-double: the high part, then the low part.
 pub type DdRecord = [f64; 2];
 
 impl Record<Dd> for DdRecord {
@@ -205,7 +205,7 @@ macro_rules! tuples {
 }
 tuples!((A P 0, B Q 1), (A P 0, B Q 1, C R 2));
 
-/// Stands in a record for a closure or a user's type, and makes saving fail with its message.
+/// A placeholder for a closure or a user's type. Serializing it fails with its message.
 #[derive(Deserialize)]
 pub struct Code(String);
 
@@ -224,7 +224,7 @@ impl Serialize for Code {
 /// The largest count of rows that is loaded, so that sums of a few cannot overflow.
 pub(super) const MOST_ROWS: usize = usize::MAX / 8;
 
-/// Whether sums of a few of these exponents of two cannot overflow.
+/// Whether these binary exponents are small enough that sums of a few cannot overflow.
 pub(super) fn are_exponents<'a>(exponents: impl IntoIterator<Item = &'a i32>) -> bool {
     exponents.into_iter().all(|exponent| (-5000..=5000).contains(exponent))
 }

@@ -140,7 +140,7 @@ impl Record<Sketch> for Vec<f64> {
     }
 }
 
-/// A whitening is its unit triangle, and the number of columns before the targets.
+/// A whitening is saved as its unit triangle and the number of columns before the targets.
 impl Record<Whitening> for (Matrix, usize) {
     fn of(whitening: &Whitening) -> Self {
         (whitening.unit.clone(), whitening.leading)

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use linreg_engine::data::{Factor, Keys};
 
 /// How [`Ols`](crate::Ols) estimates the covariance of its coefficients. Every table, test and
-/// interval of the fit follows, and all use Student's t.
+/// interval of the fit uses this estimate, with Student's t.
 ///
-/// Below, eₙ is a weighted residual, hₙ a leverage, and K the rank. Each kind but the first takes
+/// Below, eₙ is a weighted residual, hₙ a leverage, and K the rank. Each kind but `Classical` takes
 /// another pass over the rows.
 ///
 /// ```
@@ -21,36 +21,36 @@ use linreg_engine::data::{Factor, Keys};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Covariance {
-    /// σ²(ΦᵀWΦ)⁻¹, for noise of one variance.
+    /// σ²(ΦᵀWΦ)⁻¹, for noise of constant variance.
     Classical,
-    /// White's, for noise of any variance, from eₙ².
+    /// White's heteroskedasticity-consistent estimator, from the squared residuals eₙ².
     Hc0,
-    /// That, times N/(N − K).
+    /// White's estimator (HC0) times N/(N − K), for N rows and rank K.
     Hc1,
-    /// From eₙ²/(1 − hₙ). What a row of leverage 1 determines has no standard error.
+    /// White's estimator from eₙ²/(1 − hₙ). What a row of leverage 1 decides has no standard error.
     Hc2,
-    /// From eₙ²/(1 − hₙ)², likewise. It is the safest for few rows.
+    /// White's estimator from eₙ²/(1 − hₙ)², the safest for few rows. Leverage 1 is as in `Hc2`.
     Hc3,
-    /// See [`cluster`](Self::cluster) and [`two_way_cluster`](Self::two_way_cluster).
+    /// Cluster-robust. See [`cluster`](Self::cluster), [`two_way_cluster`](Self::two_way_cluster).
     Cluster(Clusters),
-    /// See [`newey_west`](Self::newey_west).
+    /// Robust to autocorrelation up to this many lags. See [`newey_west`](Self::newey_west).
     NeweyWest(usize),
 }
 
-/// The cluster of each row, in one way or in two.
+/// The cluster of each row, for one-way or two-way clustering.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clusters(pub(crate) Arc<[Factor]>);
 
 impl Covariance {
-    /// For noise that is correlated among rows with the same id. With G clusters, it has the
-    /// correction G/(G − 1)·(N − 1)/(N − K), and G − 1 degrees of freedom.
+    /// Cluster-robust errors, for noise correlated among rows with the same id. With G clusters,
+    /// the correction is G/(G − 1)·(N − 1)/(N − K), and tests have G − 1 degrees of freedom.
     pub fn cluster<A>(ids: &(impl Keys<A> + ?Sized)) -> Self {
         Self::Cluster(Clusters(Arc::new([ids.groups("ids")])))
     }
 
-    /// The sum of the two ways' covariances, less that of their intersections, each with its own
-    /// correction. The degrees of freedom are the smaller G − 1. A variance can come out negative,
-    /// and its standard error is then NaN.
+    /// Two-way clustered errors: the sum of the two one-way covariances, less that of their
+    /// intersections, each with its own correction. If G is the smaller cluster count, tests
+    /// have G − 1 degrees of freedom. A variance can be negative; its standard error is then NaN.
     pub fn two_way_cluster<A, B>(
         first: &(impl Keys<A> + ?Sized),
         second: &(impl Keys<B> + ?Sized),
@@ -60,8 +60,8 @@ impl Covariance {
         Self::Cluster(Clusters(Arc::new([first, second, both])))
     }
 
-    /// For rows in order of time, whose noise is correlated up to so many `lags`. It has Bartlett's
-    /// weights 1 − lag/(lags + 1), and no correction. Rows that are left out leave no gap.
+    /// Newey–West (HAC) errors, for rows in time order with noise correlated up to `lags` apart. It
+    /// uses Bartlett weights 1 − lag/(lags + 1) and no correction. Dropped rows leave no gap.
     pub fn newey_west(lags: usize) -> Self {
         Self::NeweyWest(lags)
     }

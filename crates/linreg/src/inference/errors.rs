@@ -17,12 +17,12 @@ pub trait Inferential: Sealed + Sized {
     fn inference(fit: &Fit<Self>) -> Inference<'_>;
 }
 
-/// An estimate, a root of its covariance, and the degrees of freedom of that.
+/// What standard errors and tests need of a fit: its estimate, factorization and noise model.
 #[derive(Clone, Copy)]
 pub struct Inference<'a> {
-    /// In the units of `design`.
+    /// The estimate, in the scaled units of `factorization`.
     pub(crate) estimate: &'a Estimate,
-    /// The factored Hessian, whose inverse is the covariance for a noise of 1.
+    /// The factored Hessian, whose inverse is the covariance for a noise variance of 1.
     pub(crate) factorization: &'a Factorization,
     pub(crate) noise: NoiseModel<'a>,
 }
@@ -32,7 +32,7 @@ pub struct Inference<'a> {
 pub(crate) enum NoiseModel<'a> {
     /// A row of weight 1 has this variance.
     Known(f64),
-    /// All rows of one weight have one variance, which the residual sum of squares estimates.
+    /// Rows of equal weight have equal variance, which the residual sum of squares estimates.
     Pooled,
     Robust(&'a Sandwich),
 }
@@ -55,8 +55,8 @@ impl<'a> Inference<'a> {
         }
     }
 
-    /// What multiplies a whitened length to give a standard error. It stays apart from its unit, so
-    /// that no intermediate result overflows.
+    /// The factor that turns a whitened length into a standard error. Its unit is returned
+    /// separately, so that no intermediate result overflows.
     pub(crate) fn scale(self) -> (f64, Unit) {
         let Self { estimate, factorization: Factorization { sample, .. }, .. } = self;
         match (self.noise, self.df_residual()) {
@@ -69,7 +69,7 @@ impl<'a> Inference<'a> {
         }
     }
 
-    /// What the robust covariance, if there is one, makes of the coefficients.
+    /// Applies `make` to the sandwich and the whitened coefficients, if the covariance is robust.
     fn robustly<T>(
         self,
         engine: &Engine,
@@ -136,13 +136,13 @@ impl<E: Inferential> Fit<E> {
         self.inference().factorization.parameters()
     }
 
-    /// The coefficients that take part in a dependence among the columns, and so are not
-    /// determined by the data.
+    /// The names of the coefficients that the data do not determine, because their columns take
+    /// part in a linear dependence.
     pub fn aliased(&self) -> Vec<&str> {
         self.predictor.aliased_names()
     }
 
-    /// [`nobs`](Self::nobs) less [`rank`](Self::rank), or zero.
+    /// The residual degrees of freedom: [`nobs`](Self::nobs) − [`rank`](Self::rank), at least zero.
     pub fn df_residual(&self) -> f64 {
         self.inference().df_residual()
     }
@@ -163,7 +163,7 @@ impl<E: Inferential> Fit<E> {
         self.predictor.position(name).map(|index| self.std_errors()[index])
     }
 
-    /// Each coefficient over its standard error.
+    /// The t statistics: each coefficient divided by its standard error.
     pub fn t_values(&self) -> Vec<f64> {
         self.coefficients()
             .iter()
@@ -179,7 +179,7 @@ impl<E: Inferential> Fit<E> {
         self.t_values().into_iter().map(|t| distribution.two_sided_p(t)).collect()
     }
 
-    /// The interval (low, high) that covers each coefficient with probability `level`.
+    /// The confidence interval (low, high) of each coefficient, at a `level` such as 0.95.
     ///
     /// # Errors
     ///

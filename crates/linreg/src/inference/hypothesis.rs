@@ -14,7 +14,7 @@ use crate::fit::{Fit, Options};
 use crate::text::number;
 use crate::{check, limits};
 
-/// The result of a test. Its numbers are NaN if the data leave it undefined.
+/// The result of an F or χ² test. Its numbers are NaN if the data leave the test undefined.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Test {
     statistic: f64,
@@ -31,18 +31,18 @@ impl Test {
         Self { statistic, df: (df, f64::INFINITY), is_chi_squared: true }
     }
 
-    /// F, or χ² for the Breusch–Pagan test and the goodness of fit.
+    /// The test statistic: F, or χ² for the Breusch–Pagan and goodness-of-fit tests.
     pub fn statistic(&self) -> f64 {
         self.statistic
     }
 
-    /// The probability of a statistic at least so large, if the hypothesis holds.
+    /// The probability of a statistic at least this large, if the null hypothesis holds.
     pub fn p_value(&self) -> f64 {
         f_tail(self.statistic / if self.is_chi_squared { self.df.0 } else { 1.0 }, self.df)
     }
 
-    /// The number of restrictions, and the degrees of freedom of the noise. The second is infinite
-    /// for χ², and if the noise is known.
+    /// The numerator and denominator degrees of freedom: the number of restrictions, and those of
+    /// the noise estimate. The second is infinite for χ², and if the noise is known.
     pub fn degrees_of_freedom(&self) -> (f64, f64) {
         self.df
     }
@@ -117,8 +117,8 @@ impl<E: Inferential> Fit<E> {
     ///
     /// # Errors
     ///
-    /// If either has the wrong shape or a number that is not finite, or if a restriction follows
-    /// from the others, or bears on what aliased columns leave undetermined.
+    /// If either argument has the wrong shape or a number that is not finite, or if a restriction
+    /// follows from the others, or is not estimable because columns are aliased.
     pub fn wald_linear<A, B>(
         &self,
         restrictions: &(impl DesignMatrix<A> + ?Sized),
@@ -208,7 +208,7 @@ impl<E: Inferential> Fit<E> {
 
 /// Whether `name` is all of the `columns`, in some order, with colons between.
 fn is_joined_from(name: &str, mut columns: Vec<String>) -> bool {
-    // The longest first, in case one column's name starts with another's and a colon.
+    // Try the longest first, in case one column's name starts with another's and a colon.
     columns.sort_by_key(|column| std::cmp::Reverse(column.len()));
     let mut rest = format!("{name}:");
     while let Some(next) = columns.iter().position(|column| rest.starts_with(&format!("{column}:")))
@@ -224,7 +224,7 @@ fn undetermined(index: usize) -> Error {
 }
 
 impl Inference<'_> {
-    /// The classical test of so many restrictions, which would raise the scaled RSS by `gain`.
+    /// The classical F test of `count` restrictions that would raise the scaled RSS by `gain`.
     pub(crate) fn gain_test(&self, gain: f64, count: f64) -> Test {
         let (scale, unit) = self.scale();
         let noise = scale * (unit / self.estimate.unit());
@@ -232,8 +232,8 @@ impl Inference<'_> {
         Test::f(statistic, count, self.df())
     }
 
-    /// Makes the restrictions orthonormal in whitened coordinates, in double-double, so that what is
-    /// left to invert is as well conditioned as the noise.
+    /// The Wald test of `restrictions`. They are first orthonormalised in whitened coordinates, in
+    /// double-double, so that the matrix left to invert is as well conditioned as the noise.
     pub(crate) fn test(&self, restrictions: &[Restriction], engine: &Engine) -> Result<Test> {
         let (directions, count) = (self.factorization.directions().transpose(), restrictions.len());
         let size = directions.nrows();
@@ -279,7 +279,7 @@ impl Inference<'_> {
             return Ok(self.gain_test(dot(gaps.as_slice(), gaps.as_slice()), count as f64));
         };
 
-        // Few clusters, for one, cannot show the spread in every direction.
+        // The robust covariance can be singular, as with few clusters. The statistic is then NaN.
         let covariance = sandwich.among(&orthonormal, engine);
         let largest = (0..count).map(|k| covariance[(k, k)]).sum::<f64>();
         let root = (largest > 0.0).then(|| engine.backend.cholesky(covariance)).flatten();

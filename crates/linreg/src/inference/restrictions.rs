@@ -4,17 +4,17 @@ use linreg_engine::num::Dd;
 
 use super::errors::Inference;
 
-/// A defect below this share of its terms is rounding.
+/// A defect smaller than this fraction of its terms' magnitude is taken for rounding error.
 const ROUNDING: f64 = 1e-7;
 
-/// Says that a combination of the scaled intercept, at index 0, and slopes has this value.
+/// The hypothesis Σ weight·coefficient = `value`, in scaled units. Index 0 is the intercept.
 pub(crate) struct Restriction {
     pub terms: Vec<(usize, Dd)>,
     pub value: Dd,
 }
 
 impl Restriction {
-    /// Says that the coefficient at this index is zero.
+    /// The restriction that the coefficient at this index is zero.
     pub fn zero(index: usize) -> Self {
         Self { terms: vec![(index, Dd::ONE)], value: Dd::ZERO }
     }
@@ -30,11 +30,11 @@ impl Restriction {
     }
 }
 
-/// How much a combination changes along one dependence among the columns.
+/// How much a combination of coefficients changes along one null vector of the design matrix.
 #[derive(Clone, Copy)]
 struct Defect {
     change: Dd,
-    /// The size of the terms that the change is the sum of.
+    /// The total magnitude of the terms that sum to `change`.
     size: f64,
 }
 
@@ -45,14 +45,14 @@ impl Defect {
 }
 
 impl Inference<'_> {
-    /// Whether the combination is the same for all coefficients that fit alike.
+    /// Whether the restriction is estimable: all coefficient vectors that fit alike agree on it.
     pub(super) fn is_determined(&self, restriction: &Restriction) -> bool {
         self.factorization.has_feature_factor()
             && !self.defects(restriction).iter().any(Defect::is_real)
     }
 
-    /// A basis of the combinations of `restrictions` that are determined. Gaussian elimination
-    /// spends one restriction on each dependence that they bear on.
+    /// A basis of the estimable combinations of `restrictions`. Gaussian elimination uses up one
+    /// restriction for each linear dependence among the columns that they involve.
     pub(super) fn estimable_part(&self, restrictions: Vec<Restriction>) -> Vec<Restriction> {
         let mut rest: Vec<(Vec<Defect>, Restriction)> = restrictions
             .into_iter()

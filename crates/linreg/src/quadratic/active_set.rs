@@ -1,9 +1,9 @@
-//! Minimises ½‖t − Av‖² + Σ l1ⱼ|vⱼ| + ½Σ l2ⱼvⱼ², or the same with v ≥ 0.
+//! An active-set method for ½‖t − Av‖² + Σ l1ⱼ|vⱼ| + ½Σ l2ⱼvⱼ², optionally subject to v ≥ 0.
 //!
-//! With the signs of the coefficients that are not zero fixed, that is a linear system. So this
-//! solves it, drops coefficients that reach zero on the way, and lets in columns that break the
-//! optimality conditions. It ends in finitely many steps, however correlated the columns are,
-//! and a small change of the costs takes few.
+//! Once the signs of the nonzero coefficients are fixed, the minimum solves a linear system. The
+//! method solves it, drops coefficients that reach zero on the way, and adds columns that violate
+//! the optimality (KKT) conditions. It ends in finitely many steps, however correlated the columns
+//! are, and needs few after a small change of the costs.
 
 use linreg_core::{Error, ROUNDING_UNIT, Result, golden_sequence, norm};
 use linreg_engine::dense::Engine;
@@ -13,11 +13,11 @@ use linreg_engine::parallel::for_each_chunk;
 use super::hessian::{Dependent, Hessian, PenalisedColumns};
 use super::root::{Root, Shrunk};
 
-/// The share that a column needs to enter along with the worst violator. The worst are often
-/// near-copies of one another, and together they would leave no digit in Newton's step.
+/// To enter along with the worst violator, a column needs this fraction outside the support's span.
+/// Violators are often near-copies, which together would leave no correct digit in Newton's step.
 const CLEARLY_INDEPENDENT: f64 = 1e-4;
 
-/// One of each for each column. From one call to the next, all of `l2` change by one factor.
+/// Each column's L1 and L2 penalty. Between calls of `minimise`, all `l2` change by one factor.
 #[derive(Clone, Debug)]
 pub(crate) struct Costs {
     pub l1: Vec<f64>,
@@ -31,7 +31,7 @@ pub(crate) struct ActiveSet<'a> {
     engine: &'a Engine,
     norms: &'a [f64],
     costs: Costs,
-    /// The columns in use, each with its coefficient and the sign that that must keep.
+    /// The active columns. `values` holds their coefficients, and `signs` the signs they must keep.
     support: Vec<usize>,
     values: Vec<f64>,
     signs: Vec<f64>,
@@ -41,7 +41,7 @@ pub(crate) struct ActiveSet<'a> {
     correlations: Vec<f64>,
 }
 
-/// Borrows only the fields that it needs, so that the Hessian can change meanwhile.
+/// The `PenalisedColumns` of an active set. A macro borrows by field, so the Hessian stays mutable.
 macro_rules! columns {
     ($set:expr) => {
         PenalisedColumns {
@@ -59,7 +59,7 @@ fn not_converged(steps: usize) -> Error {
 }
 
 impl<'a> ActiveSet<'a> {
-    /// Starts from no slopes.
+    /// Starts with every coefficient at zero.
     pub fn new(root: &'a Root, target: usize, engine: &'a Engine) -> Self {
         let norms = &root.norms;
         let zeros = vec![0.0; norms.len()];
@@ -86,7 +86,7 @@ impl<'a> ActiveSet<'a> {
         &self.correlations
     }
 
-    /// Goes on from the last solution.
+    /// Minimises the objective under new `costs`, warm-started from the last solution.
     pub fn minimise(&mut self, costs: Costs) -> Result<()> {
         let before = std::mem::replace(&mut self.costs, costs);
         if let Some(&j) = self.support.iter().find(|&&j| before.l2[j] != self.costs.l2[j]) {
@@ -98,7 +98,7 @@ impl<'a> ActiveSet<'a> {
                 && self.correlations[j].abs() >= 2.0 * self.costs.l1[j] - before.l1[j]
         };
         let mut is_watched: Vec<bool> = (0..self.norms.len()).map(is_likely).collect();
-        // Columns whose violation is only rounding, so that letting them in gains nothing.
+        // A column is excused if its violation is only rounding, so that adding it gains nothing.
         let mut excused = Vec::new();
 
         let most_steps = 200 + 20 * self.norms.len().min(8 * self.residual.len());
@@ -116,7 +116,7 @@ impl<'a> ActiveSet<'a> {
             let Some(&worst) = violators.first() else { return self.verify(most_steps) };
             let entered = self.enter(&violators);
             self.settle()?;
-            // Among nearly dependent columns, rounding can lead round in a circle.
+            // Among nearly dependent columns, rounding can make the method cycle.
             let objective = self.objective(&self.values, &self.residual);
             if objective >= least || !self.support.iter().rev().any(|j| entered.contains(j)) {
                 excused.push(worst);
@@ -127,7 +127,7 @@ impl<'a> ActiveSet<'a> {
         self.verify(most_steps)
     }
 
-    /// The size of the terms that a residual is the difference of.
+    /// The magnitude of the terms that cancel in the residual, which scales rounding tolerances.
     fn size(&self) -> f64 {
         let terms =
             self.support.iter().zip(&self.values).map(|(&j, value)| self.norms[j] * value.abs());
@@ -141,13 +141,13 @@ impl<'a> ActiveSet<'a> {
         if self.costs.is_nonnegative { self.correlations[j] } else { self.correlations[j].abs() }
     }
 
-    /// By how much a column that is not in use breaks the optimality conditions, over its norm.
+    /// How far inactive column `j` violates the optimality conditions, divided by its norm.
     fn violation(&self, j: usize) -> f64 {
         let pull = self.pull(j);
         if pull > self.costs.l1[j] { (pull - self.costs.l1[j]) / self.norms[j] } else { 0.0 }
     }
 
-    /// Among the watched columns or else all, the worst first.
+    /// Updates the correlations of the watched (or all) columns, and lists violators, worst first.
     fn violators(&mut self, is_watched: Option<&[bool]>, excused: &[usize]) -> Vec<usize> {
         const BAND: usize = 256;
         let Self { root, residual, engine, correlations, .. } = self;
@@ -164,12 +164,12 @@ impl<'a> ActiveSet<'a> {
         let tolerance = 8.0 * ROUNDING_UNIT * self.size();
         let mut violators: Vec<usize> =
             (0..is_open.len()).filter(|&j| is_open[j] && self.violation(j) > tolerance).collect();
-        // Of columns that tie but for rounding, the first comes in, whatever the units.
+        // Drop the low bits so that the first of nearly tied columns enters, whatever the units.
         violators.sort_by_cached_key(|&j| std::cmp::Reverse(self.violation(j).to_bits() >> 28));
         violators
     }
 
-    /// Lets in the worst violators, and returns those.
+    /// Adds the worst violators to the support, and returns the columns that were added.
     fn enter(&mut self, violators: &[usize]) -> Vec<usize> {
         let is_crowded = self.support.len() > Hessian::most_in_a_triangle(self.residual.len());
         if is_crowded && matches!(self.hessian, Hessian::Triangle(_)) {
@@ -199,8 +199,8 @@ impl<'a> ActiveSet<'a> {
         Ok(())
     }
 
-    /// Trades the columns that explain `j` for it, which changes only the penalty, until one of
-    /// them reaches zero.
+    /// Adds a column `j` that depends on the support. Weight moves to `j` from the columns that
+    /// explain it, changing only the penalty, until one reaches zero. `None` if `j` does not enter.
     fn swap_in(&mut self, j: usize, Dependent { weights, curvature }: Dependent) -> Option<usize> {
         let sign = self.correlations[j].signum();
         let direction: Vec<f64> = weights.iter().map(|weight| -sign * weight).collect();
@@ -220,7 +220,7 @@ impl<'a> ActiveSet<'a> {
         self.push(j, sign * distance, DEPENDENT).ok().map(|()| j)
     }
 
-    /// Each position whose coefficient heads for zero and may not pass it, and how far off that is.
+    /// The position of each sign-constrained coefficient heading for zero, and its step to zero.
     fn crossings(&self, direction: &[f64]) -> impl Iterator<Item = (usize, f64)> {
         let crosses = move |&k: &usize| self.keeps_sign(k) && direction[k] * self.signs[k] < 0.0;
         (0..direction.len()).filter(crosses).map(move |k| (k, -self.values[k] / direction[k]))
@@ -239,7 +239,7 @@ impl<'a> ActiveSet<'a> {
         (0..direction.len()).map(|k| value(k).unwrap_or(0.0)).collect()
     }
 
-    /// Takes a step, and drops what it stops at zero.
+    /// Takes a step, and removes from the support the coefficients that it stops at zero.
     fn advance(&mut self, direction: &[f64], step: f64, reached: Option<usize>) {
         self.values = self.stepped(direction, step);
         for k in (0..direction.len()).rev() {
@@ -269,7 +269,7 @@ impl<'a> ActiveSet<'a> {
             + self.support.iter().zip(values).map(penalty).sum::<f64>()
     }
 
-    /// Minus the gradient on the support, and its largest entry over that column's length.
+    /// The negative gradient on the support, and its largest entry relative to the column's length.
     fn descent(&self) -> (Vec<f64>, f64) {
         let (mut descent, mut largest) =
             (columns!(self).products(&self.support, &self.residual), 0.0_f64);
@@ -280,7 +280,7 @@ impl<'a> ActiveSet<'a> {
         (descent, largest)
     }
 
-    /// Newton's method on the support, which only shrinks.
+    /// Minimises over the support by Newton's method. Columns may leave, but none enters.
     fn settle(&mut self) -> Result<()> {
         /// A second full step only refines the first, so a few are enough.
         const FULL_STEPS: usize = 6;
@@ -313,7 +313,7 @@ impl<'a> ActiveSet<'a> {
         }
     }
 
-    /// A step past the first crossing that still gains, and so drops many columns at once.
+    /// A step past the first zero crossing that still lowers the objective, to drop many columns.
     fn leap(&self, direction: &[f64], first_crossing: f64) -> Option<f64> {
         let now = self.objective(&self.values, &self.residual);
         let steps = (0..6).map(|halvings| 0.25_f64.powi(halvings));
@@ -323,7 +323,7 @@ impl<'a> ActiveSet<'a> {
         })
     }
 
-    /// The worst breach of the optimality conditions, in the units of the target.
+    /// The largest violation of the optimality conditions, in the units of the target.
     fn breach(&self) -> f64 {
         let mut is_open = vec![true; self.norms.len()];
         self.support.iter().for_each(|&j| is_open[j] = false);
@@ -342,7 +342,7 @@ impl<'a> ActiveSet<'a> {
         }
     }
 
-    /// The fit so far, but for its error.
+    /// The current fit with its `error` unset, and the scale that the slopes' error is relative to.
     pub fn estimate(&self) -> (Shrunk, f64) {
         let mut coefficients = vec![0.0; self.norms.len()];
         self.support.iter().zip(&self.values).for_each(|(&j, &value)| coefficients[j] = value);
@@ -356,8 +356,8 @@ impl<'a> ActiveSet<'a> {
         )
     }
 
-    /// A column that misses entering by less than the `disturbance` may belong in the fit. It would
-    /// magnify that by its squared length over the square of what the support leaves of it.
+    /// The most that a rival, a column within `disturbance` of entering the fit, would magnify that
+    /// disturbance: its squared length over the squared length of its part outside the support.
     fn magnification_by_rivals(&mut self, disturbance: f64) -> f64 {
         const MOST_RIVALS: usize = 16;
         let is_close = |&j: &usize| {
@@ -382,7 +382,7 @@ impl<'a> ActiveSet<'a> {
             .fold(0.0, f64::max)
     }
 
-    /// The fit so far. Its error is what the breach and the rounding of the sums can cause.
+    /// The current fit, with its condition number and the error due to `breach` and to rounding.
     pub fn assessed(&mut self) -> Shrunk {
         let (Shrunk { mut estimate, dof }, error_scale) = self.estimate();
         let (columns, support) = (columns!(self), &self.support);
@@ -410,7 +410,8 @@ impl<'a> ActiveSet<'a> {
     }
 }
 
-/// Roughly, of diag(`scales`)·M·diag(`scales`), where `apply` multiplies by M.
+/// A power-iteration estimate of the largest eigenvalue of S·M·S, where S = diag(`scales`) and
+/// `apply` multiplies by M.
 fn largest_eigenvalue(scales: &[f64], mut apply: impl FnMut(&mut [f64])) -> f64 {
     const STEPS: usize = 4;
     let mut vector = golden_sequence(scales.len());

@@ -1,4 +1,4 @@
-//! How the uncertainty of the coefficients spreads to any combination of them.
+//! Square roots of the coefficients' covariance, for variances of combinations and for sampling.
 
 use linreg_core::Matrix;
 use linreg_core::Operand::{Plain, Transposed};
@@ -6,29 +6,29 @@ use linreg_engine::dense::Backend;
 
 use super::loadings::Loadings;
 
-/// A square root of the coefficients' covariance, in units of the noise.
+/// A matrix C such that CCᵀ is the coefficients' covariance, in units of the noise.
 ///
-/// It acts on rows `f` of a one and then the centred features: the covariance of two such
-/// combinations is the inner product of their images Ψ.
+/// A row `f` holds a one and then the centred features, and its image is Ψ = f·C. The covariance of
+/// the predictions at two rows is the inner product of their images.
 #[derive(Clone, Debug)]
 pub(crate) enum CovarianceRoot {
-    /// Ψ = f·W.
+    /// C as an explicit matrix.
     Dense(Matrix),
-    /// The prior, narrowed in a few directions. It has no matrix of the features' size squared.
+    /// The prior's root, narrowed by the data in a few directions. It avoids an M × M matrix.
     LowRank(LowRank),
-    /// Another spread, plus an independent deviation along each column of the matrix.
+    /// Another covariance root, plus an independent deviation along each column of the matrix.
     Widened(Box<CovarianceRoot>, Matrix),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct LowRank {
     pub loadings: Loadings,
-    /// Orthonormal columns, and the scale along each.
+    /// Orthonormal columns. `scales` holds the standard deviation along each.
     pub directions: Matrix,
     pub scales: Vec<f64>,
-    /// The scale in every other direction.
+    /// The standard deviation in every direction orthogonal to `directions`.
     pub rest: f64,
-    /// The scale of a free intercept's level.
+    /// The standard deviation of a free intercept, with the features centred.
     pub level: f64,
 }
 
@@ -42,13 +42,13 @@ impl CovarianceRoot {
         }
     }
 
-    /// The same covariance of `size` coefficients as one square root, which is quicker to apply.
+    /// An equivalent dense, triangular root for `size` coefficients, which is quicker to apply.
     pub fn dense(&self, size: usize, backend: &Backend) -> Self {
         let root = self.image(&Matrix::identity(size), backend);
         Self::Dense(backend.qr_triangle(&root.transpose()).transpose())
     }
 
-    /// Roughly the multiplications for each row.
+    /// The approximate number of multiplications that `image` takes for each row.
     pub fn cost(&self) -> usize {
         match self {
             Self::Dense(root) => root.as_slice().len(),
@@ -57,7 +57,7 @@ impl CovarianceRoot {
         }
     }
 
-    /// Ψ for each row.
+    /// The image Ψ = f·C of each row f.
     pub fn image(&self, rows: &Matrix, backend: &Backend) -> Matrix {
         let low = match self {
             Self::Dense(root) => return backend.product(Plain(rows), Plain(root)),
@@ -117,7 +117,7 @@ impl CovarianceRoot {
         deviations
     }
 
-    /// The length of the image of each row of the identity.
+    /// The norm of each row of C: each coefficient's standard deviation, in units of the noise.
     pub fn lengths(&self, backend: &Backend) -> Vec<f64> {
         let low = match self {
             Self::Dense(root) => return root.row_lengths(),
@@ -137,7 +137,7 @@ impl CovarianceRoot {
         let parts =
             low.loadings.lengths().into_iter().zip(along.row_lengths()).zip(scaled.row_lengths());
         let length = |(j, ((whole, within), narrowed)): (usize, ((f64, f64), f64))| {
-            // A coefficient that the data determine would lose its own variance in the difference.
+            // `whole − within` cancels for a coefficient that the data determine, so use `image`.
             if j > 0 && within <= 0.99 * whole {
                 return narrowed.hypot(low.rest * ((whole - within) * (whole + within)).sqrt());
             }

@@ -7,12 +7,12 @@ use linreg_engine::solve::Intercept;
 use super::loadings::Contrast;
 use super::root::Root;
 
-/// The columns that have no penalty.
+/// A Gram–Schmidt QR factorization of the unpenalised combinations of a root's columns.
 #[derive(Debug, Default)]
 pub(super) struct FreeColumns {
-    /// Orthonormal. In wide data, the first may be the direction that centring took out.
+    /// The orthonormal columns Q. In wide data, the first may be the direction removed by centring.
     pub(super) basis: Vec<Vec<f64>>,
-    /// For each of the last of those, its combination and that column's coordinates so far.
+    /// Each independent free combination, with its coordinates in `basis` (its column of R).
     pub(super) columns: Vec<(Contrast, Vec<f64>)>,
 }
 
@@ -50,7 +50,7 @@ impl FreeColumns {
         free
     }
 
-    /// Returns the coordinates that it removed.
+    /// Projects `basis` out of `vector`, and returns the coordinates that were removed.
     fn remove_from(&self, vector: &mut [f64]) -> Vec<f64> {
         let remove = |direction: &Vec<f64>| {
             let along = dot(direction, vector);

@@ -1,4 +1,4 @@
-//! Solves with H = AᵀA + diag(l2) on a set of columns that changes a few at a time.
+//! An updatable factorization of H = AᵀA + diag(l2), on columns that change a few at a time.
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Solve};
@@ -26,12 +26,12 @@ impl PenalisedColumns<'_> {
         support.iter().map(|&j| self.engine.isa.dot(self.a.column(j), vector)).collect()
     }
 
-    /// The root of a diagonal entry of H.
+    /// The square root of diagonal entry `j` of H.
     pub fn length(&self, j: usize) -> f64 {
         (self.norms[j] * self.norms[j] + self.l2[j]).sqrt()
     }
 
-    /// For the Woodbury identity. Newton's method makes up for the floor.
+    /// `l2[j]`, floored so that Woodbury can divide by it. Newton's method corrects for the floor.
     fn diagonal(&self, j: usize) -> f64 {
         self.l2[j].max(1e-10 * self.norms[j] * self.norms[j])
     }
@@ -40,28 +40,28 @@ impl PenalisedColumns<'_> {
 pub(super) enum Hessian {
     /// The columns of the upper triangle R, where RᵀR = H.
     Triangle(Vec<Vec<f64>>),
-    /// For far more columns than rows.
+    /// An N × N system from the Woodbury identity, for far more active columns than rows.
     Woodbury(Woodbury),
 }
 
 pub(super) struct Woodbury {
-    /// Σ aaᵀ/l2, but for the `pending` changes.
+    /// Σ aaᵀ/l2 over the active columns a, not counting the `pending` changes.
     products: Matrix,
-    /// Columns that have come in, with +1, or have gone, with −1.
+    /// Columns added (+1) or removed (−1) since `products` was last updated.
     pending: Vec<(usize, f64)>,
-    /// Of the identity plus the products, if it is up to date.
+    /// The Cholesky factor of I + `products`, or `None` if it is out of date.
     factor: Option<Matrix>,
 }
 
-/// A column that the support already explains, with these weights.
+/// A column that is nearly a linear combination of the support, with these `weights`.
 pub(super) struct Dependent {
     pub weights: Vec<f64>,
-    /// The square of what is left of it.
+    /// The squared length of the column's part outside the support's span, penalty included.
     pub curvature: f64,
 }
 
 impl Hessian {
-    /// From nothing, as is needed when the curvatures change.
+    /// Factors H on the `support` from scratch, as is needed when `l2` changes.
     pub fn new(columns: PenalisedColumns<'_>, support: &[usize]) -> Self {
         let (PenalisedColumns { a, l2, norms, engine }, size) = (columns, support.len());
         if size > Self::most_in_a_triangle(a.nrows()) {
@@ -104,7 +104,7 @@ impl Hessian {
         nrows + nrows.max(256) / 2
     }
 
-    /// Follows curvatures that have all been multiplied by `ratio`.
+    /// Updates the factorization after every `l2` has been multiplied by `ratio`.
     pub fn rescale(&mut self, columns: PenalisedColumns<'_>, support: &[usize], ratio: f64) {
         match self {
             Self::Woodbury(woodbury)
@@ -151,7 +151,7 @@ impl Hessian {
         Some(())
     }
 
-    /// Appends column `j`, unless the support explains all but a share `least` of it.
+    /// Appends column `j`, unless at most a fraction `least` of it lies outside the support's span.
     pub fn push(
         &mut self,
         columns: PenalisedColumns<'_>,
@@ -166,7 +166,7 @@ impl Hessian {
                 return Ok(());
             }
         };
-        // Gram–Schmidt, twice if need be, with no orthonormal columns to keep.
+        // This is Gram–Schmidt with reorthogonalisation. It uses only R, so Q is never stored.
         let (mut rest, mut above, mut weights) =
             (columns.a.column(j).to_vec(), vec![0.0; r.len()], vec![0.0; r.len()]);
         let mut curvature = columns.length(j).powi(2);
@@ -207,7 +207,7 @@ impl Hessian {
             Self::Triangle(r) => r,
             Self::Woodbury(woodbury) => return woodbury.change(j, -1.0),
         };
-        // Each later column then reaches one row too far, and a rotation folds that in.
+        // Each later column then has an entry below the diagonal, which a Givens rotation removes.
         r.remove(position);
         let mut rotations: Vec<(f64, f64)> = Vec::new();
         for column in &mut r[position..] {

@@ -1,4 +1,4 @@
-//! What a quadratic penalty, or a Gaussian prior, measures.
+//! The loadings matrix, which describes a quadratic penalty or a Gaussian prior.
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Result};
@@ -8,24 +8,24 @@ use linreg_engine::dense::Backend;
 use super::singular::left_singular;
 use crate::limits;
 
-/// L, where the coefficients are L·v and the penalty is λ‖v‖². As a prior, their covariance is a
-/// multiple of LLᵀ. A row of zeros is a coefficient that is free, or else held at zero.
+/// The matrix L such that the coefficients are L·v and the penalty is λ‖v‖². As a prior, their
+/// covariance is a multiple of LLᵀ. A zero row marks a coefficient that is free or held at zero.
 #[derive(Clone, Debug)]
 pub(crate) enum Loadings {
     Diagonal(Vec<f64>),
     Full(Matrix),
 }
 
-/// A combination of the coefficients, as the indices and weights of those in it.
+/// A sparse linear combination of the coefficients, as (index, weight) pairs.
 pub(crate) type Contrast = Vec<(usize, f64)>;
 
-/// A prior gives each direction that a term's penalty leaves free this share of the term's least
-/// penalty, as the shrinkage smoothers of Marra and Wood (2011) do.
+/// Under a prior, the null space of a term's penalty gets this fraction of the penalty's smallest
+/// positive eigenvalue, as in the shrinkage smoothers of Marra and Wood (2011).
 pub(crate) const NULL_SPACE_SHARE: f64 = 0.1;
 
 impl Loadings {
-    /// The loadings whose penalty has this `diagonal` and the correlations of some `terms`. What
-    /// those leave unpenalised is added to `free`, or without that gets a weak penalty.
+    /// Builds loadings from each coefficient's scale (`diagonal`) and the penalties of `terms`.
+    /// Their null spaces are appended to `free`, or get a weak penalty if `free` is `None`.
     pub fn new(
         diagonal: Vec<f64>,
         terms: &[TermPenalty],
@@ -109,7 +109,7 @@ impl Loadings {
         }
     }
 
-    /// The length of each row.
+    /// The norm of each row of L.
     pub fn lengths(&self) -> Vec<f64> {
         match self {
             Self::Diagonal(scales) => scales.clone(),

@@ -1,8 +1,8 @@
-//! The one stack behind ridge, the lasso, principal components and posteriors.
+//! Penalised least squares, shared by ridge, the lasso, principal components and posteriors.
 //!
-//! A [`Root`] is a few dense rows with the sums of squares of all the data. [`Loadings`] say what a
-//! quadratic penalty or a Gaussian prior measures, and a [`Spectrum`] decomposes the root under
-//! them, after which any strength costs O(rank). An [`ActiveSet`] solves for an L1 penalty.
+//! A [`Root`] is a few dense rows with the same Gram matrix as the data. [`Loadings`] describe a
+//! quadratic penalty or a Gaussian prior, and a [`Spectrum`] is the SVD of the root times the
+//! loadings, after which any λ costs O(rank). An [`ActiveSet`] solves for an L1 penalty.
 //!
 //! Coefficient 0 always belongs to the column of ones, which is zero unless the intercept is
 //! penalised. Everything is in the engine's scaled units.

@@ -1,4 +1,4 @@
-//! The data as a few dense rows with the same sums of squares.
+//! A square root of the Gram matrix: a few dense rows that stand in for all the data.
 
 use linreg_core::{Matrix, ROUNDING_UNIT, Result, Route, norm};
 use linreg_engine::data::{Dataset, Shape};
@@ -12,8 +12,8 @@ use linreg_engine::source::WideRows;
 use super::singular::left_singular;
 use crate::limits;
 
-/// RSS = `floors[k]` + ‖`targets[k]` − `rows`·θ‖² for target k and coefficients θ. A free intercept
-/// has dropped out.
+/// A compressed least-squares problem: RSS = `floors[k]` + ‖`targets[k]` − `rows`·θ‖² for target k
+/// and coefficients θ. A free intercept has been eliminated by centring.
 ///
 /// Tall data become the Cholesky factor of their summary. Wide data become a centred copy, so that
 /// no M × M matrix is ever formed.
@@ -26,9 +26,9 @@ pub(crate) struct Root {
     pub norms: Vec<f64>,
     pub targets: Matrix,
     pub floors: Vec<f64>,
-    /// The error of the columns' products, relative to their norms.
+    /// The rounding error of the columns' inner products, relative to their norms.
     pub noise: f64,
-    /// If the rows are the data's own: each one's place in the dataset, and the root of its weight.
+    /// For a copy of wide data: each row's index in the dataset, and the square root of its weight.
     pub origins: Option<(Vec<usize>, Vec<f64>)>,
 }
 
@@ -117,7 +117,7 @@ impl Root {
         self.norms[j] = 0.0;
     }
 
-    /// Rotates the rows of one target until they are independent, so that their number is the rank.
+    /// Reduces a one-target root to linearly independent rows by an SVD. Their count is the rank.
     pub fn with_independent_rows(self, backend: &Backend) -> Result<Self> {
         // The rank is judged with every column at unit length, so that it does not depend on units.
         let (nrows, size) = self.rows.shape();
@@ -152,7 +152,7 @@ impl Root {
         })
     }
 
-    /// The root of one target, with its features and then that target in these `units`.
+    /// Converts a one-target root to these `units`: one for each feature, then one for the target.
     #[cfg(feature = "serde")]
     pub fn in_units(mut self, units: impl Iterator<Item = Unit>) -> Self {
         for (j, unit) in units.enumerate().take(self.norms.len()) {
@@ -178,7 +178,7 @@ impl Root {
         self.moments.unit(self.moments.target(target))
     }
 
-    /// The norm of the first target, once a free intercept has dropped out.
+    /// The norm of the first target, centred if the intercept is free.
     pub fn target_norm(&self) -> f64 {
         self.moments.norm(self.moments.target(0))
     }
@@ -192,7 +192,7 @@ impl Root {
         self.moments.shape.features + usize::from(self.moments.intercept == Intercept::Penalised)
     }
 
-    /// What a penalty measures each coefficient in.
+    /// The unit in which the penalty `scale` measures each coefficient, the intercept first.
     pub fn sizes(&self, scale: &PenaltyScale) -> Vec<SlopeUnit> {
         [SlopeUnit::ONE].into_iter().chain(scale.sizes(&self.moments)).collect()
     }

@@ -1,4 +1,4 @@
-//! Factorizations of matrices with no more rows than columns.
+//! The SVD and TSQR of matrices with no more rows than columns.
 
 use std::cmp::Reverse;
 
@@ -25,18 +25,18 @@ pub(crate) fn left_singular(matrix: &Matrix, backend: &Backend) -> Result<(Matri
         method: "this prior or penalty",
         advice: "rescale x, or use standardize(true)",
     };
-    // An iteration that stalls on rows of zeros has no trouble with columns of them.
+    // An SVD can stall on rows of zeros but not on columns of zeros, so retry with the transpose.
     let of_transpose = || backend.svd(&triangle.transpose()).map(|svd| (svd.u, svd.values));
     let decompose = || backend.svd(&triangle).map(|svd| (svd.v, svd.values)).or_else(of_transpose);
     let (vectors, values) = is_finite.then(decompose).flatten().ok_or(failure)?;
     Ok(largest_first(&vectors, &values, size))
 }
 
-/// A triangle `R` with `RᵀR = AAᵀ`, where `A` has these `columns`. Bands of them are reduced on
-/// threads, and then their triangles are.
+/// An upper triangle `R` with `RᵀR = AAᵀ`, where `A` has these `columns`. It is the TSQR of `Aᵀ`:
+/// bands of columns are factored in parallel, and then their stacked triangles are factored.
 pub(crate) fn root_of_rows(mut columns: Vec<&[f64]>, backend: &Backend) -> Matrix {
     let size = columns[0].len();
-    // Long columns first, which keeps the small singular values.
+    // Putting long columns first keeps the small singular values accurate.
     columns.sort_by_cached_key(|column| Reverse(norm(column).to_bits()));
     let reduce = |band: &[&[f64]]| {
         backend.qr_triangle(&Matrix::from_fn(band.len(), size, |i, j| band[i][j]))

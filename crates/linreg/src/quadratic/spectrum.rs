@@ -1,5 +1,5 @@
-//! The principal directions of the design in a penalty's units. Along them, ridge at any
-//! strength and principal components regression only shrink the target's coordinates.
+//! The SVD of the design matrix in a penalty's units. Along its singular vectors, ridge at any λ
+//! and principal components regression only shrink the target's coordinates.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,18 +17,18 @@ use super::loadings::{Contrast, Loadings};
 use super::root::{Root, Shrunk};
 use super::singular::{largest_first, left_singular, root_of_rows};
 
-/// The SVD B = `left`·diag(`values`)·Vᵀ, where B is a root's columns times their loadings, less
-/// their part along what is free.
+/// The SVD B = `left`·diag(`values`)·Vᵀ, where B is a root's rows times the loadings, with the
+/// unpenalised columns projected out.
 #[derive(Debug)]
 pub(crate) struct Spectrum {
     pub root: Arc<Root>,
-    /// Largest first. Those that are lost in rounding are zero.
+    /// The singular values, largest first. Those that are lost in rounding are set to zero.
     pub values: Vec<f64>,
     pub left: Matrix,
     /// `leftᵀ`·targets.
     pub coordinates: Matrix,
     pub loadings: Loadings,
-    /// The unit of the values, and of the root of λ.
+    /// The unit of the singular values, and of √λ.
     pub unit: Unit,
     free: FreeColumns,
     /// The length of each column of B that is not zero.
@@ -49,7 +49,7 @@ pub(crate) struct Shrinkage {
 }
 
 impl Spectrum {
-    /// Under the penalty that a `scale` describes.
+    /// The spectrum of `root` under the penalty that `scale` describes.
     pub fn of_penalty(root: Root, scale: &PenaltyScale, engine: &Engine) -> Result<Self> {
         let sizes = root.sizes(scale);
         let mut has_data: Vec<bool> = root.norms.iter().map(|&norm| norm > 0.0).collect();
@@ -69,7 +69,7 @@ impl Spectrum {
         Ok(Self { unit, ..Self::new(Arc::new(root), loadings, &[], free, engine)? })
     }
 
-    /// The penalty is on the distance of the coefficients from `centre`, which is empty if it is zero.
+    /// Decomposes `root` for a penalty that shrinks towards `centre`, or to zero if that is empty.
     pub fn new(
         root: Arc<Root>,
         loadings: Loadings,
@@ -108,7 +108,7 @@ impl Spectrum {
             .filter(|(k, value)| **value <= lost || *k >= lengths.len())
         {
             *value = 0.0;
-            // A lost direction is a dependence among a few rows, and its rounding must not reach the rest.
+            // A lost direction is a dependence among a few rows. Keep its rounding out of the rest.
             left.column_mut(k)
                 .iter_mut()
                 .filter(|entry| entry.abs() < 1e-11)
@@ -150,17 +150,17 @@ impl Spectrum {
         self.positive_values().len() < self.lengths.len().min(self.values.len())
     }
 
-    /// Each value that is not zero, with the first target's coordinate along it.
+    /// Each positive singular value, with the first target's coordinate along its vector.
     pub fn components(&self) -> impl ExactSizeIterator<Item = (f64, f64)> {
         self.positive_values().iter().copied().zip(self.coordinates.column(0).iter().copied())
     }
 
-    /// Ridge for the first target, at a λ in the units of the squared values. λ may be infinite.
+    /// Ridge's sums of squares for the first target, at a scaled λ, which may be infinite.
     pub fn at(&self, lambda: f64) -> Shrinkage {
         self.shrinkage(0, self.shares_at(lambda))
     }
 
-    /// The least residual sum of squares of the first target.
+    /// The least-squares (λ = 0) residual sum of squares of the first target.
     pub fn floor(&self) -> f64 {
         self.at(0.0).rss
     }
@@ -170,7 +170,7 @@ impl Spectrum {
         self.values.iter().map(|value| (value * value / lambda).ln_1p()).sum()
     }
 
-    /// ‖v‖² of least squares for the first target.
+    /// ‖v‖² of the least-squares fit to the first target, which no ridge fit exceeds.
     pub fn longest_fit(&self) -> f64 {
         self.components().map(|(value, along)| (along / value).powi(2)).sum()
     }
@@ -185,7 +185,7 @@ impl Spectrum {
         if rough.nrows() == 0 {
             return rough.transpose();
         }
-        // Those of small values carry the rounding of the large ones, which this takes out.
+        // Vectors of small singular values carry the rounding of large ones, so reorthogonalise.
         let mut triangle = root_of_rows(rough.columns().collect(), backend);
         for i in 0..triangle.nrows() {
             let sign = triangle[(i, i)].signum();
@@ -194,27 +194,27 @@ impl Spectrum {
         backend.turn_columns(&backend.invert_triangle(&triangle), &rough).transpose()
     }
 
-    /// The values that are not zero.
+    /// The singular values that are not zero.
     pub fn positive_values(&self) -> &[f64] {
         &self.values[..self.values.partition_point(|&value| value > 0.0)]
     }
 
-    /// The shortest column of B that is not zero.
+    /// The length of the shortest column of B that is not zero.
     pub fn shortest_column(&self) -> f64 {
         self.lengths.iter().copied().fold(f64::MAX, f64::min)
     }
 
-    /// A raw λ in the units of the squared values.
+    /// Converts a raw λ to a scaled one, in the units of the squared singular values.
     pub fn scaled(&self, lambda: f64) -> f64 {
         lambda / self.unit.squared()
     }
 
-    /// The share d²/(d² + λ) of each coordinate that ridge keeps, and the share that it leaves.
+    /// For each singular value d, the share d²/(d² + λ) that ridge keeps at a raw λ, and the rest.
     pub fn shares(&self, lambda: f64) -> impl Iterator<Item = (f64, f64)> {
         self.shares_at(self.scaled(lambda))
     }
 
-    /// The same, for a λ in the units of the squared values.
+    /// The shares that ridge keeps and leaves of each coordinate, at a scaled λ.
     pub fn shares_at(&self, lambda: f64) -> impl Iterator<Item = (f64, f64)> {
         self.values.iter().map(move |&value| match value * value {
             0.0 => (0.0, 1.0),
@@ -222,7 +222,7 @@ impl Spectrum {
         })
     }
 
-    /// The condition number of the design with this penalty.
+    /// The condition number of the penalised design matrix, at a raw λ.
     pub fn condition_number(&self, lambda: f64) -> f64 {
         let root = self.scaled(lambda).sqrt().min(f64::MAX);
         let [largest, least] = [self.values.first(), self.values.last()]
@@ -235,8 +235,8 @@ impl Spectrum {
         &self.free.basis[self.free.basis.len() - self.free.columns.len()..]
     }
 
-    /// The coefficients whose fitted values have the coordinates `along`, a column each, and
-    /// agree along the free columns with what `free_part` gives for each.
+    /// For each column `l` of `along`, the coefficients whose fitted values have those coordinates
+    /// in `left`. The unpenalised columns are fitted to `free_part(l)`, or to zero if it is `None`.
     pub fn coefficients<'a>(
         &self,
         along: &Matrix,
@@ -258,7 +258,7 @@ impl Spectrum {
         coefficients
     }
 
-    /// The fit that keeps the first of each pair of `shares` of a coordinate, and leaves the second.
+    /// The sums of squares of the fit that splits each coordinate into these (kept, left) `shares`.
     pub fn shrinkage(&self, target: usize, shares: impl Iterator<Item = (f64, f64)>) -> Shrinkage {
         let mut sums = Shrinkage { rss: self.root.floors[target], penalty: 0.0, dof: 0.0 };
         for ((kept, left), along) in shares.zip(self.coordinates.column(target)) {
@@ -274,8 +274,8 @@ impl Spectrum {
         self.root.free_intercepts() + self.free.columns.len() as f64
     }
 
-    /// A fit for each list of shares. `floor` gives the least d² + λ among the directions that
-    /// a fit depends on.
+    /// A fit for each list of `shares`. `floor(l)` is the least d² + λ, over the singular values d
+    /// that fit `l` depends on.
     pub fn estimates(
         &self,
         target: usize,
@@ -295,7 +295,7 @@ impl Spectrum {
             let Shrinkage { rss, dof, .. } = self.shrinkage(target, shares[l].iter().copied());
             estimate.rss = rss;
 
-            // First-order perturbation of least squares: one term from the fit, one from the residual.
+            // The first-order perturbation bound has one term from the fit, one from the residual.
             let kappa = (largest / floor(l).sqrt()).max(1.0);
             let length = along
                 .column(l)
@@ -319,7 +319,7 @@ impl Spectrum {
     }
 }
 
-/// The left singular vectors and the values of B, from its QR factorization.
+/// The left singular vectors and the singular values of B, from its QR factorization.
 fn by_rows(
     rows: &Matrix,
     scales: &[f64],
@@ -334,8 +334,8 @@ fn by_rows(
     left_singular(&loaded, &engine.backend)
 }
 
-/// The left singular vectors and the values of B, from B·Bᵀ. That is quicker than [`by_rows`], but
-/// gives `None` unless B is well conditioned.
+/// The left singular vectors and the singular values of B, from the eigenvectors of B·Bᵀ. This is
+/// quicker than [`by_rows`], but gives `None` unless B is well conditioned.
 fn by_products(
     rows: &Matrix,
     scales: &[f64],

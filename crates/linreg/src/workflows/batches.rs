@@ -25,7 +25,7 @@ impl SufficientStats {
         self.add_batches(reader, x, y, None)
     }
 
-    /// The same, with a column of `weights`.
+    /// Adds every batch of a reader, as `add_reader` does, with the weights in the named column.
     ///
     /// # Errors
     ///

@@ -12,10 +12,10 @@ use crate::fit::{Estimator, Job, Model};
 use crate::text::number;
 use crate::{check, limits};
 
-/// Targets that are fitted in one call.
+/// The most targets that are fitted in one call.
 const BATCH: usize = 64;
 
-/// A true function and a level of Gaussian noise, at fixed training rows and test rows.
+/// A bias–variance experiment: a true function and Gaussian noise, at fixed training and test rows.
 ///
 /// ```
 /// use linreg::{KnownTruth, Ols};
@@ -38,9 +38,9 @@ pub struct KnownTruth<'a> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BiasVariance {
-    /// From the gap between the true function and the mean prediction.
+    /// The squared gap between the true function and the mean prediction.
     pub bias_squared: f64,
-    /// From the spread of the prediction over training sets.
+    /// The variance of the prediction over training sets.
     pub variance: f64,
     /// The variance of the noise.
     pub noise: f64,
@@ -49,7 +49,7 @@ pub struct BiasVariance {
 }
 
 impl BiasVariance {
-    /// The sum of the three.
+    /// The expected squared loss: bias² + variance + noise.
     pub fn expected_loss(&self) -> f64 {
         self.bias_squared + self.variance + self.noise
     }
@@ -86,7 +86,7 @@ impl Welford {
 }
 
 impl<'a> KnownTruth<'a> {
-    /// `function` gives the true value at a row, and `noise` is a standard deviation.
+    /// An experiment whose true value at a row is `function`, with standard deviation `noise`.
     ///
     /// # Errors
     ///
@@ -114,7 +114,7 @@ impl<'a> KnownTruth<'a> {
         Self::with_values((x, values(training)?), (x_test, values(test)?), noise)
     }
 
-    /// From the true value at each training row and at each test row.
+    /// An experiment from the training rows and the test rows, each paired with their true values.
     ///
     /// # Errors
     ///
@@ -133,7 +133,7 @@ impl<'a> KnownTruth<'a> {
         Ok(Self { training, test, noise })
     }
 
-    /// Fits any model to so many noisy `datasets`. Bias² is corrected for their number.
+    /// Estimates bias and variance from `datasets` noisy fits. Bias² is corrected for their number.
     ///
     /// # Errors
     ///
@@ -148,12 +148,12 @@ impl<'a> KnownTruth<'a> {
         self.simulate_batches(datasets, seed, |targets| self.predictions(model, targets))
     }
 
-    /// The same for any other learner: `predict` is given noisy training targets, and returns its
-    /// prediction at each test row.
+    /// Estimates bias and variance by simulation, for any learner: `predict` is given noisy
+    /// training targets, and returns its prediction at each test row.
     ///
     /// # Errors
     ///
-    /// Whatever `predict` returns, or if it gives another number of predictions.
+    /// Any error from `predict`, or if it does not give one prediction for each test row.
     pub fn simulate_with(
         &self,
         datasets: usize,
@@ -210,12 +210,12 @@ impl<'a> KnownTruth<'a> {
         })
     }
 
-    /// Exactly, for a linear smoother: least squares, ridge at a given λ, principal components,
-    /// or a posterior whose α and β are given.
+    /// The exact bias and variance of a linear smoother: least squares, ridge at a given λ,
+    /// principal components, or a posterior whose α and β are given.
     ///
     /// The mean prediction is the fit to the true values. The variance is σ²‖k(x)‖², where k is
-    /// the equivalent kernel, and that is the sum of the squared responses to an orthonormal
-    /// basis of the design's columns.
+    /// the equivalent kernel. It is computed as the sum of the squared responses to an orthonormal
+    /// basis of the design matrix's columns.
     ///
     /// # Errors
     ///
@@ -266,7 +266,7 @@ impl<'a> KnownTruth<'a> {
             .collect()
     }
 
-    /// Over the test rows that were not dropped.
+    /// Averages bias² and variance over the test rows that were not dropped.
     fn average(&self, mean_predictions: Vec<f64>, variances: Vec<f64>) -> Result<BiasVariance> {
         let (mut bias, mut variance) = (Welford::default(), Welford::default());
         for (row, (mean, &value)) in mean_predictions
@@ -298,7 +298,7 @@ impl<'a> KnownTruth<'a> {
     }
 }
 
-/// Columns that span the ones and the features, with a row for each row of the caller's data.
+/// Orthonormal columns that span the ones and the features, with a row for each source row.
 fn orthonormal_columns(job: &Job<'_>) -> Result<Matrix> {
     let dataset = job.rows("the closed form")?;
     let among_all_rows = |columns: Matrix| {

@@ -12,19 +12,19 @@ use crate::resample::first_fault;
 use crate::text::number;
 use crate::{check, limits};
 
-/// The squared loss on rows that a resample left out, in two parts. Real data cannot separate
-/// bias² from noise: both are a gap between the mean prediction and the target.
+/// The bootstrap's out-of-bag squared loss, split into variance and the rest. Real data cannot
+/// separate bias² from noise: both are a gap between the mean prediction and the target.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Bootstrap {
     /// Bias² and noise together.
     pub bias_squared_and_noise: f64,
-    /// From the spread of the prediction over resamples.
+    /// The variance of the prediction over resamples, averaged over the rows.
     pub variance: f64,
 }
 
 impl Bootstrap {
-    /// The sum of the two.
+    /// The expected squared loss: bias² + noise + variance.
     pub fn expected_loss(&self) -> f64 {
         self.bias_squared_and_noise + self.variance
     }
@@ -41,8 +41,8 @@ impl Display for Bootstrap {
 }
 
 impl<E: Estimator> Model<E> {
-    /// Fits so many `resamples` of the usable rows, drawn with replacement, and predicts each row
-    /// from those that lack it. A row keeps its weight or count, and the basis is learnt once.
+    /// Estimates bias and variance by fitting `resamples` bootstrap samples of the rows, and
+    /// predicting the rows each leaves out. Rows keep their weights or counts; a basis learns once.
     ///
     /// # Errors
     ///

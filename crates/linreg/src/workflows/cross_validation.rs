@@ -1,4 +1,4 @@
-//! How well a model predicts rows that it has not seen.
+//! Cross-validation: how well a model predicts rows that it has not seen.
 
 use linreg_core::{DesignMatrix, Error, Result, Target};
 use linreg_engine::data::Dataset;
@@ -10,13 +10,13 @@ use crate::models::{GaussianProcess, Kernel};
 use crate::resample::{Folds, HeldOut, Misfit, Refit, Score, map_folds};
 
 impl<E: Estimator> Model<E> {
-    /// The mean squared error on each fold of this model fitted to the others. An
-    /// [`MEstimator`](crate::MEstimator) is scored by the mean of its own loss.
+    /// Cross-validates the model: each fold's mean squared error under a fit to the training folds.
+    /// An [`MEstimator`](crate::MEstimator) is scored by the mean of its own loss.
     ///
     /// Each fold's error is that of a real refit: knots, the scales of a penalty and a λ that the
     /// model chooses all come from the training rows. Only the levels of categories come from all
-    /// rows, and a row that its fit cannot predict, for want of its level or cell, is not scored.
-    /// If the model needs only a summary and learns no knots, the rows are summed once.
+    /// rows. A held-out row is not scored if training lacks its level or combination of levels.
+    /// If the model needs only sufficient statistics and learns no knots, the rows are summed once.
     ///
     /// ```
     /// use linreg::{Folds, Ols, basis::Polynomial};
@@ -87,7 +87,7 @@ impl<E: Estimator> Model<E> {
 }
 
 impl<K: Kernel> GaussianProcess<K> {
-    /// The mean squared error on each fold of this process fitted, and tuned, on the others.
+    /// Cross-validates the process: each fold's mean squared error, after refitting and retuning.
     ///
     /// # Errors
     ///

@@ -13,7 +13,7 @@ impl<E: Estimator> Model<E> {
     /// back in order of first appearance.
     ///
     /// Each result is that of a fresh fit of the group's rows, so a basis is learnt from them alone.
-    /// A group that fails does not fail the rest, and its error names a row of the whole of `x`.
+    /// A group that fails does not fail the rest, and its error counts rows in the whole of `x`.
     ///
     /// ```
     /// let (x, y) = ([0.0, 0.0, 1.0, 1.0, f64::NAN], [1.0, 5.0, 3.0, 4.0, 0.0]);

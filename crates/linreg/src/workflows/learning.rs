@@ -13,9 +13,9 @@ use crate::{check, limits};
 pub struct LearningCurve {
     /// The number of rows of each fit, counting any that were dropped.
     pub sizes: Vec<usize>,
-    /// On those rows.
+    /// The mean squared error of each fit on its own training rows.
     pub training_errors: Vec<f64>,
-    /// On the test data.
+    /// The mean squared error of each fit on the test data.
     pub test_errors: Vec<f64>,
 }
 
@@ -23,12 +23,12 @@ impl<E: Estimator> Model<E> {
     /// Fits the first n rows for each n of the increasing `sizes`, and scores each fit on its own
     /// rows and on the test data. Shuffle the rows first if their order means something.
     ///
-    /// Each fit learns its own knots, but has the levels of all of `x`. If the model needs only a
-    /// summary and learns no knots, each row is summed once.
+    /// Each fit learns its own knots, but has the levels of all of `x`. If the model needs only
+    /// sufficient statistics and learns no knots, each row is summed once.
     ///
     /// # Errors
     ///
-    /// As for [`fit`](Self::fit), or if a size is not above the one before and within the rows.
+    /// As for [`fit`](Self::fit), or unless `sizes` are positive, increasing and within the rows.
     pub fn learning_curve<A, B, C, D>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),

@@ -31,7 +31,7 @@ pub struct Online {
     pub(crate) window: Window,
     pub(crate) setup: WindowSetup,
     pub(crate) is_weighted: bool,
-    /// Predicting solves on demand, in this scratch space.
+    /// The window's state, behind a lock because predicting solves on demand in its scratch space.
     pub(crate) running: Mutex<OnlineWindow>,
 }
 
@@ -43,7 +43,7 @@ impl Clone for Online {
 }
 
 impl Ols {
-    /// Starts a fit to rows of `ncols` numbers.
+    /// Starts an online least-squares fit, to which rows of `ncols` numbers are pushed one by one.
     ///
     /// # Errors
     ///
@@ -73,7 +73,7 @@ impl Online {
     }
 
     /// Adds a row, in O(M²) time on average whatever the window's length. It does not allocate,
-    /// unless the basis does: `Terms`, and closures of a whole row.
+    /// unless the basis does, as `Terms` and closures of a whole row do.
     ///
     /// # Errors
     ///
@@ -83,7 +83,7 @@ impl Online {
         self.push_weighted(row, target, 1.0)
     }
 
-    /// The same, for a row with this precision weight.
+    /// Adds a row with this precision weight, as `push` does with a weight of 1.
     ///
     /// # Errors
     ///
@@ -151,7 +151,7 @@ impl Online {
         self.running().pushed()
     }
 
-    /// Its window.
+    /// The window that the fit was started with.
     pub fn window(&self) -> Window {
         self.window
     }

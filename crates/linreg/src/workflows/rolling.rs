@@ -1,4 +1,4 @@
-//! Least squares on every window of a table.
+//! Least squares on every window of a dataset.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ pub struct Rolling {
 }
 
 impl Ols {
-    /// Fits the window that ends at each row, in time that does not depend on its length.
+    /// Fits the window that ends at each row, in time that does not depend on the window's length.
     ///
     /// ```
     /// use linreg::{Ols, Window};
@@ -35,12 +35,12 @@ impl Ols {
     /// # Ok::<(), linreg::Error>(())
     /// ```
     ///
-    /// A basis that learns does so from all of `x`.
+    /// A basis learns its knots or levels from all of `x`.
     ///
     /// # Errors
     ///
-    /// As for [`fit`](Self::fit); for a bad window; for values beyond about 10³⁰⁰; or for a robust covariance, a named method or
-    /// sampling weights.
+    /// As for [`fit`](Self::fit); for a bad window; for values beyond about 10³⁰⁰; or for a robust
+    /// covariance, a named method or sampling weights.
     pub fn fit_rolling<A, B>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
@@ -52,7 +52,7 @@ impl Ols {
             .swap_remove(0))
     }
 
-    /// The same for each column of `targets`, which share the work on `x`.
+    /// Fits the rolling windows of each column of `targets`, sharing the work on `x`.
     ///
     /// # Errors
     ///
@@ -127,23 +127,23 @@ impl Rolling {
         Some(&self.record(row)?[..self.records.size])
     }
 
-    /// Their classical standard errors.
+    /// The classical standard errors of the coefficients of the window that ends at this row.
     pub fn std_errors(&self, row: usize) -> Option<&[f64]> {
         Some(&self.record(row)?[self.records.size..][..self.records.size])
     }
 
-    /// Its R².
+    /// The R² of the window that ends at this row.
     pub fn r_squared(&self, row: usize) -> Option<f64> {
         Some(self.record(row)?[2 * self.records.size])
     }
 
-    /// Its number of observations, which is an effective one under a half-life.
+    /// The number of observations in the window that ends at this row; effective, if weights decay.
     pub fn nobs(&self, row: usize) -> Option<f64> {
         Some(self.record(row)?[2 * self.records.size + 1])
     }
 
-    /// This row's prediction from the window that ends at the row before, which has not seen its
-    /// target. It is also `None` if the row's `x` is incomplete.
+    /// The one-step-ahead prediction of this row, from the window that ends at the row before. It
+    /// is `None` if that window has no fit, or if this row's `x` is incomplete.
     pub fn forecast(&self, row: usize) -> Option<f64> {
         let forecast = self.record(row.checked_sub(1)?)?[2 * self.records.size + 2];
         (row < self.nrows() && forecast.is_finite()).then_some(forecast)

@@ -14,9 +14,8 @@ use crate::{check, limits};
 
 /// The rows of a [rolling](crate::Model::fit_rolling) or [online](crate::Model::online) fit.
 ///
-/// Windows count rows of the input, so one that is dropped still takes up its place. There is no
-/// fit while a window has fewer usable rows than coefficients, nor before one of fixed length is
-/// full.
+/// Windows count rows of the input, so a dropped row still takes up its place. By default there is
+/// no fit with fewer usable rows than coefficients, nor until a fixed-length window is full.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Window {
@@ -32,28 +31,28 @@ pub(crate) enum WindowKind {
 }
 
 impl Window {
-    /// The last so many rows.
+    /// A sliding window of the last `rows` rows.
     pub fn last(rows: usize) -> Self {
         Self { kind: WindowKind::Last(rows), min_rows: None }
     }
 
-    /// All rows so far.
+    /// An expanding window of all rows so far.
     pub fn expanding() -> Self {
         Self::forgetting(1.0)
     }
 
-    /// All rows so far, with weights that halve over so many rows: at least a tenth of one. Degrees
-    /// of freedom come from the effective number of rows, (Σw)²/Σw² of those weights.
+    /// An exponentially weighted window, whose weights halve every `rows` rows (at least 0.1).
+    /// Degrees of freedom come from the effective number of rows, (Σw)²/Σw² of those weights.
     pub fn half_life(rows: f64) -> Self {
         Self { kind: WindowKind::HalfLife(rows), min_rows: None }
     }
 
-    /// The same, by the factor from 2⁻¹⁰ to 1 with which each row multiplies the weights before it.
+    /// An exponential window: each row multiplies earlier weights by `factor`, from 2⁻¹⁰ to 1.
     pub fn forgetting(factor: f64) -> Self {
         Self { kind: WindowKind::Factor(factor), min_rows: None }
     }
 
-    /// Gives a fit whenever the window has at least so many usable rows, and only then.
+    /// Gives a fit whenever the window has at least `rows` usable rows, and only then.
     pub fn min_rows(self, rows: usize) -> Self {
         Self { min_rows: Some(rows), ..self }
     }
@@ -102,7 +101,7 @@ impl Window {
 }
 
 impl Ols {
-    /// Refuses what needs single rows, which a window does not keep.
+    /// Refuses a named method or a robust covariance: both need rows, and a window gives only sums.
     pub(super) fn check_windowed(&self) -> Result<()> {
         if self.options.method != Method::Auto
             || self.estimator.covariance.as_ref().is_some_and(|kind| *kind != Covariance::Classical)
@@ -122,7 +121,7 @@ pub(super) fn fits(options: &Options, shape: Shape, sums: ScaledSums) -> Result<
     OlsOptions::default().fit(&Job::of_summary(options, &summary, None))
 }
 
-/// The same, for a window whose columns may be aliased.
+/// Each target's coefficients, standard errors and R², for a window whose columns may be aliased.
 pub(super) fn lines(options: &Options, shape: Shape, sums: ScaledSums) -> Result<Vec<WindowFit>> {
     let line = |fit: &OlsFit| WindowFit {
         coefficients: fit.estimate().raw(fit.sample()).collect(),

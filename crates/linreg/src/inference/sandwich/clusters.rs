@@ -1,4 +1,4 @@
-//! The meat of clustered errors: the squares of each cluster's total score.
+//! The meat of the cluster-robust sandwich: the sum of outer products of clusters' total scores.
 
 use foldhash::HashMap;
 use linreg_core::{Matrix, Result};
@@ -9,14 +9,14 @@ use linreg_engine::pass::ClusterProducts;
 use super::sums::MeatPass;
 use crate::check;
 
-/// The most numbers that the totals of one way's clusters may take at a time.
+/// The most `f64` values held at a time for the cluster totals of one clustering.
 const MOST_TOTALS: usize = 1 << 24;
 
-/// The sum of the squares of one way's totals, and the number of its clusters.
+/// The sum of the outer products of one clustering's totals, and its number of clusters.
 type Squares = (Matrix, usize);
 
 impl MeatPass<'_> {
-    /// The meat, and the number of clusters of each way.
+    /// The cluster-robust meat, and the number of clusters in each clustering of `ways`.
     pub(super) fn by_clusters(&self, ways: &[Factor]) -> Result<(Matrix, Vec<usize>)> {
         let dataset = self.source.dataset();
         let fits =
@@ -39,7 +39,7 @@ impl MeatPass<'_> {
         Ok((meat, counts))
     }
 
-    /// Keeps a total for every cluster that has rows in the table.
+    /// Sums every clustering in one pass, with a total for each cluster that has rows in `dataset`.
     fn in_one_pass(&self, dataset: &Dataset<'_>, ways: &[Factor]) -> Result<Vec<Squares>> {
         let nrows = dataset.nrows();
         let start = |rows, otherwise: Places| -> Vec<ClusterSums> {
@@ -48,7 +48,7 @@ impl MeatPass<'_> {
             };
             ways.iter().map(|groups| ClusterSums::new(places(groups.count))).collect()
         };
-        // A segment with several rows of each cluster leaves little to merge, if there can be enough such.
+        // Segments with several rows per cluster leave less to merge, if the rows fill 8 of them.
         let long = ways.iter().map(|groups| 4 * groups.count).filter(|&rows| rows <= nrows / 8);
         let least_rows = long.max().unwrap_or(0).min(MOST_TOTALS / self.length());
         let mut totals = start(nrows, Places::Hashed(HashMap::default()));
@@ -77,7 +77,7 @@ impl MeatPass<'_> {
         Ok(totals.into_iter().map(squared).collect())
     }
 
-    /// Reads the rows of a limited number of clusters at a time.
+    /// Sums one clustering a limited number of clusters at a time, to bound the memory of totals.
     fn in_bands(&self, groups: &Factor) -> Result<Squares> {
         let (dataset, isa) = (self.source.dataset(), self.engine.isa);
         let (rows, starts) = groups.sorted((0..dataset.nrows()).map(|i| dataset.x().source_row(i)));
@@ -97,8 +97,8 @@ impl MeatPass<'_> {
         Ok((all, count))
     }
 
-    /// With many levels, a row's whitened coordinates are dense though its functions are not. So
-    /// this squares the totals of the functions, in double-double, and whitens the result once.
+    /// Sums the clusterings of a sparse basis, or gives `None` if that does not apply or pay.
+    /// Whitening would make rows dense, so this sums in double-double and whitens the result once.
     fn of_sparse_rows(&self, ways: &[Factor]) -> Result<Option<Vec<Squares>>> {
         let (dataset, engine) = (self.source.dataset(), self.engine);
         // Whitening the result costs about as much as whitening this many rows for each coordinate.
@@ -138,13 +138,13 @@ impl MeatPass<'_> {
 
 const NOWHERE: usize = usize::MAX;
 
-/// Where each cluster's sum is.
+/// A map from each cluster to the offset of its sum in `ClusterSums::sums`.
 #[derive(Clone)]
 enum Places {
     Listed(Vec<usize>),
-    /// For rows that can have only a few of all the clusters.
+    /// A hash map, for when the rows can hold only a few of all the clusters.
     Hashed(HashMap<usize, usize>),
-    /// Only that of the last row: a cluster that comes back gets another sum, for the merge to add.
+    /// Only the last row's offset. A cluster that recurs gets a new sum, which the merge adds.
     Latest(usize),
 }
 

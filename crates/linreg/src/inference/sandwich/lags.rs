@@ -1,7 +1,7 @@
 //! The meat of Newey–West errors.
 //!
-//! Bartlett's weights are how often two rows share a window of `lags + 1`. So the meat is the mean
-//! square of the windows' sums, whatever the number of lags.
+//! Two rows' Bartlett weight is proportional to how many windows of `lags + 1` rows hold both.
+//! So the meat is the sum of the outer products of the windows' score sums, over `lags + 1`.
 
 use linreg_core::{Error, Matrix, Result, WeightKind};
 
@@ -19,7 +19,7 @@ impl MeatPass<'_> {
         }
         limits::check_copy(lags + 1, self.size)?;
         let (length, mut all) = (self.length(), Slider::new(self, lags));
-        // The windows that end in a segment's first rows begin in earlier ones, so those rows wait.
+        // Windows ending in a segment's first rows start in earlier segments, so those rows wait.
         self.for_each_score(
             self.source.dataset(),
             32 * lags,
@@ -47,13 +47,13 @@ impl MeatPass<'_> {
     }
 }
 
-/// A window of the latest scores, and the squares of the sums that it has had.
+/// A sliding window of scores, which accumulates the outer products of its successive sums.
 struct Slider<'a> {
     pass: &'a MeatPass<'a>,
     ring: Vec<f64>,
     oldest: usize,
     sum: Vec<f64>,
-    /// Sums that are not yet in `squares`.
+    /// Window sums whose outer products are not yet in `squares`.
     recorded: Vec<f64>,
     squares: Matrix,
 }
@@ -93,7 +93,7 @@ impl<'a> Slider<'a> {
         self.recorded.clear();
     }
 
-    /// Goes on from where one that began later has got to.
+    /// Continues from the window of `later`, the next segment's slider, and adds its `squares`.
     fn jump_to(&mut self, mut later: Self) {
         self.flush();
         let earlier = self.squares.as_slice();

@@ -1,7 +1,7 @@
-//! Robust covariances.
+//! Robust (sandwich) covariances: HC0 to HC3, clustered and Newey–West.
 //!
 //! In whitened coordinates the bread of the sandwich is the identity, so only the meat is summed,
-//! and its rounding is not magnified by the conditioning of the design.
+//! and its rounding is not magnified by the conditioning of the design matrix.
 
 mod clusters;
 mod lags;
@@ -21,23 +21,23 @@ use super::covariance::Covariance;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sandwich {
-    /// In words.
+    /// The estimator's name as it is printed, such as "HC3".
     pub kind: String,
     /// The covariance of the whitened coefficients, along the `axes` if there are any.
     pub meat: Matrix,
-    /// Where the noise is far smaller in some directions, the meat is summed along its own
-    /// eigenvectors, so that the large ones do not round the small ones away.
+    /// The meat's eigenvectors, if the noise is far smaller in some directions. The meat is then
+    /// summed along them, so that large variances do not round small ones away.
     pub axes: Option<Matrix>,
-    /// A combination of length 1 with less variance than this shows only rounding.
+    /// The variance below which a unit-length combination is only rounding. Zero unless clustered.
     pub floor: f64,
     pub df: f64,
-    /// Rows whose noise cannot be estimated, with their whitened coordinates.
+    /// Rows of leverage 1, whose noise cannot be estimated, with their whitened coordinates.
     pub lone_rows: Vec<(usize, Vec<f64>)>,
 }
 
 impl Sandwich {
-    /// The covariance of one target's fit, which may be solved again more carefully. `tally` counts the
-    /// rows of the source's dataset.
+    /// The robust covariance of one target's fit. If accuracy requires, `solution` is replaced by
+    /// one from double-double sums. `tally` counts the rows of the source's dataset.
     pub fn of(
         problem: Problem<'_>,
         source: &dyn RowSource,
@@ -80,14 +80,14 @@ impl Sandwich {
         (0..self.meat.ncols()).map(|k| self.meat[(k, k)].abs()).sum()
     }
 
-    /// Some whitened combinations, a column each, in the coordinates of the meat.
+    /// Rotates whitened `combinations`, a column each, into the coordinates of the meat.
     fn turned<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
         self.axes.as_ref().map_or(Cow::Borrowed(combinations), |axes| {
             Cow::Owned(engine.backend.product(Transposed(axes), Plain(combinations)))
         })
     }
 
-    /// The meat times them, and the variance of each, which is NaN where it is undefined.
+    /// The meat times `turned`, and the variance of each column of `turned`, or NaN if undefined.
     fn variances(&self, turned: &Matrix, engine: &Engine) -> (Matrix, Vec<f64>) {
         let spread = engine.backend.product(Plain(&self.meat), Plain(turned));
         let rounding = 1e-14 * self.size();
@@ -103,7 +103,7 @@ impl Sandwich {
         (spread, variances)
     }
 
-    /// The covariances among some whitened combinations, a column each.
+    /// The covariance matrix of whitened `combinations` of the coefficients, a column each.
     pub fn among(&self, combinations: &Matrix, engine: &Engine) -> Matrix {
         let turned = self.turned(combinations, engine);
         let (spread, variances) = self.variances(&turned, engine);
@@ -117,13 +117,13 @@ impl Sandwich {
         })
     }
 
-    /// The standard deviation of each of them.
+    /// The standard error of each of the whitened `combinations`, a column each.
     pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
         let (_, variances) = self.variances(&self.turned(combinations, engine), engine);
         variances.into_iter().map(f64::sqrt).collect()
     }
 
-    /// Whether a combination is free of every lone row.
+    /// Whether a combination is orthogonal to every row of leverage 1, so that it has a variance.
     fn defines(&self, combination: &[f64]) -> bool {
         self.lone_rows
             .iter()

@@ -1,4 +1,4 @@
-//! The pass that sums the meat: over rows, over clusters or over lags.
+//! The pass that sums the meat of a sandwich covariance: over rows, clusters or lags.
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Operand, Result, WeightKind};
@@ -17,7 +17,7 @@ pub(super) struct MeatPass<'a> {
     pub tally: Tally,
     pub engine: &'a Engine,
     pub factorization: &'a Factorization,
-    /// `None` if every coefficient is aliased.
+    /// Maps a row to its whitened coordinates and residual. `None` if every coefficient is aliased.
     pub projection: Option<Projection>,
     pub size: usize,
     axes: Option<Matrix>,
@@ -52,7 +52,7 @@ impl<'a> MeatPass<'a> {
         }
     }
 
-    /// Also says whether some leverage is too near 1 for `f64`.
+    /// The sandwich covariance of this `kind`, and whether some leverage is too near 1 for `f64`.
     pub fn sandwich(&self, kind: &Covariance) -> Result<(Sandwich, bool)> {
         let count = self.tally.observations;
         let df = (count
@@ -120,7 +120,7 @@ impl<'a> MeatPass<'a> {
         })
     }
 
-    /// Each row's whitened coordinates times its entry of `factors`.
+    /// Writes to `out` each row's whitened coordinates times its entry of `factors`.
     fn scaled(&self, scores: &Scores<'_>, factors: &[f64], out: &mut Matrix) {
         if out.nrows() != factors.len() {
             *out = Matrix::zeros(factors.len(), self.size);
@@ -148,7 +148,7 @@ impl<'a> MeatPass<'a> {
         }
     }
 
-    /// With each squared residual over (1 − leverage) to this `power`.
+    /// The meat of HC0 to HC3, with each squared residual divided by (1 − leverage)^`power`.
     fn by_rows(&self, power: usize) -> Result<RowSums> {
         let (dataset, isa, least) =
             (self.source.dataset(), self.engine.isa, self.factorization.least_complement());
@@ -194,9 +194,9 @@ impl<'a> MeatPass<'a> {
         Ok(RowSums { meat: meat.map(|sum| sum.hi), ..total })
     }
 
-    /// Has `take` add each usable row of the caller's data, with its score, to a part from `start`.
-    /// A score is the row's coordinates times its residual, with zeros after them up to
-    /// [`length`](Self::length). The parts, of `least_rows` or more, go to `consume` in order.
+    /// Folds the scores into parts: `start` makes a part, `take` adds a usable row's source index
+    /// and score, and `consume` gets the parts, of `least_rows` or more, in order. A score is the
+    /// row's whitened coordinates times its residual, zero-padded to [`length`](Self::length).
     pub(super) fn for_each_score<Part: Send>(
         &self,
         dataset: &Dataset<'_>,
@@ -232,7 +232,7 @@ impl<'a> MeatPass<'a> {
         self.size.next_multiple_of(8).max(8)
     }
 
-    /// Adds the squares of scores that lie one after another.
+    /// Adds to `meat` the outer product of each padded score in `scores`, which lie end to end.
     pub(super) fn add_rows(&self, meat: &mut Matrix, scores: &[f64]) {
         for band in scores.chunks(BAND * self.length()) {
             let mut columns = Matrix::zeros(self.size, band.len() / self.length());
@@ -244,7 +244,7 @@ impl<'a> MeatPass<'a> {
     }
 }
 
-/// Scores that are squared in one product.
+/// The number of scores whose outer products are summed in one matrix product.
 pub(super) const BAND: usize = 256;
 
 #[derive(Default)]

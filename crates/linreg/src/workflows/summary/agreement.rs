@@ -35,12 +35,13 @@ pub(super) fn check_alike(ours: &Shape, theirs: &Shape, argument: &'static str) 
 /// A test of whether two bases are the same.
 type BasisTest = fn(&Arc<dyn Basis>, &Arc<dyn Basis>) -> bool;
 
-/// Enough for a model that is fitted to a summary, since the summary's own basis is the one used.
+/// Whether two bases are the same or print alike. That suffices to fit a model to a summary, since
+/// the summary's own basis is the one used.
 pub(super) fn look_alike(first: &Arc<dyn Basis>, second: &Arc<dyn Basis>) -> bool {
     are_same(first, second) || format!("{first:?}") == format!("{second:?}")
 }
 
-/// Of two sets of options that have both been learnt.
+/// Checks that two learnt sets of options have the same basis, and the same columns in order.
 pub(super) fn check_same(
     ours: &Options,
     theirs: &Options,
@@ -76,8 +77,8 @@ pub(super) fn check_order(
     }
 }
 
-/// Our options, with the basis and the columns that `theirs` have learnt. A basis of our own must
-/// be the same.
+/// A copy of `ours` with the basis and the columns that `theirs` has learnt. If `ours` has a basis,
+/// it must be the same.
 pub(super) fn adopted(
     ours: &Options,
     theirs: &Options,

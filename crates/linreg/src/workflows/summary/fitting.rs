@@ -11,8 +11,8 @@ use crate::fit::{Estimator, Fit, Fits, Job, Model, Options};
 use crate::limits;
 use crate::models::{Norm, Path, PenalisedOptions};
 
-/// A summary codes its categories for a model with an intercept. For one without, the first
-/// category needs the indicator of its reference level too, which follows from the others.
+/// Recodes a summary for a model with no intercept, or gives `None` if that changes nothing. The
+/// first category then needs its reference level's indicator too, which is 1 minus the others.
 fn with_every_level(
     options: &Options,
     summary: &Summary,
@@ -31,7 +31,7 @@ fn with_every_level(
 }
 
 impl<E: Estimator> Model<E> {
-    /// The fit to the rows of a summary, with its basis and its rule for missing values.
+    /// Fits the model to a summary's rows, with the summary's basis and rule for missing values.
     ///
     /// # Errors
     ///
@@ -53,7 +53,7 @@ impl<E: Estimator> Model<E> {
         Ok(self.fit_many_stats(stats)?.0.swap_remove(0))
     }
 
-    /// The same, for each of a summary's targets.
+    /// Fits the model to each target of a summary, as `fit_stats` does for one.
     ///
     /// # Errors
     ///
@@ -93,7 +93,7 @@ impl<E: Estimator> Model<E> {
 }
 
 impl<N: Norm> Model<PenalisedOptions<N>> {
-    /// The [`path`](Self::path) from a summary, for its first target.
+    /// The regularisation [`path`](Self::path) of a summary's first target.
     ///
     /// # Errors
     ///

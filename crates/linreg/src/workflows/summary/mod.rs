@@ -16,8 +16,8 @@ use crate::basis::are_same;
 use crate::fit::{InputNames, Options};
 use crate::{check, limits};
 
-/// The means and cross-products of some rows: all that most models need of them, in memory that
-/// does not grow with their number. Summaries merge in any order, and keep the accuracy of one fit.
+/// A summary of rows by their means and cross-products: all that most models need, in memory that
+/// does not grow with the rows. Summaries merge in any order, and keep the accuracy of one fit.
 ///
 /// ```
 /// use linreg::{Ols, SufficientStats};
@@ -32,12 +32,12 @@ use crate::{check, limits};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SufficientStats {
-    /// Their basis has been learnt if there is a summary.
+    /// The options, whose basis has been learnt once `stream` is `Some`.
     pub(crate) options: Options,
     pub(crate) stream: Option<Stream>,
     /// The fingerprints of the columns, for nested tests.
     pub(crate) sketch: Sketch,
-    /// Rows that came, all unusable, before there was a summary to count them.
+    /// The number of unusable rows that arrived before there was a `stream` to count them.
     pub(crate) skipped: usize,
     /// The names of the targets, if there are several and they had any.
     pub(crate) targets: Option<Arc<[String]>>,
@@ -46,37 +46,37 @@ pub struct SufficientStats {
 }
 
 impl SufficientStats {
-    /// Of no rows.
+    /// An empty summary.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sums functions of the columns in their place. Set it before adding rows. A basis that learns
-    /// does so from the first batch, and summaries merge only if their bases are the same, so give
-    /// it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A batch with a
-    /// new level is refused, and so is one that leaves many rows well outside a learnt range.
+    /// Sets a basis, whose features are summed in place of the columns. Set it before adding rows.
+    /// A basis learns from the first batch, and summaries merge only if their bases are the same,
+    /// so give it its knots or [levels](crate::basis::Terms::with_levels) if batches differ. A
+    /// batch is refused if it has a new level, or leaves many rows well outside a learnt range.
     pub fn basis(self, basis: impl IntoBasis) -> Self {
         self.before_rows(|options| options.basis = Some(basis.into_basis()))
     }
 
-    /// See [`Model::names`]. Set them before adding rows.
+    /// Names the columns, as [`Model::names`](crate::Model::names) does. Call it before adding rows.
     pub fn names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.before_rows(|options| options.names = InputNames::new(names))
     }
 
-    /// Chooses who does the arithmetic of summing. A model that is fitted to it has its own.
+    /// Chooses the linear algebra backend for summing. A model fitted to the summary uses its own.
     pub fn backend(mut self, backend: impl Into<Backend>) -> Self {
         self.options.engine.backend = backend.into();
         self
     }
 
-    /// See [`Model::instruction_set`].
+    /// Chooses the SIMD [instruction set](crate::Model::instruction_set) for summing.
     pub fn instruction_set(mut self, isa: InstructionSet) -> Self {
         self.options.engine.isa = isa;
         self
     }
 
-    /// Says what a NaN means. With several targets, a row is dropped for all if it lacks any.
+    /// Sets how NaN is treated. With several targets, a row that lacks any is dropped for all.
     pub fn missing(mut self, missing: Missing) -> Self {
         self.options.missing = missing;
         self
@@ -90,13 +90,13 @@ impl SufficientStats {
         self
     }
 
-    /// N: the usable rows or the sum of their counts, and after [`forget`](Self::forget) the
-    /// effective number (Σw)²/Σw², where w is what forgetting has left of each.
+    /// The number of observations: the usable rows, or the sum of their counts. After
+    /// [`forget`](Self::forget) it is (Σw)²/Σw², where w is the weight that forgetting left a row.
     pub fn nobs(&self) -> f64 {
         self.stream.as_ref().map_or(0.0, |stream| stream.tally().effective())
     }
 
-    /// Roughly the bytes of memory that it holds.
+    /// The approximate memory that the summary holds, in bytes.
     pub fn size_in_bytes(&self) -> usize {
         let names = [&self.options.names.0, &self.options.columns, &self.targets];
         let names = names.into_iter().flatten().flat_map(|names| names.iter());
@@ -109,8 +109,8 @@ impl SufficientStats {
     ///
     /// # Errors
     ///
-    /// For bad input, as [`Model::fit`] does; for another shape than the first batch's; for sigmas
-    /// in only some batches; or for sampling weights. The summary is then unchanged.
+    /// For bad input, as in [`Model::fit`](crate::Model::fit); for a change of shape;
+    /// for sigmas in only some batches; or for sampling weights. The summary is then unchanged.
     pub fn add<A, B>(
         &mut self,
         x: &(impl DesignMatrix<A> + ?Sized),
@@ -171,7 +171,7 @@ impl SufficientStats {
     /// # Errors
     ///
     /// If the two differ in their columns or their targets, if only one has sigmas, or unless their
-    /// bases are [known to be the same](Basis::is_same_as). This one is then unchanged.
+    /// bases are [known to be the same](crate::basis::Basis::is_same_as). `self` is then unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check().and(other.check())?;
         let (argument, theirs) = ("the other summary", &other.options);
@@ -212,7 +212,7 @@ impl SufficientStats {
 
     /// Multiplies the weight of every row so far by `factor`. Degrees of freedom then come from
     /// the effective [number of observations](Self::nobs), and a posterior takes each row's
-    /// likelihood to that power.
+    /// likelihood to the power `factor`.
     ///
     /// # Errors
     ///
