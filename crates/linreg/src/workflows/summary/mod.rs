@@ -59,7 +59,7 @@ impl SufficientStats {
         self.before_rows(|options| options.basis = Some(basis.into_basis()))
     }
 
-    /// Names the columns, as [`Model::names`](crate::Model::names) does. Call it before adding rows.
+    /// Names the columns, as [`Model::names`](crate::Model::names) does. Set it before adding rows.
     pub fn names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.before_rows(|options| options.names = InputNames::new(names))
     }
