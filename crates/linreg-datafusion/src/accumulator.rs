@@ -90,7 +90,7 @@ impl Groups {
         let (usable, slices, nrows) =
             (usable(&columns, filter), slices(&columns), arguments[0].len());
         let is_one_run = usable.is_none()
-            && nrows * slices.len() >= self.call.waiting_room()
+            && nrows * slices.len() >= self.call.buffer_capacity()
             && self.call.rounding_units.iter().all(|&unit| unit == DOUBLE_UNIT)
             && (0..nrows).all(|row| group_of(row) == group_of(0));
         if is_one_run {

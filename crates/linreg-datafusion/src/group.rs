@@ -18,7 +18,7 @@ pub struct Group {
 
 impl Call {
     /// The number of values that a group buffers before it sums them.
-    pub fn waiting_room(&self) -> usize {
+    pub fn buffer_capacity(&self) -> usize {
         (256 * self.width()).max(2048)
     }
 
@@ -64,7 +64,7 @@ impl Group {
     #[inline]
     pub fn extend(&mut self, call: &Call, rows: impl Iterator<Item = f64>) -> Result<()> {
         self.rows.extend(rows);
-        if self.rows.len() < call.waiting_room() { Ok(()) } else { self.settle(call) }
+        if self.rows.len() < call.buffer_capacity() { Ok(()) } else { self.flush(call) }
     }
 
     /// Adds columns of `f64` to the summary without buffering them.
@@ -84,7 +84,7 @@ impl Group {
     }
 
     /// Moves the buffered rows into the summary.
-    pub fn settle(&mut self, call: &Call) -> Result<()> {
+    pub fn flush(&mut self, call: &Call) -> Result<()> {
         if !self.rows.is_empty() {
             self.change_summary(call, |summary, rows| {
                 call.with_rows(rows, |x, y| summary.add(x, y))
@@ -96,7 +96,7 @@ impl Group {
 
     /// The summary of all the group's rows, or `None` if no row is usable.
     pub fn total(&mut self, call: &Call) -> Result<Option<&SufficientStats>> {
-        self.settle(call)?;
+        self.flush(call)?;
         Ok(self.summary.as_deref().filter(|summary| summary.nobs() > 0.0))
     }
 

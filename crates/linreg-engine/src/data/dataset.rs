@@ -291,9 +291,9 @@ impl<'a> Dataset<'a> {
         block: &mut Block,
     ) -> Result<()> {
         self.read(rows.clone(), 0..self.ncols(), maps, block);
-        let all_count = self.read_weights(rows.clone(), block);
+        let all_weights_are_positive = self.read_weights(rows.clone(), block);
         if check == Check::EveryCell
-            || !all_count
+            || !all_weights_are_positive
             || self.missing == Missing::Drop
             || self.features == 0
         {

@@ -5,6 +5,7 @@ use linreg_core::{Matrix, MatrixView, Missing, Result, WeightKind, Weighted};
 
 use super::basis::{Basis, Selection};
 use super::dataset::{Check, Dataset};
+use super::sketch::MIXER;
 use crate::parallel::Plan;
 use crate::simd::{self, Affine, Block};
 
@@ -130,8 +131,6 @@ impl Dataset<'_> {
     /// A hash of a target's values and their positions, for a dataset that starts at row `first`.
     /// The hashes of consecutive datasets add up, with wrapping, to the hash of all their rows.
     pub fn fingerprint(&self, target: usize, first: usize) -> u64 {
-        /// 2⁶⁴ over the golden ratio.
-        const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
         let (plan, column) = (Plan::new(self.nrows(), 1024, 0, 2), self.features + target);
         let hash = |block: &mut Block, segment| {
             let mut sum = 0_u64;

@@ -78,14 +78,14 @@ impl Dataset<'_> {
         let kind = self.weight_kind().unwrap_or(WeightKind::Counts);
         // With no feature, nothing carries a NaN in x to the marks.
         simd::mark_refused(self.isa, marks, block.high.column(0), kind, self.features == 0);
-        let shows_all =
+        let block_has_every_cell =
             cells && self.missing == Missing::Drop && !self.has_basis() && self.features > 0;
         for i in simd::marked_rows(marks) {
             let weight = block.high.column(0)[i];
-            let only_lacks = shows_all
+            let is_only_missing = block_has_every_cell
                 && kind.allows(weight)
                 && !(1..=self.ncols()).any(|j| block.high.column(j)[i].is_infinite());
-            if only_lacks || !self.is_complete(first + i)? {
+            if is_only_missing || !self.is_complete(first + i)? {
                 block.high.column_mut(0)[i] = 0.0;
             } else if weight > 0.0 {
                 self.check_basis(first + i)?;

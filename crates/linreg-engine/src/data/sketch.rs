@@ -17,9 +17,11 @@ static SAMPLE: LazyLock<(Vec<usize>, Vec<f64>)> = LazyLock::new(|| {
     rows.map(|row| (row, f64::from(mix(!row)) / f64::from(u32::MAX) - 0.5)).unzip()
 });
 
-/// Hashes a row index, by two rounds of multiplying by 2⁶⁴ over the golden ratio.
+/// The multiplier of Fibonacci hashing: 2⁶⁴ over the golden ratio.
+pub(super) const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// Hashes a row index, by two rounds of multiplying.
 fn mix(row: usize) -> u32 {
-    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
     let once = u64::from(row as u32).wrapping_mul(MIXER);
     ((once ^ once >> 32).wrapping_mul(MIXER) >> 32) as u32
 }

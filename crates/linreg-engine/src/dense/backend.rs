@@ -36,7 +36,7 @@ impl Backend {
     }
 
     /// `aᵀ·b` for a `b` of very many columns, which threads take in bands.
-    pub fn turn_columns(&self, a: &Matrix, b: &Matrix) -> Matrix {
+    pub fn transposed_product_in_bands(&self, a: &Matrix, b: &Matrix) -> Matrix {
         const BAND: usize = 512;
         let mut product = Matrix::zeros(a.ncols(), b.ncols());
         let cycles = (a.as_slice().len() / 8).saturating_mul(b.ncols() - b.ncols().min(BAND));

@@ -7,4 +7,4 @@ mod tiled;
 
 pub use self::backend::{Backend, Engine};
 pub use self::sweep::Sweep;
-pub use self::tiled::Tiled;
+pub use self::tiled::TiledCholesky;

@@ -12,7 +12,7 @@ const TILE: usize = 192;
 
 /// The Cholesky factor of `A`, in tiles: the upper triangular `R` with `RᵀR = A`.
 #[derive(Clone, Debug)]
-pub struct Tiled {
+pub struct TiledCholesky {
     size: usize,
     /// Each row of tiles, from the diagonal on.
     rows: Vec<Vec<Matrix>>,
@@ -23,7 +23,7 @@ fn spans(size: usize) -> Vec<Range<usize>> {
     (0..size).step_by(TILE).map(|start| start..size.min(start + TILE)).collect()
 }
 
-impl Tiled {
+impl TiledCholesky {
     /// Factors the matrix whose upper tiles `tile(rows, columns)` gives. `None` if it is not
     /// numerically positive definite.
     pub fn cholesky(

@@ -31,7 +31,7 @@ fn add_block<S: Lanes>(simd: S, block: &Block, sums: &mut [Dd], prefetcher: &mut
         columns.push(SplitColumn::new(simd, block, j));
     }
     let mut tiles = ExtendedTiles { simd, columns: &columns, sums, prefetcher };
-    match (S::ROOMY, columns.len() % if S::ROOMY { 3 } else { 2 }) {
+    match (S::HAS_32_REGISTERS, columns.len() % if S::HAS_32_REGISTERS { 3 } else { 2 }) {
         (true, 0) => tiles.cover::<3, 3>(),
         (true, 1) => tiles.cover::<1, 3>(),
         (true, _) => tiles.cover::<2, 3>(),

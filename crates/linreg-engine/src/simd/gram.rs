@@ -47,7 +47,7 @@ fn take_sums<S: Lanes>(simd: S, sums: &mut [f64]) -> Vec<Dd> {
 fn add_panel<S: Lanes>(simd: S, panel: &Panel, sums: &mut [f64], prefetcher: &mut Prefetcher) {
     let mut tiles = Tiles { simd, panel, sums: vectors_mut(simd, sums), prefetcher };
     // A tile is the largest square of sums that leaves registers for its operands.
-    match (S::ROOMY, panel.ncols() % if S::ROOMY { 5 } else { 3 }) {
+    match (S::HAS_32_REGISTERS, panel.ncols() % if S::HAS_32_REGISTERS { 5 } else { 3 }) {
         (true, 0) => tiles.cover::<5, 5>(),
         (true, 1) => tiles.cover::<1, 5>(),
         (true, 2) => tiles.cover::<2, 5>(),

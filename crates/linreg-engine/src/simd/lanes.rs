@@ -9,7 +9,7 @@ pub const MOST_LANES: usize = 8;
 
 pub trait Lanes: Simd {
     /// Whether there are 32 vector registers, which allows larger tiles.
-    const ROOMY: bool = Self::REGISTER_COUNT >= 32;
+    const HAS_32_REGISTERS: bool = Self::REGISTER_COUNT >= 32;
 
     /// Transposes the square made of the first `F64_LANES` vectors.
     fn transpose(self, square: &mut [Self::f64s; MOST_LANES]);

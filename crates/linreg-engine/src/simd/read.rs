@@ -233,7 +233,7 @@ unsafe fn read_rows<S: Lanes, T: Loadable>(
         lanes <= nrows && nrows <= request.stride && width * request.stride <= request.out.len()
     );
     // Bands of rows are short, so that lines shared by neighbouring squares stay in cache.
-    let prefetcher =
+    let bytes_ahead =
         (row(request.rows.end - 1).addr().wrapping_sub(row(request.rows.start).addr())) as isize;
     let band = if width <= 32 { nrows } else { 32 };
     for first in (0..nrows).step_by(band) {
@@ -256,7 +256,7 @@ unsafe fn read_rows<S: Lanes, T: Loadable>(
                         )
                     };
                     if request.prefetches {
-                        touch(cells.as_ptr().wrapping_byte_offset(prefetcher));
+                        touch(cells.as_ptr().wrapping_byte_offset(bytes_ahead));
                     }
                     *vector = simd.mul_add_e_f64s(T::load_up_to(simd, cells), scales, offsets);
                 }

@@ -144,7 +144,7 @@ pub(crate) struct Residual {
     pub penalty: f64,
     pub direction: Direction,
     /// E(δ) = ‖Aδ‖ for an error δ of the slopes that was measured rather than bounded.
-    pub drift: f64,
+    pub measured_error: f64,
     /// Whether the slopes have had a step of iterative refinement on the rows.
     pub refined: bool,
     /// The largest standardised change in a slope that an error δ with E(δ) = 1 can cause.
@@ -156,7 +156,7 @@ pub(crate) struct Residual {
 
 impl Residual {
     /// The `rounding` that remains in a quantity that iterative refinement contracts `power` times.
-    fn left_of(&self, rounding: Rounding, power: i32) -> Rounding {
+    fn after_refinement(&self, rounding: Rounding, power: i32) -> Rounding {
         if !self.refined {
             return rounding;
         }
@@ -169,12 +169,12 @@ impl Residual {
     }
 
     fn disturbance(&self, rounding: Rounding) -> f64 {
-        self.sensitivity.disturbance(self.left_of(rounding, 1), self.direction) + self.drift
+        self.sensitivity.disturbance(self.after_refinement(rounding, 1), self.direction) + self.measured_error
     }
 
     pub fn rss_error(&self, rounding: Rounding) -> f64 {
         // The objective is stationary in the slopes, but the penalty subtracted from it is not.
-        let of_objective = self.direction.error(self.left_of(rounding, 2));
+        let of_objective = self.direction.error(self.after_refinement(rounding, 2));
         of_objective + 2.0 * self.penalty.sqrt() * self.disturbance(rounding)
     }
 
@@ -219,7 +219,7 @@ mod tests {
             rss: 25.0,
             penalty: 9.0,
             direction: DIRECTION,
-            drift: 17.0,
+            measured_error: 17.0,
             refined,
             slope_width: 19.0,
             intercept_width: 23.0,
@@ -282,7 +282,7 @@ mod tests {
 
     #[test]
     fn refinement_contracts_the_rounding_of_the_products() {
-        let left = residual(true).left_of(ROUNDING, 2);
+        let left = residual(true).after_refinement(ROUNDING, 2);
         assert_eq!(left, Rounding { products: 3.0 * 893.0 * 893.0, energy: 5.0, values: 3.0 });
     }
 }

@@ -16,7 +16,7 @@ use crate::simd::Affine;
 use crate::source::{ColumnMoments, WideRows};
 
 /// Up to this many slopes, the normal equations can take over where the dual fails.
-pub const PRIMAL_IS_AFFORDABLE: usize = 2048;
+pub const MOST_PRIMAL_FALLBACK_SLOPES: usize = 2048;
 
 /// Solves the dual. `None` if the columns' scales are so far apart that ΦΦᵀ loses the small ones.
 pub fn solve(
@@ -162,7 +162,7 @@ impl<'a> Dual<'a> {
         if let Some(attempt) = plain.filter(Attempt::is_enough) {
             return Ok(Some((attempt, Route::Plain)));
         }
-        let is_last_resort = self.rows.dataset.features() > PRIMAL_IS_AFFORDABLE;
+        let is_last_resort = self.rows.dataset.features() > MOST_PRIMAL_FALLBACK_SLOPES;
         let will_do = |attempt: &Attempt| {
             attempt.is_enough() || (is_last_resort && attempt.errors.leave_a_digit())
         };
@@ -221,9 +221,9 @@ impl<'a> Dual<'a> {
         let dof = self.effective_dof(&solved);
         let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
             let (mut estimate, error_scales) = self.scales(k).estimate(slopes.column(k).to_vec());
-            let direction = Direction::new(duals, &norms, 0.0, norm(solved.halves.column(k)));
+            let direction = Direction::new(duals, &norms, 0.0, norm(solved.forward_solved.column(k)));
             // The energy norm of an error in α equals the length of the error in the slopes.
-            let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.drift[k];
+            let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.measured_error[k];
             estimate.error = ratio(widest * disturbance, error_scales.slopes);
             let intercept = ratio(self.offset * disturbance, error_scales.intercept);
             errors =

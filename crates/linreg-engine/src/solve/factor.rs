@@ -47,11 +47,11 @@ pub struct Solved {
     pub factor: CholeskyFactor,
     pub solutions: Matrix<Dd>,
     /// `WᵀB`: the right-hand sides after forward substitution.
-    pub halves: Matrix,
+    pub forward_solved: Matrix,
     /// For each right-hand side b, its total sum of squares less `bᵀVb`.
     pub unexplained: Vec<Dd>,
     /// For each right-hand side, ‖Rδ‖ for an error δ that was measured rather than bounded.
-    pub drift: Vec<f64>,
+    pub measured_error: Vec<f64>,
     pub dependence: Dependence,
     /// Whether the rank test, which only a sweep can settle, comes close to failing.
     pub may_be_aliased: bool,
@@ -105,20 +105,20 @@ impl OnBackend<'_> {
             a[(j, j)] = 1.0;
         }
         let root = self.engine.backend.cholesky(a)?;
-        let (halves, unexplained) = self.halves(&root);
-        self.finish(root, halves, unexplained)
+        let (forward_solved, unexplained) = self.forward_solved(&root);
+        self.finish(root, forward_solved, unexplained)
     }
 
-    fn halves(&self, root: &Matrix) -> (Matrix, Vec<Dd>) {
+    fn forward_solved(&self, root: &Matrix) -> (Matrix, Vec<Dd>) {
         let size = self.equations.size();
-        let mut halves = self.rounded(size..size + self.equations.sides());
-        self.engine.backend.solve_triangle(root, Solve::Transposed, &mut halves);
-        let unexplained = halves
+        let mut forward_solved = self.rounded(size..size + self.equations.sides());
+        self.engine.backend.solve_triangle(root, Solve::Transposed, &mut forward_solved);
+        let unexplained = forward_solved
             .columns()
             .enumerate()
             .map(|(k, half)| self.equations.total(k) - Dd::from(dot(half, half)))
             .collect();
-        (halves, unexplained)
+        (forward_solved, unexplained)
     }
 
     fn qr(&self, rows: &Matrix) -> Option<Solved> {
@@ -138,13 +138,13 @@ impl OnBackend<'_> {
             return None;
         }
         // Prefer the right-hand sides that went through QR, because they have not been squared.
-        let (mut halves, mut unexplained) = self.halves(&root);
+        let (mut forward_solved, mut unexplained) = self.forward_solved(&root);
         for (k, column) in triangle.columns().skip(size).enumerate() {
             let (half, residual) = column.split_at(size);
-            halves.column_mut(k).copy_from_slice(half);
+            forward_solved.column_mut(k).copy_from_slice(half);
             unexplained[k] = Dd::from(dot(residual, residual));
         }
-        self.finish(root, halves, unexplained)
+        self.finish(root, forward_solved, unexplained)
     }
 
     /// Solves by SVD. The error depends on the columns' scales in a way that is hard to bound
@@ -187,7 +187,7 @@ impl OnBackend<'_> {
                     solution[j] += scale * entry * (along / (d * d + lambda))
                 });
             }
-            let mut drift = vec![0.0; size];
+            let mut measured_error = vec![0.0; size];
             for ((by_qr, by_svd), root) in solved
                 .solutions
                 .column_mut(k)
@@ -195,14 +195,14 @@ impl OnBackend<'_> {
                 .zip(solution)
                 .zip(solved.factor.root.columns())
             {
-                drift
+                measured_error
                     .iter_mut()
                     .zip(root)
                     .for_each(|(sum, entry)| *sum += entry * (by_svd - by_qr.hi));
                 *by_qr = Dd::from(by_svd);
             }
             // The drift is doubled, because a large error also distorts the size it is judged by.
-            solved.drift[k] = 2.0 * norm(&drift);
+            solved.measured_error[k] = 2.0 * norm(&measured_error);
         }
         Some(solved)
     }
@@ -226,8 +226,8 @@ impl OnBackend<'_> {
         (columns, equations.penalty(largest))
     }
 
-    fn finish(&self, mut root: Matrix, halves: Matrix, unexplained: Vec<Dd>) -> Option<Solved> {
-        let mut solutions = halves.clone();
+    fn finish(&self, mut root: Matrix, forward_solved: Matrix, unexplained: Vec<Dd>) -> Option<Solved> {
+        let mut solutions = forward_solved.clone();
         self.engine.backend.solve_triangle(&root, Solve::Direct, &mut solutions);
         let mut inverse_root = self.engine.backend.invert_triangle(&root);
         for j in self.dependence.columns() {
@@ -258,9 +258,9 @@ impl OnBackend<'_> {
                 inverse_low: Matrix::default(),
                 variances,
             },
-            drift: vec![0.0; solutions.ncols()],
+            measured_error: vec![0.0; solutions.ncols()],
             solutions: solutions.map(Dd::from),
-            halves,
+            forward_solved,
             unexplained,
             dependence: self.dependence.clone(),
             may_be_aliased: nearest > 0.25,

@@ -110,7 +110,7 @@ impl Factorization {
 pub const NEAR_ONE: f64 = 1e-2;
 
 /// Each row's residual and leverage in a fit to all rows, in the fit's scaled units.
-pub struct Remainders {
+pub struct ResidualsAndLeverages {
     /// The square roots of the weights. The other fields mean nothing where this is zero.
     pub roots: Vec<f64>,
     /// The residuals, each times the square root of its weight.
@@ -125,7 +125,7 @@ pub fn remainders(
     problem: Problem<'_>,
     dataset: &Dataset<'_>,
     summary: &Summary,
-) -> Result<(Remainders, Solution)> {
+) -> Result<(ResidualsAndLeverages, Solution)> {
     let engine = problem.engine;
     let solution = summary.solve(problem, Some(dataset))?;
     let Solution { factorization, estimates, .. } = &solution;
@@ -147,7 +147,7 @@ pub fn remainders(
     )?;
     let [roots, residuals, leverages, complements] = all;
     if summary.route == Route::Extended || complements.iter().all(|&rest| rest >= NEAR_ONE) {
-        return Ok((Remainders { roots, residuals, leverages, complements }, solution));
+        return Ok((ResidualsAndLeverages { roots, residuals, leverages, complements }, solution));
     }
     remainders(problem, dataset, &Summary::extended(dataset, engine)?)
 }

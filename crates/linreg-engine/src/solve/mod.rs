@@ -24,10 +24,10 @@ use linreg_core::{Error, Result, Route};
 use self::bound::Errors;
 pub use self::bound::{Direction, Sensitivity};
 pub use self::dependence::{Dependence, Relation};
-pub use self::dual::PRIMAL_IS_AFFORDABLE;
+pub use self::dual::MOST_PRIMAL_FALLBACK_SLOPES;
 pub use self::equations::Explicit;
 pub use self::factor::CholeskyFactor;
-pub use self::leverage::{NEAR_ONE, Remainders, leverages, remainders};
+pub use self::leverage::{NEAR_ONE, ResidualsAndLeverages, leverages, remainders};
 pub use self::method::Method;
 pub use self::moments::Moments;
 pub use self::penalty::{PenaltyScale, RAW_SLOPES, SlopeUnit};
@@ -127,8 +127,8 @@ impl Attempt {
 pub fn is_wide(nrows: usize, slopes: usize) -> bool {
     /// Up to this many slopes, the normal equations are quick at any shape, and can say exactly
     /// which columns are aliased.
-    const ALWAYS_PRIMAL: usize = 128;
-    slopes > nrows.max(ALWAYS_PRIMAL)
+    const MOST_NEVER_WIDE_SLOPES: usize = 128;
+    slopes > nrows.max(MOST_NEVER_WIDE_SLOPES)
 }
 
 /// A penalised least-squares problem without its data: the objective, penalty scale and engine.
@@ -154,14 +154,14 @@ impl<'a> Problem<'a> {
         let slopes = dataset.features();
         // Only the normal equations find empty cells of factors, where nothing can be predicted.
         let needs_dependences =
-            self.objective.lambda == 0.0 && slopes <= dual::PRIMAL_IS_AFFORDABLE;
+            self.objective.lambda == 0.0 && slopes <= dual::MOST_PRIMAL_FALLBACK_SLOPES;
         if is_wide(dataset.nrows(), slopes)
             && self.penalty_scale.is_uniform()
             && !(needs_dependences && dataset.has_categories())
         {
             match dual::solve(self, dataset, method)? {
                 Some(solution) => return Ok(solution),
-                None if slopes > dual::PRIMAL_IS_AFFORDABLE => {
+                None if slopes > dual::MOST_PRIMAL_FALLBACK_SLOPES => {
                     let advice = "the columns' scales are too far apart for so wide a design, so \
                                   rescale them";
                     return Err(Error::NoDigits { method: "the dual form", advice });

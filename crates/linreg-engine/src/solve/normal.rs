@@ -146,7 +146,7 @@ impl<'a> NormalEquations<'a> {
     }
 
     /// Whether a Cholesky factor in `f64` keeps ten digits of every sum of squares.
-    pub fn vouches_for(&self, solved: &Solved) -> bool {
+    pub fn keeps_ten_digits(&self, solved: &Solved) -> bool {
         let (rounding, sensitivity) = (
             self.rounding_in_f64(),
             Sensitivity::new(&solved.factor, &self.norms[..self.features]),
@@ -196,7 +196,7 @@ impl<'a> NormalEquations<'a> {
                 .iter()
                 .map(|&(i, j, entry)| 2.0 * entry * covariance(i, j))
                 .sum::<f64>();
-        let whitened_means = norm(solved.halves.column(self.sides() - 1));
+        let whitened_means = norm(solved.forward_solved.column(self.sides() - 1));
         let of_intercept =
             self.centring.absorbed.hi * (1.0 - self.uncentred.hi * whitened_means * whitened_means);
         ((self.features - solved.dependence.relations.len()) as f64 - shrunk + of_intercept)
@@ -358,7 +358,7 @@ impl<'a> NormalEquations<'a> {
             rss: (objective - penalty).hi.max(0.0),
             penalty: penalty.hi,
             direction: self.residual_direction(solved, target),
-            drift: solved.drift[target],
+            measured_error: solved.measured_error[target],
             refined: false,
             slope_width: widths.fold(0.0, f64::max).sqrt(),
             intercept_width: self.centring.absorbed.hi * self.intercept_width(solved),
@@ -389,7 +389,7 @@ impl<'a> NormalEquations<'a> {
 
     /// √(1/Σw + x̄ᵀVx̄), the intercept's standard error for noise of unit variance.
     fn intercept_width(&self, solved: &Solved) -> f64 {
-        (norm(solved.halves.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi).sqrt()
+        (norm(solved.forward_solved.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi).sqrt()
     }
 
     /// Marks a fit whose residuals are within rounding of zero as exact. Zeroes the RSS and, if
@@ -442,7 +442,7 @@ impl<'a> NormalEquations<'a> {
             lambda: objective.lambda,
             rank: self.features - solved.dependence.relations.len(),
             aliased,
-            whitened_means: solved.halves.column(self.sides() - 1).to_vec(),
+            whitened_means: solved.forward_solved.column(self.sides() - 1).to_vec(),
             factor: solved.factor,
             dependence: solved.dependence,
         }

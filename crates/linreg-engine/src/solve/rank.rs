@@ -21,7 +21,7 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     let mut sweep = Sweep::new(matrix, isa);
 
     let [mut root, mut inverse_root, mut inverse_low] = [(); 3].map(|()| Matrix::zeros(size, size));
-    let (mut variances, mut halves) = (vec![0.0; size], Matrix::zeros(size, sides));
+    let (mut variances, mut forward_solved) = (vec![0.0; size], Matrix::zeros(size, sides));
     let mut unexplained: Vec<Dd> = (0..sides).map(|k| equations.total(k)).collect();
     let (mut dependence, mut terms) = (Dependence::default(), Vec::with_capacity(size));
     while let Some(pivot) = longest_residual(&sweep, equations) {
@@ -51,7 +51,7 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
         let row = sweep.keep(pivot);
         row[..size].iter().enumerate().for_each(|(j, entry)| root[(pivot, j)] = entry.hi);
         for (k, &half) in row[size..].iter().enumerate() {
-            halves[(pivot, k)] = half.hi;
+            forward_solved[(pivot, k)] = half.hi;
             unexplained[k] -= half * half;
         }
     }
@@ -61,9 +61,9 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     Solved {
         factor,
         solutions,
-        halves,
+        forward_solved,
         unexplained,
-        drift: vec![0.0; sides],
+        measured_error: vec![0.0; sides],
         dependence,
         may_be_aliased: false,
     }

@@ -61,9 +61,9 @@ impl PendingBatches {
         sums.products.rounding = Rounding::of_plain_sums(sums.products.width());
         let problem = Problem::least_squares(Intercept::Free, engine);
         let mut sizes: Vec<f64> = squares(&sums.products).collect();
-        let batches =
+        let verdict =
             (sums.tally.rows > FEW_ROWS).then(|| judge(problem, &total.shape, &sums, LENIENCY));
-        let (scaling, summation) = match batches.unwrap_or(Verdict::Unresolved) {
+        let (scaling, summation) = match verdict.unwrap_or(Verdict::Unresolved) {
             Verdict::Enough(attempt) => (
                 sums.centred_scaling(),
                 BatchSummation::Plain((1.0 + GROWTH) * attempt.errors.statistics),

@@ -159,7 +159,7 @@ impl Summary {
         let rounded = (self.route == Route::Plain).then(|| {
             factor::solve(&normal, Factoring::Backend(Method::Cholesky, &independent), engine)
         });
-        let solved = rounded.flatten().filter(|solved| normal.vouches_for(solved));
+        let solved = rounded.flatten().filter(|solved| normal.keeps_ten_digits(solved));
         let [pass_rounding, stable_rounding] = [self.pass_rounding, self.stable_rounding]
             .map(|Rounding { products, energy, values }| products + energy + 2.0 * values);
         let noise = pass_rounding.min(stable_rounding) + 8.0 * ROUNDING_UNIT;

@@ -70,7 +70,7 @@ impl ScaledSums {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
                     let is_misplaced = |j: usize| {
                         sums.is_off_centre(j, allowed)
-                            || (source.weight_kind().is_some() && sums.is_off_its_level(j))
+                            || (source.weight_kind().is_some() && sums.is_shifted_off_its_constant(j))
                     };
                     if shifts_left > 0
                         && (0..dataset.ncols()).any(|j| may_shift(j) && is_misplaced(j))
@@ -220,7 +220,7 @@ impl ScaledSums {
 
     /// Whether a column is constant but for very light rows, and its shift is not that constant.
     /// Its slope then rests on the light rows, which the heavy rows' rounding would swamp.
-    fn is_off_its_level(&self, j: usize) -> bool {
+    fn is_shifted_off_its_constant(&self, j: usize) -> bool {
         const FAINT: f64 = 1e-6;
         self.variance(j) < FAINT && self.centred_shift(j) != self.scaling.shift(j)
     }

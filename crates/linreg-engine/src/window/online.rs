@@ -26,7 +26,7 @@ pub struct OnlineWindow {
     ring: Vec<Double<Scalar>>,
     newest: WindowSums<Scalar>,
     /// The last lap's suffix sums from each multiple of `STRIDE`. The final entry is empty.
-    marks: Vec<WindowSums<Scalar>>,
+    checkpoints: Vec<WindowSums<Scalar>>,
     /// The last lap's suffix sums from each row of one stride, and `pushed` at that stride's start.
     filled: (Vec<WindowSums<Scalar>>, Option<u64>),
     window: WindowSums<Scalar>,
@@ -48,7 +48,7 @@ impl OnlineWindow {
             pushed: 0,
             ring: vec![zero; length * (setup.width() + 1)],
             newest: empty.clone(),
-            marks: vec![empty.clone(); length.div_ceil(STRIDE) + 1],
+            checkpoints: vec![empty.clone(); length.div_ceil(STRIDE) + 1],
             filled: (vec![empty.clone(); length.min(STRIDE)], None),
             window: empty,
             fitter: Fitter::new(Scalar, &setup),
@@ -127,19 +127,19 @@ impl OnlineWindow {
         (self.pushed % (self.ring.len() / self.row.len()).max(1) as u64) as usize
     }
 
-    /// Stores the suffix sums of the last lap's remaining rows in `marks`, and empties `newest`.
+    /// Stores the suffix sums of the last lap's remaining rows in `checkpoints`, and empties `newest`.
     fn sum_last_lap(&mut self) {
-        let (position, nothing) = (self.position(), self.marks.len() - 1);
-        self.newest.copy_from(&self.marks[nothing]);
+        let (position, nothing) = (self.position(), self.checkpoints.len() - 1);
+        self.newest.copy_from(&self.checkpoints[nothing]);
         dispatch!(self.setup.isa, |_| for (index, row) in
             self.ring.chunks(self.row.len()).enumerate().skip(position).rev()
         {
             add(&mut self.newest, row);
             if index % STRIDE == 0 {
-                self.marks[index / STRIDE].copy_from(&self.newest);
+                self.checkpoints[index / STRIDE].copy_from(&self.newest);
             }
         });
-        self.newest.copy_from(&self.marks[nothing]);
+        self.newest.copy_from(&self.checkpoints[nothing]);
     }
 
     /// Merges the sums of the current window. Returns whether it has enough rows for a fit.
@@ -150,7 +150,7 @@ impl OnlineWindow {
         } else {
             let (first, (states, start)) = (position - position % STRIDE, &mut self.filled);
             if start.replace(self.pushed - (position - first) as u64) != *start {
-                self.window.copy_from(&self.marks[first / STRIDE + 1]);
+                self.window.copy_from(&self.checkpoints[first / STRIDE + 1]);
                 for index in (position..length.min(first + STRIDE)).rev() {
                     add(&mut self.window, &self.ring[index * self.row.len()..][..self.row.len()]);
                     states[index - first].copy_from(&self.window);

@@ -34,12 +34,12 @@ impl<S: Simd> Counts<S> {
         Self { weight, rows, observations: count * rows, squared: count * rows, log_precision }
     }
 
-    /// Whether a lane has enough rows for a fit, after `come` rows have arrived.
+    /// Whether a lane has enough rows for a fit, after `arrived` rows have arrived.
     #[inline(always)]
-    pub fn is_ready(&self, lane: usize, come: u64, setup: &WindowSetup) -> bool {
+    pub fn is_ready(&self, lane: usize, arrived: u64, setup: &WindowSetup) -> bool {
         // Forgetting can leave nothing of the rows before a long gap.
         let has_faded = self.weight.hi.lanes()[lane] < FADED || self.squared.lanes()[lane] < FADED;
-        come >= setup.warm_up as u64
+        arrived >= setup.warm_up as u64
             && self.rows.lanes()[lane] >= setup.min_rows as f64
             && !has_faded
     }

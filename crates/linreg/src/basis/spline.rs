@@ -145,7 +145,7 @@ impl Spline {
     }
 
     /// The largest number of knots and degree that a column of `distinct` values can determine.
-    fn within(&self, distinct: usize) -> (usize, usize) {
+    fn size_for_distinct(&self, distinct: usize) -> (usize, usize) {
         if self.is_natural {
             let count = self.count.min(distinct).max(2);
             // With two knots, a natural spline is a line.
@@ -194,17 +194,17 @@ impl Spline {
         let count = knots.at.len();
         let is_given = matches!(self.placing, Placing::Given(_));
         let distinct = if is_given { usize::MAX } else { self.size(count, knots.degree).max(1) };
-        self.within(distinct) == (count, knots.degree)
+        self.size_for_distinct(distinct) == (count, knots.degree)
     }
 
     fn place(&self, column: &MatrixView<'_>, range: (f64, f64)) -> Result<Knots> {
         if self.placing == Placing::Even {
             let wanted = self.size(self.count, self.degree);
-            let (count, degree) = self.within(count_distinct(column, range, wanted));
+            let (count, degree) = self.size_for_distinct(count_distinct(column, range, wanted));
             return Knots::new(interpolate(&[range.0, range.1], count), degree);
         }
         let distinct = Distinct::of(column, range);
-        let (count, degree) = self.within(distinct.len());
+        let (count, degree) = self.size_for_distinct(distinct.len());
         Knots::new(distinct.quantiles(count), degree)
     }
 
@@ -301,7 +301,7 @@ impl Basis for Spline {
         let knots = match &self.placing {
             _ if is_learnt => self.knots.clone(),
             Placing::Given(at) if at.len() == self.count => {
-                let shared = Arc::new(Knots::new(at.clone(), self.within(usize::MAX).1)?);
+                let shared = Arc::new(Knots::new(at.clone(), self.size_for_distinct(usize::MAX).1)?);
                 vec![shared; data.inputs()]
             }
             _ => {
@@ -330,7 +330,7 @@ impl Basis for Spline {
     fn is_cut_down(&self, input: usize) -> bool {
         self.knots
             .get(input)
-            .is_some_and(|knots| (knots.at.len(), knots.degree) != self.within(usize::MAX))
+            .is_some_and(|knots| (knots.at.len(), knots.degree) != self.size_for_distinct(usize::MAX))
     }
 
     fn is_unitless(&self, _: usize) -> bool {

@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::{DesignMatrix, Error, Missing, Result, Target};
+use linreg_core::{DesignMatrix, Missing, Result, Target};
 use linreg_engine::data::{IntoBasis, Keys};
 use linreg_engine::dense::Backend;
 
-use crate::fit::{InputNames, Options};
+use crate::fit::{InputNames, Options, needs_rows};
 use crate::models::{
     AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Kernel, Lasso, LassoFit, Lms,
     LmsFit, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Ols, OlsFit, Pcr,
@@ -155,8 +155,7 @@ impl AnyModel {
     ///
     /// As for [`Model::fit_stats`](crate::Model::fit_stats).
     pub fn fit_stats(&self, stats: &SufficientStats) -> Result<AnyFit> {
-        let problem = "needs the rows, and a summary has only their sums";
-        let refusal = Error::Unsuitable { argument: "a Gaussian process", problem };
+        let refusal = needs_rows("a Gaussian process");
         for_its_kind!(self, |model| model.fit_stats(stats).map(AnyFit::from), |_| Err(refusal))
     }
 

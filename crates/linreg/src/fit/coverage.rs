@@ -79,7 +79,7 @@ impl Coverage {
             let mut first = None;
             for (row, &source_row) in usable.iter().enumerate() {
                 let value = column.get(row, 0).unwrap_or(f64::NAN);
-                if range.counts_as_stray(value, dataset.count(row)) {
+                if range.record_if_stray(value, dataset.count(row)) {
                     first.get_or_insert((source_row, value));
                 }
             }
@@ -118,7 +118,7 @@ fn distinct_values(dataset: &Dataset<'_>, input: usize) -> Vec<f64> {
 }
 
 impl Watched {
-    fn counts_as_stray(&mut self, value: f64, count: f64) -> bool {
+    fn record_if_stray(&mut self, value: f64, count: f64) -> bool {
         let beyond = (self.low - value).max(value - self.high);
         let length = self.high - self.low;
         let next = self.values.partition_point(|&known| known < value - 1e-9 * length);

@@ -29,6 +29,12 @@ enum JobData<'a> {
     Summary(&'a Summary, Option<&'a Sketch>),
 }
 
+/// The error of giving a summary to `what`, which needs single rows.
+pub(crate) fn needs_rows(what: &'static str) -> Error {
+    let problem = "needs the rows, and a summary has only their sums";
+    Error::Unsuitable { argument: what, problem }
+}
+
 impl<'a> Job<'a> {
     pub(crate) fn of_rows(options: &'a Options, dataset: Dataset<'a>) -> Self {
         Self {
@@ -56,11 +62,11 @@ impl<'a> Job<'a> {
 
     /// A trial job on `dataset`, which holds some of this job's rows.
     pub(crate) fn on_rows<'b>(&'b self, dataset: Dataset<'b>) -> Job<'b> {
-        Job { is_trial: true, ..Job::of_rows(self.options, dataset).among(self.source_rows) }
+        Job { is_trial: true, ..Job::of_rows(self.options, dataset).picked_from(self.source_rows) }
     }
 
     /// Records that the job's rows were picked from an input of `source_rows` rows.
-    pub(crate) fn among(self, source_rows: usize) -> Self {
+    pub(crate) fn picked_from(self, source_rows: usize) -> Self {
         Self { source_rows, ..self }
     }
 
@@ -112,10 +118,7 @@ impl<'a> Job<'a> {
 
     /// The rows or, if the job has only a summary, an error saying that `what` needs them.
     pub(crate) fn rows(&self, what: &'static str) -> Result<&Dataset<'a>> {
-        self.dataset().ok_or(Error::Unsuitable {
-            argument: what,
-            problem: "needs the rows, and a summary has only their sums",
-        })
+        self.dataset().ok_or(needs_rows(what))
     }
 
     /// The rows, if they are fewer than the slopes.

@@ -15,6 +15,7 @@ pub(crate) mod predictor;
 pub use self::accuracy::Accuracy;
 pub use self::fitted::Fit;
 pub(crate) use self::job::Job;
+pub(crate) use self::job::needs_rows;
 pub use self::many::Fits;
 pub use self::model::{Direct, Estimator, Model};
 pub(crate) use self::names::InputNames;

@@ -37,7 +37,7 @@ pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
 
     /// Refuses a call with so many `targets` that their fits would be too large to keep.
     #[doc(hidden)]
-    fn check_size(&self, _table: &Dataset<'_>, _targets: usize) -> Result<()> {
+    fn check_size(&self, _dataset: &Dataset<'_>, _targets: usize) -> Result<()> {
         Ok(())
     }
 
@@ -231,7 +231,7 @@ impl<E: Estimator> Model<E> {
         let learnt = options.learnt(&dataset, targets)?;
         let dataset = dataset.with_basis(learnt.basis.as_deref());
         self.estimator.check_size(&dataset, targets)?;
-        work(&Job::of_rows(&learnt, dataset).among(nrows).after_dropping(&dropped))
+        work(&Job::of_rows(&learnt, dataset).picked_from(nrows).after_dropping(&dropped))
     }
 
     /// Checks the input, and calls `fit` on a job for each group of targets that can share a pass,

@@ -207,7 +207,7 @@ fn is_posterior(state: &PosteriorState, predictor: &Predictor) -> bool {
         Loadings::Diagonal(scales) => scales.len() == size,
         Loadings::Full(matrix) => is_square(matrix, size),
     };
-    let is_spread = match covariance_root {
+    let is_root_consistent = match covariance_root {
         CovarianceRoot::Dense(root) => root.nrows() == size,
         CovarianceRoot::LowRank(low) => {
             are_loadings(&low.loadings) && low.directions.shape() == (size, low.scales.len())
@@ -219,5 +219,5 @@ fn is_posterior(state: &PosteriorState, predictor: &Predictor) -> bool {
         && settled.prior.general.as_ref().is_none_or(|general| general.mean.len() == count)
         && settled.prior.mean.len() == size
         && are_loadings(&settled.prior.loadings)
-        && is_spread
+        && is_root_consistent
 }

@@ -84,8 +84,8 @@ impl<R> ProcessRecord<R> {
             && free.is_sorted_by(|a, b| a < b)
             && free.last() <= Some(&setting.noise_index());
         let marginal = is_sound.then(|| Marginal::new(&points, setting))??;
-        let (noise_variance, rivals) = (self.noise_variance, OnceLock::new());
-        Some(ProcessFit { points, marginal, noise_variance, weight_kind, options, free, rivals })
+        let (noise_variance, hyperparameter_draws) = (self.noise_variance, OnceLock::new());
+        Some(ProcessFit { points, marginal, noise_variance, weight_kind, options, free, hyperparameter_draws })
     }
 }
 

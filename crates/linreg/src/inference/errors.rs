@@ -70,7 +70,7 @@ impl<'a> Inference<'a> {
     }
 
     /// Applies `make` to the sandwich and the whitened coefficients, if the covariance is robust.
-    fn robustly<T>(
+    fn with_sandwich<T>(
         self,
         engine: &Engine,
         make: impl Fn(&Sandwich, &Matrix, &Engine) -> T,
@@ -81,7 +81,7 @@ impl<'a> Inference<'a> {
 
     fn std_errors(self, engine: &Engine) -> Vec<f64> {
         let ((scale, unit), factorization) = (self.scale(), self.factorization);
-        let robust = self.robustly(engine, Sandwich::deviations);
+        let robust = self.with_sandwich(engine, Sandwich::deviations);
         let first_slope = usize::from(factorization.sample.has_intercept());
         let error = |index: usize| {
             let length = match index.checked_sub(first_slope) {
@@ -99,7 +99,7 @@ impl<'a> Inference<'a> {
     fn covariance(self, engine: &Engine) -> Matrix {
         let ((scale, unit), factorization) = (self.scale(), self.factorization);
         let (robust, roots) =
-            (self.robustly(engine, Sandwich::among), factorization.factor.inverse_root.transpose());
+            (self.with_sandwich(engine, Sandwich::among), factorization.factor.inverse_root.transpose());
         let first_slope = usize::from(factorization.sample.has_intercept());
         let of_intercept: Vec<f64> =
             factorization.whitened_means.iter().map(|entry| -entry).collect();

@@ -102,7 +102,7 @@ impl<'a> ActiveSet<'a> {
         let mut excused = Vec::new();
 
         let most_steps = 200 + 20 * self.norms.len().min(8 * self.residual.len());
-        self.settle()?;
+        self.minimise_on_support()?;
         let mut least = self.objective(&self.values, &self.residual);
         for _ in 0..most_steps {
             let mut violators = self.violators(Some(&is_watched), &excused);
@@ -115,7 +115,7 @@ impl<'a> ActiveSet<'a> {
             }
             let Some(&worst) = violators.first() else { return self.verify(most_steps) };
             let entered = self.enter(&violators);
-            self.settle()?;
+            self.minimise_on_support()?;
             // Among nearly dependent columns, rounding can make the method cycle.
             let objective = self.objective(&self.values, &self.residual);
             if objective >= least || !self.support.iter().rev().any(|j| entered.contains(j)) {
@@ -137,14 +137,14 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// A column's correlation with the residual, in a direction in which it may enter.
-    fn pull(&self, j: usize) -> f64 {
+    fn entering_correlation(&self, j: usize) -> f64 {
         if self.costs.is_nonnegative { self.correlations[j] } else { self.correlations[j].abs() }
     }
 
     /// How far inactive column `j` violates the optimality conditions, divided by its norm.
     fn violation(&self, j: usize) -> f64 {
-        let pull = self.pull(j);
-        if pull > self.costs.l1[j] { (pull - self.costs.l1[j]) / self.norms[j] } else { 0.0 }
+        let entering_correlation = self.entering_correlation(j);
+        if entering_correlation > self.costs.l1[j] { (entering_correlation - self.costs.l1[j]) / self.norms[j] } else { 0.0 }
     }
 
     /// Updates the correlations of the watched (or all) columns, and lists violators, worst first.
@@ -281,7 +281,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// Minimises over the support by Newton's method. Columns may leave, but none enters.
-    fn settle(&mut self) -> Result<()> {
+    fn minimise_on_support(&mut self) -> Result<()> {
         /// A second full step only refines the first, so a few are enough.
         const FULL_STEPS: usize = 6;
         let mut full_steps = 0;
@@ -304,9 +304,9 @@ impl<'a> ActiveSet<'a> {
                     full_steps += 1;
                 }
                 Some(&(position, distance)) => {
-                    let leap = (distance > 0.0 && crossings.len() > 4)
-                        .then(|| self.leap(&direction, distance));
-                    self.advance(&direction, leap.flatten().unwrap_or(distance), Some(position));
+                    let long_step = (distance > 0.0 && crossings.len() > 4)
+                        .then(|| self.long_step(&direction, distance));
+                    self.advance(&direction, long_step.flatten().unwrap_or(distance), Some(position));
                     full_steps = 0;
                 }
             }
@@ -314,7 +314,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// A step past the first zero crossing that still lowers the objective, to drop many columns.
-    fn leap(&self, direction: &[f64], first_crossing: f64) -> Option<f64> {
+    fn long_step(&self, direction: &[f64], first_crossing: f64) -> Option<f64> {
         let now = self.objective(&self.values, &self.residual);
         let steps = (0..6).map(|halvings| 0.25_f64.powi(halvings));
         steps.take_while(|&step| step > first_crossing).find(|&step| {
@@ -324,7 +324,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// The largest violation of the optimality conditions, in the units of the target.
-    fn breach(&self) -> f64 {
+    fn kkt_violation(&self) -> f64 {
         let mut is_open = vec![true; self.norms.len()];
         self.support.iter().for_each(|&j| is_open[j] = false);
         (0..is_open.len())
@@ -335,7 +335,7 @@ impl<'a> ActiveSet<'a> {
 
     fn verify(&self, steps: usize) -> Result<()> {
         let is_finite = self.values.iter().all(|value| value.is_finite());
-        if is_finite && self.breach() <= 1e-10 * self.size() {
+        if is_finite && self.kkt_violation() <= 1e-10 * self.size() {
             Ok(())
         } else {
             Err(not_converged(steps))
@@ -362,7 +362,7 @@ impl<'a> ActiveSet<'a> {
         const MOST_RIVALS: usize = 16;
         let is_close = |&j: &usize| {
             self.norms[j] > 0.0
-                && self.pull(j) > self.costs.l1[j] - disturbance * self.norms[j]
+                && self.entering_correlation(j) > self.costs.l1[j] - disturbance * self.norms[j]
                 && !self.support.contains(&j)
         };
         let rivals: Vec<usize> = (0..self.norms.len()).filter(is_close).take(MOST_RIVALS).collect();
@@ -382,7 +382,7 @@ impl<'a> ActiveSet<'a> {
             .fold(0.0, f64::max)
     }
 
-    /// The current fit, with its condition number and the error due to `breach` and to rounding.
+    /// The current fit, with its condition number and the error due to `kkt_violation` and to rounding.
     pub fn assessed(&mut self) -> Shrunk {
         let (Shrunk { mut estimate, dof }, error_scale) = self.estimate();
         let (columns, support) = (columns!(self), &self.support);
@@ -402,7 +402,7 @@ impl<'a> ActiveSet<'a> {
             },
         );
         let disturbance =
-            (self.breach() + self.root.noise * self.size()) * (lengths.len() as f64).sqrt();
+            (self.kkt_violation() + self.root.noise * self.size()) * (lengths.len() as f64).sqrt();
         let magnification = inverse.max(self.magnification_by_rivals(disturbance));
         estimate.error = ratio(2.0 * magnification * disturbance, error_scale);
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));

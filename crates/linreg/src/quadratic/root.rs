@@ -12,6 +12,9 @@ use linreg_engine::source::WideRows;
 use super::singular::left_singular;
 use crate::limits;
 
+/// The relative rounding error of a root's own rows, before that of any sums.
+pub(super) const NOISE_OF_ROWS: f64 = 8.0 * ROUNDING_UNIT;
+
 /// A compressed least-squares problem: RSS = `floors[k]` + ‖`targets[k]` − `rows`·θ‖² for target k
 /// and coefficients θ. A free intercept has been eliminated by centring.
 ///
@@ -42,7 +45,7 @@ impl Root {
             norms: [ones].into_iter().chain(features).collect(),
             floors: vec![0.0; targets.ncols()],
             route: Route::Plain,
-            noise: 8.0 * ROUNDING_UNIT,
+            noise: NOISE_OF_ROWS,
             origins: None,
             moments,
             rows,
@@ -134,7 +137,7 @@ impl Root {
         let rank = values.iter().filter(|&&value| value > noise).count();
 
         let [rows, targets] =
-            [&self.rows, &self.targets].map(|cells| backend.turn_columns(&left, cells));
+            [&self.rows, &self.targets].map(|cells| backend.transposed_product_in_bands(&left, cells));
         let unreached = norm(&targets.column(0)[rank..]);
         let is_exact =
             unreached <= 16.0 * (nrows as f64).sqrt() * ROUNDING_UNIT * self.target_norm();

@@ -93,10 +93,10 @@ impl Spectrum {
         lengths.retain(|&length| length > 0.0);
         let has_full_rank = lengths.len() + free.basis.len() >= root.rows.nrows();
         let squared =
-            if has_full_rank { by_products(&loaded, &scales, &free, engine)? } else { None };
+            if has_full_rank { svd_by_gram(&loaded, &scales, &free, engine)? } else { None };
         let is_squared = squared.is_some();
         let (mut left, mut values) =
-            squared.map_or_else(|| by_rows(&loaded, &scales, &free, engine), Ok)?;
+            squared.map_or_else(|| svd_by_qr(&loaded, &scales, &free, engine), Ok)?;
 
         let largest =
             values.iter().take(1).chain(&lengths).fold(0.0, |most, &value| value.max(most));
@@ -181,7 +181,7 @@ impl Spectrum {
         let left = Matrix::from_fn(self.left.nrows(), self.positive_values().len(), |i, j| {
             self.left[(i, j)] / self.values[j]
         });
-        let rough = backend.turn_columns(&left, &self.loadings.apply(&self.root.rows, backend));
+        let rough = backend.transposed_product_in_bands(&left, &self.loadings.apply(&self.root.rows, backend));
         if rough.nrows() == 0 {
             return rough.transpose();
         }
@@ -191,7 +191,7 @@ impl Spectrum {
             let sign = triangle[(i, i)].signum();
             (i..triangle.ncols()).for_each(|j| triangle[(i, j)] *= sign);
         }
-        backend.turn_columns(&backend.invert_triangle(&triangle), &rough).transpose()
+        backend.transposed_product_in_bands(&backend.invert_triangle(&triangle), &rough).transpose()
     }
 
     /// The singular values that are not zero.
@@ -304,7 +304,7 @@ impl Spectrum {
                 .map(|(&along, &value)| ratio(along, value).powi(2));
             let residual = (estimate.rss - self.root.floors[target]).max(0.0).sqrt();
             let magnified = length.sum::<f64>().sqrt() + ratio(norm(coordinates), largest);
-            let of_sums = self.root.noise - 8.0 * ROUNDING_UNIT;
+            let of_sums = self.root.noise - NOISE_OF_ROWS;
             let own = (32.0 + 2.0 * coordinates.len() as f64) * ROUNDING_UNIT;
             let growth = if self.is_squared { kappa * kappa } else { kappa };
             let moved = own * (growth * magnified + ratio(largest * residual, floor(l)))
@@ -320,7 +320,7 @@ impl Spectrum {
 }
 
 /// The left singular vectors and the singular values of B, from its QR factorization.
-fn by_rows(
+fn svd_by_qr(
     rows: &Matrix,
     scales: &[f64],
     free: &FreeColumns,
@@ -335,8 +335,8 @@ fn by_rows(
 }
 
 /// The left singular vectors and the singular values of B, from the eigenvectors of B·Bᵀ. This is
-/// quicker than [`by_rows`], but gives `None` unless B is well conditioned.
-fn by_products(
+/// quicker than [`svd_by_qr`], but gives `None` unless B is well conditioned.
+fn svd_by_gram(
     rows: &Matrix,
     scales: &[f64],
     free: &FreeColumns,

@@ -33,13 +33,13 @@ pub(crate) struct TermLayout {
 impl TermLayout {
     pub fn new(terms: Vec<Term>) -> Self {
         /// Below this many functions for each compact column, dense kernels are quicker.
-        const DILUTION: usize = 6;
+        const LEAST_SPARSITY: usize = 6;
         let mut full = Self::of(terms.clone(), false);
         let compact = Self::of(terms, true);
-        if (DILUTION.saturating_mul(compact.width(0).saturating_add(2))..=MAX_COEFFICIENTS)
+        if (LEAST_SPARSITY.saturating_mul(compact.width(0).saturating_add(2))..=MAX_COEFFICIENTS)
             .contains(&full.width(0))
         {
-            full.sparse = Some(full.in_terms_of(compact));
+            full.sparse = Some(full.sparse_form(compact));
         }
         full
     }
@@ -92,7 +92,7 @@ impl TermLayout {
         }
     }
 
-    fn in_terms_of(&self, compact: Self) -> Sparse {
+    fn sparse_form(&self, compact: Self) -> Sparse {
         let (mut fixed, mut moving) = (Vec::new(), Vec::new());
         for ((term, first), column) in self.terms.iter().zip(&self.starts).zip(&compact.starts) {
             for k in 0..term.depth {

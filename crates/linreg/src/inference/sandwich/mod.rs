@@ -81,7 +81,7 @@ impl Sandwich {
     }
 
     /// Rotates whitened `combinations`, a column each, into the coordinates of the meat.
-    fn turned<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
+    fn in_meat_coordinates<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
         self.axes.as_ref().map_or(Cow::Borrowed(combinations), |axes| {
             Cow::Owned(engine.backend.product(Transposed(axes), Plain(combinations)))
         })
@@ -105,7 +105,7 @@ impl Sandwich {
 
     /// The covariance matrix of whitened `combinations` of the coefficients, a column each.
     pub fn among(&self, combinations: &Matrix, engine: &Engine) -> Matrix {
-        let turned = self.turned(combinations, engine);
+        let turned = self.in_meat_coordinates(combinations, engine);
         let (spread, variances) = self.variances(&turned, engine);
         let among = engine.backend.product(Transposed(&turned), Plain(&spread));
         Matrix::from_fn(among.nrows(), among.ncols(), |i, j| {
@@ -119,7 +119,7 @@ impl Sandwich {
 
     /// The standard error of each of the whitened `combinations`, a column each.
     pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
-        let (_, variances) = self.variances(&self.turned(combinations, engine), engine);
+        let (_, variances) = self.variances(&self.in_meat_coordinates(combinations, engine), engine);
         variances.into_iter().map(f64::sqrt).collect()
     }
 

@@ -82,7 +82,7 @@ impl<'a> MeatPass<'a> {
                     .iter()
                     .position(|known| known == kind)
                     .map_or(0, |k| k + 1);
-                let part = self.by_rows(power)?;
+                let part = self.meat_of_rows(power)?;
                 sandwich.kind = format!("{kind:?}").to_uppercase();
                 (sandwich.meat, sandwich.lone_rows, needs_care) =
                     (part.meat, part.lone_rows, part.needs_care);
@@ -149,7 +149,7 @@ impl<'a> MeatPass<'a> {
     }
 
     /// The meat of HC0 to HC3, with each squared residual divided by (1 − leverage)^`power`.
-    fn by_rows(&self, power: usize) -> Result<RowSums> {
+    fn meat_of_rows(&self, power: usize) -> Result<RowSums> {
         let (dataset, isa, least) =
             (self.source.dataset(), self.engine.isa, self.factorization.least_complement());
         let (mut total, mut meat) = (RowSums::default(), Matrix::<Dd>::zeros(self.size, self.size));

@@ -88,7 +88,7 @@ impl Relevance<'_> {
         if crowding <= 0.5 || matches!(self.evidence.rule, NoiseRule::Fixed(_)) {
             return self
                 .climb(variances, Admission { price: 0.0, most: usize::MAX })
-                .map(|found| self.without_spares(found));
+                .map(|found| self.without_dependent_columns(found));
         }
         let is_wide = candidates as f64 >= self.rows;
         let admission = Admission {
@@ -105,14 +105,14 @@ impl Relevance<'_> {
         let pruned = self.prune(lenient.0, admission)?;
         let sparse = self.better(direct, pruned, admission);
         // If most columns matter, none earns its price, and a single α is the better model.
-        let worth = self.worth(&sparse.0, admission);
-        let is_dense = self.rows >= self.evidence.count && shared.log_evidence > worth + 2.0;
-        Ok(if is_dense { (shared.variances, shared.beta) } else { self.without_spares(sparse) })
+        let priced_evidence = self.priced_evidence(&sparse.0, admission);
+        let is_dense = self.rows >= self.evidence.count && shared.log_evidence > priced_evidence + 2.0;
+        Ok(if is_dense { (shared.variances, shared.beta) } else { self.without_dependent_columns(sparse) })
     }
 
     /// Removes the least determined column of an exact fit until the rest are independent. The
     /// priors of such a fit are too weak to share a slope among dependent columns.
-    fn without_spares(&self, (mut variances, beta): (Vec<f64>, f64)) -> (Vec<f64>, f64) {
+    fn without_dependent_columns(&self, (mut variances, beta): (Vec<f64>, f64)) -> (Vec<f64>, f64) {
         const VERY_WEAK: f64 = 1e20;
         const UNDETERMINED: f64 = 1e-8;
         while self.floor == 0.0 && variances.iter().any(|&variance| variance > VERY_WEAK) {
@@ -155,17 +155,17 @@ impl Relevance<'_> {
         admission: Admission,
     ) -> (Vec<f64>, f64) {
         let is_better =
-            self.worth(&second.0, admission) > self.worth(&first.0, admission) + 100.0 * LEAST_GAIN;
+            self.priced_evidence(&second.0, admission) > self.priced_evidence(&first.0, admission) + 100.0 * LEAST_GAIN;
         if is_better { second } else { first }
     }
 
     /// The log evidence of these prior variances, less the price of their columns.
-    fn worth(&self, variances: &[f64], admission: Admission) -> f64 {
+    fn priced_evidence(&self, variances: &[f64], admission: Admission) -> f64 {
         self.priced_evidence(&self.posterior(variances), admission.price)
     }
 
     /// Flags the `chosen` columns too strong to be noise, even as the best of many candidates.
-    pub fn beyond_doubt(&self, chosen: Vec<f64>) -> Result<Vec<bool>> {
+    pub fn clearly_relevant(&self, chosen: Vec<f64>) -> Result<Vec<bool>> {
         let is_chosen: Vec<bool> = chosen.iter().map(|&variance| variance > 0.0).collect();
         let candidates =
             self.columns.columns().filter(|column| column.iter().any(|&x| x != 0.0)).count() as f64;
@@ -208,7 +208,7 @@ impl Relevance<'_> {
             }
             let mut revised = variances.clone();
             let moved = self.revise(&active, beta, price, &mut revised);
-            let (factor, leap) = self.noise_leap(&active, beta, &variances);
+            let (factor, leap) = self.beta_update(&active, beta, &variances);
             if leap > 2.0 * moved.max(TOLERANCE) {
                 variances.iter_mut().for_each(|variance| *variance *= factor);
                 continue;
@@ -260,7 +260,7 @@ impl Relevance<'_> {
 
     /// The factor by which β would grow with each α held fixed (Bishop's equation 3.95), and the
     /// size of that change. Without this step, a nearly interpolating model converges slowly.
-    fn noise_leap(&self, active: &Active, beta: f64, variances: &[f64]) -> (f64, f64) {
+    fn beta_update(&self, active: &Active, beta: f64, variances: &[f64]) -> (f64, f64) {
         let NoiseRule::Free { limit } = self.evidence.rule else { return (1.0, 0.0) };
         let fitted = self.backend.product(Plain(&active.columns), Plain(&active.mean));
         let misfit: f64 = self

@@ -23,14 +23,14 @@ pub(super) struct Node {
 }
 
 /// The posterior of λ.
-pub(super) struct Strengths<'a> {
+pub(super) struct LambdaPosterior<'a> {
     pub spectrum: &'a Spectrum,
     pub evidence: Evidence,
     /// The λ at which τ is 1.
     pub typical: f64,
 }
 
-impl Strengths<'_> {
+impl LambdaPosterior<'_> {
     fn log_prior(&self, lambda: f64) -> f64 {
         let log_size = (self.typical.ln() - lambda.ln()) / 2.0;
         3.0 * log_size - 4.0 * log_size.max(0.0) - 2.0 * (-2.0 * log_size.abs()).exp().ln_1p()

@@ -56,7 +56,7 @@ impl Display for Posterior {
             )?;
         }
         if self.std_devs().iter().any(|deviation| deviation.is_nan()) {
-            write!(f, "\nNote: the data say nothing of a constant column, so its spread is NaN.")?;
+            write!(f, "\nNote: the data say nothing of a constant column, so its sd is NaN.")?;
         }
         if self.beta_is_stopped() {
             write!(

@@ -36,7 +36,7 @@ impl BayesProblem<'_> {
                 ..Intervals::as_settled(settled, evidence)
             });
         }
-        let is_kept = relevance.beyond_doubt(
+        let is_kept = relevance.clearly_relevant(
             (0..chosen.len()).map(|j| ratio(chosen[j], loadings[j]).powi(2)).collect(),
         )?;
         let kept = is_kept.iter().filter(|&&is_kept| is_kept).count().min(root.rows.nrows());

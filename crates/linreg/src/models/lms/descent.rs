@@ -101,7 +101,7 @@ impl Coordinates {
 
 impl LmsDetails {
     /// Runs the epochs on `dataset`, starting from this state, and returns the resulting fit.
-    pub(super) fn after(mut self, job: &Job<'_>, dataset: &Dataset<'_>) -> Result<LmsFit> {
+    pub(super) fn run_epochs(mut self, job: &Job<'_>, dataset: &Dataset<'_>) -> Result<LmsFit> {
         let (isa, has_intercept) = (job.engine().isa, job.options.intercept);
         let earlier_rows = self.scales.rows;
         self.scales = self.scales.and(RunningMoments::of(dataset, isa)?);

@@ -196,7 +196,7 @@ impl Estimator for LmsOptions {
             average: zeros,
         };
         (0..dataset.targets())
-            .map(|target| start.clone().after(job, &dataset.with_target(target)))
+            .map(|target| start.clone().run_epochs(job, &dataset.with_target(target)))
             .collect()
     }
 
@@ -231,7 +231,7 @@ impl LmsFit {
         }
         let dataset = self.options().new_dataset_with(x.view(), y.view())?;
         let options = self.options().clone().after_batch(&dataset)?;
-        match self.details.clone().after(&Job::of_rows(&options, dataset), &dataset) {
+        match self.details.clone().run_epochs(&Job::of_rows(&options, dataset), &dataset) {
             Err(Error::NoUsableRows { .. }) => Ok(()),
             result => result.map(|fit| *self = fit),
         }

@@ -12,7 +12,7 @@ use std::fmt::{self, Display, Formatter};
 
 use linreg_core::{Error, Result, WeightKind};
 use linreg_engine::data::Dataset;
-use linreg_engine::solve::{PRIMAL_IS_AFFORDABLE, Solution};
+use linreg_engine::solve::{MOST_PRIMAL_FALLBACK_SLOPES, Solution};
 
 use self::whitened::WhitenedRows;
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
@@ -124,7 +124,7 @@ impl MinkowskiOptions {
         }
         let dataset = job.rows("Minkowski")?.with_target(target);
         if !factorization.has_feature_factor() {
-            if dataset.features() > PRIMAL_IS_AFFORDABLE {
+            if dataset.features() > MOST_PRIMAL_FALLBACK_SLOPES {
                 let problem = "has far more columns than rows, and rows that no fit reconciles; \
                                Minkowski cannot take both";
                 return Err(Error::Unsuitable { argument: "x", problem });

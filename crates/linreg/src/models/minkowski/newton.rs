@@ -75,7 +75,7 @@ fn settle(rows: &mut WhitenedRows<'_>, q: f64, is_exact: &[bool]) -> Result<()> 
 
 /// The smoothed loss Σ ((r² + rounding²)/unit²)^(q/2).
 #[derive(Clone, Copy)]
-struct RoundedPower<'a> {
+struct SmoothedPower<'a> {
     /// The rows that get a squared loss, because |r|^q lacks curvature at their zero residuals.
     is_exact: &'a [bool],
     q: f64,
@@ -95,7 +95,7 @@ fn power(base: f64, exponent: f64) -> f64 {
     }
 }
 
-impl RoundedPower<'_> {
+impl SmoothedPower<'_> {
     /// The first and second derivatives of one row's loss, up to a common factor.
     fn derivatives(&self, row: usize, residual: f64) -> (f64, f64) {
         if self.is_exact[row] {
@@ -118,7 +118,7 @@ fn descend(
     let (z, engine) = (&rows.z, rows.engine);
     let (mut residuals, mut total) = (rows.residuals.clone(), vec![0.0; z.ncols()]);
     let (finest, reach) = (1e-13 * typical, (residuals.len() as f64).sqrt());
-    let mut loss = RoundedPower {
+    let mut loss = SmoothedPower {
         is_exact,
         q: q.min(4.0),
         rounding: if q < 2.0 { 0.1 * typical } else { finest },
@@ -157,7 +157,7 @@ fn descend(
             last_length = if is_near { length } else { f64::INFINITY };
         } else if is_near {
             let shrink = if std::mem::take(&mut steps_here) <= 2 { 1e-3 } else { 0.1 };
-            loss = RoundedPower {
+            loss = SmoothedPower {
                 q: q.min(3.0 * loss.q),
                 rounding: finest.max(shrink * loss.rounding),
                 ..loss
@@ -186,7 +186,7 @@ struct NewtonStep {
 }
 
 impl NewtonStep {
-    fn at(z: &Matrix, residuals: &[f64], loss: RoundedPower<'_>, engine: &Engine) -> Option<Self> {
+    fn at(z: &Matrix, residuals: &[f64], loss: SmoothedPower<'_>, engine: &Engine) -> Option<Self> {
         let size = z.ncols();
         let (mut pull, mut hessian, mut squares) =
             (Matrix::zeros(size, 1), Matrix::zeros(size, size), 0.0);
@@ -245,7 +245,7 @@ impl NewtonStep {
 
 /// Finds a step length at which the loss has mostly stopped falling. It tests the derivative, which
 /// resolves that far more finely than values of the loss could.
-fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: RoundedPower<'_>) -> f64 {
+fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: SmoothedPower<'_>) -> f64 {
     let fall_at = |distance: f64| -> f64 {
         let term =
             |i: usize| loss.derivatives(i, residuals[i] - distance * changes[i]).0 * changes[i];

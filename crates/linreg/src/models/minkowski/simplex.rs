@@ -37,7 +37,7 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>) -> Result<bool> {
             .collect();
         let (vertex, step, signs) = solve(&rows.z, jiggled, rows.engine)?;
         rows.step(&step);
-        vertex.land(rows, &vec![0.0; step.len()])?;
+        vertex.refine_vertex(rows, &vec![0.0; step.len()])?;
 
         // The vertex is optimal unless the perturbation flipped a sign. If so, retry on that scale.
         let wrong = rows
@@ -63,8 +63,8 @@ fn solve(
 ) -> Result<(Vertex, Vec<f64>, Vec<f64>)> {
     let (nrows, size) = (z.nrows(), z.ncols());
     let mut count = (2 * (nrows * size).isqrt()).max(16 * size);
-    let approach =
-        if 2 * count < nrows { approach(z, &mut residuals, engine) } else { vec![0.0; size] };
+    let warm_start =
+        if 2 * count < nrows { warm_start(z, &mut residuals, engine) } else { vec![0.0; size] };
     let lengths = z.row_lengths();
     let mut nearest: Vec<(f64, usize)> =
         residuals.iter().zip(&lengths).map(|(r, length)| r.abs() / length).zip(0..).collect();
@@ -78,7 +78,7 @@ fn solve(
             z: Matrix::from_fn(count, size, |i, k| z[(live[i], k)]),
             residuals: live.iter().map(|&i| residuals[i]).collect(),
             signs: live.iter().map(|&i| residuals[i].signum()).collect(),
-            fixed_pull: pull(z, &signs, engine),
+            fixed_pull: negative_gradient(z, &signs, engine),
             step: vec![0.0; size],
             basis: vec![None; size],
             edges: Matrix::identity(size),
@@ -95,7 +95,7 @@ fn solve(
         match duals.filter(|_| kept_signs()) {
             Some(duals) => {
                 live.iter().zip(&simplex.signs).for_each(|(&i, &sign)| signs[i] = sign);
-                let step = approach.iter().zip(&simplex.step).map(|(a, b)| a + b).collect();
+                let step = warm_start.iter().zip(&simplex.step).map(|(a, b)| a + b).collect();
                 let rows = simplex.basis.iter().flatten().map(|&i| live[i]).collect();
                 return Ok((Vertex { rows, edges: simplex.edges, duals }, step, signs));
             }
@@ -106,17 +106,17 @@ fn solve(
 }
 
 /// Zᵀ·signs: minus the gradient of the loss.
-fn pull(z: &Matrix, signs: &[f64], engine: &Engine) -> Vec<f64> {
+fn negative_gradient(z: &Matrix, signs: &[f64], engine: &Engine) -> Vec<f64> {
     z.columns().map(|column| engine.isa.dot(column, signs)).collect()
 }
 
 /// A warm start by steepest descent. The columns are orthonormal, so a few steps come close.
-fn approach(z: &Matrix, residuals: &mut [f64], engine: &Engine) -> Vec<f64> {
+fn warm_start(z: &Matrix, residuals: &mut [f64], engine: &Engine) -> Vec<f64> {
     const STEPS: usize = 12;
     let (mut step, mut signs) = (vec![0.0; z.ncols()], vec![0.0; z.nrows()]);
     for _ in 0..STEPS {
         signs.iter_mut().zip(&*residuals).for_each(|(sign, r)| *sign = r.signum());
-        let direction = pull(z, &signs, engine);
+        let direction = negative_gradient(z, &signs, engine);
         let changes = z.times(&direction);
         let mut crossings = crossings(residuals, &signs, &changes);
         let Some(passed) = lowest_point(&mut crossings, dot(&direction, &direction)) else { break };
@@ -200,7 +200,7 @@ impl Simplex<'_> {
     /// Pivots to the optimum, and returns the dual variables: minus the gradient along each edge,
     /// at most 1 in size. `None` if the live rows do not bound the loss, or the steps run out.
     fn run(&mut self) -> Option<Vec<f64>> {
-        let (mut total, mut is_fresh) = (self.pull(), false);
+        let (mut total, mut is_fresh) = (self.negative_gradient(), false);
         for _ in 0..Self::most_steps(self.step.len()) {
             let duals: Vec<f64> = self.edges.columns().map(|edge| dot(edge, &total)).collect();
             let fall = |k: usize| duals[k].abs() - f64::from(self.basis[k].is_some());
@@ -218,28 +218,28 @@ impl Simplex<'_> {
                 None if is_fresh => return Some(duals),
                 None => {
                     self.refresh_edges();
-                    (total, is_fresh) = (self.pull(), true);
+                    (total, is_fresh) = (self.negative_gradient(), true);
                 }
             }
         }
         None
     }
 
-    fn pull(&self) -> Vec<f64> {
-        pull(&self.z, &self.signs, self.engine)
+    fn negative_gradient(&self) -> Vec<f64> {
+        negative_gradient(&self.z, &self.signs, self.engine)
             .iter()
             .zip(&self.fixed_pull)
             .map(|(live, fixed)| live + fixed)
             .collect()
     }
 
-    fn set_sign(&mut self, row: usize, sign: f64, pull: &mut [f64]) {
+    fn set_sign(&mut self, row: usize, sign: f64, negative_gradient: &mut [f64]) {
         let change = sign - std::mem::replace(&mut self.signs[row], sign);
-        pull.iter_mut().enumerate().for_each(|(k, sum)| *sum += change * self.z[(row, k)]);
+        negative_gradient.iter_mut().enumerate().for_each(|(k, sum)| *sum += change * self.z[(row, k)]);
     }
 
     /// Goes along edge `k` to its lowest point, and takes the row there into the basis.
-    fn follow(&mut self, k: usize, sign: f64, fall: f64, pull: &mut [f64]) -> Option<()> {
+    fn follow(&mut self, k: usize, sign: f64, fall: f64, negative_gradient: &mut [f64]) -> Option<()> {
         let direction: Vec<f64> = self.edges.column(k).iter().map(|entry| sign * entry).collect();
         let changes = self.z.times(&direction);
         let mut crossings = crossings(&self.residuals, &self.signs, &changes);
@@ -249,10 +249,10 @@ impl Simplex<'_> {
         self.engine.isa.axpy(&mut self.residuals, -distance, &changes);
         crossings[..passed]
             .iter()
-            .for_each(|crossing| self.set_sign(crossing.row, -self.signs[crossing.row], pull));
-        self.set_sign(row, 0.0, pull);
+            .for_each(|crossing| self.set_sign(crossing.row, -self.signs[crossing.row], negative_gradient));
+        self.set_sign(row, 0.0, negative_gradient);
         if let Some(left) = self.basis[k].replace(row) {
-            self.set_sign(left, -sign, pull);
+            self.set_sign(left, -sign, negative_gradient);
         }
 
         let entering: Vec<f64> = (0..direction.len()).map(|l| self.z[(row, l)]).collect();
@@ -291,7 +291,7 @@ struct Vertex {
 
 impl Vertex {
     /// Gives the vertex's rows the `wanted` residuals, by iterative refinement.
-    fn land(&self, rows: &mut WhitenedRows<'_>, wanted: &[f64]) -> Result<()> {
+    fn refine_vertex(&self, rows: &mut WhitenedRows<'_>, wanted: &[f64]) -> Result<()> {
         let mut before = f64::INFINITY;
         loop {
             let gaps: Vec<f64> = rows
@@ -328,7 +328,7 @@ impl Vertex {
         let floor = rows.floors().fold(0.0, f64::max);
         let has_ties = wanted.iter().any(|residual| residual.abs() > floor);
         if has_ties {
-            self.land(rows, &wanted)?;
+            self.refine_vertex(rows, &wanted)?;
         }
         Ok(has_ties)
     }

@@ -3,7 +3,7 @@
 use linreg_core::{DesignMatrix, Error, Result, Target, WeightKind, Weighted, dot};
 use linreg_engine::data::Dataset;
 use linreg_engine::num::Unit;
-use linreg_engine::solve::{Intercept, Problem, Remainders, Solution, remainders};
+use linreg_engine::solve::{Intercept, Problem, ResidualsAndLeverages, Solution, remainders};
 
 use super::OlsFit;
 use super::fitted_rows::FittedRows;
@@ -85,7 +85,7 @@ impl OlsFit {
         };
         let whole = if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN };
         // The results overwrite these vectors, since new memory costs more than the arithmetic.
-        let Remainders { mut roots, mut residuals, mut leverages, mut complements } = rows;
+        let ResidualsAndLeverages { mut roots, mut residuals, mut leverages, mut complements } = rows;
         let each =
             roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
         for (row, ((root, residual), (leverage, complement))) in each.enumerate() {

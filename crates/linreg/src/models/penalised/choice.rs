@@ -115,7 +115,7 @@ impl<N: Norm> PenalisedOptions<N> {
                 *depth += u32::from(
                     trial.falls_short
                         || is_still_falling(&trial.curve, *depth)
-                        || (*depth == 0 && ends_on_a_ledge(&trial.curve)),
+                        || (*depth == 0 && is_limited_by_last_lambda(&trial.curve)),
                 );
             }
             let deeper = grids_at(&depths)?;
@@ -189,7 +189,7 @@ fn is_still_falling(curve: &Curve, depth: u32) -> bool {
 
 /// Whether the error at the grid's last λ is near the least, and so small that the bias of that λ
 /// could be its cause.
-fn ends_on_a_ledge(curve: &Curve) -> bool {
+fn is_limited_by_last_lambda(curve: &Curve) -> bool {
     let last = curve.lambdas.len() - 1;
     let [first, least, end] = [0, curve.best_index(), last].map(|l| curve.scores[l].rms());
     end < 1.05 * least && end / first < 20.0 * curve.lambdas[last] / curve.lambdas[0]

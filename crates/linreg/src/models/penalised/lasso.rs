@@ -108,7 +108,7 @@ impl ElasticNetFit {
 }
 
 /// The lasso or elastic net fits of one dataset, at any λ.
-pub(super) struct Nets<'a> {
+pub(super) struct ElasticNetSolver<'a> {
     job: &'a Job<'a>,
     root: Root,
     sizes: Vec<SlopeUnit>,
@@ -116,7 +116,7 @@ pub(super) struct Nets<'a> {
     scales_target: bool,
 }
 
-impl<'a> Nets<'a> {
+impl<'a> ElasticNetSolver<'a> {
     pub fn new(job: &'a Job<'a>, penalty: &Penalty, ratio: f64) -> Result<Self> {
         let mut root = job.root(job.intercept(penalty.covers_intercept))?;
         let mut sizes = root.sizes(&penalty.scale(job));
@@ -183,7 +183,7 @@ impl<'a> Nets<'a> {
     }
 }
 
-impl Family for Nets<'_> {
+impl Family for ElasticNetSolver<'_> {
     fn root(&self) -> Result<&Root> {
         Ok(&self.root)
     }

@@ -168,7 +168,7 @@ impl<N: Norm> PenalisedOptions<N> {
     fn family<'a>(&'a self, job: &'a Job<'a>) -> Result<Box<dyn Family + 'a>> {
         self.check_factors(job)?;
         Ok(match self.norm.l1_ratio() {
-            Some(ratio) => Box::new(lasso::Nets::new(job, &self.penalty, ratio)?),
+            Some(ratio) => Box::new(lasso::ElasticNetSolver::new(job, &self.penalty, ratio)?),
             None => Box::new(ridge::Ridges::new(job, &self.penalty)?),
         })
     }

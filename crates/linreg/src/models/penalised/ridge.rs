@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use linreg_core::{Error, Result};
 use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
-    Method, Objective, PRIMAL_IS_AFFORDABLE, PenaltyScale, Problem, RAW_SLOPES, Solution,
+    Method, Objective, MOST_PRIMAL_FALLBACK_SLOPES, PenaltyScale, Problem, RAW_SLOPES, Solution,
 };
 
 use super::search::SpectrumRange;
@@ -148,7 +148,7 @@ impl<'a> Ridges<'a> {
 
     /// Whether the normal equations are small enough to solve.
     pub fn can_solve_directly(&self) -> bool {
-        self.job.wide_rows().is_none() || self.job.shape().features <= PRIMAL_IS_AFFORDABLE
+        self.job.wide_rows().is_none() || self.job.shape().features <= MOST_PRIMAL_FALLBACK_SLOPES
     }
 
     fn is_least_squares(&self, lambda: f64) -> bool {
@@ -160,7 +160,7 @@ impl<'a> Ridges<'a> {
     }
 
     /// Whether the caller chose a `Method` other than `Auto`, and there are rows to apply it to.
-    fn is_named(&self) -> bool {
+    fn has_named_method(&self) -> bool {
         self.job.options.method != Method::Auto && self.job.dataset().is_some()
     }
 
@@ -220,7 +220,7 @@ impl<'a> Ridges<'a> {
     fn directly(&self, target: usize, lambda: f64) -> Result<Shrunk> {
         let problem = self.problem(lambda);
         let needs_rows =
-            self.is_named() || (self.job.wide_rows().is_some() && self.has_dual(lambda));
+            self.has_named_method() || (self.job.wide_rows().is_some() && self.has_dual(lambda));
         let Solution { factorization, mut estimates, dof } = match needs_rows {
             true => self.job.solve_target(target, problem)?,
             false => self.job.summary()?.with_target(target).solve(problem, None)?,
@@ -236,14 +236,14 @@ impl<'a> Ridges<'a> {
     }
 
     /// The fit at each λ from the spectrum, or solved directly where its error exceeds `allowed`.
-    fn within(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
+    fn fits_with_error_below(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
         let check = |(fit, &lambda): (Shrunk, &f64)| {
             let has_dual = self.has_dual(lambda);
             match fit.estimate.error {
                 // λ = 0 is solved directly, for the minimum-norm raw slopes under any scale.
-                error if error <= allowed && lambda > 0.0 && !self.is_named() => Ok(fit),
+                error if error <= allowed && lambda > 0.0 && !self.has_named_method() => Ok(fit),
                 _ if has_dual || self.can_solve_directly() => self.directly(target, lambda),
-                _ if self.is_named() => Err(Error::Unsuitable {
+                _ if self.has_named_method() => Err(Error::Unsuitable {
                     argument: "the method",
                     problem: "must be Method::Auto for unequal penalties on so wide a design",
                 }),
@@ -270,14 +270,14 @@ impl Family for Ridges<'_> {
     }
 
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>> {
-        self.within(if are_kept { 1e-10 } else { 1e-8 }, target, lambdas)
+        self.fits_with_error_below(if are_kept { 1e-10 } else { 1e-8 }, target, lambdas)
     }
 
     fn fits(&self, target: Option<usize>, lambda: f64) -> Result<(Provenance, Vec<Shrunk>)> {
         let (job, problem) = (self.job, self.problem(lambda));
         // The dual is more accurate, but would sum wide rows again if the spectrum exists.
         let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
-        if is_dual || job.wide_rows().is_none() || (self.is_named() && self.can_solve_directly()) {
+        if is_dual || job.wide_rows().is_none() || (self.has_named_method() && self.can_solve_directly()) {
             let Solution { factorization, estimates, dof } =
                 target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?;
             let fits = estimates.into_iter().map(|estimate| Shrunk { estimate, dof });
@@ -285,7 +285,7 @@ impl Family for Ridges<'_> {
         }
         let (root, targets) = (self.root()?, target.map_or(0..job.shape().targets, |k| k..k + 1));
         let estimates = targets
-            .map(|k| Ok(self.within(1e-12, k, &[lambda])?.swap_remove(0)))
+            .map(|k| Ok(self.fits_with_error_below(1e-12, k, &[lambda])?.swap_remove(0)))
             .collect::<Result<_>>()?;
         Ok((Provenance::Unfactored(root.sample()), estimates))
     }

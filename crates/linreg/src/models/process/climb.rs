@@ -22,7 +22,7 @@ const LEAST_GAIN: f64 = 1e-7;
 const PATIENCE: usize = 10;
 const CREEPING: f64 = 1e-3;
 
-pub(super) struct Summit<K> {
+pub(super) struct LocalMaximum<K> {
     pub marginal: Marginal<K>,
     /// Whether the climb ended before it ran out of evaluations.
     pub is_reached: bool,
@@ -98,7 +98,7 @@ pub(super) fn climb<K: Kernel>(
     start: Marginal<K>,
     free: &[usize],
     most_steps: usize,
-) -> Summit<K> {
+) -> LocalMaximum<K> {
     let (mut here, mut position) = (start, vec![0.0; free.len()]);
     let (mut model, mut radius) = (Quadratic::at(&here, points, free), 1.0);
     let mut heights = vec![here.log_evidence];
@@ -115,7 +115,7 @@ pub(super) fn climb<K: Kernel>(
             .is_some_and(|then| here.log_evidence - then < CREEPING);
         let step = model.step(radius, &points.backend).filter(|step| model.gain(step) > LEAST_GAIN);
         let Some(step) = step.filter(|_| radius >= SHORTEST_STEP && !is_creeping) else {
-            return Summit { marginal: here, is_reached: true };
+            return LocalMaximum { marginal: here, is_reached: true };
         };
 
         let mut parameters = here.setting.parameters();
@@ -139,5 +139,5 @@ pub(super) fn climb<K: Kernel>(
             heights.push(here.log_evidence);
         }
     }
-    Summit { marginal: here, is_reached: false }
+    LocalMaximum { marginal: here, is_reached: false }
 }

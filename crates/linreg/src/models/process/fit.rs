@@ -11,7 +11,7 @@ use super::forecast::Forecast;
 use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
-use super::rivals::{self, Chain};
+use super::hyperparameter_draws::{self, Chain};
 use super::tuning::Search;
 use crate::distribution::Predictive;
 use crate::fit::Options;
@@ -30,7 +30,7 @@ pub struct ProcessFit<K> {
     /// The indices, among the setting's parameters, of those that were tuned.
     pub(crate) free: Vec<usize>,
     /// Posterior draws of the hyperparameters, made when an interval first needs them.
-    pub(crate) rivals: OnceLock<Vec<Marginal<K>>>,
+    pub(crate) hyperparameter_draws: OnceLock<Vec<Marginal<K>>>,
 }
 
 impl<K: Kernel> ProcessFit<K> {
@@ -79,11 +79,11 @@ impl<K: Kernel> ProcessFit<K> {
     ///
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
-        let rivals = self.rivals();
-        let noise_variance = match rivals.len() {
+        let hyperparameter_draws = self.hyperparameter_draws();
+        let noise_variance = match hyperparameter_draws.len() {
             0 => self.noise_variance,
             count => {
-                rivals.iter().map(|rival| rival.setting.whole_noise(&self.points)).sum::<f64>()
+                hyperparameter_draws.iter().map(|rival| rival.setting.whole_noise(&self.points)).sum::<f64>()
                     / count as f64
             }
         };
@@ -127,14 +127,14 @@ impl<K: Kernel> ProcessFit<K> {
     }
 
     /// Posterior draws of the hyperparameters; none if nothing was tuned or the rows are many.
-    fn rivals(&self) -> &[Marginal<K>] {
+    fn hyperparameter_draws(&self) -> &[Marginal<K>] {
         if self.free.is_empty()
-            || self.points.len() > rivals::most_rows(self.free.len())
+            || self.points.len() > hyperparameter_draws::most_rows(self.free.len())
             || self.points.mean_square() == 0.0
         {
             return &[];
         }
-        self.rivals.get().unwrap_or_else(|| {
+        self.hyperparameter_draws.get().unwrap_or_else(|| {
             let distinct = self
                 .free
                 .contains(&self.marginal.setting.noise_index())
@@ -148,7 +148,7 @@ impl<K: Kernel> ProcessFit<K> {
                 .into_iter()
                 .filter_map(|setting| Marginal::new(&self.points, setting))
                 .collect();
-            self.rivals.get_or_init(|| draws)
+            self.hyperparameter_draws.get_or_init(|| draws)
         })
     }
 
@@ -160,14 +160,14 @@ impl<K: Kernel> ProcessFit<K> {
         rows: Range<usize>,
         moments: impl Fn(&Forecast<'_, K>) -> Vec<f64>,
     ) -> Vec<f64> {
-        let rivals = self.rivals();
-        let each = rivals
+        let hyperparameter_draws = self.hyperparameter_draws();
+        let each = hyperparameter_draws
             .iter()
             .map(|rival| moments(&Forecast::new(&self.points, rival, x, rows.clone())));
         match each
             .reduce(|sums, terms| sums.iter().zip(terms).map(|(sum, term)| sum + term).collect())
         {
-            Some(sums) => sums.iter().map(|sum| sum / rivals.len() as f64).collect(),
+            Some(sums) => sums.iter().map(|sum| sum / hyperparameter_draws.len() as f64).collect(),
             None => moments(tuned),
         }
     }

@@ -46,7 +46,7 @@ impl<'a, K: Kernel> Forecast<'a, K> {
         let (whitened, means) = (self.whitened(), self.means());
         let of_row = |(k, explained): (usize, &[f64])| {
             let variance = self.prior_covariance(k, k) - dot(explained, explained)
-                + self.marginal.level_doubt(explained).powi(2);
+                + self.marginal.constant_std_dev(explained).powi(2);
             variance.max(0.0) + (means[k] - centres[k]).powi(2)
         };
         whitened.columns().enumerate().map(of_row).collect()
@@ -57,7 +57,7 @@ impl<'a, K: Kernel> Forecast<'a, K> {
         let whitened = self.whitened();
         let explained = self.points.backend.product(Transposed(&whitened), Plain(&whitened));
         let doubts: Vec<f64> =
-            whitened.columns().map(|column| self.marginal.level_doubt(column)).collect();
+            whitened.columns().map(|column| self.marginal.constant_std_dev(column)).collect();
         let gaps: Vec<f64> =
             self.means().iter().zip(centres).map(|(mean, centre)| mean - centre).collect();
         Matrix::from_fn(gaps.len(), gaps.len(), |i, j| {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Solve, dot, norm};
-use linreg_engine::dense::Tiled;
+use linreg_engine::dense::TiledCholesky;
 
 use super::kernel::Kernel;
 use super::points::Points;
@@ -19,7 +19,7 @@ pub(crate) struct Marginal<K> {
     pub rows: Vec<f64>,
     /// tᵀC⁻¹t, for the targets t less their constant.
     pub misfit: f64,
-    pub factor: Tiled,
+    pub factor: TiledCholesky,
     /// The constant's posterior mean; `duals` is C⁻¹ times the targets less that constant.
     pub level: f64,
     pub duals: Vec<f64>,
@@ -37,7 +37,7 @@ impl<K: Kernel> Marginal<K> {
         let Setting { ref kernel, noise_variance, jitter, .. } = setting;
         let (size, mapped) = (points.len(), setting.columns.rows(points));
         let row = |i: usize| &mapped[i * points.ncols()..][..points.ncols()];
-        let factor = Tiled::cholesky(size, &points.backend, |rows, columns| {
+        let factor = TiledCholesky::cholesky(size, &points.backend, |rows, columns| {
             let down: Vec<(&[f64], f64)> =
                 rows.clone().map(|i| (row(i), points.roots[i])).collect();
             let mut tile = Matrix::zeros(rows.len(), columns.len());
@@ -86,7 +86,7 @@ impl<K: Kernel> Marginal<K> {
 
     /// The standard deviation that the constant's uncertainty adds at a new point, given R⁻ᵀ times
     /// the point's covariances with the training rows. It is signed, for joint covariances.
-    pub fn level_doubt(&self, whitened: &[f64]) -> f64 {
+    pub fn constant_std_dev(&self, whitened: &[f64]) -> f64 {
         self.level_scale - dot(&self.whitened_constant, whitened)
     }
 

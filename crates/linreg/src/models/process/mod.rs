@@ -6,7 +6,7 @@ mod forecast;
 pub mod kernel;
 pub(crate) mod marginal;
 pub(crate) mod points;
-mod rivals;
+mod hyperparameter_draws;
 pub(crate) mod setting;
 mod tuning;
 
@@ -245,7 +245,7 @@ impl<K: Kernel> GaussianProcess<K> {
             weight_kind: dataset.weight_kind(),
             options,
             free,
-            rivals: OnceLock::new(),
+            hyperparameter_draws: OnceLock::new(),
         })
     }
 

@@ -5,7 +5,7 @@ use std::f64::consts::LN_10;
 use linreg_core::{Error, Result};
 use linreg_engine::parallel::map_if_worthwhile;
 
-use super::climb::{Summit, climb};
+use super::climb::{LocalMaximum, climb};
 use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
@@ -55,7 +55,7 @@ impl<K: Kernel> Search<'_, K> {
             Some(distinct) => self.summit_near_that_of(&distinct),
             None => self.highest_summit(),
         };
-        let Summit { marginal, is_reached } = summit.ok_or(singular)?;
+        let LocalMaximum { marginal, is_reached } = summit.ok_or(singular)?;
         is_reached.then_some(marginal).ok_or(Error::NotConverged {
             what: "tuning the Gaussian process",
             steps: self.most_steps,
@@ -79,8 +79,8 @@ impl<K: Kernel> Search<'_, K> {
 
     /// Searches on the `distinct` rows, then climbs from there on all rows, keeping that climb only
     /// if some noise remains. Duplicate rows make the evidence unbounded as the noise vanishes.
-    fn summit_near_that_of(&self, distinct: &Points) -> Option<Summit<K>> {
-        let Summit { marginal, is_reached } =
+    fn summit_near_that_of(&self, distinct: &Points) -> Option<LocalMaximum<K>> {
+        let LocalMaximum { marginal, is_reached } =
             Search { points: distinct, ..*self }.highest_summit()?;
         let start = Marginal::new(self.points, marginal.setting)?;
         let climbed = climb(self.points, start.clone(), self.free, self.most_steps);
@@ -89,11 +89,11 @@ impl<K: Kernel> Search<'_, K> {
         Some(if climbed.marginal.setting.noise_variance > least_noise {
             climbed
         } else {
-            Summit { marginal: start, is_reached }
+            LocalMaximum { marginal: start, is_reached }
         })
     }
 
-    fn highest_summit(&self) -> Option<Summit<K>> {
+    fn highest_summit(&self) -> Option<LocalMaximum<K>> {
         let given = self.with_best_noise();
         let tunes_only_noise = self.free.len() == usize::from(self.tunes_noise());
         if tunes_only_noise || self.points.mean_square() == 0.0 {
@@ -123,7 +123,7 @@ impl<K: Kernel> Search<'_, K> {
         }
     }
 
-    fn best_of(&self, starts: impl IntoIterator<Item = Start<K>>) -> Option<Summit<K>> {
+    fn best_of(&self, starts: impl IntoIterator<Item = Start<K>>) -> Option<LocalMaximum<K>> {
         let from = |(_, setting): Start<K>| {
             Some(climb(
                 self.points,
@@ -279,7 +279,7 @@ impl<K: Kernel> Search<'_, K> {
     }
 }
 
-fn higher<K>(earlier: Summit<K>, later: Summit<K>) -> Summit<K> {
+fn higher<K>(earlier: LocalMaximum<K>, later: LocalMaximum<K>) -> LocalMaximum<K> {
     if later.marginal.log_evidence > earlier.marginal.log_evidence + TIE { later } else { earlier }
 }
 
