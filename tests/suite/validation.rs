@@ -171,6 +171,14 @@ fn folds_cover_the_rows_and_respect_groups_and_time() {
     assert_ne!(Folds::shuffled(4, 10).split(23).unwrap(), shuffled);
 }
 
+/// `rand` may change its shuffle between versions, and with it the λ of every `Lasso::auto()`.
+#[test]
+fn a_seed_gives_the_folds_that_it_always_has() {
+    let splits = Folds::shuffled(3, 7).split(9).unwrap();
+    let tested: Vec<Vec<usize>> = splits.into_iter().map(|(_, test)| test).collect();
+    assert_eq!(tested, [[2, 3, 4], [5, 7, 8], [0, 1, 6]]);
+}
+
 #[test]
 fn dropped_rows_leave_the_folds_as_if_they_were_never_there() {
     let clean = Synthetic::easy(40, 3).generate();

@@ -256,3 +256,9 @@ fn a_failed_push_changes_nothing_and_bad_windows_are_named() {
         "a window has only",
     );
 }
+
+#[test]
+fn there_is_no_forecast_where_it_would_overflow() {
+    let (x, y) = ([0.0, 1.0, 2.0, 1e150], [0.0, 1e200, 2e200, 1.0]);
+    assert_eq!(Ols::new().fit_rolling(&x, &y, Window::last(3)).unwrap().forecast(3), None);
+}

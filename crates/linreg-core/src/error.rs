@@ -319,7 +319,9 @@ impl Error {
         | Self::Null { row, .. }
         | Self::Inexact { row, .. }
         | Self::BadWeight { row, .. }
+        | Self::MissingKey { row, .. }
         | Self::BadValue { row, .. }
+        | Self::Undetermined { row }
         | Self::BasisNotFinite { row, .. } = &mut self
         {
             *row += earlier;

@@ -127,6 +127,17 @@ fn groups_and_folds_are_fresh_fits() {
 }
 
 #[test]
+fn a_learning_curve_scores_the_loss() {
+    let model = MEstimator::new(Poisson);
+    let curve = model.learning_curve(&TREATED, &COUNTS, &[0.0, 1.0], &[3.0, 9.0], &[8]).unwrap();
+    let fitted = |treated: f64| if treated == 0.0 { 4_f64.ln() } else { 15_f64.ln() };
+    let loss = |treated: f64, count: f64| Poisson.at(count, fitted(treated)).value;
+    let training: f64 = TREATED.iter().zip(COUNTS).map(|(&x, count)| loss(x, count)).sum();
+    assert_digits(&curve.training_errors, &[training / 8.0], 11.0);
+    assert_digits(&curve.test_errors, &[(loss(0.0, 3.0) + loss(1.0, 9.0)) / 2.0], 11.0);
+}
+
+#[test]
 fn dropped_rows_and_aliased_columns_change_nothing_else_and_the_fit_saves() {
     let twice = TREATED.map(|x| 2.0 * x);
     let x = NamedColumns::new().numbers("treated", &TREATED).numbers("twice", &twice);

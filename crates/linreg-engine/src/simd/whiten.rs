@@ -34,7 +34,11 @@ impl Strips {
 
 #[inline(always)]
 fn whiten_panel<S: Lanes>(simd: S, panel: &mut Panel, factors: &[[f64; STRIP]]) {
-    if S::HAS_32_REGISTERS { cover::<S, 4>(simd, panel, factors) } else { cover::<S, 2>(simd, panel, factors) }
+    if S::HAS_32_REGISTERS {
+        cover::<S, 4>(simd, panel, factors)
+    } else {
+        cover::<S, 2>(simd, panel, factors)
+    }
 }
 
 /// Works through `TALL` vectors of rows at a time, which stay in the first-level cache.

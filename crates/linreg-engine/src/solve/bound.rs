@@ -169,7 +169,8 @@ impl Residual {
     }
 
     fn disturbance(&self, rounding: Rounding) -> f64 {
-        self.sensitivity.disturbance(self.after_refinement(rounding, 1), self.direction) + self.measured_error
+        self.sensitivity.disturbance(self.after_refinement(rounding, 1), self.direction)
+            + self.measured_error
     }
 
     pub fn rss_error(&self, rounding: Rounding) -> f64 {

@@ -221,9 +221,11 @@ impl<'a> Dual<'a> {
         let dof = self.effective_dof(&solved);
         let estimates = solved.solutions.columns().enumerate().map(|(k, duals)| {
             let (mut estimate, error_scales) = self.scales(k).estimate(slopes.column(k).to_vec());
-            let direction = Direction::new(duals, &norms, 0.0, norm(solved.forward_solved.column(k)));
+            let direction =
+                Direction::new(duals, &norms, 0.0, norm(solved.forward_solved.column(k)));
             // The energy norm of an error in α equals the length of the error in the slopes.
-            let disturbance = sensitivity.disturbance(sums.rounding, direction) + solved.measured_error[k];
+            let disturbance =
+                sensitivity.disturbance(sums.rounding, direction) + solved.measured_error[k];
             estimate.error = ratio(widest * disturbance, error_scales.slopes);
             let intercept = ratio(self.offset * disturbance, error_scales.intercept);
             errors =

@@ -226,7 +226,12 @@ impl OnBackend<'_> {
         (columns, equations.penalty(largest))
     }
 
-    fn finish(&self, mut root: Matrix, forward_solved: Matrix, unexplained: Vec<Dd>) -> Option<Solved> {
+    fn finish(
+        &self,
+        mut root: Matrix,
+        forward_solved: Matrix,
+        unexplained: Vec<Dd>,
+    ) -> Option<Solved> {
         let mut solutions = forward_solved.clone();
         self.engine.backend.solve_triangle(&root, Solve::Direct, &mut solutions);
         let mut inverse_root = self.engine.backend.invert_triangle(&root);

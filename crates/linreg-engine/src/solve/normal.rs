@@ -389,7 +389,8 @@ impl<'a> NormalEquations<'a> {
 
     /// √(1/Σw + x̄ᵀVx̄), the intercept's standard error for noise of unit variance.
     fn intercept_width(&self, solved: &Solved) -> f64 {
-        (norm(solved.forward_solved.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi).sqrt()
+        (norm(solved.forward_solved.column(self.sides() - 1)).powi(2) + 1.0 / self.sums.weight().hi)
+            .sqrt()
     }
 
     /// Marks a fit whose residuals are within rounding of zero as exact. Zeroes the RSS and, if

@@ -70,7 +70,8 @@ impl ScaledSums {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
                     let is_misplaced = |j: usize| {
                         sums.is_off_centre(j, allowed)
-                            || (source.weight_kind().is_some() && sums.is_shifted_off_its_constant(j))
+                            || (source.weight_kind().is_some()
+                                && sums.is_shifted_off_its_constant(j))
                     };
                     if shifts_left > 0
                         && (0..dataset.ncols()).any(|j| may_shift(j) && is_misplaced(j))

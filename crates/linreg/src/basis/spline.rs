@@ -301,7 +301,8 @@ impl Basis for Spline {
         let knots = match &self.placing {
             _ if is_learnt => self.knots.clone(),
             Placing::Given(at) if at.len() == self.count => {
-                let shared = Arc::new(Knots::new(at.clone(), self.size_for_distinct(usize::MAX).1)?);
+                let shared =
+                    Arc::new(Knots::new(at.clone(), self.size_for_distinct(usize::MAX).1)?);
                 vec![shared; data.inputs()]
             }
             _ => {
@@ -328,9 +329,9 @@ impl Basis for Spline {
     }
 
     fn is_cut_down(&self, input: usize) -> bool {
-        self.knots
-            .get(input)
-            .is_some_and(|knots| (knots.at.len(), knots.degree) != self.size_for_distinct(usize::MAX))
+        self.knots.get(input).is_some_and(|knots| {
+            (knots.at.len(), knots.degree) != self.size_for_distinct(usize::MAX)
+        })
     }
 
     fn is_unitless(&self, _: usize) -> bool {

@@ -85,7 +85,15 @@ impl<R> ProcessRecord<R> {
             && free.last() <= Some(&setting.noise_index());
         let marginal = is_sound.then(|| Marginal::new(&points, setting))??;
         let (noise_variance, hyperparameter_draws) = (self.noise_variance, OnceLock::new());
-        Some(ProcessFit { points, marginal, noise_variance, weight_kind, options, free, hyperparameter_draws })
+        Some(ProcessFit {
+            points,
+            marginal,
+            noise_variance,
+            weight_kind,
+            options,
+            free,
+            hyperparameter_draws,
+        })
     }
 }
 

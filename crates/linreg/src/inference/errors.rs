@@ -98,8 +98,10 @@ impl<'a> Inference<'a> {
 
     fn covariance(self, engine: &Engine) -> Matrix {
         let ((scale, unit), factorization) = (self.scale(), self.factorization);
-        let (robust, roots) =
-            (self.with_sandwich(engine, Sandwich::among), factorization.factor.inverse_root.transpose());
+        let (robust, roots) = (
+            self.with_sandwich(engine, Sandwich::among),
+            factorization.factor.inverse_root.transpose(),
+        );
         let first_slope = usize::from(factorization.sample.has_intercept());
         let of_intercept: Vec<f64> =
             factorization.whitened_means.iter().map(|entry| -entry).collect();

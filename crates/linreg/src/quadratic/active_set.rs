@@ -144,7 +144,11 @@ impl<'a> ActiveSet<'a> {
     /// How far inactive column `j` violates the optimality conditions, divided by its norm.
     fn violation(&self, j: usize) -> f64 {
         let entering_correlation = self.entering_correlation(j);
-        if entering_correlation > self.costs.l1[j] { (entering_correlation - self.costs.l1[j]) / self.norms[j] } else { 0.0 }
+        if entering_correlation > self.costs.l1[j] {
+            (entering_correlation - self.costs.l1[j]) / self.norms[j]
+        } else {
+            0.0
+        }
     }
 
     /// Updates the correlations of the watched (or all) columns, and lists violators, worst first.
@@ -306,7 +310,11 @@ impl<'a> ActiveSet<'a> {
                 Some(&(position, distance)) => {
                     let long_step = (distance > 0.0 && crossings.len() > 4)
                         .then(|| self.long_step(&direction, distance));
-                    self.advance(&direction, long_step.flatten().unwrap_or(distance), Some(position));
+                    self.advance(
+                        &direction,
+                        long_step.flatten().unwrap_or(distance),
+                        Some(position),
+                    );
                     full_steps = 0;
                 }
             }

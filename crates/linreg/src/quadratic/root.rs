@@ -78,7 +78,7 @@ impl Root {
                 (None, None) => root_weight,
             });
         let targets = Matrix::from_fn(height, summary.shape.targets, |i, k| match kept.get(i) {
-            Some(&i) => solved.halves[(i, k)],
+            Some(&i) => solved.forward_solved[(i, k)],
             None => root_weight * moments.means[features + k].hi,
         });
         let is_saturated =
@@ -136,8 +136,8 @@ impl Root {
         let noise = norm(&(0..size).map(|j| tolerance(j) * scales[j]).collect::<Vec<_>>());
         let rank = values.iter().filter(|&&value| value > noise).count();
 
-        let [rows, targets] =
-            [&self.rows, &self.targets].map(|cells| backend.transposed_product_in_bands(&left, cells));
+        let [rows, targets] = [&self.rows, &self.targets]
+            .map(|cells| backend.transposed_product_in_bands(&left, cells));
         let unreached = norm(&targets.column(0)[rank..]);
         let is_exact =
             unreached <= 16.0 * (nrows as f64).sqrt() * ROUNDING_UNIT * self.target_norm();

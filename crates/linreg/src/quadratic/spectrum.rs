@@ -14,7 +14,7 @@ use linreg_engine::solve::PenaltyScale;
 
 use super::free::FreeColumns;
 use super::loadings::{Contrast, Loadings};
-use super::root::{Root, Shrunk};
+use super::root::{NOISE_OF_ROWS, Root, Shrunk};
 use super::singular::{largest_first, left_singular, root_of_rows};
 
 /// The SVD B = `left`·diag(`values`)·Vᵀ, where B is a root's rows times the loadings, with the
@@ -181,7 +181,8 @@ impl Spectrum {
         let left = Matrix::from_fn(self.left.nrows(), self.positive_values().len(), |i, j| {
             self.left[(i, j)] / self.values[j]
         });
-        let rough = backend.transposed_product_in_bands(&left, &self.loadings.apply(&self.root.rows, backend));
+        let rough = backend
+            .transposed_product_in_bands(&left, &self.loadings.apply(&self.root.rows, backend));
         if rough.nrows() == 0 {
             return rough.transpose();
         }

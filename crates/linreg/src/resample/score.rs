@@ -5,7 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use super::held_out::Misfit;
 use crate::text::number;
 
-/// A cross-validated mean squared error, weighted if the targets are.
+/// A cross-validated mean squared error, weighted if the targets are. For an
+/// [`MEstimator`](crate::MEstimator), it is the mean loss.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Score {

@@ -65,14 +65,22 @@ impl<E: Estimator> Model<E> {
             Some(some) => &rows.pick(some),
             None => rows,
         };
-        if let Some(loss) = self.estimator.loss() {
-            let predictions = fit.predictor.form().evaluate(rows)?;
-            let misfit = |target, prediction| loss.at(target, prediction).value;
-            return Misfit::of(rows, &predictions, misfit).map(Some);
-        }
         let fewer = determined.as_ref().map(|_| HeldOut::of(rows, engine)).transpose()?;
-        let held_out = fewer.as_ref().unwrap_or(held_out);
-        Ok(Some(held_out.error(0, |j| fit.sample().unit(j), fit.estimate())))
+        self.misfit(fit, fewer.as_ref().unwrap_or(held_out), rows).map(Some)
+    }
+
+    /// The model's own loss on `rows`, or else the squared error, from their sums in `held_out`.
+    pub(super) fn misfit(
+        &self,
+        fit: &Fit<E::Details>,
+        held_out: &HeldOut,
+        rows: &Dataset<'_>,
+    ) -> Result<Misfit> {
+        let Some(loss) = self.estimator.loss() else {
+            return Ok(held_out.error(0, |j| fit.sample().unit(j), fit.estimate()));
+        };
+        let predictions = fit.predictor.form().evaluate(rows)?;
+        Misfit::of(rows, &predictions, |target, prediction| loss.at(target, prediction).value)
     }
 
     pub(super) fn refit(&self, job: &Job<'_>) -> Refit {

@@ -7,7 +7,8 @@ use crate::fit::{Estimator, Model};
 use crate::resample::{HeldOut, Refit};
 use crate::{check, limits};
 
-/// Mean squared errors, weighted if the targets are, of fits to more and more rows.
+/// Mean squared errors, weighted if the targets are, of fits to more and more rows. For an
+/// [`MEstimator`](crate::MEstimator), they are its mean losses.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LearningCurve {
@@ -37,7 +38,7 @@ impl<E: Estimator> Model<E> {
         y_test: &(impl Target<D> + ?Sized),
         sizes: &[usize],
     ) -> Result<LearningCurve> {
-        let (x_test, y_test) = (x_test.lend("x")?, y_test.lend_target()?);
+        let (x_test, y_test) = (x_test.lend("x_test")?, y_test.lend_target()?);
         let (x_test, y_test) = (x_test.view(), y_test.view().single()?);
         self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
             let (dataset, engine) = (job.rows("a learning curve")?, job.engine());
@@ -65,6 +66,7 @@ impl<E: Estimator> Model<E> {
                 let first = dataset.slice(0..kept);
                 let relearnt = job.options.relearnt(&first)?;
                 let options = relearnt.as_ref().unwrap_or(job.options);
+                let training = first.with_basis(options.basis.as_deref());
                 let fit =
                     if self.refit(job) != Refit::FromSummary || is_wide(kept, dataset.features()) {
                         self.estimator.fit_one(&job.on_rows_with(options, first))?
@@ -82,18 +84,17 @@ impl<E: Estimator> Model<E> {
                         self.estimator.fit_one(&job.on_summary(so_far.insert(summary)))?
                     };
 
-                let own = relearnt
-                    .as_ref()
-                    .map(|options| HeldOut::of(&test.with_basis(options.basis.as_deref()), engine))
-                    .transpose()?;
+                let test = test.with_basis(options.basis.as_deref());
+                let own = relearnt.as_ref().map(|_| HeldOut::of(&test, engine)).transpose()?;
                 let held_out = own.as_ref().unwrap_or(&held_out);
+                let (estimate, sample) = (fit.estimate(), fit.sample());
+                let training_error = match self.estimator.loss() {
+                    Some(_) => self.misfit(&fit, held_out, &training)?.rms.powi(2),
+                    None => estimate.rss / sample.weight.hi * estimate.unit().squared(),
+                };
                 curve.sizes.push(size);
-                curve.training_errors.push(
-                    fit.estimate().rss / fit.sample().weight.hi * fit.estimate().unit().squared(),
-                );
-                curve
-                    .test_errors
-                    .push(held_out.error(0, |j| fit.sample().unit(j), fit.estimate()).rms.powi(2));
+                curve.training_errors.push(training_error);
+                curve.test_errors.push(self.misfit(&fit, held_out, &test)?.rms.powi(2));
             }
             Ok(curve)
         })

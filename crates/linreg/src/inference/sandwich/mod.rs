@@ -81,7 +81,11 @@ impl Sandwich {
     }
 
     /// Rotates whitened `combinations`, a column each, into the coordinates of the meat.
-    fn in_meat_coordinates<'a>(&self, combinations: &'a Matrix, engine: &Engine) -> Cow<'a, Matrix> {
+    fn in_meat_coordinates<'a>(
+        &self,
+        combinations: &'a Matrix,
+        engine: &Engine,
+    ) -> Cow<'a, Matrix> {
         self.axes.as_ref().map_or(Cow::Borrowed(combinations), |axes| {
             Cow::Owned(engine.backend.product(Transposed(axes), Plain(combinations)))
         })
@@ -119,7 +123,8 @@ impl Sandwich {
 
     /// The standard error of each of the whitened `combinations`, a column each.
     pub fn deviations(&self, combinations: &Matrix, engine: &Engine) -> Vec<f64> {
-        let (_, variances) = self.variances(&self.in_meat_coordinates(combinations, engine), engine);
+        let (_, variances) =
+            self.variances(&self.in_meat_coordinates(combinations, engine), engine);
         variances.into_iter().map(f64::sqrt).collect()
     }
 

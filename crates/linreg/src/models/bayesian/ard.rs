@@ -105,9 +105,14 @@ impl Relevance<'_> {
         let pruned = self.prune(lenient.0, admission)?;
         let sparse = self.better(direct, pruned, admission);
         // If most columns matter, none earns its price, and a single α is the better model.
-        let priced_evidence = self.priced_evidence(&sparse.0, admission);
-        let is_dense = self.rows >= self.evidence.count && shared.log_evidence > priced_evidence + 2.0;
-        Ok(if is_dense { (shared.variances, shared.beta) } else { self.without_dependent_columns(sparse) })
+        let priced_evidence_of_variances = self.priced_evidence_of_variances(&sparse.0, admission);
+        let is_dense = self.rows >= self.evidence.count
+            && shared.log_evidence > priced_evidence_of_variances + 2.0;
+        Ok(if is_dense {
+            (shared.variances, shared.beta)
+        } else {
+            self.without_dependent_columns(sparse)
+        })
     }
 
     /// Removes the least determined column of an exact fit until the rest are independent. The
@@ -154,13 +159,13 @@ impl Relevance<'_> {
         second: (Vec<f64>, f64),
         admission: Admission,
     ) -> (Vec<f64>, f64) {
-        let is_better =
-            self.priced_evidence(&second.0, admission) > self.priced_evidence(&first.0, admission) + 100.0 * LEAST_GAIN;
+        let is_better = self.priced_evidence_of_variances(&second.0, admission)
+            > self.priced_evidence_of_variances(&first.0, admission) + 100.0 * LEAST_GAIN;
         if is_better { second } else { first }
     }
 
     /// The log evidence of these prior variances, less the price of their columns.
-    fn priced_evidence(&self, variances: &[f64], admission: Admission) -> f64 {
+    fn priced_evidence_of_variances(&self, variances: &[f64], admission: Admission) -> f64 {
         self.priced_evidence(&self.posterior(variances), admission.price)
     }
 

@@ -6,7 +6,7 @@
 use linreg_core::{Result, dot};
 use linreg_engine::solve::Intercept;
 
-use super::averaging::{Average, Centre, Node, LambdaPosterior, node_at_quantile, noise_variance};
+use super::averaging::{Average, Centre, LambdaPosterior, Node, node_at_quantile, noise_variance};
 use super::conditional::{ScaledPrior, level_scale};
 use super::evidence::{Evidence, NoiseRule};
 use super::posterior::Posterior;
@@ -148,7 +148,11 @@ impl BayesProblem<'_> {
             .filter(|&norm| norm > 0.0)
             .collect();
         let typical = dot(&norms, &norms) / (norms.len() as f64 * self.seen.tally.observations);
-        LambdaPosterior { spectrum, evidence, typical: if typical.is_normal() { typical } else { 1.0 } }
+        LambdaPosterior {
+            spectrum,
+            evidence,
+            typical: if typical.is_normal() { typical } else { 1.0 },
+        }
     }
 
     pub(super) fn averaged(

@@ -16,8 +16,8 @@ const MOST_STEPS: usize = 1000;
 
 const ADVICE: &str = "the loss is too flat to fix the coefficients, so take q closer to 2";
 
-fn not_converged() -> Error {
-    Error::NotConverged { what: "Newton's method", steps: MOST_STEPS, advice: ADVICE }
+fn not_converged(steps: usize) -> Error {
+    Error::NotConverged { what: "Newton's method", steps, advice: ADVICE }
 }
 
 pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
@@ -125,13 +125,13 @@ fn descend(
         unit: typical,
     };
     let (mut last_length, mut steps_here) = (f64::INFINITY, 0);
-    for _ in 0..MOST_STEPS {
+    for step in 0..MOST_STEPS {
         let largest = |run: Range<usize>| {
             residuals[run].iter().fold(finest, |most, r: &f64| r.abs().max(most))
         };
         loss.unit = map_runs(residuals.len(), largest).into_iter().fold(finest, f64::max);
         let NewtonStep { direction, fall, noise } =
-            NewtonStep::at(z, &residuals, loss, engine).ok_or_else(not_converged)?;
+            NewtonStep::at(z, &residuals, loss, engine).ok_or(not_converged(step))?;
         let (changes, length, noise) =
             (times(z, &direction, engine), norm(&direction), noise * rows.magnification());
 
@@ -164,7 +164,7 @@ fn descend(
             };
         }
     }
-    Err(not_converged())
+    Err(not_converged(MOST_STEPS))
 }
 
 fn times(z: &Matrix, direction: &[f64], engine: &Engine) -> Vec<f64> {
@@ -245,7 +245,12 @@ impl NewtonStep {
 
 /// Finds a step length at which the loss has mostly stopped falling. It tests the derivative, which
 /// resolves that far more finely than values of the loss could.
-fn line_search(residuals: &[f64], changes: &[f64], first_fall: f64, loss: SmoothedPower<'_>) -> f64 {
+fn line_search(
+    residuals: &[f64],
+    changes: &[f64],
+    first_fall: f64,
+    loss: SmoothedPower<'_>,
+) -> f64 {
     let fall_at = |distance: f64| -> f64 {
         let term =
             |i: usize| loss.derivatives(i, residuals[i] - distance * changes[i]).0 * changes[i];

@@ -235,11 +235,20 @@ impl Simplex<'_> {
 
     fn set_sign(&mut self, row: usize, sign: f64, negative_gradient: &mut [f64]) {
         let change = sign - std::mem::replace(&mut self.signs[row], sign);
-        negative_gradient.iter_mut().enumerate().for_each(|(k, sum)| *sum += change * self.z[(row, k)]);
+        negative_gradient
+            .iter_mut()
+            .enumerate()
+            .for_each(|(k, sum)| *sum += change * self.z[(row, k)]);
     }
 
     /// Goes along edge `k` to its lowest point, and takes the row there into the basis.
-    fn follow(&mut self, k: usize, sign: f64, fall: f64, negative_gradient: &mut [f64]) -> Option<()> {
+    fn follow(
+        &mut self,
+        k: usize,
+        sign: f64,
+        fall: f64,
+        negative_gradient: &mut [f64],
+    ) -> Option<()> {
         let direction: Vec<f64> = self.edges.column(k).iter().map(|entry| sign * entry).collect();
         let changes = self.z.times(&direction);
         let mut crossings = crossings(&self.residuals, &self.signs, &changes);
@@ -247,9 +256,9 @@ impl Simplex<'_> {
         let Crossing { distance, row, .. } = crossings[passed];
         self.engine.isa.axpy(&mut self.step, distance, &direction);
         self.engine.isa.axpy(&mut self.residuals, -distance, &changes);
-        crossings[..passed]
-            .iter()
-            .for_each(|crossing| self.set_sign(crossing.row, -self.signs[crossing.row], negative_gradient));
+        crossings[..passed].iter().for_each(|crossing| {
+            self.set_sign(crossing.row, -self.signs[crossing.row], negative_gradient)
+        });
         self.set_sign(row, 0.0, negative_gradient);
         if let Some(left) = self.basis[k].replace(row) {
             self.set_sign(left, -sign, negative_gradient);

@@ -85,7 +85,8 @@ impl OlsFit {
         };
         let whole = if rss > 0.0 || known.is_some() { noise(rss, df) } else { f64::NAN };
         // The results overwrite these vectors, since new memory costs more than the arithmetic.
-        let ResidualsAndLeverages { mut roots, mut residuals, mut leverages, mut complements } = rows;
+        let ResidualsAndLeverages { mut roots, mut residuals, mut leverages, mut complements } =
+            rows;
         let each =
             roots.iter_mut().zip(&mut residuals).zip(leverages.iter_mut().zip(&mut complements));
         for (row, ((root, residual), (leverage, complement))) in each.enumerate() {

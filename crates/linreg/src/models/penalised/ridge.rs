@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use linreg_core::{Error, Result};
 use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
-    Method, Objective, MOST_PRIMAL_FALLBACK_SLOPES, PenaltyScale, Problem, RAW_SLOPES, Solution,
+    MOST_PRIMAL_FALLBACK_SLOPES, Method, Objective, PenaltyScale, Problem, RAW_SLOPES, Solution,
 };
 
 use super::search::SpectrumRange;
@@ -236,7 +236,12 @@ impl<'a> Ridges<'a> {
     }
 
     /// The fit at each λ from the spectrum, or solved directly where its error exceeds `allowed`.
-    fn fits_with_error_below(&self, allowed: f64, target: usize, lambdas: &[f64]) -> Result<Vec<Shrunk>> {
+    fn fits_with_error_below(
+        &self,
+        allowed: f64,
+        target: usize,
+        lambdas: &[f64],
+    ) -> Result<Vec<Shrunk>> {
         let check = |(fit, &lambda): (Shrunk, &f64)| {
             let has_dual = self.has_dual(lambda);
             match fit.estimate.error {
@@ -277,7 +282,10 @@ impl Family for Ridges<'_> {
         let (job, problem) = (self.job, self.problem(lambda));
         // The dual is more accurate, but would sum wide rows again if the spectrum exists.
         let is_dual = problem.penalty_scale.is_uniform() && self.spectrum.get().is_none();
-        if is_dual || job.wide_rows().is_none() || (self.has_named_method() && self.can_solve_directly()) {
+        if is_dual
+            || job.wide_rows().is_none()
+            || (self.has_named_method() && self.can_solve_directly())
+        {
             let Solution { factorization, estimates, dof } =
                 target.map_or_else(|| job.solve(problem), |k| job.solve_target(k, problem))?;
             let fits = estimates.into_iter().map(|estimate| Shrunk { estimate, dof });

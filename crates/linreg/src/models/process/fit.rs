@@ -8,10 +8,10 @@ use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, WeightKind};
 use linreg_engine::parallel::map_each;
 
 use super::forecast::Forecast;
+use super::hyperparameter_draws::{self, Chain};
 use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
-use super::hyperparameter_draws::{self, Chain};
 use super::tuning::Search;
 use crate::distribution::Predictive;
 use crate::fit::Options;
@@ -83,7 +83,10 @@ impl<K: Kernel> ProcessFit<K> {
         let noise_variance = match hyperparameter_draws.len() {
             0 => self.noise_variance,
             count => {
-                hyperparameter_draws.iter().map(|rival| rival.setting.whole_noise(&self.points)).sum::<f64>()
+                hyperparameter_draws
+                    .iter()
+                    .map(|rival| rival.setting.whole_noise(&self.points))
+                    .sum::<f64>()
                     / count as f64
             }
         };

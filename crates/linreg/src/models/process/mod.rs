@@ -3,10 +3,10 @@
 mod climb;
 mod fit;
 mod forecast;
+mod hyperparameter_draws;
 pub mod kernel;
 pub(crate) mod marginal;
 pub(crate) mod points;
-mod hyperparameter_draws;
 pub(crate) mod setting;
 mod tuning;
 
