@@ -1,19 +1,47 @@
 //! Converts each type of Arrow array to a chunk of a column.
 
+use std::collections::HashSet;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType, downcast_dictionary_array, downcast_temporal_array};
 use arrow_schema::{DataType, TimeUnit};
-use linreg_core::{Chunk, Chunked, Number};
+use linreg_core::{Chunk, Chunked, Loan, Meaning, Number};
 
 /// Borrows `arrays`, all of type `kind`, as the consecutive chunks of one column.
 pub fn of<'a>(kind: &DataType, arrays: &[&'a dyn Array]) -> Chunked<'a> {
     let stored = if let DataType::Dictionary(_, values) = kind { values } else { kind };
-    match arrays.iter().map(|&array| chunk(array)).collect::<Option<Vec<_>>>() {
+    let column = match arrays.iter().map(|&array| chunk(array)).collect::<Option<Vec<_>>>() {
         Some(chunks) if stored.is_temporal() => Chunked::new(chunks).only_keys(kind),
         Some(chunks) => Chunked::new(chunks),
         None => Chunked::unreadable(arrays.iter().map(|array| array.len()).sum(), kind),
+    };
+    column.with_meaning(meaning(stored))
+}
+
+fn meaning(kind: &DataType) -> Meaning {
+    let ticks_per_day = match kind {
+        DataType::Boolean => return Meaning::Booleans,
+        DataType::Date32 => 1.0,
+        DataType::Timestamp(TimeUnit::Second, _) => 86_400.0,
+        DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Date64 => 86_400e3,
+        DataType::Timestamp(TimeUnit::Microsecond, _) => 86_400e6,
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => 86_400e9,
+        _ => return Meaning::Plain,
+    };
+    Meaning::Times { ticks_per_day }
+}
+
+/// The labels of dictionaries of text, in the order in which they are first listed.
+pub fn labels(arrays: &[&dyn Array]) -> Option<Vec<String>> {
+    let (mut labels, mut seen) = (Vec::new(), HashSet::new());
+    for array in arrays.iter().filter(|array| !array.data_type().is_null()) {
+        let values = Loan::from(Chunked::new([chunk(array.as_any_dictionary_opt()?.values())?]));
+        let values = Some(values.view()).filter(|values| values.is_text(0))?;
+        let all = (0..values.nrows()).filter_map(|row| values.text(row, 0).map(str::to_owned));
+        labels.extend(all.filter(|label| seen.insert(label.clone())));
     }
+    Some(labels)
 }
 
 fn values<T: ArrowPrimitiveType>(array: &dyn Array) -> &[T::Native] {

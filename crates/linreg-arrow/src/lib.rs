@@ -10,7 +10,7 @@ use arrow_array::{
     Array, BooleanArray, DictionaryArray, GenericStringArray, OffsetSizeTrait, PrimitiveArray,
     RecordBatch, StringViewArray,
 };
-use linreg_core::{DesignMatrix, KeyColumn, Loan, NamedColumns, Result};
+use linreg_core::{DesignMatrix, KeyColumn, Loan, Meaning, NamedColumns, Result};
 
 /// Marks the implementations of [`DesignMatrix`] for Arrow's types.
 #[derive(Debug)]
@@ -26,7 +26,13 @@ fn table(batches: &[RecordBatch]) -> Result<Loan<'_>> {
     let table = fields.fold(NamedColumns::new(), |table, (j, field)| {
         let arrays: Vec<&dyn Array> = batches.iter().map(|batch| &**batch.column(j)).collect();
         let kind = arrays.iter().map(|array| array.data_type()).find(|kind| !kind.is_null());
-        table.chunked(field.name(), column::of(kind.unwrap_or(field.data_type()), &arrays))
+        let mut column = column::of(kind.unwrap_or(field.data_type()), &arrays);
+        if field.dict_is_ordered() == Some(true)
+            && let Some(labels) = column::labels(&arrays)
+        {
+            column = column.with_meaning(Meaning::Ordered(labels));
+        }
+        table.chunked(field.name(), column)
     });
     table.try_into()
 }

@@ -1,5 +1,7 @@
 //! The one error type.
 
+use std::ops::Range;
+
 /// The result of any fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -74,6 +76,23 @@ pub enum Error {
     /// A batch of a stream could not be read, or its columns are not those of the first.
     #[error("batch {index} cannot be added: {reason}")]
     BadBatch { index: usize, reason: String },
+
+    /// A file cannot be read, or not in only one way. `line` counts from 1, header included, and
+    /// `option` is the reader's option that would settle the matter.
+    #[error(
+        "{}{reason}{}",
+        line.map_or(String::new(), |line| format!("line {line}: ")),
+        option.map_or(String::new(), |option| format!(" (option `{option}`)"))
+    )]
+    BadFile { line: Option<usize>, reason: String, option: Option<&'static str> },
+
+    /// A formula is malformed, or does not suit the data. `span` is the part at fault, in bytes.
+    #[error("{problem}\n{}", underlined(formula, span))]
+    BadFormula { formula: String, span: Range<usize>, problem: String },
+
+    /// A transform in a formula cannot take the values of a row, as in the logarithm of zero.
+    #[error("{term} is not a finite number at row {row}, where {values}")]
+    BadTerm { term: String, row: usize, values: String },
 
     /// A named column is longer or shorter than the first.
     #[error("column {name:?} has {found} rows; expected {expected}, like the first column")]
@@ -182,6 +201,19 @@ fn advice_on(argument: &str, value: f64) -> &'static str {
     if may_drop { ", or .missing(Missing::Drop) to leave such rows out" } else { "" }
 }
 
+/// Two lines: the text around `span`, and carets under `span`.
+fn underlined(text: &str, span: &Range<usize>) -> String {
+    const CONTEXT: usize = 60;
+    let shown = |part: Option<&str>| -> Vec<char> {
+        part.unwrap_or_default().chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    };
+    let (before, rest) = (shown(text.get(..span.start)), shown(text.get(span.start..)));
+    let before = &before[before.len().saturating_sub(CONTEXT)..];
+    let width = shown(text.get(span.clone())).len().clamp(1, CONTEXT);
+    let line: String = before.iter().chain(rest.iter().take(width + CONTEXT)).collect();
+    format!("    {line}\n    {}{}", " ".repeat(before.len()), "^".repeat(width))
+}
+
 /// The category of an `Error`, for a program that words its own messages or acts on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -200,8 +232,10 @@ pub enum ErrorKind {
     Name,
     /// There are no rows or columns to use.
     NoData,
-    /// A batch of a stream could not be read.
+    /// A file, or a batch of a stream, could not be read.
     Unreadable,
+    /// A formula is malformed, or does not suit the data.
+    Formula,
     /// The data determine no such prediction, test or comparison.
     Undetermined,
     /// The call exceeds a size limit, or there is not enough memory for it.
@@ -223,6 +257,7 @@ impl Error {
             | Inexact { .. }
             | BadWeight { .. }
             | BadValue { .. }
+            | BadTerm { .. }
             | BadEntry { .. }
             | BasisNotFinite { .. } => ErrorKind::BadValue,
             OutOfRange { .. } | BadCount { .. } => ErrorKind::BadOption,
@@ -232,7 +267,8 @@ impl Error {
                 ErrorKind::Name
             }
             Empty { .. } | NoUsableRows { .. } => ErrorKind::NoData,
-            BadBatch { .. } => ErrorKind::Unreadable,
+            BadBatch { .. } | BadFile { .. } => ErrorKind::Unreadable,
+            BadFormula { .. } => ErrorKind::Formula,
             Undetermined { .. } | Incomparable { .. } | Untestable { .. } | NotNested { .. } => {
                 ErrorKind::Undetermined
             }
@@ -277,6 +313,7 @@ impl Error {
             | BadWeight { row, .. }
             | MissingKey { row, .. }
             | BadValue { row, .. }
+            | BadTerm { row, .. }
             | Undetermined { row }
             | BasisNotFinite { row, .. }
             | BadEntry { row, .. } => Some(row),
@@ -306,6 +343,7 @@ impl Error {
             | BadColumn { name, .. }
             | ColumnType { name, .. }
             | ColumnLength { name, .. }
+            | BadTerm { term: name, .. }
             | BadValue { column: name, .. } => Some(name),
             _ => None,
         }
@@ -321,6 +359,7 @@ impl Error {
         | Self::BadWeight { row, .. }
         | Self::MissingKey { row, .. }
         | Self::BadValue { row, .. }
+        | Self::BadTerm { row, .. }
         | Self::Undetermined { row }
         | Self::BasisNotFinite { row, .. } = &mut self
         {

@@ -18,8 +18,8 @@ pub use self::aligned::Aligned;
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::input::{
     Cell, Cells, Chunk, Chunked, Columns, DesignMatrix, KeyColumn, Label, Layout, Loan, MatrixView,
-    Missing, NamedColumns, Native, Number, Observed, ROUNDING_UNIT, Row, RowMap, Source, Strided,
-    Target, WeightKind, Weighted,
+    Meaning, Missing, NamedColumns, Native, Number, Observed, ROUNDING_UNIT, Row, RowMap, Source,
+    Strided, Target, WeightKind, Weighted,
 };
 pub use self::matrix::{Matrix, dot, golden_sequence, norm};
 pub use self::panel::{Panel, ROW_MULTIPLE};

@@ -1,7 +1,9 @@
 //! Converts each type of Polars series to a column of chunks.
 
-use linreg_core::{Chunk, Chunked, Number};
-use polars_core::prelude::{CategoricalMapping, ChunkedArray, DataType, PolarsNumericType, Series};
+use linreg_core::{Chunk, Chunked, Meaning, Number};
+use polars_core::prelude::{
+    CategoricalMapping, ChunkedArray, DataType, PolarsNumericType, Series, TimeUnit,
+};
 use polars_core::utils::arrow::array::{Array, BooleanArray, PrimitiveArray, Utf8ViewArray};
 use polars_core::utils::arrow::types::NativeType;
 use polars_utils::float16::pf16;
@@ -10,11 +12,27 @@ pub fn of(series: &Series) -> Chunked<'_> {
     let kind = series.dtype();
     let chunks =
         series.chunks().iter().map(|array| Some(with_nulls(chunk(kind, &**array)?, &**array)));
-    match chunks.collect::<Option<Vec<_>>>() {
+    let column = match chunks.collect::<Option<Vec<_>>>() {
         Some(chunks) if kind.is_temporal() => Chunked::new(chunks).only_keys(kind),
         Some(chunks) => Chunked::new(chunks),
         None => Chunked::unreadable(series.len(), kind),
-    }
+    };
+    column.with_meaning(meaning(kind))
+}
+
+fn meaning(kind: &DataType) -> Meaning {
+    let ticks_per_day = match kind {
+        DataType::Boolean => return Meaning::Booleans,
+        DataType::Enum(levels, _) => {
+            return Meaning::Ordered(levels.categories().values_iter().map(String::from).collect());
+        }
+        DataType::Date => 1.0,
+        DataType::Datetime(TimeUnit::Milliseconds, _) => 86_400e3,
+        DataType::Datetime(TimeUnit::Microseconds, _) => 86_400e6,
+        DataType::Datetime(TimeUnit::Nanoseconds, _) => 86_400e9,
+        _ => return Meaning::Plain,
+    };
+    Meaning::Times { ticks_per_day }
 }
 
 pub fn of_numbers<T: PolarsNumericType<Native: Number>>(column: &ChunkedArray<T>) -> Chunked<'_> {

@@ -74,7 +74,7 @@ pub use self::workflows::{
 };
 pub use linreg_core::{
     Chunk, Chunked, Columns, DesignMatrix, Error, ErrorKind, Label, Loan, Matrix, MatrixView,
-    Missing, NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
+    Meaning, Missing, NamedColumns, Number, Result, Route, Solver, Target, WeightKind, Weighted,
 };
 pub use linreg_engine::data::{Key, Keys};
 pub use linreg_engine::simd::InstructionSet;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::meaning::Meaning;
 use super::number::{Cells, Number, ROUNDING_UNIT};
 use super::view::{MatrixView, Source};
 
@@ -220,6 +221,7 @@ pub struct Chunked<'a> {
     /// The name of the column's type, if that is neither numbers nor text.
     pub(super) other_type: Option<String>,
     is_opaque: bool,
+    pub(super) meaning: Meaning,
 }
 
 impl<'a> Chunked<'a> {
@@ -234,7 +236,8 @@ impl<'a> Chunked<'a> {
                 .doubles(0, 0..chunk.nrows)
         };
         let doubles = chunks.iter().map(|chunk| doubles(chunk).unwrap_or_default()).collect();
-        Self { chunks, starts, doubles, name: None, other_type: None, is_opaque: false }
+        let meaning = Meaning::Plain;
+        Self { chunks, starts, doubles, name: None, other_type: None, is_opaque: false, meaning }
     }
 
     /// A column of a type that cannot be read. It is an error only to use it.
@@ -248,6 +251,11 @@ impl<'a> Chunked<'a> {
     /// Marks the column as usable for cluster or group keys but not as numbers, as dates are.
     pub fn only_keys(self, type_name: impl fmt::Display) -> Self {
         Self { other_type: Some(type_name.to_string()), ..self }
+    }
+
+    /// Says what the cells stand for.
+    pub fn with_meaning(self, meaning: Meaning) -> Self {
+        Self { meaning, ..self }
     }
 
     /// Sets the name that error messages use for the column.
@@ -296,10 +304,9 @@ impl<'a> Chunked<'a> {
 
     /// The column as a view, if it is one slice of plain numbers with no validity bitmap.
     pub(super) fn as_plain(&self) -> Option<MatrixView<'a>> {
+        let is_plain = self.other_type.is_none() && self.meaning == Meaning::Plain;
         match &self.chunks[..] {
-            [chunk] if chunk.present.is_none() && self.other_type.is_none() => {
-                chunk.in_place().copied()
-            }
+            [chunk] if chunk.present.is_none() && is_plain => chunk.in_place().copied(),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 mod chunked;
 mod design;
 mod loan;
+mod meaning;
 mod named;
 mod number;
 mod require;
@@ -13,6 +14,7 @@ mod view;
 pub use self::chunked::{Cell, Chunk, Chunked};
 pub use self::design::{Columns, DesignMatrix, KeyColumn, Missing, Native, Row};
 pub use self::loan::Loan;
+pub use self::meaning::Meaning;
 pub use self::named::{Label, NamedColumns};
 pub use self::number::{Cells, Number, ROUNDING_UNIT};
 pub use self::strided::Strided;

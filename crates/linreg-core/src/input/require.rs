@@ -1,6 +1,7 @@
 //! Checks of a view's shape and column types, and the errors that they give.
 
 use super::chunked::Cell;
+use super::meaning::Meaning;
 use super::view::{Layout, MatrixView, Source};
 use crate::error::{Error, Result};
 use crate::{default_name, with_cells};
@@ -73,6 +74,9 @@ impl MatrixView<'_> {
             (Source::Absent, _) => "was in the data that were fitted, but is not in x",
             (Source::Chunked(column), _) if let Some(found) = column.other_type.clone() => {
                 return Err(Error::ColumnType { name: self.called(argument, j), found });
+            }
+            (_, false) if let Meaning::Doubtful(doubt) = self.meaning(j) => {
+                return Err(doubt.clone());
             }
             (Source::Chunked(column), _) if column.is_null() => return Ok(()),
             _ if self.is_text(j) == is_text => return Ok(()),

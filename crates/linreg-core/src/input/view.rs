@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::chunked::{Cell, Chunked, EXACT_INTEGERS};
+use super::meaning::Meaning;
 use super::named::NamedColumns;
 use super::number::{Cells, Number, ROUNDING_UNIT};
 use super::strided::Strided;
@@ -203,6 +204,14 @@ impl<'a> MatrixView<'a> {
     pub fn is_text(&self, j: usize) -> bool {
         j < self.ncols
             && matches!(self.column(j).source, Source::Chunked(column) if column.is_text())
+    }
+
+    /// What the cells of column `j` stand for.
+    pub fn meaning(&self, j: usize) -> &'a Meaning {
+        match (j < self.ncols).then(|| self.column(j).source) {
+            Some(Source::Chunked(column)) => &column.meaning,
+            _ => &Meaning::Plain,
+        }
     }
 
     /// The columns' names, if they have any.
