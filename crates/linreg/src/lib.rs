@@ -44,6 +44,7 @@ mod fit;
 #[cfg(feature = "serde")]
 mod format;
 mod inference;
+mod language;
 mod limits;
 mod models;
 mod optimize;
@@ -54,9 +55,11 @@ mod sealed;
 mod text;
 mod workflows;
 
+pub use self::basis::formula::{Formula, FormulaColumns, Response, Survey};
+pub use self::basis::terms::unseen::Unseen;
 pub use self::distribution::{Mixture, Predictive};
 pub use self::dynamic::{AnyFit, AnyModel};
-pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, Model};
+pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, InputColumn, Model};
 pub use self::inference::{Covariance, Test};
 pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use self::models::process::kernel;
@@ -78,7 +81,7 @@ pub use linreg_core::{
 };
 pub use linreg_engine::data::{Key, Keys};
 pub use linreg_engine::simd::InstructionSet;
-pub use linreg_engine::solve::Method;
+pub use linreg_engine::solve::{Aliasing, Method};
 
 #[cfg(feature = "serde")]
 pub use format::{FORMAT_VERSION, Savable};

@@ -24,6 +24,11 @@ pub(crate) fn number(value: f64, digits: i32) -> String {
     }
 }
 
+/// Formats a p-value. One that has underflowed is not shown as zero.
+pub(crate) fn p_value(p: f64) -> String {
+    if p < 1e-300 { "< 1e-300".to_owned() } else { number(p, 3) }
+}
+
 /// The first few names, for a message.
 pub(crate) fn list(names: &[String]) -> String {
     shortened(names.iter().map(|name| format!("{name:?}")), 8)
@@ -37,4 +42,15 @@ pub(crate) fn shortened(
     let more = items.len().saturating_sub(most);
     let shown = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// The known name that `name` is most likely a misspelling of, if any is close.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    const LONGEST: usize = 64;
+    const CLOSE: f64 = 0.7;
+    let folded = |name: &str| name.chars().take(LONGEST).collect::<String>().to_lowercase();
+    let name = folded(name);
+    let scored = known.map(|known| (strsim::jaro_winkler(&name, &folded(known)), known));
+    let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
+    best.filter(|(similarity, _)| *similarity >= CLOSE).map(|(_, known)| known)
 }

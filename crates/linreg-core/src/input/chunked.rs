@@ -141,6 +141,16 @@ impl<'a> Chunk<'a> {
         }
     }
 
+    /// The text of a row, if it has any.
+    #[inline]
+    pub(super) fn label(&self, row: usize) -> Option<&str> {
+        match &self.values {
+            ChunkValues::Text(text) if self.present.is_none() => text.get(row),
+            _ if let Some(Cell::Text(text)) = self.cell(row) => Some(text),
+            _ => None,
+        }
+    }
+
     /// The chunk's values, or its dictionary's values if it is dictionary-encoded.
     fn stored(&self) -> &ChunkValues<'a> {
         match &self.values {

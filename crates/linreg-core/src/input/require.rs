@@ -89,6 +89,16 @@ impl MatrixView<'_> {
         Err(Error::BadColumn { name: self.called(argument, j), problem })
     }
 
+    /// Like [`require_kind`](Self::require_kind), for a column that is not read as plain numbers,
+    /// and so may hold dates.
+    #[doc(hidden)]
+    pub fn require_labels(&self, argument: &'static str, j: usize, is_text: bool) -> Result<()> {
+        match self.meaning(j) {
+            Meaning::Times { .. } if !is_text => self.require_unique(j),
+            _ => self.require_kind(argument, j, is_text),
+        }
+    }
+
     /// Requires that no other column of the caller's data has the name of column `j`.
     ///
     /// # Errors

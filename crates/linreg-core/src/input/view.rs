@@ -130,7 +130,8 @@ impl<'a> MatrixView<'a> {
         Self { nrows, ncols, rows: RowMap::ALL, source, rounding_units: &[] }
     }
 
-    pub(super) fn of_slice<T: Number>(values: &'a [T]) -> Self {
+    /// Views `values` as one column.
+    pub fn of_slice<T: Number>(values: &'a [T]) -> Self {
         Self::strided(Strided::of_slice(values))
     }
 
@@ -197,6 +198,20 @@ impl<'a> MatrixView<'a> {
         match (i < self.nrows && j < self.ncols).then(|| self.cell(i, j))?? {
             Cell::Text(text) => Some(text),
             _ => None,
+        }
+    }
+
+    /// Calls `take` with the text of column 0 in each of `rows`, or `None` where there is none.
+    #[inline]
+    #[doc(hidden)]
+    pub fn for_each_text(&self, rows: Range<usize>, mut take: impl FnMut(Option<&'a str>)) {
+        match (self.column(0).source, self.rows.run(&rows)) {
+            (Source::Chunked(column), Some(run)) if !run.is_empty() => {
+                for (chunk, own) in column.pieces(run) {
+                    own.for_each(|row| take(chunk.label(row)));
+                }
+            }
+            _ => rows.for_each(|row| take(self.text(row, 0))),
         }
     }
 

@@ -125,6 +125,12 @@ pub trait Basis: Any + Debug + Send + Sync {
         self.selection()?.get(function).copied()
     }
 
+    /// A basis whose one function is added to every prediction, with a coefficient of 1.
+    #[doc(hidden)]
+    fn offset(&self) -> Option<&dyn Basis> {
+        None
+    }
+
     /// A compact form, if nearly all functions are zero in each row.
     #[doc(hidden)]
     fn sparse(&self) -> Option<&Sparse> {

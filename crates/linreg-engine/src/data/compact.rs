@@ -18,7 +18,7 @@ pub struct Sparse {
     pub moving: Vec<Slot>,
 }
 
-/// A compact value that belongs to function `first + stride·cell`, for the row's category cell.
+/// A compact value that belongs to function `first + cell`, for the row's category cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     /// The compact column of the value.
@@ -27,8 +27,6 @@ pub struct Slot {
     pub cell: usize,
     /// The index of the function for cell 0.
     pub first: usize,
-    /// The step in the function's index from one cell to the next.
-    pub stride: usize,
 }
 
 impl Slot {
@@ -36,8 +34,7 @@ impl Slot {
     #[inline(always)]
     pub(crate) fn at(&self, block: &Block, i: usize) -> Option<(usize, Dd)> {
         let cell = block.high.column(self.cell + 1)[i];
-        (cell >= 0.0)
-            .then(|| (self.first + self.stride * cell as usize, block.get(i, self.value + 1)))
+        (cell >= 0.0).then(|| (self.first + cell as usize, block.get(i, self.value + 1)))
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Dataset<'a> {
     pub(super) y: MatrixView<'a>,
     /// The columns of `y` in use.
     pub(super) targets: &'a [usize],
+    /// Whether the targets are read less the offset of the basis, if it has one.
+    is_target_offset: bool,
     pub(super) weights: Option<(WeightKind, MatrixView<'a>)>,
     /// The cluster of each source row, for each clustering. With two, their crossing comes last.
     clusters: &'a [Factor],
@@ -57,6 +59,7 @@ impl<'a> Dataset<'a> {
             features: 0,
             y: x,
             targets: &[],
+            is_target_offset: true,
             weights: None,
             clusters: &[],
             missing,
@@ -81,9 +84,10 @@ impl<'a> Dataset<'a> {
     }
 
     /// Replaces the targets and weights by one target and its weights, both indexed by source row.
+    /// No offset applies to that target.
     pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
         let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
-        Self { y: y.with_rows_of(&self.x), targets: &[0], weights, ..self }
+        Self { y: y.with_rows_of(&self.x), targets: &[0], is_target_offset: false, weights, ..self }
     }
 
     /// Adds the ids of rows that belong together, for clustered errors or for folds.
@@ -270,6 +274,42 @@ impl<'a> Dataset<'a> {
         }
         let targets = &self.targets[columns.start - features.start..columns.end - features.end];
         read_listed(block, &self.y, targets, features.len());
+        if let Some(offsets) = self.offsets(if targets.is_empty() { 0..0 } else { rows }) {
+            for k in 0..targets.len() {
+                let scale = maps.map_or(1.0, |maps| maps[features.len() + k].scale);
+                self.isa.axpy(block.high.column_mut(1 + features.len() + k), -scale, &offsets);
+            }
+        }
+    }
+
+    /// The offset of each of `rows`, if there are any rows and the basis has an offset.
+    pub fn offsets(&self, rows: Range<usize>) -> Option<Vec<f64>> {
+        const RUN: usize = 1024;
+        let offset = self.basis?.offset().filter(|_| self.is_target_offset && !rows.is_empty())?;
+        let mut offsets = Vec::with_capacity(rows.len());
+        for first in rows.clone().step_by(RUN) {
+            let run = first..rows.end.min(first + RUN);
+            let mut block = Block::new(self.isa, run.len(), 2, true);
+            offset.expand(&self.x, run, 0..1, &mut block);
+            offsets.extend(block.values(0).0);
+        }
+        Some(offsets)
+    }
+
+    /// Adds each row's offset, if there is one, to its prediction.
+    ///
+    /// # Errors
+    ///
+    /// Names a cell that makes an offset not finite, unless its row is dropped.
+    pub fn add_offsets(&self, predictions: &mut [f64]) -> Result<()> {
+        let offsets = self.offsets(0..self.nrows()).unwrap_or_default();
+        for (row, (prediction, offset)) in predictions.iter_mut().zip(offsets).enumerate() {
+            *prediction += offset;
+            if !prediction.is_finite() {
+                *prediction = self.check_row(row, *prediction, "the prediction for row")?;
+            }
+        }
+        Ok(())
     }
 
     /// Copies the weights, or ones, to column 0. Returns whether all are valid and positive.

@@ -65,25 +65,31 @@ impl Dataset<'_> {
         let usable = usable.iter().copied();
         let is_expanded = self.basis.is_some_and(|basis| basis.inputs().is_some());
         let x = if is_expanded {
-            let mut block = Block::new(self.isa, self.nrows(), self.features + 1, true);
-            self.read(0..self.nrows(), 0..self.features, None, &mut block);
-            let row =
-                |i: usize| (1..=self.features).map(|j| block.high.column(j)[i]).collect::<Vec<_>>();
-            usable.clone().flat_map(row).collect()
+            let features = &self.design_matrix();
+            usable.clone().flat_map(|i| (0..self.features).map(move |j| features[(i, j)])).collect()
         } else {
             let mut cells = Vec::with_capacity(usable.len() * self.x.ncols());
             usable.clone().for_each(|i| cells.extend((0..self.x.ncols()).map(|j| self.x.at(i, j))));
             cells
         };
+        let offsets = self.offsets(0..self.nrows()).unwrap_or_default();
+        let offset = |i: usize| offsets.get(i).unwrap_or(&0.0);
         RowCopy {
             x,
             is_expanded,
-            y: usable.clone().map(|i| self.y.at(i, self.targets[target])).collect(),
+            y: usable.clone().map(|i| self.y.at(i, self.targets[target]) - offset(i)).collect(),
             weights: usable
                 .map(|i| self.weights.map_or(1.0, |(_, weights)| weights.at(i, 0)))
                 .collect(),
             has_sigmas: self.weight_kind() == Some(WeightKind::Sigmas),
         }
+    }
+
+    /// The features of every row, unchecked.
+    pub fn design_matrix(&self) -> Matrix {
+        let mut block = Block::new(self.isa, self.nrows(), self.features + 1, true);
+        self.read(0..self.nrows(), 0..self.features, None, &mut block);
+        Matrix::from_fn(self.nrows(), self.features, |i, j| block.high.column(j + 1)[i])
     }
 
     /// The square root of the precision of a usable row.

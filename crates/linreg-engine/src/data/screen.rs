@@ -39,8 +39,12 @@ impl Dataset<'_> {
         {
             return Ok(());
         }
-        self.inputs()
-            .try_for_each(|input| self.x.require_kind("x", input.column, input.is_text))?;
+        for Input { column, is_text } in self.inputs() {
+            match self.basis.is_some_and(|basis| basis.is_category(column)) {
+                true => self.x.require_labels("x", column, is_text)?,
+                false => self.x.require_kind("x", column, is_text)?,
+            }
+        }
         self.targets.iter().try_for_each(|&j| self.y.require_kind("y", j, false))?;
         self.weights
             .map_or(Ok(()), |(kind, weights)| weights.require_kind(kind.argument(), 0, false))
@@ -155,6 +159,7 @@ impl Dataset<'_> {
                 }
             }
         }
-        Ok(())
+        let of_offset = self.basis.and_then(Basis::offset);
+        of_offset.and_then(|offset| offset.refusal(&self.x, row)).map_or(Ok(()), Err)
     }
 }

@@ -1,5 +1,6 @@
 //! What a basis may learn from.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
 use linreg_core::{Error, MatrixView, Missing, Result, default_name};
@@ -25,6 +26,8 @@ pub struct Purpose<'a> {
     /// For a cross-validation fold, the basis learnt from all rows. The fold keeps that basis's
     /// levels, so that a rare level can still be predicted.
     pub whole: Option<&'a dyn Basis>,
+    /// All rows that were given, if some have already been left out for lacking a cluster id.
+    pub all_rows: Option<MatrixView<'a>>,
     /// Set when the basis reads values, other than to list levels.
     pub was_read: Option<&'a Cell<bool>>,
 }
@@ -74,6 +77,42 @@ impl<'a> Training<'a> {
     /// The name of a column.
     pub fn name(&self, input: usize) -> String {
         self.names.map_or_else(|| default_name(input), |names| names[input].clone())
+    }
+
+    /// The name of every column.
+    pub fn names(&self) -> Cow<'a, [String]> {
+        self.names.map_or_else(|| (0..self.inputs).map(default_name).collect(), Cow::Borrowed)
+    }
+
+    /// The columns, to look at their types, unless there are no rows.
+    #[doc(hidden)]
+    pub fn columns(&self) -> Option<MatrixView<'a>> {
+        match self.rows {
+            Access::None(_) => None,
+            Access::Usable(x) => Some(x),
+            Access::Unchecked { dataset, .. } => Some(dataset.x()),
+        }
+    }
+
+    /// Every row, unchecked, whether or not the fit will use it.
+    #[doc(hidden)]
+    pub fn all_rows(&self) -> Result<MatrixView<'_>> {
+        self.note_reading();
+        self.purpose.all_rows.or(self.columns()).map_or_else(|| self.rows_for_levels(), Ok)
+    }
+
+    /// The rows of [`rows_for_levels`](Self::rows_for_levels), but left unchecked where none can be
+    /// dropped. The fit then reports any bad cell.
+    #[doc(hidden)]
+    pub fn kept_rows(&self) -> Result<MatrixView<'_>> {
+        match self.rows {
+            Access::Unchecked { dataset, .. }
+                if dataset.missing == Missing::Error && dataset.weights.is_none() =>
+            {
+                Ok(dataset.x())
+            }
+            _ => self.rows_for_levels(),
+        }
     }
 
     /// Whether a column holds text.

@@ -57,6 +57,16 @@ impl LinearForm {
         })
     }
 
+    /// Like [`evaluate`](Self::evaluate), and with each row's offset added.
+    ///
+    /// # Errors
+    ///
+    /// As for [`evaluate`](Self::evaluate).
+    pub fn predict(&self, dataset: &Dataset<'_>) -> Result<Vec<f64>> {
+        let mut predictions = self.evaluate(dataset)?;
+        dataset.add_offsets(&mut predictions).map(|()| predictions)
+    }
+
     /// The first target less the prediction at each row, or NaN at a row that the dataset drops.
     ///
     /// # Errors
@@ -143,7 +153,8 @@ impl LinearForm {
         self.add(dataset, 0..1, block, sums);
         let mut value = [sums.high.column(0)[0] * self.unit];
         BUFFERS.set(Some(buffers));
-        check_row(dataset, 0..1, &mut value, "the prediction for row").map(|()| value[0])
+        check_row(dataset, 0..1, &mut value, "the prediction for row")?;
+        dataset.add_offsets(&mut value).map(|()| value[0])
     }
 
     /// Sums the terms of each block of rows, and has `finish` turn the sums into output values.

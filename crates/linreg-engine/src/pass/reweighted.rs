@@ -32,7 +32,13 @@ impl<F: Fn(f64, f64) -> (f64, f64) + Sync> RowSource for Reweighted<'_, F> {
         block: &mut Block,
     ) -> Result<()> {
         dataset.load(rows.clone(), None, check, block)?;
-        let predictions = self.form.of_block(block);
+        let mut predictions = self.form.of_block(block);
+        if let Some(offsets) = dataset.offsets(rows.clone()) {
+            // A loss takes the target as it was given, and the offset as part of the prediction.
+            dataset.isa.axpy(&mut predictions, 1.0, &offsets);
+            let targets = block.high.column_mut(dataset.ncols()).iter_mut();
+            targets.zip(dataset.slice(rows.clone()).first_targets()).for_each(|(out, y)| *out = y);
+        }
         let has_sigmas = dataset.weight_kind() == Some(WeightKind::Sigmas);
         for (i, prediction) in predictions.into_iter().enumerate() {
             let weight = block.high.column(0)[i];

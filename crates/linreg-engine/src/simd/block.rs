@@ -175,6 +175,12 @@ impl Block {
         raise(self, self.first + index, powers);
     }
 
+    /// A block with no columns, from which to make [`scratch`](Self::scratch) blocks.
+    #[doc(hidden)]
+    pub fn of_rows(nrows: usize) -> Self {
+        Self::new(InstructionSet::default(), nrows, 0, true)
+    }
+
     /// The instruction set that the fit runs on.
     #[doc(hidden)]
     pub fn isa(&self) -> InstructionSet {

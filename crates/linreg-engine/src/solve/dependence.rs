@@ -6,6 +6,18 @@ use crate::dense::Sweep;
 use crate::num::Dd;
 use crate::simd::InstructionSet;
 
+/// Which solution a model without a penalty gives when its columns are linearly dependent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aliasing {
+    /// The slopes of smallest norm. No column of a dependence has a standard error.
+    #[default]
+    Smallest,
+    /// Each column that depends on earlier ones is dropped, as in R. Its slope is zero and has no
+    /// standard error, and the others keep theirs. With more slopes than rows, and over 2,048,
+    /// the fit has the smallest slopes instead.
+    DropLater,
+}
+
 /// An aliased column, written as a linear combination of kept columns.
 #[derive(Clone, Debug)]
 pub struct Relation {

@@ -308,6 +308,7 @@ impl<'a> Dual<'a> {
             lambda: objective.lambda,
             rank: independent_rows.saturating_sub(intercepts),
             aliased: vec![objective.lambda == 0.0; intercepts + features],
+            is_reduced: false,
             factor: solved.factor,
             dependence: Dependence::default(),
             whitened_means: Vec::new(),

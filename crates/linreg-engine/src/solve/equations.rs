@@ -31,6 +31,11 @@ pub trait Equations {
         0
     }
 
+    /// Whether pivots are taken in order, so that the later of dependent columns is set aside.
+    fn keeps_order(&self) -> bool {
+        false
+    }
+
     /// If the sums came from QR, rows whose Gram matrix holds `A` and the first columns of `B`.
     fn root_rows(&self) -> Option<Matrix> {
         None

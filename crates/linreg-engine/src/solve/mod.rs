@@ -23,7 +23,7 @@ use linreg_core::{Error, Result, Route};
 
 use self::bound::Errors;
 pub use self::bound::{Direction, Sensitivity};
-pub use self::dependence::{Dependence, Relation};
+pub use self::dependence::{Aliasing, Dependence, Relation};
 pub use self::dual::MOST_PRIMAL_FALLBACK_SLOPES;
 pub use self::equations::Explicit;
 pub use self::factor::CholeskyFactor;
@@ -136,12 +136,14 @@ pub fn is_wide(nrows: usize, slopes: usize) -> bool {
 pub struct Problem<'a> {
     pub objective: Objective,
     pub penalty_scale: &'a PenaltyScale,
+    pub aliasing: Aliasing,
     pub engine: &'a Engine,
 }
 
 impl<'a> Problem<'a> {
     pub fn least_squares(intercept: Intercept, engine: &'a Engine) -> Self {
-        Self { objective: Objective { lambda: 0.0, intercept }, penalty_scale: &RAW_SLOPES, engine }
+        let objective = Objective { lambda: 0.0, intercept };
+        Self { objective, penalty_scale: &RAW_SLOPES, aliasing: Aliasing::Smallest, engine }
     }
 
     /// Solves on the rows of any source, by the M × M normal equations.
@@ -157,7 +159,8 @@ impl<'a> Problem<'a> {
             self.objective.lambda == 0.0 && slopes <= dual::MOST_PRIMAL_FALLBACK_SLOPES;
         if is_wide(dataset.nrows(), slopes)
             && self.penalty_scale.is_uniform()
-            && !(needs_dependences && dataset.has_categories())
+            && !(needs_dependences
+                && (dataset.has_categories() || self.aliasing == Aliasing::DropLater))
         {
             match dual::solve(self, dataset, method)? {
                 Some(solution) => return Ok(solution),

@@ -8,7 +8,7 @@ use super::factor::{self, Solved};
 use super::method::Method;
 use super::moments::Moments;
 use super::solution::{ColumnSizes, ErrorScales, Estimate, Factorization, Sample, Solution, gap};
-use super::{Attempt, Centring, Factoring, Intercept, Objective, Problem, rank};
+use super::{Aliasing, Attempt, Centring, Factoring, Intercept, Objective, Problem, rank};
 use crate::data::Shape;
 use crate::num::{Dd, times_power_of_two, tolerance};
 use crate::pass::Rounding;
@@ -271,7 +271,13 @@ impl<'a> NormalEquations<'a> {
         let (features, targets) = (self.features, self.shape.targets);
         let sensitivity = Sensitivity::new(&solved.factor, &self.norms[..features]);
         let mut shortest = solved.solutions.clone();
-        solved.dependence.project(&mut shortest, |j| self.exponents[j], self.problem.engine.isa);
+        if !self.keeps_order() {
+            solved.dependence.project(
+                &mut shortest,
+                |j| self.exponents[j],
+                self.problem.engine.isa,
+            );
+        }
 
         for j in (0..features).filter(|&j| self.problem.penalty_scale.leaves_out(j)) {
             (0..targets).for_each(|k| shortest[(j, k)] = Dd::ZERO);
@@ -419,6 +425,9 @@ impl<'a> NormalEquations<'a> {
         let mut aliased = vec![false; first_slope + self.features];
         for relation in &solved.dependence.relations {
             aliased[first_slope + relation.column] = true;
+            if self.keeps_order() {
+                continue;
+            }
             relation.terms.iter().for_each(|&(k, _)| aliased[first_slope + k] = true);
             // The intercept is aliased too if the dependence leaves a constant in the raw columns.
             if first_slope == 1
@@ -443,6 +452,7 @@ impl<'a> NormalEquations<'a> {
             lambda: objective.lambda,
             rank: self.features - solved.dependence.relations.len(),
             aliased,
+            is_reduced: self.keeps_order(),
             whitened_means: solved.forward_solved.column(self.sides() - 1).to_vec(),
             factor: solved.factor,
             dependence: solved.dependence,
@@ -498,6 +508,10 @@ impl Equations for NormalEquations<'_> {
 
     fn exponent(&self, j: usize) -> i32 {
         self.exponents[j]
+    }
+
+    fn keeps_order(&self) -> bool {
+        self.problem.aliasing == Aliasing::DropLater
     }
 
     fn root_rows(&self) -> Option<Matrix> {

@@ -24,7 +24,7 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     let (mut variances, mut forward_solved) = (vec![0.0; size], Matrix::zeros(size, sides));
     let mut unexplained: Vec<Dd> = (0..sides).map(|k| equations.total(k)).collect();
     let (mut dependence, mut terms) = (Dependence::default(), Vec::with_capacity(size));
-    while let Some(pivot) = longest_residual(&sweep, equations) {
+    while let Some(pivot) = next_pivot(&sweep, equations) {
         terms.clear();
         terms.extend(sweep.regression(pivot));
         let residual = sweep.residual(pivot).hi;
@@ -69,9 +69,12 @@ pub fn sweep(equations: &dyn Equations, isa: InstructionSet) -> Solved {
     }
 }
 
-/// The next pivot: the column with the longest residual in raw units. That keeps the coefficients
-/// of every dependence small in raw units, where the minimum-norm solution is sought.
-fn longest_residual(sweep: &Sweep, equations: &dyn Equations) -> Option<usize> {
+/// The first open column, or else the one with the longest residual in raw units. That keeps the
+/// coefficients of every dependence small in raw units, where the minimum-norm solution is sought.
+fn next_pivot(sweep: &Sweep, equations: &dyn Equations) -> Option<usize> {
+    if equations.keeps_order() {
+        return sweep.open().next();
+    }
     // Positive floats order as their bits do, so rescaling is a subtraction that cannot overflow.
     let length = |j: usize| {
         i128::from(sweep.residual(j).hi.max(0.0).to_bits())

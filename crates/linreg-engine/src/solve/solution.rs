@@ -68,6 +68,8 @@ pub struct Factorization {
     pub rank: usize,
     /// For each coefficient, the intercept included, whether it is in a dependence.
     pub aliased: Vec<bool>,
+    /// Whether dependent columns were dropped. Only those are then `aliased`.
+    pub is_reduced: bool,
     /// The Cholesky factor of the normal equations, or of the dual if the fit was solved there.
     pub factor: CholeskyFactor,
     /// The linear dependences among the features. Empty if the fit was solved in the dual.
@@ -82,10 +84,13 @@ impl Factorization {
         self.rank + usize::from(self.sample.has_intercept())
     }
 
-    /// Of all slopes that fit as well as `slopes`, those whose norm in raw units is smallest.
+    /// Of all slopes that fit as well as `slopes`, those whose norm in raw units is smallest, unless
+    /// dependent columns were dropped.
     pub fn smallest(&self, slopes: &[Dd], isa: InstructionSet) -> Vec<Dd> {
         let mut slopes = Matrix::from_fn(slopes.len(), 1, |j, _| slopes[j]);
-        self.dependence.project(&mut slopes, |j| self.sample.exponents[j], isa);
+        if !self.is_reduced {
+            self.dependence.project(&mut slopes, |j| self.sample.exponents[j], isa);
+        }
         slopes.column(0).to_vec()
     }
 

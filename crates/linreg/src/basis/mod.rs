@@ -32,10 +32,12 @@
 //! # Ok::<(), linreg::Error>(())
 //! ```
 
+pub(crate) mod formula;
 mod fourier;
 mod functions;
 pub(crate) mod knots;
 pub(crate) mod local;
+pub(crate) mod orthogonal;
 mod placing;
 mod polynomial;
 pub(crate) mod spline;

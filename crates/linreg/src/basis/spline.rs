@@ -155,6 +155,11 @@ impl Spline {
         (self.count.min((distinct - degree).saturating_add(1)).max(2), degree)
     }
 
+    /// This spline of one column, as if it had learnt these knots. Inner ones may repeat.
+    pub(super) fn learnt_at(self, at: Vec<f64>) -> Self {
+        self.on(vec![Arc::new(Knots { at, degree: self.size_for_distinct(usize::MAX).1 })])
+    }
+
     /// This spline with the given knots for each input.
     fn on(&self, knots: Vec<Arc<Knots>>) -> Self {
         let mut starts = vec![0];

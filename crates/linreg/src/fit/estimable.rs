@@ -6,7 +6,6 @@ use linreg_engine::num::Dd;
 use linreg_engine::pass::LinearForm;
 
 use super::predictor::Predictor;
-use crate::basis::{Terms, downcast};
 
 /// A row may violate a linear dependence by this many times the dependence's rounding error.
 const LENIENCY: f64 = 64.0;
@@ -15,7 +14,7 @@ impl Predictor {
     /// A generic linear combination of the column dependences that involve a category, or `None` if
     /// there are none. It is scaled to lie within ±1 at any row that satisfies them all.
     fn mixed_dependences(&self) -> Option<LinearForm> {
-        let terms = downcast::<Terms>(self.options().basis.as_deref()?)?;
+        let terms = self.options().terms()?;
         let relations = &self.factorization()?.dependence.relations;
         let scale = LENIENCY * (relations.len() as f64).sqrt();
         let mut weights = vec![Dd::ZERO; self.estimate.slopes.len()];
@@ -63,7 +62,7 @@ impl Predictor {
             if defect.abs() > 1.0 && !values[row].is_nan() {
                 let has_no_weight = dataset.root_weight(row) == 0.0;
                 if dataset.missing() == Missing::Error && !has_no_weight {
-                    return Err(Error::Undetermined { row });
+                    return Err(Error::Undetermined { row: dataset.x().source_row(row) });
                 }
                 values[row] = f64::NAN;
             }

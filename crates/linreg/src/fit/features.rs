@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use linreg_core::{Matrix, MatrixView, Result};
+use linreg_engine::data::Dataset;
 use linreg_engine::num::{Dd, Unit};
 use linreg_engine::simd::Affine;
 use linreg_engine::solve::{Estimate, Intercept};
@@ -46,14 +47,39 @@ impl Predictor {
         cost: usize,
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
-        // The means come from the same pass, unless they cancel or overflow in `f64`.
+        let (options, slopes) = (self.options(), self.estimate.slopes.len());
+        let dataset = options.new_dataset(x)?;
+        limits::check_result(x.nrows(), 1)?;
+        let nan = Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise };
+        options.for_rows(&dataset, options.unseen, nan, |dataset, averaging| {
+            let mut all = self.predictives_of(dataset, noise, cost, &scales)?;
+            let Some(averaging) = averaging else { return Ok(all) };
+            let slopes = &self.coefficients[self.coefficients.len() - slopes..];
+            for (row, predictive) in all.iter_mut().enumerate() {
+                let (deviation, df) = averaging.deviation(&dataset.x(), row, slopes);
+                predictive.model_scale = predictive.model_scale.hypot(deviation);
+                predictive.df = predictive.df.min(df);
+            }
+            Ok(all)
+        })
+    }
+
+    fn predictives_of(
+        &self,
+        dataset: &Dataset<'_>,
+        noise: Predictive,
+        cost: usize,
+        scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
+    ) -> Result<Vec<Predictive>> {
+        // The means come from the same pass, unless they cancel, overflow or have an offset.
+        let has_offset = dataset.offsets(0..1).is_some();
         let Estimate { slopes, cancels, .. } = &self.estimate;
         let level = self.estimate.at(self.centres());
         let weights: Vec<f64> = [level].iter().chain(slopes).map(|weight| weight.hi).collect();
-        let (unit, needs_care) =
-            (self.estimate.unit().size(), AtomicBool::new(*cancels || slopes.is_empty()));
-        let dataset = self.options().new_dataset(x)?;
-        limits::check_result(x.nrows(), 1)?;
+        let (unit, needs_care) = (
+            self.estimate.unit().size(),
+            AtomicBool::new(*cancels || slopes.is_empty() || has_offset),
+        );
         let isa = self.options().engine.isa;
         let mut all = dataset.map_blocks(&self.centring_maps(), 1, cost / 8, |rows, out| {
             for ((out, mean), model_scale) in
@@ -66,7 +92,7 @@ impl Predictor {
             }
         });
         if needs_care.into_inner() {
-            for (predictive, mean) in all.iter_mut().zip(self.means_at(x)?) {
+            for (predictive, mean) in all.iter_mut().zip(self.form().predict(dataset)?) {
                 *predictive = Predictive {
                     mean,
                     model_scale: if mean.is_nan() { mean } else { predictive.model_scale },

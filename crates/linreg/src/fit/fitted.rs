@@ -1,15 +1,18 @@
 //! What every fitted model offers.
 
-use linreg_core::{DesignMatrix, Matrix, Result, Target, WeightKind};
+use linreg_core::{DesignMatrix, Matrix, Missing, Result, Target, WeightKind};
 use linreg_engine::data::Basis;
 use linreg_engine::dense::{Backend, Engine};
 use linreg_engine::num::Unit;
 use linreg_engine::solve::{Estimate, Intercept, Sample};
 
 use super::accuracy::Accuracy;
+use super::inputs::InputColumn;
 use super::options::Options;
 use super::predictor::{Predictor, Shared};
 use crate::basis;
+use crate::basis::formula::Formula;
+use crate::basis::terms::unseen::Unseen;
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
 /// Printing it gives a table.
@@ -115,12 +118,12 @@ impl<E> Fit<E> {
     ) -> Result<Vec<f64>> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let dataset = self.options().new_dataset_with(x.view(), y.view())?;
-        let mut residuals = self.predictor.form().residuals(&dataset)?;
-        self.predictor.screen_undetermined(&dataset, &mut residuals).map(|()| residuals)
+        self.predictor.residuals(&dataset, self.options().unseen)
     }
 
     /// R² on any data, weighted if `y` is. On the fitted data it is
-    /// [`r_squared`](Self::r_squared); on other data it can be negative.
+    /// [`r_squared`](Self::r_squared); on other data it can be negative. A row with a level that
+    /// the fit has not seen is left out, unless the rule is [`Unseen::Average`].
     ///
     /// # Errors
     ///
@@ -130,7 +133,7 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        self.predictor.score(&self.residuals(x, y)?, y.lend_target()?.view().single()?)
+        self.predictor.score(x.lend("x")?.view(), y.lend_target()?.view().single()?)
     }
 
     /// The number of observations N: the sum of the count weights, or else the number of rows used
@@ -177,9 +180,35 @@ impl<E> Fit<E> {
 
     /// Sets the backend for whatever this fit computes from now on.
     #[must_use]
-    pub fn with_backend(mut self, backend: impl Into<Backend>) -> Self {
+    pub fn with_backend(self, backend: impl Into<Backend>) -> Self {
+        self.with_options(|options| options.engine.backend = backend.into())
+    }
+
+    /// Sets what this fit predicts from now on at a level that it has not seen.
+    #[must_use]
+    pub fn with_unseen(self, unseen: Unseen) -> Self {
+        self.with_options(|options| options.unseen = unseen)
+    }
+
+    /// Sets how this fit treats a missing value in new rows from now on.
+    #[must_use]
+    pub fn with_missing(self, missing: Missing) -> Self {
+        self.with_options(|options| options.missing = missing)
+    }
+
+    /// The formula that was fitted, if any, with all that it learnt.
+    pub fn formula(&self) -> Option<&Formula> {
+        self.options().formula()
+    }
+
+    /// The columns that new rows must have.
+    pub fn inputs(&self) -> Vec<InputColumn> {
+        self.options().input_columns()
+    }
+
+    pub(crate) fn with_options(mut self, change: impl FnOnce(&mut Options)) -> Self {
         let mut options = self.options().clone();
-        options.engine.backend = backend.into();
+        change(&mut options);
         self.predictor.shared = Shared::new(options, self.predictor.shared.provenance.clone());
         self
     }

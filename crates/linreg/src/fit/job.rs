@@ -156,7 +156,8 @@ impl<'a> Job<'a> {
     }
 
     pub(crate) fn least_squares(&self) -> Problem<'a> {
-        Problem::least_squares(self.intercept(false), self.engine())
+        let problem = Problem::least_squares(self.intercept(false), self.engine());
+        Problem { aliasing: self.options.aliasing, ..problem }
     }
 
     /// Solves `problem` by the chosen method. The dual can take only a uniform penalty scale.

@@ -5,15 +5,18 @@ pub(crate) mod coverage;
 mod estimable;
 mod features;
 mod fitted;
+mod inputs;
 mod job;
 mod many;
 mod model;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod predictor;
+mod unseen;
 
 pub use self::accuracy::Accuracy;
 pub use self::fitted::Fit;
+pub use self::inputs::InputColumn;
 pub(crate) use self::job::Job;
 pub(crate) use self::job::needs_rows;
 pub use self::many::Fits;

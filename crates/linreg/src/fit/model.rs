@@ -3,16 +3,18 @@
 use std::fmt::{self, Debug};
 
 use linreg_core::{DesignMatrix, MatrixView, Missing, Observed, Result, Target};
-use linreg_engine::data::{Dataset, Factor, IntoBasis};
+use linreg_engine::data::{Dataset, Factor, IntoBasis, Purpose};
 use linreg_engine::dense::Backend;
 use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::Method;
+use linreg_engine::solve::{Aliasing, Method};
 
 use super::fitted::Fit;
 use super::job::Job;
 use super::many::Fits;
 use super::names::InputNames;
 use super::options::Options;
+use crate::basis::formula::Formula;
+use crate::basis::terms::unseen::Unseen;
 use crate::limits;
 use crate::optimize::Loss;
 use crate::sealed::Sealed;
@@ -113,6 +115,26 @@ impl<E> Model<E> {
         self
     }
 
+    /// Takes the terms and the intercept from a formula, and drops the later of dependent columns,
+    /// as R does. Give the formula's [`target`](Formula::target) as `y`.
+    pub fn formula(mut self, formula: &Formula) -> Self {
+        self.options.set_formula(formula);
+        self
+    }
+
+    /// Chooses among the solutions where columns are linearly dependent. A penalty or a prior
+    /// leaves only one, and so does not use this.
+    pub fn aliasing(mut self, aliasing: Aliasing) -> Self {
+        self.options.aliasing = aliasing;
+        self
+    }
+
+    /// Sets what the fit predicts at a level that it has not seen. By default that is an error.
+    pub fn unseen(mut self, unseen: Unseen) -> Self {
+        self.options.unseen = unseen;
+        self
+    }
+
     /// Names the columns of `x`. Otherwise they keep their own names, if they have any, or are
     /// `x1`, `x2` and so on.
     pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
@@ -172,6 +194,34 @@ impl<E: Estimator> Model<E> {
         Ok(fits.swap_remove(0))
     }
 
+    /// Fits a [`Formula`] to named columns, in place of any basis.
+    ///
+    /// ```
+    /// let data = linreg::NamedColumns::new()
+    ///     .numbers("price", &[110.0, 150.0, 160.0, 220.0, 170.0])
+    ///     .numbers("area", &[50.0, 70.0, 60.0, 90.0, 80.0])
+    ///     .text("town", &["Ely", "Ely", "York", "York", "Ely"]);
+    /// let fit = linreg::Ols::new().fit_formula("log(price) ~ log(area) + town", &data)?;
+    /// assert_eq!(fit.names(), ["intercept", "log(area)", "town[York]"]);
+    /// # Ok::<(), linreg::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit); [`Error::BadFormula`](crate::Error::BadFormula), which points at
+    /// the place; or [`Error::BadTerm`](crate::Error::BadTerm) for a value such as log 0.
+    pub fn fit_formula<A>(
+        &self,
+        formula: &str,
+        data: &(impl DesignMatrix<A> + ?Sized),
+    ) -> Result<Fit<E::Details>> {
+        let data = data.lend("x")?;
+        let (formula, target) = self.options.formula_and_target(formula, &data)?;
+        let mut model = self.clone().formula(&formula);
+        model.options.intercept &= self.options.intercept;
+        model.fit(&data.view(), &target)
+    }
+
     /// Fits each column of `targets`, sharing the pass and the factorization.
     ///
     /// One pass serves up to 64 targets, or as many as there are slopes. Under
@@ -217,6 +267,7 @@ impl<E: Estimator> Model<E> {
         targets: usize,
         work: impl FnOnce(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
+        let purpose = Purpose { all_rows: Some(dataset.x()), ..Purpose::default() };
         let kept = dataset.clustered_rows();
         let source_rows: Option<Vec<usize>> =
             kept.as_ref().map(|kept| kept.iter().map(|&row| dataset.x().source_row(row)).collect());
@@ -228,7 +279,7 @@ impl<E: Estimator> Model<E> {
             Some(rows) => dataset.pick(rows),
             None => dataset,
         };
-        let learnt = options.learnt(&dataset, targets)?;
+        let learnt = options.learnt_for(&dataset, targets, purpose)?;
         let dataset = dataset.with_basis(learnt.basis.as_deref());
         self.estimator.check_size(&dataset, targets)?;
         work(&Job::of_rows(&learnt, dataset).picked_from(nrows).after_dropping(&dropped))

@@ -1,17 +1,21 @@
 //! The options that every model has, and what the data add to them.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Error, MatrixView, Missing, Observed, Result, Target};
+use linreg_core::{Error, Loan, MatrixView, Missing, Observed, Result, Target};
 use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, TermPenalty, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::{Method, PenaltyScale};
+use linreg_engine::solve::{Aliasing, Method, PenaltyScale};
 
 use super::coverage::Coverage;
 use super::names::InputNames;
+use crate::basis::formula::{Formula, Response, names_of};
+use crate::basis::terms::unseen::Unseen;
+use crate::basis::{Terms, downcast};
 use crate::{backend, check, limits, text};
 
 #[derive(Clone, Debug)]
@@ -24,6 +28,8 @@ pub(crate) struct Options {
     pub names: InputNames,
     pub intercept: bool,
     pub method: Method,
+    pub aliasing: Aliasing,
+    pub unseen: Unseen,
     /// The number of columns of `x`, or zero until the basis is learnt.
     pub inputs: usize,
     /// The basis as the caller gave it, if it then learnt from the values of the rows.
@@ -41,6 +47,8 @@ impl Default for Options {
             names: InputNames::default(),
             intercept: true,
             method: Method::Auto,
+            aliasing: Aliasing::default(),
+            unseen: Unseen::default(),
             inputs: 0,
             unlearnt: None,
             coverage: Coverage::default(),
@@ -49,6 +57,32 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Takes the terms and the intercept of a formula, and R's rule for dependent columns.
+    pub fn set_formula(&mut self, formula: &Formula) {
+        self.basis = Some(Arc::new(Terms::new().formula(formula)));
+        (self.intercept, self.aliasing) = (formula.has_intercept(), Aliasing::DropLater);
+    }
+
+    pub fn terms(&self) -> Option<&Terms> {
+        downcast(self.basis.as_deref()?)
+    }
+
+    pub fn formula(&self) -> Option<&Formula> {
+        self.terms()?.formula.as_ref()
+    }
+
+    /// Parses a formula, and finds its target in `data`, under these options' names if any.
+    pub fn formula_and_target<'a>(
+        &self,
+        text: &str,
+        data: &'a Loan<'a>,
+    ) -> Result<(Formula, Response<'a>)> {
+        let x = data.view();
+        self.names.check_length(x.ncols())?;
+        let names = self.names.0.as_deref().map_or_else(|| names_of(&x), Cow::Borrowed);
+        Formula::new(text)?.with_response(x, &names)
+    }
+
     /// Replaces the basis by its learnt form, with the knots, centres or levels of `data`.
     pub fn learn(&mut self, data: &Training<'_>) -> Result<()> {
         if let Some(learnt) =
@@ -120,7 +154,7 @@ impl Options {
     /// These options with the names and the basis learnt from `dataset`, after every check that
     /// needs no sums. `targets` is the number of targets in the whole call.
     pub fn learnt(&self, dataset: &Dataset<'_>, targets: usize) -> Result<Self> {
-        self.learnt_within(dataset, targets, None)
+        self.learnt_for(dataset, targets, Purpose::default())
     }
 
     /// The options with the basis learnt again from `dataset`, or `None` if it never read the rows.
@@ -128,21 +162,23 @@ impl Options {
         let Some(unlearnt) = &self.unlearnt else { return Ok(None) };
         let mut fresh = self.clone();
         let whole = fresh.basis.replace(Arc::clone(unlearnt));
-        fresh.learnt_within(dataset, dataset.targets(), whole.as_deref()).map(Some)
+        let purpose = Purpose { whole: whole.as_deref(), ..Purpose::default() };
+        fresh.learnt_for(dataset, dataset.targets(), purpose).map(Some)
     }
 
-    fn learnt_within(
+    /// Like [`learnt`](Self::learnt), where `purpose` tells of rows that are not in `dataset`.
+    pub fn learnt_for(
         &self,
         dataset: &Dataset<'_>,
         targets: usize,
-        whole: Option<&dyn Basis>,
+        purpose: Purpose<'_>,
     ) -> Result<Self> {
         let x = dataset.x();
         limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
         let mut options = self.named_like(&x)?;
         let was_read = Cell::new(false);
         let purpose =
-            Purpose { has_intercept: Some(self.intercept), whole, was_read: Some(&was_read) };
+            Purpose { has_intercept: Some(self.intercept), was_read: Some(&was_read), ..purpose };
         let names = options.names.0.clone();
         options.learn(&Training::new(dataset, names.as_deref(), purpose))?;
 
@@ -224,7 +260,12 @@ impl Options {
         let clauses = [
             (!self.intercept).then(|| "no intercept".to_owned()),
             self.names.0.as_deref().map(|names| format!("columns {}", text::list(names))),
-            self.basis.as_ref().map(|basis| format!("basis {basis:?}")),
+            match self.formula() {
+                Some(formula) if self.terms().is_some_and(|terms| terms.requests.is_empty()) => {
+                    Some(format!("formula {formula}"))
+                }
+                _ => self.basis.as_ref().map(|basis| format!("basis {basis:?}")),
+            },
             (self.missing == Missing::Drop).then(|| "incomplete rows are dropped".to_owned()),
             (self.method != Method::Auto).then(|| format!("method {:?}", self.method)),
         ];

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
-use linreg_core::{DesignMatrix, Error, MatrixView, Observed, Result};
+use linreg_core::{Error, MatrixView, Missing, Observed, Result};
 use linreg_engine::data::Dataset;
 use linreg_engine::pass::{LinearForm, Summation};
 use linreg_engine::solve::{CholeskyFactor, Estimate, Factorization, Moments, Sample};
@@ -12,6 +12,7 @@ use linreg_engine::summary::ScaledSums;
 
 use super::fitted::Fit;
 use super::options::Options;
+use crate::basis::terms::unseen::Unseen;
 use crate::text;
 
 /// Coefficients, with all that is needed to apply them to new rows.
@@ -142,29 +143,50 @@ impl Predictor {
 
     /// The value of the fitted function at each row, whether or not the data determine it.
     pub(crate) fn means_at(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
-        self.form().evaluate(&self.options().new_dataset(x)?)
+        self.form().predict(&self.options().new_dataset(x)?)
     }
 
     pub(super) fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
-        let dataset = self.options().new_dataset(x)?;
-        let mut predictions = self.form().evaluate(&dataset)?;
-        self.screen_undetermined(&dataset, &mut predictions).map(|()| predictions)
+        let options = self.options();
+        options.for_rows(&options.new_dataset(x)?, options.unseen, f64::NAN, |dataset, _| {
+            let mut predictions = self.form().predict(dataset)?;
+            self.screen_undetermined(dataset, &mut predictions).map(|()| predictions)
+        })
+    }
+
+    pub(super) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
+        self.options().for_rows(dataset, unseen, f64::NAN, |dataset, _| {
+            let mut residuals = self.form().residuals(dataset)?;
+            self.screen_undetermined(dataset, &mut residuals).map(|()| residuals)
+        })
     }
 
     /// Predicts one row by the general path, which applies the basis and reports bad values.
     pub(super) fn predict_row(&self, row: &[f64]) -> Result<f64> {
-        let dataset = self.options().new_dataset(MatrixView::row_major(row, 1, row.len())?)?;
+        let row = MatrixView::row_major(row, 1, row.len())?;
+        if self.options().unseen != Unseen::Error {
+            return Ok(self.predict(row)?[0]);
+        }
+        let dataset = self.options().new_dataset(row)?;
         let mut prediction = [self.form().of_row(&dataset)?];
         self.screen_undetermined(&dataset, &mut prediction).map(|()| prediction[0])
     }
 
-    /// R² from `residuals`. They go through a pass as a column of their own, so that weights,
-    /// missing values and extreme magnitudes are handled as in a fit.
-    pub(super) fn score(&self, residuals: &[f64], observed: Observed<'_>) -> Result<f64> {
-        let Options { missing, engine, .. } = self.options();
-        let residuals = residuals.lend("x")?;
-        let dataset = Dataset::new(residuals.view(), None, *missing, engine.isa)?
-            .with_targets(observed, &[0])?;
+    /// R² on new rows, of which those with an unseen level count only if they are averaged. The
+    /// residuals go through a pass as a column of their own, so that weights, missing values and
+    /// extreme magnitudes are handled as in a fit.
+    pub(super) fn score(&self, x: MatrixView<'_>, observed: Observed<'_>) -> Result<f64> {
+        let Options { engine, unseen, .. } = self.options();
+        let given = self.options().new_dataset_with(x, observed)?;
+        let rule = if *unseen == Unseen::Error { Unseen::Nan } else { *unseen };
+        let residuals = self.residuals(&given, rule)?;
+        let less_offsets: Option<Vec<f64>> = given.offsets(0..given.nrows()).map(|offsets| {
+            given.first_targets().zip(offsets).map(|(target, offset)| target - offset).collect()
+        });
+        let y = less_offsets.as_deref().map_or(observed.y, MatrixView::of_slice);
+        let dataset =
+            Dataset::new(MatrixView::of_slice(&residuals), None, Missing::Drop, engine.isa)?
+                .with_targets(Observed { y, ..observed }, &[0])?;
         let sums = ScaledSums::of(&dataset, Scaling::guess(&dataset)?, Summation::Plain, engine)?;
         let moments = Moments::of(&sums, dataset.shape(), self.sample().intercept);
         let share = (moments.stored_norm(0) / moments.spread(1)

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use linreg_engine::data::{Basis, Purpose, Training};
 use serde::{Deserialize, Serialize};
 
+use super::formula::{FormulaRecord, TransformRecord};
 use super::record::{Code, Record, records, serde_by_record};
 use crate::basis::knots::Knots;
 use crate::basis::local::Centres;
+use crate::basis::orthogonal::Orthogonal;
 use crate::basis::spline::Placing;
 use crate::basis::terms::contrasts::Contrasts;
 use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::levels::Levels;
-use crate::basis::terms::term::{Coding, Part, Term};
+use crate::basis::terms::part::{Coding, Part};
+use crate::basis::terms::term::Term;
 use crate::basis::terms::{KnownLevels, TermKind, TermRequest};
 use crate::basis::{
     Column, Fourier, Gaussian, Outside, Polynomial, Sigmoid, Spline, Terms, downcast,
@@ -70,16 +73,30 @@ records! {
         Category { levels: LevelsRecord, reference: Option<usize> },
     };
 
-    struct PartRecord for Part { column: usize, name: String, coding: CodingRecord, };
+    struct OrthogonalRecord for Orthogonal {
+        shift: f64,
+        count: f64,
+        alphas: Vec<f64>,
+        betas: Vec<f64>,
+    } if |basis| basis.alphas.len() > basis.betas.len();
+
+    struct PartRecord for Part {
+        column: usize,
+        name: String,
+        coding: CodingRecord,
+        transform: Option<TransformRecord>,
+    } if |part| part.transform.as_ref().is_none_or(|own| own.expression.operands[0].column == part.column);
 
     struct TermsRecord for Terms {
         requests: Vec<RequestRecord>,
         references: Vec<(ColumnRecord, String)>,
         known: Vec<KnownLevelsRecord>,
+        #[serde(default)]
+        formula: Option<FormulaRecord>,
         #[serde(default = "super::migration::contrasts_of_version_1")]
         contrasts: ContrastsRecord,
         /// The coded parts of each term, saved so that a later coding rule cannot change them.
-        learnt: Option<Vec<Vec<PartRecord>>>,
+        learnt: Option<LayoutRecord>,
     };
 }
 serde_by_record!(
@@ -109,30 +126,41 @@ impl Record<Levels> for LevelsRecord {
     }
 }
 
-impl Record<TermLayout> for Vec<Vec<PartRecord>> {
+#[derive(Serialize, Deserialize)]
+pub struct LayoutRecord {
+    terms: Vec<Vec<PartRecord>>,
+    offset: Option<TransformRecord>,
+}
+
+impl Record<TermLayout> for LayoutRecord {
     fn of(layout: &TermLayout) -> Self {
-        layout.terms.iter().map(|term| Record::of(&term.parts)).collect()
+        let terms = layout.terms.iter().map(|term| Record::of(&term.parts)).collect();
+        Self { terms, offset: Record::of(&layout.offset) }
     }
 
     fn restore(self) -> Option<TermLayout> {
         let mut terms = Vec::new();
-        for record in self {
+        for record in self.terms {
             let mut parts: Vec<Part> = record.restore()?;
-            for part in &mut parts {
-                match &mut part.coding {
-                    Coding::Curve(basis) => *basis = prepared(basis, 1)?,
-                    Coding::Category { levels, reference: Some(reference) } => {
-                        (*reference < levels.names.len()).then_some(())?
-                    }
-                    _ => {}
-                }
-            }
+            parts.iter_mut().try_for_each(|part| prepare(&mut part.coding))?;
             let term = Term::new(parts);
             let is_sound = !term.parts.is_empty() && (1..=MAX_COEFFICIENTS).contains(&term.width());
             terms.push(is_sound.then_some(term)?);
         }
-        Some(TermLayout::new(terms))
+        Some(TermLayout::new(terms, self.offset.restore()?))
     }
+}
+
+/// Checks a restored coding, and rebuilds the lookup tables of its basis. `None` if it is invalid.
+pub(super) fn prepare(coding: &mut Coding) -> Option<()> {
+    match coding {
+        Coding::Curve(basis) => *basis = prepared(basis, 1).filter(|own| own.width(1) > 0)?,
+        Coding::Category { levels, reference: Some(reference) } => {
+            (*reference < levels.names.len() && levels.names.len() > 1).then_some(())?;
+        }
+        _ => {}
+    }
+    Some(())
 }
 
 /// Checks the options of a restored basis of `inputs` columns, and rebuilds its lookup tables. The
@@ -176,5 +204,6 @@ bases!(
     Sigmoid(SigmoidRecord),
     Spline(SplineRecord),
     Fourier(FourierRecord),
+    Orthogonal(OrthogonalRecord),
     Terms(TermsRecord)
 );

@@ -76,6 +76,7 @@ records! {
         lambda: f64,
         rank: usize,
         aliased: Vec<bool>,
+        is_reduced: bool,
         factor: CholeskyRecord,
         dependence: DependenceRecord,
         whitened_means: Vec<f64>,

@@ -122,6 +122,7 @@ impl OldDesign {
                 lambda,
                 rank,
                 aliased,
+                is_reduced: false,
                 factor,
                 dependence,
                 whitened_means,

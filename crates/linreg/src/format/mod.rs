@@ -9,6 +9,7 @@ mod basis;
 mod details;
 mod envelope;
 mod fit;
+mod formula;
 mod kernels;
 mod migration;
 mod models;

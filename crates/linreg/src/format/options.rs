@@ -2,18 +2,24 @@
 //! available on loading, and the instruction set is not saved.
 
 use linreg_core::Missing;
+use linreg_engine::solve::Aliasing;
 use serde::{Deserialize, Serialize};
 
 use super::basis::{BasisRecord, prepared};
 use super::migration;
 use super::record::{Record, records};
 use crate::backend;
+use crate::basis::terms::unseen::Unseen;
 use crate::fit::coverage::{Coverage, Watched};
 use crate::fit::names::InputNames;
 use crate::fit::options::Options;
 use crate::limits::{self, MAX_COEFFICIENTS};
 
 records! {
+    enum AliasingRecord for Aliasing { Smallest, DropLater, };
+
+    enum UnseenRecord for Unseen { Error, Nan, Average, };
+
     struct WatchedRecord for Watched {
         input: usize,
         low: f64,
@@ -36,6 +42,8 @@ pub struct OptionsRecord {
     missing: Missing,
     backend: String,
     coverage: Option<CoverageRecord>,
+    aliasing: Option<AliasingRecord>,
+    unseen: Option<UnseenRecord>,
 }
 
 impl Record<Options> for OptionsRecord {
@@ -49,6 +57,8 @@ impl Record<Options> for OptionsRecord {
             missing: options.missing,
             backend: options.engine.backend.name().to_owned(),
             coverage: Some(Record::of(&options.coverage)),
+            aliasing: Some(Record::of(&options.aliasing)),
+            unseen: Some(Record::of(&options.unseen)),
         }
     }
 
@@ -59,6 +69,8 @@ impl Record<Options> for OptionsRecord {
         options.basis = self.basis.restore()?;
         options.columns = self.columns.restore()?;
         options.missing = self.missing;
+        options.aliasing = self.aliasing.and_then(Record::restore).unwrap_or_default();
+        options.unseen = self.unseen.and_then(Record::restore).unwrap_or_default();
         if let Some(backend) =
             backend::available().into_iter().find(|own| own.name() == self.backend)
         {

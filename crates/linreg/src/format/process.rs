@@ -78,9 +78,9 @@ impl<R> ProcessRecord<R> {
         let points = Points { backend: options.engine.backend.clone(), ..self.points.restore()? };
         let setting = Setting { kernel, columns: self.columns.restore()?, noise_variance, jitter };
         let is_sound = options.inputs > 0
-            && points.len() * options.inputs == points.x.len()
-            && options.basis.is_none()
-            && [0, options.inputs].contains(&setting.columns.scales.len())
+            && points.len() * options.features() == points.x.len()
+            && options.features() > 0
+            && [0, options.features()].contains(&setting.columns.scales.len())
             && free.is_sorted_by(|a, b| a < b)
             && free.last() <= Some(&setting.noise_index());
         let marginal = is_sound.then(|| Marginal::new(&points, setting))??;

@@ -9,9 +9,10 @@ use linreg_engine::num::{Dd, Unit};
 
 use super::errors::{Inference, Inferential};
 use super::restrictions::Restriction;
+use crate::basis::{Terms, downcast};
 use crate::distribution::f_tail;
 use crate::fit::{Fit, Options};
-use crate::text::number;
+use crate::text::{self, number};
 use crate::{check, limits};
 
 /// The result of an F or χ² test. Its numbers are NaN if the data leave the test undefined.
@@ -54,7 +55,9 @@ impl Display for Test {
             true => write!(f, "χ²({})", self.df.0)?,
             false => write!(f, "F({}, {})", self.df.0, (self.df.1 * 100.0).round() / 100.0)?,
         }
-        write!(f, " = {}, p = {}", number(self.statistic, 5), number(self.p_value(), 3))?;
+        let p = text::p_value(self.p_value());
+        let equals = if p.starts_with('<') { "" } else { "= " };
+        write!(f, " = {}, p {equals}{p}", number(self.statistic, 5))?;
         let why = " (the residuals, or the clusters, are too few to show the noise in every \
                    direction tested)";
         f.write_str(if self.statistic.is_nan() && self.df.0 > 0.0 { why } else { "" })
@@ -104,12 +107,18 @@ impl<E: Inferential> Fit<E> {
     fn slopes_of_term(&self, name: &str) -> Vec<usize> {
         let Options { basis, names, .. } = self.options();
         let Some(basis) = basis.as_ref() else { return Vec::new() };
+        let terms = downcast::<Terms>(&**basis).into_iter().flat_map(Terms::spans);
+        let labelled = terms.filter(|(_, labels, _)| is_joined_from(name, labels.clone()));
+        let mut slopes: Vec<usize> = labelled.flat_map(|(functions, ..)| functions).collect();
         let is_named = |&slope: &usize| {
             let columns: Vec<String> =
                 basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();
             is_joined_from(name, columns)
         };
-        (0..self.slopes().len()).filter(is_named).collect()
+        slopes.extend((0..self.slopes().len()).filter(is_named));
+        slopes.sort_unstable();
+        slopes.dedup();
+        slopes
     }
 
     /// Tests whether `restrictions`·coefficients = `values`. The matrix has a row for each

@@ -82,6 +82,9 @@ impl Inference<'_> {
         restriction.terms.iter().for_each(|&(j, weight)| weights[j] += weight);
         let moves_intercept = factorization.aliased[0] && factorization.sample.has_intercept();
         let defects = factorization.dependence.relations.iter().map(|relation| {
+            if factorization.is_reduced {
+                return Defect { change: weights[relation.column + 1], size: 0.0 };
+            }
             let of_intercept = if moves_intercept {
                 weights[0] * relation.defect(&factorization.sample.means)
             } else {

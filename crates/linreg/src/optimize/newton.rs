@@ -148,7 +148,7 @@ impl<'a> Newton<'a> {
 
     /// The total loss, which is infinite if a prediction overflows.
     fn total(&self, estimate: &Estimate) -> f64 {
-        let Ok(predictions) = estimate.form(&self.factorization.sample).evaluate(self.dataset)
+        let Ok(predictions) = estimate.form(&self.factorization.sample).predict(self.dataset)
         else {
             return f64::INFINITY;
         };

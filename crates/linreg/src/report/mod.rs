@@ -1,13 +1,16 @@
 //! The parts of a printed fit that every kind shares.
 
+mod lines;
 mod table;
 
 use std::fmt::{self, Formatter};
 
-use linreg_core::WeightKind;
+use linreg_core::{Missing, WeightKind};
+use unicode_width::UnicodeWidthStr;
 
+use self::lines::Line;
 pub use self::table::CoefficientTable;
-use crate::fit::Fit;
+use crate::fit::{Accuracy, Fit};
 use crate::inference::{Inferential, Sandwich};
 use crate::text::{self, number, observations, printable};
 
@@ -39,11 +42,22 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn sample_size(&self) -> String {
-        match self.sample().nrows.saturating_sub(self.sample().tally.rows) {
-            0 => format!("{} observations", observations(self.nobs())),
-            unused => {
-                format!("{} observations (rows left out: {unused})", observations(self.nobs()))
-            }
+        self.sample_size_beside(0)
+    }
+
+    /// The observations and the rows left out, of which some may have been `lacking_ids`.
+    pub(crate) fn sample_size_beside(&self, lacking_ids: usize) -> String {
+        let (sample, count) = (self.sample(), observations(self.nobs()));
+        let has_weights = sample.weight_kind.is_some_and(|kind| kind != WeightKind::Sigmas);
+        let reason = match (self.options().missing, has_weights) {
+            (Missing::Drop, true) => "a missing value or a weight of zero",
+            (Missing::Drop, false) => "a missing value",
+            (Missing::Error, _) => "a weight of zero",
+        };
+        match sample.nrows.saturating_sub(sample.tally.rows) + lacking_ids {
+            0 => format!("{count} observations"),
+            1 => format!("{count} observations (1 row left out for {reason})"),
+            unused => format!("{count} observations ({unused} rows left out for {reason})"),
         }
     }
 
@@ -52,53 +66,63 @@ impl<E> Fit<E> {
         format!("R²{kind} {}", number(self.r_squared(), 6))
     }
 
+    /// The coefficients, with NaN for any that was dropped.
     pub(crate) fn estimates(&self) -> CoefficientTable {
-        CoefficientTable::new(self.names()).with("estimate", self.coefficients(), 6)
+        let mut estimates = self.coefficients().to_vec();
+        self.dropped().for_each(|(index, _)| estimates[index] = f64::NAN);
+        CoefficientTable::new(self.names())
+            .with("estimate", estimates, 6)
+            .with_caption(self.caption())
     }
 
+    pub(crate) fn caption(&self) -> String {
+        format!("N = {}; {}", observations(self.nobs()), self.explained())
+    }
+
+    /// Writes the formula if there is one, and the table. A category with many levels takes one
+    /// line, unless the format is `{:#}`.
     pub(crate) fn write_table(
         &self,
         f: &mut Formatter<'_>,
         table: &CoefficientTable,
     ) -> fmt::Result {
-        let rows = table.cells(str::to_owned, |figure| figure);
+        self.formula().map_or(Ok(()), |formula| writeln!(f, "{formula}\n"))?;
+        let lines = self.lines(table, f.alternate());
         let widest = |j: usize| {
-            rows.iter()
-                .map(|row| row[j].chars().count())
-                .max()
-                .unwrap_or(0)
-                .min(usize::from(u16::MAX))
+            let widths = lines.iter().filter_map(|line| line.cells.get(j)).map(|cell| cell.width());
+            widths.max().unwrap_or(0)
         };
-        let widths: Vec<usize> = (0..rows[0].len()).map(widest).collect();
-        for (index, row) in rows.iter().enumerate() {
-            let is_aliased = index > 0 && self.predictor.is_aliased(index - 1);
-            write!(f, "{:width$}", row[0], width = widths[0])?;
-            row.iter()
-                .zip(&widths)
-                .skip(1)
-                .try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
-            f.write_str(if is_aliased { "  aliased\n" } else { "\n" })?;
+        let widths: Vec<usize> = (0..lines[0].cells.len()).map(widest).collect();
+        let padding = |cell: &str, width: usize| " ".repeat(width - cell.width());
+        for Line { cells, remark } in &lines {
+            write!(f, "{}{}", cells[0], padding(&cells[0], widths[0]))?;
+            for (cell, &width) in cells.iter().zip(&widths).skip(1) {
+                write!(f, "  {}{cell}", padding(cell, width))?;
+            }
+            remark.iter().try_for_each(|remark| write!(f, "  {}", printable(remark)))?;
+            f.write_str("\n")?;
         }
         f.write_str("\n")
     }
 
+    /// Writes the digits, and in the format `{:#}` the route and the backend, and then any notes.
     pub(crate) fn write_accuracy_and_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let accuracy = self.accuracy();
-        let (digits, kappa) = (accuracy.digits.floor(), number(accuracy.condition_number, 2));
-        write!(
-            f,
-            "slopes good to {digits} digits (κ {kappa}, {} route, {})",
-            accuracy.route,
-            self.backend()
-        )?;
+        let Accuracy { digits, condition_number, route } = self.accuracy();
+        write!(f, "slopes good to {} digits (κ {}", digits.floor(), number(condition_number, 2))?;
+        if f.alternate() {
+            write!(f, ", {route} route, {}", self.backend())?;
+        }
+        f.write_str(")")?;
         let aliased = self.predictor.aliased_names();
         if !aliased.is_empty() {
-            let list = printable(&listed(&aliased));
-            write!(
-                f,
-                "\nNote: aliased: {list}. The data do not determine these; the smallest slopes \
-                 that fit are shown, and have no standard error."
-            )?;
+            let consequence = match self.dropped().next() {
+                Some(_) => "Each depends on earlier columns, and was dropped",
+                None => {
+                    "The data do not determine these; the smallest slopes that fit are shown, and \
+                     have no standard error"
+                }
+            };
+            write!(f, "\nNote: aliased: {}. {consequence}.", printable(&listed(&aliased)))?;
         }
         if self.r_squared().is_nan() {
             write!(f, "\nNote: the target is constant, so R² is undefined.")?;
@@ -114,7 +138,13 @@ pub(crate) fn listed(items: &[impl fmt::Display]) -> String {
 impl<E: Inferential> Fit<E> {
     /// A table of the estimates, standard errors, tests and 95% confidence intervals, for export.
     pub fn table(&self) -> CoefficientTable {
-        self.tests().with_intervals(self.confidence_intervals(0.95))
+        let caption = format!("{}; standard errors: {}", self.caption(), self.kind_of_errors());
+        self.tests().with_intervals(self.confidence_intervals(0.95)).with_caption(caption)
+    }
+
+    /// How the standard errors were estimated, as in "classical" or "HC3".
+    pub fn kind_of_errors(&self) -> &str {
+        self.inference().sandwich().map_or("classical", |sandwich| &sandwich.kind)
     }
 
     fn tests(&self) -> CoefficientTable {
@@ -125,10 +155,15 @@ impl<E: Inferential> Fit<E> {
             .with("p", self.p_values(), 3)
     }
 
-    /// Writes the table of tests, and the kind of standard errors if they are robust.
+    /// Writes the table of tests, and the kind of standard errors.
     pub(crate) fn write_tests(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_table(f, &self.tests())?;
-        let Some(Sandwich { kind, df, .. }) = self.inference().sandwich() else { return Ok(()) };
-        writeln!(f, "standard errors: {kind}; t has {} degrees of freedom", observations(*df))
+        write!(f, "standard errors: {}", self.kind_of_errors())?;
+        match self.inference().sandwich() {
+            Some(Sandwich { df, .. }) => {
+                writeln!(f, "; t has {} degrees of freedom", observations(*df))
+            }
+            None => writeln!(f),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use linreg_core::Result;
 
-use crate::text::{number, printable};
+use crate::text::{number, p_value, printable};
 
 /// A table with a row for each coefficient. Every export format escapes names as plain text.
 ///
@@ -15,6 +15,7 @@ use crate::text::{number, printable};
 pub struct CoefficientTable {
     names: Vec<String>,
     columns: Vec<TableColumn>,
+    caption: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,9 +25,27 @@ struct TableColumn {
     digits: i32,
 }
 
+impl TableColumn {
+    fn figure(&self, row: usize) -> String {
+        let value = self.values[row];
+        if self.title == "p" { p_value(value) } else { number(value, self.digits) }
+    }
+}
+
 impl CoefficientTable {
     pub(crate) fn new(names: &[String]) -> Self {
-        Self { names: names.to_vec(), columns: Vec::new() }
+        Self { names: names.to_vec(), columns: Vec::new(), caption: String::new() }
+    }
+
+    /// Replaces the caption, which Markdown and LaTeX show.
+    #[must_use]
+    pub fn with_caption(self, caption: String) -> Self {
+        Self { caption, ..self }
+    }
+
+    /// The number of observations, R², and the kind of standard errors if there are any.
+    pub fn caption(&self) -> &str {
+        &self.caption
     }
 
     /// Appends a column, to be shown to `digits` significant digits.
@@ -71,14 +90,13 @@ impl CoefficientTable {
             .chain(self.columns.iter().map(|column| text(column.title)))
             .collect();
         let row = |(row, name): (usize, &String)| {
-            let figures =
-                self.columns.iter().map(|column| figure(number(column.values[row], column.digits)));
+            let figures = self.columns.iter().map(|column| figure(column.figure(row)));
             [text(&printable(name))].into_iter().chain(figures).collect()
         };
         [header].into_iter().chain(self.names.iter().enumerate().map(row)).collect()
     }
 
-    /// The table in GitHub's Markdown.
+    /// The table in GitHub's Markdown, under its caption.
     pub fn to_markdown(&self) -> String {
         let escape = |c: char| match c {
             '<' => "&lt;".to_owned(),
@@ -106,10 +124,12 @@ impl CoefficientTable {
                 .map(String::from)
                 .collect(),
         );
-        rows.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
+        let lines: String =
+            rows.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
+        format!("{}\n\n{lines}", text(&self.caption))
     }
 
-    /// The table as a LaTeX `tabular` environment that needs no package.
+    /// The table as a LaTeX `tabular` environment that needs no package. Its last row is the caption.
     pub fn to_latex(&self) -> String {
         let escape = |c: char| match c {
             '\\' => r"\textbackslash{}".to_owned(),
@@ -122,6 +142,9 @@ impl CoefficientTable {
             'α' => r"$\alpha$".to_owned(),
             'π' => r"$\pi$".to_owned(),
             '·' => r"$\cdot$".to_owned(),
+            '²' => "$^2$".to_owned(),
+            '–' => "--".to_owned(),
+            '"' => r#"\texttt{"}"#.to_owned(),
             _ => c.to_string(),
         };
         let figure = |figure: String| match figure.split_once('e') {
@@ -133,37 +156,56 @@ impl CoefficientTable {
         let rows: Vec<String> =
             cells.iter().map(|cells| format!("{} \\\\\n", cells.join(" & "))).collect();
         let alignment = "r".repeat(self.columns.len());
+        let (header, body, span) = (&rows[0], rows[1..].concat(), self.columns.len() + 1);
+        let caption: String = self.caption.chars().map(escape).collect();
+        let footer = format!("\\multicolumn{{{span}}}{{l}}{{{caption}}} \\\\\n");
         format!(
-            "\\begin{{tabular}}{{l{alignment}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
-            rows[0],
-            rows[1..].concat()
+            "\\begin{{tabular}}{{l{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n{footer}\\end{{tabular}}\n"
         )
     }
 
     /// The table as CSV, at full precision. A name that a spreadsheet would take for a formula gets
     /// an apostrophe in front.
     pub fn to_csv(&self) -> String {
-        let header = ["name"]
-            .into_iter()
-            .chain(self.columns.iter().map(|column| column.title))
-            .map(String::from)
-            .collect();
-        let row = |(row, name): (usize, &String)| {
-            let is_formula = name.starts_with(['\t', '\r', '\n'])
-                || name.trim_start().starts_with(['=', '+', '-', '@']);
-            let figures = self.columns.iter().map(|column| format!("{:?}", column.values[row]));
-            [format!("{}{name}", if is_formula { "'" } else { "" })]
-                .into_iter()
-                .chain(figures)
-                .collect::<Vec<_>>()
-        };
-        // Text is quoted, since some spreadsheets would split a name at a semicolon.
-        let mut writer = csv::WriterBuilder::new()
-            .quote_style(csv::QuoteStyle::NonNumeric)
-            .from_writer(Vec::new());
-        for record in [header].into_iter().chain(self.names.iter().enumerate().map(row)) {
-            writer.write_record(record).expect("records of one length go into memory");
-        }
-        String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+        write_csv(&[(None, self)])
     }
+
+    /// Several tables as one CSV file, whose first column has the name of each row's group. A
+    /// column that some tables lack is empty there.
+    pub fn grouped_csv<'a>(tables: impl IntoIterator<Item = (&'a str, &'a Self)>) -> String {
+        write_csv(&Vec::from_iter(tables.into_iter().map(|(group, table)| (Some(group), table))))
+    }
+}
+
+fn write_csv(tables: &[(Option<&str>, &CoefficientTable)]) -> String {
+    let mut titles: Vec<&str> = Vec::new();
+    for column in tables.iter().flat_map(|(_, table)| &table.columns) {
+        titles.extend((!titles.contains(&column.title)).then_some(column.title));
+    }
+    let has_groups = tables.iter().any(|(group, _)| group.is_some());
+    let header = has_groups.then_some("group").into_iter().chain(["name"]).chain(titles.clone());
+    let mut records = vec![Vec::from_iter(header.map(String::from))];
+    for (group, table) in tables {
+        let columns =
+            titles.iter().map(|title| table.columns.iter().find(|own| own.title == *title));
+        for (row, name) in table.names.iter().enumerate() {
+            let labels = group.iter().copied().chain([&name[..]]).map(as_spreadsheet_text);
+            let figure = |column: &TableColumn| format!("{:?}", column.values[row]);
+            let figures = columns.clone().map(|column| column.map(figure).unwrap_or_default());
+            records.push(labels.chain(figures).collect());
+        }
+    }
+    // Text is quoted, since some spreadsheets would split a name at a semicolon.
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    for record in records {
+        writer.write_record(record).expect("records of one length go into memory");
+    }
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+fn as_spreadsheet_text(text: &str) -> String {
+    let is_formula =
+        text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{text}", if is_formula { "'" } else { "" })
 }

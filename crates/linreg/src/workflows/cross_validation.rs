@@ -79,7 +79,7 @@ impl<E: Estimator> Model<E> {
         let Some(loss) = self.estimator.loss() else {
             return Ok(held_out.error(0, |j| fit.sample().unit(j), fit.estimate()));
         };
-        let predictions = fit.predictor.form().evaluate(rows)?;
+        let predictions = fit.predictor.form().predict(rows)?;
         Misfit::of(rows, &predictions, |target, prediction| loss.at(target, prediction).value)
     }
 
@@ -108,11 +108,17 @@ impl<K: Kernel> GaussianProcess<K> {
     ) -> Result<Score> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
+        // Every fold has the levels of all rows, so that a rare one can be predicted.
+        let mut process = self.clone();
+        if self.options.basis.is_some() {
+            process.options = self.options.learnt(&dataset, 1)?;
+        }
+        let dataset = dataset.with_basis(process.options.basis.as_deref());
         dataset.check_columns()?;
         dataset.ranges()?;
         let parts = folds.parts(dataset.usable_rows()?, dataset.nrows(), dataset.missing())?;
         let error = |k: usize| {
-            let fit = self.fit_dataset(&dataset.pick(&folds.training_rows(&parts, k)))?;
+            let fit = process.fit_dataset(&dataset.pick(&folds.training_rows(&parts, k)))?;
             let tested = dataset.pick(&parts[k]);
             Misfit::of(&tested, &fit.predict(&tested.x())?, |target, prediction| {
                 (target - prediction).powi(2)

@@ -122,10 +122,11 @@ impl Online {
     /// As for [`Fit::predict`](crate::Fit::predict).
     pub fn try_predict_row(&self, row: &[f64]) -> Result<Option<f64>> {
         let solve = |sums| window::lines(&self.options, self.setup.shape.clone(), sums);
-        Ok(self
-            .running()
-            .predict(&dataset(&self.options, row)?, &solve)?
-            .filter(|prediction| !prediction.is_nan()))
+        let dataset = dataset(&self.options, row)?;
+        let Some(prediction) = self.running().predict(&dataset, &solve)? else { return Ok(None) };
+        let mut prediction = [prediction];
+        dataset.add_offsets(&mut prediction)?;
+        Ok(Some(prediction[0]).filter(|prediction| !prediction.is_nan()))
     }
 
     /// The whole fit of the window, with its coefficients, tests and intervals.

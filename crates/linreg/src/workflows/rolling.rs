@@ -19,6 +19,8 @@ pub struct Rolling {
     records: Arc<RollingResults>,
     target: usize,
     names: Arc<[String]>,
+    /// The offset of each row, if there is one.
+    offsets: Option<Arc<[f64]>>,
 }
 
 impl Ols {
@@ -91,6 +93,7 @@ impl Ols {
 
             let names: Arc<[String]> = options.coefficient_names(dataset.features()).into();
 
+            let offsets = dataset.offsets(0..dataset.nrows()).map(Arc::from);
             let mut all = Vec::new();
             for first in (0..dataset.targets()).step_by(MOST_TARGETS) {
                 let dataset =
@@ -103,6 +106,7 @@ impl Ols {
                     records: Arc::clone(&records),
                     target,
                     names: Arc::clone(&names),
+                    offsets: offsets.clone(),
                 }));
             }
             Ok(all)
@@ -145,7 +149,8 @@ impl Rolling {
     /// The one-step-ahead prediction of this row, from the window that ends at the row before. It
     /// is `None` if that window has no fit, or if this row's `x` is incomplete.
     pub fn forecast(&self, row: usize) -> Option<f64> {
-        let forecast = self.record(row.checked_sub(1)?)?[2 * self.records.size + 2];
+        let offset = self.offsets.as_ref().map_or(Some(&0.0), |offsets| offsets.get(row))?;
+        let forecast = self.record(row.checked_sub(1)?)?[2 * self.records.size + 2] + offset;
         (row < self.nrows() && forecast.is_finite()).then_some(forecast)
     }
 

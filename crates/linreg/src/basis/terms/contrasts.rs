@@ -1,6 +1,8 @@
 //! Decides which categories keep their reference level.
 
-use super::term::{Coding, Part};
+use foldhash::HashSet;
+
+use super::part::{Coding, Part};
 use crate::basis::downcast;
 use crate::basis::spline::Spline;
 
@@ -21,14 +23,23 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    fn has(&self, column: usize) -> bool {
-        self.parts.iter().any(|part| part.column == column)
+    fn has(&self, label: &str) -> bool {
+        self.parts.iter().any(|part| part.label() == label)
+    }
+
+    /// The sorted labels of the parts, but for the one at `omitted`.
+    fn labels(&self, omitted: Option<usize>) -> Vec<&str> {
+        let kept = self.parts.iter().enumerate().filter(|&(k, _)| Some(k) != omitted);
+        let mut labels: Vec<&str> = kept.map(|(_, part)| part.label()).collect();
+        labels.sort_unstable();
+        labels
     }
 
     fn spans_constant(&self) -> bool {
         match &self.parts[..] {
             [Part { coding: Coding::Category { reference, .. }, .. }] => reference.is_none(),
-            [Part { coding: Coding::Curve(basis), .. }] => {
+            // R does not notice that a spline spans the constant.
+            [Part { coding: Coding::Curve(basis), transform: None, .. }] => {
                 downcast(&**basis).is_some_and(Spline::spans_constant)
             }
             _ => false,
@@ -52,22 +63,8 @@ impl Contrasts {
         // R looks at main effects first, then at interactions of two columns, and so on.
         let mut order: Vec<usize> = (0..drafts.len()).collect();
         order.sort_by_key(|&term| drafts[term].parts.len());
-        for (place, &term) in order.iter().enumerate() {
-            for k in 0..drafts[term].parts.len() {
-                let Some(levels) = drafts[term].parts[k].levels() else { continue };
-                let keeps_every_level = match drafts[term].parts.len() {
-                    1 => drafts[term].is_indicators,
-                    _ if !self.has_margin(drafts, term, k, &order[..place]) => true,
-                    _ if levels.names.len() == 1 => return Err(drafts[term].parts[k].column),
-                    _ => {
-                        self.needs_exact_margin
-                            && is_indicators(drafts, drafts[term].parts[k].column)
-                    }
-                };
-                if keeps_every_level {
-                    drafts[term].parts[k].reference_mut().map(Option::take);
-                }
-            }
+        for (term, k) in self.keeping_every_level(drafts, &order)? {
+            drafts[term].parts[k].reference_mut().map(Option::take);
         }
         if self.replaces_intercept && !drafts.iter().any(Draft::spans_constant) {
             let has_levels =
@@ -79,20 +76,41 @@ impl Contrasts {
         Ok(())
     }
 
-    /// Whether the model has the margin of interaction `term` that omits part `k`. In R, that is
-    /// any `earlier` term that has all the other columns.
-    fn has_margin(self, drafts: &[Draft], term: usize, k: usize, earlier: &[usize]) -> bool {
-        let mut others: Vec<usize> = drafts[term].parts.iter().map(|part| part.column).collect();
-        others.remove(k);
-        earlier.iter().map(|&other| &drafts[other]).any(|other| {
-            others.iter().all(|&column| other.has(column))
-                && (!self.needs_exact_margin || other.parts.len() == others.len())
-        })
+    /// The term and the place of each category that keeps every level. In an interaction, R drops
+    /// a category's reference level if an earlier term has all the other parts: its *margin*.
+    fn keeping_every_level(
+        self,
+        drafts: &[Draft],
+        order: &[usize],
+    ) -> Result<Vec<(usize, usize)>, usize> {
+        let has_interactions = drafts.iter().any(|draft| draft.parts.len() > 1);
+        let (mut found, mut earlier) = (Vec::new(), HashSet::default());
+        for (place, &term) in order.iter().enumerate() {
+            let draft = &drafts[term];
+            for (k, part) in draft.parts.iter().enumerate() {
+                let Some(levels) = part.levels() else { continue };
+                let margin = draft.labels(Some(k));
+                let contains = |&other: &usize| margin.iter().all(|label| drafts[other].has(label));
+                let has_margin = || {
+                    earlier.contains(&margin)
+                        || (!self.needs_exact_margin && order[..place].iter().any(contains))
+                };
+                let keeps_every_level = match draft.parts.len() {
+                    1 => draft.is_indicators,
+                    _ if !has_margin() => true,
+                    _ if levels.names.len() == 1 => return Err(part.column),
+                    _ => self.needs_exact_margin && is_indicators(drafts, part.label()),
+                };
+                found.extend(keeps_every_level.then_some((term, k)));
+            }
+            earlier.extend(has_interactions.then(|| draft.labels(None)));
+        }
+        Ok(found)
     }
 }
 
 /// Whether a column's first main effect was added by `indicators`.
-fn is_indicators(drafts: &[Draft], column: usize) -> bool {
-    let own = drafts.iter().find(|draft| draft.parts.len() == 1 && draft.has(column));
+fn is_indicators(drafts: &[Draft], label: &str) -> bool {
+    let own = drafts.iter().find(|draft| draft.parts.len() == 1 && draft.has(label));
     own.is_some_and(|draft| draft.is_indicators)
 }

@@ -8,14 +8,16 @@ use linreg_core::{Error, MatrixView};
 use linreg_engine::data::{Basis, Input, Slot, Sparse, TermPenalty};
 use linreg_engine::simd::Block;
 
-use super::levels::Levels;
-use super::term::{Coding, Part, Term};
+use super::part::{Coding, Part};
+use super::term::Term;
 use crate::basis::Run;
+use crate::language::Transform;
 use crate::limits::MAX_COEFFICIENTS;
 
 #[derive(Debug)]
 pub(crate) struct TermLayout {
     pub terms: Vec<Term>,
+    pub offset: Option<Arc<Transform>>,
     inputs: Vec<Input>,
     /// The index of each term's first function, followed by the total number of functions.
     starts: Vec<usize>,
@@ -31,34 +33,33 @@ pub(crate) struct TermLayout {
 }
 
 impl TermLayout {
-    pub fn new(terms: Vec<Term>) -> Self {
+    pub fn new(terms: Vec<Term>, offset: Option<Arc<Transform>>) -> Self {
         /// Below this many functions for each compact column, dense kernels are quicker.
         const LEAST_SPARSITY: usize = 6;
-        let mut full = Self::of(terms.clone(), false);
-        let compact = Self::of(terms, true);
-        if (LEAST_SPARSITY.saturating_mul(compact.width(0).saturating_add(2))..=MAX_COEFFICIENTS)
+        let mut full = Self::of(terms, offset, false);
+        let compact_width =
+            full.terms.iter().map(Term::compact_width).fold(2, usize::saturating_add);
+        if (LEAST_SPARSITY.saturating_mul(compact_width)..=MAX_COEFFICIENTS)
             .contains(&full.width(0))
         {
+            let compact = Self::of(full.terms.clone(), full.offset.clone(), true);
             full.sparse = Some(full.sparse_form(compact));
         }
         full
     }
 
-    fn of(terms: Vec<Term>, is_compact: bool) -> Self {
-        let input = |part: &Part| Input {
-            column: part.column,
-            is_text: part.levels().is_some_and(Levels::is_text),
-        };
-        let inputs: BTreeSet<Input> =
-            terms.iter().flat_map(|term| &term.parts).map(input).collect();
-        let inputs = Vec::from_iter(inputs);
+    fn of(terms: Vec<Term>, offset: Option<Arc<Transform>>, is_compact: bool) -> Self {
+        let of_parts = terms.iter().flat_map(|term| &term.parts).flat_map(Part::inputs);
+        let mut read =
+            Vec::from_iter(of_parts.chain(offset.iter().flat_map(|own| own.inputs_as_labels())));
+        read.sort_unstable();
+        let as_numbers = read.iter().filter(|(_, is_label)| !is_label);
+        let numbers = as_numbers.map(|(input, _)| input.column).collect();
+        let mut inputs: Vec<Input> = read.into_iter().map(|(input, _)| input).collect();
+        inputs.dedup();
         let mut starts = vec![0_usize];
         for term in &terms {
-            let width = if is_compact && term.cells.is_some() {
-                term.depth.saturating_add(1)
-            } else {
-                term.width()
-            };
+            let width = if is_compact { term.compact_width() } else { term.width() };
             starts.push(starts[starts.len() - 1].saturating_add(width));
         }
         let mut least_magnitudes = BTreeMap::new();
@@ -70,17 +71,15 @@ impl TermLayout {
                 .and_modify(|most: &mut f64| *most = most.max(least))
                 .or_insert(least);
         }
-        let column = |term: &Term| match term.parts[..] {
-            [Part { column, coding: Coding::Linear, .. }] => Some(column),
-            _ => None,
-        };
-        let selection = terms.iter().map(column).collect();
-        let numeric = |term: &Term| term.numeric().map(|part| part.column).collect::<Vec<_>>();
-        let numbers = terms.iter().flat_map(numeric).collect();
-        let transformed =
-            terms.iter().filter(|term| term.copied_column().is_none()).flat_map(numeric).collect();
+        let column = |term: &Term| term.copied_column().filter(|_| term.cells.is_none());
+        let selection =
+            terms.iter().map(column).collect::<Option<_>>().filter(|_| offset.is_none());
+        let changed = terms.iter().filter(|term| term.copied_column().is_none());
+        let transformed = changed.flat_map(Term::numeric).flat_map(Part::inputs);
+        let transformed = transformed.map(|(input, _)| input.column).collect();
         Self {
             terms,
+            offset,
             inputs,
             starts,
             is_compact,
@@ -96,15 +95,10 @@ impl TermLayout {
         let (mut fixed, mut moving) = (Vec::new(), Vec::new());
         for ((term, first), column) in self.terms.iter().zip(&self.starts).zip(&compact.starts) {
             for k in 0..term.depth {
-                let (first, value) = (first + k, column + k);
+                let (first, value) = (first + term.function_of(k), column + k);
                 match term.cells {
                     None => fixed.push((first, value)),
-                    Some(_) => moving.push(Slot {
-                        value,
-                        cell: column + term.depth,
-                        first,
-                        stride: term.depth,
-                    }),
+                    Some(_) => moving.push(Slot { value, cell: column + term.depth, first }),
                 }
             }
         }
@@ -165,7 +159,12 @@ impl Basis for TermLayout {
     }
 
     fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
-        self.terms.iter().flat_map(|term| &term.parts).find_map(|part| part.refusal(x, row))
+        let mut parts = self.terms.iter().flat_map(|term| &term.parts);
+        parts.find_map(|part| part.refusal(x, row)).or_else(|| self.offset()?.refusal(x, row))
+    }
+
+    fn offset(&self) -> Option<&dyn Basis> {
+        Some(self.offset.as_deref()?)
     }
 
     fn is_unitless(&self, function: usize) -> bool {
@@ -178,7 +177,9 @@ impl Basis for TermLayout {
 
     fn line(&self, input: usize) -> Option<Vec<(usize, f64)>> {
         self.terms.iter().zip(&self.starts).find_map(|(term, start)| match &term.parts[..] {
-            [Part { column, coding: Coding::Curve(basis), .. }] if *column == input => {
+            [part @ Part { coding: Coding::Curve(basis), .. }]
+                if part.plain_column() == Some(input) =>
+            {
                 Some(basis.line(0)?.into_iter().map(|(j, weight)| (start + j, weight)).collect())
             }
             _ => None,
@@ -186,13 +187,14 @@ impl Basis for TermLayout {
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {
-        self.terms[self.term_of(function)].parts.iter().map(|part| part.column).collect()
+        let parts = self.terms[self.term_of(function)].parts.iter();
+        parts.flat_map(Part::inputs).map(|(input, _)| input.column).collect()
     }
 
     fn learnt_range(&self, input: usize) -> Option<(f64, f64)> {
         let mut parts = self.terms.iter().flat_map(|term| &term.parts);
         parts.find_map(|part| match &part.coding {
-            Coding::Curve(basis) if part.column == input => basis.learnt_range(0),
+            Coding::Curve(basis) if part.plain_column() == Some(input) => basis.learnt_range(0),
             _ => None,
         })
     }
@@ -220,7 +222,7 @@ impl Basis for TermLayout {
     fn is_cut_down(&self, input: usize) -> bool {
         let mut parts = self.terms.iter().flat_map(|term| &term.parts);
         parts.any(|part| {
-            part.column == input
+            part.plain_column() == Some(input)
                 && matches!(&part.coding, Coding::Curve(basis) if basis.is_cut_down(0))
         })
     }

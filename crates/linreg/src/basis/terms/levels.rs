@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, MatrixView, Result};
+use linreg_engine::parallel::map_if_worthwhile;
 
+use crate::language::operations::{date_of, days_of};
 use crate::text;
 
 /// The distinct values of a column, in order.
@@ -25,31 +27,126 @@ impl fmt::Debug for Levels {
 #[derive(Clone)]
 enum Index {
     Text(HashMap<String, usize>),
-    Codes(HashMap<i128, usize>),
+    Codes(HashMap<Code, usize>),
+}
+
+/// A number that stands for a level. A whole one is exact, so that long ids do not collide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Code {
+    Whole(i128),
+    /// The bits of any other finite number.
+    Fraction(u64),
+}
+
+/// How the levels of a column of numbers are named.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    Numbers,
+    Booleans,
+    Dates,
+}
+
+impl Code {
+    fn at(column: &MatrixView<'_>, row: usize) -> Option<Self> {
+        column.whole_number(row, 0).map(Self::Whole).or_else(|| {
+            let value = column.get(row, 0).filter(|value| value.is_finite())?;
+            Some(Self::Fraction(value.to_bits()))
+        })
+    }
+
+    /// Reads a level's name in any [`Spelling`].
+    fn of_name(name: &str) -> Option<Self> {
+        name.parse().map(Self::Whole).ok().or_else(|| {
+            let value = match name {
+                "FALSE" | "TRUE" => f64::from(name == "TRUE"),
+                _ => name.parse().ok().or_else(|| days_of(name))?,
+            };
+            Self::at(&MatrixView::of_slice(&[value]), 0)
+        })
+    }
+
+    fn name(self, spelling: Spelling) -> String {
+        match (self, spelling) {
+            (Self::Whole(0), Spelling::Booleans) => "FALSE".to_owned(),
+            (Self::Whole(1), Spelling::Booleans) => "TRUE".to_owned(),
+            (Self::Whole(days), Spelling::Dates) if let Some(date) = date_of(days as f64) => {
+                date.to_string()
+            }
+            (Self::Whole(value), _) => value.to_string(),
+            (Self::Fraction(bits), _) => format!("{:?}", f64::from_bits(bits)),
+        }
+    }
+
+    fn cmp_by_value(&self, other: &Self) -> std::cmp::Ordering {
+        let rounded = |code: &Self| match *code {
+            Self::Whole(value) => value as f64,
+            Self::Fraction(bits) => f64::from_bits(bits),
+        };
+        match (self, other) {
+            (Self::Whole(ours), Self::Whole(theirs)) => ours.cmp(theirs),
+            _ => rounded(self).total_cmp(&rounded(other)),
+        }
+    }
+}
+
+/// The distinct values that a column has had so far.
+#[derive(Debug, Default)]
+pub(crate) struct SeenLevels {
+    labels: HashSet<String>,
+    codes: HashSet<Code>,
+}
+
+impl SeenLevels {
+    /// Adds the values of a column, but for missing ones.
+    pub fn add(&mut self, column: &MatrixView<'_>) {
+        const RUN: usize = 1 << 14;
+        let (nrows, is_text) = (column.nrows(), column.is_text(0));
+        let of_run = |first: usize| {
+            let (mut labels, mut codes) = (HashSet::default(), HashSet::default());
+            let rows = first..nrows.min(first + RUN);
+            match is_text {
+                true => column.for_each_text(rows, |label| _ = label.map(|own| labels.insert(own))),
+                false => rows.for_each(|row| codes.extend(Code::at(column, row))),
+            }
+            labels.retain(|label| !self.labels.contains(*label));
+            (labels, codes)
+        };
+        let firsts = (0..nrows).step_by(RUN).collect();
+        for (labels, codes) in map_if_worthwhile(firsts, nrows.saturating_mul(30), of_run) {
+            self.labels.extend(labels.into_iter().map(str::to_owned));
+            self.codes.extend(codes);
+        }
+    }
+
+    /// The names of the levels. Numbers sort by value, and text in `order` or else by code point.
+    pub fn names(mut self, spelling: Spelling, order: Option<&[String]>) -> Vec<String> {
+        let listed = order.into_iter().flatten().filter_map(|label| self.labels.take(label));
+        let mut names: Vec<String> = listed.collect();
+        let (mut labels, mut codes) = (Vec::from_iter(self.labels), Vec::from_iter(self.codes));
+        labels.sort_unstable();
+        codes.sort_unstable_by(Code::cmp_by_value);
+        names.extend(labels.into_iter().chain(codes.into_iter().map(|code| code.name(spelling))));
+        names
+    }
 }
 
 impl Levels {
-    /// Learns the sorted levels of a column that has no missing value.
+    /// Learns the sorted levels of a column of text or whole numbers that has no missing value.
     pub fn of(column: &MatrixView<'_>, name: &str) -> Result<Self> {
-        let rows = 0..column.nrows();
-        if column.is_text(0) {
-            let names = sorted(rows.filter_map(|i| column.text(i, 0)).collect());
-            return Self::given(names.into_iter().map(str::to_owned).collect(), true, name);
+        let mut seen = SeenLevels::default();
+        seen.add(column);
+        let has_fractions = seen.codes.iter().any(|code| matches!(code, Code::Fraction(_)));
+        let mut rows = 0..if has_fractions { column.nrows() } else { 0 };
+        if let Some(row) = rows.find(|&row| column.whole_number(row, 0).is_none()) {
+            return Err(Error::BadValue {
+                column: name.to_owned(),
+                row: column.source_row(row),
+                value: format!("{:?}", column.at(row, 0)),
+                expected: "a whole number, as the code of a category; give other levels as text"
+                    .to_owned(),
+            });
         }
-        let mut codes = HashSet::default();
-        for (i, value) in rows.filter_map(|i| Some((i, column.get(i, 0)?))) {
-            codes.insert(column.whole_number(i, 0).ok_or_else(|| {
-                Error::BadValue {
-                    column: name.to_owned(),
-                    row: column.source_row(i),
-                    value: format!("{value:?}"),
-                    expected: "a whole number, as the code of a category; give other levels as \
-                               text"
-                        .to_owned(),
-                }
-            })?);
-        }
-        Self::given(sorted(codes).iter().map(i128::to_string).collect(), false, name)
+        Self::given(seen.names(Spelling::Numbers, None), column.is_text(0), name)
     }
 
     pub fn given(names: Vec<String>, is_text: bool, column: &str) -> Result<Self> {
@@ -58,14 +155,14 @@ impl Levels {
             (index.len(), Index::Text(index))
         } else {
             let index: HashMap<_, _> =
-                names.iter().filter_map(|name| name.parse().ok()).zip(0..).collect();
+                names.iter().filter_map(|name| Code::of_name(name)).zip(0..).collect();
             (index.len(), Index::Codes(index))
         };
         if count == names.len() && count > 0 {
             return Ok(Self { names, index });
         }
         let problem =
-            "must be given distinct levels, at least one, and whole numbers unless it holds text";
+            "must be given distinct levels, at least one, and numbers unless it holds text";
         Err(Error::BadColumn { name: column.to_owned(), problem })
     }
 
@@ -74,45 +171,59 @@ impl Levels {
     }
 
     pub fn position(&self, level: &str) -> Result<usize> {
-        self.names.iter().position(|name| name == level).ok_or_else(|| Error::Unknown {
+        let found = match &self.index {
+            Index::Text(index) => index.get(level),
+            Index::Codes(index) => Code::of_name(level).and_then(|code| index.get(&code)),
+        };
+        found.copied().ok_or_else(|| Error::Unknown {
             what: "level",
             name: format!("{level:?}"),
             known: text::list(&self.names),
         })
     }
 
-    /// The level of each row, or `None` if it is missing or was never seen.
-    pub fn find<'a>(
-        &'a self,
-        column: MatrixView<'a>,
+    /// Calls `take` with the level of each row, or `None` if it is missing or was never seen.
+    #[inline]
+    pub fn for_each(
+        &self,
+        column: &MatrixView<'_>,
         rows: Range<usize>,
-    ) -> impl Iterator<Item = Option<usize>> + 'a {
-        rows.map(move |i| match &self.index {
-            Index::Text(index) => index.get(column.text(i, 0)?).copied(),
-            Index::Codes(index) => index.get(&column.whole_number(i, 0)?).copied(),
-        })
+        mut take: impl FnMut(Option<usize>),
+    ) {
+        match &self.index {
+            Index::Text(index) => {
+                column.for_each_text(rows, |label| {
+                    take(label.and_then(|own| index.get(own)).copied())
+                });
+            }
+            Index::Codes(index) => rows.for_each(|row| {
+                take(Code::at(column, row).and_then(|code| index.get(&code)).copied());
+            }),
+        }
     }
 
     /// The error for a row whose level was never seen, or `None` if the level is known.
-    pub fn refusal(&self, column: MatrixView<'_>, row: usize, name: &str) -> Option<Error> {
-        let value = || {
-            column
-                .text(row, 0)
-                .map(|text| format!("{text:?}"))
-                .or_else(|| Some(column.whole_number(row, 0)?.to_string()))
-                .or_else(|| Some(column.get(row, 0)?.to_string()))
+    pub fn refusal(&self, column: &MatrixView<'_>, row: usize, name: &str) -> Option<Error> {
+        let mut is_known = false;
+        self.for_each(column, row..row + 1, |level| is_known = level.is_some());
+        let value = || match (column.text(row, 0), Code::at(column, row)) {
+            (Some(text), _) => format!("{text:?}"),
+            (_, Some(code)) => code.name(self.spelling()),
+            _ => column.at(row, 0).to_string(),
         };
-        self.find(column, row..row + 1).all(|level| level.is_none()).then(|| Error::BadValue {
+        (!is_known).then(|| Error::BadValue {
             column: name.to_owned(),
             row: column.source_row(row),
-            value: value().unwrap_or_default(),
+            value: value(),
             expected: format!("a level that the fit has seen: {}", text::list(&self.names)),
         })
     }
-}
 
-fn sorted<T: Ord>(values: HashSet<T>) -> Vec<T> {
-    let mut values = Vec::from_iter(values);
-    values.sort_unstable();
-    values
+    fn spelling(&self) -> Spelling {
+        match &self.names[0][..] {
+            "FALSE" | "TRUE" => Spelling::Booleans,
+            name if name.parse::<f64>().is_err() => Spelling::Dates,
+            _ => Spelling::Numbers,
+        }
+    }
 }

@@ -3,8 +3,10 @@
 pub(crate) mod contrasts;
 pub(crate) mod layout;
 pub(crate) mod levels;
+pub(crate) mod part;
 mod resolve;
 pub(crate) mod term;
+pub(crate) mod unseen;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,8 +18,9 @@ use linreg_engine::simd::Block;
 
 use self::contrasts::Contrasts;
 use self::layout::TermLayout;
-use self::term::{Coding, Part};
+use self::part::{Coding, Part};
 use super::downcast;
+use super::formula::Formula;
 
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,6 +75,7 @@ pub struct Terms {
     pub(crate) requests: Vec<TermRequest>,
     pub(crate) references: Vec<(Column, String)>,
     pub(crate) known: Vec<KnownLevels>,
+    pub(crate) formula: Option<Formula>,
     pub(crate) contrasts: Contrasts,
     pub(crate) learnt: Option<Arc<TermLayout>>,
 }
@@ -166,6 +170,12 @@ impl Terms {
         self.and(TermRequest::Interaction(columns.into_iter().map(Into::into).collect()))
     }
 
+    /// Adds the terms and the offsets on the right side of a formula, after all other terms, and in
+    /// place of any earlier formula. The model's own option decides on the intercept.
+    pub fn formula(self, formula: &Formula) -> Self {
+        Self { formula: Some(formula.clone()), learnt: None, ..self }
+    }
+
     /// The levels of a categorical column, in the [basis of a fit](crate::Fit::basis).
     pub fn levels(&self, column: impl Into<Column>) -> Option<&[String]> {
         self.parts_of(column.into()).find_map(|part| Some(&part.levels()?.names[..]))
@@ -200,12 +210,22 @@ impl Terms {
         }
     }
 
+    /// The functions of each term, with its parts' labels, and whether it has a category.
+    pub(crate) fn spans(&self) -> impl Iterator<Item = (Range<usize>, Vec<String>, bool)> {
+        self.learnt.iter().flat_map(|layout| {
+            layout.terms.iter().enumerate().map(|(index, term)| {
+                let labels = term.parts.iter().map(|part| part.label().to_owned()).collect();
+                (layout.functions_of(index), labels, term.cells.is_some())
+            })
+        })
+    }
+
     fn parts_of(&self, column: Column) -> impl Iterator<Item = &Part> {
         let parts =
             self.learnt.iter().flat_map(|layout| &layout.terms).flat_map(|term| &term.parts);
         parts.filter(move |part| match &column {
-            Column::Name(name) => *name == part.name,
-            Column::Index(index) => *index == part.column,
+            Column::Name(name) => *name == part.name || name == part.label(),
+            Column::Index(index) => Some(*index) == part.plain_column(),
         })
     }
 }
@@ -242,9 +262,9 @@ impl Basis for Terms {
         if let Some(has_intercept) = data.purpose().has_intercept {
             contrasts.replaces_intercept = !has_intercept;
         }
-        let layout = resolve::layout(self, contrasts, data)?;
+        let (layout, formula) = resolve::layout(self, contrasts, data)?;
         // Store what was learnt in the requests, so that they give this layout with no data.
-        let mut terms = Self { known: Vec::new(), contrasts, ..self.clone() };
+        let mut terms = Self { known: Vec::new(), contrasts, formula, ..self.clone() };
         for (request, term) in terms.requests.iter_mut().zip(&layout.terms) {
             if let (TermRequest::Main(_, TermKind::Curve(basis)), Coding::Curve(learnt)) =
                 (request, &term.parts[0].coding)
@@ -256,6 +276,7 @@ impl Basis for Terms {
             .terms
             .iter()
             .flat_map(|term| &term.parts)
+            .filter(|part| part.transform.is_none())
             .filter_map(|part| Some((&part.name, part.levels()?)));
         for (name, levels) in categories.collect::<BTreeMap<_, _>>() {
             terms.known.push(KnownLevels {
@@ -293,10 +314,14 @@ impl Basis for Terms {
 
     fn is_same_as(&self, other: &dyn Basis) -> bool {
         let theirs = downcast::<Self>(other).and_then(|other| other.learnt.as_ref());
-        self.learnt.as_ref().zip(theirs).is_some_and(|(ours, theirs)| {
-            ours.terms.len() == theirs.terms.len()
-                && ours.terms.iter().zip(&theirs.terms).all(|(a, b)| a.is_same_as(b))
-        })
+        let target = |terms: &Self| terms.formula.as_ref().map(Formula::learnt_target);
+        let is_same_target = downcast(other).is_some_and(|other| target(self) == target(other));
+        is_same_target
+            && self.learnt.as_ref().zip(theirs).is_some_and(|(ours, theirs)| {
+                ours.terms.len() == theirs.terms.len()
+                    && ours.offset == theirs.offset
+                    && ours.terms.iter().zip(&theirs.terms).all(|(a, b)| a.is_same_as(b))
+            })
     }
 
     fn term_inputs(&self, function: usize) -> Vec<usize> {
@@ -321,6 +346,10 @@ impl Basis for Terms {
 
     fn copied_input(&self, function: usize) -> Option<usize> {
         self.learnt.as_ref()?.copied_input(function)
+    }
+
+    fn offset(&self) -> Option<&dyn Basis> {
+        self.learnt.as_ref()?.offset()
     }
 
     fn sparse(&self) -> Option<&Sparse> {

@@ -1,5 +1,6 @@
 //! Finds the columns that terms mention, and learns their levels and bases.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -9,9 +10,12 @@ use linreg_engine::data::{Input, Training};
 use super::contrasts::{Contrasts, Draft};
 use super::layout::TermLayout;
 use super::levels::Levels;
-use super::term::{Coding, Part, Term};
+use super::part::{Coding, Part};
+use super::term::Term;
 use super::{Column, KnownLevels, TermKind, TermRequest, Terms};
 use crate::basis::downcast;
+use crate::basis::formula::{Binding, Formula};
+use crate::language::Scope;
 use crate::{check, text};
 
 /// A requested term, with its columns resolved to indices.
@@ -21,16 +25,17 @@ struct Found<'a> {
     kind: Option<&'a TermKind>,
 }
 
+/// The layout of `terms`, and their formula with all that it learnt.
 pub(super) fn layout<'a>(
     terms: &'a Terms,
     contrasts: Contrasts,
     data: &Training<'_>,
-) -> Result<TermLayout> {
-    let names: Vec<String> = (0..data.inputs()).map(|input| data.name(input)).collect();
-    let positions: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+) -> Result<(TermLayout, Option<Formula>)> {
+    let names = data.names();
+    let scope = LazyCell::new(|| Scope::of_names(&names));
     let find = |column: &Column| {
         let (found, name) = match column {
-            Column::Name(name) => (positions.get(name.as_str()).copied(), format!("{name:?}")),
+            Column::Name(name) => (scope.position(name), format!("{name:?}")),
             Column::Index(index) => {
                 (Some(*index).filter(|&index| index < names.len()), index.to_string())
             }
@@ -75,36 +80,41 @@ pub(super) fn layout<'a>(
             columns.iter().map(|&column| Input { column, is_text: takes_text && is_text[column] }),
         );
     }
+    let mut is_category = only_categories(&requests, names.len());
+    let whole_formula = of_all_rows.and_then(|terms| terms.formula.as_ref());
+    let bind = |formula| Binding::of_fit(formula, whole_formula, &names, data);
+    let mut binding = terms.formula.as_ref().map(bind).transpose()?;
+    for (input, is_label) in binding.iter().flat_map(Binding::inputs) {
+        inputs.push(input);
+        *is_category[input.column].get_or_insert(true) &= is_label;
+    }
     inputs.sort_unstable();
     inputs.dedup();
+    let by_default = |column: usize| is_text[column] || known.contains_key(&column);
+    let categories = (0..names.len()).filter(|&j| is_category[j].unwrap_or_else(|| by_default(j)));
+    let data = &data.reading_categories(&inputs, categories.collect());
+    binding.iter_mut().try_for_each(|binding| binding.learn(data))?;
 
-    let resolver = Resolver {
-        data: &data.reading_categories(&inputs, only_categories(&requests, &known, &is_text)),
-        names: &names,
-        requests: &requests,
-        references,
-        known,
-        is_text,
-    };
-    let terms = resolver.terms(contrasts)?;
-    Ok(TermLayout::new(terms))
+    let resolver =
+        Resolver { data, names: &names, requests: &requests, references, known, is_text };
+    let terms = resolver.terms(contrasts, binding.iter().flat_map(Binding::drafts))?;
+    let Some(binding) = binding else { return Ok((TermLayout::new(terms, None), None)) };
+    if terms.is_empty() && contrasts.replaces_intercept {
+        return Err(binding.fault("this leaves nothing to fit; expected a term or an intercept"));
+    }
+    Ok((TermLayout::new(terms, binding.offset()), Some(binding.into_formula())))
 }
 
-/// The columns that are categories wherever they occur, in order.
-fn only_categories(
-    requests: &[Found<'_>],
-    known: &HashMap<usize, &KnownLevels>,
-    is_text: &[bool],
-) -> Vec<usize> {
-    let mut is_category: Vec<Option<bool>> = vec![None; is_text.len()];
+/// Whether each column is a category in all its main effects, or `None` if it has none.
+fn only_categories(requests: &[Found<'_>], ncols: usize) -> Vec<Option<bool>> {
+    let mut is_category = vec![None; ncols];
     for Found { columns, kind } in requests {
         if let Some(kind) = kind {
             *is_category[columns[0]].get_or_insert(true) &=
                 matches!(kind, TermKind::Categorical | TermKind::Indicators);
         }
     }
-    let by_default = |column: usize| is_text[column] || known.contains_key(&column);
-    (0..is_text.len()).filter(|&j| is_category[j].unwrap_or_else(|| by_default(j))).collect()
+    is_category
 }
 
 struct Resolver<'a> {
@@ -117,7 +127,11 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn terms(&self, contrasts: Contrasts) -> Result<Vec<Term>> {
+    fn terms(
+        &self,
+        contrasts: Contrasts,
+        of_formula: impl Iterator<Item = Draft>,
+    ) -> Result<Vec<Term>> {
         let main = |request: &Found<'_>| {
             request.kind.map(|kind| self.part(request.columns[0], kind)).transpose()
         };
@@ -137,15 +151,15 @@ impl Resolver<'_> {
                 is_indicators: matches!(request.kind, Some(TermKind::Indicators)),
             });
         }
+        drafts.extend(of_formula);
         contrasts.apply(&mut drafts).map_err(|column| {
             self.bad(column, "has only one level, so its interaction would repeat another term")
         })?;
         let terms: Vec<Term> = drafts.into_iter().map(|draft| Term::new(draft.parts)).collect();
         let is_category = |column: usize| {
-            terms
-                .iter()
-                .flat_map(|term| &term.parts)
-                .any(|part| part.column == column && part.levels().is_some())
+            terms.iter().flat_map(|term| &term.parts).any(|part| {
+                part.column == column && part.levels().is_some() && part.transform.is_none()
+            })
         };
         if let Some(&column) = self.references.keys().filter(|&&column| !is_category(column)).min()
         {
@@ -186,16 +200,11 @@ impl Resolver<'_> {
                 };
                 let reference =
                     self.references.get(&column).map_or(Ok(0), |level| levels.position(level))?;
-                // A lone level keeps its indicator, so that an unseen level is still noticed.
-                let is_dropped = levels.names.len() > 1;
-                Coding::Category {
-                    levels: Arc::new(levels),
-                    reference: is_dropped.then_some(reference),
-                }
+                Coding::category(levels, reference)
             }
         };
         let [name] = name;
-        Ok(Part { column, name, coding })
+        Ok(Part { column, name, coding, transform: None })
     }
 
     /// How a column enters an interaction: as in its first main effect, or else by its type.

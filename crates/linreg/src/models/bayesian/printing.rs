@@ -17,7 +17,8 @@ impl Posterior {
             self.std_devs(),
             6,
         );
-        let table = table.with_intervals(self.credible_intervals(0.95));
+        let table =
+            table.with_intervals(self.credible_intervals(0.95)).with_caption(self.caption());
         if self.alpha().is_nan() { table.with("α", self.alphas(), 4) } else { table }
     }
 }

@@ -57,13 +57,16 @@ impl Display for OlsFit {
         writeln!(
             f,
             "{}, rank {} of {}",
-            self.sample_size(),
+            self.sample_size_beside(self.details.unclustered.len()),
             self.rank(),
             self.coefficients().len()
         )?;
         let (noise, df) = (number(self.residual_std_error(), 6), observations(self.df_residual()));
         writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
         writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
+        if self.factorization().rank > 0 {
+            writeln!(f, "all slopes zero: {}", self.overall_f_test())?;
+        }
         self.write_accuracy_and_notes(f)?;
         self.write_error_notes(f)
     }

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use linreg_core::{Error, Result};
 use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
-    MOST_PRIMAL_FALLBACK_SLOPES, Method, Objective, PenaltyScale, Problem, RAW_SLOPES, Solution,
+    Aliasing, MOST_PRIMAL_FALLBACK_SLOPES, Method, Objective, PenaltyScale, Problem, RAW_SLOPES,
+    Solution,
 };
 
 use super::search::SpectrumRange;
@@ -137,6 +138,7 @@ impl<'a> Ridges<'a> {
                 lambda,
                 intercept: self.job.intercept(self.covers_intercept && lambda > 0.0),
             },
+            aliasing: Aliasing::Smallest,
             penalty_scale: if self.is_least_squares(lambda) {
                 &RAW_SLOPES
             } else {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use linreg_core::{DesignMatrix, Matrix, MatrixView, Result, WeightKind};
+use linreg_core::{DesignMatrix, Error, Matrix, MatrixView, Result, WeightKind};
 use linreg_engine::parallel::map_each;
 
 use super::forecast::Forecast;
@@ -13,6 +13,7 @@ use super::kernel::Kernel;
 use super::marginal::Marginal;
 use super::points::Points;
 use super::tuning::Search;
+use crate::basis::formula::Formula;
 use crate::distribution::Predictive;
 use crate::fit::Options;
 use crate::limits;
@@ -46,9 +47,14 @@ impl<K: Kernel> ProcessFit<K> {
         (0..self.points.ncols()).map(|j| scales.get(j).copied().unwrap_or(1.0)).collect()
     }
 
-    /// The name of each column of `x`: by default `x1`, `x2` and so on.
+    /// The name of each column of `x`, or of a formula's terms: by default `x1`, `x2` and so on.
     pub fn names(&self) -> Vec<String> {
-        (0..self.points.ncols()).map(|j| self.options.names.of(j)).collect()
+        self.options.names.expand(self.options.basis.as_deref(), self.points.ncols(), false)
+    }
+
+    /// The formula that was fitted, if any, with all that it learnt.
+    pub fn formula(&self) -> Option<&Formula> {
+        self.options.formula()
     }
 
     /// The noise precision β, which is one over the noise variance.
@@ -69,7 +75,7 @@ impl<K: Kernel> ProcessFit<K> {
     pub fn predict<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<f64>> {
         let means =
             |x: MatrixView<'_>, rows| Forecast::new(&self.points, &self.marginal, x, rows).means();
-        self.map_rows(x.lend("x")?.view(), means, |&mean| mean, f64::NAN)
+        self.map_rows(x.lend("x")?.view(), means, |mean| mean, f64::NAN)
     }
 
     /// The distribution of a new observation at each row of `x`. After tuning on few rows, its
@@ -106,7 +112,7 @@ impl<K: Kernel> ProcessFit<K> {
         self.map_rows(
             x.lend("x")?.view(),
             each,
-            Predictive::mean,
+            |predictive| &mut predictive.mean,
             Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise },
         )
     }
@@ -121,7 +127,9 @@ impl<K: Kernel> ProcessFit<K> {
         let view = x_loan.view();
         limits::check_result(view.nrows(), view.nrows().max(self.points.len()))?;
         let means = self.predict(x)?;
-        let (x, size) = (self.options.new_dataset(view)?.x(), means.len());
+        let (dataset, size) = (self.options.new_dataset(view)?, means.len());
+        let features = dataset.design_matrix();
+        let x = MatrixView::column_major(features.as_slice(), size, features.ncols())?;
         let tuned = Forecast::new(&self.points, &self.marginal, x, 0..size);
         let products = self.averaged(&tuned, x, 0..size, |forecast| {
             forecast.mean_products(&means).as_slice().to_vec()
@@ -176,35 +184,49 @@ impl<K: Kernel> ProcessFit<K> {
     }
 
     /// Checks `x`, and collects what `work` returns for each block of its rows.
-    fn map_rows<T: Send + Copy>(
+    fn map_rows<T: Send + Sync + Copy>(
         &self,
         x: MatrixView<'_>,
         work: impl Fn(MatrixView<'_>, Range<usize>) -> Vec<T> + Sync,
-        mean: fn(&T) -> f64,
+        mean: fn(&mut T) -> &mut f64,
         dropped: T,
     ) -> Result<Vec<T>> {
         const BLOCK: usize = 128;
         let dataset = self.options.new_dataset(x)?;
         limits::check_result(x.nrows(), 1)?;
-        let blocks = map_each((0..x.nrows()).step_by(BLOCK).collect(), |first| {
-            work(dataset.x(), first..x.nrows().min(first + BLOCK))
-        });
-        let check_row = |(row, result): (usize, T)| {
-            Ok(if dataset.check_row(row, mean(&result), "the prediction for row")?.is_nan() {
-                dropped
-            } else {
-                result
-            })
-        };
-        blocks.into_iter().flatten().enumerate().map(check_row).collect()
+        self.options.for_rows(&dataset, self.options.unseen, dropped, |dataset, averaging| {
+            if averaging.is_some() {
+                let problem = "cannot average over levels; use Unseen::Nan";
+                return Err(Error::Unsuitable { argument: "a Gaussian process", problem });
+            }
+            let of_block = |first: usize| {
+                let rows = first..dataset.nrows().min(first + BLOCK);
+                let features = dataset.slice(rows.clone()).design_matrix();
+                let x =
+                    MatrixView::column_major(features.as_slice(), rows.len(), features.ncols())?;
+                let offsets = dataset.offsets(rows.clone()).unwrap_or_default();
+                let mut results = work(x, 0..rows.len());
+                results.iter_mut().zip(offsets).for_each(|(own, offset)| *mean(own) += offset);
+                for (row, result) in rows.zip(&mut results) {
+                    if dataset.check_row(row, *mean(result), "the prediction for row")?.is_nan() {
+                        *result = dropped;
+                    }
+                }
+                Ok(results)
+            };
+            let blocks = map_each((0..dataset.nrows()).step_by(BLOCK).collect(), of_block);
+            Ok(blocks.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        })
     }
 }
 
 impl<K: Kernel> fmt::Display for ProcessFit<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Gaussian process on {} rows: {:?}", self.points.len(), self.kernel())?;
+        self.formula().map_or(Ok(()), |formula| writeln!(f, "{formula}"))?;
         if !self.marginal.setting.columns.scales.is_empty() {
-            let scale = |(j, scale): (usize, f64)| match &self.options.names.0 {
+            let names = self.options.names.0.is_some().then(|| self.names());
+            let scale = |(j, scale): (usize, f64)| match &names {
                 Some(names) => format!("{} ({})", number(scale, 4), printable(&names[j])),
                 None => number(scale, 4),
             };

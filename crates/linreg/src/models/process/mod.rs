@@ -28,6 +28,7 @@ use self::points::Points;
 use self::setting::{ColumnMap, Setting};
 use self::tuning::{JITTER, Search};
 use super::bayesian::{Noise, NoiseKind};
+use crate::basis::formula::Formula;
 use crate::fit::{InputNames, Options};
 use crate::text::{self, printable};
 use crate::{check, limits};
@@ -144,6 +145,12 @@ impl<K: Kernel> GaussianProcess<K> {
         self
     }
 
+    /// Applies the kernel to the terms of a formula. See [`Model::formula`](crate::Model::formula).
+    pub fn formula(mut self, formula: &Formula) -> Self {
+        self.options.set_formula(formula);
+        self
+    }
+
     /// Names the columns of `x`. See [`Model::names`](crate::Model::names).
     pub fn names(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.options.names = InputNames::new(names);
@@ -183,18 +190,31 @@ impl<K: Kernel> GaussianProcess<K> {
         self.fit_dataset(&self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?)
     }
 
+    /// Fits a formula to named columns, as [`Model::fit_formula`](crate::Model::fit_formula) does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit), or if the formula does not suit the data.
+    pub fn fit_formula<A>(
+        &self,
+        formula: &str,
+        data: &(impl DesignMatrix<A> + ?Sized),
+    ) -> Result<ProcessFit<K>> {
+        let data = data.lend("x")?;
+        let (formula, target) = self.options.formula_and_target(formula, &data)?;
+        let mut model = self.clone().formula(&formula);
+        model.options.intercept &= self.options.intercept;
+        model.fit(&data.view(), &target)
+    }
+
     pub(crate) fn fit_dataset(&self, dataset: &Dataset<'_>) -> Result<ProcessFit<K>> {
-        if self.options.basis.is_some() {
+        if self.options.basis.is_some() && self.options.terms().is_none() {
             return Err(Error::Unsuitable {
                 argument: "a Gaussian process",
-                problem: "takes a kernel, and no basis",
+                problem: "takes a kernel, and no basis but terms",
             });
         }
         let x = dataset.x();
-        let options = self.options.named_like(&x)?;
-        if self.options.names.0.is_some() {
-            options.names.check_distinct(None, false)?;
-        }
         if x.nrows() > MAX_PROCESS_ROWS {
             let what = "rows to a Gaussian process (for more, give Bayesian a basis such as \
                         basis::Gaussian)";
@@ -205,7 +225,16 @@ impl<K: Kernel> GaussianProcess<K> {
                 limit: MAX_PROCESS_ROWS,
             });
         }
-        limits::check_result(x.nrows(), x.ncols())?;
+        let options = match self.options.basis {
+            Some(_) => self.options.learnt(dataset, 1)?,
+            None => self.options.named_like(&x)?,
+        };
+        if self.options.names.0.is_some() {
+            options.names.check_distinct(options.basis.as_deref(), false)?;
+        }
+        let dataset = &dataset.with_basis(options.basis.as_deref());
+        check::count("the number of terms", dataset.features(), 1..=usize::MAX, "for a kernel")?;
+        limits::check_result(x.nrows(), dataset.features())?;
         dataset.check_columns()?;
         check::not_sampling(dataset.weight_kind())?;
         let known_noise = self.known_noise(dataset.weight_kind())?;
@@ -243,7 +272,7 @@ impl<K: Kernel> GaussianProcess<K> {
             points,
             marginal,
             weight_kind: dataset.weight_kind(),
-            options,
+            options: options.clone(),
             free,
             hyperparameter_draws: OnceLock::new(),
         })

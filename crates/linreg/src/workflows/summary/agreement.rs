@@ -95,7 +95,15 @@ pub(super) fn adopted(
     let mut options = ours.clone();
     options.names = InputNames(ours.names.0.clone().or_else(|| theirs.names.0.clone()));
     options.names.check_length(theirs.inputs)?;
-    if ours.basis.is_some() {
+    let is_same_formula =
+        ours.formula().zip(theirs.formula()).is_some_and(|(a, b)| a.text() == b.text());
+    if theirs.formula().is_some() {
+        options.intercept &= theirs.intercept;
+        options.aliasing = if is_same_formula { ours.aliasing } else { theirs.aliasing };
+    }
+    let has_only_formula =
+        is_same_formula && ours.terms().is_some_and(|own| own.requests.is_empty());
+    if ours.basis.is_some() && !has_only_formula {
         let learnt = Options { names: theirs.names.clone(), ..ours.clone() }
             .without_rows_like(
                 theirs.inputs,

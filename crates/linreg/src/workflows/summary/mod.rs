@@ -13,6 +13,7 @@ use linreg_engine::solve::{Stream, Summary};
 
 use self::agreement::{adopted, check_alike, check_order, check_same};
 use crate::basis::are_same;
+use crate::basis::formula::Formula;
 use crate::fit::{InputNames, Options};
 use crate::{check, limits};
 
@@ -57,6 +58,13 @@ impl SufficientStats {
     /// batch is refused if it has a new level, or leaves many rows well outside a learnt range.
     pub fn basis(self, basis: impl IntoBasis) -> Self {
         self.before_rows(|options| options.basis = Some(basis.into_basis()))
+    }
+
+    /// Sums the terms of a formula, whose [`target`](Formula::target) is then each batch's `y`. A
+    /// model that is fitted to the summary follows the formula too. If batches differ, let a
+    /// [`Survey`](crate::Survey) learn its levels and knots first.
+    pub fn formula(self, formula: &Formula) -> Self {
+        self.before_rows(|options| options.set_formula(formula))
     }
 
     /// Names the columns, as [`Model::names`](crate::Model::names) does. Set it before adding rows.
