@@ -31,6 +31,7 @@
 //! | `nalgebra` | the `Nalgebra` backend, and nalgebra's matrices as input |
 //! | `ndarray` | ndarray's arrays as input; links nothing |
 //! | `arrow`, `polars` | their data frames and columns as input; `arrow` also reads streams of batches |
+//! | `io` | `linreg::io`, which reads CSV, Parquet and xlsx files |
 //! | `serde` | saving and loading of models, fits, posteriors, summaries and online fits |
 //! | `mkl`, `openblas` | the `Ndarray` backend on that library, and `ndarray` |
 
@@ -85,6 +86,8 @@ pub use linreg_engine::solve::{Aliasing, Method};
 
 #[cfg(feature = "serde")]
 pub use format::{FORMAT_VERSION, Savable};
+#[cfg(feature = "io")]
+pub use linreg_io as io;
 // Naming the crate links in its trait implementations.
 #[cfg(feature = "polars")]
 use linreg_polars as _;

@@ -1,0 +1,76 @@
+//! Words the library's errors for someone who has a file and a command line.
+
+use anyhow::anyhow;
+use linreg::io::Table;
+use linreg::{DesignMatrix, Error, ErrorKind};
+
+/// The message for any error, with the flag in place of a reader's option.
+pub fn in_words(error: &anyhow::Error) -> String {
+    let of_cause = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref() {
+        Some(Error::BadFile { line, reason, option: Some(option) }) => {
+            let without = Error::BadFile { line: *line, reason: reason.clone(), option: None };
+            format!("{without} (--{})", option.replace('_', "-"))
+        }
+        _ => cause.to_string(),
+    };
+    Vec::from_iter(error.chain().map(of_cause)).join(": ")
+}
+
+/// Where a row of `table` is in its file. `earlier` rows came before the table's first.
+pub fn place(table: &Table, row: usize, earlier: usize) -> String {
+    table
+        .line(row)
+        .map_or_else(|| format!("row {}", earlier + row + 1), |line| format!("line {line}"))
+}
+
+/// Rewords an error about `table`, so that it names lines and columns, and advises flags.
+pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
+    let Some(row) = error.row().filter(|&row| row < table.nrows()) else {
+        return match error {
+            Error::NoUsableRows { nrows, .. } => {
+                anyhow!(
+                    "none of the {nrows} rows can be used: each has a missing cell or no weight"
+                )
+            }
+            Error::BadColumn { name, problem } if problem.starts_with("holds text") => {
+                anyhow!("column {name:?} holds text where numbers are needed")
+            }
+            other => other.into(),
+        };
+    };
+    let first_where = |holds: fn(f64) -> bool| {
+        let data = table.lend("x").ok()?;
+        let column =
+            (0..table.names().len()).find(|&j| data.view().get(row, j).is_some_and(holds))?;
+        Some(&table.names()[column])
+    };
+    let problem = match &error {
+        _ if error.kind() == ErrorKind::MissingValue
+            && let Some(name) = first_where(f64::is_nan) =>
+        {
+            format!("column {name:?} is missing; fill it in, or pass --drop-missing")
+        }
+        Error::NotFinite { .. } if let Some(name) = first_where(f64::is_infinite) => {
+            format!("column {name:?} is infinite; expected a finite number")
+        }
+        Error::Inexact { value, .. } => format!(
+            "a whole number of about {value:e} has more digits than a regression can use; \
+             subtract an offset from its column, or use it as a factor()"
+        ),
+        Error::BadWeight { argument, value, expected, .. } => {
+            format!("{argument} has the value {value:?}; expected {expected}")
+        }
+        Error::BadTerm { term, values, .. } => {
+            format!("{term} is not a finite number where {values}")
+        }
+        Error::BadValue { column, value, expected, .. } => {
+            format!("{column:?} is {value}; expected {expected}")
+        }
+        Error::Undetermined { .. } => "the fitted rows determine no prediction in this \
+                                       combination of levels; pass --drop-missing to go on"
+            .to_owned(),
+        Error::BasisNotFinite { .. } => "a term overflows; rescale its columns".to_owned(),
+        other => other.to_string(),
+    };
+    anyhow!("{}: {problem}", place(table, row, earlier))
+}

@@ -1,0 +1,149 @@
+//! `linreg fit`.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use linreg::io::{Reader, Table};
+use linreg::{AnyFit, Formula, Response, WeightKind};
+
+use crate::arguments::{FitArguments, Format};
+use crate::explain::{in_table, in_words};
+use crate::groups::Groups;
+use crate::json::Seconds;
+use crate::printing::{self, Outcome, Shown};
+use crate::progress::Progress;
+use crate::roles::{Dropped, Roles};
+use crate::{input, model, output, saved, stream};
+
+/// A file of more bytes than this is streamed, if the model needs only a summary.
+const LARGE_FILE: u64 = 16 << 20;
+
+pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
+    let formula = Formula::new(&arguments.formula)?;
+    model::check(arguments)?;
+    let outputs = [&arguments.save, &arguments.report].map(Option::as_deref);
+    output::check(&arguments.file, &outputs.into_iter().flatten().collect::<Vec<&Path>>())?;
+    let needs_rows = model::needs_rows(arguments);
+    if let (true, Some(reason)) = (arguments.stream, needs_rows) {
+        bail!("--stream cannot be used with {reason}, which needs all the rows at once");
+    }
+
+    let (start, progress) = (Instant::now(), Progress::start());
+    progress.step("Reading", None);
+    let reader = input::open(&arguments.file, &arguments.reading)?;
+    let roles = Roles::new(arguments, formula, &reader.names()?)?;
+    let is_large = reader.size_in_bytes()? > LARGE_FILE && !arguments.in_memory;
+    let mut reading = start.elapsed();
+    let shown = if arguments.stream || (is_large && needs_rows.is_none()) {
+        vec![Shown::alone(stream::fit(arguments, &reader, &roles, &progress, &mut reading)?)]
+    } else {
+        in_memory(arguments, &reader, &roles, &progress, &mut reading)?
+    };
+    if let Some(path) = &arguments.save {
+        let fits =
+            shown.iter().filter_map(|own| Some((&own.group[..], &own.outcome.as_ref().ok()?.fit)));
+        saved::save(path, arguments.by.as_deref(), &fits.collect::<Vec<_>>())?;
+    }
+    let fitting = start.elapsed().saturating_sub(reading);
+    drop(progress);
+    let seconds = Seconds { read: reading.as_secs_f64(), fit: fitting.as_secs_f64() };
+    printing::print(out, &arguments.printing, arguments.by.as_deref(), &shown, Some(seconds))
+}
+
+fn in_memory(
+    arguments: &FitArguments,
+    reader: &Reader,
+    roles: &Roles,
+    progress: &Progress,
+    reading: &mut Duration,
+) -> Result<Vec<Shown>> {
+    let start = Instant::now();
+    let table = &roles.reading(reader, &roles.columns).read()?;
+    *reading += start.elapsed();
+    progress.step("Fitting", None);
+
+    let explained = |error| in_table(error, table, 0);
+    let dropped = |rows: Option<&[usize]>| match arguments.drop_missing {
+        true => Dropped::of(table, rows),
+        false => Ok(Dropped::default()),
+    };
+    let formula = roles.formula.learn_target(table).map_err(explained)?;
+    let target = formula.target(table).map_err(explained)?;
+    let weighted = roles.weighted(&target, table)?;
+    let model_for = |observations: usize| {
+        let covariance = model::covariance(&arguments.errors, table, observations)?;
+        anyhow::Ok(model::build(arguments, covariance)?.formula(&formula))
+    };
+    let Some(by) = &arguments.by else {
+        let dropped = dropped(None)?;
+        let model = model_for(table.nrows() - dropped.rows.len())?;
+        let fit = weighted.map_or_else(|| model.fit(table, &target), |y| model.fit(table, &y));
+        let fit = fit.map_err(explained)?;
+        let is_shown = arguments.printing.format == Format::Text && matches!(fit, AnyFit::Ols(_));
+        let residuals = is_shown.then(|| residual_quartiles(&fit, table, &target, roles)).flatten();
+        return Ok(vec![Shown::alone(Outcome { fit, dropped: Some(dropped), residuals })]);
+    };
+
+    let groups = Groups::of(table.column(by)?)?;
+    let (model, keys) = (model_for(table.nrows() / groups.names.len().max(1))?, &groups.of_row);
+    let fits = match weighted {
+        Some(weighted) => model.fit_groups(table, &weighted, keys),
+        None => model.fit_groups(table, &target, keys),
+    };
+    let mut shown = Vec::new();
+    for (((_, fit), group), rows) in
+        fits.map_err(explained)?.into_iter().zip(groups.names).zip(groups.rows)
+    {
+        let outcome = match fit {
+            Ok(fit) => Ok(Outcome { fit, dropped: Some(dropped(Some(&rows))?), residuals: None }),
+            // A fault of the file is no reason to go on with the other groups.
+            Err(error) if error.row().is_some() => return Err(explained(error)),
+            Err(error) => Err(in_words(&explained(error))),
+        };
+        shown.push(Shown { group, outcome });
+    }
+    match &shown[..] {
+        [] => bail!("column {by:?} is missing in every row"),
+        [Shown { outcome: Err(problem), .. }, ..]
+            if shown.iter().all(|own| own.outcome.is_err()) =>
+        {
+            bail!("no group could be fitted: {problem}")
+        }
+        _ => Ok(shown),
+    }
+}
+
+/// The least, the quartiles and the greatest of the weighted residuals, as R prints them.
+fn residual_quartiles(
+    fit: &AnyFit,
+    table: &Table,
+    target: &Response<'_>,
+    roles: &Roles,
+) -> Option<[f64; 5]> {
+    let AnyFit::Ols(fit) = fit else { return None };
+    let fit = fit.clone().with_unseen(linreg::Unseen::Nan);
+    let mut residuals = fit.residuals(table, target).ok()?;
+    if let Some((kind, name)) = &roles.weights {
+        let factor: fn(f64) -> f64 = match kind {
+            WeightKind::Counts => return None,
+            WeightKind::Sigmas => f64::recip,
+            _ => f64::sqrt,
+        };
+        let weights = linreg::DesignMatrix::lend(table.column(name).ok()?, "weights").ok()?;
+        for (row, residual) in residuals.iter_mut().enumerate() {
+            *residual *= factor(weights.view().get(row, 0)?);
+        }
+    }
+    if residuals.len() as f64 != fit.nobs() {
+        roles.left_out(table).ok()?.into_iter().for_each(|row| residuals[row] = f64::NAN);
+        residuals.retain(|residual| !residual.is_nan());
+    }
+    let last = residuals.len().checked_sub(1)? as f64;
+    let mut at = |rank: f64| *residuals.select_nth_unstable_by(rank as usize, f64::total_cmp).1;
+    Some([0.0, 0.25, 0.5, 0.75, 1.0].map(|share| {
+        let (rank, low) = (share * last, at(share * last));
+        if rank.fract() == 0.0 { low } else { low + rank.fract() * (at(rank.ceil()) - low) }
+    }))
+}

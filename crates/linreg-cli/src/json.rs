@@ -1,0 +1,155 @@
+//! A fit as JSON. A number that is undefined is `null`, and a key that does not apply is absent.
+
+use std::io::Write;
+
+use anyhow::Result;
+use linreg::{AnyFit, Test};
+use serde::Serialize;
+
+use crate::printing::{Outcome, Shown};
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Seconds {
+    pub read: f64,
+    pub fit: f64,
+}
+
+/// Declares a struct whose fields are each left out of the JSON if they are `None`.
+macro_rules! optional_keys {
+    (struct $name:ident { $($key:ident: $type:ty,)* }) => {
+        #[derive(Default, Serialize)]
+        pub struct $name<'a> {$(
+            #[serde(skip_serializing_if = "Option::is_none")]
+            $key: Option<$type>,
+        )*}
+    };
+}
+
+optional_keys!(
+    struct Keys {
+        by: &'a str,
+        groups: Vec<Keys<'a>>,
+        group: &'a str,
+        error: &'a str,
+        formula: &'a str,
+        names: &'a [String],
+        coefficients: Vec<f64>,
+        std_errors: Vec<f64>,
+        p_values: Vec<f64>,
+        lows: Vec<f64>,
+        highs: Vec<f64>,
+        errors: &'a str,
+        nobs: Count,
+        df_residual: Count,
+        r_squared: f64,
+        adj_r_squared: f64,
+        noise_sd: f64,
+        log_likelihood: f64,
+        deviance: f64,
+        log_evidence: f64,
+        f_test: OverallTest,
+        lambda: f64,
+        digits: f64,
+        dropped_rows: &'a [usize],
+        notes: Vec<String>,
+        seconds: Seconds,
+    }
+);
+
+/// A number of observations, which is written as an integer if it is whole.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Count {
+    Whole(u64),
+    Other(f64),
+}
+
+impl From<f64> for Count {
+    fn from(count: f64) -> Self {
+        if count as u64 as f64 == count { Self::Whole(count as u64) } else { Self::Other(count) }
+    }
+}
+
+#[derive(Serialize)]
+struct OverallTest {
+    statistic: f64,
+    df: (f64, f64),
+    p_value: f64,
+}
+
+impl From<Test> for OverallTest {
+    fn from(test: Test) -> Self {
+        Self { statistic: test.statistic(), df: test.degrees_of_freedom(), p_value: test.p_value() }
+    }
+}
+
+pub fn of_all<'a>(by: Option<&'a str>, shown: &'a [Shown], seconds: Option<Seconds>) -> Keys<'a> {
+    let of_one = |Shown { group, outcome }: &'a Shown| {
+        let keys = match outcome {
+            Ok(outcome) => of_outcome(outcome),
+            Err(problem) => Keys { error: Some(problem), ..Keys::default() },
+        };
+        Keys { group: by.and(Some(group)), ..keys }
+    };
+    let keys = match (by, shown) {
+        (None, [only]) => of_one(only),
+        _ => Keys { by, groups: Some(shown.iter().map(of_one).collect()), ..Keys::default() },
+    };
+    Keys { seconds, ..keys }
+}
+
+fn of_outcome(outcome: &Outcome) -> Keys<'_> {
+    let (fit, table) = (&outcome.fit, outcome.fit.table());
+    let column = |titles: &[&str]| {
+        let (_, values) = table.as_ref()?.columns().find(|(title, _)| titles.contains(title))?;
+        Some(values.to_vec())
+    };
+    Keys {
+        formula: fit.formula().map(|formula| formula.text()),
+        names: table.is_some().then(|| fit.names()),
+        coefficients: column(&["estimate", "mean"]),
+        std_errors: column(&["std error", "sd"]),
+        p_values: column(&["p"]),
+        lows: column(&["2.5%"]),
+        highs: column(&["97.5%"]),
+        nobs: Some(fit.nobs().into()),
+        r_squared: fit.r_squared(),
+        digits: fit.digits(),
+        dropped_rows: outcome.dropped.as_ref().map(|dropped| &dropped.rows[..]),
+        notes: Some(fit.notes().into_iter().chain(outcome.own_note()).collect()),
+        ..of_kind(fit)
+    }
+}
+
+/// The keys that only some kinds of fit have.
+fn of_kind(fit: &AnyFit) -> Keys<'_> {
+    let of_posterior = |beta: f64, log_evidence: f64| Keys {
+        noise_sd: Some(beta.sqrt().recip()),
+        log_evidence: Some(log_evidence),
+        ..Keys::default()
+    };
+    let of_penalty = |own: linreg::Penalty| Keys { lambda: Some(own.lambda), ..Keys::default() };
+    match fit {
+        AnyFit::Ols(fit) => Keys {
+            errors: Some(fit.kind_of_errors()),
+            df_residual: Some(fit.df_residual().into()),
+            adj_r_squared: Some(fit.adj_r_squared()),
+            noise_sd: Some(fit.residual_std_error()),
+            log_likelihood: Some(fit.log_likelihood()),
+            deviance: Some(fit.rss()),
+            f_test: (!fit.slopes().is_empty()).then(|| fit.overall_f_test().into()),
+            ..Keys::default()
+        },
+        AnyFit::Bayesian(fit) => of_posterior(fit.beta(), fit.log_evidence()),
+        AnyFit::GaussianProcess(fit) => of_posterior(fit.beta(), fit.log_evidence()),
+        AnyFit::Ridge(fit) => of_penalty(fit.penalty()),
+        AnyFit::Lasso(fit) => of_penalty(fit.penalty()),
+        AnyFit::ElasticNet(fit) => of_penalty(fit.penalty()),
+        _ => Keys::default(),
+    }
+}
+
+pub fn write(out: &mut impl Write, value: &impl Serialize) -> Result<()> {
+    serde_json::to_writer(&mut *out, value).map_err(std::io::Error::from)?;
+    Ok(writeln!(out)?)
+}

@@ -1,0 +1,54 @@
+//! The `linreg` command.
+
+mod arguments;
+mod explain;
+mod fit;
+mod groups;
+mod input;
+mod json;
+mod model;
+mod output;
+mod predict;
+mod printing;
+mod progress;
+mod roles;
+mod saved;
+mod stream;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::arguments::Command;
+
+fn main() -> ExitCode {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match run(Command::parse(), &mut out).and_then(|()| Ok(out.flush()?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            _ = out.flush();
+            _ = writeln!(io::stderr(), "error: {}", explain::in_words(&error));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command, out: &mut impl Write) -> Result<()> {
+    match command {
+        Command::Fit(arguments) => fit::run(&arguments, out),
+        Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Show(arguments) => printing::show(&arguments, out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "linreg", &mut script);
+            Ok(out.write_all(&script)?)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|own| own.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,120 @@
+//! The model that the options ask for.
+
+use anyhow::{Context, Result, bail, ensure};
+use linreg::io::Table;
+use linreg::kernel::Matern52;
+use linreg::{
+    AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Lasso, Missing, Nnls, Ols, Pcr,
+    Ridge,
+};
+
+use crate::arguments::{ErrorArguments, ErrorsKind, FitArguments, ModelArguments, ModelKind};
+
+/// Refuses an option that does not apply to the model.
+pub fn check(arguments: &FitArguments) -> Result<()> {
+    use ModelKind::{Bayes, ElasticNet, Lasso, Ols, Pcr, Ridge};
+    let (model, errors) = (&arguments.model, &arguments.errors);
+    let rules: [(&str, bool, &[ModelKind]); 6] = [
+        ("--lambda", model.lambda.is_some(), &[Ridge, Lasso, ElasticNet]),
+        ("--l1-ratio", model.l1_ratio.is_some(), &[ElasticNet]),
+        ("--components", model.components.is_some(), &[Pcr]),
+        ("--standardize", model.standardize.is_some(), &[Ridge, Lasso, ElasticNet, Bayes, Pcr]),
+        ("--errors", errors.errors.is_some(), &[Ols]),
+        ("--cluster", !errors.cluster.is_empty(), &[Ols]),
+    ];
+    for (option, is_given, kinds) in rules {
+        let names = kinds.iter().filter_map(clap::ValueEnum::to_possible_value);
+        let names: Vec<String> = names.map(|value| value.get_name().to_owned()).collect();
+        let applies = !is_given || kinds.contains(&model.kind);
+        ensure!(applies, "{option} applies only to --model {}", names.join(", "));
+    }
+    ensure!(model.kind != Pcr || model.components.is_some(), "--model pcr needs --components");
+    ensure!(errors.cluster.len() <= 2, "--cluster takes one column or two");
+    let has_lags = errors.errors == Some(ErrorsKind::NeweyWest);
+    ensure!(errors.lags.is_none() || has_lags, "--lags applies only to --errors newey-west");
+    Ok(())
+}
+
+/// The option that makes the fit need all its rows at once, and not only their sums, if any does.
+pub fn needs_rows(arguments: &FitArguments) -> Option<&'static str> {
+    use ModelKind::{ElasticNet, Gp, Lasso, Ridge};
+    let FitArguments { model, errors, weights, .. } = arguments;
+    let is_penalised = matches!(model.kind, Ridge | Lasso | ElasticNet);
+    let reasons = [
+        (model.kind == Gp, "--model gp"),
+        (is_penalised && model.lambda.is_none(), "a penalty with no --lambda"),
+        (errors.errors.is_some_and(|kind| kind != ErrorsKind::Classical), "--errors"),
+        (!errors.cluster.is_empty(), "--cluster"),
+        (weights.sampling_weights.is_some(), "--sampling-weights"),
+        (arguments.by.is_some(), "--by"),
+        (arguments.report.is_some(), "--report"),
+    ];
+    reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+/// The model, with no formula yet.
+pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result<AnyModel> {
+    let ModelArguments { kind, lambda, l1_ratio, components, standardize, .. } = arguments.model;
+    macro_rules! standardized {
+        ($model:expr) => {
+            standardize.into_iter().fold($model, |model, own| model.standardize(own)).into()
+        };
+    }
+    let ratio = l1_ratio.unwrap_or(0.5);
+    let model: AnyModel = match kind {
+        ModelKind::Ols => covariance.into_iter().fold(Ols::new(), Ols::covariance).into(),
+        ModelKind::Ridge => standardized!(lambda.map_or_else(Ridge::auto, Ridge::new)),
+        ModelKind::Lasso => standardized!(lambda.map_or_else(Lasso::auto, Lasso::new)),
+        ModelKind::ElasticNet => standardized!(match lambda {
+            Some(lambda) => ElasticNet::new(lambda, ratio),
+            None => ElasticNet::auto(ratio),
+        }),
+        ModelKind::Bayes => standardized!(Bayesian::new()),
+        ModelKind::Pcr => standardized!(Pcr::new(components.unwrap_or(0))),
+        ModelKind::Gp => GaussianProcess::new(Matern52::new(1.0, 1.0)).into(),
+        ModelKind::Nnls => Nnls::new().into(),
+    };
+    Ok(model.missing(missing(arguments.drop_missing)).backend(backend(&arguments.model)?))
+}
+
+pub fn missing(drops: bool) -> Missing {
+    if drops { Missing::Drop } else { Missing::Error }
+}
+
+pub fn backend(arguments: &ModelArguments) -> Result<linreg::backend::Backend> {
+    let all = linreg::backend::available();
+    let names: Vec<&str> = all.iter().map(|backend| backend.name()).collect();
+    let wanted = arguments.backend.as_deref().unwrap_or(names[0]);
+    let is_wanted =
+        |name: &&str| name.split('+').chain([*name]).any(|own| own.eq_ignore_ascii_case(wanted));
+    let place = names.iter().position(is_wanted);
+    let place = place.with_context(|| {
+        format!("there is no backend {wanted:?} in this build; expected {}", names.join(" or "))
+    })?;
+    Ok(all[place].clone())
+}
+
+/// The covariance that the options ask for, in a fit to `observations` rows of `table`.
+pub fn covariance(
+    arguments: &ErrorArguments,
+    table: &Table,
+    observations: usize,
+) -> Result<Option<Covariance>> {
+    let default_lags = (4.0 * (observations as f64 / 100.0).powf(2.0 / 9.0)) as usize;
+    Ok(Some(match (&arguments.cluster[..], arguments.errors) {
+        ([], None) => return Ok(None),
+        ([], Some(ErrorsKind::Classical)) => Covariance::Classical,
+        ([], Some(ErrorsKind::Hc0)) => Covariance::Hc0,
+        ([], Some(ErrorsKind::Hc1)) => Covariance::Hc1,
+        ([], Some(ErrorsKind::Hc2)) => Covariance::Hc2,
+        ([], Some(ErrorsKind::Hc3)) => Covariance::Hc3,
+        ([], Some(ErrorsKind::NeweyWest)) => {
+            Covariance::newey_west(arguments.lags.unwrap_or(default_lags))
+        }
+        ([only], _) => Covariance::cluster(table.column(only)?),
+        ([first, second], _) => {
+            Covariance::two_way_cluster(table.column(first)?, table.column(second)?)
+        }
+        _ => bail!("--cluster takes one column or two"),
+    }))
+}

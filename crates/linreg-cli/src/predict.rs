@@ -1,0 +1,178 @@
+//! `linreg predict`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::Write;
+
+use anyhow::{Result, anyhow, bail};
+use linreg::io::{Reader, Table};
+use linreg::{AnyFit, DesignMatrix, Error, Missing, Predictive, Unseen};
+
+use crate::arguments::{PredictArguments, PredictionFormat, UnseenRule};
+use crate::explain::{in_table, place};
+use crate::groups::Groups;
+use crate::progress::Progress;
+use crate::saved::{self, Models};
+use crate::{input, json};
+
+const COLUMNS: [&str; 5] = ["mean", "mean_low", "mean_high", "low", "high"];
+
+/// The values of `COLUMNS` in one row, with NaN for any that is undefined.
+type Prediction = [f64; 5];
+
+pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
+    let predictor = Predictor::new(saved::load(&arguments.model)?, arguments);
+    let reader = predictor.reading(input::open(&arguments.file, &arguments.reading)?)?;
+    let progress = Progress::start();
+    progress.step("Predicting", Some(reader.size_in_bytes()?));
+    let columns = &COLUMNS[..if predictor.has_intervals() { COLUMNS.len() } else { 1 }];
+
+    let (mut batches, mut earlier, mut all) = (reader.batches()?, 0, Vec::new());
+    while let Some(batch) = batches.next().transpose()? {
+        let predictions = predictor.predict(&batch, earlier)?;
+        match arguments.format {
+            PredictionFormat::Csv => write_csv(out, columns, &predictions, earlier == 0)?,
+            PredictionFormat::Json => all.extend(predictions),
+        }
+        earlier += batch.nrows();
+        progress.reached(batches.bytes_read());
+    }
+    drop(progress);
+    if arguments.format == PredictionFormat::Json {
+        let list = |(k, name): (usize, &&'static str)| {
+            (*name, Vec::from_iter(all.iter().map(|row| row[k])))
+        };
+        json::write(
+            out,
+            &std::collections::BTreeMap::from_iter(columns.iter().enumerate().map(list)),
+        )?;
+    }
+    Ok(())
+}
+
+/// Writes every digit, and `NA` for what is undefined.
+fn write_csv(
+    out: &mut impl Write,
+    columns: &[&str],
+    predictions: &[Prediction],
+    has_header: bool,
+) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    has_header.then(|| writer.write_record(columns)).transpose()?;
+    let mut digits = ryu::Buffer::new();
+    for prediction in predictions {
+        for &value in &prediction[..columns.len()] {
+            writer.write_field(if value.is_nan() { "NA" } else { digits.format(value) })?;
+        }
+        writer.write_record(None::<&[u8]>)?;
+    }
+    Ok(out.write_all(&writer.into_inner()?)?)
+}
+
+struct Predictor<'a> {
+    arguments: &'a PredictArguments,
+    by: Option<String>,
+    /// The fit of each group, or one under the empty name.
+    fits: HashMap<String, AnyFit>,
+}
+
+impl<'a> Predictor<'a> {
+    fn new(Models { by, fits }: Models, arguments: &'a PredictArguments) -> Self {
+        let unseen = match arguments.unseen {
+            UnseenRule::Error => Unseen::Error,
+            UnseenRule::Nan => Unseen::Nan,
+            UnseenRule::Average => Unseen::Average,
+        };
+        let prepared = |fit: AnyFit| match arguments.drop_missing {
+            true => fit.with_unseen(unseen).with_missing(Missing::Drop),
+            false => fit.with_unseen(unseen),
+        };
+        let fits = fits.into_iter().map(|own| (own.group, prepared(own.fit))).collect();
+        Self { arguments, by, fits }
+    }
+
+    fn has_intervals(&self) -> bool {
+        let has_them = |fit| {
+            matches!(fit, &AnyFit::Ols(_) | &AnyFit::Bayesian(_) | &AnyFit::GaussianProcess(_))
+        };
+        self.fits.values().all(has_them)
+    }
+
+    /// A reader of the columns that the fits need, each of the kind that was fitted.
+    fn reading(&self, reader: Reader) -> Result<Reader> {
+        let inputs = Vec::from_iter(self.fits.values().flat_map(AnyFit::inputs));
+        let others = [&self.by, &self.arguments.weights, &self.arguments.sigmas];
+        let names = inputs.iter().map(|input| &input.name).chain(others.into_iter().flatten());
+        let mut columns: BTreeSet<String> = names.cloned().collect();
+        let only_groups = self.by.iter().filter(|by| inputs.iter().all(|input| input.name != **by));
+        let mut categories = Vec::from_iter(only_groups.cloned());
+        if columns.is_empty() {
+            // A model with no terms still needs a column, to count the rows by.
+            categories.extend(reader.names()?.into_iter().take(1));
+            columns.extend(categories.clone());
+        }
+        let text = inputs.iter().filter(|input| input.is_text).map(|input| &input.name);
+        Ok(reader.columns(columns).categories(categories).text(text))
+    }
+
+    /// The predictions of a batch, before which there were `earlier` rows.
+    fn predict(&self, batch: &Table, earlier: usize) -> Result<Vec<Prediction>> {
+        let explained = |error: Error, table: &Table| {
+            let is_unseen = matches!(error, Error::BadValue { .. });
+            let explained = in_table(error, table, earlier);
+            if is_unseen { anyhow!("{explained}; pass --unseen nan or average") } else { explained }
+        };
+        let Some(by) = &self.by else {
+            return self.of_fit(&self.fits[""], batch).map_err(|error| explained(error, batch));
+        };
+        let groups = Groups::of(batch.column(by)?)?;
+        if let (Some(row), false) =
+            (groups.of_row.iter().position(Option::is_none), self.arguments.drop_missing)
+        {
+            bail!("{}: column {by:?} is missing; pass --drop-missing", place(batch, row, earlier));
+        }
+        let mut predictions = vec![[f64::NAN; 5]; batch.nrows()];
+        for (name, rows) in groups.names.iter().zip(&groups.rows) {
+            let Some(fit) = self.fits.get(name) else {
+                let place = place(batch, rows[0], earlier);
+                let goes_on = self.arguments.unseen == UnseenRule::Nan;
+                anyhow::ensure!(
+                    goes_on,
+                    "{place}: no model has {by:?} {name:?}; pass --unseen nan"
+                );
+                continue;
+            };
+            let table = batch.pick_rows(rows)?;
+            let own = self.of_fit(fit, &table).map_err(|error| explained(error, &table))?;
+            rows.iter().zip(own).for_each(|(&row, prediction)| predictions[row] = prediction);
+        }
+        Ok(predictions)
+    }
+
+    fn of_fit(&self, fit: &AnyFit, table: &Table) -> linreg::Result<Vec<Prediction>> {
+        let (means, PredictArguments { level, weights, sigmas, .. }) =
+            (fit.predict(table)?, self.arguments);
+        let Some(mut distributions) = fit.predictive(table)? else {
+            return Ok(means.into_iter().map(|mean| [mean; 5]).collect());
+        };
+        let with_weight =
+            weights.as_ref().map(|name| (name, Predictive::with_weight as fn(&_, _) -> _));
+        if let Some((name, with)) =
+            with_weight.or(sigmas.as_ref().map(|name| (name, Predictive::with_sigma as _)))
+        {
+            let column = table.column(name)?.lend("weights")?;
+            column.view().require_kind("weights", 0, false)?;
+            for (row, own) in distributions.iter_mut().enumerate() {
+                *own = with(own, column.view().get(row, 0).unwrap_or(f64::NAN));
+            }
+        }
+        let prediction = |(mean, own): (f64, Predictive)| {
+            let ends = |interval: linreg::Result<(f64, f64)>| {
+                interval.ok().filter(|_| !mean.is_nan()).unwrap_or((f64::NAN, f64::NAN))
+            };
+            let ((mean_low, mean_high), (low, high)) =
+                (ends(own.mean_interval(*level)), ends(own.interval(*level)));
+            [mean, mean_low, mean_high, low, high]
+        };
+        Ok(means.into_iter().zip(distributions).map(prediction).collect())
+    }
+}
