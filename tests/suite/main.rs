@@ -13,6 +13,7 @@ mod diagnostics;
 mod dynamic;
 mod edges;
 mod evidence;
+mod formulas;
 mod groups;
 mod hostile;
 mod inference;

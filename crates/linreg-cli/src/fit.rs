@@ -15,7 +15,7 @@ use crate::json::Seconds;
 use crate::printing::{self, Outcome, Shown};
 use crate::progress::Progress;
 use crate::roles::{Dropped, Roles};
-use crate::{input, model, output, saved, stream};
+use crate::{input, model, output, page, saved, stream};
 
 /// A file of more bytes than this is streamed, if the model needs only a summary.
 const LARGE_FILE: u64 = 16 << 20;
@@ -81,9 +81,14 @@ fn in_memory(
         let model = model_for(table.nrows() - dropped.rows.len())?;
         let fit = weighted.map_or_else(|| model.fit(table, &target), |y| model.fit(table, &y));
         let fit = fit.map_err(explained)?;
-        let is_shown = arguments.printing.format == Format::Text && matches!(fit, AnyFit::Ols(_));
+        let is_shown = arguments.printing.format == Format::Text || arguments.report.is_some();
         let residuals = is_shown.then(|| residual_quartiles(&fit, table, &target, roles)).flatten();
-        return Ok(vec![Shown::alone(Outcome { fit, dropped: Some(dropped), residuals })]);
+        let outcome = Outcome { fit, dropped: Some(dropped), residuals };
+        if let Some(path) = &arguments.report {
+            let printed = printing::text(&outcome, arguments.printing.full);
+            output::write(path, page::render(&outcome.fit, &printed, table, &target, roles)?.as_bytes())?;
+        }
+        return Ok(vec![Shown::alone(outcome)]);
     };
 
     let groups = Groups::of(table.column(by)?)?;
@@ -115,27 +120,19 @@ fn in_memory(
     }
 }
 
-/// The least, the quartiles and the greatest of the weighted residuals, as R prints them.
+/// The least, the quartiles and the greatest of the weighted residuals of least squares, as R
+/// prints them. There are none under counts.
 fn residual_quartiles(
     fit: &AnyFit,
     table: &Table,
     target: &Response<'_>,
     roles: &Roles,
 ) -> Option<[f64; 5]> {
-    let AnyFit::Ols(fit) = fit else { return None };
+    let (AnyFit::Ols(fit), false) = (fit, matches!(roles.weights, Some((WeightKind::Counts, _)))) else { return None };
     let fit = fit.clone().with_unseen(linreg::Unseen::Nan);
     let mut residuals = fit.residuals(table, target).ok()?;
-    if let Some((kind, name)) = &roles.weights {
-        let factor: fn(f64) -> f64 = match kind {
-            WeightKind::Counts => return None,
-            WeightKind::Sigmas => f64::recip,
-            _ => f64::sqrt,
-        };
-        let weights = linreg::DesignMatrix::lend(table.column(name).ok()?, "weights").ok()?;
-        for (row, residual) in residuals.iter_mut().enumerate() {
-            *residual *= factor(weights.view().get(row, 0)?);
-        }
-    }
+    let roots = roles.root_precisions(table).ok()?.unwrap_or_default();
+    residuals.iter_mut().zip(roots).for_each(|(residual, root)| *residual *= root);
     if residuals.len() as f64 != fit.nobs() {
         roles.left_out(table).ok()?.into_iter().for_each(|row| residuals[row] = f64::NAN);
         residuals.retain(|residual| !residual.is_nan());

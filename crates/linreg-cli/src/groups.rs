@@ -53,7 +53,7 @@ fn name_at<'a>(column: &MatrixView<'a>, row: usize) -> Option<Cow<'a, str>> {
 }
 
 /// The time so many `days` after the start of 1970, to the millisecond.
-fn time_of(days: f64) -> Option<civil::DateTime> {
+pub fn time_of(days: f64) -> Option<civil::DateTime> {
     let elapsed = SignedDuration::from_millis((days * 86_400e3).round() as i64);
     civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(elapsed).ok()
 }

@@ -8,6 +8,7 @@ mod input;
 mod json;
 mod model;
 mod output;
+mod page;
 mod predict;
 mod printing;
 mod progress;

@@ -112,7 +112,8 @@ pub fn print(
     Ok(out.write_all(printed.as_bytes())?)
 }
 
-fn text(outcome: &Outcome, is_full: bool) -> String {
+/// The fit as text, with its residuals and the notes of the command.
+pub fn text(outcome: &Outcome, is_full: bool) -> String {
     let printed = if is_full { format!("{:#}", outcome.fit) } else { outcome.fit.to_string() };
     let mut lines: Vec<String> = printed.lines().map(str::to_owned).collect();
     if let Some(quartiles) = outcome.residuals {
@@ -130,6 +131,6 @@ fn text(outcome: &Outcome, is_full: bool) -> String {
 }
 
 /// A number to four significant digits.
-fn rounded(value: f64) -> String {
+pub fn rounded(value: f64) -> String {
     format!("{:?}", format!("{value:.3e}").parse::<f64>().unwrap_or(value))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use linreg::io::{Reader, Table};
-use linreg::{Formula, Response, WeightKind, Weighted};
+use linreg::{DesignMatrix, Formula, Response, WeightKind, Weighted};
 
 use crate::arguments::FitArguments;
 
@@ -58,11 +58,22 @@ impl Roles {
         self.weights.as_ref().map(weighted).transpose()
     }
 
+    /// The factor that gives each row's residual the same variance, if the weights say what it is.
+    pub fn root_precisions(&self, table: &Table) -> linreg::Result<Option<Vec<f64>>> {
+        let (root, name): (fn(f64) -> f64, _) = match &self.weights {
+            Some((WeightKind::Precision | WeightKind::Sampling, name)) => (f64::sqrt, name),
+            Some((WeightKind::Sigmas, name)) => (f64::recip, name),
+            _ => return Ok(None),
+        };
+        let weights = table.column(name)?.lend("weights")?;
+        Ok(Some((0..table.nrows()).filter_map(|row| weights.view().get(row, 0)).map(root).collect()))
+    }
+
     /// The rows of `table` that a fit leaves out, for a missing cell or a weight of zero.
     pub fn left_out(&self, table: &Table) -> linreg::Result<Vec<usize>> {
         let mut rows = Dropped::of(table, None)?.rows;
         if let Some((_, name)) = &self.weights {
-            let weights = linreg::DesignMatrix::lend(table.column(name)?, "weights")?;
+            let weights = table.column(name)?.lend("weights")?;
             rows.extend((0..table.nrows()).filter(|&row| weights.view().get(row, 0) == Some(0.0)));
             rows.sort_unstable();
         }

@@ -94,6 +94,14 @@ fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
         .concat())
     });
     let kernel = Matern32::new(1.0, 2.0) + Linear::new(1.0) * Constant::new(2.0);
+    let (rows, formula) = (crate::formulas::complete(), "scale(y) ~ poly(x, 2) * C(g, ref = 'west') + bs(z, 4) + factor(k) + I(h == 'm' & v^2 > 1) + I(2 * x) + offset(log(x))");
+    let fit = Ols::new().unseen(linreg::Unseen::Average).fit_formula(formula, &rows.table())?;
+    v.visit("v3-formula", fit, |fit| {
+        let (new, formula) = (crate::formulas::sample().rows(4..9), fit.formula().unwrap());
+        let score = fit.score(&rows.table(), &formula.target(&rows.table())?)?;
+        let refit = Ols::new().formula(formula).fit(&rows.rows(0..80).table(), &cycling_weights(80))?;
+        Ok([fit.predict(&new.table())?, fit.std_errors(), vec![score, refit.rss()]].concat())
+    });
     let models: [(_, linreg::AnyModel); 5] = [
         ("ols", Ols::new().covariance(Covariance::cluster(&ids)).method(Method::Qr).into()),
         ("ridge", Ridge::auto().generalized().basis(Terms::new().linear(0).categorical(2)).into()),

@@ -64,6 +64,8 @@ pub(crate) struct Learnt {
 pub struct FormulaColumns {
     /// Those of both sides.
     pub all: Vec<String>,
+    /// Those of each term.
+    pub terms: Vec<Vec<String>>,
     /// Those that stand only inside `factor` or a comparison with text, and so may hold anything.
     pub categories: Vec<String>,
 }
@@ -109,14 +111,16 @@ impl Formula {
     pub fn columns(&self, names: &[String]) -> Result<FormulaColumns> {
         let Expansion { variables, terms, response, offsets } =
             self.expand(&Scope::of_names(names))?;
-        let in_terms: BTreeSet<usize> = terms.into_iter().flatten().collect();
+        let in_terms: BTreeSet<usize> = terms.iter().flatten().copied().collect();
         let right = || in_terms.iter().map(|&index| &variables[index]).chain(&offsets);
         let columns = |variable: &Variable| {
             Vec::from_iter(variable.transform.expression.operands.iter().map(|own| own.column))
         };
         let all = || right().chain(&response);
         let as_numbers: BTreeSet<usize> = all().flat_map(Variable::numeric_columns).collect();
+        let of_term = |term: &Vec<usize>| named(names, term.iter().flat_map(|&k| columns(&variables[k])));
         Ok(FormulaColumns {
+ terms: terms.iter().map(of_term).collect(),
             all: named(names, all().flat_map(columns)),
             categories: named(names, all().flat_map(columns).filter(|j| !as_numbers.contains(j))),
         })
