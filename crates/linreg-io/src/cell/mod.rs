@@ -36,6 +36,9 @@ impl<'a> Cell<'a> {
             let is_doubled = !text.replace("\"\"", "").contains('"');
             text = text.replace(if is_doubled { "\"\"" } else { "\\\"" }, "\"").into();
         }
+        if !text.is_ascii() && text.contains('\u{a0}') {
+            text = text.replace('\u{a0}', " ").into();
+        }
         Self { text, is_quoted }
     }
 

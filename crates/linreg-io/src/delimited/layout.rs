@@ -44,7 +44,7 @@ impl Layout {
             let end = start.iter().rposition(is_line_end).filter(|_| !is_whole);
             let lines = &start[..end.unwrap_or(if is_whole { start.len() } else { 0 })];
             let lines_after_bom = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines);
-            if start.iter().take(1024).any(|&byte| byte == 0) {
+            if start.iter().take(1024).filter(|&&byte| byte == 0).count() > 2 {
                 let reason =
                     "the file is not text, Parquet or xlsx; if it is text, name its encoding";
                 return Err(fault::in_file(reason, Some("encoding")));

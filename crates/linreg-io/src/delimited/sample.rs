@@ -150,6 +150,10 @@ impl<'a> Sample<'a> {
             names.extent + usize::from(has_row_names) - usize::from(self.has_lone_hash(names));
         let is_ragged =
             |row: &Row| row.cells.len() < width || row.extent > names.cells.len().max(width);
+        // One column whose cells all hold a separator is likelier to be several.
+        let is_unsplit = |row: &Row| {
+            width <= 1 && !is_name(&row.cells[0]) && !row.contents().all(Content::is_quantity)
+        };
         let contents = body.iter().take(6).flat_map(Row::contents);
         let numbers = share(contents.map(Content::is_quantity).collect());
         let has_quoted_names = names.cells[0].starts_with(b"\"");
@@ -162,7 +166,7 @@ impl<'a> Sample<'a> {
         ];
         1.0 + 2.0 * share(names.cells[..names.extent].iter().take(24).map(is_name).collect())
             + numbers
-            - share(body.iter().map(is_ragged).collect())
+            - share(body.iter().map(|row| is_ragged(row) || is_unsplit(row)).collect())
             - doubts.iter().filter(|(_, holds)| *holds).map(|(cost, _)| cost).sum::<f64>()
     }
 }
