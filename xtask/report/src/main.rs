@@ -4,10 +4,10 @@ mod accuracy;
 mod advice;
 mod machine;
 mod own_data;
+mod own_file;
 mod page;
 mod peers;
 mod plot;
-mod reader;
 mod section;
 mod speed;
 mod tasks;
@@ -74,9 +74,8 @@ fn main() -> ExitCode {
 
 fn run(options: &ReportOptions) -> Result<()> {
     let read = |(path, target): (&std::path::PathBuf, &String)| {
-        let data = std::fs::read(path)
-            .map_err(Into::into)
-            .and_then(|bytes| reader::read(&bytes, target, options.drop_missing));
+        let data =
+            own_file::OwnFile::read(linreg_io::Reader::new(path), target, options.drop_missing);
         data.with_context(|| format!("cannot read {}", path.display()))
     };
     let own_data = options.data.as_ref().zip(options.target.as_ref()).map(read).transpose()?;

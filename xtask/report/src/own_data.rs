@@ -8,8 +8,8 @@ use linreg_benches::label;
 use linreg_tests::{Data, METHODS, correct_digits};
 use serde::Serialize;
 
+use crate::own_file::OwnFile;
 use crate::peers::Peers;
-use crate::reader::Table;
 use crate::section::{Section, digits, row};
 use crate::speed::{self, Race};
 
@@ -51,19 +51,19 @@ impl Outcome {
     }
 }
 
-pub fn compare(table: Table, peers: &mut Peers) -> Result<Results> {
-    eprintln!("Fitting {} rows and {} columns", table.y.len(), table.columns.len());
-    let (x, terms) = table.design();
+pub fn compare(table: OwnFile, peers: &mut Peers) -> Result<Results> {
+    eprintln!("Fitting {} rows and {} columns", table.y.len(), table.x.ncols());
+    let (x, terms) = (&table.x, table.terms());
     let model = terms.map_or_else(Ols::new, |terms| Ols::new().basis(terms));
-    let fit = model.fit(&x, &table.y).context("cannot fit the file")?;
+    let fit = model.fit(x, &table.y).context("cannot fit the file")?;
 
     let mut fits = Vec::new();
     for backend in linreg::backend::available() {
-        let by = |method| model.clone().backend(&backend).method(method).fit(&x, &table.y);
+        let by = |method| model.clone().backend(&backend).method(method).fit(x, &table.y);
         fits.extend(METHODS.map(|method| Outcome::of(label(&backend, method), by(method))));
     }
     // Peers and timings take the design with its indicators written out.
-    let data = Data::new(fit.design_matrix(&x)?.transpose().as_slice().to_vec(), table.y.clone());
+    let data = Data::new(fit.design_matrix(x)?.transpose().as_slice().to_vec(), table.y.clone());
     let of_peers = peers.fit(&data, true, Duration::ZERO)?.into_iter();
     fits.extend(of_peers.map(|fit| Outcome {
         name: fit.name,

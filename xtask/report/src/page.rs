@@ -57,13 +57,15 @@ fn legend(plot: &Plot) -> Markup {
 
 #[cfg(test)]
 mod tests {
+    use crate::own_data;
+    use crate::own_file::OwnFile;
     use crate::peers::Peers;
-    use crate::{own_data, reader};
 
     #[test]
     fn column_names_stay_text() {
         let file = "<script>a</script>,</pre><img src=x>\n0,1\n1,3\n2,2\n3,5\n4,4\n";
-        let table = reader::read(file.as_bytes(), "</pre><img src=x>", false).unwrap();
+        let table =
+            OwnFile::read(linreg_io::Reader::of_bytes(file), "</pre><img src=x>", false).unwrap();
         let page =
             super::render(&own_data::compare(table, &mut Peers::default()).unwrap().sections())
                 .unwrap();
