@@ -2,11 +2,13 @@
 
 mod date;
 mod number;
+mod short;
 
 use std::borrow::Cow;
 
 pub use self::date::Date;
 pub use self::number::{EXACT_INTEGERS, Mark, Number, with_comma};
+pub use self::short::short_number;
 
 /// The cells that are missing: in any letter case among numbers, but only as written among text.
 const MISSING_WORDS: [&str; 9] = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
@@ -69,7 +71,7 @@ impl Content {
             Self::Boolean(value)
         } else if let Some(number) = Number::parse(text) {
             Self::Number(number)
-        } else if text.len() > 48 || !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        } else if is_plainly_a_word(text) {
             Self::Word
         } else if let Some(date) = Date::parse(text) {
             Self::Date(date)
@@ -84,6 +86,14 @@ impl Content {
     pub fn is_quantity(self) -> bool {
         matches!(self, Self::Number(_) | Self::Date(_) | Self::Amount)
     }
+}
+
+/// Rules out dates and amounts cheaply. One that starts with a letter ends in a digit or a time's
+/// `pm`, `z` or capitals.
+fn is_plainly_a_word(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', .., b'a'..=b'l' | b'n'..=b'y'])
+        || text.len() > 48
+        || !text.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 /// Reads TRUE or FALSE in any letter case.

@@ -75,7 +75,18 @@ impl Kind {
         quick: impl Fn(&[u8]) -> Option<f64>,
     ) -> Option<Vec<f64>> {
         let mut values = vec![f64::NAN; cells.len()];
+        let short_mark = match self {
+            Self::Numbers { mark, .. } if missing.is_empty() => {
+                // No cell holds an unquoted line end, so it stands for having no mark.
+                Some(mark.map_or(b'\n', |mark| mark.sign() as u8))
+            }
+            _ => None,
+        };
         for (value, raw) in values.iter_mut().zip(cells) {
+            if let Some(short) = short_mark.and_then(|mark| cell::short_number(raw, mark)) {
+                *value = short;
+                continue;
+            }
             let bare = match raw.trim_ascii() {
                 [b'"', inner @ .., b'"'] => inner,
                 bare => bare,

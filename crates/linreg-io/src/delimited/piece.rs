@@ -139,7 +139,8 @@ impl Piece {
         is_judged: bool,
         missing: &MissingValues,
     ) -> Part {
-        let (mut known, mut labels) = (HashMap::default(), Labels::default());
+        let mut known = HashMap::with_capacity_and_hasher(self.nrows.min(4096), Default::default());
+        let mut labels = Labels::default();
         let (mut first_rows, mut counts) = (Vec::new(), Vec::new());
         let code = |(row, raw): (usize, &'a [u8])| {
             let code = *known.entry(raw).or_insert_with(|| {
