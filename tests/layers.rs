@@ -118,6 +118,8 @@ fn each_crate_depends_only_on_what_its_job_needs() {
         ("linreg-core", &["linreg-engine", "pulp", "rayon", "faer", "nalgebra", "ndarray"][..]),
         ("linreg-engine", &["serde", "cdflib", "faer", "nalgebra", "ndarray"]),
         ("linreg-datafusion", &["linreg-engine", "linreg-core"]),
+        ("linreg-cli", &["linreg-engine", "linreg-core"]),
+        ("linreg-io", &["linreg-engine"]),
     ];
     let adapters =
         ["linreg-faer", "linreg-nalgebra", "linreg-ndarray", "linreg-arrow", "linreg-polars"];

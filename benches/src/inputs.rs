@@ -97,6 +97,13 @@ fn terms(data: &Data) -> Run<'_> {
     succeeds(move || model.fit(&x, &data.y))
 }
 
+fn formula(data: &Data) -> Run<'_> {
+    let text = format!("target ~ {}", data.names.join(" + "));
+    // A table borrows its columns, and is made once, as a reader or a data frame would make it.
+    let table = named_columns(data, separate(data).leak()).numbers("target", &data.y);
+    succeeds(move || Ols::new().fit_formula(&text, &table))
+}
+
 const FITS: Rivals = &[("row-major", row_major::<FIT>), ("column-major", column_major::<FIT>)];
 const PREDICTIONS: Rivals =
     &[("row-major", row_major::<PREDICT>), ("column-major", column_major::<PREDICT>)];
@@ -105,6 +112,7 @@ macro_rules! tasks {
     ($($name:literal: $input:ident),*; $($fit_name:literal: $fit:ident),*) => {&[
         $(Task::new(concat!("fit to ", $name), Size::TALL, $input::<FIT>).within(1.5, FITS),)*
         $(Task::new(concat!("fit with ", $fit_name), Size::TALL, $fit).within(1.5, FITS),)*
+        Task::new("fit through a formula", Size::TALL, formula).within(1.1, FITS.split_at(1).1),
         Task::new("fit to f32", Size::TALL, singles::<FIT>).within(1.0, FITS.split_at(1).0),
         $(Task::new(concat!("predict from ", $name), Size::TALL, $input::<PREDICT>).within(1.5, PREDICTIONS),)*
         Task::new("predict from f32", Size::TALL, singles::<PREDICT>).within(1.0, PREDICTIONS.split_at(1).0),

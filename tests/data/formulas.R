@@ -43,7 +43,7 @@ written <- c(
   "y ~ log(x) + log(z) + log(x * z)", "y ~ x + bs(x, df = 4)", "y ~ k + factor(k)",
   "y ~ bs(v, df = 9)", "y ~ ns(v, df = 7)", "y ~ 0 + bs(x, df = 5, intercept = TRUE)",
   "y ~ bs(x, df = 5, Boundary.knots = c(2, 8))", "y ~ ns(x, df = 3, Boundary.knots = c(2, 8))",
-  "y ~ bs(x, knots = c(5, 5))", "y ~ 1 + offset(x) + offset(log(x))", "b ~ x + g", "y ~ poly(z, 12)",
+  "y ~ bs(x, knots = c(5, 5))", "y ~ 1 + offset(x) + offset(log(x))", "I(y > 2) ~ x + g", "y ~ poly(z, 12)",
   "y ~ factor(g, levels = c('west', 'east', 'north'))", "y ~ (g + h + b)^3", "y ~ x ** 2 + g"
 )
 

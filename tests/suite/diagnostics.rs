@@ -201,6 +201,8 @@ fn names_stay_text_in_every_format() {
         fit.std_errors()
     );
 
+    let (caption, markdown) = markdown.split_once("\n\n").unwrap();
+    assert!(caption.starts_with("N = ") && caption.ends_with("standard errors: classical"));
     assert!(
         markdown.lines().count() == 7
             && markdown.lines().all(|line| line.replace("\\|", "").matches('|').count() == 8)

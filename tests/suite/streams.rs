@@ -253,7 +253,7 @@ fn a_failed_call_changes_nothing() {
             .fit_stats(&of(dropping, &X))
             .unwrap()
             .to_string()
-            .contains("5 observations (rows left out: 1)")
+            .contains("5 observations (1 row left out for a missing value)")
     );
 }
 

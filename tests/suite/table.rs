@@ -13,9 +13,11 @@ Least squares: minimises RSS
 intercept   1.40000   0.848528  1.650  0.198
 dose       0.800000   0.346410  2.309  0.104
 
+standard errors: classical
 5 observations, rank 2 of 2
 residual standard error 1.09545 on 3 degrees of freedom
 R² 0.640000, adjusted 0.520000
+all slopes zero: F(1, 3) = 5.3333, p = 0.104
 slopes good to 1";
     for model in everywhere(Ols::new().names(["dose"])) {
         let text = model.fit(&X, &Y).unwrap().to_string();
@@ -43,7 +45,10 @@ fn every_undefined_statistic_has_its_reason() {
             (model.fit(&X, &[7.0; 5]), "the target is constant"),
             (model.fit(&X, &X), "the fit is perfect"),
             (model.fit(&[1.0, 2.0, f64::NAN], &[2.0, 5.0, 1.0]), "no degrees of freedom"),
-            (model.fit(&[1.0, 2.0, f64::NAN], &[2.0, 5.0, 1.0]), "rows left out: 1"),
+            (
+                model.fit(&[1.0, 2.0, f64::NAN], &[2.0, 5.0, 1.0]),
+                "1 row left out for a missing value",
+            ),
         ];
         for (fit, note) in notes {
             let text = fit.unwrap().to_string();

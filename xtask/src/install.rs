@@ -8,7 +8,7 @@ use xtask::root;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const SIBLINGS: [&str; 7] = [
+const SIBLINGS: [&str; 8] = [
     "linreg-core",
     "linreg-engine",
     "linreg-faer",
@@ -16,6 +16,7 @@ const SIBLINGS: [&str; 7] = [
     "linreg-ndarray",
     "linreg-arrow",
     "linreg-polars",
+    "linreg-io",
 ];
 
 /// The keys of the dependency, and the backend that they must give.
@@ -62,7 +63,25 @@ pub fn check(sh: &Shell) -> Result<()> {
         is_refused,
         "without the patches, the package must not resolve to the registry's crates"
     );
+    install_the_command(sh, &url, scratch)?;
     eprintln!("Every way of installing works, and none resolves to an unrelated crate.");
+    Ok(())
+}
+
+/// Installs the command from a git URL, unoptimised so that it is quick, and fits a file with it.
+fn install_the_command(sh: &Shell, url: &str, scratch: &Path) -> Result<()> {
+    eprintln!("== cargo install --git {url} linreg-cli");
+    let (folder, build) = (scratch.join("installed"), sh.current_dir().join("target"));
+    let options = ["--quiet", "--locked", "--profile=engines"];
+    cmd!(
+        sh,
+        "cargo install {options...} --git {url} --root {folder} --target-dir {build} linreg-cli"
+    )
+    .run()?;
+    let (linreg, formula) =
+        (folder.join("bin/linreg"), "log(progression) ~ poly(bmi, 2) + factor(sex)");
+    let printed = cmd!(sh, "{linreg} fit diabetes.csv {formula}").read()?;
+    ensure!(printed.contains("442 observations, rank 4 of 4"), "the command printed {printed}");
     Ok(())
 }
 

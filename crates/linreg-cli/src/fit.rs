@@ -86,7 +86,10 @@ fn in_memory(
         let outcome = Outcome { fit, dropped: Some(dropped), residuals };
         if let Some(path) = &arguments.report {
             let printed = printing::text(&outcome, arguments.printing.full);
-            output::write(path, page::render(&outcome.fit, &printed, table, &target, roles)?.as_bytes())?;
+            output::write(
+                path,
+                page::render(&outcome.fit, &printed, table, &target, roles)?.as_bytes(),
+            )?;
         }
         return Ok(vec![Shown::alone(outcome)]);
     };
@@ -128,7 +131,10 @@ fn residual_quartiles(
     target: &Response<'_>,
     roles: &Roles,
 ) -> Option<[f64; 5]> {
-    let (AnyFit::Ols(fit), false) = (fit, matches!(roles.weights, Some((WeightKind::Counts, _)))) else { return None };
+    let (AnyFit::Ols(fit), false) = (fit, matches!(roles.weights, Some((WeightKind::Counts, _))))
+    else {
+        return None;
+    };
     let fit = fit.clone().with_unseen(linreg::Unseen::Nan);
     let mut residuals = fit.residuals(table, target).ok()?;
     let roots = roles.root_precisions(table).ok()?.unwrap_or_default();

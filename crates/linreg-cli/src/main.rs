@@ -25,6 +25,7 @@ use clap::{CommandFactory, Parser};
 use crate::arguments::Command;
 
 fn main() -> ExitCode {
+    quieten_decoders();
     let mut out = io::BufWriter::new(io::stdout().lock());
     match run(Command::parse(), &mut out).and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,
@@ -48,6 +49,17 @@ fn run(command: Command, out: &mut impl Write) -> Result<()> {
             Ok(out.write_all(&script)?)
         }
     }
+}
+
+/// The decoders of Parquet and xlsx panic on some damaged files. The reader turns that into an
+/// error, which is all that should be printed.
+fn quieten_decoders() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !linreg::io::is_decoding() {
+            report(panic);
+        }
+    }));
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {

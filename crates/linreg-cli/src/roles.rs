@@ -66,7 +66,9 @@ impl Roles {
             _ => return Ok(None),
         };
         let weights = table.column(name)?.lend("weights")?;
-        Ok(Some((0..table.nrows()).filter_map(|row| weights.view().get(row, 0)).map(root).collect()))
+        Ok(Some(
+            (0..table.nrows()).filter_map(|row| weights.view().get(row, 0)).map(root).collect(),
+        ))
     }
 
     /// The rows of `table` that a fit leaves out, for a missing cell or a weight of zero.

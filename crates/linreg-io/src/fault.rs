@@ -1,5 +1,7 @@
 //! Builds the errors of a file that cannot be read.
 
+use std::cell::Cell;
+
 use linreg_core::Error;
 
 /// A fault of the file as a whole.
@@ -24,13 +26,24 @@ pub fn of_io(error: std::io::Error) -> Error {
     })
 }
 
+thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is inside another crate's decoder of Parquet or xlsx. A panic there becomes
+/// an error of the reader, so a program's panic hook can ask this, and keep quiet.
+pub fn is_decoding() -> bool {
+    IS_DECODING.get()
+}
+
 /// Runs a decoder of another crate, and reports its failure or its panic as a damaged file.
 #[cfg(any(feature = "parquet", feature = "xlsx"))]
 pub fn decoding<T, E: std::fmt::Display>(
     format: &str,
     decode: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, Error> {
-    let cause = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
+    let before = IS_DECODING.replace(true);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    IS_DECODING.set(before);
+    let cause = match outcome {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
         Err(_) => "its parts contradict each other".to_owned(),

@@ -28,6 +28,7 @@ mod table;
 #[cfg(feature = "xlsx")]
 mod workbook;
 
+pub use self::fault::is_decoding;
 pub use self::options::{DateOrder, Totals};
 pub use self::reader::{Batches, Reader, read};
 pub use self::table::{Column, Table};

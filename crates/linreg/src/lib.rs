@@ -19,8 +19,8 @@
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
 //! [`MEstimator`] or [`Bayesian`].
 //! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
-//! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. [`basis`] has curves, categories and
-//! interactions. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
+//! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. A [`Formula`] names a target and
+//! its terms as in R, and [`basis`] has more curves. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
 //! For a few thousand rows there is also [`GaussianProcess`]. [`AnyModel`] and [`AnyFit`] hold a model
 //! or a fit whose kind is chosen at run time.
 //!
@@ -106,6 +106,7 @@ mod manual {
         Bases: "docs/bases.md",
         Bayesian: "docs/bayesian.md",
         Choosing: "docs/choosing.md",
+        Formulas: "docs/formulas.md",
         Inference: "docs/inference.md",
         Pieces: "docs/pieces.md",
         Recipes: "docs/recipes.md"

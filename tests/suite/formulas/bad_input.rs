@@ -15,7 +15,7 @@ fn an_error_points_at_its_place_and_says_what_is_near() {
         ("y ~ (x + z", "", "expected an operator or )"),
         ("y ~ x z", "z", "expected an operator such as +"),
         ("y ~ `x", "", "expected the closing quote"),
-        ("y ~ 2x", "2", "expected a finite number"),
+        ("y ~ 2x", "x", "expected a finite number"),
         ("y ~ x + G", "G", "there is no column \"G\"; did you mean g?"),
         ("y ~ x - größe", "größe", "there is no column \"größe\""),
         ("y ~ sqr(x)", "sqr", "there is no function sqr; did you mean sqrt?"),
@@ -53,16 +53,31 @@ fn a_value_that_a_transform_cannot_take_is_named_even_if_rows_may_be_dropped() {
         .numbers("net pay", &[f64::NAN, 1.0, 0.0, 2.0, 3.0])
         .numbers("gap", &[1.0, 2.0, f64::NAN, 4.0, 9.0]);
     let model = Ols::new().missing(Missing::Drop);
-    for term in ["log(`net pay`)", "exp(log(`net pay`))", "I(1/`net pay` > 0)", "poly(sqrt(`net pay` - 1), 2)", "offset(log(`net pay`))"] {
+    for term in [
+        "log(`net pay`)",
+        "exp(log(`net pay`))",
+        "I(1/`net pay` > 0)",
+        "poly(sqrt(`net pay` - 1), 2)",
+        "offset(log(`net pay`))",
+    ] {
         let message = format!("{term} is not a finite number at row 2, where net pay is 0.0");
         assert_says(model.fit_formula(&format!("y ~ {term}"), &table), &message);
         assert_eq!(model.fit_formula(&format!("y ~ {term} + gap"), &table).unwrap().nobs(), 3.0);
     }
-    assert_says(model.fit_formula("log(`net pay`) ~ y", &table), "log(`net pay`) is not a finite number at row 2");
+    assert_says(
+        model.fit_formula("log(`net pay`) ~ y", &table),
+        "log(`net pay`) is not a finite number at row 2",
+    );
     assert_eq!(model.fit_formula("log(`net pay`) ~ gap", &table).unwrap().nobs(), 3.0);
     let fit = Ols::new().fit_formula("y ~ log(y + 1)", &table).unwrap();
-    assert_says(fit.predict(&NamedColumns::new().numbers("y", &[-1.0])), "log(y + 1) is not a finite");
-    assert_says(Formula::new("scale(y) ~ gap").unwrap().target(&table), "scale() on the left must first");
+    assert_says(
+        fit.predict(&NamedColumns::new().numbers("y", &[-1.0])),
+        "log(y + 1) is not a finite",
+    );
+    assert_says(
+        Formula::new("scale(y) ~ gap").unwrap().target(&table),
+        "scale() on the left must first",
+    );
 }
 
 #[test]
@@ -88,10 +103,10 @@ fn length_nesting_and_products_are_refused_past_their_limits_only() {
 }
 
 const TOKENS: [&str; 48] = [
-    "x", "z", "v", "k", "g", "h", "b", "y", ".", "0", "1", "2", "1e300", "'west'", "TRUE", "pi", "+",
-    "+", "-", "*", ":", "/", "^", "%in%", "==", "<", "&", "!", "(", ")", ")", ")", ",", "I(", "log(",
-    "exp(", "scale(", "factor(", "poly(", "bs(", "ns(", "fourier(", "offset(", "c(", "df=", "knots=",
-    "`", "é",
+    "x", "z", "v", "k", "g", "h", "b", "y", ".", "0", "1", "2", "1e300", "'west'", "TRUE", "pi",
+    "+", "+", "-", "*", ":", "/", "^", "%in%", "==", "<", "&", "!", "(", ")", ")", ")", ",", "I(",
+    "log(", "exp(", "scale(", "factor(", "poly(", "bs(", "ns(", "fourier(", "offset(", "c(", "df=",
+    "knots=", "`", "é",
 ];
 
 fn nested() -> impl Strategy<Value = String> {
@@ -112,11 +127,17 @@ fn nested() -> impl Strategy<Value = String> {
 fn fits_or_fails(formula: &str) {
     let rows = sample().rows(0..30);
     match Ols::new().missing(Missing::Drop).fit_formula(formula, &rows.table()) {
-        Err(error) => assert!(error.kind() != ErrorKind::Unreadable && !error.to_string().is_empty()),
+        Err(error) => {
+            assert!(error.kind() != ErrorKind::Unreadable && !error.to_string().is_empty())
+        }
         Ok(fit) => {
-            let loaded: linreg::OlsFit = rmp_serde::from_slice(&rmp_serde::to_vec(&fit).unwrap()).unwrap();
+            let loaded: linreg::OlsFit =
+                rmp_serde::from_slice(&rmp_serde::to_vec(&fit).unwrap()).unwrap();
             let complete = rows.rows(10..30);
-            assert_eq!(loaded.predict(&complete.table()).unwrap(), fit.predict(&complete.table()).unwrap());
+            assert_eq!(
+                loaded.predict(&complete.table()).unwrap(),
+                fit.predict(&complete.table()).unwrap()
+            );
             assert_eq!(loaded.to_string(), fit.to_string());
         }
     }

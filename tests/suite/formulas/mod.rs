@@ -63,7 +63,8 @@ pub fn complete() -> Sample {
 impl Sample {
     pub fn table(&self) -> NamedColumns<'_> {
         let booleans = Chunked::new([Chunk::converted(self.b.len(), |row| self.b[row].into())]);
-        let numbers = [("y", &self.y), ("x", &self.x), ("z", &self.z), ("v", &self.v), ("k", &self.k)];
+        let numbers =
+            [("y", &self.y), ("x", &self.x), ("z", &self.z), ("v", &self.v), ("k", &self.k)];
         numbers
             .into_iter()
             .fold(NamedColumns::new(), |table, (name, values)| table.numbers(name, values))
@@ -77,7 +78,8 @@ impl Sample {
             rows.iter().map(|&row| values[row].clone()).collect()
         }
         let rows = &Vec::from_iter(rows);
-        let [y, x, z, v, k] = [&self.y, &self.x, &self.z, &self.v, &self.k].map(|own| of(own, rows));
+        let [y, x, z, v, k] =
+            [&self.y, &self.x, &self.z, &self.v, &self.k].map(|own| of(own, rows));
         Self { y, x, z, v, k, g: of(&self.g, rows), h: of(&self.h, rows), b: of(&self.b, rows) }
     }
 }

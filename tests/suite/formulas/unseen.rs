@@ -16,7 +16,10 @@ fn an_unseen_level_is_an_error_or_nan_or_the_average() {
     let new = sample().rows(5..8);
     for model in on_each_backend(Ols::new()) {
         let fit = model.fit_formula(FORMULA, &complete().table()).unwrap();
-        assert_says(fit.predict(&new.table()), r#"column "g" is "centre" at row 1; expected a level"#);
+        assert_says(
+            fit.predict(&new.table()),
+            r#"column "g" is "centre" at row 1; expected a level"#,
+        );
         let at = |level: &str| {
             let g = vec![new.g[0].clone(), level.to_owned(), new.g[2].clone()];
             fit.predict(&Sample { g, ..new.clone() }.table()).unwrap()
@@ -24,7 +27,8 @@ fn an_unseen_level_is_an_error_or_nan_or_the_average() {
         let known = ["east", "north", "west"].map(at);
         let expected = |middle: f64| [known[0][0], middle, known[0][2]];
         let mean = known.iter().map(|own| own[1]).sum::<f64>() / 3.0;
-        for (rule, truth) in [(Unseen::Nan, expected(f64::NAN)), (Unseen::Average, expected(mean))] {
+        for (rule, truth) in [(Unseen::Nan, expected(f64::NAN)), (Unseen::Average, expected(mean))]
+        {
             let saved = serde_json::to_string(&fit.clone().with_unseen(rule)).unwrap();
             let fit: linreg::OlsFit = serde_json::from_str(&saved).unwrap();
             assert_near(&fit.predict(&new.table()).unwrap(), &truth, 1e-12);
@@ -50,10 +54,14 @@ fn terms_and_single_rows_and_other_models_follow_the_rule() {
 
 #[test]
 fn scores_and_folds_get_through_a_rare_level() {
-    let (fit, mut all) = (Ols::new().fit_formula(FORMULA, &complete().table()).unwrap(), sample().clone());
+    let (fit, mut all) =
+        (Ols::new().fit_formula(FORMULA, &complete().table()).unwrap(), sample().clone());
     all.y[INCOMPLETE] = 50.0;
     assert_digits(&[fit.score(&all.table(), &all.y).unwrap()], &[fit.r_squared()], 11.0);
-    assert!(fit.clone().with_unseen(Unseen::Average).score(&all.table(), &all.y).unwrap() != fit.r_squared());
+    assert!(
+        fit.clone().with_unseen(Unseen::Average).score(&all.table(), &all.y).unwrap()
+            != fit.r_squared()
+    );
 
     let (formula, folds) = (Formula::new("y ~ g + bs(z, 4)").unwrap(), Folds::shuffled(5, 3));
     let model = Ols::new().missing(Missing::Error).formula(&formula);

@@ -37,9 +37,12 @@ fn common<E>(fit: &Fit<E>) -> linreg::Result<Vec<f64>> {
 }
 
 fn of_ols(fit: OlsFit) -> linreg::Result<Vec<f64>> {
+    // The files count the printed lines that depend on what was saved, and not these.
+    let is_always_printed =
+        |line: &str| line == "standard errors: classical" || line.starts_with("all slopes zero");
     let numbers = vec![
         fit.overall_f_test().statistic(),
-        fit.to_string().lines().count() as f64,
+        fit.to_string().lines().filter(|line| !is_always_printed(line)).count() as f64,
         fit.predictive(&data(1).view())?[0].with_weight(1.0).scale(),
     ];
     Ok([common(&fit)?, fit.std_errors(), fit.variance_inflation_factors(), numbers].concat())
@@ -94,12 +97,19 @@ fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
         .concat())
     });
     let kernel = Matern32::new(1.0, 2.0) + Linear::new(1.0) * Constant::new(2.0);
-    let (rows, formula) = (crate::formulas::complete(), "scale(y) ~ poly(x, 2) * C(g, ref = 'west') + bs(z, 4) + factor(k) + I(h == 'm' & v^2 > 1) + I(2 * x) + offset(log(x))");
+    let (rows, formula) = (
+        crate::formulas::complete(),
+        "scale(y) ~ poly(x, 2) * C(g, ref = 'west') + bs(z, 4) + factor(k) + I(h == 'm' & v^2 > 1) + I(2 * x) + offset(log(x))",
+    );
     let fit = Ols::new().unseen(linreg::Unseen::Average).fit_formula(formula, &rows.table())?;
     v.visit("v3-formula", fit, |fit| {
-        let (new, formula) = (crate::formulas::sample().rows(4..9), fit.formula().unwrap());
+        let (new, formula) = (
+            crate::formulas::sample().rows(4..9),
+            fit.formula().ok_or(linreg::Error::Undetermined { row: 0 })?,
+        );
         let score = fit.score(&rows.table(), &formula.target(&rows.table())?)?;
-        let refit = Ols::new().formula(formula).fit(&rows.rows(0..80).table(), &cycling_weights(80))?;
+        let refit =
+            Ols::new().formula(formula).fit(&rows.rows(0..80).table(), &cycling_weights(80))?;
         Ok([fit.predict(&new.table())?, fit.std_errors(), vec![score, refit.rss()]].concat())
     });
     let models: [(_, linreg::AnyModel); 5] = [

@@ -25,7 +25,9 @@ pub fn figures(analysis: &Analysis<'_>) -> Result<Vec<Figure>> {
     };
     let label = if roots.is_some() { "weighted residual" } else { "residual" };
     let normality = match &influence {
-        Some(own) => normal_quantiles(pick(own.standardized_residuals(), used), "standardised residual"),
+        Some(own) => {
+            normal_quantiles(pick(own.standardized_residuals(), used), "standardised residual")
+        }
         None => normal_quantiles(points.iter().map(|own| own.1).collect(), label),
     };
     let mut figures = vec![against_fitted(points, label)?, normality?];
@@ -90,15 +92,20 @@ fn normal_quantiles(mut residuals: Vec<f64>, label: &str) -> Result<Figure> {
 fn leverage(Analysis { table, used, .. }: &Analysis<'_>, influence: &Influence) -> Result<Figure> {
     const NAMED: usize = 3;
     let distances = influence.cooks_distance();
-    let mut rows: Vec<usize> = used.iter().copied().filter(|&row| distances[row].is_finite()).collect();
+    let mut rows: Vec<usize> =
+        used.iter().copied().filter(|&row| distances[row].is_finite()).collect();
     rows.sort_unstable_by(|&a, &b| distances[b].total_cmp(&distances[a]));
-    let named = rows.iter().take(NAMED).map(|&row| format!("{} ({:.3})", place(table, row, 0), distances[row]));
+    let named = rows
+        .iter()
+        .take(NAMED)
+        .map(|&row| format!("{} ({:.3})", place(table, row, 0), distances[row]));
     let explanation = match Vec::from_iter(named).join(", ") {
         named if named.is_empty() => "No row has a Cook's distance.".to_owned(),
         named => format!("Cook's distance is largest at {named}.{}", of_cloud(used.len())),
     };
     let point = |&row: &usize| (influence.leverage()[row], influence.standardized_residuals()[row]);
     let (x_label, y_label) = ("leverage".to_owned(), "standardised residual".to_owned());
-    let plot = Plot { x_label, y_label, points: used.iter().map(point).collect(), ..Plot::default() };
+    let plot =
+        Plot { x_label, y_label, points: used.iter().map(point).collect(), ..Plot::default() };
     Ok(Figure { title: "Influence".to_owned(), explanation, svg: plot.to_svg()? })
 }

@@ -42,8 +42,10 @@ impl Settings {
         if input.is_text || input.levels.is_some() {
             return Self::of_levels(input, column);
         }
-        let (loan, is_date) = (column.lend("x")?, matches!(column.meaning(), Meaning::Times { .. }));
-        let mut numbers = Vec::from_iter((0..column.nrows()).filter_map(|row| loan.view().get(row, 0)));
+        let (loan, is_date) =
+            (column.lend("x")?, matches!(column.meaning(), Meaning::Times { .. }));
+        let mut numbers =
+            Vec::from_iter((0..column.nrows()).filter_map(|row| loan.view().get(row, 0)));
         numbers.sort_unstable_by(f64::total_cmp);
         let value = |number: f64| {
             let date = time_of(number).filter(|_| is_date).map(|time| time.date().to_string());
@@ -73,7 +75,8 @@ impl Settings {
             };
             let mut values = Vec::from_iter(by_size.iter().take(count).map(value));
             let levels = input.levels.as_deref().unwrap_or_default();
-            values.sort_by_cached_key(|value| levels.iter().position(|level| *level == value.label));
+            values
+                .sort_by_cached_key(|value| levels.iter().position(|level| *level == value.label));
             values
         };
         let grid = commonest(MOST_LEVELS);

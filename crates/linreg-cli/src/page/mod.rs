@@ -62,6 +62,7 @@ fn section(heading: &str, explanation: &str, figures: &[Figure]) -> String {
     if figures.is_empty() {
         return String::new();
     }
-    let (explanation, figures) = (encode_text(explanation), String::from_iter(figures.iter().map(figure)));
+    let (explanation, figures) =
+        (encode_text(explanation), String::from_iter(figures.iter().map(figure)));
     format!("<h2>{heading}</h2>\n<p>{explanation}</p>\n<div class=\"figures\">\n{figures}</div>\n")
 }

@@ -102,7 +102,8 @@ impl Plot {
             Ticks::Levels(names) => Axis { unit: 1.0, range: -0.5..names.len() as f64 - 0.5 },
             _ => Axis::over(self.points.iter().map(|own| own.0).chain(values().map(|own| own.0))),
         };
-        let y = Axis::over(self.points.iter().map(|own| own.1).chain(values().flat_map(|own| own.1)));
+        let y =
+            Axis::over(self.points.iter().map(|own| own.1).chain(values().flat_map(|own| own.1)));
         let mut svg = String::new();
         self.draw(SVGBackend::with_string(&mut svg, (520, 360)), &x, &y)?;
         Ok(svg)
@@ -111,7 +112,8 @@ impl Plot {
     fn x_tick(&self, axis: &Axis, tick: f64) -> String {
         match &self.ticks {
             Ticks::Numbers => axis.label(tick),
-            Ticks::Dates => crate::groups::time_of(tick * axis.unit).map_or(String::new(), |time| time.date().to_string()),
+            Ticks::Dates => crate::groups::time_of(tick * axis.unit)
+                .map_or(String::new(), |time| time.date().to_string()),
             Ticks::Levels(names) => {
                 let is_at_a_level = (tick - tick.round()).abs() < 1e-9;
                 let name = names.get(tick.round() as usize).filter(|_| is_at_a_level);
@@ -140,18 +142,25 @@ impl Plot {
             .draw()?;
 
         let scaled = |(a, b): Point| (a / x.unit, b / y.unit);
-        let dot = |(point, opacity)| Circle::new(scaled(point), 3, COLOURS[0].mix(opacity).filled());
+        let dot =
+            |(point, opacity)| Circle::new(scaled(point), 3, COLOURS[0].mix(opacity).filled());
         chart.draw_series(self.thinned(x, y).into_iter().map(dot))?;
         let colours = COLOURS.into_iter().skip(usize::from(!self.points.is_empty()));
         for (index, (series, colour)) in self.series.iter().zip(colours).enumerate() {
-            let apart = if levels > 0 { 0.12 * (index as f64 - (self.series.len() - 1) as f64 / 2.0) } else { 0.0 };
+            let apart = if levels > 0 {
+                0.12 * (index as f64 - (self.series.len() - 1) as f64 / 2.0)
+            } else {
+                0.0
+            };
             let side = |k: usize| {
                 let known = series.values.iter().filter(move |(_, own)| own[k].is_finite());
                 known.map(move |&(x, own)| scaled((x + apart, own[k])))
             };
             let stroke = colour.stroke_width(2);
             let drawn = if levels > 0 {
-                chart.draw_series(side(1).zip(side(2)).map(|(low, high)| PathElement::new([low, high], stroke)))?;
+                chart.draw_series(
+                    side(1).zip(side(2)).map(|(low, high)| PathElement::new([low, high], stroke)),
+                )?;
                 chart.draw_series(side(0).map(|point| Circle::new(point, 4, colour.filled())))?
             } else {
                 let band = Vec::from_iter(side(1).chain(side(2).rev()));

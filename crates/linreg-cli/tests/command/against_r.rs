@@ -6,26 +6,41 @@ use super::*;
 
 #[test]
 fn fits_and_predictions_are_those_of_r() {
-    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(from_r("expected.json")).unwrap()).unwrap();
+    let cases: Vec<Value> =
+        serde_json::from_slice(&std::fs::read(from_r("expected.json")).unwrap()).unwrap();
     assert!(cases.len() >= 20);
     let folder = Folder::with(&[]);
     for case in &cases {
-        let (file, formula) = (from_r(case["file"].as_str().unwrap()), case["formula"].as_str().unwrap());
-        let options = Vec::from_iter(case["options"].as_array().unwrap().iter().filter_map(Value::as_str));
-        let fit = [&["fit", &file, formula, "--drop-missing", "--save=model"], &options[..]].concat();
+        let (file, formula) =
+            (from_r(case["file"].as_str().unwrap()), case["formula"].as_str().unwrap());
+        let options =
+            Vec::from_iter(case["options"].as_array().unwrap().iter().filter_map(Value::as_str));
+        let fit =
+            [&["fit", &file, formula, "--drop-missing", "--save=model"], &options[..]].concat();
         let is_robust = options.iter().any(|option| !option.starts_with("--weights"));
-        for way in ["--backend=faer", "--backend=nalgebra", if is_robust { "--in-memory" } else { "--stream" }] {
+        for way in [
+            "--backend=faer",
+            "--backend=nalgebra",
+            if is_robust { "--in-memory" } else { "--stream" },
+        ] {
             assert_agrees(&folder.json(&[&fit[..], &[way]].concat()), &case["fit"], 7);
         }
-        let first_rows: String = std::fs::read_to_string(&file).unwrap().split_inclusive('\n').take(4).collect();
-        let predicted = folder.run_on(&first_rows, &["predict", "model", "-", "--level=0.9", "--format=json"]);
+        let first_rows: String =
+            std::fs::read_to_string(&file).unwrap().split_inclusive('\n').take(4).collect();
+        let predicted =
+            folder.run_on(&first_rows, &["predict", "model", "-", "--level=0.9", "--format=json"]);
         assert_agrees(&serde_json::from_str(&predicted.unwrap()).unwrap(), &case["predict"], 7);
     }
 }
 
 #[test]
 fn the_text_has_what_the_summary_of_r_has() {
-    let printed = Folder::with(&[]).output(&["fit", &from_r("airquality.csv"), "Ozone ~ Wind + Temp", "--drop-missing"]);
+    let printed = Folder::with(&[]).output(&[
+        "fit",
+        &from_r("airquality.csv"),
+        "Ozone ~ Wind + Temp",
+        "--drop-missing",
+    ]);
     let (body, end) = printed.split_once("slopes good to 1").unwrap();
     let expected = "Least squares: minimises RSS
 
@@ -51,15 +66,24 @@ all slopes zero: F(2, 113) = 74.502, p = 2.31e-21
 fn a_large_file_streams_to_the_fit_in_memory_and_errors_name_its_lines() {
     let row = |i: u32| {
         let (x, padding) = (f64::from(i) / 1e3, "-".repeat(100));
-        let y = if i % 50_000 == 7 { "NA".to_owned() } else { (x.sin() + f64::from(i % 7)).to_string() };
+        let y = if i % 50_000 == 7 {
+            "NA".to_owned()
+        } else {
+            (x.sin() + f64::from(i % 7)).to_string()
+        };
         format!("{y},{x},late {},{padding}\n", i / 40_000)
     };
     let text = "y,x,g,note\n".to_owned() + &String::from_iter((0..150_000).map(row));
     let folder = Folder::with(&[("large.csv", &text)]);
     for model in [&["--model=ols"][..], &["--model=bayes"], &["--model=lasso", "--lambda=1e-3"]] {
-        let fit = [&["fit", "large.csv", "y ~ g + bs(x, 6) + poly(log1p(x), 2)", "--drop-missing"], model].concat();
+        let fit = [
+            &["fit", "large.csv", "y ~ g + bs(x, 6) + poly(log1p(x), 2)", "--drop-missing"],
+            model,
+        ]
+        .concat();
         let truth = folder.json(&[&fit[..], &["--in-memory"]].concat());
-        let keys = json!({ "coefficients": truth["coefficients"], "dropped_rows": [7, 50_007, 100_007] });
+        let keys =
+            json!({ "coefficients": truth["coefficients"], "dropped_rows": [7, 50_007, 100_007] });
         assert_agrees(&folder.json(&fit), &keys, 8);
     }
     let message = "line 140002: log(140 - x) is not a finite number where x is 140.0";

@@ -47,7 +47,8 @@ impl Folder {
         let mut child = self.command(arguments).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
-        let [out, message] = [output.stdout, output.stderr].map(|own| String::from_utf8(own).unwrap());
+        let [out, message] =
+            [output.stdout, output.stderr].map(|own| String::from_utf8(own).unwrap());
         assert!(matches!(output.status.code(), Some(0..=2)), "{message}");
         if output.status.success() { Ok(out) } else { Err(message) }
     }

@@ -8,8 +8,13 @@ use super::*;
 fn every_model_saves_shows_and_predicts() {
     let (folder, file) = (Folder::with(&[]), from_r("iris.csv"));
     for model in ["ols", "ridge", "lasso", "elastic-net", "bayes", "gp", "pcr", "nnls"] {
-        let mut fit = vec!["fit", &file, "log(Petal.Length) ~ Sepal.Length + Species", "--model", model];
-        fit.extend(["--save=model", "--report=page"].into_iter().chain((model == "pcr").then_some("--components=3")));
+        let mut fit =
+            vec!["fit", &file, "log(Petal.Length) ~ Sepal.Length + Species", "--model", model];
+        fit.extend(
+            ["--save=model", "--report=page"]
+                .into_iter()
+                .chain((model == "pcr").then_some("--components=3")),
+        );
         let (fitted, shown) = (folder.json(&fit), folder.json(&["show", "model"]));
         assert_agrees(&fitted, &shown, 15);
         let predicted = folder.json(&["predict", "model", &file]);
@@ -27,27 +32,44 @@ fn groups_are_fitted_saved_and_predicted_apart() {
     let fits = folder.json(&["fit", "a.csv", "y ~ x", "--by=code", "--save=model"]);
     assert_agrees(&fits["groups"][1], &json!({ "group": "A", "coefficients": [10, -1] }), 12);
     folder.assert_fails(&["predict", "model", "new.csv"], r#"line 4: no model has "code" "Z""#);
-    assert_agrees(&folder.json(&["predict", "model", "new.csv", "--unseen=nan"]), &json!({ "mean": [5, 11, null] }), 12);
+    assert_agrees(
+        &folder.json(&["predict", "model", "new.csv", "--unseen=nan"]),
+        &json!({ "mean": [5, 11, null] }),
+        12,
+    );
     let table = folder.output(&["show", "model", "--format=csv"]);
     assert!(table.starts_with("\"group\",\"name\",\"estimate\"") && table.lines().count() == 7);
 }
 
 #[test]
 fn new_levels_follow_the_rule_and_digits_stay_the_labels_that_they_were() {
-    let folder = Folder::with(&[("a.csv", SHOPS), ("known.csv", "code\n1\n"), ("new.csv", "code\n1\n2\n")]);
+    let folder =
+        Folder::with(&[("a.csv", SHOPS), ("known.csv", "code\n1\n"), ("new.csv", "code\n1\n2\n")]);
     folder.output(&["fit", "a.csv", "y ~ factor(code)", "--save=model"]);
     assert_agrees(&folder.json(&["predict", "model", "known.csv"]), &json!({ "mean": [3] }), 12);
-    folder.assert_fails(&["predict", "model", "new.csv"], r#"line 3: "code" is "2"; expected a level"#);
-    assert_agrees(&folder.json(&["predict", "model", "new.csv", "--unseen=average"]), &json!({ "mean": [3, 7] }), 12);
+    folder.assert_fails(
+        &["predict", "model", "new.csv"],
+        r#"line 3: "code" is "2"; expected a level"#,
+    );
+    assert_agrees(
+        &folder.json(&["predict", "model", "new.csv", "--unseen=average"]),
+        &json!({ "mean": [3, 7] }),
+        12,
+    );
     let table = folder.output(&["predict", "model", "new.csv", "--unseen=nan"]);
-    assert!(table.starts_with("mean,mean_low,mean_high,low,high\n3") && table.ends_with("\nNA,NA,NA,NA,NA\n"));
+    assert!(
+        table.starts_with("mean,mean_low,mean_high,low,high\n3")
+            && table.ends_with("\nNA,NA,NA,NA,NA\n")
+    );
 }
 
 #[test]
 fn exports_carry_the_sample_and_a_tiny_p_is_not_zero() {
     let rows: String = (0..500).map(|i| format!("{},{i}\n", 1000 * i + i % 3)).collect();
     let folder = Folder::with(&[("a.csv", &format!("y,x\n{rows}"))]);
-    let print = |format: &str| folder.output(&["fit", "a.csv", "y ~ x", "--errors=hc3", "--format", format]);
+    let print = |format: &str| {
+        folder.output(&["fit", "a.csv", "y ~ x", "--errors=hc3", "--format", format])
+    };
     assert!(print("text").contains("  < 1e-300\n") && print("text").contains(", p < 1e-300\n"));
     assert!(print("markdown").starts_with("N = 500; R² 1.00000; standard errors: HC3\n\n|"));
     assert!(print("latex").contains(r"{N = 500; R$^2$ 1.00000; standard errors: HC3}"));
@@ -56,7 +78,9 @@ fn exports_carry_the_sample_and_a_tiny_p_is_not_zero() {
 
 #[test]
 fn the_page_stays_small_and_keeps_names_as_text() {
-    let row = |i: u32| format!("{},{},<i>{}\n", f64::from(i % 977).sin() + f64::from(i % 101), i % 101, i % 3);
+    let row = |i: u32| {
+        format!("{},{},<i>{}\n", f64::from(i % 977).sin() + f64::from(i % 101), i % 101, i % 3)
+    };
     let text = "y,</pre><script>,g\n".to_owned() + &String::from_iter((0..200_000).map(row));
     let folder = Folder::with(&[("a.csv", &text)]);
     folder.output(&["fit", "a.csv", "y ~ `</pre><script>` * g", "--report=page"]);

@@ -118,9 +118,10 @@ impl Formula {
         };
         let all = || right().chain(&response);
         let as_numbers: BTreeSet<usize> = all().flat_map(Variable::numeric_columns).collect();
-        let of_term = |term: &Vec<usize>| named(names, term.iter().flat_map(|&k| columns(&variables[k])));
+        let of_term =
+            |term: &Vec<usize>| named(names, term.iter().flat_map(|&k| columns(&variables[k])));
         Ok(FormulaColumns {
- terms: terms.iter().map(of_term).collect(),
+            terms: terms.iter().map(of_term).collect(),
             all: named(names, all().flat_map(columns)),
             categories: named(names, all().flat_map(columns).filter(|j| !as_numbers.contains(j))),
         })

@@ -236,7 +236,10 @@ impl Basis for Terms {
             TermRequest::Main(_, TermKind::Curve(basis)) => basis.width(1),
             _ => 1,
         };
-        let least = || self.requests.iter().map(least).fold(0, usize::saturating_add);
+        let least = || {
+            let of_formula = usize::from(self.formula.is_some());
+            self.requests.iter().map(least).fold(of_formula, usize::saturating_add)
+        };
         self.learnt.as_ref().map_or_else(least, |layout| layout.width(inputs))
     }
 

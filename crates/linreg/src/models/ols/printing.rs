@@ -64,7 +64,7 @@ impl Display for OlsFit {
         let (noise, df) = (number(self.residual_std_error(), 6), observations(self.df_residual()));
         writeln!(f, "residual standard error {noise} on {df} degrees of freedom")?;
         writeln!(f, "{}, adjusted {}", self.explained(), number(self.adj_r_squared(), 6))?;
-        if self.factorization().rank > 0 {
+        if self.factorization().rank > 0 && self.df_residual() > 0.0 && !self.r_squared().is_nan() {
             writeln!(f, "all slopes zero: {}", self.overall_f_test())?;
         }
         self.write_accuracy_and_notes(f)?;
