@@ -161,3 +161,25 @@ fn a_bad_target_and_a_loss_with_no_minimum_are_errors() {
         "Covariance::Classical needs a loss",
     );
 }
+
+#[test]
+fn an_outlier_of_any_size_has_the_same_pull_under_a_robust_loss() {
+    #[derive(Debug)]
+    struct PseudoHuber;
+
+    impl Loss for PseudoHuber {
+        fn at(&self, target: f64, prediction: f64) -> Derivatives {
+            let (error, root) = (prediction - target, (prediction - target).hypot(1.0));
+            Derivatives { value: root - 1.0, slope: error / root, curvature: root.powi(-3) }
+        }
+    }
+
+    // Four equal errors e balance the outlier's slope of 1 where 4e/√(1 + e²) = 1.
+    let truth = [1.0 + 15_f64.sqrt().recip(), 2.0];
+    for outlier in [1e9, 1e13, 1e16, 1e20, 9.97e36, 1e100] {
+        let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 3.0, outlier, 7.0, 9.0]);
+        let fit = MEstimator::new(PseudoHuber).fit(&x, &y).unwrap();
+        let found = fit.coefficients();
+        assert!(found.iter().zip(truth).all(|(a, b)| (a - b).abs() < 1e-9), "{outlier}: {found:?}");
+    }
+}

@@ -10,7 +10,7 @@ use linreg_engine::solve::{Estimate, Factorization, Method, Moments, Solution};
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::inference::{Covariance, Inference, Inferential, NoiseModel, Sandwich};
 use crate::limits;
-use crate::optimize::{Loss, Minimum, Newton};
+use crate::optimize::{Loss, Newton};
 use crate::resample::HeldOut;
 use crate::sealed::Sealed;
 use crate::text::{number, printable};
@@ -139,7 +139,7 @@ impl MEstimatorOptions {
             &Moments::of(&summary.sums, summary.shape.clone(), factorization.sample.intercept);
         let newton =
             Newton { loss: &*self.loss, dataset, problem, moments, factorization: &factorization };
-        let Minimum { mut estimate, loss } = newton.minimise(estimates.swap_remove(0))?;
+        let minimum = newton.minimise(estimates.swap_remove(0))?;
 
         let is_classical =
             self.loss.is_likelihood() && dataset.weight_kind() != Some(WeightKind::Sampling);
@@ -147,7 +147,8 @@ impl MEstimatorOptions {
         let robust = Some(self.covariance.as_ref().unwrap_or(default))
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
         // One more Newton step is solved, but not taken, for the Hessian and the scores.
-        let working = newton.working_rows(&estimate);
+        let working = newton.working_rows(&minimum);
+        let (mut estimate, loss) = (minimum.estimate, minimum.loss);
         let mut step = problem.solve_tall(&working, Method::Auto)?;
         let sandwich = robust
             .map(|kind| Sandwich::of(problem, &working, moments.tally, &mut step, kind))

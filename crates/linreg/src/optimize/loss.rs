@@ -53,34 +53,39 @@ pub(crate) struct TotalLoss {
 }
 
 impl TotalLoss {
-    /// Sums `loss` over the rows with no NaN. The weights' square roots are scaled by `root_unit`.
     pub fn of(
         dataset: &Dataset<'_>,
         predictions: &[f64],
         root_unit: Unit,
         loss: impl Fn(f64, f64) -> f64 + Sync,
     ) -> Self {
-        const RUN: usize = 4096;
-        let of_run = |(index, predictions): (usize, &[f64])| {
-            let rows = dataset.slice(index * RUN..index * RUN + predictions.len());
-            let mut total = Self::default();
-            for (row, (target, &prediction)) in rows.first_targets().zip(predictions).enumerate() {
-                let weight = (rows.root_weight(row) / root_unit).powi(2);
-                if weight > 0.0 && !(target.is_nan() || prediction.is_nan()) {
-                    total.loss += weight * loss(target, prediction);
-                    total.weight += weight;
-                }
-            }
-            total
-        };
-        let runs = map_if_worthwhile(
-            predictions.chunks(RUN).enumerate().collect(),
-            50 * predictions.len(),
-            of_run,
-        );
-        runs.iter().fold(Self::default(), |sum, run| Self {
-            loss: sum.loss + run.loss,
-            weight: sum.weight + run.weight,
-        })
+        let terms = |row: usize, target| [loss(target, predictions[row]), 1.0];
+        let [loss, weight] = weighted_sums(dataset, predictions, root_unit, terms);
+        Self { loss, weight }
     }
+}
+
+/// Sums `terms` of each row's index and target, over the rows with no NaN in their target or
+/// prediction. The weights' square roots are scaled by `root_unit`.
+pub(super) fn weighted_sums<const N: usize>(
+    dataset: &Dataset<'_>,
+    predictions: &[f64],
+    root_unit: Unit,
+    terms: impl Fn(usize, f64) -> [f64; N] + Sync,
+) -> [f64; N] {
+    const RUN: usize = 4096;
+    let add = |sums: [f64; N], terms: [f64; N]| std::array::from_fn(|k| sums[k] + terms[k]);
+    let of_run = |first: usize| {
+        let rows = dataset.slice(first..predictions.len().min(first + RUN));
+        let mut sums = [0.0; N];
+        for (row, target) in rows.first_targets().enumerate() {
+            let weight = (rows.root_weight(row) / root_unit).powi(2);
+            if weight > 0.0 && !(target.is_nan() || predictions[first + row].is_nan()) {
+                sums = add(sums, terms(first + row, target).map(|term| weight * term));
+            }
+        }
+        sums
+    };
+    let firsts = (0..predictions.len()).step_by(RUN).collect();
+    map_if_worthwhile(firsts, 50 * predictions.len(), of_run).into_iter().fold([0.0; N], add)
 }

@@ -6,4 +6,4 @@ mod newton;
 
 pub(crate) use self::loss::TotalLoss;
 pub use self::loss::{Derivatives, Loss};
-pub(crate) use self::newton::{Minimum, Newton};
+pub(crate) use self::newton::Newton;

@@ -5,11 +5,11 @@ use linreg_engine::data::Dataset;
 use linreg_engine::num::{Dd, ratio};
 use linreg_engine::pass::Reweighted;
 use linreg_engine::solve::{
-    Estimate, Factorization, Method, Moments, Problem, Sample, Solution, TermSizes,
+    Estimate, Factorization, Method, Moments, Problem, Solution, TermSizes,
 };
 use linreg_engine::source::RowSource;
 
-use super::loss::{Derivatives, Loss, TotalLoss};
+use super::loss::{Derivatives, Loss, weighted_sums};
 
 const MOST_STEPS: usize = 100;
 
@@ -24,11 +24,15 @@ pub(crate) struct Newton<'a> {
     pub factorization: &'a Factorization,
 }
 
-/// Where Newton's method ended.
-pub(crate) struct Minimum {
+/// An estimate, and what the loss is like there.
+pub(crate) struct Point {
     pub estimate: Estimate,
     /// The total loss, with the weights in their scaled unit.
     pub loss: f64,
+    predictions: Vec<f64>,
+    /// A change in the predictions that matters to the loss. Under a robust loss, no outlier can
+    /// inflate it.
+    scale: f64,
 }
 
 fn not_converged(steps: usize) -> Error {
@@ -38,7 +42,7 @@ fn not_converged(steps: usize) -> Error {
 
 impl<'a> Newton<'a> {
     /// Minimises the loss, starting from the best of `least_squares`, a constant and zero.
-    pub fn minimise(&self, least_squares: Estimate) -> Result<Minimum> {
+    pub fn minimise(&self, least_squares: Estimate) -> Result<Point> {
         let mean = self.moments.means[self.moments.target(0)].hi * least_squares.unit();
         let constant = |level: f64| {
             let intercept =
@@ -52,53 +56,51 @@ impl<'a> Newton<'a> {
             }
         };
         let starts = [constant(self.loss.start(mean)), constant(0.0), least_squares];
-        let start = starts
-            .map(|start| (self.total(&start), start))
+        let mut point = starts
             .into_iter()
-            .min_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut loss, mut estimate) =
-            start.filter(|start| start.0.is_finite()).ok_or(not_converged(0))?;
+            .filter_map(|start| self.point(start))
+            .min_by(|a, b| a.loss.total_cmp(&b.loss))
+            .ok_or(Error::Unsuitable {
+                argument: "the loss",
+                problem: "or one of its derivatives is not finite at any starting point",
+            })?;
 
         let mut last_length = f64::INFINITY;
         for steps in 1..=MOST_STEPS {
-            let step = self.step(&estimate).ok_or(not_converged(steps))??;
+            let step = self.step(&point).ok_or(not_converged(steps))??;
+            let unit = point.estimate.unit();
             let direction = step.estimates[0].clone().converted(
                 &step.factorization.sample,
                 &self.factorization.sample,
-                estimate.unit(),
+                unit,
             );
-            let (level, terms) = self.sizes(&estimate);
-            // A step is measured against the larger of the slopes' terms and the loss's scale.
-            let size =
-                terms.max(self.natural_scale(loss, &step.factorization.sample) / estimate.unit());
+            let (level, terms) = self.sizes(&point.estimate);
+            let size = terms.max(point.scale / unit);
             let (of_level, of_terms) = self.sizes(&direction);
             let length = of_level.max(of_terms);
             let rounding = ROUNDING_UNIT * (level + terms);
             let is_near = length <= 1e-6 * size + 1e3 * rounding;
-            if !is_near {
-                (estimate, loss) =
-                    self.line_search(&estimate, &direction, loss).ok_or(not_converged(steps))?;
-                continue;
-            }
-            estimate = self.moved(&estimate, &direction, 1.0);
-            if length <= 1e-13 * size || length >= last_length / 2.0 {
+            let moved = match is_near {
+                true => self.point(self.moved(&point.estimate, &direction, 1.0)),
+                false => self.line_search(&point, &direction),
+            };
+            point = moved.ok_or(not_converged(steps))?;
+            if is_near && (length <= 1e-13 * size || length >= last_length / 2.0) {
                 let uncertainty = 2.0 * length
                     + step.estimates[0].error * size
                     + 16.0 * rounding * step.factorization.factor.condition_number();
-                let spread = (estimate.total / self.moments.weight.hi).sqrt();
-                estimate.error = ratio(uncertainty, terms.max(spread));
-                return Ok(Minimum { loss: self.total(&estimate), estimate });
+                point.estimate.error = ratio(uncertainty, size);
+                return Ok(point);
             }
-            last_length = length;
+            last_length = if is_near { length } else { f64::INFINITY };
         }
         Err(not_converged(MOST_STEPS))
     }
 
-    /// The IRLS working rows, whose weighted least-squares fit is the Newton step from `estimate`.
-    pub fn working_rows(&self, estimate: &Estimate) -> impl RowSource + use<'a> {
+    /// The IRLS working rows, whose weighted least-squares fit is the Newton step from `point`.
+    pub fn working_rows(&self, point: &Point) -> impl RowSource + use<'a> {
         // Where the loss is nearly linear, a floor on the curvature bounds the working residual.
-        let spread = self.moments.spread(self.moments.target(0)) / self.moments.weight.hi.sqrt();
-        let (loss, longest) = (self.loss, 1e10 * (spread * estimate.unit()).max(1.0));
+        let (loss, longest) = (self.loss, 1e10 * point.scale.max(1.0));
         let change = move |target, prediction| {
             let Derivatives { slope, curvature, .. } = loss.at(target, prediction);
             let curvature = curvature.max(slope.abs() / longest);
@@ -106,34 +108,47 @@ impl<'a> Newton<'a> {
         };
         Reweighted {
             dataset: self.dataset,
-            form: estimate.form(&self.factorization.sample),
+            form: point.estimate.form(&self.factorization.sample),
             change,
         }
     }
 
     /// Solves for the Newton step, or gives `None` if the loss has become flat in some direction.
-    fn step(&self, estimate: &Estimate) -> Option<Result<Solution>> {
-        match self.problem.solve_tall(&self.working_rows(estimate), Method::Auto) {
+    fn step(&self, point: &Point) -> Option<Result<Solution>> {
+        match self.problem.solve_tall(&self.working_rows(point), Method::Auto) {
             Err(Error::NoUsableRows { .. }) => None,
             Ok(step) if step.factorization.rank < self.factorization.rank => None,
             step => Some(step),
         }
     }
 
-    /// Backtracks along `direction` until the loss does not rise, and returns the point and loss.
-    fn line_search(
-        &self,
-        estimate: &Estimate,
-        direction: &Estimate,
-        loss: f64,
-    ) -> Option<(Estimate, f64)> {
+    /// Backtracks along `direction` until the loss does not rise.
+    fn line_search(&self, from: &Point, direction: &Estimate) -> Option<Point> {
         const MOST_TRIALS: usize = 100;
         let shares = std::iter::successors(Some(1.0), |share| Some(share / 3.0));
-        shares.take(MOST_TRIALS).find_map(|share| {
-            let moved = self.moved(estimate, direction, share);
-            let total = self.total(&moved);
-            (total <= loss + 1e-13 * loss.abs()).then_some((moved, total))
-        })
+        let trials = shares.take(MOST_TRIALS);
+        trials
+            .filter_map(|share| self.point(self.moved(&from.estimate, direction, share)))
+            .find(|to| self.is_downhill(from, to))
+    }
+
+    /// Whether the loss does not rise. If the totals are too close to say, as where an outlier
+    /// swamps them, the rows' changes are summed, each within the bounds that convexity gives it.
+    fn is_downhill(&self, from: &Point, to: &Point) -> bool {
+        if (to.loss - from.loss).abs() > 1e-11 * from.loss.abs() {
+            return to.loss < from.loss;
+        }
+        let changes = |row: usize, target| {
+            let predictions = [from.predictions[row], to.predictions[row]];
+            let [before, after] = predictions.map(|own| self.loss.at(target, own));
+            let shift = predictions[1] - predictions[0];
+            let change =
+                (after.value - before.value).max(before.slope * shift).min(after.slope * shift);
+            [change, change.abs()]
+        };
+        let [change, size] =
+            weighted_sums(self.dataset, &to.predictions, self.moments.root_unit(), changes);
+        change <= 1e-13 * size
     }
 
     fn moved(&self, estimate: &Estimate, direction: &Estimate, share: f64) -> Estimate {
@@ -146,15 +161,21 @@ impl<'a> Newton<'a> {
         Estimate { cancels, underflow, ..moved }
     }
 
-    /// The total loss, which is infinite if a prediction overflows.
-    fn total(&self, estimate: &Estimate) -> f64 {
-        let Ok(predictions) = estimate.form(&self.factorization.sample).predict(self.dataset)
-        else {
-            return f64::INFINITY;
+    /// The point at `estimate`, unless a prediction or the loss is not finite there.
+    fn point(&self, estimate: Estimate) -> Option<Point> {
+        let predictions = estimate.form(&self.factorization.sample).predict(self.dataset).ok()?;
+        let terms = |row: usize, target| {
+            let Derivatives { value, slope, curvature } = self.loss.at(target, predictions[row]);
+            [value, slope.abs(), curvature]
         };
-        let loss = |target, prediction| self.loss.at(target, prediction).value;
-        let total = TotalLoss::of(self.dataset, &predictions, self.moments.root_unit(), loss).loss;
-        if total.is_nan() { f64::INFINITY } else { total }
+        let sums = weighted_sums(self.dataset, &predictions, self.moments.root_unit(), terms);
+        let [loss, steepness, curvature] = sums;
+        // These shifts of all predictions would double the loss, and the rows' slopes.
+        let shift = (2.0 * loss.abs() / curvature).sqrt().min(steepness / curvature);
+        let spread = (estimate.total / self.moments.weight.hi).sqrt() * estimate.unit();
+        let scale = shift.min(spread.max(1.0));
+        let is_finite = sums.iter().all(|sum| sum.is_finite());
+        is_finite.then_some(Point { estimate, loss, predictions, scale })
     }
 
     /// The size of the mean prediction, and the largest |slope| × its feature's standard deviation.
@@ -166,11 +187,5 @@ impl<'a> Newton<'a> {
             .map(|(j, slope)| slope.hi.abs() * self.moments.norm(j));
         let level = estimate.at(self.factorization.sample.means.iter().copied()).hi.abs();
         (level, terms.fold(0.0, f64::max) / self.moments.weight.hi.sqrt())
-    }
-
-    /// The shift of all predictions that would double the loss, given the curvatures in `working`.
-    fn natural_scale(&self, loss: f64, working: &Sample) -> f64 {
-        (2.0 * loss.abs() / working.weight.hi).sqrt()
-            * (self.moments.root_unit() / working.root_unit())
     }
 }
