@@ -36,7 +36,7 @@ impl Expansion {
 /// The fault of a row that is longer than [`ROW_BYTES`].
 pub fn endless_row(line: usize) -> Error {
     let reason = format!(
-        "no row ends within the limit of {} MiB; look for a quote that is never closed",
+        "no row ends within the limit of {} MiB; look for a quote that is never closed, or a long run of blank lines",
         ROW_BYTES >> 20
     );
     fault::at_line(line, reason, None)

@@ -33,6 +33,8 @@ pub struct Options {
     pub totals: Option<Totals>,
     pub sheet: Option<String>,
     pub pad_short_rows: bool,
+    pub keep_empty_rows: bool,
+    pub row_names: Option<bool>,
     pub expansion_limit: Option<u64>,
     pub missing_values: Vec<String>,
     pub columns: Option<Vec<String>>,

@@ -157,6 +157,20 @@ impl Reader {
         self
     }
 
+    /// Whether a row of only separators, between other rows, is a row of missing cells. By default
+    /// it is skipped, as a blank line always is.
+    pub fn keep_empty_rows(mut self, keep: bool) -> Self {
+        self.options.keep_empty_rows = keep;
+        self
+    }
+
+    /// Whether each row starts with a name that has no cell in the header, as R's `write.table`
+    /// writes it.
+    pub fn row_names(mut self, has_names: bool) -> Self {
+        self.options.row_names = Some(has_names);
+        self
+    }
+
     /// Sets the most bytes to which a gzip, xlsx or Parquet file may expand. The default is
     /// 256 MiB plus 200 times the size of the file.
     pub fn expansion_limit(mut self, bytes: u64) -> Self {
@@ -182,6 +196,16 @@ impl Reader {
     /// `Error::BadFile` if the file cannot be opened.
     pub fn size_in_bytes(&self) -> Result<u64> {
         Ok(self.cursor()?.size)
+    }
+
+    /// Whether the file is gzip, Parquet or a workbook, and so may hold far more than its size.
+    ///
+    /// # Errors
+    ///
+    /// `Error::BadFile` if the file cannot be opened.
+    pub fn is_compressed(&self) -> Result<bool> {
+        let start = first_bytes(self.cursor()?, 4)?;
+        Ok(matches!(start[..], [0x1f, 0x8b, ..] | [b'P', b'A', b'R', b'1'] | [b'P', b'K', 3, 4]))
     }
 
     /// Reads all rows into memory.

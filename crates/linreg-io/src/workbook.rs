@@ -62,6 +62,7 @@ fn candidates(workbook: &Workbook, options: &Options) -> Result<Vec<String>> {
     };
     let known = workbook.sheet_names();
     let found = known.iter().find(|name| names::composed(*name) == names::composed(chosen));
+    let found = found.or_else(|| known.get(chosen.parse::<usize>().ok()?.checked_sub(1)?));
     Ok(vec![found.ok_or_else(|| names::unknown("sheet", chosen, &known))?.clone()])
 }
 

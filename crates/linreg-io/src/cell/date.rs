@@ -20,7 +20,7 @@ impl Date {
             return None;
         }
         let (date, time) = split_time(cell)?;
-        let date = Self::in_digits(date).or_else(|| Self::with_month_name(date))?;
+        let date = Self::with_month_name(date).or_else(|| Self::in_digits(date))?;
         let fraction = time.map_or(Some(0.0), day_fraction)?;
         let [day_first, month_first] =
             [date.day_first, date.month_first].map(|days| Some(days? + fraction));
@@ -80,8 +80,10 @@ impl Date {
             4 => "%Y",
             _ => return None,
         };
-        let forms =
-            ["%d %b ", "%d %B ", "%d-%b-", "%d/%b/", "%b %d, ", "%B %d, ", "%b %d ", "%B %d "];
+        let forms = [
+            "%d %b ", "%d %B ", "%d-%b-", "%d-%B-", "%d/%b/", "%b %d, ", "%B %d, ", "%b %d ",
+            "%B %d ",
+        ];
         let parse = |form| civil::Date::strptime(format!("{form}{year}"), text).ok();
         // Without this count, "May 2024" would pass for the 20th of May in the year 24.
         let has_day = text.bytes().filter(u8::is_ascii_digit).count() > year_digits;

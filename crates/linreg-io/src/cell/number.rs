@@ -122,16 +122,21 @@ pub fn with_comma(cell: &[u8]) -> Option<f64> {
 
 /// Whether a cell is a number with a currency, a per cent sign, a unit or an accountant's minus.
 pub fn is_amount(cell: &str) -> bool {
-    const UNITS: [&str; 30] = [
+    const CURRENCIES: [&str; 19] = [
         "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "SEK", "NOK", "DKK", "PLN",
-        "BRL", "kr", "zł", "Kč", "R$", "US$", "kg", "g", "mg", "lb", "lbs", "km", "m", "cm", "mm",
-        "ml", "°C",
+        "BRL", "kr", "zł", "Kč", "R$", "US$",
     ];
+    // These follow their number. Before one they are a label, such as g1 or m2.
+    const MEASURES: [&str; 11] = ["kg", "g", "mg", "lb", "lbs", "km", "m", "cm", "mm", "ml", "°C"];
     let is_symbol = |c: char| "$€£¥₹₩₽₺¢%‰°()-−".contains(c) || c.is_whitespace();
     let bare = cell.trim_matches(is_symbol);
     let is_numeral = |c: char| c.is_ascii_digit() || c == '.' || c == ',';
     let number = bare.trim_matches(|c| !is_numeral(c));
-    let is_unit = |rest: &str| UNITS.contains(&rest.trim_matches(char::is_whitespace));
-    let has_unit = || bare.strip_suffix(number).or(bare.strip_prefix(number)).is_some_and(is_unit);
+    let is_among =
+        |units: &[&str], rest: Option<&str>| rest.is_some_and(|rest| units.contains(&rest.trim()));
+    let has_unit = || {
+        let (before, after) = (bare.strip_suffix(number), bare.strip_prefix(number));
+        is_among(&CURRENCIES, before.or(after)) || is_among(&MEASURES, after)
+    };
     (number == bare || has_unit()) && Number::parse(number).is_some()
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 
+use super::foot::FOOT_LINES;
 use super::text::Bytes;
 use crate::limits::ROW_BYTES;
 
@@ -9,7 +10,7 @@ use crate::limits::ROW_BYTES;
 pub struct Block {
     pub index: usize,
     pub text: Vec<u8>,
-    /// The last block always holds the last line that is not blank, where totals would be.
+    /// The last block holds the last few lines that are not blank, where totals and notes would be.
     pub is_last: bool,
 }
 
@@ -61,7 +62,7 @@ impl Blocks {
                 }
             }
             if filled == text.len() {
-                if let Some(cut) = self.start_of_last_line(&text) {
+                if let Some(cut) = self.start_of_last_lines(&text) {
                     break Some(cut);
                 }
                 if filled > ROW_BYTES {
@@ -79,11 +80,17 @@ impl Blocks {
         Ok(Some(Block { index: self.count, text, is_last: self.is_done }))
     }
 
-    /// The offset of the last line that is not blank, unless that is the first line.
-    fn start_of_last_line(&self, text: &[u8]) -> Option<usize> {
+    /// The offset of the last few lines that are not blank, unless there is only one.
+    fn start_of_last_lines(&self, text: &[u8]) -> Option<usize> {
         let is_content =
             |&byte: &u8| !byte.is_ascii_whitespace() && byte != self.separator && byte != b'"';
-        let content = text.iter().rposition(is_content)?;
-        Some(text[..content].iter().rposition(|&byte| byte == b'\n' || byte == b'\r')? + 1)
+        let line_before = |&end: &usize| {
+            let content = text[..end].iter().rposition(is_content)?;
+            Some(text[..content].iter().rposition(|&byte| byte == b'\n' || byte == b'\r')? + 1)
+        };
+        let starts = std::iter::successors(line_before(&text.len()), line_before);
+        // Very long lines are not held back, or a block could make no progress.
+        let is_near = |&(index, start): &(usize, usize)| index == 0 || start >= text.len() / 2;
+        starts.take(FOOT_LINES).enumerate().take_while(is_near).last().map(|(_, start)| start)
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use foldhash::HashSet;
 use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, Result};
 
 use super::kind::Kind;
@@ -64,6 +64,9 @@ pub struct Census {
     witnesses: BTreeMap<Sign, Witness>,
     words: Count,
     quantities: Count,
+    /// The hash of the spelling of each of the first numbers, by its bits.
+    spellings: HashMap<u64, u64>,
+    respells_a_number: bool,
 }
 
 impl Census {
@@ -108,8 +111,34 @@ impl Census {
                 }
             }
         }
-        let count = if content.is_quantity() { &mut self.quantities } else { &mut self.words };
-        count.add(cells, std::iter::once(FixedState::default().hash_one(text)));
+        let hash = FixedState::default().hash_one(text);
+        if let Content::Number(
+            Number::Unmarked(value)
+            | Number::Marked { value, .. }
+            | Number::Ambiguous { decimal: value, .. },
+        ) = content
+        {
+            self.note_spelling(value.to_bits(), hash);
+        }
+        // Marks such as `-`, or Stata's `.a`, are no sign of categories.
+        let is_a_mark = text.starts_with('.') || !text.contains(char::is_alphanumeric);
+        match content.is_quantity() {
+            true => self.quantities.add(cells, std::iter::once(hash)),
+            false => self.words.add(cells, (!is_a_mark).then_some(hash).into_iter()),
+        }
+    }
+
+    fn note_spelling(&mut self, number: u64, spelling: u64) {
+        const MOST_SPELLINGS: usize = 1 << 17;
+        if self.spellings.len() < MOST_SPELLINGS {
+            self.spellings.entry(number).or_insert(spelling);
+        }
+        self.respells_a_number |= self.spellings.get(&number).is_some_and(|own| *own != spelling);
+    }
+
+    /// Whether two cells spell one number differently, as `1.1` and `1.10` do.
+    pub fn respells_a_number(&self) -> bool {
+        self.respells_a_number
     }
 
     /// Adds the census of later rows, whose lines count from below `lines_above`.
@@ -118,6 +147,11 @@ impl Census {
             let witness = || Witness { line: lines_above + line, text: text.clone() };
             self.witnesses.entry(sign).or_insert_with(witness);
         }
+        self.respells_a_number |= later.respells_a_number;
+        later
+            .spellings
+            .iter()
+            .for_each(|(&number, &spelling)| self.note_spelling(number, spelling));
         self.words.add(later.words.cells, later.words.distinct.iter().copied());
         self.quantities.add(later.quantities.cells, later.quantities.distinct.iter().copied());
     }

@@ -88,13 +88,19 @@ impl Layout {
         } else if header.is_comment() && names[0] != "#" {
             names[0] = name(&&header.cells[0][1..]);
         }
-        if sample.has_row_names(index) {
+        let has_row_names = options.row_names.or(sample.has_row_names(index)).ok_or_else(|| {
+            let reason = "the rows have one cell more than the header, and it is mostly empty; \
+                          say whether they start with row names, or else name the last column";
+            fault::at_line(header.line, reason, Some("row_names"))
+        })?;
+        if has_row_names {
             names.insert(0, String::new());
         }
         let most_cells = names.len();
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
         names.truncate(body.iter().map(|row| row.extent).fold(named, usize::max));
-        let end = body.iter().rev().nth(1).unwrap_or(header).end;
+        let below = body.iter().rev().position(|row| row.extent > 1).unwrap_or(0);
+        let end = body.iter().rev().nth(below + 1).unwrap_or(header).end;
         Ok(Self {
             separator: sample.separator,
             names: Names::new(names),

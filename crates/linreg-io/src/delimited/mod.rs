@@ -7,6 +7,7 @@
 mod assembly;
 mod blocks;
 mod census;
+mod foot;
 mod kind;
 mod layout;
 mod piece;

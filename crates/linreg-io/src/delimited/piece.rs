@@ -5,6 +5,7 @@ use linreg_core::{Error, Result};
 
 use super::Delimited;
 use super::census::Census;
+use super::foot::above_footnotes;
 use super::kind::Kind;
 use super::tokenizer::{Step, Tokenizer, cells, is_blank};
 use super::totals::{self, Sum};
@@ -21,6 +22,8 @@ pub struct Field {
     pub kind: Kind,
     /// Whether a column of text is counted in a census.
     pub is_judged: bool,
+    /// Whether the column labels rows, and might yet turn out to spell one number in two ways.
+    pub is_a_doubtful_label: bool,
 }
 
 /// The cells of one column in one block.
@@ -59,26 +62,35 @@ pub fn quote_fault(line: usize) -> Error {
 impl Piece {
     pub fn parse(file: &Delimited, text: &[u8], is_last: bool, fields: &[Field]) -> Result<Self> {
         let mut piece = Self { is_last, ..Self::default() };
-        let mut bounds = piece.find_rows(file, text)?;
         let stride = file.layout.names.list.len() + 1;
+        let text =
+            if is_last { above_footnotes(text, file.layout.separator, stride - 1) } else { text };
+        let mut bounds = piece.find_rows(file, text)?;
         if is_last && piece.nrows > 0 {
-            let last = bounds.len() - stride;
-            let filled = || bounds[last..].windows(2).map(|pair| cell_between(text, pair));
-            piece.last_row_has_gap = filled().any(is_blank);
-            match file.options.totals {
-                None => totals::check_label(filled(), piece.line(piece.nrows - 1))?,
-                Some(Totals::Keep) => {}
-                Some(Totals::Drop) => {
-                    bounds.truncate(last);
-                    piece.nrows -= 1;
+            let row = |row: usize| {
+                bounds[row * stride..][..stride].windows(2).map(|pair| cell_between(text, pair))
+            };
+            piece.last_row_has_gap = row(piece.nrows - 1).any(is_blank);
+            let totals = totals::first_of_last_rows(piece.nrows, |index| totals::label(row(index)));
+            match (file.options.totals, totals) {
+                (None, Some((row, label))) => {
+                    return Err(totals::labelled(piece.line(row), &label));
                 }
+                (Some(Totals::Drop), totals) => {
+                    piece.nrows = totals.map_or(piece.nrows - 1, |(row, _)| row)
+                }
+                _ => {}
             }
         }
+        bounds.truncate(piece.nrows * stride);
         let part = |field: &Field| {
             let rows = bounds.chunks_exact(stride);
             let cells = rows.map(|row| cell_between(text, &row[field.position..]));
             if field.kind == Kind::Text {
                 return piece.text_part(cells, field.is_judged, &file.missing);
+            }
+            if field.is_a_doubtful_label && cells.clone().any(is_padded) {
+                return Part::Misfit;
             }
             field.kind.values(cells, &file.missing).map_or(Part::Misfit, |values| {
                 let is_summed = matches!(field.kind, Kind::Numbers { .. });
@@ -114,7 +126,11 @@ impl Piece {
             }
             let row = &bounds[first..];
             let is_comment = row.len() <= width && text[row[0] as usize] == b'#';
-            if cells(text, row).all(is_blank) || is_comment && row.len() == 2 {
+            // A row of one missing cell differs from a blank line only by its quotes.
+            let is_whole = row.len() == width + 1 && (width > 1 || row[1] > row[0] + 1);
+            let is_empty =
+                cells(text, row).all(is_blank) && !(file.options.keep_empty_rows && is_whole);
+            if is_empty || is_comment && row.len() == 2 {
                 bounds.truncate(first);
                 continue;
             }
@@ -168,6 +184,16 @@ impl Piece {
         }
         Part::Text { codes, labels, census }
     }
+}
+
+/// Whether a cell has zeros that a number does not need, as do the labels `007` and `1.10`.
+fn is_padded(cell: &[u8]) -> bool {
+    let bare = match cell.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner,
+        bare => bare,
+    };
+    matches!(bare, [b'0', b'0'..=b'9', ..])
+        || matches!(bare, [.., b'0'..=b'9', b'0']) && bare.contains(&b'.')
 }
 
 /// Whether the caller listed `text` as missing, as a word or as a number in another spelling.

@@ -24,7 +24,9 @@ pub struct Plan {
 
 impl Plan {
     pub fn field(&self) -> Field {
-        Field { position: self.column.position, kind: self.kind, is_judged: !self.is_final }
+        let (position, kind, is_judged) = (self.column.position, self.kind, !self.is_final);
+        let is_a_label = self.column.role == Role::Category && matches!(kind, Kind::Numbers { .. });
+        Field { position, kind, is_judged, is_a_doubtful_label: is_a_label && is_judged }
     }
 
     pub fn meaning(&self) -> Meaning {
@@ -51,6 +53,7 @@ impl Plan {
     pub fn conclude(&mut self, file: &Delimited, census: &Census) -> Result<()> {
         self.is_final = true;
         self.kind = match (self.judge(file, census), self.column.role) {
+            (_, Role::Category) if census.respells_a_number() => Kind::Text,
             (Ok(kind), _) => kind,
             (Err(doubt), Role::Required) => return Err(doubt),
             (Err(doubt), role) => {

@@ -82,6 +82,19 @@ impl<'a> Sample<'a> {
             row.extent + 1 >= usual && (row.filled >= usual.min(2) || is_last_of_two)
         };
         let mut index = plain.iter().copied().find(|&index| spans(&rows[index])).unwrap_or(0);
+        // A title of several lines ends in one that fills a single cell, above a row of names.
+        let ends_title = |&above: &usize| match rows.get(above..above + 3) {
+            Some([last, names, data]) => {
+                usual > 1
+                    && last.extent == 1
+                    && spans(names)
+                    && names.has_only_words()
+                    && !names.is_comment()
+                    && !data.has_only_words()
+            }
+            _ => false,
+        };
+        index = (index + 1..index + 3).find(ends_title).map_or(index, |above| above + 1);
         // A title with a separator in it is told by the better header that follows it.
         let names = rows[index..].iter().take_while(|row| row.has_only_words()).count();
         let above_data = (index + names).saturating_sub(1);
@@ -118,14 +131,26 @@ impl<'a> Sample<'a> {
         self.separator == b' ' && row.cells[0] == b"#"
     }
 
-    /// Whether the header names all columns but a first one of distinct row names, as in R.
-    pub fn has_row_names(&self, header: usize) -> bool {
+    /// Whether the header names all columns but a first one of distinct row names, as in R. It is
+    /// `None` if the rows could as well end in a separator that the header lacks.
+    pub fn has_row_names(&self, header: usize) -> Option<bool> {
         let (names, body) = (&self.rows[header], &self.rows[header + 1..]);
         let width = names.extent + 1 - usize::from(self.has_lone_hash(names));
         let mut seen = foldhash::HashSet::default();
-        names.cells.len() == names.extent
-            && body.iter().any(|row| row.extent == width)
-            && body.iter().all(|row| row.cells.len() == width && seen.insert(row.cells[0]))
+        let is_one_short = names.cells.len() == names.extent
+            && !is_blank(names.cells[0])
+            && !body.is_empty()
+            && body.iter().all(|row| row.cells.len() == width && seen.insert(row.cells[0]));
+        let first_cells = || body.iter().map(|row| Cell::new(row.cells[0]));
+        let are_quoted = || first_cells().all(|cell| cell.is_quoted);
+        let are_counts = || first_cells().all(|cell| cell.text.parse::<u64>().is_ok());
+        match body.iter().filter(|row| row.extent == width).count() {
+            _ if !is_one_short => Some(false),
+            filled if 2 * filled >= body.len() => Some(true),
+            _ if are_quoted() && are_counts() => Some(true),
+            0 if !are_quoted() => Some(false),
+            _ => None,
+        }
     }
 
     /// How much the rows look like a table: a header of clean names over rows of its width, which
@@ -145,7 +170,7 @@ impl<'a> Sample<'a> {
             };
             !is_split && !Content::of(&cell.text).is_quantity()
         };
-        let has_row_names = self.has_row_names(header);
+        let has_row_names = self.has_row_names(header) != Some(false);
         let width =
             names.extent + usize::from(has_row_names) - usize::from(self.has_lone_hash(names));
         let is_ragged =

@@ -1,7 +1,10 @@
 //! Recognises a last row of totals, by its label or by its sums.
 
+use std::borrow::Cow;
+
 use linreg_core::{Error, Result};
 
+use super::foot::FOOT_LINES;
 use crate::cell::{Cell, Content};
 use crate::fault;
 
@@ -26,19 +29,38 @@ const LABELS: [&str; 16] = [
 
 fn refusal(line: usize, evidence: &str) -> Error {
     let reason = format!(
-        "the last row seems to hold totals, since {evidence}; say whether to drop it or keep it"
+        "a row at the end seems to hold totals, since {evidence}; say whether to drop it or keep it"
     );
     fault::at_line(line, reason, Some("totals"))
 }
 
-/// Refuses a last row whose first word is a label such as "Total".
-pub fn check_label<'a>(cells: impl Iterator<Item = &'a [u8]>, line: usize) -> Result<()> {
+/// Labels that can as well be a category, and so count only if no other row has them.
+const WEAK_LABELS: [&str; 4] = ["mean", "average", "avg", "all"];
+
+/// A row's first word, if it has one.
+pub fn label<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<String> {
     let mut texts = cells.map(|cell| Cell::new(cell).text);
-    let Some(text) = texts.find(|text| Content::of(text) == Content::Word) else { return Ok(()) };
-    match LABELS.contains(&text.to_lowercase().trim_end_matches([':', ' '])) {
-        true => Err(refusal(line, &format!("it is labelled {text:?}"))),
-        false => Ok(()),
-    }
+    texts.find(|text| Content::of(text) == Content::Word).map(Cow::into_owned)
+}
+
+/// The first of the last rows that are all labelled like "Total", with its label.
+pub fn first_of_last_rows(
+    nrows: usize,
+    label_of: impl Fn(usize) -> Option<String>,
+) -> Option<(usize, String)> {
+    let as_totals = |row: usize| {
+        let label = label_of(row)?;
+        let word = label.to_lowercase();
+        let word = word.trim_end_matches([':', ' ']);
+        let is_unique = || (0..row).all(|other| label_of(other).as_ref() != Some(&label));
+        let is_totals = LABELS.contains(&word) || WEAK_LABELS.contains(&word) && is_unique();
+        is_totals.then_some((row, label))
+    };
+    (0..nrows).rev().take(FOOT_LINES).map_while(as_totals).last()
+}
+
+pub fn labelled(line: usize, label: &str) -> Error {
+    refusal(line, &format!("it is labelled {label:?}"))
 }
 
 /// The sum of a column of numbers, with its last value.

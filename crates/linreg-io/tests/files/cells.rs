@@ -61,3 +61,25 @@ fn other_columns_show_the_decimal_mark() {
     }
     assert_eq!(shown(&Reader::of_bytes("x;y\n1,5;2\n2,5;1,234\n").columns(["y"])), "y|2|1.234");
 }
+
+#[test]
+fn labels_that_spell_one_number_in_two_ways_stay_apart() {
+    let labels = |cells: &str| {
+        shown(
+            &Reader::of_bytes(format!("g,x\n{}", cells.replace(' ', ",0\n")))
+                .columns(["g"])
+                .categories(["g"]),
+        )
+    };
+    assert_eq!(labels("1.1 2.1 1.10 "), "g|'1.1'|'2.1'|'1.10'");
+    assert_eq!(labels("1 2 01 "), "g|'1'|'2'|'01'");
+    assert_eq!(labels("02 10 2.50 "), "g|2|10|2.5");
+}
+
+#[test]
+fn month_names_between_dashes_are_dates_and_marks_are_no_categories() {
+    let dates = Reader::of_bytes("d,x\n02-Jan-1970,1\n03/Jan/1970,2\n04jan1970,3\n").columns(["d"]);
+    assert_eq!(shown(&dates), "d|1|2|3");
+    let marked = Reader::of_bytes("a,x\n0,1\n.,2\n.a,3\n.b,4\n.,5\n1,6\n").columns(["a"]);
+    assert_fault(&marked, Some(3), "is not a number", Some("missing_values"));
+}

@@ -117,3 +117,45 @@ fn rows_and_columns_are_picked_with_their_lines() {
     assert!(table.column("Age").unwrap_err().to_string().contains("one of \"age\""));
     assert!(table.column("g").unwrap_err().to_string().contains("more than once"));
 }
+
+#[test]
+fn totals_are_found_above_footnotes_which_are_no_rows() {
+    for foot in
+        ["Source: ONS\n", "\n,\nAll figures are rounded,\n\"Note: a, b\",\n", "(3 rows)\n\u{1a}"]
+    {
+        let file = |totals: &str| {
+            Reader::of_bytes(format!("g,x\na,1\nb,2\nc,4\n{totals}{foot}")).columns(["x"])
+        };
+        assert_eq!(shown(&file("")), "x|1|2|4");
+        for totals in ["Total,7\n", "Mean,2.3\n", "Total,7\nAverage,2.3\n"] {
+            assert_fault(&file(totals), Some(5), "totals", Some("totals"));
+            assert_eq!(shown(&file(totals).totals(Totals::Drop)), "x|1|2|4");
+        }
+    }
+    assert_eq!(
+        shown(&Reader::of_bytes("g,x\nall,1\nsome,2\nall,4\nNew York,\n")),
+        "g x|'all' 1|'some' 2|'all' 4|'New York' _"
+    );
+    assert_eq!(shown(&Reader::of_bytes("g,x\nall,1\nsome,2\nall,4\n").columns(["x"])), "x|1|2|4");
+    let title = "Sales, by region, 2024\nSource: ONS\ng,x,y\na,1,2\nb,3,4\nc,5,7\n";
+    assert_eq!(shown(&Reader::of_bytes(title).columns(["y"])), "y|2|4|7");
+}
+
+#[test]
+fn a_mostly_empty_last_cell_does_not_shift_the_columns() {
+    let noted = Reader::of_bytes("y,x\n9,1,\n19,2,\n29,3,check\n41,4,\n");
+    let from_r = Reader::of_bytes("\"y\"\t\"x\"\n\"Fiat\"\t9\t\n\"Ford\"\t19\t\n");
+    for reader in [&noted, &from_r] {
+        assert_fault(reader, Some(1), "one cell more", Some("row_names"));
+    }
+    assert_fault(&noted.row_names(false), Some(4), "no name above it", None);
+    assert_eq!(shown(&from_r.row_names(true).columns(["y", "x"])), "y x|9 _|19 _");
+}
+
+#[test]
+fn empty_rows_between_others_can_be_kept() {
+    let reader = Reader::of_bytes("a,b\n1,2\n,\n\n3,4\n,\n");
+    assert_eq!(shown(&reader), "a b|1 2|3 4");
+    assert_eq!(shown(&reader.keep_empty_rows(true)), "a b|1 2|_ _|3 4");
+    assert_eq!(shown(&Reader::of_bytes("a\n1\n\"\"\n3\n").keep_empty_rows(true)), "a|1|_|3");
+}
