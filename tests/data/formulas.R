@@ -44,7 +44,8 @@ written <- c(
   "y ~ bs(v, df = 9)", "y ~ ns(v, df = 7)", "y ~ 0 + bs(x, df = 5, intercept = TRUE)",
   "y ~ bs(x, df = 5, Boundary.knots = c(2, 8))", "y ~ ns(x, df = 3, Boundary.knots = c(2, 8))",
   "y ~ bs(x, knots = c(5, 5))", "y ~ 1 + offset(x) + offset(log(x))", "I(y > 2) ~ x + g", "y ~ poly(z, 12)",
-  "y ~ factor(g, levels = c('west', 'east', 'north'))", "y ~ (g + h + b)^3", "y ~ x ** 2 + g"
+  "y ~ factor(g, levels = c('west', 'east', 'north'))", "y ~ (g + h + b)^3", "y ~ x ** 2 + g",
+  "y ~ x + pmax(x - 5, 0) + pmin(v, k)"
 )
 
 probe <- cos(1:n)
@@ -53,8 +54,9 @@ describe <- function(formula) {
   design <- model.matrix(fit)
   if (!ncol(design) %in% 1:40) return(NULL)
   rows <- as.integer(rownames(design))
-  # R's rank test is coarse, so a design near its threshold has no certain answer.
-  if (qr(design, tol = 1e-11)$rank != qr(design, tol = 1e-6)$rank) return(NULL)
+  # R has no certain answer near the threshold of its rank test, or on a nearly singular design.
+  kept <- scale(design[, !is.na(coef(fit)), drop = FALSE], center = FALSE)
+  if (qr(design, tol = 1e-11)$rank != fit$rank || kappa(kept, exact = TRUE) > 1e8) return(NULL)
   slopes <- attr(design, "assign") > 0
   list(
     formula = formula,

@@ -207,18 +207,21 @@ pub struct ReadingArguments {
     /// How to read a date such as 01/02/2024
     #[arg(long, value_name = "ORDER")]
     pub dates: Option<DateOrder>,
-    /// What to do with a last row that looks like totals
+    /// What to do with last rows that look like totals
     #[arg(long, value_name = "RULE")]
     pub totals: Option<Totals>,
-    /// The sheet of a workbook
+    /// The sheet of a workbook, by name or by number
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
-    /// Read these columns as text, whatever they hold
+    /// Read these columns as text, even where they hold numbers
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', value_parser = normalised)]
     pub text: Vec<String>,
     /// More words or numbers that mean a missing value
     #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing_values: Vec<String>,
+    /// Whether rows start with a name that the header has no cell for
+    #[arg(long, value_name = "BOOLEAN")]
+    pub row_names: Option<bool>,
     /// Take the cells that a short row lacks as missing
     #[arg(long)]
     pub pad_short_rows: bool,

@@ -4,12 +4,19 @@ use anyhow::anyhow;
 use linreg::io::Table;
 use linreg::{DesignMatrix, Error, ErrorKind};
 
+use crate::groups::Groups;
+
 /// The message for any error, with the flag in place of a reader's option.
 pub fn in_words(error: &anyhow::Error) -> String {
     let of_cause = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref() {
         Some(Error::BadFile { line, reason, option: Some(option) }) => {
             let without = Error::BadFile { line: *line, reason: reason.clone(), option: None };
-            format!("{without} (--{})", option.replace('_', "-"))
+            let or_text = *option != "text" && reason.ends_with("as text");
+            format!(
+                "{without} (--{}{})",
+                option.replace('_', "-"),
+                if or_text { " or --text" } else { "" }
+            )
         }
         _ => cause.to_string(),
     };
@@ -34,6 +41,15 @@ pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
             }
             Error::BadColumn { name, problem } if problem.starts_with("holds text") => {
                 anyhow!("column {name:?} holds text where numbers are needed")
+            }
+            Error::BadCount { argument: "folds", most: ..2, .. } => {
+                anyhow!("there are too few rows to choose a penalty; pass --lambda")
+            }
+            Error::TooLarge { argument: "x", what, found, limit } => {
+                anyhow!(
+                    "the formula gives {found} {what}; the limit is {limit}{}",
+                    widest_category(table)
+                )
             }
             other => other.into(),
         };
@@ -73,4 +89,15 @@ pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
         other => other.to_string(),
     };
     anyhow!("{}: {problem}", place(table, row, earlier))
+}
+
+/// Names the column of text with the most levels, which is the usual cause of too many slopes.
+fn widest_category(table: &Table) -> String {
+    let levels_of = |name| {
+        let column = table.column(name).ok()?;
+        column.lend("x").ok()?.view().is_text(0).then_some(())?;
+        Some((Groups::of(column).ok()?.names.len(), name))
+    };
+    let widest = table.names().iter().map(String::as_str).filter_map(levels_of).max();
+    widest.map_or(String::new(), |(levels, name)| format!(". Column {name:?} has {levels} levels"))
 }

@@ -1,12 +1,13 @@
 //! `linreg fit`.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::Write;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
-use linreg::io::{Reader, Table};
-use linreg::{AnyFit, Formula, Response, WeightKind};
+use linreg::io::Table;
+use linreg::{AnyFit, DesignMatrix, Formula, Response, WeightKind};
 
 use crate::arguments::{FitArguments, Format};
 use crate::explain::{in_table, in_words};
@@ -16,9 +17,6 @@ use crate::printing::{self, Outcome, Shown};
 use crate::progress::Progress;
 use crate::roles::{Dropped, Roles};
 use crate::{input, model, output, page, saved, stream};
-
-/// A file of more bytes than this is streamed, if the model needs only a summary.
-const LARGE_FILE: u64 = 16 << 20;
 
 pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
     let formula = Formula::new(&arguments.formula)?;
@@ -32,19 +30,29 @@ pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
 
     let (start, progress) = (Instant::now(), Progress::start());
     progress.step("Reading", None);
-    let reader = input::open(&arguments.file, &arguments.reading)?;
+    let reader = input::open(&arguments.file, &arguments.reading, &[])?;
+    // Rows that are dropped anyway keep their place, so that `dropped_rows` counts as R and pandas do.
+    let reader = reader.keep_empty_rows(arguments.drop_missing);
     let roles = Roles::new(arguments, formula, &reader.names()?)?;
-    let is_large = reader.size_in_bytes()? > LARGE_FILE && !arguments.in_memory;
+    let may_stream = needs_rows.is_none() && !arguments.in_memory;
+    let streams = arguments.stream || (may_stream && stream::saves_memory(&reader, &roles)?);
     let mut reading = start.elapsed();
-    let shown = if arguments.stream || (is_large && needs_rows.is_none()) {
-        vec![Shown::alone(stream::fit(arguments, &reader, &roles, &progress, &mut reading)?)]
+    let (shown, has_text_groups) = if streams {
+        let outcome = stream::fit(arguments, &reader, &roles, &progress, &mut reading)?;
+        (vec![Shown::alone(outcome)], false)
     } else {
-        in_memory(arguments, &reader, &roles, &progress, &mut reading)?
+        let table = roles.reading(&reader, &roles.columns).read()?;
+        reading = start.elapsed();
+        progress.step("Fitting", None);
+        let is_text =
+            |by| table.column(by).and_then(|column| Ok(column.lend("keys")?.view().is_text(0)));
+        let has_text_groups = arguments.by.as_deref().map_or(Ok(false), is_text)?;
+        (in_memory(arguments, &table, &roles)?, has_text_groups)
     };
     if let Some(path) = &arguments.save {
         let fits =
             shown.iter().filter_map(|own| Some((&own.group[..], &own.outcome.as_ref().ok()?.fit)));
-        saved::save(path, arguments.by.as_deref(), &fits.collect::<Vec<_>>())?;
+        saved::save(path, arguments, has_text_groups, &fits.collect::<Vec<_>>())?;
     }
     let fitting = start.elapsed().saturating_sub(reading);
     drop(progress);
@@ -52,18 +60,7 @@ pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
     printing::print(out, &arguments.printing, arguments.by.as_deref(), &shown, Some(seconds))
 }
 
-fn in_memory(
-    arguments: &FitArguments,
-    reader: &Reader,
-    roles: &Roles,
-    progress: &Progress,
-    reading: &mut Duration,
-) -> Result<Vec<Shown>> {
-    let start = Instant::now();
-    let table = &roles.reading(reader, &roles.columns).read()?;
-    *reading += start.elapsed();
-    progress.step("Fitting", None);
-
+fn in_memory(arguments: &FitArguments, table: &Table, roles: &Roles) -> Result<Vec<Shown>> {
     let explained = |error| in_table(error, table, 0);
     let dropped = |rows: Option<&[usize]>| match arguments.drop_missing {
         true => Dropped::of(table, rows),
@@ -72,13 +69,13 @@ fn in_memory(
     let formula = roles.formula.learn_target(table).map_err(explained)?;
     let target = formula.target(table).map_err(explained)?;
     let weighted = roles.weighted(&target, table)?;
-    let model_for = |observations: usize| {
-        let covariance = model::covariance(&arguments.errors, table, observations)?;
+    let model_for = |lags: usize| {
+        let covariance = model::covariance(&arguments.errors, table, lags)?;
         anyhow::Ok(model::build(arguments, covariance)?.formula(&formula))
     };
     let Some(by) = &arguments.by else {
         let dropped = dropped(None)?;
-        let model = model_for(table.nrows() - dropped.rows.len())?;
+        let model = model_for(model::lags(&arguments.errors, table.nrows() - dropped.rows.len()))?;
         let fit = weighted.map_or_else(|| model.fit(table, &target), |y| model.fit(table, &y));
         let fit = fit.map_err(explained)?;
         let is_shown = arguments.printing.format == Format::Text || arguments.report.is_some();
@@ -95,17 +92,26 @@ fn in_memory(
     };
 
     let groups = Groups::of(table.column(by)?)?;
-    let (model, keys) = (model_for(table.nrows() / groups.names.len().max(1))?, &groups.of_row);
-    let fits = match weighted {
-        Some(weighted) => model.fit_groups(table, &weighted, keys),
-        None => model.fit_groups(table, &target, keys),
+    let fits_with = |lags: usize| {
+        let (model, keys) = (model_for(lags)?, &groups.of_row);
+        let fits = match &weighted {
+            Some(weighted) => model.fit_groups(table, weighted, keys),
+            None => model.fit_groups(table, &target, keys),
+        };
+        anyhow::Ok(Vec::from_iter(fits.map_err(explained)?.into_iter().map(|(_, fit)| Some(fit))))
     };
-    let mut shown = Vec::new();
-    for (((_, fit), group), rows) in
-        fits.map_err(explained)?.into_iter().zip(groups.names).zip(groups.rows)
-    {
+    // Groups of different sizes have different default lags.
+    let (mut fits_by_lags, mut shown) = (BTreeMap::new(), Vec::new());
+    for (index, (group, rows)) in groups.names.iter().cloned().zip(&groups.rows).enumerate() {
+        let dropped = dropped(Some(rows))?;
+        let lags = model::lags(&arguments.errors, rows.len() - dropped.rows.len());
+        let fits = match fits_by_lags.entry(lags) {
+            Entry::Vacant(entry) => entry.insert(fits_with(lags)?),
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        let Some(fit) = fits[index].take() else { continue };
         let outcome = match fit {
-            Ok(fit) => Ok(Outcome { fit, dropped: Some(dropped(Some(&rows))?), residuals: None }),
+            Ok(fit) => Ok(Outcome { fit, dropped: Some(dropped), residuals: None }),
             // A fault of the file is no reason to go on with the other groups.
             Err(error) if error.row().is_some() => return Err(explained(error)),
             Err(error) => Err(in_words(&explained(error))),

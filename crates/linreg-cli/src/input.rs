@@ -9,7 +9,8 @@ use linreg::io::{DateOrder, Reader, Totals};
 use crate::arguments::{self, ReadingArguments};
 
 /// A reader of the file, or of standard input, which is first copied so that it can be read twice.
-pub fn open(file: &Path, options: &ReadingArguments) -> Result<Reader> {
+/// The words in `also_missing` mean a missing value, beside those of the options.
+pub fn open(file: &Path, options: &ReadingArguments, also_missing: &[String]) -> Result<Reader> {
     let is_a_pipe = file.metadata().is_ok_and(|own| !own.is_file() && !own.is_dir());
     let mut reader = if file == "-" {
         spooled(io::stdin().lock())?
@@ -18,7 +19,9 @@ pub fn open(file: &Path, options: &ReadingArguments) -> Result<Reader> {
     } else {
         Reader::new(file)
     };
-    reader = reader.missing_values(&options.missing_values).pad_short_rows(options.pad_short_rows);
+    reader = reader
+        .missing_values(options.missing_values.iter().chain(also_missing))
+        .pad_short_rows(options.pad_short_rows);
     let dates = options.dates.map(|order| match order {
         arguments::DateOrder::DayFirst => DateOrder::DayFirst,
         arguments::DateOrder::MonthFirst => DateOrder::MonthFirst,
@@ -33,6 +36,7 @@ pub fn open(file: &Path, options: &ReadingArguments) -> Result<Reader> {
     reader = options.decimal.into_iter().fold(reader, Reader::decimal);
     reader = options.sheet.iter().fold(reader, Reader::sheet);
     reader = options.expansion_limit.into_iter().fold(reader, Reader::expansion_limit);
+    reader = options.row_names.into_iter().fold(reader, Reader::row_names);
     reader = dates.into_iter().fold(reader, Reader::dates);
     reader = totals.into_iter().fold(reader, Reader::totals);
     Ok(reader.text(&options.text))

@@ -8,7 +8,10 @@ use linreg::{
     Ridge,
 };
 
-use crate::arguments::{ErrorArguments, ErrorsKind, FitArguments, ModelArguments, ModelKind};
+use crate::arguments::{
+    ErrorArguments, ErrorsKind, FitArguments, Format, ModelArguments, ModelKind,
+};
+use crate::printing::NO_TABLE;
 
 /// Refuses an option that does not apply to the model.
 pub fn check(arguments: &FitArguments) -> Result<()> {
@@ -29,6 +32,8 @@ pub fn check(arguments: &FitArguments) -> Result<()> {
         ensure!(applies, "{option} applies only to --model {}", names.join(", "));
     }
     ensure!(model.kind != Pcr || model.components.is_some(), "--model pcr needs --components");
+    let has_no_table = matches!(arguments.printing.format, Format::Text | Format::Json);
+    ensure!(model.kind != ModelKind::Gp || has_no_table, NO_TABLE);
     ensure!(errors.cluster.len() <= 2, "--cluster takes one column or two");
     let has_lags = errors.errors == Some(ErrorsKind::NeweyWest);
     ensure!(errors.lags.is_none() || has_lags, "--lags applies only to --errors newey-west");
@@ -94,13 +99,22 @@ pub fn backend(arguments: &ModelArguments) -> Result<linreg::backend::Backend> {
     Ok(all[place].clone())
 }
 
-/// The covariance that the options ask for, in a fit to `observations` rows of `table`.
+/// The lags of Newey–West errors in a fit to so many `observations`, or 0 for other errors.
+pub fn lags(arguments: &ErrorArguments, observations: usize) -> usize {
+    let default = (4.0 * (observations as f64 / 100.0).powf(2.0 / 9.0)) as usize;
+    if arguments.errors == Some(ErrorsKind::NeweyWest) {
+        arguments.lags.unwrap_or(default)
+    } else {
+        0
+    }
+}
+
+/// The covariance that the options ask for, in a fit to `table`.
 pub fn covariance(
     arguments: &ErrorArguments,
     table: &Table,
-    observations: usize,
+    lags: usize,
 ) -> Result<Option<Covariance>> {
-    let default_lags = (4.0 * (observations as f64 / 100.0).powf(2.0 / 9.0)) as usize;
     Ok(Some(match (&arguments.cluster[..], arguments.errors) {
         ([], None) => return Ok(None),
         ([], Some(ErrorsKind::Classical)) => Covariance::Classical,
@@ -108,9 +122,7 @@ pub fn covariance(
         ([], Some(ErrorsKind::Hc1)) => Covariance::Hc1,
         ([], Some(ErrorsKind::Hc2)) => Covariance::Hc2,
         ([], Some(ErrorsKind::Hc3)) => Covariance::Hc3,
-        ([], Some(ErrorsKind::NeweyWest)) => {
-            Covariance::newey_west(arguments.lags.unwrap_or(default_lags))
-        }
+        ([], Some(ErrorsKind::NeweyWest)) => Covariance::newey_west(lags),
         ([only], _) => Covariance::cluster(table.column(only)?),
         ([first, second], _) => {
             Covariance::two_way_cluster(table.column(first)?, table.column(second)?)

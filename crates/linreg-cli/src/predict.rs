@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::{Result, anyhow, bail};
 use linreg::io::{Reader, Table};
-use linreg::{AnyFit, DesignMatrix, Error, Missing, Predictive, Unseen};
+use linreg::{AnyFit, DesignMatrix, Error, InputColumn, Meaning, Missing, Predictive, Unseen};
 
 use crate::arguments::{PredictArguments, PredictionFormat, UnseenRule};
 use crate::explain::{in_table, place};
@@ -20,8 +20,10 @@ const COLUMNS: [&str; 5] = ["mean", "mean_low", "mean_high", "low", "high"];
 type Prediction = [f64; 5];
 
 pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
-    let predictor = Predictor::new(saved::load(&arguments.model)?, arguments);
-    let reader = predictor.reading(input::open(&arguments.file, &arguments.reading)?)?;
+    let models = saved::load(&arguments.model)?;
+    let reader = input::open(&arguments.file, &arguments.reading, &models.missing_values)?;
+    let predictor = Predictor::new(models, arguments);
+    let reader = predictor.reading(reader.keep_empty_rows(true))?;
     let progress = Progress::start();
     progress.step("Predicting", Some(reader.size_in_bytes()?));
     let columns = &COLUMNS[..if predictor.has_intervals() { COLUMNS.len() } else { 1 }];
@@ -71,12 +73,18 @@ fn write_csv(
 struct Predictor<'a> {
     arguments: &'a PredictArguments,
     by: Option<String>,
+    has_text_groups: bool,
     /// The fit of each group, or one under the empty name.
     fits: HashMap<String, AnyFit>,
+    /// The columns that the fits read.
+    inputs: Vec<InputColumn>,
 }
 
 impl<'a> Predictor<'a> {
-    fn new(Models { by, fits }: Models, arguments: &'a PredictArguments) -> Self {
+    fn new(
+        Models { by, has_text_groups, fits, .. }: Models,
+        arguments: &'a PredictArguments,
+    ) -> Self {
         let unseen = match arguments.unseen {
             UnseenRule::Error => Unseen::Error,
             UnseenRule::Nan => Unseen::Nan,
@@ -86,8 +94,9 @@ impl<'a> Predictor<'a> {
             true => fit.with_unseen(unseen).with_missing(Missing::Drop),
             false => fit.with_unseen(unseen),
         };
+        let inputs = fits.first().map_or_else(Vec::new, |own| own.fit.inputs());
         let fits = fits.into_iter().map(|own| (own.group, prepared(own.fit))).collect();
-        Self { arguments, by, fits }
+        Self { arguments, by, has_text_groups, fits, inputs }
     }
 
     fn has_intervals(&self) -> bool {
@@ -99,7 +108,7 @@ impl<'a> Predictor<'a> {
 
     /// A reader of the columns that the fits need, each of the kind that was fitted.
     fn reading(&self, reader: Reader) -> Result<Reader> {
-        let inputs = Vec::from_iter(self.fits.values().flat_map(AnyFit::inputs));
+        let inputs = &self.inputs;
         let others = [&self.by, &self.arguments.weights, &self.arguments.sigmas];
         let names = inputs.iter().map(|input| &input.name).chain(others.into_iter().flatten());
         let mut columns: BTreeSet<String> = names.cloned().collect();
@@ -111,11 +120,41 @@ impl<'a> Predictor<'a> {
             columns.extend(categories.clone());
         }
         let text = inputs.iter().filter(|input| input.is_text).map(|input| &input.name);
+        let text = text.chain(self.by.iter().filter(|_| self.has_text_groups));
         Ok(reader.columns(columns).categories(categories).text(text))
     }
 
     /// The predictions of a batch, before which there were `earlier` rows.
+    /// A row with nothing in it has none.
     fn predict(&self, batch: &Table, earlier: usize) -> Result<Vec<Prediction>> {
+        let is_filled = |&row: &usize| batch.columns().iter().any(|own| !own.is_missing(row));
+        let filled = Vec::from_iter((0..batch.nrows()).filter(is_filled));
+        if filled.len() == batch.nrows() || self.inputs.is_empty() {
+            return self.predict_filled(batch, earlier);
+        }
+        let mut predictions = vec![[f64::NAN; 5]; batch.nrows()];
+        if !filled.is_empty() {
+            let own = self.predict_filled(&batch.pick_rows(&filled)?, earlier)?;
+            filled.into_iter().zip(own).for_each(|(row, own)| predictions[row] = own);
+        }
+        Ok(predictions)
+    }
+
+    /// Refuses dates for numbers and numbers for dates, which would both be read as numbers.
+    fn check_dates(&self, batch: &Table) -> Result<()> {
+        for input in &self.inputs {
+            let column = batch.column(&input.name)?;
+            let has_dates = matches!(column.meaning(), Meaning::Times { .. });
+            if has_dates != input.is_date && (0..batch.nrows()).any(|row| !column.is_missing(row)) {
+                let (now, then) = if has_dates { ("dates", "none") } else { ("no dates", "dates") };
+                bail!("column {:?} holds {now}, but held {then} when it was fitted", input.name);
+            }
+        }
+        Ok(())
+    }
+
+    fn predict_filled(&self, batch: &Table, earlier: usize) -> Result<Vec<Prediction>> {
+        self.check_dates(batch)?;
         let explained = |error: Error, table: &Table| {
             let is_unseen = matches!(error, Error::BadValue { .. });
             let explained = in_table(error, table, earlier);

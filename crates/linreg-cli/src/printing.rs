@@ -10,6 +10,8 @@ use crate::json::{self, Seconds};
 use crate::roles::Dropped;
 use crate::saved::{self, GroupFit, Models};
 
+pub const NO_TABLE: &str = "a Gaussian process has no table; use --format text or json";
+
 /// A fit, with what is known of its rows if it was not loaded from a file.
 pub struct Outcome {
     pub fit: AnyFit,
@@ -41,7 +43,7 @@ impl Shown {
 pub fn show(arguments: &ShowArguments, out: &mut impl Write) -> Result<()> {
     let mut all = Vec::new();
     for path in &arguments.models {
-        let Models { by, fits } = saved::load(path)?;
+        let Models { by, fits, .. } = saved::load(path)?;
         let shown = |GroupFit { group, fit }| Shown {
             group: match (arguments.models.len(), &by) {
                 (1, _) => group,
@@ -79,8 +81,7 @@ pub fn print(
             }
             Ok(_) if matches!(options.format, Format::Text | Format::Json) => {}
             Ok(outcome) => {
-                let problem = "a Gaussian process has no table; use --format text or json";
-                tables.push((own, outcome.fit.table().context(problem)?));
+                tables.push((own, outcome.fit.table().context(NO_TABLE)?));
             }
         }
     }

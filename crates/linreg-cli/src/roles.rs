@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use linreg::io::{Reader, Table};
 use linreg::{DesignMatrix, Formula, Response, WeightKind, Weighted};
 
@@ -31,7 +31,12 @@ impl Roles {
         let others = || keys().chain(weights.as_ref().map(|(_, name)| name));
         let formula = formula.among(header.iter().filter(|name| others().all(|own| own != *name)));
 
-        let used = formula.columns(header)?;
+        let used = formula.columns(header).map_err(|error| {
+            let is_lost = error.to_string().contains("; the columns are ");
+            let advice =
+                "\nIf the names are on another line or sheet, pass --header-line or --sheet.";
+            anyhow!("{error}{}", if is_lost { advice } else { "" })
+        })?;
         let only_keys = keys().filter(|key| !used.all.contains(key));
         let labels = used.categories.iter().chain(only_keys);
         let is_a_label = |name: &&String| weights.as_ref().is_none_or(|(_, own)| own != *name);

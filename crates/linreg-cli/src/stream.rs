@@ -6,12 +6,31 @@ use anyhow::{Context, Result};
 use linreg::io::{Reader, Table};
 use linreg::{Formula, SufficientStats};
 
-use crate::arguments::FitArguments;
+use crate::arguments::{FitArguments, Format};
 use crate::explain::in_table;
 use crate::model;
 use crate::printing::Outcome;
 use crate::progress::Progress;
 use crate::roles::{Dropped, Roles};
+
+/// Whether the file is large, and its summary is smaller than its rows.
+pub fn saves_memory(reader: &Reader, roles: &Roles) -> Result<bool> {
+    const LARGE_BYTES: usize = 16 << 20;
+    let columns = roles.columns.len();
+    let enough = LARGE_BYTES.max(16 * columns * columns);
+    if !reader.is_compressed()? {
+        return Ok(reader.size_in_bytes()? > enough as u64);
+    }
+    // Only reading shows how much a compressed file holds.
+    let mut held = 0;
+    for batch in roles.reading(reader, &roles.columns).batches()? {
+        held += size_of::<f64>() * columns * batch?.nrows();
+        if held > enough {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
 
 /// Adds the time that is spent in the reader to `reading`.
 pub fn fit(
@@ -37,7 +56,12 @@ pub fn fit(
             None => stats.add(batch, &target)?,
         }
         if arguments.drop_missing {
-            dropped.append(Dropped::of(batch, None)?, earlier);
+            let mut own = Dropped::of(batch, None)?;
+            if arguments.printing.format != Format::Json {
+                // Only JSON lists the rows, which would take memory without bound.
+                own.rows.clear();
+            }
+            dropped.append(own, earlier);
         }
         Ok(())
     })?;

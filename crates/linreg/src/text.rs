@@ -2,8 +2,15 @@
 
 /// Escapes control characters, so that a name cannot break a line or control the terminal.
 pub(crate) fn printable(text: &str) -> String {
+    let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| {
+            if c.is_control() || reorders_text(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
         .collect()
 }
 
@@ -47,9 +54,10 @@ pub(crate) fn shortened(
 /// The known name that `name` is most likely a misspelling of, if any is close.
 pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST: usize = 64;
-    const CLOSE: f64 = 0.7;
+    const CLOSE: f64 = 0.78;
     let folded = |name: &str| name.chars().take(LONGEST).collect::<String>().to_lowercase();
     let name = folded(name);
+    let known = known.filter(|known| 2 * known.len() > name.len());
     let scored = known.map(|known| (strsim::jaro_winkler(&name, &folded(known)), known));
     let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
     best.filter(|(similarity, _)| *similarity >= CLOSE).map(|(_, known)| known)

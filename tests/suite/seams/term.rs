@@ -92,6 +92,22 @@ fn ridge_is_least_squares_with_a_row_for_each_difference_on_tall_and_wide_data()
 }
 
 #[test]
+fn a_free_constant_that_repeats_the_intercept_changes_no_statistic() {
+    let (x, y) = data(80);
+    for lambda in [0.03, 0.7, 3.0, 1e4, 1e9] {
+        for model in on_each_backend(Ridge::new(lambda).basis(terms(TERM))) {
+            let (fit, truth) =
+                (model.fit(&x, &y).unwrap(), model.intercept(false).fit(&x, &y).unwrap());
+            assert_digits(
+                &[fit.rss(), fit.effective_dof()],
+                &[truth.rss(), truth.effective_dof()],
+                6.0,
+            );
+        }
+    }
+}
+
+#[test]
 fn leaving_one_out_and_folds_and_groups_are_fresh_fits() {
     let (x, y) = data(48);
     let model = Ridge::new(2.0).basis(terms(TERM));

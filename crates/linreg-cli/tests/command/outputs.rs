@@ -88,3 +88,72 @@ fn the_page_stays_small_and_keeps_names_as_text() {
     assert!(page.len() < 600_000 && page.matches("<svg").count() == 6);
     assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains("<i>"));
 }
+
+#[test]
+fn predictions_line_up_with_the_rows_and_read_them_as_the_fit_did() {
+    let data = "y,x,day\n1,0,2024-01-01\n,,\n3,1,2024-01-02\n9,-999,2024-01-05\n5,2,2024-01-03\n";
+    let folder = Folder::with(&[("a.csv", data), ("serial.csv", "day\n45323\n")]);
+    let fit = folder.json(&[
+        "fit",
+        "a.csv",
+        "y ~ x",
+        "--missing-values=-999",
+        "--drop-missing",
+        "--save=model",
+    ]);
+    assert_eq!(fit["dropped_rows"], json!([1, 3]));
+    assert_agrees(
+        &folder.json(&["predict", "model", "a.csv"]),
+        &json!({ "mean": [1, null, 3, null, 5] }),
+        12,
+    );
+    folder.output(&["fit", "a.csv", "y ~ day", "--save=model"]);
+    assert_agrees(
+        &folder.json(&["predict", "model", "a.csv"]),
+        &json!({ "mean": [1, null, 3, 9, 5] }),
+        12,
+    );
+    folder.assert_fails(&["predict", "model", "serial.csv"], "column \"day\" holds no dates");
+}
+
+#[test]
+fn groups_of_text_stay_text_in_new_rows() {
+    let data = "y,g\n1,1.1\n3,1.1\n10,1.10\n12,1.10\n5,2.x\n7,2.x\n";
+    let folder = Folder::with(&[("a.csv", data), ("new.csv", "g\n1.10\n1.1\n")]);
+    folder.output(&["fit", "a.csv", "y ~ 1", "--by=g", "--save=model"]);
+    assert_agrees(&folder.json(&["predict", "model", "new.csv"]), &json!({ "mean": [11, 2] }), 12);
+}
+
+#[test]
+fn each_group_has_the_default_lags_of_its_own_size() {
+    let rows = |count: u32, group: &str| {
+        String::from_iter((0..count).map(|i| format!("{},{i},{group}\n", f64::from(i / 3).sin())))
+    };
+    let alone = "y,x,g\n".to_owned() + &rows(30, "g1");
+    let folder = Folder::with(&[("alone", &alone), ("both", &(alone.clone() + &rows(3000, "g2")))]);
+    let alone = folder.json(&["fit", "alone", "y ~ x", "--errors=newey-west"]);
+    let both = folder.json(&["fit", "both", "y ~ x", "--errors=newey-west", "--by=g"]);
+    assert_agrees(&both["groups"][0]["std_errors"], &alone["std_errors"], 12);
+    assert_eq!(folder.json(&["fit", "both", "y ~ g"])["names"][1], "g[g2]");
+}
+
+#[test]
+fn scaling_takes_values_whose_squares_overflow_or_underflow() {
+    for power in [0, -161, -170, 200] {
+        let data = format!("y,x\n1,1e{power}\n3,2e{power}\n5,3e{power}\n");
+        let fit = Folder::with(&[("a.csv", &data)]).json(&["fit", "a.csv", "y ~ scale(x)"]);
+        assert_agrees(&fit["coefficients"], &json!([3, 2]), 12);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_goes_through_links_and_adds_to_standard_output() {
+    let folder = Folder::with(&[("a.csv", "y\n1\n2\n"), ("log", "earlier\n")]);
+    std::os::unix::fs::symlink("target", folder.path().join("link")).unwrap();
+    folder.output(&["fit", "a.csv", "y ~ 1", "--save=link"]);
+    let log = std::fs::File::options().append(true).open(folder.path().join("log")).unwrap();
+    folder.command(&["fit", "a.csv", "y ~ 1", "--save=log"]).stdout(log).status().unwrap();
+    assert!(folder.read("log").starts_with(&("earlier\n".to_owned() + &folder.read("target"))));
+    folder.assert_fails(&["fit", "a.csv", "y ~ 1", "--save=new/"], "new/ is a folder");
+}

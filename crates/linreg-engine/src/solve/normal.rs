@@ -36,7 +36,7 @@ pub(super) struct NormalEquations<'a> {
     /// The diagonal of the penalty in scaled units; empty if there is no penalty.
     penalties: Vec<f64>,
     /// The entries (i, j) of the penalty above its diagonal that are not zero, sorted by j.
-    couplings: Vec<(usize, usize, f64)>,
+    couplings: Vec<(usize, usize, Dd)>,
     means: Vec<Dd>,
     /// Each column's norm in the equations, without its penalty.
     spreads: Vec<f64>,
@@ -71,11 +71,14 @@ impl<'a> NormalEquations<'a> {
                 *exponent += limited - size.exponent;
             }
         }
-        let coupled = |(i, j, correlation): (usize, usize, f64)| {
-            (i, j, correlation * penalties[i].sqrt() * penalties[j].sqrt())
+        let coupled = |(i, j, correlation): (usize, usize, Dd)| {
+            (i, j, correlation * Dd::from(penalties[i]).sqrt() * Dd::from(penalties[j]).sqrt())
         };
-        let couplings =
-            penalty_scale.couplings().filter(|_| !penalties.is_empty()).map(coupled).collect();
+        let couplings = penalty_scale
+            .couplings()
+            .filter(|&(i, j, _)| [i, j].iter().all(|&k| penalties.get(k) > Some(&0.0)))
+            .map(coupled)
+            .collect();
         let rescaled =
             !penalties.is_empty() && columns.clone().any(|j| exponents[j] != scaling.exponent(j));
         let rescale = |j: usize| times_power_of_two(1.0, exponents[j] - scaling.exponent(j));
@@ -194,7 +197,7 @@ impl<'a> NormalEquations<'a> {
             + self
                 .couplings
                 .iter()
-                .map(|&(i, j, entry)| 2.0 * entry * covariance(i, j))
+                .map(|&(i, j, entry)| 2.0 * entry.hi * covariance(i, j))
                 .sum::<f64>();
         let whitened_means = norm(solved.forward_solved.column(self.sides() - 1));
         let of_intercept =
@@ -387,8 +390,8 @@ impl<'a> NormalEquations<'a> {
             slopes.iter().enumerate().map(|(j, &slope)| Dd::from(self.penalty(j)) * slope);
         let mut products: Vec<Dd> = diagonal.collect();
         for &(i, j, entry) in &self.couplings {
-            products[i] += Dd::from(entry) * slopes[j];
-            products[j] += Dd::from(entry) * slopes[i];
+            products[i] += entry * slopes[j];
+            products[j] += entry * slopes[i];
         }
         products
     }
@@ -481,7 +484,7 @@ impl Equations for NormalEquations<'_> {
         }
         let own = &self.couplings[self.couplings.partition_point(|entry| entry.1 < j)..];
         for &(i, _, entry) in own.iter().take_while(|entry| entry.1 == j) {
-            out[i] += Dd::from(entry);
+            out[i] += entry;
         }
         if self.uncentred != Dd::ZERO {
             self.problem.engine.isa.add_multiple(out, self.uncentred * self.means[j], &self.means);
@@ -503,7 +506,11 @@ impl Equations for NormalEquations<'_> {
         let stored = (self.spreads[j].powi(2)
             + (self.sums.weight().hi - self.uncentred.hi) * self.means[j].hi.powi(2))
         .sqrt();
-        tolerance(self.shape.rounding_unit_of(j), stored, self.norms[j])
+        // A penalty matrix was rounded as a square, which blurs its null space by the root of that.
+        let is_coupled =
+            self.problem.penalty_scale.terms.iter().any(|term| term.functions().contains(&j));
+        let of_penalty = if is_coupled { (ROUNDING_UNIT * self.penalty(j)).sqrt() } else { 0.0 };
+        tolerance(self.shape.rounding_unit_of(j), stored, self.norms[j]) + of_penalty
     }
 
     fn exponent(&self, j: usize) -> i32 {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::moments::Moments;
 use crate::data::{Basis, TermPenalty};
-use crate::num::{Unit, exponent_of, ratio, times_power_of_two};
+use crate::num::{Dd, Unit, exponent_of, times_power_of_two};
 
 /// How strongly a penalty acts on each slope. By default, every raw slope counts the same.
 #[derive(Clone, Debug, Default)]
@@ -92,13 +92,13 @@ impl PenaltyScale {
     }
 
     /// Each pair of slopes i < j whose penalties are correlated, with that correlation.
-    pub(super) fn couplings(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+    pub(super) fn couplings(&self) -> impl Iterator<Item = (usize, usize, Dd)> {
         let all = self.terms.iter().flat_map(|term| {
             let pairs = term.functions().flat_map(|j| (term.first..j).map(move |i| (i, j)));
             pairs.map(|(i, j)| (i, j, term.correlation(i, j)))
         });
         all.filter(|&(i, j, correlation)| {
-            correlation != 0.0 && !self.leaves_out(i) && !self.leaves_out(j)
+            correlation.hi != 0.0 && !self.leaves_out(i) && !self.leaves_out(j)
         })
     }
 }
@@ -123,8 +123,12 @@ impl TermPenalty {
 
     /// Entry (`i`, `j`) of the penalty matrix, once its diagonal is scaled to 1.
     #[doc(hidden)]
-    pub fn correlation(&self, i: usize, j: usize) -> f64 {
-        let entry = |i: usize, j: usize| self.matrix[(i - self.first, j - self.first)];
-        if i == j { 1.0 } else { ratio(entry(i, j), entry(i, i).sqrt() * entry(j, j).sqrt()) }
+    pub fn correlation(&self, i: usize, j: usize) -> Dd {
+        let entry = |i: usize, j: usize| Dd::from(self.matrix[(i - self.first, j - self.first)]);
+        match entry(i, j) {
+            _ if i == j => Dd::ONE,
+            Dd::ZERO => Dd::ZERO,
+            own => own / (entry(i, i).sqrt() * entry(j, j).sqrt()),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use linreg_core::{MatrixView, norm};
 use linreg_engine::data::Basis;
+use linreg_engine::num::Unit;
 use linreg_engine::simd::{Block, InstructionSet};
 
 use super::downcast;
@@ -33,6 +34,10 @@ impl Orthogonal {
         let count = self.count + values.len() as f64;
         let mut diagonal = self.alphas.clone();
         diagonal.extend(values.iter().map(|value| value - shift));
+        // In this unit, no square overflows or underflows.
+        let largest = diagonal.iter().chain(&self.betas).fold(0.0, |most, own| own.abs().max(most));
+        let unit = Unit::near(largest).in_range().size();
+        diagonal.iter_mut().for_each(|entry| *entry /= unit);
         let mut start = vec![count.sqrt().recip(); diagonal.len()];
         for (k, entry) in start[..size].iter_mut().enumerate() {
             *entry = if k == 0 { (self.count / count).sqrt() } else { 0.0 };
@@ -43,10 +48,10 @@ impl Orthogonal {
             let last = &vectors[alphas.len()];
             let mut next: Vec<f64> = last.iter().zip(&diagonal).map(|(v, d)| v * d).collect();
             for (k, beta) in self.betas.iter().enumerate() {
-                next[k] += beta * last[k + 1];
-                next[k + 1] += beta * last[k];
+                next[k] += beta / unit * last[k + 1];
+                next[k + 1] += beta / unit * last[k];
             }
-            alphas.push(isa.dot(&next, last));
+            alphas.push(isa.dot(&next, last) * unit);
             if betas.len() == degree {
                 break;
             }
@@ -58,7 +63,7 @@ impl Orthogonal {
             // What is left is rounding error if the values have no more distinct points.
             let Some(beta) = Some(norm(&next)).filter(|&beta| beta > 1e-13 * whole) else { break };
             next.iter_mut().for_each(|entry| *entry /= beta);
-            betas.push(beta);
+            betas.push(beta * unit);
             vectors.push(next);
         }
         *self = Self { shift, count, alphas, betas };

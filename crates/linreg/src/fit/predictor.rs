@@ -184,9 +184,10 @@ impl Predictor {
             given.first_targets().zip(offsets).map(|(target, offset)| target - offset).collect()
         });
         let y = less_offsets.as_deref().map_or(observed.y, MatrixView::of_slice);
-        let dataset =
-            Dataset::new(MatrixView::of_slice(&residuals), None, Missing::Drop, engine.isa)?
-                .with_targets(Observed { y, ..observed }, &[0])?;
+        let missing =
+            if self.options().terms().is_some() { Missing::Drop } else { given.missing() };
+        let dataset = Dataset::new(MatrixView::of_slice(&residuals), None, missing, engine.isa)?
+            .with_targets(Observed { y, ..observed }, &[0])?;
         let sums = ScaledSums::of(&dataset, Scaling::guess(&dataset)?, Summation::Plain, engine)?;
         let moments = Moments::of(&sums, dataset.shape(), self.sample().intercept);
         let share = (moments.stored_norm(0) / moments.spread(1)

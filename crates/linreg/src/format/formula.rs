@@ -18,7 +18,7 @@ records! {
 
     enum OperatorRecord for Operator {
         Or, And, Not, Equal, Unequal, Less, AtMost, Greater, AtLeast,
-        Add, Subtract, Multiply, Divide, Within, Colon, Power,
+        Add, Subtract, Multiply, Divide, Within, Colon, Power, Least, Greatest,
     };
 
     enum StepRecord for Step {

@@ -29,7 +29,9 @@ records! {
         tally: TallyRecord,
         has_constant: bool,
         ..{ backend: backend::preferred() }
-    } if |points| (1..=MAX_PROCESS_ROWS).contains(&points.len()) && points.targets.len() == points.len();
+    } if |points| (1..=MAX_PROCESS_ROWS).contains(&points.len())
+        && points.targets.len() == points.len()
+        && [&points.x, &points.roots, &points.targets].into_iter().flatten().all(|own| own.is_finite());
 
     #[derive(Default)]
     struct ColumnMapRecord for ColumnMap { origin: Vec<f64>, scales: Vec<f64>, };

@@ -182,6 +182,16 @@ impl<'a> Compiler<'a> {
     fn push_call(&mut self, call: &Node, name: &str, all: &[Argument]) -> Result<bool, Fault> {
         match name {
             "I" => return self.push(matched(call, all, ["x"])?.0),
+            "pmin" | "pmax" => {
+                let (x, [_, other]) = matched(call, all, ["x", "y"])?;
+                self.push(x)?;
+                self.push(other.ok_or_else(|| call.fault("expected two arguments"))?)?;
+                self.emit([Step::Combine(if name == "pmin" {
+                    Operator::Least
+                } else {
+                    Operator::Greatest
+                })]);
+            }
             "as.numeric" => _ = self.push(matched(call, all, ["x"])?.0)?,
             "log" if let (x, [_, Some(base)]) = matched(call, all, ["x", "base"])? => {
                 for operand in [x, base] {
@@ -223,7 +233,8 @@ fn unknown_function(call: &Node, name: &str) -> Fault {
         format!("{name}() makes a term on the right of ~, and cannot be used as a number")
     } else {
         let of_numbers = Function::BY_NAME.iter().map(|(own, _)| *own);
-        let known = of_numbers.chain(["I", "scale", "as.numeric"]).chain(WHOLE_TERMS);
+        let known =
+            of_numbers.chain(["I", "scale", "as.numeric", "pmin", "pmax"]).chain(WHOLE_TERMS);
         match text::nearest(if name == "ln" { "log" } else { name }, known.clone()) {
             Some(nearest) => format!("there is no function {name}; did you mean {nearest}?"),
             None => {

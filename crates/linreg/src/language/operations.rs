@@ -21,6 +21,9 @@ pub(crate) enum Operator {
     Within,
     Colon,
     Power,
+    /// These two are written as the functions `pmin` and `pmax`.
+    Least,
+    Greatest,
 }
 
 impl Operator {
@@ -42,6 +45,8 @@ impl Operator {
             Self::Within => "%in%",
             Self::Colon => ":",
             Self::Power => "^",
+            Self::Least => "pmin",
+            Self::Greatest => "pmax",
         }
     }
 
@@ -57,7 +62,7 @@ impl Operator {
             Self::Multiply | Self::Divide => 5,
             Self::Within => 6,
             Self::Colon => 7,
-            Self::Power => 8,
+            Self::Power | Self::Least | Self::Greatest => 8,
         }
     }
 
@@ -83,6 +88,8 @@ impl Operator {
             Self::Multiply => a * b,
             Self::Divide => a / b,
             Self::Power => a.powf(b),
+            Self::Least => a.min(b),
+            Self::Greatest => a.max(b),
             Self::Not | Self::Within | Self::Colon => f64::NAN,
         }
     }

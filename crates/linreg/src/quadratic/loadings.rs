@@ -43,7 +43,7 @@ impl Loadings {
             let own: Vec<usize> =
                 term.functions().map(|j| j + 1).filter(|&j| diagonal[j] > 0.0).collect();
             let correlations = Matrix::from_fn(own.len(), own.len(), |i, j| {
-                term.correlation(own[i] - 1, own[j] - 1)
+                term.correlation(own[i] - 1, own[j] - 1).hi
             });
             let (vectors, values) = left_singular(&correlations, backend)?;
             let least = values.iter().copied().rfind(|&value| value > NULL).unwrap_or(1.0);

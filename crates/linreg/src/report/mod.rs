@@ -76,7 +76,12 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn caption(&self) -> String {
-        format!("N = {}; {}", observations(self.nobs()), self.explained())
+        let mut caption = format!("N = {}; {}", observations(self.nobs()), self.explained());
+        let aliased = self.predictor.aliased_names();
+        if !aliased.is_empty() {
+            caption += &format!("; aliased: {}", printable(&listed(&aliased)));
+        }
+        caption
     }
 
     /// Writes the formula if there is one, and the table. A category with many levels takes one

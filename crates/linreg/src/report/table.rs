@@ -40,7 +40,7 @@ impl CoefficientTable {
     /// Replaces the caption, which Markdown and LaTeX show.
     #[must_use]
     pub fn with_caption(self, caption: String) -> Self {
-        Self { caption, ..self }
+        Self { caption: printable(&caption), ..self }
     }
 
     /// The number of observations, R², and the kind of standard errors if there are any.
@@ -207,5 +207,6 @@ fn write_csv(tables: &[(Option<&str>, &CoefficientTable)]) -> String {
 fn as_spreadsheet_text(text: &str) -> String {
     let is_formula =
         text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    format!("{}{text}", if is_formula { "'" } else { "" })
+    // A terminal acts on an escape character, so none is written.
+    format!("{}{}", if is_formula { "'" } else { "" }, text.replace('\x1b', "\\u{1b}"))
 }

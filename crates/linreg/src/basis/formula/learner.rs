@@ -181,8 +181,16 @@ impl Learner {
 
     fn spline(&self, form: &SplineForm, knots: &[f64], ends: [f64; 2]) -> Result<Stage, Fault> {
         let [low, high] = ends;
-        if low >= high || !(high - low).is_finite() || knots.iter().any(|knot| knot.is_nan()) {
-            return Err(self.variable.fault("a spline needs values that differ"));
+        let problems = [
+            (low == f64::INFINITY, "no row has a value here"),
+            (high - low == f64::INFINITY, "the range of the values overflows; rescale them"),
+            (
+                low >= high || knots.iter().any(|knot| knot.is_nan()),
+                "a spline needs values that differ",
+            ),
+        ];
+        if let Some((_, problem)) = problems.into_iter().find(|problem| problem.0) {
+            return Err(self.variable.fault(problem));
         }
         if let Some(knot) = knots.iter().find(|knot| !(low..=high).contains(knot)) {
             let problem = format!("the knot {knot:?} is outside the range {low:?} to {high:?}");

@@ -220,10 +220,19 @@ impl Terms {
         })
     }
 
+    /// The levels of each categorical column, by its index.
+    pub(crate) fn categories(&self) -> foldhash::HashMap<usize, &[String]> {
+        let categories =
+            self.parts().rev().filter_map(|part| part.plain_column().zip(part.levels()));
+        categories.map(|(column, levels)| (column, &levels.names[..])).collect()
+    }
+
+    fn parts(&self) -> impl DoubleEndedIterator<Item = &Part> {
+        self.learnt.iter().flat_map(|layout| &layout.terms).flat_map(|term| &term.parts)
+    }
+
     fn parts_of(&self, column: Column) -> impl Iterator<Item = &Part> {
-        let parts =
-            self.learnt.iter().flat_map(|layout| &layout.terms).flat_map(|term| &term.parts);
-        parts.filter(move |part| match &column {
+        self.parts().filter(move |part| match &column {
             Column::Name(name) => *name == part.name || name == part.label(),
             Column::Index(index) => Some(*index) == part.plain_column(),
         })

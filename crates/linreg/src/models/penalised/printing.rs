@@ -42,6 +42,11 @@ impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
             "{}",
             if penalty.factors.is_some() { ", with a factor for each slope" } else { "" }
         )?;
+        if self.ratio().is_none()
+            && self.options().term_penalties().is_ok_and(|own| !own.is_empty())
+        {
+            f.write_str(", or a term's own penalty")?;
+        }
         self.chosen_by().map_or(Ok(()), |criterion| write!(f, "\nλ was chosen by {criterion}"))?;
         let size = match self.ratio() {
             None => format!("effective degrees of freedom {}", number(self.details.dof, 4)),

@@ -233,7 +233,12 @@ impl<K: Kernel> GaussianProcess<K> {
             options.names.check_distinct(options.basis.as_deref(), false)?;
         }
         let dataset = &dataset.with_basis(options.basis.as_deref());
-        check::count("the number of terms", dataset.features(), 1..=usize::MAX, "for a kernel")?;
+        if dataset.features() == 0 {
+            return Err(Error::Unsuitable {
+                argument: "a kernel",
+                problem: "needs at least one term",
+            });
+        }
         limits::check_result(x.nrows(), dataset.features())?;
         dataset.check_columns()?;
         check::not_sampling(dataset.weight_kind())?;

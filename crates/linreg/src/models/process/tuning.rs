@@ -46,7 +46,7 @@ impl<K: Kernel> Search<'_, K> {
         let singular = Error::Unsuitable {
             argument: "the kernel",
             problem: "gives a covariance that is not numerically positive definite; allow more \
-                      noise",
+                      noise, or rescale values whose squares overflow",
         };
         if self.free.is_empty() {
             return Marginal::new(self.points, self.given.clone()).ok_or(singular);
