@@ -8,9 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-SIGNATURE = re.compile(
-    r'<(pre|h3|h4) class="(?:rust item-decl|code-header)">(.*?)</\1>', re.DOTALL
-)
+SIGNATURE = re.compile(r'<(pre|h3|h4) class="(?:rust item-decl|code-header)">(.*?)</\1>', re.DOTALL)
 # What the compiler or a dependency implements for every type is not ours to keep stable.
 NOT_OURS = re.compile(r'<h2 id="(?:synthetic-implementations|blanket-implementations)"')
 DEREF = re.compile(r'<h2 id="deref-methods.*?(?=<h2 id=)', re.DOTALL)

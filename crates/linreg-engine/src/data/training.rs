@@ -9,7 +9,7 @@ use super::basis::{Basis, Input, Selection};
 use super::dataset::Dataset;
 use crate::simd::InstructionSet;
 
-/// The training data, as [`Basis::learn`](crate::Basis::learn) sees them. Nothing is read until
+/// The training data, as [`Basis::learn`](super::Basis::learn) sees them. Nothing is read until
 /// it is asked for.
 pub struct Training<'a> {
     inputs: usize,

@@ -87,5 +87,5 @@ macro_rules! in_units {
 in_units!(
     f64: |value, exponent| times_power_of_two(value, exponent),
     Dd: |value, exponent| value.times_power_of_two(exponent),
-    Unit: |unit, exponent| Unit(unit.0 + exponent)
+    Unit: |unit, exponent| Unit(unit.0.saturating_add(exponent))
 );

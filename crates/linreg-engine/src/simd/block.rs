@@ -95,7 +95,7 @@ impl Block {
     }
 }
 
-/// The methods that a [`Basis`](crate::Basis) uses to write its values. Each value is the sum of a
+/// The methods that a `Basis` uses to write its values. Each value is the sum of a
 /// high and a low part. Low parts start at zero, and most bases leave them so.
 impl Block {
     /// The high and the low parts of value column `index`.

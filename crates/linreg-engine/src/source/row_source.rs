@@ -15,7 +15,7 @@ pub trait RowSource: Sync {
     /// The dataset that the source's rows are made from.
     fn dataset(&self) -> &Dataset<'_>;
 
-    /// Loads `rows` as [`Dataset::load`] does, and applies the source's change. `dataset` holds
+    /// Loads `rows` as `Dataset::load` does, and applies the source's change. `dataset` holds
     /// some or all rows of [`dataset`](Self::dataset), so that a sample is changed in the same way.
     ///
     /// # Errors

@@ -157,12 +157,11 @@ impl<S: Simd> WindowSums<S> {
                 *sum = sum.plus_product(gap, weighted);
                 if let Some(other) = other {
                     let term = other.sums[start + i];
-                    *sum = *sum
-                        + if is_rescaled {
-                            term.scaled(self.ratios[i]).scaled(self.ratios[j])
-                        } else {
-                            term
-                        };
+                    *sum += if is_rescaled {
+                        term.scaled(self.ratios[i]).scaled(self.ratios[j])
+                    } else {
+                        term
+                    };
                 }
             }
         }
