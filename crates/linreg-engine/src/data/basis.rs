@@ -107,6 +107,13 @@ pub trait Basis: Any + Debug + Send + Sync {
         Vec::new()
     }
 
+    /// The penalties on the roughness of the splines, for a model that chooses its own strength.
+    /// Each spline's line costs `line_share` of what a standardised slope does.
+    #[doc(hidden)]
+    fn roughness(&self, _line_share: f64) -> Vec<TermPenalty> {
+        Vec::new()
+    }
+
     /// Whether an input had too few distinct values for all the functions that were asked for.
     #[doc(hidden)]
     fn is_cut_down(&self, _input: usize) -> bool {

@@ -54,3 +54,18 @@ impl Sparse {
         is_fixed
     }
 }
+
+impl<'a> Dataset<'a> {
+    /// The dataset in its compact basis, its [fixed columns](Sparse::fixed_columns), and the slots of
+    /// the others. A dataset that is not sparse is its own compact form.
+    pub(crate) fn compact_form(&self) -> (Self, Vec<(usize, usize)>, &'a [Slot]) {
+        match self.sparse() {
+            Some(sparse) => (
+                self.with_basis(Some(&*sparse.compact)),
+                sparse.fixed_columns(self),
+                &sparse.moving,
+            ),
+            None => (*self, (0..self.ncols()).map(|j| (j, j)).collect(), &[]),
+        }
+    }
+}

@@ -173,6 +173,10 @@ impl<'a> Dataset<'a> {
         self.basis?.sparse()
     }
 
+    pub(crate) fn is_unitless(&self, function: usize) -> bool {
+        self.basis.is_some_and(|basis| basis.is_unitless(function))
+    }
+
     /// This dataset with only one of its targets.
     pub fn with_target(self, target: usize) -> Self {
         self.with_some_targets(target..target + 1)

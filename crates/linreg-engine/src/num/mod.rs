@@ -7,6 +7,7 @@ mod tolerance;
 mod vector;
 
 pub use self::dd::Dd;
+pub(crate) use self::dd::{DoubleDouble, Float};
 pub use self::powers::Unit;
 pub(crate) use self::powers::{exponent_of, power_of_two, times_power_of_two};
 pub use self::tally::Tally;

@@ -3,7 +3,7 @@
 
 use linreg_core::{Matrix, Result};
 
-use super::sparse;
+use super::sparse_rows;
 use crate::data::{Dataset, Sparse};
 use crate::num::Dd;
 use crate::parallel::Plan;
@@ -102,7 +102,7 @@ impl<'a> ClusterProducts<'a> {
         let (mut next, end) = (0, starts[starts.len() - 1]);
         for first in (starts[0]..end).step_by(BLOCK_ROWS) {
             let places = first..end.min(first + BLOCK_ROWS);
-            sparse::load(&dataset, places.clone(), self.scaling, &mut block)?;
+            sparse_rows::load(&dataset, places.clone(), self.scaling, &mut block)?;
             dispatch!(isa, |_| for (i, place) in places.enumerate() {
                 while place == starts[next] {
                     total.square_into(&mut products, isa);

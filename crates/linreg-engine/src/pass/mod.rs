@@ -3,6 +3,7 @@
 mod blocks;
 mod clusters;
 mod gram;
+mod levels;
 mod linear_form;
 mod outer;
 mod projection;
@@ -10,11 +11,13 @@ mod qr;
 mod residual;
 mod reweighted;
 pub(crate) mod sparse;
+mod sparse_rows;
 mod whitening;
 
 use linreg_core::{Matrix, ROUNDING_UNIT, Result};
 
 pub use self::clusters::ClusterProducts;
+pub use self::levels::{LevelRoot, LevelRoots, LevelSums};
 pub use self::linear_form::LinearForm;
 pub use self::outer::outer_products;
 pub use self::projection::{Projection, Scores};

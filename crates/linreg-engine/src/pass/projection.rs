@@ -5,7 +5,7 @@ use std::ops::Range;
 use linreg_core::Operand::Plain;
 use linreg_core::{Error, Matrix, Result};
 
-use super::sparse;
+use super::sparse_rows;
 use crate::data::{Check, Dataset, Sparse};
 use crate::dense::Engine;
 use crate::num::Dd;
@@ -192,7 +192,7 @@ impl Projection {
             |(block, sums, [values, low]), segment| {
                 let mut part = Part::default();
                 for rows in plan.blocks(segment) {
-                    sparse::load(&compact, rows.clone(), &self.scaling, block)?;
+                    sparse_rows::load(&compact, rows.clone(), &self.scaling, block)?;
                     if values.nrows() != rows.len() {
                         [*values, *low] = [(); 2].map(|()| Matrix::zeros(rows.len(), level.len()));
                     }

@@ -1,36 +1,30 @@
-//! The Gram matrix of a sparse design matrix, such as that of a factor with many levels. The cost
-//! depends on the number of nonzero features in a row.
+//! The Gram matrix of a sparse design matrix, such as that of a factor with many levels or of a
+//! spline with many knots. The cost depends on the number of nonzero features in a row.
 
 use std::ops::Range;
 
-use linreg_core::{ROUNDING_UNIT, ROW_MULTIPLE, Result};
+use linreg_core::{ROUNDING_UNIT, Result};
 
+use super::sparse_rows::{SparseBlock, SparseRows};
 use super::{CrossProducts, Rounding};
-use crate::data::{Check, Dataset, Sparse};
+use crate::data::Dataset;
 use crate::num::{Dd, Tally};
 use crate::parallel::Plan;
-use crate::simd::{self, Affine, Block, EXTENDED_BLOCK_VECTORS, Prefetcher, dispatch, packed};
+use crate::simd::{self, BAND, Band, Prefetcher, SplitSums, dispatch, packed};
 use crate::source::Scaling;
 
 /// Sums the Gram matrix in double-double. `scaling` must not shift a sparse (moving) column.
-pub(crate) fn sum(
-    dataset: &Dataset<'_>,
-    sparse: &Sparse,
-    scaling: &Scaling,
-) -> Result<(CrossProducts, Tally)> {
-    let (compact, width) = (dataset.with_basis(Some(&*sparse.compact)), dataset.ncols() + 1);
-    let fixed = sparse.fixed_columns(dataset);
-    let maps = fixed.iter().map(|&(j, _)| scaling.maps[j]).collect();
-    let pass = SparsePass { compact, sparse, scaling, fixed, maps, width };
+pub(crate) fn sum(dataset: &Dataset<'_>, scaling: &Scaling) -> Result<(CrossProducts, Tally)> {
+    let (rows, width) = (SparseRows::new(dataset, scaling), dataset.ncols() + 1);
 
     // A segment must be long enough to pay for merging a whole triangle of sums.
-    let row_cycles = 40 + 4 * compact.ncols() * (sparse.moving.len() + 1);
-    let least_rows = (8 * width * width / row_cycles).max(4096);
+    let row_cycles = 40 + 4 * rows.compact.ncols() * (rows.runs.len() + 1);
+    let least_rows = (8 * width * width / row_cycles).max(1024);
     let plan = Plan::new(dataset.nrows(), least_rows, least_rows, row_cycles);
     let (mut sums, mut tally) = (vec![Dd::ZERO; packed(0, width)], Tally::default());
     plan.run(
-        || (),
-        |(), segment| pass.sum(segment),
+        || rows.block(),
+        |block, segment| sum_segment(&rows, width, segment, block),
         |(part, rows)| {
             dataset.isa.add_multiple(&mut sums, Dd::ONE, &part);
             tally += rows;
@@ -42,89 +36,82 @@ pub(crate) fn sum(
     Ok((CrossProducts::new(width, sums, Rounding { products, ..Rounding::default() }), tally))
 }
 
-/// Reads rows of the compact form unscaled, with the square roots of their weights in column 0.
-pub(super) fn load(
-    compact: &Dataset<'_>,
-    rows: Range<usize>,
-    scaling: &Scaling,
-    block: &mut Block,
-) -> Result<Tally> {
-    // A cell that is NaN would add to no sum, so each block is checked.
-    compact.load(rows, None, Check::EveryCell, block)?;
-    let tally = simd::tally(block, compact.weight_kind());
-    if let Some(kind) = compact.weight_kind() {
-        simd::take_roots(block, kind, scaling.root_scale);
-    }
-    Ok(tally)
+/// The index of entry (i, j) in a packed triangle with room for a band to overrun the diagonal.
+#[inline(always)]
+fn padded(i: usize, j: usize) -> usize {
+    packed(i, j) + (BAND - 1) * j
 }
 
-struct SparsePass<'a> {
-    compact: Dataset<'a>,
-    sparse: &'a Sparse,
-    scaling: &'a Scaling,
-    fixed: Vec<(usize, usize)>,
-    maps: Vec<Affine>,
+fn sum_segment(
+    rows: &SparseRows<'_>,
     width: usize,
+    segment: Range<usize>,
+    block: &mut SparseBlock,
+) -> Result<(Vec<Dd>, Tally)> {
+    let narrow = rows.fixed.len().next_multiple_of(BAND);
+    let mut among_fixed = vec![Dd::ZERO; packed(0, rows.fixed.len())];
+    let [mut among_moving, mut between] = [padded(0, width), width * narrow].map(SplitSums::zeros);
+    let mut tally = Tally::default();
+    for first in segment.clone().step_by(rows.block_rows()) {
+        tally += rows.load(first..segment.end.min(first + rows.block_rows()), block)?;
+        simd::add_extended_gram(&block.fixed, &mut among_fixed, &mut Prefetcher::default());
+        scatter(rows, block, &mut among_moving, &mut between);
+    }
+
+    let mut sums = Vec::with_capacity(packed(0, width));
+    (0..width).for_each(|j| sums.extend((0..=j).map(|i| among_moving.get(padded(i, j)))));
+    for (k, &j) in rows.fixed.iter().enumerate() {
+        let moving = (0..width).map(|i| (i, between.get(i * narrow + k)));
+        let fixed = (0..=k).map(|l| (rows.fixed[l], among_fixed[packed(l, k)]));
+        moving.chain(fixed).for_each(|(i, sum)| sums[packed(i.min(j), i.max(j))] += sum);
+    }
+    Ok((sums, tally))
 }
 
-impl SparsePass<'_> {
-    fn sum(&self, segment: Range<usize>) -> Result<(Vec<Dd>, Tally)> {
-        let (isa, narrow) = (self.compact.isa, self.fixed.len() + 1);
-        let block_rows = (EXTENDED_BLOCK_VECTORS * isa.lanes()).next_multiple_of(ROW_MULTIPLE);
-        let [mut block, mut dense] = [self.compact.ncols() + 1, narrow]
-            .map(|width| Block::new(isa, block_rows, width, true));
-        let [mut among_moving, mut among_fixed, mut between] =
-            [packed(0, self.width), packed(0, narrow), self.width * narrow]
-                .map(|len| vec![Dd::ZERO; len]);
-        let mut tally = Tally::default();
-        for first in segment.clone().step_by(block_rows) {
-            let rows = first..segment.end.min(first + block_rows);
-            tally += load(&self.compact, rows.clone(), self.scaling, &mut block)?;
-            dense.set_rows(rows.len());
-            dense.copy_column(0, (&block, 0));
-            for (k, &(_, column)) in (1..).zip(&self.fixed) {
-                dense.copy_column(k, (&block, column + 1));
-            }
-            simd::standardise(&mut dense, &self.maps, true);
-            dense.clear_padding();
-            simd::add_extended_gram(&dense, &mut among_fixed, &mut Prefetcher::default());
-            self.scatter(&block, &dense, &mut among_moving, &mut between);
+/// Adds the products of each moving value with those before it, and with the fixed ones.
+fn scatter(
+    rows: &SparseRows<'_>,
+    block: &SparseBlock,
+    among_moving: &mut SplitSums,
+    between: &mut SplitSums,
+) {
+    let mut fixed = vec![Band::default(); rows.fixed.len().div_ceil(BAND)];
+    let (mut bands, mut singles) = (Vec::new(), Vec::new());
+    let is_weighted = rows.compact.weight_kind().is_some();
+    dispatch!(block.fixed.isa, |_| for i in 0..block.fixed.high.nrows() {
+        let root_weight = block.fixed.get(i, 0);
+        if root_weight.hi == 0.0 {
+            continue;
         }
-
-        let mut sums = among_moving;
-        let places: Vec<usize> =
-            [0].into_iter().chain(self.fixed.iter().map(|(j, _)| j + 1)).collect();
-        for (k, &j) in places.iter().enumerate() {
-            let moving = (0..self.width).map(|i| (i, between[i * narrow + k]));
-            let fixed = (0..=k).map(|l| (places[l], among_fixed[packed(l, k)]));
-            moving.chain(fixed).for_each(|(i, sum)| sums[packed(i.min(j), i.max(j))] += sum);
-        }
-        Ok((sums, tally))
-    }
-
-    fn scatter(&self, block: &Block, dense: &Block, among_moving: &mut [Dd], between: &mut [Dd]) {
-        let narrow = self.fixed.len() + 1;
-        let (mut row, mut entries) = (vec![Dd::ZERO; narrow], Vec::new());
-        dispatch!(block.isa, |_| for i in 0..block.high.nrows() {
-            if block.high.column(0)[i] == 0.0 {
-                continue;
+        rows.read_fixed(block, i, &mut fixed);
+        bands.clear();
+        singles.clear();
+        for run in &rows.runs {
+            let Some((first, value)) = rows.entry(block, i, &run[0]) else { continue };
+            let mut values = match <&[_; BAND]>::try_from(*run) {
+                Ok(slots) => rows.band(block, i, slots, first),
+                Err(_) => Band::splat(value),
+            };
+            if is_weighted {
+                values = values * Band::splat(root_weight);
             }
-            for (k, cell) in row.iter_mut().enumerate() {
-                *cell = dense.get(i, k);
+            match run.len() {
+                BAND => bands.push((first, values)),
+                _ => singles.push((first, values.get(0))),
             }
-            entries.clear();
-            for slot in &self.sparse.moving {
-                let Some((function, value)) = slot.at(block, i) else { continue };
-                let (j, value) =
-                    (function + 1, value.scaled(self.scaling.maps[function].scale) * row[0]);
-                entries.push((j, value));
-                for &(earlier, other) in &entries {
-                    among_moving[packed(earlier, j)] += other * value;
+            for k in 0..run.len() {
+                let (j, value) = (first + k, values.get(k));
+                let (column, repeated) = (padded(0, j), Band::splat(value));
+                for &(earlier, others) in &bands {
+                    among_moving.add_products(column + earlier, others, repeated);
                 }
-                for (sum, &other) in between[j * narrow..].iter_mut().zip(&row) {
-                    *sum += other * value;
+                for &(earlier, other) in &singles {
+                    among_moving.add_product(column + earlier, other, value);
+                }
+                for (index, &others) in fixed.iter().enumerate() {
+                    between.add_products((j * fixed.len() + index) * BAND, others, repeated);
                 }
             }
-        });
-    }
+        }
+    });
 }

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+mod bands;
 mod block;
 mod columns;
 mod extended;
@@ -17,6 +18,8 @@ mod tiling;
 mod weights;
 mod whiten;
 
+pub use self::bands::BAND;
+pub(crate) use self::bands::{Band, SplitSums};
 pub use self::block::Block;
 pub(crate) use self::columns::{
     Extent, add_multiple, add_multiple_extended, combine, dot_extended, extent, mark_non_finite,

@@ -47,13 +47,15 @@ impl ScaledSums {
         let is_fixed = sparse.map(|sparse| sparse.is_fixed(dataset));
         // A shift would fill in the zeros of a sparse column.
         let may_shift = |j: usize| is_fixed.as_ref().is_none_or(|is_fixed| is_fixed[j]);
+        // A B-spline with no rows under it is zero at any scale, so a survey would find nothing.
+        let may_vanish = |j: usize| !may_shift(j) && dataset.is_unitless(j);
         loop {
             let summed = match sparse {
-                Some(sparse) => {
+                Some(_) => {
                     (0..dataset.ncols())
                         .filter(|&j| !may_shift(j))
                         .for_each(|j| scaling.maps[j].offset = Dd::ZERO);
-                    sparse::sum(dataset, sparse, &scaling)
+                    sparse::sum(dataset, &scaling)
                 }
                 None => scaling.sum(source, summation, engine),
             };
@@ -66,7 +68,9 @@ impl ScaledSums {
                 Self::new(scaling, tally, products)
             });
             scaling = match sums {
-                Ok(sums) if sums.scaling.surveyed == dataset.nrows() || sums.is_in_range() => {
+                Ok(sums)
+                    if sums.scaling.surveyed == dataset.nrows() || sums.is_in_range(may_vanish) =>
+                {
                     let allowed = if matches!(summation, Summation::Extended) { 2.0 } else { 16.0 };
                     let is_misplaced = |j: usize| {
                         sums.is_off_centre(j, allowed)
@@ -78,7 +82,7 @@ impl ScaledSums {
                     {
                         shifts_left -= 1;
                         sums.centred_scaling()
-                    } else if !sums.is_in_range() && std::mem::take(&mut may_lift) {
+                    } else if !sums.is_in_range(may_vanish) && std::mem::take(&mut may_lift) {
                         sums.lifted_scaling()
                     } else {
                         return Ok(sums);
@@ -207,9 +211,10 @@ impl ScaledSums {
     }
 
     /// Whether no sum overflowed or underflowed, and so no cell was NaN or infinite either.
-    fn is_in_range(&self) -> bool {
-        let weight = self.weight().hi;
-        SAFE.contains(&weight) && (0..self.offsets.len()).all(|j| SAFE.contains(&self.magnitude(j)))
+    fn is_in_range(&self, may_vanish: impl Fn(usize) -> bool) -> bool {
+        let is_safe =
+            |j| SAFE.contains(&self.magnitude(j)) || (self.magnitude(j) == 0.0 && may_vanish(j));
+        SAFE.contains(&self.weight().hi) && (0..self.offsets.len()).all(is_safe)
     }
 
     /// Whether a column's shift inflates its squares more than `allowed` times, and can be moved.
