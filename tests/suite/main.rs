@@ -1,5 +1,6 @@
 //! The one suite. Every test runs on each backend in the build.
 
+mod additive;
 mod awkward;
 mod bad_input;
 mod bases;

@@ -17,7 +17,7 @@
 //! Where `f64` sums would not give 12 digits, it sums more carefully: see [`Accuracy`].
 //!
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
-//! [`MEstimator`] or [`Bayesian`].
+//! [`MEstimator`], [`Bayesian`] or, for smooths and random effects, [`Additive`].
 //! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. A [`Formula`] names a target and
 //! its terms as in R, and [`basis`] has more curves. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
@@ -65,10 +65,11 @@ pub use self::inference::{Covariance, Test};
 pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use self::models::process::kernel;
 pub use self::models::{
-    Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts, GaussianProcess, Influence,
-    Lasso, LassoFit, Lms, LmsFit, MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski,
-    MinkowskiFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior, Prior,
-    ProcessFit, Ridge, RidgeFit,
+    Additive, AdditiveFit, Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts,
+    GaussianProcess, Influence, Lasso, LassoFit, LevelEffect, Lms, LmsFit, MAX_PROCESS_ROWS,
+    MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path,
+    Pcr, PcrFit, Penalty, Posterior, Prior, ProcessFit, RandomSummary, Ridge, RidgeFit,
+    SmoothSummary, TermCurve,
 };
 pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;
@@ -103,6 +104,7 @@ mod manual {
     }
     pages!(
         Readme: "README.md",
+        Additive: "docs/additive.md",
         Bases: "docs/bases.md",
         Bayesian: "docs/bayesian.md",
         Choosing: "docs/choosing.md",

@@ -41,7 +41,12 @@ pub(crate) fn check_window(slopes: usize) -> Result<()> {
     at_most("x", "slopes to a window", slopes, 512)
 }
 
-fn at_most(argument: &'static str, what: &'static str, found: usize, limit: usize) -> Result<()> {
+pub(crate) fn at_most(
+    argument: &'static str,
+    what: &'static str,
+    found: usize,
+    limit: usize,
+) -> Result<()> {
     if found <= limit { Ok(()) } else { Err(Error::TooLarge { argument, what, found, limit }) }
 }
 

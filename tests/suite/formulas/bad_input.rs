@@ -32,7 +32,7 @@ fn an_error_points_at_its_place_and_says_what_is_near() {
         ("y ~ scale(0 * x)", "scale(0 * x)", "scale() needs values that differ"),
         ("y ~ C(g, ref = 'West')", "C(g, ref = 'West')", "there is no level \"West\""),
         ("y ~ x:offset(z)", "offset(z)", "an offset is added on its own"),
-        ("y ~ x + (1 | g)", "1 | g", "| is no operator of terms"),
+        ("y ~ x | g", "x | g", "| is no operator of terms"),
         ("y ~ I(1 < x < 3)", "3", "comparisons do not chain"),
         ("y ~ year(x)", "x", "expected a column of dates"),
         ("y ~ 0", "0", "this leaves nothing to fit"),

@@ -112,7 +112,23 @@ fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
             Ols::new().formula(formula).fit(&rows.rows(0..80).table(), &cycling_weights(80))?;
         Ok([fit.predict(&new.table())?, fit.std_errors(), vec![score, refit.rss()]].concat())
     });
-    let models: [(_, linreg::AnyModel); 5] = [
+    let formula = "y ~ v + s(x, k = 6) + s(z, k = 5, period = 3) + (v | g) + (1 | h/k)";
+    v.visit("v3-additive", linreg::Additive::new().fit_formula(formula, &rows.table())?, |fit| {
+        let scales = fit.predictive(&rows.rows(0..4).table())?.into_iter().map(|own| own.scale());
+        let errors = fit.level_effects("h:k")?.into_iter().map(|own| own.std_error);
+        let curve = fit.term_curve("s(x)", &[1.0, 2.0])?.std_errors();
+        let printed = fit.to_string().lines().count() as f64;
+        Ok(scales.chain(errors).chain(curve).chain(fit.p_values()).chain([printed]).collect())
+    });
+    let models: [(_, linreg::AnyModel); 6] = [
+        (
+            "additive",
+            linreg::Additive::new()
+                .maximum_likelihood()
+                .formula(&"~ s(x1, k = 5) + (1 | x3)".parse()?)
+                .strengths("x3", [2.0])
+                .into(),
+        ),
         ("ols", Ols::new().covariance(Covariance::cluster(&ids)).method(Method::Qr).into()),
         ("ridge", Ridge::auto().generalized().basis(Terms::new().linear(0).categorical(2)).into()),
         ("lasso", Lasso::among([1.0, 0.1]).folds(Folds::grouped(&ids, 3)).into()),

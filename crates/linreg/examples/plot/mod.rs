@@ -29,6 +29,17 @@ pub fn grid(first: f64, last: f64, steps: u32) -> Vec<f64> {
     (0..=steps).map(|k| first + (last - first) * f64::from(k) / f64::from(steps)).collect()
 }
 
+/// The first columns of some CSV text, which must hold numbers.
+pub fn columns_of<const N: usize>(text: &str) -> Result<[Vec<f64>; N], Box<dyn Error>> {
+    let mut columns = [const { Vec::new() }; N];
+    for record in csv::Reader::from_reader(text.as_bytes()).records() {
+        for (column, cell) in columns.iter_mut().zip(&record?) {
+            column.push(cell.parse()?);
+        }
+    }
+    Ok(columns)
+}
+
 /// Bishop's running example: random x from 0 to 1, and sin 2πx with noise.
 pub fn noisy_sine(count: usize, noise: f64, rng: &mut impl Rng) -> (Vec<f64>, Vec<f64>) {
     let x: Vec<f64> = (0..count).map(|_| rng.random()).collect();

@@ -48,14 +48,24 @@ impl Knots {
     }
 
     /// Knot `k`, counting repeats.
-    fn knot(&self, k: usize) -> f64 {
+    pub fn knot(&self, k: usize) -> f64 {
         self.at[k.saturating_sub(self.degree).min(self.at.len() - 1)]
     }
 
     /// The reciprocal of the distance from knot `k` to knot `k + order`, or zero if they coincide.
-    fn inverse_span(&self, k: usize, order: usize) -> f64 {
+    pub fn inverse_span(&self, k: usize, order: usize) -> f64 {
         let span = self.knot(k + order) - self.knot(k);
         if span > 0.0 { 1.0 / span } else { 0.0 }
+    }
+
+    /// The Greville abscissa of a B-spline, as a share of the way from the first knot to the last.
+    /// With these as their coefficients, the B-splines add up to that share itself.
+    pub fn abscissa(&self, index: usize) -> f64 {
+        let (low, high) = self.ends();
+        let own =
+            if self.degree == 0 { index..=index + 1 } else { index + 1..=index + self.degree };
+        let count = own.clone().count() as f64;
+        own.map(|k| (self.knot(k) - low) / (high - low)).sum::<f64>() / count
     }
 
     /// A B-spline's slopes at the first and last knots. Only the two nearest an end have one there.

@@ -32,6 +32,8 @@
 //! # Ok::<(), linreg::Error>(())
 //! ```
 
+mod banding;
+pub(crate) mod cubic;
 pub(crate) mod formula;
 mod fourier;
 mod functions;
@@ -40,6 +42,8 @@ pub(crate) mod local;
 pub(crate) mod orthogonal;
 mod placing;
 mod polynomial;
+mod roughness;
+pub(crate) mod smooth;
 pub(crate) mod spline;
 pub(crate) mod terms;
 

@@ -4,15 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Error, MatrixView, Missing, Result, Target, default_name};
-use linreg_engine::data::{Basis, Dataset, Training};
+use linreg_engine::data::{Basis, Dataset, Sparse, TermPenalty, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::simd::{Block, InstructionSet};
 use linreg_engine::solve::{Intercept, Problem, Summary};
 
+use super::banding::Banding;
 use super::knots::{Knots, MAX_DEGREE, RUN, Values};
 use super::placing::{Distinct, count_distinct, interpolate};
-use super::{Run, downcast};
+use super::{Run, downcast, roughness};
 use crate::limits::MAX_COEFFICIENTS;
 use crate::{backend, check};
 
@@ -46,6 +47,7 @@ pub struct Spline {
     pub(crate) knots: Vec<Arc<Knots>>,
     /// The index of each input's first function, then the total. Omitted functions are counted.
     pub(crate) starts: Vec<usize>,
+    pub(crate) banding: Banding,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +84,7 @@ impl Spline {
             keeps_first: false,
             knots: Vec::new(),
             starts: Vec::new(),
+            banding: Banding::default(),
         }
     }
 
@@ -107,17 +110,17 @@ impl Spline {
     }
 
     fn unlearnt(self) -> Self {
-        Self { knots: Vec::new(), starts: Vec::new(), ..self }
+        Self { knots: Vec::new(), starts: Vec::new(), banding: Banding::default(), ..self }
     }
 
     /// Sets how the spline extrapolates beyond its first and last knots.
     pub fn outside(self, outside: Outside) -> Self {
-        Self { outside, ..self }
+        Self { outside, ..self }.banded()
     }
 
     /// Keeps the first function too, for a model with no intercept.
     pub fn with_constant(self) -> Self {
-        Self { keeps_first: true, ..self }
+        Self { keeps_first: true, ..self }.banded()
     }
 
     /// The knots of an input column, in the [basis of a fit](crate::Fit::basis).
@@ -126,7 +129,7 @@ impl Spline {
     }
 
     /// The number of functions that are left out at the start.
-    fn skipped(&self) -> usize {
+    pub(super) fn skipped(&self) -> usize {
         usize::from(!self.keeps_first)
     }
 
@@ -162,11 +165,15 @@ impl Spline {
 
     /// This spline with the given knots for each input.
     fn on(&self, knots: Vec<Arc<Knots>>) -> Self {
+        self.unbanded_on(knots).banded()
+    }
+
+    pub(super) fn unbanded_on(&self, knots: Vec<Arc<Knots>>) -> Self {
         let mut starts = vec![0];
         for own in &knots {
             starts.push(starts[starts.len() - 1] + self.size(own.at.len(), own.degree));
         }
-        Self { knots, starts, placing: self.placing.clone(), ..*self }
+        Self { knots, starts, placing: self.placing.clone(), banding: Banding::default(), ..*self }
     }
 
     /// The index of an input's first function or, past the last input, the number of functions.
@@ -220,7 +227,7 @@ impl Spline {
 
     /// The functions that a B-spline is part of, with its weight in each. A natural spline splits
     /// the second B-spline from each end between its neighbours, to cancel their curvature there.
-    fn shares(&self, at: &[f64], spline: usize) -> [(usize, f64); 2] {
+    pub(super) fn shares(&self, at: &[f64], spline: usize) -> [(usize, f64); 2] {
         let last = at.len() - 1;
         let split = |[end, near, far]: [usize; 3]| {
             let outer = 1.0 / (1.0 + (at[near] - at[end]) / (at[far] - at[end]));
@@ -333,6 +340,33 @@ impl Basis for Spline {
         knots.map(|knots| knots.ends())
     }
 
+    fn roughness(&self, line_share: f64) -> Vec<TermPenalty> {
+        let of_input = |(input, knots): (usize, &Arc<Knots>)| {
+            let in_functions = |row: Vec<(usize, f64)>| {
+                let shares = row.into_iter().flat_map(|(spline, weight)| {
+                    self.shares(&knots.at, spline).map(|(own, share)| (own, share * weight))
+                });
+                shares
+                    .filter_map(|(function, weight)| {
+                        Some((function.checked_sub(self.skipped())?, weight))
+                    })
+                    .collect()
+            };
+            let (first, rows) =
+                (self.start(input), roughness::rows(knots, line_share, self.keeps_first));
+            let size = self.start(input + 1) - first;
+            (size > 0).then(|| TermPenalty {
+                first,
+                matrix: roughness::matrix(rows.into_iter().map(in_functions), size),
+            })
+        };
+        self.knots.iter().enumerate().filter_map(of_input).collect()
+    }
+
+    fn sparse(&self) -> Option<&Sparse> {
+        self.banding.layout.as_ref()?.sparse()
+    }
+
     fn is_cut_down(&self, input: usize) -> bool {
         self.knots.get(input).is_some_and(|knots| {
             (knots.at.len(), knots.degree) != self.size_for_distinct(usize::MAX)
@@ -347,7 +381,7 @@ impl Basis for Spline {
         let knots = self.knots.get(input).filter(|knots| knots.degree > 0)?;
         let pieces = knots.at.windows(2);
         let x: Vec<f64> = pieces.flat_map(|ends| interpolate(ends, knots.degree + 2)).collect();
-        let alone = self.on(vec![Arc::clone(knots)]);
+        let alone = self.unbanded_on(vec![Arc::clone(knots)]);
         let (inputs, target) = (x.lend("x").ok()?, x.lend_target().ok()?);
         let engine = Engine { backend: backend::preferred(), isa: InstructionSet::default() };
         let dataset = Dataset::new(inputs.view(), Some(&alone), Missing::Error, engine.isa).ok()?;

@@ -36,8 +36,8 @@ impl AnyFit {
         for_its_kind!(self, |fit| Some(fit.table()), |_| None)
     }
 
-    /// The distribution of a new observation at each row of `x`, for least squares, a posterior and
-    /// a Gaussian process. Other models have none.
+    /// The distribution of a new observation at each row of `x`, for least squares, a posterior, an
+    /// additive fit and a Gaussian process. Other models have none.
     ///
     /// # Errors
     ///
@@ -49,6 +49,7 @@ impl AnyFit {
         match self {
             Self::Ols(fit) => fit.predictive(x).map(Some),
             Self::Bayesian(fit) => fit.predictive(x).map(Some),
+            Self::Additive(fit) => fit.predictive(x).map(Some),
             Self::GaussianProcess(fit) => fit.predictive(x).map(Some),
             _ => Ok(None),
         }

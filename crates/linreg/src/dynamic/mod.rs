@@ -1,9 +1,9 @@
 //! Models and fits whose kind is known only at run time.
 
 use crate::models::{
-    AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Kernel, Lasso, LassoFit, Lms,
-    LmsFit, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Ols, OlsFit, Pcr,
-    PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
+    Additive, AdditiveFit, AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Kernel,
+    Lasso, LassoFit, Lms, LmsFit, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls,
+    NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
 };
 
 macro_rules! kinds {
@@ -79,7 +79,8 @@ kinds!(
     Minkowski: Minkowski => MinkowskiFit,
     MEstimator: MEstimator => MEstimatorFit,
     Lms: Lms => LmsFit,
-    Bayesian: Bayesian => Posterior
+    Bayesian: Bayesian => Posterior,
+    Additive: Additive => AdditiveFit
 );
 
 impl<K: Kernel + 'static> From<GaussianProcess<K>> for AnyModel {

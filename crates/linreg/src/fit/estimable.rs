@@ -15,7 +15,7 @@ impl Predictor {
     /// there are none. It is scaled to lie within ±1 at any row that satisfies them all.
     fn mixed_dependences(&self) -> Option<LinearForm> {
         let terms = self.options().terms()?;
-        let relations = &self.factorization()?.dependence.relations;
+        let relations = &self.dependence()?.0.relations;
         let scale = LENIENCY * (relations.len() as f64).sqrt();
         let mut weights = vec![Dd::ZERO; self.estimate.slopes.len()];
         for (relation, share) in relations.iter().zip(golden_sequence(relations.len())) {

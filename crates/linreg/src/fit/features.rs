@@ -47,12 +47,22 @@ impl Predictor {
         cost: usize,
         scales: impl Fn(&Matrix) -> Vec<f64> + Sync,
     ) -> Result<Vec<Predictive>> {
+        self.predictives_by(x, noise, |dataset| self.predictives_of(dataset, noise, cost, &scales))
+    }
+
+    /// Each row's predictive distribution by `work`, with the rule for unseen levels applied.
+    pub(crate) fn predictives_by(
+        &self,
+        x: MatrixView<'_>,
+        noise: Predictive,
+        work: impl Fn(&Dataset<'_>) -> Result<Vec<Predictive>>,
+    ) -> Result<Vec<Predictive>> {
         let (options, slopes) = (self.options(), self.estimate.slopes.len());
         let dataset = options.new_dataset(x)?;
         limits::check_result(x.nrows(), 1)?;
         let nan = Predictive { mean: f64::NAN, model_scale: f64::NAN, ..noise };
         options.for_rows(&dataset, options.unseen, nan, |dataset, averaging| {
-            let mut all = self.predictives_of(dataset, noise, cost, &scales)?;
+            let mut all = work(dataset)?;
             let Some(averaging) = averaging else { return Ok(all) };
             let slopes = &self.coefficients[self.coefficients.len() - slopes..];
             for (row, predictive) in all.iter_mut().enumerate() {

@@ -69,7 +69,7 @@ pub trait Estimator: Sealed + Clone + Debug + Send + Sync {
         false
     }
 
-    /// Whether fitting holds rows out to tune itself, so that a row must not occur twice.
+    /// Whether fitting tunes itself, so that a row that occurred twice would mislead it.
     #[doc(hidden)]
     fn holds_rows_out(&self) -> bool {
         false

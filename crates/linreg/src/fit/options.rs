@@ -9,11 +9,12 @@ use linreg_core::{Error, Loan, MatrixView, Missing, Observed, Result, Target};
 use linreg_engine::data::{Basis, Dataset, Input, Purpose, RowCopy, TermPenalty, Training};
 use linreg_engine::dense::Engine;
 use linreg_engine::simd::InstructionSet;
-use linreg_engine::solve::{Aliasing, Method, PenaltyScale};
+use linreg_engine::solve::{Aliasing, MOST_PRIMAL_FALLBACK_SLOPES, Method, PenaltyScale};
 
 use super::coverage::Coverage;
 use super::names::InputNames;
 use crate::basis::formula::{Formula, Response, names_of};
+use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::unseen::Unseen;
 use crate::basis::{Terms, downcast};
 use crate::{backend, check, limits, text};
@@ -35,6 +36,8 @@ pub(crate) struct Options {
     /// The basis as the caller gave it, if it then learnt from the values of the rows.
     pub unlearnt: Option<Arc<dyn Basis>>,
     pub coverage: Coverage,
+    /// Whether the basis may have smooth and random terms.
+    pub takes_strengths: bool,
 }
 
 impl Default for Options {
@@ -52,6 +55,7 @@ impl Default for Options {
             inputs: 0,
             unlearnt: None,
             coverage: Coverage::default(),
+            takes_strengths: false,
         }
     }
 }
@@ -65,6 +69,19 @@ impl Options {
 
     pub fn terms(&self) -> Option<&Terms> {
         downcast(self.basis.as_deref()?)
+    }
+
+    pub fn layout(&self) -> Option<&TermLayout> {
+        self.terms()?.learnt.as_deref()
+    }
+
+    /// Refuses a smooth or a random term, unless the model can estimate its strength.
+    pub fn check_strengths(&self) -> Result<()> {
+        if !self.takes_strengths && self.layout().is_some_and(TermLayout::has_strengths) {
+            let problem = "needs the model Additive, which estimates its strength";
+            return Err(Error::Unsuitable { argument: "a smooth or a random term", problem });
+        }
+        Ok(())
     }
 
     pub fn formula(&self) -> Option<&Formula> {
@@ -90,7 +107,7 @@ impl Options {
         {
             self.basis = Some(learnt);
         }
-        Ok(())
+        self.check_strengths()
     }
 
     /// The dataset of new rows, which must have the columns that were fitted.
@@ -174,7 +191,13 @@ impl Options {
         purpose: Purpose<'_>,
     ) -> Result<Self> {
         let x = dataset.x();
-        limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
+        let least = self.basis.as_ref().map_or(x.ncols(), |basis| basis.width(x.ncols()));
+        limits::check_fit(
+            if self.takes_strengths { 0 } else { x.nrows() },
+            least,
+            self.intercept,
+            targets,
+        )?;
         let mut options = self.named_like(&x)?;
         let was_read = Cell::new(false);
         let purpose =
@@ -183,7 +206,7 @@ impl Options {
         options.learn(&Training::new(dataset, names.as_deref(), purpose))?;
 
         let dataset = dataset.with_basis(options.basis.as_deref());
-        limits::check_fit(x.nrows(), dataset.features(), self.intercept, targets)?;
+        options.check_size(x.nrows(), targets)?;
         dataset.check_representable()?;
         options.check_names()?;
         options.unlearnt = self.basis.as_ref().filter(|_| was_read.get()).cloned();
@@ -192,6 +215,18 @@ impl Options {
             options.coverage = Coverage::of(&**learnt, x.ncols(), Some(&dataset), is_new);
         }
         Ok(options)
+    }
+
+    /// Checks the size of the learnt basis. The largest random factor never enters a Gram matrix.
+    fn check_size(&self, nrows: usize, targets: usize) -> Result<()> {
+        let eliminated =
+            self.layout().and_then(TermLayout::largest_grouping).map_or(0, |(_, width)| width);
+        limits::check_fit(
+            nrows.min(self.features().saturating_sub(eliminated)),
+            self.features(),
+            self.intercept,
+            targets,
+        )
     }
 
     /// These options with the width of `x`, and its column names unless others were given.
@@ -253,6 +288,20 @@ impl Options {
             covered = first + matrix.ncols();
         }
         Ok(terms)
+    }
+
+    /// The [`term_penalties`](Self::term_penalties) and, if there is a `line_share`, the
+    /// [roughness](Basis::roughness) of the splines. Very many slopes get no roughness, as it would
+    /// cost their cube.
+    pub fn penalties_with_roughness(&self, line_share: Option<f64>) -> Result<Vec<TermPenalty>> {
+        let mut all = self.term_penalties()?;
+        if let Some((basis, share)) = self.basis.as_ref().zip(line_share)
+            && self.features() <= MOST_PRIMAL_FALLBACK_SLOPES
+        {
+            all.extend(basis.roughness(share));
+            all.sort_by_key(|term| term.first);
+        }
+        Ok(all)
     }
 
     /// The options that are not at their defaults, in words, each after a semicolon.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use linreg_core::{Error, MatrixView, Missing, Observed, Result};
 use linreg_engine::data::Dataset;
 use linreg_engine::pass::{LinearForm, Summation};
-use linreg_engine::solve::{CholeskyFactor, Estimate, Factorization, Moments, Sample};
+use linreg_engine::solve::{CholeskyFactor, Dependence, Estimate, Factorization, Moments, Sample};
 use linreg_engine::source::Scaling;
 use linreg_engine::summary::ScaledSums;
 
@@ -46,6 +46,8 @@ pub(crate) enum Provenance {
     Conditioned(Sample, CholeskyFactor),
     /// Found from a spectrum or by iteration, which leaves no Cholesky factor.
     Unfactored(Sample),
+    /// Solved under a prior, after the unpenalised columns of this dependence were dropped.
+    Reduced(Sample, Dependence),
 }
 
 impl Shared {
@@ -59,6 +61,7 @@ impl Shared {
         match &self.provenance {
             Provenance::Factored(Factorization { sample, .. })
             | Provenance::Conditioned(sample, _)
+            | Provenance::Reduced(sample, _)
             | Provenance::Unfactored(sample) => sample,
         }
     }
@@ -93,12 +96,29 @@ impl Predictor {
 
     /// Whether a coefficient's column is part of a linear dependence among the columns.
     pub(crate) fn is_aliased(&self, coefficient: usize) -> bool {
-        self.factorization().is_some_and(|own| own.aliased[coefficient])
+        let slope = coefficient.checked_sub(usize::from(self.sample().has_intercept()));
+        match &self.shared.provenance {
+            Provenance::Factored(factorization) => factorization.aliased[coefficient],
+            Provenance::Reduced(_, dependence) => {
+                dependence.columns().any(|own| Some(own) == slope)
+            }
+            _ => false,
+        }
+    }
+
+    /// The linear dependences among the columns, if they were looked for, and whether each
+    /// dependent column was dropped.
+    pub(crate) fn dependence(&self) -> Option<(&Dependence, bool)> {
+        match &self.shared.provenance {
+            Provenance::Factored(own) => Some((&own.dependence, own.is_reduced)),
+            Provenance::Reduced(_, dependence) => Some((dependence, true)),
+            _ => None,
+        }
     }
 
     pub(crate) fn aliased_names(&self) -> Vec<&str> {
-        let names = self.names().iter().enumerate().filter(|&(index, _)| self.is_aliased(index));
-        names.map(|(_, name)| name.as_str()).collect()
+        let aliased = (0..self.coefficients.len()).filter(|&index| self.is_aliased(index));
+        aliased.map(|index| self.names()[index].as_str()).collect()
     }
 
     pub(crate) fn names(&self) -> &[String] {
@@ -129,7 +149,7 @@ impl Predictor {
         let of_factor = || match &self.shared.provenance {
             Provenance::Factored(Factorization { factor, .. })
             | Provenance::Conditioned(_, factor) => factor.condition_number(),
-            Provenance::Unfactored(_) => f64::NAN,
+            Provenance::Unfactored(_) | Provenance::Reduced(..) => f64::NAN,
         };
         self.estimate
             .condition_number
@@ -149,9 +169,14 @@ impl Predictor {
     pub(super) fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
         let options = self.options();
         options.for_rows(&options.new_dataset(x)?, options.unseen, f64::NAN, |dataset, _| {
-            let mut predictions = self.form().predict(dataset)?;
-            self.screen_undetermined(dataset, &mut predictions).map(|()| predictions)
+            self.determined_predictions(dataset)
         })
+    }
+
+    /// The predictions of rows with no unseen level, refusing any that the data do not determine.
+    pub(crate) fn determined_predictions(&self, dataset: &Dataset<'_>) -> Result<Vec<f64>> {
+        let mut predictions = self.form().predict(dataset)?;
+        self.screen_undetermined(dataset, &mut predictions).map(|()| predictions)
     }
 
     pub(super) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {

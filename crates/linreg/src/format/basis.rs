@@ -10,8 +10,10 @@ use super::record::{Code, Record, records, serde_by_record};
 use crate::basis::knots::Knots;
 use crate::basis::local::Centres;
 use crate::basis::orthogonal::Orthogonal;
+use crate::basis::smooth::Smooth;
 use crate::basis::spline::Placing;
 use crate::basis::terms::contrasts::Contrasts;
+use crate::basis::terms::grouping::Grouping;
 use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::levels::Levels;
 use crate::basis::terms::part::{Coding, Part};
@@ -51,7 +53,7 @@ records! {
         outside: OutsideRecord,
         keeps_first: bool,
         knots: Vec<KnotsRecord>,
-        ..{ starts: Vec::new() }
+        ..{ starts: Vec::new(), banding: Default::default() }
     };
 
     enum ColumnRecord for Column { Name(name: String), Index(index: usize), };
@@ -71,6 +73,7 @@ records! {
         Linear,
         Curve(basis: BasisRecord),
         Category { levels: LevelsRecord, reference: Option<usize> },
+        Group(grouping: GroupingRecord),
     };
 
     struct OrthogonalRecord for Orthogonal {
@@ -85,7 +88,11 @@ records! {
         name: String,
         coding: CodingRecord,
         transform: Option<TransformRecord>,
-    } if |part| part.transform.as_ref().is_none_or(|own| own.expression.operands[0].column == part.column);
+    } if |part| {
+        let operands = part.transform.as_ref().map(|own| &own.expression.operands);
+        operands.is_none_or(|own| own[0].column == part.column)
+            && part.grouping().is_none_or(|own| Some(own.factors.len()) == operands.map(Vec::len))
+    };
 
     struct TermsRecord for Terms {
         requests: Vec<RequestRecord>,
@@ -123,6 +130,47 @@ impl Record<Levels> for LevelsRecord {
 
     fn restore(self) -> Option<Levels> {
         Levels::given(self.names, self.is_text, "").ok()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GroupingRecord {
+    factors: Vec<LevelsRecord>,
+    /// The high and the low 64 bits of each key.
+    keys: Vec<(u64, u64)>,
+}
+
+impl Record<Grouping> for GroupingRecord {
+    fn of(grouping: &Grouping) -> Self {
+        let keys = grouping.keys().iter().map(|&key| ((key >> 64) as u64, key as u64)).collect();
+        Self { factors: Record::of(&grouping.factors), keys }
+    }
+
+    fn restore(self) -> Option<Grouping> {
+        let keys =
+            self.keys.into_iter().map(|(high, low)| u128::from(high) << 64 | u128::from(low));
+        Some(Grouping::new(self.factors.restore()?)?.with_keys(keys)).filter(|own| own.count() > 0)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SmoothRecord {
+    knots: Vec<f64>,
+    is_cyclic: bool,
+    sample: Vec<f64>,
+}
+
+impl Record<Smooth> for SmoothRecord {
+    fn of(smooth: &Smooth) -> Self {
+        Self {
+            knots: smooth.knots.at.clone(),
+            is_cyclic: smooth.is_cyclic,
+            sample: smooth.sample.clone(),
+        }
+    }
+
+    fn restore(self) -> Option<Smooth> {
+        Smooth::new(self.knots, self.is_cyclic, self.sample)
     }
 }
 
@@ -205,5 +253,6 @@ bases!(
     Spline(SplineRecord),
     Fourier(FourierRecord),
     Orthogonal(OrthogonalRecord),
+    Smooth(SmoothRecord),
     Terms(TermsRecord)
 );

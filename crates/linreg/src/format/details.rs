@@ -39,6 +39,8 @@ records! {
         is_standardized: bool,
         scales_target: bool,
         covers_intercept: bool,
+        #[serde(default)]
+        line_share: Option<f64>,
         factors: Option<Vec<f64>>,
     };
 

@@ -91,6 +91,7 @@ records! {
         Factored(factorization: FactorizationRecord),
         Conditioned(sample: SampleRecord, factor: CholeskyRecord),
         Unfactored(sample: SampleRecord),
+        Reduced(sample: SampleRecord, dependence: DependenceRecord),
     };
 
     struct EstimateRecord for Estimate {
@@ -159,6 +160,9 @@ fn load_fits<E: Savable>(opened: &Opened, kind: &str) -> Result<Vec<Fit<E>>, Ref
             && options.intercept == sample.has_intercept()
             && [sample.means.len(), estimate.slopes.len()] == [options.features(); 2];
         let predictor = is_sound.then(|| Predictor::new(Arc::clone(shared), estimate))?.ok()?;
+        if let Provenance::Reduced(_, own) = &shared.provenance {
+            own.columns().chain(own.supports()).all(|j| j < options.features()).then_some(())?;
+        }
         E::restore(record.details, &predictor).map(|details| predictor.with(details))
     };
     let fits: Option<Vec<_>> = fits.into_iter().map(restore).collect();

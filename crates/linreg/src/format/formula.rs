@@ -17,7 +17,7 @@ records! {
     };
 
     enum OperatorRecord for Operator {
-        Or, And, Not, Equal, Unequal, Less, AtMost, Greater, AtLeast,
+        Or, DoubleBar, And, Not, Equal, Unequal, Less, AtMost, Greater, AtLeast,
         Add, Subtract, Multiply, Divide, Within, Colon, Power, Least, Greatest,
     };
 

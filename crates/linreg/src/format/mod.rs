@@ -4,6 +4,7 @@
 //! format. A change to a working type therefore fails to compile here, rather than changing what
 //! users have saved. docs/pieces.md says how to change a record.
 
+mod additive;
 mod any;
 mod basis;
 mod details;

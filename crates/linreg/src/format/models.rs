@@ -5,6 +5,7 @@ use linreg_engine::solve::Method;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::additive::AdditiveOptionsRecord;
 use super::details::{LmsOptionsRecord, Nothing, PenaltyRecord};
 use super::envelope::{Opened, Refusal, inconsistent, load, save};
 use super::kernels::KernelRecord;
@@ -17,8 +18,9 @@ use crate::inference::{Clusters, Covariance};
 use crate::models::penalised::{Criterion, Strength};
 use crate::models::process::ColumnScales;
 use crate::models::{
-    BayesianOptions, GaussianProcess, Kernel, L1, L2, LmsOptions, MEstimatorOptions,
-    MinkowskiOptions, Mixed, NnlsOptions, OlsOptions, Parameter, PcrOptions, PenalisedOptions,
+    AdditiveOptions, BayesianOptions, GaussianProcess, Kernel, L1, L2, LmsOptions,
+    MEstimatorOptions, MinkowskiOptions, Mixed, NnlsOptions, OlsOptions, Parameter, PcrOptions,
+    PenalisedOptions,
 };
 use crate::resample::Folds;
 use crate::resample::folds::FoldKind;
@@ -118,7 +120,8 @@ kinds!(
     "Minkowski": MinkowskiOptions as MinkowskiOptionsRecord,
     "MEstimator": MEstimatorOptions as Code,
     "Lms": LmsOptions as LmsOptionsRecord,
-    "Bayesian": BayesianOptions as BayesianRecord
+    "Bayesian": BayesianOptions as BayesianRecord,
+    "Additive": AdditiveOptions as AdditiveOptionsRecord
 );
 
 #[derive(Serialize, Deserialize)]

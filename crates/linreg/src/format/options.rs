@@ -44,6 +44,8 @@ pub struct OptionsRecord {
     coverage: Option<CoverageRecord>,
     aliasing: Option<AliasingRecord>,
     unseen: Option<UnseenRecord>,
+    #[serde(default)]
+    takes_strengths: bool,
 }
 
 impl Record<Options> for OptionsRecord {
@@ -59,12 +61,13 @@ impl Record<Options> for OptionsRecord {
             coverage: Some(Record::of(&options.coverage)),
             aliasing: Some(Record::of(&options.aliasing)),
             unseen: Some(Record::of(&options.unseen)),
+            takes_strengths: options.takes_strengths,
         }
     }
 
     fn restore(self) -> Option<Options> {
-        let Self { inputs, intercept, .. } = self;
-        let mut options = Options { inputs, intercept, ..Options::default() };
+        let Self { inputs, intercept, takes_strengths, .. } = self;
+        let mut options = Options { inputs, intercept, takes_strengths, ..Options::default() };
         options.names = InputNames(self.names.restore()?);
         options.basis = self.basis.restore()?;
         options.columns = self.columns.restore()?;

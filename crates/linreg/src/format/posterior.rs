@@ -36,7 +36,7 @@ records! {
         Gaussian(prior: GeneralPriorRecord),
     };
 
-    struct PriorRecord for Prior { shape: PriorKindRecord, chosen_standardized: Option<bool>, };
+    struct PriorRecord for Prior { shape: PriorKindRecord, chosen_standardized: Option<bool>, #[serde(default)] smooths_splines: bool, };
 
     enum NoiseRecord for NoiseKind { ByEvidence, Known(beta: f64), Residual, Gamma { shape: f64, rate: f64 }, };
 

@@ -114,7 +114,7 @@ macro_rules! own_records {
         }
     )*};
 }
-own_records!(bool, i32, u64, usize, f64, String, Matrix, Missing, Route, WeightKind);
+own_records!(bool, i32, u32, u64, usize, f64, String, Matrix, Missing, Route, WeightKind);
 
 /// A unit is saved as the exponent of the power of 2 that values were multiplied by.
 impl Record<Unit> for i32 {

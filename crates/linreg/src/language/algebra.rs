@@ -5,8 +5,10 @@ use foldhash::{HashMap, HashSet};
 use super::call::{matched, whole};
 use super::columns::Scope;
 use super::operations::Operator;
+use super::random::{Bar, group_columns};
+use super::smooth::{self, SMOOTHS};
 use super::syntax::{Fault, Node, NodeKind, Syntax};
-use super::variable::Variable;
+use super::variable::{Form, Variable};
 
 /// The most terms that one interaction, product or power can make.
 const MAX_PRODUCTS: usize = 16_384;
@@ -24,7 +26,8 @@ type Product = Vec<usize>;
 pub(crate) struct Expansion {
     /// The variables in the order of their first mention. Some may be in no term.
     pub variables: Vec<Variable>,
-    /// Main effects first, then interactions of two variables, and so on.
+    /// Main effects first, then interactions of two variables, and so on. Smooth terms follow all
+    /// ordinary ones, and random terms come last.
     pub terms: Vec<Product>,
     pub response: Option<Variable>,
     pub offsets: Vec<Variable>,
@@ -37,14 +40,28 @@ impl Expansion {
             syntax.left.as_ref().map(|left| Variable::numeric(left, scope)).transpose()?;
         let expansion =
             Self { variables: Vec::new(), terms: Vec::new(), response, offsets: Vec::new() };
-        let mut expander = Expander { scope, dot, expansion, places: HashMap::default(), work: 0 };
+        let mut expander = Expander {
+            scope,
+            dot,
+            right: &syntax.right,
+            expansion,
+            places: HashMap::default(),
+            work: 0,
+        };
         let mut terms = expander.terms(&syntax.right, true)?;
         let Expander { expansion, places, .. } = expander;
         let label = expansion.response.as_ref().map(|response| &response.transform.label);
         if let Some(&response) = label.and_then(|label| places.get(label)) {
             terms.retain(|term| *term != [response]);
         }
-        terms.sort_by_key(Vec::len);
+        let has = |term: &Product, is_kind: fn(&Form) -> bool| {
+            term.iter().any(|&own| is_kind(&expansion.variables[own].form))
+        };
+        terms.sort_by_key(|term| match term.len() {
+            _ if has(term, |form| matches!(form, Form::Group)) => usize::MAX,
+            _ if has(term, |form| matches!(form, Form::Smooth(_))) => usize::MAX - 1,
+            order => order,
+        });
         Ok(Self { terms, ..expansion })
     }
 }
@@ -54,6 +71,7 @@ pub(crate) fn has_intercept(right: &Node) -> bool {
     fn last_word(node: &Node, is_added: bool) -> Option<bool> {
         let is_kept = |operator: &Operator| is_added == (*operator != Operator::Subtract);
         match &node.kind {
+            _ if Bar::of(node).is_some() => None,
             NodeKind::Number(value) => Some((*value != 0.0) == is_added),
             NodeKind::Parenthesised(inner) => last_word(inner, is_added),
             NodeKind::Prefix(operator, inner) => last_word(inner, is_kept(operator)),
@@ -71,6 +89,7 @@ pub(crate) fn has_intercept(right: &Node) -> bool {
 struct Expander<'a> {
     scope: &'a Scope<'a>,
     dot: Option<&'a [String]>,
+    right: &'a Node,
     expansion: Expansion,
     /// The index of the variable that has each label.
     places: HashMap<String, usize>,
@@ -81,6 +100,15 @@ impl Expander<'_> {
     /// The distinct terms of `node`. `is_summand` says that they are added to the model as they are.
     fn terms(&mut self, node: &Node, is_summand: bool) -> Result<Vec<Product>, Fault> {
         match &node.kind {
+            _ if let Some(bar) = Bar::of(node) => match is_summand {
+                true => self.random_terms(&bar),
+                false => Err(node.fault("a random term is added on its own; for a logical or, write I(a | b)")),
+            },
+            NodeKind::Call(name, arguments) if SMOOTHS.contains(&name.as_str()) => {
+                let variables = smooth::variables(node, name, arguments, self.scope)?;
+                let places = Vec::from_iter(variables.into_iter().map(|own| self.place_of(own)));
+                Ok(vec![union(places.iter())])
+            }
             NodeKind::Number(0.0 | 1.0) => Ok(Vec::new()),
             NodeKind::Number(_) => {
                 Err(node.fault("only 0 and 1 stand as terms; put arithmetic inside I(…)"))
@@ -108,7 +136,7 @@ impl Expander<'_> {
             }
             NodeKind::Chain(first, rest) => match rest[0].0 {
                 Operator::Add | Operator::Subtract => self.sum(first, rest, is_summand),
-                Operator::Or => Err(node.fault("| is no operator of terms; put it inside I(…)")),
+                Operator::Or | Operator::DoubleBar => Err(node.fault("| is no operator of terms; put a random term in parentheses, as in (1 | g), and a logical or inside I(…)")),
                 operator if operator.is_logical() => self.variable(node),
                 _ => rest.iter().try_fold(self.terms(first, false)?, |left, (operator, right)| {
                     self.combine(left, *operator, right)
@@ -116,6 +144,28 @@ impl Expander<'_> {
             },
             _ => self.variable(node),
         }
+    }
+
+    /// Each effect of a random term, times each of its groupings.
+    fn random_terms(&mut self, bar: &Bar<'_>) -> Result<Vec<Product>, Fault> {
+        let mut effects = self.terms(bar.effects, false)?;
+        effects.extend(has_intercept(bar.effects).then(Product::new));
+        effects.sort_by_key(Vec::len);
+        let is_smooth =
+            |&own: &usize| matches!(self.expansion.variables[own].form, Form::Smooth(_));
+        if effects.is_empty() || effects.iter().flatten().any(is_smooth) {
+            return Err(bar.effects.fault("expected 1 or ordinary terms, as in (1 + x | g)"));
+        }
+        let mut terms = Vec::new();
+        for columns in bar.groupings(self.scope)? {
+            self.spend(effects.len(), bar.groups)?;
+            for (index, effect) in effects.iter().enumerate() {
+                let block = if bar.is_correlated { 0 } else { index };
+                let group = self.place_of(bar.variable(&columns, block, self.scope));
+                terms.push(union(effect.iter().chain([&group])));
+            }
+        }
+        within_limit(distinct(terms), bar.groups)
     }
 
     fn variable(&mut self, node: &Node) -> Result<Vec<Product>, Fault> {
@@ -130,13 +180,17 @@ impl Expander<'_> {
         })
     }
 
-    /// The terms of `.`: each column that has a name, and is not on the left.
+    /// The terms of `.`: each column that has a name, and is neither on the left nor a random
+    /// term's groups.
     fn other_columns(&mut self, dot: &Node) -> Result<Vec<Product>, Fault> {
         let response = self.expansion.response.iter();
         let operands = response.flat_map(|response| &response.transform.expression.operands);
-        let taken: HashSet<usize> = operands.map(|operand| operand.column).collect();
+        let taken: HashSet<usize> = operands
+            .map(|operand| operand.column)
+            .chain(group_columns(self.right, self.scope))
+            .collect();
         let names = self.dot.unwrap_or(self.scope.names);
-        self.spend(names.len(), dot)?;
+        self.spend(names.len() + self.right.span.len() / 16, dot)?;
         let mut terms = Vec::new();
         for name in names.iter().filter(|name| !name.is_empty()) {
             let variable = match self.scope.position(name) {

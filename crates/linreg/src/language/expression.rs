@@ -182,6 +182,20 @@ impl Operand {
         matches!(self.kind, ColumnKind::Text | ColumnKind::Times)
     }
 
+    /// Calls `read` on a column of the operand's labels, and the place of `rows` in it.
+    pub fn with_labels<T>(
+        &self,
+        x: &MatrixView<'_>,
+        rows: Range<usize>,
+        read: impl FnOnce(&MatrixView<'_>, Range<usize>) -> T,
+    ) -> T {
+        if self.kind != ColumnKind::Times {
+            return read(&x.column(self.column), rows);
+        }
+        let days = self.read(x, rows.clone(), &Block::of_rows(rows.len()));
+        read(&MatrixView::of_slice(days.values(0).0), 0..rows.len())
+    }
+
     fn read(&self, x: &MatrixView<'_>, rows: Range<usize>, like: &Block) -> Block {
         let column = x.column(self.column);
         match *column.meaning(0) {

@@ -6,6 +6,8 @@ use jiff::{SignedDuration, civil};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
     Or,
+    /// `||`, which separates uncorrelated random effects from their groups.
+    DoubleBar,
     And,
     Not,
     Equal,
@@ -30,6 +32,7 @@ impl Operator {
     pub fn symbol(self) -> &'static str {
         match self {
             Self::Or => "|",
+            Self::DoubleBar => "||",
             Self::And => "&",
             Self::Not => "!",
             Self::Equal => "==",
@@ -53,7 +56,7 @@ impl Operator {
     /// How tightly the operator binds, as in R.
     pub fn precedence(self) -> u8 {
         match self {
-            Self::Or => 0,
+            Self::Or | Self::DoubleBar => 0,
             Self::And => 1,
             Self::Not => 2,
             Self::Equal | Self::Unequal => 3,
@@ -75,7 +78,7 @@ impl Operator {
     #[inline(always)]
     pub fn apply(self, a: f64, b: f64) -> f64 {
         match self {
-            Self::Or => f64::from(a != 0.0 || b != 0.0),
+            Self::Or | Self::DoubleBar => f64::from(a != 0.0 || b != 0.0),
             Self::And => f64::from(a != 0.0 && b != 0.0),
             Self::Equal => f64::from(a == b),
             Self::Unequal => f64::from(a != b),

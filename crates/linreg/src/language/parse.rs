@@ -100,7 +100,7 @@ fn infix(input: &mut Input<'_>) -> Parsed<Operator> {
         '<' => alt(('='.value(Operator::AtMost), empty.value(Operator::Less))),
         '>' => alt(('='.value(Operator::AtLeast), empty.value(Operator::Greater))),
         '&' => empty.value(Operator::And),
-        '|' => empty.value(Operator::Or),
+        '|' => alt(('|'.value(Operator::DoubleBar), empty.value(Operator::Or))),
         _ => fail,
     }
     .parse_next(input)

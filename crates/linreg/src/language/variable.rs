@@ -8,11 +8,15 @@ use super::call::{flag, items, level, matched, number, whole};
 use super::columns::{ColumnKind, Scope};
 use super::compile::{column_of, compile, reading};
 use super::expression::{Expression, Step, Transform};
+use super::smooth::SmoothForm;
 use super::syntax::{Argument, Fault, Node, NodeKind};
 
 /// The functions that make a whole variable, and cannot be nested in arithmetic.
-pub(super) const WHOLE_TERMS: [&str; 9] =
-    ["factor", "as.factor", "C", "relevel", "poly", "bs", "ns", "fourier", "offset"];
+pub(super) const WHOLE_TERMS: [&str; 11] =
+    ["factor", "as.factor", "C", "relevel", "poly", "bs", "ns", "fourier", "offset", "s", "te"];
+
+/// The functions that make a category.
+pub(super) const FACTORS: [&str; 4] = ["factor", "as.factor", "C", "relevel"];
 
 const MAX_POLYNOMIAL_DEGREE: usize = 27;
 const MAX_SPLINE_DEGREE: usize = 9;
@@ -45,6 +49,9 @@ pub(crate) enum Form {
         period: f64,
         harmonics: usize,
     },
+    Smooth(SmoothForm),
+    /// The groups of a random term: the combinations of the levels of the expression's operands.
+    Group,
     /// A column that is absent or could not be read. That is an error only if a term is left that uses it.
     Doubtful(Error),
 }
@@ -113,18 +120,32 @@ impl Variable {
         Ok(Self::new(node.label(), node.span.clone(), compile(node, scope)?.0, Form::Number))
     }
 
-    fn new(label: String, span: Range<usize>, expression: Expression, form: Form) -> Self {
+    pub(super) fn new(
+        label: String,
+        span: Range<usize>,
+        expression: Expression,
+        form: Form,
+    ) -> Self {
         Self { span, stem: label.clone(), transform: Transform { label, expression }, form }
     }
 
     /// The columns that are read as numbers or dates, and not as levels or labels.
     pub fn numeric_columns(&self) -> impl Iterator<Item = usize> {
         let Expression { steps, operands } = &self.transform.expression;
-        let is_level = matches!(self.form, Form::Factor { .. }) && steps.len() == 1;
+        let is_level = self.reads_levels();
         steps.iter().filter_map(move |step| match *step {
             Step::Read(operand) if !is_level => Some(operands[operand].column),
             _ => None,
         })
+    }
+
+    /// Whether the variable takes its columns only as the labels of levels.
+    pub fn reads_levels(&self) -> bool {
+        match self.form {
+            Form::Factor { .. } => self.transform.expression.steps.len() == 1,
+            Form::Group => true,
+            _ => false,
+        }
     }
 
     pub fn fault(&self, problem: impl Into<String>) -> Fault {
@@ -161,6 +182,7 @@ fn form_of<'a>(
         }
         "bs" | "ns" => spline(call, name == "ns", all, scope),
         "offset" => Err(call.fault("an offset is added on its own, and cannot interact")),
+        "s" | "te" => Err(call.fault("a smooth is a term of its own, and cannot be nested")),
         _ => factor(call, name, all, scope),
     }
 }

@@ -1,6 +1,8 @@
 //! The models, each with its options, its fit and its printing.
 
+pub(crate) mod additive;
 pub(crate) mod bayesian;
+mod comparison;
 pub(crate) mod lms;
 mod m_estimator;
 mod minkowski;
@@ -10,9 +12,14 @@ mod pcr;
 pub(crate) mod penalised;
 pub(crate) mod process;
 
-pub use self::bayesian::{
-    Bayesian, BayesianDetails, BayesianOptions, Comparison, EvidenceParts, Noise, Posterior, Prior,
+pub use self::additive::{
+    Additive, AdditiveDetails, AdditiveFit, AdditiveOptions, LevelEffect, RandomSummary,
+    SmoothSummary, TermCurve,
 };
+pub use self::bayesian::{
+    Bayesian, BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior,
+};
+pub use self::comparison::{Comparable, Comparison};
 pub use self::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
 pub use self::m_estimator::{MEstimator, MEstimatorDetails, MEstimatorFit, MEstimatorOptions};
 pub use self::minkowski::{Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions};

@@ -45,6 +45,17 @@ pub struct Derivatives {
     pub curvature: f64,
 }
 
+/// The squared error, for a model that must be scored on its rows and not on their sums.
+#[derive(Debug)]
+pub(crate) struct SquaredError;
+
+impl Loss for SquaredError {
+    fn at(&self, target: f64, prediction: f64) -> Derivatives {
+        let error = prediction - target;
+        Derivatives { value: error * error, slope: 2.0 * error, curvature: 2.0 }
+    }
+}
+
 /// The sum of some losses, each times its row's weight, and the sum of those weights.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TotalLoss {

@@ -4,6 +4,6 @@ pub(crate) mod bisect;
 mod loss;
 mod newton;
 
-pub(crate) use self::loss::TotalLoss;
 pub use self::loss::{Derivatives, Loss};
+pub(crate) use self::loss::{SquaredError, TotalLoss};
 pub(crate) use self::newton::Newton;

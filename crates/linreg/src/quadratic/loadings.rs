@@ -32,7 +32,7 @@ impl Loadings {
         mut free: Option<&mut Vec<Contrast>>,
         backend: &Backend,
     ) -> Result<Self> {
-        const NULL: f64 = 1e-11;
+        const NULL: f64 = 1e-13;
         if terms.is_empty() {
             return Ok(Self::Diagonal(diagonal));
         }

@@ -18,9 +18,9 @@ pub(super) struct Line {
 
 impl<E> Fit<E> {
     /// The index of each coefficient that was dropped, with how its column depends on others.
-    pub(super) fn dropped(&self) -> impl Iterator<Item = (usize, &Relation)> {
-        let reduced = self.predictor.factorization().filter(|own| own.is_reduced);
-        let relations = reduced.into_iter().flat_map(|own| &own.dependence.relations);
+    pub(crate) fn dropped(&self) -> impl Iterator<Item = (usize, &Relation)> {
+        let reduced = self.predictor.dependence().filter(|&(_, is_reduced)| is_reduced);
+        let relations = reduced.into_iter().flat_map(|(own, _)| &own.relations);
         relations.map(|relation| (usize::from(self.has_intercept()) + relation.column, relation))
     }
 
@@ -40,7 +40,10 @@ impl<E> Fit<E> {
         let terms = self.options().terms().filter(|_| !lists_every_level);
         let spans = Vec::from_iter(terms.into_iter().flat_map(Terms::spans));
         for (slopes, labels, is_categorical) in spans.into_iter().rev() {
-            if is_categorical && slopes.len() > MOST_UNFOLDED {
+            if is_categorical
+                && slopes.len() > MOST_UNFOLDED
+                && first_slope + slopes.end <= lines.len()
+            {
                 let cells = vec![text::printable(&labels.join(":"))];
                 let remark = Some(format!("{} coefficients, not listed", slopes.len()));
                 let folded = first_slope + slopes.start..first_slope + slopes.end;

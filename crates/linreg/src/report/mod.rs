@@ -92,22 +92,7 @@ impl<E> Fit<E> {
         table: &CoefficientTable,
     ) -> fmt::Result {
         self.formula().map_or(Ok(()), |formula| writeln!(f, "{formula}\n"))?;
-        let lines = self.lines(table, f.alternate());
-        let widest = |j: usize| {
-            let widths = lines.iter().filter_map(|line| line.cells.get(j)).map(|cell| cell.width());
-            widths.max().unwrap_or(0)
-        };
-        let widths: Vec<usize> = (0..lines[0].cells.len()).map(widest).collect();
-        let padding = |cell: &str, width: usize| " ".repeat(width - cell.width());
-        for Line { cells, remark } in &lines {
-            write!(f, "{}{}", cells[0], padding(&cells[0], widths[0]))?;
-            for (cell, &width) in cells.iter().zip(&widths).skip(1) {
-                write!(f, "  {}{cell}", padding(cell, width))?;
-            }
-            remark.iter().try_for_each(|remark| write!(f, "  {}", printable(remark)))?;
-            f.write_str("\n")?;
-        }
-        f.write_str("\n")
+        write_lines(f, &self.lines(table, f.alternate()))
     }
 
     /// Writes the digits, and in the format `{:#}` the route and the backend, and then any notes.
@@ -134,6 +119,36 @@ impl<E> Fit<E> {
         }
         Ok(())
     }
+}
+
+/// Writes a table whose first column has this `title`.
+pub(crate) fn write_titled(
+    f: &mut Formatter<'_>,
+    title: &str,
+    table: &CoefficientTable,
+) -> fmt::Result {
+    let mut rows = table.cells(str::to_owned, |figure| figure);
+    title.clone_into(&mut rows[0][0]);
+    write_lines(f, &Vec::from_iter(rows.into_iter().map(|cells| Line { cells, remark: None })))
+}
+
+/// Writes lines with their cells aligned, and then an empty one.
+fn write_lines(f: &mut Formatter<'_>, lines: &[Line]) -> fmt::Result {
+    let widest = |j: usize| {
+        let widths = lines.iter().filter_map(|line| line.cells.get(j)).map(|cell| cell.width());
+        widths.max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..lines[0].cells.len()).map(widest).collect();
+    let padding = |cell: &str, width: usize| " ".repeat(width - cell.width());
+    for Line { cells, remark } in lines {
+        write!(f, "{}{}", cells[0], padding(&cells[0], widths[0]))?;
+        for (cell, &width) in cells.iter().zip(&widths).skip(1) {
+            write!(f, "  {}{cell}", padding(cell, width))?;
+        }
+        remark.iter().try_for_each(|remark| write!(f, "  {}", printable(remark)))?;
+        f.write_str("\n")?;
+    }
+    f.write_str("\n")
 }
 
 pub(crate) fn listed(items: &[impl fmt::Display]) -> String {

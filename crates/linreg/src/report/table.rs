@@ -28,7 +28,11 @@ struct TableColumn {
 impl TableColumn {
     fn figure(&self, row: usize) -> String {
         let value = self.values[row];
-        if self.title == "p" { p_value(value) } else { number(value, self.digits) }
+        match (self.title, self.digits) {
+            ("p", _) => p_value(value),
+            (_, 0) => value.to_string(),
+            _ => number(value, self.digits),
+        }
     }
 }
 
@@ -48,7 +52,7 @@ impl CoefficientTable {
         &self.caption
     }
 
-    /// Appends a column, to be shown to `digits` significant digits.
+    /// Appends a column, to be shown to `digits` significant digits, or in full if that is zero.
     pub(crate) fn with(
         mut self,
         title: &'static str,

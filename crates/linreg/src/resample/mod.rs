@@ -7,5 +7,5 @@ mod score;
 
 pub use self::folds::Folds;
 pub(crate) use self::held_out::{HeldOut, Misfit};
-pub(crate) use self::refits::{Refit, first_fault, map_folds};
+pub(crate) use self::refits::{Refit, first_fault, map_folds, map_row_folds};
 pub use self::score::{Curve, Score};

@@ -20,6 +20,39 @@ pub(crate) enum Refit {
     WithBasis,
 }
 
+/// Calls `work` with the training rows of each fold and its held-out rows, under a basis that is
+/// learnt again from the training rows.
+pub(crate) fn map_row_folds<T: Send>(
+    job: &Job<'_>,
+    folds: &Folds,
+    work: impl Fn(&Job<'_>, &Dataset<'_>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let dataset = job.rows("cross-validation")?;
+    let parts = folds.parts(dataset.usable_rows()?, job.source_rows, dataset.missing())?;
+    map_tested(dataset, folds, parts.len(), |k| {
+        let rows = folds.training_rows(&parts, k);
+        let relearnt = job.options.relearnt(&dataset.pick(&rows))?;
+        let options = relearnt.as_ref().unwrap_or(job.options);
+        let held_out = dataset.pick(&parts[k]).with_basis(options.basis.as_deref());
+        work(&job.on_rows_with(options, dataset.pick(&rows)), &held_out)
+    })
+}
+
+/// Roughly the cost of summing a dataset in so many `parts`.
+fn cycles(dataset: &Dataset<'_>, parts: usize) -> usize {
+    (dataset.ncols() + 1).saturating_mul(dataset.nrows() + 1000 * parts)
+}
+
+fn map_tested<T: Send>(
+    dataset: &Dataset<'_>,
+    folds: &Folds,
+    parts: usize,
+    fold: impl Fn(usize) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    let results = map_if_worthwhile(folds.tested(parts).collect(), cycles(dataset, parts), fold);
+    results.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))
+}
+
 /// Calls `work` with the training data of each fold, and its held-out data as sums and as rows.
 pub(crate) fn map_folds<T: Send>(
     job: &Job<'_>,
@@ -28,14 +61,19 @@ pub(crate) fn map_folds<T: Send>(
     work: impl Fn(&Job<'_>, &HeldOut<'_>, &Dataset<'_>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (dataset, engine) = (job.rows("cross-validation")?, job.engine());
+    if refit == Refit::WithBasis {
+        return map_row_folds(job, folds, |training, rows| {
+            work(training, &HeldOut::of(rows, engine)?, rows)
+        });
+    }
     let parts = folds.parts(dataset.usable_rows()?, job.source_rows, dataset.missing())?;
     let (width, is_wide) = (dataset.ncols() + 1, job.wide_rows().is_some());
-    let cycles = width.saturating_mul(dataset.nrows() + 1000 * parts.len());
     let mut summaries = Vec::new();
-    if !is_wide && refit != Refit::WithBasis {
+    if !is_wide {
         limits::check_summaries(parts.len(), width)?;
         let summarise = |rows: &Vec<usize>| Summary::of_batch(&dataset.pick(rows), engine);
-        let each = map_if_worthwhile(parts.iter().collect(), cycles, summarise);
+        let each =
+            map_if_worthwhile(parts.iter().collect(), cycles(dataset, parts.len()), summarise);
         summaries =
             each.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))?;
     }
@@ -43,17 +81,6 @@ pub(crate) fn map_folds<T: Send>(
         (running(summaries.iter(), engine), running(summaries.iter().rev(), engine));
 
     let fold = |k: usize| {
-        if refit == Refit::WithBasis {
-            let rows = folds.training_rows(&parts, k);
-            let relearnt = job.options.relearnt(&dataset.pick(&rows))?;
-            let options = relearnt.as_ref().unwrap_or(job.options);
-            let held_out = dataset.pick(&parts[k]).with_basis(options.basis.as_deref());
-            return work(
-                &job.on_rows_with(options, dataset.pick(&rows)),
-                &HeldOut::of(&held_out, engine)?,
-                &held_out,
-            );
-        }
         let tested = &dataset.pick(&parts[k]);
         let held_out = match summaries.get(k) {
             Some(summary) => HeldOut::summarised(summary, engine),
@@ -74,8 +101,7 @@ pub(crate) fn map_folds<T: Send>(
         };
         work(&job.on_summary(training), &held_out, tested)
     };
-    let results = map_if_worthwhile(folds.tested(parts.len()).collect(), cycles, fold);
-    results.into_iter().collect::<Result<_>>().map_err(|error| first_fault(dataset, error))
+    map_tested(dataset, folds, parts.len(), fold)
 }
 
 /// The cumulative merges: the first summary, the first two merged, and so on.

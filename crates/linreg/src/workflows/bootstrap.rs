@@ -86,7 +86,9 @@ impl<E: Estimator> Model<E> {
                 let rows: Vec<usize> = left_out().map(|k| usable[k]).collect();
                 if !rows.is_empty() {
                     left_out()
-                        .zip(fit.predictor.form().residuals(&dataset.pick(&rows))?)
+                        .zip(fit.predictor.form().residuals(
+                            &dataset.pick(&rows).with_basis(fit.options().basis.as_deref()),
+                        )?)
                         .for_each(|(k, residual)| residuals[k].add(residual));
                 }
             }

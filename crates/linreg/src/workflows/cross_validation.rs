@@ -2,12 +2,11 @@
 
 use linreg_core::{DesignMatrix, Error, Result, Target};
 use linreg_engine::data::Dataset;
-use linreg_engine::dense::Engine;
 use linreg_engine::solve::Method;
 
 use crate::fit::{Estimator, Fit, Job, Model};
 use crate::models::{GaussianProcess, Kernel};
-use crate::resample::{Folds, HeldOut, Misfit, Refit, Score, map_folds};
+use crate::resample::{Folds, HeldOut, Misfit, Refit, Score, map_folds, map_row_folds};
 
 impl<E: Estimator> Model<E> {
     /// Cross-validates the model: each fold's mean squared error under a fit to the training folds.
@@ -38,9 +37,15 @@ impl<E: Estimator> Model<E> {
         folds: &Folds,
     ) -> Result<Score> {
         self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
-            let errors = map_folds(job, folds, self.refit(job), |training, held_out, rows| {
-                self.error_on(&self.estimator.fit_one(training)?, held_out, rows, job.engine())
-            })?;
+            let error = |training: &Job<'_>, held_out: Option<&HeldOut<'_>>, rows: &Dataset<'_>| {
+                self.error_on(&self.estimator.fit_one(training)?, held_out, rows)
+            };
+            let errors = match self.estimator.loss() {
+                Some(_) => map_row_folds(job, folds, |training, rows| error(training, None, rows))?,
+                None => map_folds(job, folds, self.refit(job), |training, sums, rows| {
+                    error(training, Some(sums), rows)
+                })?,
+            };
             let errors: Vec<_> = errors.into_iter().flatten().collect();
             if errors.is_empty() {
                 let problem = "hold out only rows whose level or cell no training row has; choose \
@@ -55,29 +60,34 @@ impl<E: Estimator> Model<E> {
     fn error_on(
         &self,
         fit: &Fit<E::Details>,
-        held_out: &HeldOut,
+        held_out: Option<&HeldOut<'_>>,
         rows: &Dataset<'_>,
-        engine: &Engine,
     ) -> Result<Option<Misfit>> {
+        let rows = &rows.with_basis(fit.options().basis.as_deref());
         let determined = fit.predictor.determined_rows(rows)?;
         let rows = match &determined {
             Some(some) if some.is_empty() => return Ok(None),
             Some(some) => &rows.pick(some),
             None => rows,
         };
-        let fewer = determined.as_ref().map(|_| HeldOut::of(rows, engine)).transpose()?;
-        self.misfit(fit, fewer.as_ref().unwrap_or(held_out), rows).map(Some)
+        self.misfit(fit, held_out.filter(|_| determined.is_none()), rows).map(Some)
     }
 
-    /// The model's own loss on `rows`, or else the squared error, from their sums in `held_out`.
+    /// The model's own loss on `rows`, or else the squared error, from any sums of them in `held_out`.
     pub(super) fn misfit(
         &self,
         fit: &Fit<E::Details>,
-        held_out: &HeldOut,
+        held_out: Option<&HeldOut<'_>>,
         rows: &Dataset<'_>,
     ) -> Result<Misfit> {
+        let rows = &rows.with_basis(fit.options().basis.as_deref());
         let Some(loss) = self.estimator.loss() else {
-            return Ok(held_out.error(0, |j| fit.sample().unit(j), fit.estimate()));
+            let error =
+                |sums: &HeldOut<'_>| sums.error(0, |j| fit.sample().unit(j), fit.estimate());
+            return held_out.map_or_else(
+                || Ok(error(&HeldOut::of(rows, fit.engine())?)),
+                |sums| Ok(error(sums)),
+            );
         };
         let predictions = fit.predictor.form().predict(rows)?;
         Misfit::of(rows, &predictions, |target, prediction| loss.at(target, prediction).value)

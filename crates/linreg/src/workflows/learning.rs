@@ -51,9 +51,12 @@ impl<E: Estimator> Model<E> {
                 )?;
             }
             let test = job.options.new_dataset(x_test)?.with_targets(y_test, &[0])?;
-            limits::check_fit(test.nrows(), test.features(), true, 1)?;
             test.check_columns()?;
-            let held_out = HeldOut::of(&test, engine)?;
+            let summed_test = || {
+                limits::check_fit(test.nrows(), test.features(), true, 1)?;
+                HeldOut::of(&test, engine)
+            };
+            let held_out = self.estimator.loss().is_none().then(summed_test).transpose()?;
 
             let (mut curve, mut so_far, mut summed) =
                 (LearningCurve::default(), None::<Summary>, 0);
@@ -66,7 +69,6 @@ impl<E: Estimator> Model<E> {
                 let first = dataset.slice(0..kept);
                 let relearnt = job.options.relearnt(&first)?;
                 let options = relearnt.as_ref().unwrap_or(job.options);
-                let training = first.with_basis(options.basis.as_deref());
                 let fit =
                     if self.refit(job) != Refit::FromSummary || is_wide(kept, dataset.features()) {
                         self.estimator.fit_one(&job.on_rows_with(options, first))?
@@ -84,12 +86,10 @@ impl<E: Estimator> Model<E> {
                         self.estimator.fit_one(&job.on_summary(so_far.insert(summary)))?
                     };
 
-                let test = test.with_basis(options.basis.as_deref());
-                let own = relearnt.as_ref().map(|_| HeldOut::of(&test, engine)).transpose()?;
-                let held_out = own.as_ref().unwrap_or(&held_out);
+                let held_out = held_out.as_ref().filter(|_| relearnt.is_none());
                 let (estimate, sample) = (fit.estimate(), fit.sample());
                 let training_error = match self.estimator.loss() {
-                    Some(_) => self.misfit(&fit, held_out, &training)?.rms.powi(2),
+                    Some(_) => self.misfit(&fit, None, &first)?.rms.powi(2),
                     None => estimate.rss / sample.weight.hi * estimate.unit().squared(),
                 };
                 curve.sizes.push(size);

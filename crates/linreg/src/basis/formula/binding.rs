@@ -12,7 +12,7 @@ use crate::basis::terms::contrasts::Draft;
 use crate::basis::terms::part::Coding;
 use crate::language::expression::Operand;
 use crate::language::operations::Operator;
-use crate::language::{ColumnKind, Expansion, Expression, Fault, Form, Scope, Step, Transform};
+use crate::language::{ColumnKind, Expansion, Expression, Fault, Scope, Step, Transform};
 
 /// The variables of a formula's terms and offsets, on their way to being learnt.
 #[derive(Debug)]
@@ -61,7 +61,8 @@ impl Binding {
     ) -> Result<Self> {
         let mut formula = formula.clone();
         let learnt = of_all_rows.iter().flat_map(|whole| &whole.learnt);
-        let levels = learnt.filter(|learnt| matches!(learnt.coding, Coding::Category { .. }));
+        let levels = learnt
+            .filter(|learnt| matches!(learnt.coding, Coding::Category { .. } | Coding::Group(_)));
         formula.remember(levels.cloned());
         let scope = Scope::new(names, data.columns(), &formula.kinds);
         Self::new(&formula, &scope, false, usize::MAX)
@@ -76,9 +77,7 @@ impl Binding {
     /// Each column that is read, and whether it is read there as a label and not as a number.
     pub fn inputs(&self) -> impl Iterator<Item = (Input, bool)> {
         self.operands().map(|(operand, Learner { variable, .. })| {
-            let is_level = matches!(variable.form, Form::Factor { .. })
-                && variable.transform.expression.plain_column().is_some();
-            (operand.input(), is_level || operand.is_label())
+            (operand.input(), variable.reads_levels() || operand.is_label())
         })
     }
 

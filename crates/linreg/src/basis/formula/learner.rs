@@ -8,12 +8,14 @@ use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::simd::Block;
 
 use super::Learnt;
+use super::groups::GroupLearner;
 use super::quantiles::Quantiles;
 use crate::basis::orthogonal::Orthogonal;
+use crate::basis::smooth::{SeenValues, Smooth};
 use crate::basis::terms::levels::{Levels, SeenLevels, Spelling};
 use crate::basis::terms::part::{Coding, Part};
 use crate::basis::{Fourier, Outside, Polynomial, Spline};
-use crate::language::{ColumnKind, Fault, Form, Scope, SplineForm, Step, Variable};
+use crate::language::{ColumnKind, Fault, Form, Scope, SmoothForm, SplineForm, Step, Variable};
 
 /// A variable, and how far it has got with learning.
 #[derive(Debug)]
@@ -32,7 +34,9 @@ enum Stage {
     Scale(usize, Orthogonal),
     Polynomial(usize, Orthogonal),
     Knots(SplineForm, Quantiles, [f64; 2]),
+    Smooth(SmoothForm, SeenValues),
     Levels(SeenLevels),
+    Groups(GroupLearner),
     Done(Coding),
 }
 
@@ -71,6 +75,10 @@ impl Learner {
         Ok(match &self.variable.form {
             Form::Doubtful(doubt) => return Err(doubt.clone().into()),
             Form::Number => Stage::Done(Coding::Linear),
+            Form::Smooth(form) => Stage::Smooth(*form, SeenValues::new(form.period)),
+            Form::Group => {
+                Stage::Groups(GroupLearner::new(self.variable.transform.expression.operands.len()))
+            }
             Form::Factor { levels: None, .. } => Stage::Levels(SeenLevels::default()),
             Form::Factor { levels: Some(levels), .. } => self.category(levels.clone())?,
             &Form::Polynomial { degree, is_raw: true } => curve(Polynomial::new(degree))?,
@@ -92,7 +100,7 @@ impl Learner {
 
     /// Whether the variable is looking for levels, which come only from the rows that are fitted.
     pub fn wants_levels(&self) -> bool {
-        matches!(self.stage, Stage::Levels(_))
+        matches!(self.stage, Stage::Levels(_) | Stage::Groups(_))
     }
 
     /// Reads some rows. A missing or bad value is passed over, and left for the fit to report.
@@ -102,6 +110,9 @@ impl Learner {
         let expression = &self.variable.transform.expression;
         if let (Stage::Levels(seen), Some(column)) = (&mut self.stage, expression.plain_column()) {
             return seen.add(&x.column(column));
+        }
+        if let Stage::Groups(groups) = &mut self.stage {
+            return groups.add(&expression.operands, x);
         }
         let steps = match self.stage {
             Stage::Scale(step, _) => step,
@@ -148,12 +159,25 @@ impl Learner {
                 let knots = [&knots[..], &form.knots].concat();
                 self.spline(&form, &knots, form.boundary.unwrap_or(range))?
             }
+            Stage::Smooth(form, seen) => {
+                let smooth = smooth(form, seen, &self.variable.stem);
+                Stage::Done(Coding::Curve(Arc::new(
+                    smooth.map_err(|problem| self.variable.fault(problem))?,
+                )))
+            }
+            Stage::Groups(groups) => {
+                match groups.end_reading(&self.variable, self.order.as_deref())? {
+                    Some(grouping) => Stage::Done(Coding::Group(Arc::new(grouping))),
+                    None => return Ok(()),
+                }
+            }
             Stage::Levels(seen) => {
-                let spelling = match expression {
-                    _ if expression.is_column_of(ColumnKind::Times) => Spelling::Dates,
-                    _ if expression.is_column_of(ColumnKind::Booleans) => Spelling::Booleans,
-                    _ => Spelling::Numbers,
-                };
+                let is_a_column = expression.steps.len() == 1;
+                let spelling = Spelling::of(if is_a_column {
+                    expression.operands[0].kind
+                } else {
+                    ColumnKind::Numbers
+                });
                 let names = std::mem::take(seen).names(spelling, self.order.as_deref());
                 if names.is_empty() {
                     return Err(self.variable.fault("no row that can be fitted has a value here"));
@@ -248,7 +272,8 @@ impl Stage {
                 quantiles.add(values.iter().copied().filter(|value| (low..=high).contains(value)));
             }
             Self::Levels(seen) => seen.add(&MatrixView::of_slice(values)),
-            Self::Done(_) => {}
+            Self::Smooth(_, seen) => seen.add(values),
+            Self::Groups(_) | Self::Done(_) => {}
         }
     }
 }
@@ -257,4 +282,26 @@ impl Stage {
 fn curve(basis: impl Basis) -> Result<Stage, Fault> {
     let prepared = basis.learn(&Training::without_rows(1, None, &[], Purpose::default()))?;
     Ok(Stage::Done(Coding::Curve(prepared.unwrap_or_else(|| Arc::new(basis)))))
+}
+
+/// The smooth of the variable `x`, or what to write instead. Unless its knots were given, it starts
+/// with few, and keeps its sample in order to grow.
+fn smooth(form: &SmoothForm, seen: &mut SeenValues, x: &str) -> Result<Smooth, String> {
+    const MANY_ROWS: usize = 5000;
+    let sample = seen.sample();
+    match sample.len() {
+        0 => return Err("no row has a value here".to_owned()),
+        1 => return Err(format!("{x} is constant, so it has no curve; leave this term out")),
+        2 => {
+            return Err(format!(
+                "{x} has only two values, which a line fits; write {x} as a plain term"
+            ));
+        }
+        _ => {}
+    }
+    let default = [20, 7, 4][form.margins - 1] * if seen.count > MANY_ROWS { 3 } else { 2 } / 2;
+    let smooth = Smooth::placed(sample, form.knots.unwrap_or(default), form.period);
+    let smooth =
+        smooth.ok_or_else(|| format!("the range of {x} is too large or too small; rescale it"))?;
+    Ok(if form.knots.is_some() { smooth.settled() } else { smooth })
 }

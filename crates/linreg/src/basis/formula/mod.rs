@@ -1,6 +1,7 @@
 //! `Formula`: a model's target and terms, written as in R.
 
 mod binding;
+mod groups;
 mod learner;
 mod quantiles;
 mod response;
@@ -18,7 +19,9 @@ pub(crate) use self::binding::Binding;
 pub use self::response::Response;
 pub use self::survey::Survey;
 use super::terms::part::Coding;
-use crate::language::{self, ColumnKind, Expansion, Fault, Form, Scope, Syntax, Variable};
+use crate::language::{
+    self, ColumnKind, Expansion, Fault, Form, Scope, SmoothForm, Syntax, Variable,
+};
 use crate::text::printable;
 
 /// A target and its terms, in R's language and with R's meaning. docs/formulas.md describes it.
@@ -68,6 +71,11 @@ pub struct FormulaColumns {
     pub terms: Vec<Vec<String>>,
     /// Those that stand only inside `factor` or a comparison with text, and so may hold anything.
     pub categories: Vec<String>,
+    /// Whether any term is smooth or random, and so needs [`Additive`](crate::Additive).
+    pub has_strengths: bool,
+    /// Whether a fit does better on the rows than on their summary: a smooth with no `k` can then
+    /// grow, and a random factor's levels cost almost nothing.
+    pub prefers_rows: bool,
 }
 
 impl Formula {
@@ -121,6 +129,10 @@ impl Formula {
         let of_term =
             |term: &Vec<usize>| named(names, term.iter().flat_map(|&k| columns(&variables[k])));
         Ok(FormulaColumns {
+            has_strengths: right().any(|own| matches!(own.form, Form::Smooth(_) | Form::Group)),
+            prefers_rows: right().any(|own| {
+                matches!(own.form, Form::Smooth(SmoothForm { knots: None, .. }) | Form::Group)
+            }),
             terms: terms.iter().map(of_term).collect(),
             all: named(names, all().flat_map(columns)),
             categories: named(names, all().flat_map(columns).filter(|j| !as_numbers.contains(j))),

@@ -9,7 +9,7 @@ use crate::language::Scope;
 /// Reads batches of rows, so that a [`Formula`] learns what it would from all of them at once. Its
 /// memory does not grow with the rows.
 ///
-/// One reading is enough, but for a `scale` inside another learnt transform, and for the knots of a
+/// One reading is enough, but for a `scale` inside another learnt transform, for nested groups, and for the knots of a
 /// column with over four million values.
 ///
 /// ```

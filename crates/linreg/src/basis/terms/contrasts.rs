@@ -69,6 +69,7 @@ impl Contrasts {
         if self.replaces_intercept && !drafts.iter().any(Draft::spans_constant) {
             let has_levels =
                 |part: &&mut Part| part.levels().is_some_and(|levels| levels.names.len() > 1);
+            order.retain(|&term| drafts[term].parts.iter().all(|part| part.grouping().is_none()));
             order.into_iter().find_map(|term| {
                 drafts[term].parts.iter_mut().find(has_levels)?.reference_mut().map(Option::take)
             });

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Error, MatrixView};
+use linreg_core::{Error, Matrix, MatrixView};
 use linreg_engine::data::{Basis, Input, Slot, Sparse, TermPenalty};
 use linreg_engine::simd::Block;
 
@@ -21,7 +21,7 @@ pub(crate) struct TermLayout {
     inputs: Vec<Input>,
     /// The index of each term's first function, followed by the total number of functions.
     starts: Vec<usize>,
-    /// Whether a categorical term is written as its numeric products and a cell index, not in full.
+    /// Whether a term that moves is written in its compact form, not in full.
     is_compact: bool,
     sparse: Option<Sparse>,
     selection: Option<Vec<usize>>,
@@ -36,12 +36,20 @@ impl TermLayout {
     pub fn new(terms: Vec<Term>, offset: Option<Arc<Transform>>) -> Self {
         /// Below this many functions for each compact column, dense kernels are quicker.
         const LEAST_SPARSITY: usize = 6;
+        const LEAST_BAND_SPARSITY: usize = 2;
         let mut full = Self::of(terms, offset, false);
-        let compact_width =
-            full.terms.iter().map(Term::compact_width).fold(2, usize::saturating_add);
-        if (LEAST_SPARSITY.saturating_mul(compact_width)..=MAX_COEFFICIENTS)
-            .contains(&full.width(0))
-        {
+        let break_even = |term: &Term| {
+            let is_only_banded = term.is_moving() && term.cells.is_none();
+            term.compact_width().saturating_mul(if is_only_banded {
+                LEAST_BAND_SPARSITY
+            } else {
+                LEAST_SPARSITY
+            })
+        };
+        let break_even =
+            full.terms.iter().map(break_even).fold(2 * LEAST_SPARSITY, usize::saturating_add);
+        let least_width = if full.has_strengths() { 0 } else { break_even };
+        if (least_width..=MAX_COEFFICIENTS).contains(&full.width(0)) {
             let compact = Self::of(full.terms.clone(), full.offset.clone(), true);
             full.sparse = Some(full.sparse_form(compact));
         }
@@ -94,15 +102,68 @@ impl TermLayout {
     fn sparse_form(&self, compact: Self) -> Sparse {
         let (mut fixed, mut moving) = (Vec::new(), Vec::new());
         for ((term, first), column) in self.terms.iter().zip(&self.starts).zip(&compact.starts) {
-            for k in 0..term.depth {
-                let (first, value) = (first + term.function_of(k), column + k);
-                match term.cells {
-                    None => fixed.push((first, value)),
-                    Some(_) => moving.push(Slot { value, cell: column + term.depth, first }),
+            let depth = term.compact_depth();
+            for k in 0..depth {
+                let (first, value) = (first + term.function_of(k, Part::compact_width), column + k);
+                match term.is_moving() {
+                    false => fixed.push((first, value)),
+                    true => moving.push(Slot { value, cell: column + depth, first }),
                 }
             }
         }
         Sparse { compact: Arc::new(compact), fixed, moving }
+    }
+
+    /// Whether any term is smooth or random.
+    pub fn has_strengths(&self) -> bool {
+        self.terms.iter().any(Term::has_strength)
+    }
+
+    /// The groups of the random terms that have the most functions, and the number of those.
+    pub fn largest_grouping(&self) -> Option<(&Part, usize)> {
+        let mut widths = BTreeMap::new();
+        for (groups, term) in self.terms.iter().filter_map(|term| Some((term.groups()?, term))) {
+            let (_, width) = widths.entry(&groups.name).or_insert((groups, 0_usize));
+            *width = width.saturating_add(term.width());
+        }
+        widths.into_values().max_by_key(|&(_, width)| width)
+    }
+
+    /// The penalties of each curve. One that interacts with a category has them for each level.
+    fn penalties_of_curves(
+        &self,
+        penalties: impl Fn(&dyn Basis) -> Vec<TermPenalty>,
+    ) -> Vec<TermPenalty> {
+        let mut all = Vec::new();
+        for (term, &start) in self.terms.iter().zip(&self.starts) {
+            let [(Part { coding: Coding::Curve(basis), .. }, stride)] =
+                Vec::from_iter(term.strided(false))[..]
+            else {
+                continue;
+            };
+            let own = penalties(&**basis);
+            // A penalty covers consecutive functions, so levels that alternate share one.
+            for offset in (start..start + term.width())
+                .step_by(stride * term.depth)
+                .take_while(|_| !own.is_empty())
+            {
+                all.extend(own.iter().map(|TermPenalty { first, matrix }| {
+                    let entry = |i: usize, j: usize| {
+                        if i % stride == j % stride {
+                            matrix[(i / stride, j / stride)]
+                        } else {
+                            0.0
+                        }
+                    };
+                    let size = stride * matrix.ncols();
+                    TermPenalty {
+                        first: offset + stride * first,
+                        matrix: Matrix::from_fn(size, size, entry),
+                    }
+                }));
+            }
+        }
+        all
     }
 
     /// The functions of a term.
@@ -133,18 +194,21 @@ impl Basis for TermLayout {
         out: &mut Block,
     ) {
         for (term, ends) in self.terms.iter().zip(self.starts.windows(2)) {
-            let is_compact = self.is_compact && term.cells.is_some();
-            let end = ends[1] - usize::from(is_compact);
-            match Run::of(ends[0]..end, &functions) {
-                Some(run) if is_compact => term.write_products(x, rows.clone(), run, out),
-                Some(run) => term.write(x, rows.clone(), run, out),
+            match Run::of(ends[0]..ends[1], &functions) {
                 None => {}
-            }
-            if let Some(run) = Run::of(end..ends[1], &functions) {
-                for (out, cell) in
-                    out.values_mut(run.index).0.iter_mut().zip(term.cells_of(x, rows.clone()))
-                {
-                    *out = if cell < 0.0 { -1.0 } else { cell };
+                Some(run) if !(self.is_compact && term.is_moving()) => {
+                    term.write(x, rows.clone(), run, out)
+                }
+                Some(run) if run.functions.len() == ends[1] - ends[0] => {
+                    out.from_column(run.index, |out| term.write_compact(x, rows.clone(), out));
+                }
+                Some(run) => {
+                    let mut whole = out.scratch(ends[1] - ends[0]);
+                    term.write_compact(x, rows.clone(), &mut whole);
+                    for (index, function) in run.indices().zip(run.functions) {
+                        out.values_mut(index).0.fill(1.0);
+                        out.multiply(index, (&whole, function));
+                    }
                 }
             }
         }
@@ -199,24 +263,12 @@ impl Basis for TermLayout {
         })
     }
 
-    /// A curve that interacts with a category has its penalty repeated for each level.
     fn penalties(&self, _: usize) -> Vec<TermPenalty> {
-        let mut all = Vec::new();
-        for (term, start) in self.terms.iter().zip(&self.starts) {
-            if let [Part { coding: Coding::Curve(basis), .. }] =
-                term.numeric().collect::<Vec<_>>()[..]
-            {
-                let own = basis.penalties(1);
-                let cells = if own.is_empty() { 0 } else { term.cells.unwrap_or(1) };
-                for offset in (0..cells).map(|cell| start + cell * term.depth) {
-                    all.extend(
-                        own.iter()
-                            .map(|one| TermPenalty { first: offset + one.first, ..one.clone() }),
-                    );
-                }
-            }
-        }
-        all
+        self.penalties_of_curves(|basis| basis.penalties(1))
+    }
+
+    fn roughness(&self, line_share: f64) -> Vec<TermPenalty> {
+        self.penalties_of_curves(|basis| basis.roughness(line_share))
     }
 
     fn is_cut_down(&self, input: usize) -> bool {

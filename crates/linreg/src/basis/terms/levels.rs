@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, MatrixView, Result};
 use linreg_engine::parallel::map_if_worthwhile;
 
+use crate::language::ColumnKind;
 use crate::language::operations::{date_of, days_of};
 use crate::text;
 
@@ -28,6 +29,8 @@ impl fmt::Debug for Levels {
 enum Index {
     Text(HashMap<String, usize>),
     Codes(HashMap<Code, usize>),
+    /// For small whole numbers, as most ids are: the level of each, or `u32::MAX`.
+    Small(Vec<u32>),
 }
 
 /// A number that stands for a level. A whole one is exact, so that long ids do not collide.
@@ -44,6 +47,23 @@ pub(crate) enum Spelling {
     Numbers,
     Booleans,
     Dates,
+}
+
+impl Spelling {
+    pub fn of(kind: ColumnKind) -> Self {
+        match kind {
+            ColumnKind::Times => Self::Dates,
+            ColumnKind::Booleans => Self::Booleans,
+            ColumnKind::Numbers | ColumnKind::Text => Self::Numbers,
+        }
+    }
+}
+
+/// The value in a row, if it is a whole number from 0 to below `end`.
+#[inline(always)]
+fn small_at(column: &MatrixView<'_>, row: usize, end: usize) -> Option<usize> {
+    let value = column.at(row, 0);
+    Some(value as u32 as usize).filter(|&whole| whole as f64 == value && whole < end)
 }
 
 impl Code {
@@ -94,27 +114,37 @@ impl Code {
 pub(crate) struct SeenLevels {
     labels: HashSet<String>,
     codes: HashSet<Code>,
+    /// Whether each small whole number has been seen. These are not among the `codes`.
+    small: Vec<bool>,
 }
 
 impl SeenLevels {
     /// Adds the values of a column, but for missing ones.
     pub fn add(&mut self, column: &MatrixView<'_>) {
         const RUN: usize = 1 << 14;
+        const SMALL: usize = 1 << 22;
         let (nrows, is_text) = (column.nrows(), column.is_text(0));
         let of_run = |first: usize| {
-            let (mut labels, mut codes) = (HashSet::default(), HashSet::default());
+            let (mut labels, mut codes, mut small) =
+                (HashSet::default(), HashSet::default(), Vec::new());
             let rows = first..nrows.min(first + RUN);
             match is_text {
                 true => column.for_each_text(rows, |label| _ = label.map(|own| labels.insert(own))),
-                false => rows.for_each(|row| codes.extend(Code::at(column, row))),
+                false => rows.for_each(|row| match small_at(column, row, SMALL) {
+                    Some(whole) => small.push(whole as u32),
+                    None => codes.extend(Code::at(column, row)),
+                }),
             }
             labels.retain(|label| !self.labels.contains(*label));
-            (labels, codes)
+            (labels, codes, small)
         };
         let firsts = (0..nrows).step_by(RUN).collect();
-        for (labels, codes) in map_if_worthwhile(firsts, nrows.saturating_mul(30), of_run) {
+        for (labels, codes, small) in map_if_worthwhile(firsts, nrows.saturating_mul(30), of_run) {
             self.labels.extend(labels.into_iter().map(str::to_owned));
             self.codes.extend(codes);
+            let end = small.iter().max().map_or(0, |&most| most as usize + 1);
+            self.small.resize(end.max(self.small.len()), false);
+            small.into_iter().for_each(|whole| self.small[whole as usize] = true);
         }
     }
 
@@ -123,10 +153,42 @@ impl SeenLevels {
         let listed = order.into_iter().flatten().filter_map(|label| self.labels.take(label));
         let mut names: Vec<String> = listed.collect();
         let (mut labels, mut codes) = (Vec::from_iter(self.labels), Vec::from_iter(self.codes));
+        codes
+            .extend((0..).zip(self.small).filter(|own| own.1).map(|(whole, _)| Code::Whole(whole)));
         labels.sort_unstable();
         codes.sort_unstable_by(Code::cmp_by_value);
         names.extend(labels.into_iter().chain(codes.into_iter().map(|code| code.name(spelling))));
         names
+    }
+}
+
+impl Index {
+    /// The index of the levels that have these codes, and the number of distinct ones.
+    fn of_codes(codes: Vec<Code>) -> (usize, Self) {
+        let small = |code: &Code| match *code {
+            Code::Whole(whole) => {
+                usize::try_from(whole).ok().filter(|&own| own < 16 * codes.len() + 256)
+            }
+            Code::Fraction(_) => None,
+        };
+        let Some(wholes) = codes.iter().map(small).collect::<Option<Vec<usize>>>() else {
+            let index: HashMap<_, _> = codes.into_iter().zip(0..).collect();
+            return (index.len(), Self::Codes(index));
+        };
+        let mut table = vec![u32::MAX; wholes.iter().max().map_or(0, |most| most + 1)];
+        wholes.into_iter().zip(0..).for_each(|(whole, level)| table[whole] = level);
+        (table.iter().filter(|&&level| level != u32::MAX).count(), Self::Small(table))
+    }
+
+    #[inline(always)]
+    fn of_number(&self, column: &MatrixView<'_>, row: usize) -> Option<usize> {
+        match self {
+            Self::Small(table) => Some(table[small_at(column, row, table.len())?])
+                .filter(|&level| level != u32::MAX)
+                .map(|level| level as usize),
+            Self::Codes(index) => index.get(&Code::at(column, row)?).copied(),
+            Self::Text(_) => None,
+        }
     }
 }
 
@@ -154,9 +216,7 @@ impl Levels {
             let index: HashMap<_, _> = names.iter().cloned().zip(0..).collect();
             (index.len(), Index::Text(index))
         } else {
-            let index: HashMap<_, _> =
-                names.iter().filter_map(|name| Code::of_name(name)).zip(0..).collect();
-            (index.len(), Index::Codes(index))
+            Index::of_codes(names.iter().filter_map(|name| Code::of_name(name)).collect())
         };
         if count == names.len() && count > 0 {
             return Ok(Self { names, index });
@@ -170,12 +230,18 @@ impl Levels {
         matches!(self.index, Index::Text(_))
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.names == other.names && self.is_text() == other.is_text()
+    }
+
     pub fn position(&self, level: &str) -> Result<usize> {
         let found = match &self.index {
-            Index::Text(index) => index.get(level),
-            Index::Codes(index) => Code::of_name(level).and_then(|code| index.get(&code)),
+            Index::Text(index) => index.get(level).copied(),
+            _ => Code::of_name(level).and_then(|code| {
+                self.names.iter().position(|name| Code::of_name(name) == Some(code))
+            }),
         };
-        found.copied().ok_or_else(|| Error::Unknown {
+        found.ok_or_else(|| Error::Unknown {
             what: "level",
             name: format!("{level:?}"),
             known: text::list(&self.names),
@@ -196,9 +262,7 @@ impl Levels {
                     take(label.and_then(|own| index.get(own)).copied())
                 });
             }
-            Index::Codes(index) => rows.for_each(|row| {
-                take(Code::at(column, row).and_then(|code| index.get(&code)).copied());
-            }),
+            index => rows.for_each(|row| take(index.of_number(column, row))),
         }
     }
 

@@ -1,6 +1,7 @@
 //! `Terms`: a basis that is described column by column, like a model formula.
 
 pub(crate) mod contrasts;
+pub(crate) mod grouping;
 pub(crate) mod layout;
 pub(crate) mod levels;
 pub(crate) mod part;
@@ -19,8 +20,10 @@ use linreg_engine::simd::Block;
 use self::contrasts::Contrasts;
 use self::layout::TermLayout;
 use self::part::{Coding, Part};
+use self::term::Term;
 use super::downcast;
 use super::formula::Formula;
+use super::smooth::Smooth;
 
 /// A column of `x`, by name or by its index from zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -220,11 +223,38 @@ impl Terms {
         })
     }
 
+    /// These learnt terms with some smooths replaced. `change` is given each smooth's part.
+    pub(crate) fn with_smooths(&self, change: impl Fn(&Part, &Smooth) -> Option<Smooth>) -> Self {
+        let mut changed = self.clone();
+        let Some(layout) = &self.learnt else { return changed };
+        let mut with_change = |part: &Part| {
+            let Some(smooth) = part.smooth().and_then(|smooth| change(part, smooth)) else {
+                return part.clone();
+            };
+            let coding = Coding::Curve(Arc::new(smooth));
+            let learnt = changed.formula.iter_mut().flat_map(|formula| &mut formula.learnt);
+            learnt
+                .filter(|own| own.label == part.label())
+                .for_each(|own| own.coding = coding.clone());
+            Part { coding, ..part.clone() }
+        };
+        let terms = layout
+            .terms
+            .iter()
+            .map(|term| Term::new(term.parts.iter().map(&mut with_change).collect()))
+            .collect();
+        Self { learnt: Some(Arc::new(TermLayout::new(terms, layout.offset.clone()))), ..changed }
+    }
+
     /// The levels of each categorical column, by its index.
     pub(crate) fn categories(&self) -> foldhash::HashMap<usize, &[String]> {
+        let of_groups = self.parts().flat_map(|part| {
+            let factors = part.grouping().into_iter().flat_map(|own| &own.factors);
+            part.inputs().map(|(input, _)| input.column).zip(factors)
+        });
         let categories =
             self.parts().rev().filter_map(|part| part.plain_column().zip(part.levels()));
-        categories.map(|(column, levels)| (column, &levels.names[..])).collect()
+        of_groups.chain(categories).map(|(column, levels)| (column, &levels.names[..])).collect()
     }
 
     fn parts(&self) -> impl DoubleEndedIterator<Item = &Part> {
@@ -346,6 +376,10 @@ impl Basis for Terms {
 
     fn penalties(&self, inputs: usize) -> Vec<TermPenalty> {
         self.learnt.as_ref().map_or_else(Vec::new, |layout| layout.penalties(inputs))
+    }
+
+    fn roughness(&self, line_share: f64) -> Vec<TermPenalty> {
+        self.learnt.as_ref().map_or_else(Vec::new, |layout| layout.roughness(line_share))
     }
 
     fn is_cut_down(&self, input: usize) -> bool {

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use linreg_core::{Error, MatrixView};
 use linreg_engine::data::{Basis, Input};
-use linreg_engine::simd::Block;
+use linreg_engine::simd::{BAND, Block};
 
+use super::grouping::{Grouping, Membership};
 use super::levels::Levels;
-use crate::basis::{Fourier, Run, are_same, downcast};
+use crate::basis::cubic::Banded;
+use crate::basis::smooth::Smooth;
+use crate::basis::{Fourier, Run, Spline, are_same, downcast};
 use crate::language::Transform;
 
 /// How one column, or one variable of a formula, enters a term.
@@ -27,7 +30,12 @@ pub(crate) struct Part {
 pub(crate) enum Coding {
     Linear,
     Curve(Arc<dyn Basis>),
-    Category { levels: Arc<Levels>, reference: Option<usize> },
+    Category {
+        levels: Arc<Levels>,
+        reference: Option<usize>,
+    },
+    /// An indicator for each group of a random term. All are zero in a new group.
+    Group(Arc<Grouping>),
 }
 
 impl Coding {
@@ -57,11 +65,16 @@ impl Part {
 
     /// Each column that is read, and whether it is read as a label and not as a number.
     pub fn inputs(&self) -> impl Iterator<Item = (Input, bool)> {
-        let plain = self.plain_column().map(|column| {
+        let is_group = self.grouping().is_some();
+        let plain = self.plain_column().filter(|_| !is_group).map(|column| {
             let is_text = self.levels().is_some_and(Levels::is_text);
             (Input { column, is_text }, self.levels().is_some())
         });
-        plain.into_iter().chain(self.arithmetic().into_iter().flat_map(Transform::inputs_as_labels))
+        let transform = self.transform.as_deref().filter(|_| plain.is_none());
+        let operands = transform.into_iter().flat_map(Transform::inputs_as_labels);
+        plain
+            .into_iter()
+            .chain(operands.map(move |(input, is_label)| (input, is_label || is_group)))
     }
 
     /// Calls `read` on a column of the values that the coding is applied to, and their rows in it.
@@ -83,7 +96,58 @@ impl Part {
             Coding::Category { levels, reference } => {
                 levels.names.len() - usize::from(reference.is_some())
             }
+            Coding::Group(grouping) => grouping.count(),
         }
+    }
+
+    /// The number of the functions of a numeric part that may not be zero in one row.
+    pub fn compact_width(&self) -> usize {
+        if self.banded().is_some() { BAND } else { self.width() }
+    }
+
+    /// Whether the part's functions are indicators.
+    pub fn is_categorical(&self) -> bool {
+        matches!(self.coding, Coding::Category { .. } | Coding::Group(_))
+    }
+
+    pub fn grouping(&self) -> Option<&Grouping> {
+        if let Coding::Group(grouping) = &self.coding { Some(grouping) } else { None }
+    }
+
+    /// The group of each row, or nothing unless this part is the groups of a random term.
+    pub fn groups_of(&self, x: &MatrixView<'_>, rows: Range<usize>) -> Vec<Membership<usize>> {
+        let both = self.grouping().zip(self.transform.as_ref());
+        both.map_or_else(Vec::new, |(grouping, own)| {
+            grouping.groups_of(&own.expression.operands, x, rows)
+        })
+    }
+
+    /// A key that is equal in the rows of one group, whether or not that group is known.
+    pub fn labels_at(&self, x: &MatrixView<'_>, row: usize) -> Vec<String> {
+        let label =
+            |(Input { column, .. }, _)| match (x.text(row, column), x.whole_number(row, column)) {
+                (Some(text), _) => text.to_owned(),
+                (_, Some(whole)) => whole.to_string(),
+                _ => x.at(row, column).to_string(),
+            };
+        self.inputs().map(label).collect()
+    }
+
+    /// The error for a row to be fitted whose group was not among those that were learnt.
+    pub fn unlearnt_group(&self, x: &MatrixView<'_>, row: usize) -> Error {
+        let value = format!("{:?}", self.labels_at(x, row).join(":"));
+        let (column, row) = (self.name.clone(), x.source_row(row));
+        let expected = "one of the groups that the formula has learnt".to_owned();
+        Error::BadValue { column, row, value, expected }
+    }
+
+    pub fn smooth(&self) -> Option<&Smooth> {
+        if let Coding::Curve(basis) = &self.coding { downcast(&**basis) } else { None }
+    }
+
+    pub fn banded(&self) -> Option<&dyn Banded> {
+        let Coding::Curve(basis) = &self.coding else { return None };
+        self.smooth().map(|own| own as _).or_else(|| downcast(&**basis).and_then(Spline::as_banded))
     }
 
     pub fn levels(&self) -> Option<&Levels> {
@@ -100,11 +164,8 @@ impl Part {
             (
                 Coding::Category { levels, reference },
                 Coding::Category { levels: their_levels, reference: their_reference },
-            ) => {
-                reference == their_reference
-                    && levels.names == their_levels.names
-                    && levels.is_text() == their_levels.is_text()
-            }
+            ) => reference == their_reference && levels.is_same_as(their_levels),
+            (Coding::Group(ours), Coding::Group(theirs)) => ours.is_same_as(theirs),
             _ => false,
         };
         self.column == other.column && self.transform == other.transform && is_coded_alike
@@ -123,7 +184,7 @@ impl Part {
     pub fn function_name(&self, function: usize) -> String {
         match &self.coding {
             Coding::Linear => self.name.clone(),
-            Coding::Curve(basis) if self.transform.is_none() => {
+            Coding::Curve(basis) if self.transform.is_none() || self.smooth().is_some() => {
                 basis.name(function, &|_| self.name.clone())
             }
             Coding::Curve(basis) if downcast::<Fourier>(&**basis).is_some() => {
@@ -132,6 +193,9 @@ impl Part {
             Coding::Curve(_) => format!("{}[{}]", self.name, function + 1),
             Coding::Category { levels, .. } => {
                 format!("{}[{}]", self.name, levels.names[self.level_of(function)])
+            }
+            Coding::Group(grouping) => {
+                format!("random({})[{}]", self.name, grouping.name(function))
             }
         }
     }
@@ -147,9 +211,12 @@ impl Part {
     }
 
     pub fn refusal(&self, x: &MatrixView<'_>, row: usize) -> Option<Error> {
+        if self.grouping().is_some() {
+            return None;
+        }
         let of_coding = || {
             self.with_values(x, row..row + 1, |values, own| match &self.coding {
-                Coding::Linear => None,
+                Coding::Linear | Coding::Group(_) => None,
                 Coding::Category { levels, .. } => levels.refusal(values, own.start, &self.name),
                 Coding::Curve(basis) => basis.refusal(values, own.start),
             })

@@ -8,6 +8,7 @@ use linreg_core::{Error, MatrixView};
 use linreg_engine::data::{Basis, Input};
 use linreg_engine::simd::Block;
 
+use super::grouping::Membership;
 use super::layout::TermLayout;
 use super::part::{Coding, Part};
 use crate::basis::Run;
@@ -26,23 +27,17 @@ pub enum Unseen {
     Average,
 }
 
-/// The level of a categorical part in one row.
-#[derive(Clone, Copy, PartialEq)]
-enum Level {
-    Known(usize),
-    Unseen,
-    /// The value is missing, or is not finite.
-    None,
-}
-
-fn levels_of(part: &Part, x: &MatrixView<'_>, rows: Range<usize>) -> Vec<Level> {
+fn levels_of(part: &Part, x: &MatrixView<'_>, rows: Range<usize>) -> Vec<Membership<usize>> {
+    if part.grouping().is_some() {
+        return part.groups_of(x, rows);
+    }
     part.with_values(x, rows, |values, rows| {
         let mut found = Vec::with_capacity(rows.len());
         let take = |level: Option<usize>| {
             found.push(match level {
-                Some(level) => Level::Known(level),
-                None if values.label_at(rows.start + found.len(), 0).is_finite() => Level::Unseen,
-                None => Level::None,
+                Some(level) => Membership::Known(level),
+                None if values.label_at(rows.start + found.len(), 0).is_finite() => Membership::New,
+                None => Membership::Missing,
             });
         };
         part.levels().inspect(|levels| levels.for_each(values, rows.clone(), take));
@@ -50,7 +45,8 @@ fn levels_of(part: &Part, x: &MatrixView<'_>, rows: Range<usize>) -> Vec<Level> 
     })
 }
 
-/// Terms in which the indicator of each of L levels is 1/L at an unseen level.
+/// Terms in which the indicator of each of L levels is 1/L at an unseen level. A random
+/// term is zero in a new group, as it always is.
 #[derive(Debug)]
 pub(crate) struct Averaging(pub Arc<TermLayout>);
 
@@ -71,7 +67,10 @@ impl Averaging {
         for (first, marks) in (0..).step_by(RUN).zip(has_unseen.chunks_mut(RUN)) {
             for part in &categories {
                 let levels = levels_of(part, x, first..first + marks.len());
-                marks.iter_mut().zip(levels).for_each(|(mark, own)| *mark |= own == Level::Unseen);
+                marks
+                    .iter_mut()
+                    .zip(levels)
+                    .for_each(|(mark, own)| *mark |= own == Membership::New);
             }
         }
         has_unseen
@@ -84,7 +83,7 @@ impl Averaging {
         self.expand(x, row..row + 1, 0..slopes.len(), &mut features);
         let (mut deviation, mut df) = (0.0_f64, f64::INFINITY);
         for category in self.categories() {
-            if levels_of(category, x, row..row + 1) != [Level::Unseen] {
+            if levels_of(category, x, row..row + 1) != [Membership::New] {
                 continue;
             }
             let mut effects = vec![0.0; category.levels().map_or(0, |own| own.names.len())];
@@ -134,12 +133,13 @@ impl Basis for Averaging {
                 shares.values_mut(0).0.fill(1.0);
                 for (part, stride, levels) in &categories {
                     let own = part.level_of(function / stride % part.width());
-                    let count = part.levels().map_or(1, |levels| levels.names.len());
+                    let count =
+                        part.levels().map_or(f64::INFINITY, |levels| levels.names.len() as f64);
                     for (share, level) in shares.values_mut(0).0.iter_mut().zip(levels) {
                         *share *= match *level {
-                            Level::Known(level) => f64::from(level == own),
-                            Level::Unseen => 1.0 / count as f64,
-                            Level::None => f64::NAN,
+                            Membership::Known(level) => f64::from(level == own),
+                            Membership::New => 1.0 / count,
+                            Membership::Missing => f64::NAN,
                         };
                     }
                 }

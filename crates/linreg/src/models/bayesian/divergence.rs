@@ -34,7 +34,7 @@ impl PriorPredictive {
     }
 }
 
-pub(super) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>) -> Result<f64> {
+pub(crate) fn divergence(truth: &Posterior, other: &Posterior, x: MatrixView<'_>) -> Result<f64> {
     let (backend, unit) = (truth.solver(), truth.estimate().unit());
     let (a, b) = (PriorPredictive::new(truth, x, unit)?, PriorPredictive::new(other, x, unit)?);
     let (a_width, b_width) = (a.columns.ncols() - 1, b.columns.ncols() - 1);

@@ -7,9 +7,8 @@
 mod ard;
 mod averaging;
 mod coefficients;
-mod comparison;
 pub(crate) mod conditional;
-mod divergence;
+pub(crate) mod divergence;
 pub(crate) mod evidence;
 mod intervals;
 pub(crate) mod observations;
@@ -24,7 +23,6 @@ mod sampling;
 use linreg_core::Result;
 use linreg_engine::data::Dataset;
 
-pub use self::comparison::Comparison;
 use self::observations::Observations;
 pub use self::posterior::{BayesianDetails, EvidenceParts, Posterior};
 pub(crate) use self::prior::NoiseKind;

@@ -13,16 +13,23 @@ use crate::limits::MAX_SHORT_SIDE;
 
 /// A Gaussian prior on the coefficients. The default is isotropic, with the precision α that
 /// maximises the evidence (marginal likelihood).
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Prior {
     pub(crate) shape: PriorKind,
     /// For a prior taken from a fitted posterior, whether it is on standardised slopes.
     pub(crate) chosen_standardized: Option<bool>,
+    /// Whether a spline's prior is on its roughness, and not on its slopes.
+    pub(crate) smooths_splines: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Default for Prior {
+    fn default() -> Self {
+        Self { smooths_splines: true, ..Self::of(PriorKind::ByEvidence) }
+    }
+}
+
+#[derive(Clone, Debug)]
 pub(crate) enum PriorKind {
-    #[default]
     ByEvidence,
     Isotropic(f64),
     Ard,
@@ -41,7 +48,7 @@ pub(crate) struct GeneralPrior {
 
 impl Prior {
     fn of(shape: PriorKind) -> Self {
-        Self { shape, chosen_standardized: None }
+        Self { shape, chosen_standardized: None, smooths_splines: false }
     }
 
     /// A prior with mean zero and covariance α⁻¹I. The posterior mean is ridge with λ = α/β.

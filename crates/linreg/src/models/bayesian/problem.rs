@@ -16,6 +16,10 @@ use super::prior::{BayesianOptions, NoiseKind, Prior, PriorKind};
 use crate::fit::Options;
 use crate::quadratic::{Loadings, NULL_SPACE_SHARE, Root, Spectrum};
 
+/// The prior precision of a spline's line, over that of a standardised slope. The line is as good
+/// as free, and the evidence still does not depend on units.
+const LINE_SHARE: f64 = 1e-4;
+
 pub(crate) struct BayesProblem<'a> {
     pub assumptions: &'a BayesianOptions,
     pub seen: &'a Observations,
@@ -103,7 +107,11 @@ impl BayesProblem<'_> {
         let terms = match self.assumptions.prior.shape {
             PriorKind::Gaussian(_) => return Ok(self.scaled_prior()?.0),
             PriorKind::Ard | PriorKind::Independent(_) => Vec::new(),
-            PriorKind::ByEvidence | PriorKind::Isotropic(_) => self.options.term_penalties()?,
+            PriorKind::ByEvidence | PriorKind::Isotropic(_) => {
+                self.options.penalties_with_roughness(
+                    self.assumptions.prior.smooths_splines.then_some(LINE_SHARE),
+                )?
+            }
         };
         let diagonal = self.unit_loadings(terms.clone());
         let mean = vec![0.0; diagonal.len()];
@@ -200,8 +208,11 @@ impl BayesProblem<'_> {
             };
             scaled * self.alpha_unit(evidence.rule)
         };
-        let chosen =
-            |shape| Prior { shape, chosen_standardized: Some(self.assumptions.is_standardized()) };
+        let chosen = |shape| Prior {
+            shape,
+            chosen_standardized: Some(self.assumptions.is_standardized()),
+            ..self.assumptions.prior
+        };
         let mut stated = chosen(self.assumptions.prior.shape.clone());
         let mut spectrum = None;
         let mut choice = match (alpha, evidence.rule) {

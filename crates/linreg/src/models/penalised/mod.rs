@@ -38,6 +38,9 @@ pub struct Penalty {
     pub scales_target: bool,
     /// Whether the intercept is shrunk like a slope.
     pub covers_intercept: bool,
+    /// If ridge charges a spline for its roughness, as it does when it chooses λ itself, what the
+    /// spline's line costs as a share of a standardised slope.
+    pub line_share: Option<f64>,
     /// The factor that multiplies λ for each slope, or `None` if all are 1.
     pub factors: Option<Arc<[f64]>>,
 }
@@ -49,6 +52,7 @@ impl From<f64> for Penalty {
             is_standardized: false,
             scales_target: false,
             covers_intercept: false,
+            line_share: None,
             factors: None,
         }
     }
@@ -154,9 +158,10 @@ impl<N: Norm> PenalisedOptions<N> {
 
     fn auto(norm: N) -> Model<Self> {
         let scales_target = norm.l1_ratio().is_some_and(|ratio| ratio < 1.0);
+        let line_share = norm.l1_ratio().is_none().then_some(0.0);
         Self::model(
             norm,
-            Penalty { is_standardized: true, scales_target, ..Penalty::from(0.0) },
+            Penalty { is_standardized: true, scales_target, line_share, ..Penalty::from(0.0) },
             Strength::Auto,
         )
     }
@@ -199,6 +204,7 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
 
     fn check(&self) -> Result<()> {
         check::not_negative("lambda", self.penalty.lambda)?;
+        check::not_negative("line_share", self.penalty.line_share.unwrap_or(0.0))?;
         let ratio = self.norm.l1_ratio().unwrap_or(0.0);
         check::that((0.0..=1.0).contains(&ratio), "l1_ratio", ratio, "a number from 0 to 1")?;
         let factors = self.penalty.factors.as_deref().unwrap_or_default();
@@ -222,7 +228,17 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<Fit<PenalisedDetails<N>>>> {
         if !matches!(self.strength, Strength::Given) {
-            return self.choose_and_fit(job);
+            return match self.choose_and_fit(job) {
+                // A row that alone determines a spline's free line cannot be predicted from the others.
+                Err(Error::Unsuitable { argument: "lambda", .. })
+                    if self.penalty.line_share == Some(0.0) =>
+                {
+                    let penalty =
+                        Penalty { line_share: Some(ridge::SHRUNK_LINE), ..self.penalty.clone() };
+                    Self { penalty, ..self.clone() }.choose_and_fit(job)
+                }
+                chosen => chosen,
+            };
         }
         let (source, fits) = self.family(job)?.fits(None, self.penalty.lambda)?;
         let shared = Shared::new(job.options.clone(), source);

@@ -43,7 +43,10 @@ impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
             if penalty.factors.is_some() { ", with a factor for each slope" } else { "" }
         )?;
         if self.ratio().is_none()
-            && self.options().term_penalties().is_ok_and(|own| !own.is_empty())
+            && self
+                .options()
+                .penalties_with_roughness(penalty.line_share)
+                .is_ok_and(|own| !own.is_empty())
         {
             f.write_str(", or a term's own penalty")?;
         }

@@ -59,7 +59,7 @@ impl Ridge {
     }
 
     /// Ridge on standardised slopes, with the λ of least exact leave-one-out error. That takes
-    /// three more passes over the rows.
+    /// three more passes over the rows. A spline is penalised for its roughness, and its line is free.
     pub fn auto() -> Self {
         PenalisedOptions::auto(L2)
     }
@@ -95,6 +95,9 @@ fn generalized(mean_square: f64, share_left: f64, unit: Unit) -> Score {
     Score::new(error, f64::NAN, unit.size())
 }
 
+/// The [`line_share`](Penalty::line_share) where the rows are too few to leave lines free.
+pub(super) const SHRUNK_LINE: f64 = 0.1;
+
 /// The ridge fits of one dataset, at any λ.
 pub(super) struct Ridges<'a> {
     pub job: &'a Job<'a>,
@@ -105,10 +108,17 @@ pub(super) struct Ridges<'a> {
 
 impl<'a> Ridges<'a> {
     pub fn new(job: &'a Job<'a>, penalty: &Penalty) -> Result<Self> {
-        let penalty_scale =
-            PenaltyScale { terms: job.options.term_penalties()?, ..penalty.scale(job) };
-        if !penalty_scale.terms.is_empty() && matches!(job.options.method, Method::Qr | Method::Svd)
+        /// With fewer rows than this for each spline, free lines would overfit, so they are shrunk.
+        const ROWS_PER_LINE: usize = 5;
+        let takes_terms = !matches!(job.options.method, Method::Qr | Method::Svd);
+        let share = penalty.line_share.filter(|_| takes_terms);
+        let mut terms = job.options.penalties_with_roughness(share)?;
+        if share == Some(0.0) && terms.len() > 1 && ROWS_PER_LINE * terms.len() > job.shape().nrows
         {
+            terms = job.options.penalties_with_roughness(Some(SHRUNK_LINE))?;
+        }
+        let penalty_scale = PenaltyScale { terms, ..penalty.scale(job) };
+        if !penalty_scale.terms.is_empty() && !takes_terms {
             return Err(Error::Unsuitable {
                 argument: "the method",
                 problem: "must be Method::Auto for a term with a penalty of its own",

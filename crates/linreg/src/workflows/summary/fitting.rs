@@ -74,6 +74,7 @@ impl<E: Estimator> Model<E> {
             .ok_or(Error::Unsuitable { argument: "the summary", problem: "has no usable rows" })?;
         let summary = &stream.summary(&stats.options.engine);
         let mut options = adopted(&self.options, &stats.options, "the summary", look_alike)?;
+        options.check_strengths()?;
         if stats.options.missing == Missing::Drop {
             options.missing = Missing::Drop;
         }

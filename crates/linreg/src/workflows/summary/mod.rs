@@ -92,7 +92,10 @@ impl SufficientStats {
 
     fn before_rows(mut self, set: impl FnOnce(&mut Options)) -> Self {
         match self.stream {
-            None => set(&mut self.options),
+            None => {
+                set(&mut self.options);
+                self.options.takes_strengths = true;
+            }
             Some(_) => self.was_set_late = true,
         }
         self

@@ -2,13 +2,78 @@
 
 use std::fmt;
 
-use linreg_core::{DesignMatrix, Error, Result};
+use linreg_core::{DesignMatrix, Error, MatrixView, Result};
 
-use super::divergence::divergence;
-use super::posterior::Posterior;
-use crate::distribution::{Mixture, log_sum_exp};
+use super::additive::{AdditiveDetails, AdditiveFit};
+use super::bayesian::divergence::divergence;
+use super::bayesian::{BayesianDetails, Posterior};
+use crate::distribution::{Mixture, Predictive, log_sum_exp};
+use crate::fit::Fit;
+use crate::sealed::Sealed;
 
-/// Bayesian model comparison and averaging over posteriors of one target. It prints as a table.
+/// The details of a [`Fit`] that a [`Comparison`] can hold.
+pub trait Comparable: Sealed + Sized {
+    #[doc(hidden)]
+    fn log_evidence(fit: &Fit<Self>) -> f64;
+
+    #[doc(hidden)]
+    fn predictive(fit: &Fit<Self>, x: MatrixView<'_>) -> Result<Vec<Predictive>>;
+
+    /// A hash of the target's values, or zero if there is none, and their standard deviation.
+    #[doc(hidden)]
+    fn target(fit: &Fit<Self>) -> (u64, f64);
+
+    /// Why the fit's evidence means nothing, if it fits its target exactly.
+    #[doc(hidden)]
+    fn exactness(fit: &Fit<Self>) -> Option<&'static str>;
+}
+
+impl Sealed for BayesianDetails {}
+
+impl Comparable for BayesianDetails {
+    fn log_evidence(fit: &Posterior) -> f64 {
+        fit.log_evidence()
+    }
+
+    fn predictive(fit: &Posterior, x: MatrixView<'_>) -> Result<Vec<Predictive>> {
+        fit.predictive(&x)
+    }
+
+    fn target(fit: &Posterior) -> (u64, f64) {
+        let moments = &fit.state().root.moments;
+        let variance = moments.squares[moments.target(0)] / moments.weight.hi;
+        (fit.state().seen.fingerprint, variance.sqrt() * fit.estimate().unit())
+    }
+
+    fn exactness(fit: &Posterior) -> Option<&'static str> {
+        let reason =
+            "it fits exactly, so its β was stopped at the rounding level; give Noise::precision";
+        fit.beta_is_stopped().then_some(reason)
+    }
+}
+
+impl Sealed for AdditiveDetails {}
+
+impl Comparable for AdditiveDetails {
+    fn log_evidence(fit: &AdditiveFit) -> f64 {
+        fit.log_evidence()
+    }
+
+    fn predictive(fit: &AdditiveFit, x: MatrixView<'_>) -> Result<Vec<Predictive>> {
+        fit.predictive(&x)
+    }
+
+    fn target(fit: &AdditiveFit) -> (u64, f64) {
+        let variance = fit.estimate().total / fit.sample().weight.hi;
+        (fit.details.statistics.fingerprint, variance.sqrt() * fit.estimate().unit())
+    }
+
+    fn exactness(fit: &AdditiveFit) -> Option<&'static str> {
+        (!fit.log_evidence().is_finite()).then_some("it fits exactly, so its evidence is infinite")
+    }
+}
+
+/// Bayesian model comparison and averaging over posteriors, or additive fits, of one target. It prints as a table.
 ///
 /// ```
 /// use linreg::{Bayesian, Comparison, basis::Polynomial};
@@ -21,8 +86,8 @@ use crate::distribution::{Mixture, log_sum_exp};
 /// # Ok::<(), linreg::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Comparison {
-    models: Vec<Posterior>,
+pub struct Comparison<E = BayesianDetails> {
+    models: Vec<Fit<E>>,
     probabilities: Vec<f64>,
 }
 
@@ -35,7 +100,43 @@ impl Comparison {
     /// weights or row order; only some have an unpenalised intercept; or one has a β that was
     /// [capped](crate::Fit::beta_is_stopped).
     pub fn new(models: impl IntoIterator<Item = Posterior>) -> Result<Self> {
-        let models: Vec<Posterior> = models.into_iter().collect();
+        Self::of(models)
+    }
+
+    /// The expected log Bayes factor of model `i` over model `j` if model `i` is true, for targets
+    /// of weight 1 at the rows of `x`. It is the Kullback–Leibler divergence of the models'
+    /// Gaussian marginals at the fitted α and β, over the N − 1 contrasts if the intercept is
+    /// unpenalised. It is never negative.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such model, or as for [`predictive`](Self::predictive).
+    pub fn expected_log_bayes_factor<A>(
+        &self,
+        i: usize,
+        j: usize,
+        x: &(impl DesignMatrix<A> + ?Sized),
+    ) -> Result<f64> {
+        let model = |argument, index: usize| {
+            self.models.get(index).ok_or(Error::OutOfRange {
+                argument,
+                value: index as f64,
+                expected: "the index of a model",
+            })
+        };
+        divergence(model("i", i)?, model("j", j)?, x.lend("x")?.view())
+    }
+}
+
+impl<E: Comparable> Comparison<E> {
+    /// Like [`new`](Comparison::new), for posteriors or for [additive fits](AdditiveFit). The evidence
+    /// of an additive fit is its [`log_evidence`](AdditiveFit::log_evidence).
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Comparison::new).
+    pub fn of(models: impl IntoIterator<Item = Fit<E>>) -> Result<Self> {
+        let models = Vec::from_iter(models);
         let first =
             models.first().ok_or(Error::Unsuitable { argument: "models", problem: "is empty" })?;
         if let Some((index, reason)) = models
@@ -88,7 +189,7 @@ impl Comparison {
     }
 
     /// The models, in the order given.
-    pub fn models(&self) -> &[Posterior] {
+    pub fn models(&self) -> &[Fit<E>] {
         &self.models
     }
 
@@ -110,31 +211,7 @@ impl Comparison {
         self.models
             .get(i)
             .zip(self.models.get(j))
-            .map_or(f64::NAN, |(a, b)| a.log_evidence() - b.log_evidence())
-    }
-
-    /// The expected log Bayes factor of model `i` over model `j` if model `i` is true, for targets
-    /// of weight 1 at the rows of `x`. It is the Kullback–Leibler divergence of the models'
-    /// Gaussian marginals at the fitted α and β, over the N − 1 contrasts if the intercept is
-    /// unpenalised. It is never negative.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such model, or as for [`predictive`](Self::predictive).
-    pub fn expected_log_bayes_factor<A>(
-        &self,
-        i: usize,
-        j: usize,
-        x: &(impl DesignMatrix<A> + ?Sized),
-    ) -> Result<f64> {
-        let model = |argument, index: usize| {
-            self.models.get(index).ok_or(Error::OutOfRange {
-                argument,
-                value: index as f64,
-                expected: "the index of a model",
-            })
-        };
-        divergence(model("i", i)?, model("j", j)?, x.lend("x")?.view())
+            .map_or(f64::NAN, |(a, b)| E::log_evidence(a) - E::log_evidence(b))
     }
 
     /// The models' predictions at each row of `x`, averaged by posterior probability.
@@ -160,8 +237,12 @@ impl Comparison {
     ///
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Mixture>> {
-        let each =
-            self.models.iter().map(|model| model.predictive(x)).collect::<Result<Vec<_>>>()?;
+        let x = x.lend("x")?;
+        let each = self
+            .models
+            .iter()
+            .map(|model| E::predictive(model, x.view()))
+            .collect::<Result<Vec<_>>>()?;
         let possible =
             || self.probabilities.iter().zip(&each).filter(|(probability, _)| **probability > 0.0);
         Ok((0..each[0].len())
@@ -172,29 +253,25 @@ impl Comparison {
     }
 }
 
-fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
+fn objection<E: Comparable>(first: &Fit<E>, model: &Fit<E>) -> Option<&'static str> {
     // The hash covers the target's values. The sums reveal different weights or dropped rows.
-    let summary = |model: &Posterior| {
-        let (seen, moments) = (&model.state().seen, &model.state().root.moments);
-        let weight = moments.weight.hi * moments.root_unit().squared();
-        let spread = (moments.squares[moments.target(0)] / moments.weight.hi).sqrt()
-            * model.estimate().unit();
+    let [(our_hash, ours), (their_hash, theirs)] = [first, model].map(|fit| {
+        let ((hash, spread), sample) = (E::target(fit), fit.sample());
+        let (tally, weight) = (sample.tally, sample.weight.hi * sample.root_unit().squared());
         (
-            (seen.fingerprint, seen.tally.rows),
+            hash,
             [
-                seen.tally.observations,
+                tally.rows as f64,
+                tally.observations,
                 weight,
                 spread,
-                (seen.tally.log_precision / seen.tally.observations).exp(),
+                (tally.log_precision / tally.observations).exp(),
             ],
         )
-    };
-    let (mine, theirs) = (summary(first), summary(model));
-    // A posterior from a summary has no hash.
-    let differ = |a: u64, b: u64| a != b && a != 0 && b != 0;
-    if differ(mine.0.0, theirs.0.0)
-        || mine.0.1 != theirs.0.1
-        || mine.1.iter().zip(theirs.1).any(|(a, b)| (a - b).abs() > 1e-9 * a.abs())
+    });
+    // A fit to a summary has no hash.
+    if (our_hash != their_hash && our_hash != 0 && their_hash != 0)
+        || ours.iter().zip(theirs).any(|(a, b)| (a - b).abs() > 1e-9 * a.abs())
     {
         Some("it was not fitted to the same targets and weights as models[0], in the same order")
     } else if first.has_free_intercept() != model.has_free_intercept() {
@@ -202,14 +279,12 @@ fn objection(first: &Posterior, model: &Posterior) -> Option<&'static str> {
             "only one of it and models[0] has a free intercept, whose flat prior has no natural \
              scale",
         )
-    } else if model.beta_is_stopped() {
-        Some("it fits exactly, so its β was stopped at the rounding level; give Noise::precision")
     } else {
-        None
+        E::exactness(model)
     }
 }
 
-impl fmt::Display for Comparison {
+impl<E: Comparable> fmt::Display for Comparison<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "model  coefficients  log evidence  probability")?;
         for (index, (model, probability)) in self.models.iter().zip(&self.probabilities).enumerate()
@@ -217,8 +292,8 @@ impl fmt::Display for Comparison {
             write!(
                 f,
                 "\n{index:>5}  {:>12}  {:>12.3}  {probability:>11.4}",
-                model.mean().len(),
-                model.log_evidence()
+                model.coefficients().len(),
+                E::log_evidence(model)
             )?;
         }
         Ok(())

@@ -1,0 +1,173 @@
+//! Gives a smooth more knots while the fit is using them up, and the evidence agrees.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use linreg_core::Result;
+use linreg_engine::data::{Basis, Dataset};
+
+use super::structure::SmoothTerm;
+use super::{AdditiveFit, AdditiveOptions};
+use crate::basis::smooth::Smooth;
+use crate::basis::terms::part::Part;
+use crate::fit::{Job, Options};
+
+/// The most knots that a curve grows to, the most dimensions of a surface, and the most columns
+/// of the whole Gram matrix.
+const MOST_KNOTS: usize = 640;
+const MOST_DIMENSIONS: usize = 800;
+const MOST_COLUMNS: usize = 2500;
+
+/// The gain in log evidence that pays for more knots.
+const LEAST_GAIN: f64 = 0.25;
+
+/// The options with every smooth's knots fixed.
+pub(super) fn settled(options: &Options) -> Options {
+    let may_grow = |part: &Part| part.smooth().is_some_and(|smooth| !smooth.sample.is_empty());
+    match options
+        .layout()
+        .is_some_and(|layout| layout.terms.iter().flat_map(|term| &term.parts).any(may_grow))
+    {
+        true => with_smooths(options, |_, smooth| Some(smooth.settled())),
+        false => options.clone(),
+    }
+}
+
+fn with_smooths(options: &Options, change: impl Fn(&Part, &Smooth) -> Option<Smooth>) -> Options {
+    let terms = options.terms().map(|terms| Arc::new(terms.with_smooths(change)) as Arc<dyn Basis>);
+    Options { basis: terms, ..options.clone() }
+}
+
+impl AdditiveOptions {
+    pub(super) fn fit_growing(&self, job: &Job<'_>, dataset: &Dataset<'_>) -> Result<AdditiveFit> {
+        let mut options = job.options.clone();
+        let mut fit = self.fit_rows(dataset, &options)?;
+        loop {
+            let grown = grown_smooths(&fit, &options, dataset)?;
+            if grown.is_empty() {
+                break;
+            }
+            let richer = with_smooths(&options, |part, _| grown.get(part.label()).cloned());
+            if fit.details.structure.columns() + richer.features() - options.features()
+                > MOST_COLUMNS
+            {
+                break;
+            }
+            // A smooth that is used up has an error that its band does not show.
+            let mut smooths = fit.details.structure.smooths.iter().zip(fit.smooths());
+            let is_used_up = smooths.any(|(term, own)| {
+                term.is_used_up(own.effective_dof)
+                    && term.margins().any(|(part, _)| grown.contains_key(part.label()))
+            });
+            match self.fit_rows(dataset, &richer) {
+                Ok(better)
+                    if is_used_up
+                        || better.log_likelihood() > fit.log_likelihood() + LEAST_GAIN =>
+                {
+                    (fit, options) = (better, richer)
+                }
+                _ => break,
+            }
+        }
+        if !job.is_trial {
+            fit.details.statistics.fingerprint = dataset.fingerprint(0, 0);
+        }
+        Ok(fit)
+    }
+}
+
+/// The smooths of `options` that should have more knots than in `fit`, by the labels of their parts.
+fn grown_smooths(
+    fit: &AdditiveFit,
+    options: &Options,
+    dataset: &Dataset<'_>,
+) -> Result<BTreeMap<String, Smooth>> {
+    const MOST_CHECKED_ROWS: usize = 30_000;
+    let parts =
+        options.layout().into_iter().flat_map(|layout| &layout.terms).flat_map(|term| &term.parts);
+    let free = parts.filter_map(|part| {
+        Some((part.label(), part.smooth().filter(|own| !own.sample.is_empty())?))
+    });
+    let (free, mut grown) = (BTreeMap::from_iter(free), BTreeMap::new());
+    if free.is_empty() {
+        return Ok(grown);
+    }
+    let rows = dataset.with_basis(fit.options().basis.as_deref()).sample(MOST_CHECKED_ROWS);
+    let residuals = fit.predictor.form().residuals(&rows)?;
+    let most = fit.sample().tally.rows / 2;
+    for (term, summary) in fit.details.structure.smooths.iter().zip(fit.smooths()) {
+        let (share_used, margins) =
+            (summary.effective_dof / term.dimension() as f64, summary.knots.len());
+        for ((part, _), &knots) in term.margins().zip(&summary.knots) {
+            let Some(smooth) = free.get(part.label()) else { continue };
+            let wanted = if margins > 1 {
+                let dimension = (term.dimension() as f64 * 1.5_f64.powi(margins as i32)) as usize;
+                (share_used > 0.3 && dimension <= MOST_DIMENSIONS.min(most))
+                    .then_some(knots + knots / 2)
+            } else {
+                let for_pattern = Residuals { fit, rows: &rows, residuals: &residuals }
+                    .knots_for_pattern(term, smooth, summary.effective_dof);
+                for_pattern
+                    .max((share_used > 0.5).then_some(2 * knots))
+                    .map(|wanted| wanted.min(MOST_KNOTS).min(most))
+            };
+            grown.extend(
+                wanted
+                    .and_then(|wanted| smooth.grown(wanted))
+                    .map(|own| (part.label().to_owned(), own)),
+            );
+        }
+    }
+    Ok(grown)
+}
+
+struct Residuals<'a> {
+    fit: &'a AdditiveFit,
+    rows: &'a Dataset<'a>,
+    residuals: &'a [f64],
+}
+
+impl Residuals<'_> {
+    /// The knots that would follow a pattern in the residuals, if there is one. A curve that is too
+    /// quick for its knots uses few degrees of freedom, so only its residuals can show it.
+    ///
+    /// Residuals are summed in bins of the smooth's variable, and each sum is scaled by its own squares, so
+    /// that uneven noise is no pattern. The total is compared with χ². The bins are merged in pairs again and again, and the most significant width wins.
+    fn knots_for_pattern(&self, term: &SmoothTerm, smooth: &Smooth, dof: f64) -> Option<usize> {
+        const SIGNIFICANT: f64 = 3.0;
+        let (part, _) = term.margins().next().filter(|_| !term.has_by)?;
+        let knots = smooth.knots.at.len();
+        let edges = smooth.grown(MOST_KNOTS.min(self.rows.nrows() / 2))?.knots.at;
+        let mut bins = vec![(0.0, 0.0); edges.len() - 1];
+        part.with_values(&self.rows.x(), 0..self.rows.nrows(), |values, rows| {
+            for (row, residual) in
+                rows.zip(self.residuals).filter(|(_, residual)| !residual.is_nan())
+            {
+                let (x, root) = (
+                    smooth.locate(values.at(row, 0)).0,
+                    self.rows.root_weight(row) / self.fit.sample().root_unit(),
+                );
+                let weighted = root * root * residual / self.fit.estimate().unit();
+                let (sum, squares) =
+                    &mut bins[edges[1..edges.len() - 1].partition_point(|&edge| edge <= x)];
+                (*sum, *squares) = (*sum + weighted, *squares + weighted * weighted);
+            }
+        });
+        let (mut best, mut best_score) = (None, SIGNIFICANT);
+        while bins.len() > knots {
+            let filled = bins.iter().filter(|(_, squares)| *squares > 0.0);
+            let squares: f64 = filled.clone().map(|(sum, squares)| sum * sum / squares).sum();
+            let df = (filled.count() as f64 - dof).max(1.0);
+            // This is the Wilson–Hilferty approximation to χ².
+            let score = ((squares / df).cbrt() - 1.0 + 2.0 / (9.0 * df)) * (4.5 * df).sqrt();
+            if score > best_score {
+                (best, best_score) = (Some(bins.len().max(2 * knots)), score);
+            }
+            bins = bins
+                .chunks(2)
+                .map(|pair| pair.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1)))
+                .collect();
+        }
+        best
+    }
+}
