@@ -20,6 +20,8 @@ const FIT_EXAMPLES: &str = "Formulas are R's:
   log(y) ~ sqrt(a) + I(b^2)    transforms, and arithmetic inside I()
   y ~ factor(year) + C(g, ref = \"west\")
   y ~ poly(a, 3) + ns(b, df = 4) + fourier(month, 12, 2) + offset(c)
+  y ~ s(a) + s(b, by = g) + s(month, period = 12) + te(c, d)    smooths
+  y ~ a + (1 | school/class) + (a | subject)                    random effects
   y ~ `any name at all`
 
 Examples:
@@ -109,6 +111,9 @@ pub struct ModelArguments {
     /// Whether a penalty, a prior or pcr sees standardised columns [default: unless --lambda]
     #[arg(long, value_name = "BOOLEAN")]
     pub standardize: Option<bool>,
+    /// Choose the strengths of smooths and random effects by maximum likelihood, not by REML
+    #[arg(long)]
+    pub ml: bool,
     /// Who does wide products and factorizations: faer, or another that was built in
     #[arg(long, value_name = "NAME")]
     pub backend: Option<String>,
@@ -123,6 +128,8 @@ pub enum ModelKind {
     ElasticNet,
     /// Bayesian regression, with the prior and the noise from the evidence
     Bayes,
+    /// Smooths and random effects. A formula that has any needs no --model
+    Additive,
     /// A Gaussian process with a Matérn 5/2 kernel, on up to 10,000 rows
     Gp,
     /// Principal component regression

@@ -95,7 +95,7 @@ pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
 fn widest_category(table: &Table) -> String {
     let levels_of = |name| {
         let column = table.column(name).ok()?;
-        column.lend("x").ok()?.view().is_text(0).then_some(())?;
+        column.is_text().then_some(())?;
         Some((Groups::of(column).ok()?.names.len(), name))
     };
     let widest = table.names().iter().map(String::as_str).filter_map(levels_of).max();

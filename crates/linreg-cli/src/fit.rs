@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use linreg::io::Table;
-use linreg::{AnyFit, DesignMatrix, Formula, Response, WeightKind};
+use linreg::io::{Column, Table};
+use linreg::{AnyFit, Formula, Response, WeightKind};
 
 use crate::arguments::{FitArguments, Format};
 use crate::explain::{in_table, in_words};
@@ -18,15 +18,10 @@ use crate::progress::Progress;
 use crate::roles::{Dropped, Roles};
 use crate::{input, model, output, page, saved, stream};
 
-pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
+pub fn run(arguments: &mut FitArguments, out: &mut impl Write) -> Result<()> {
     let formula = Formula::new(&arguments.formula)?;
-    model::check(arguments)?;
     let outputs = [&arguments.save, &arguments.report].map(Option::as_deref);
     output::check(&arguments.file, &outputs.into_iter().flatten().collect::<Vec<&Path>>())?;
-    let needs_rows = model::needs_rows(arguments);
-    if let (true, Some(reason)) = (arguments.stream, needs_rows) {
-        bail!("--stream cannot be used with {reason}, which needs all the rows at once");
-    }
 
     let (start, progress) = (Instant::now(), Progress::start());
     progress.step("Reading", None);
@@ -34,7 +29,17 @@ pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
     // Rows that are dropped anyway keep their place, so that `dropped_rows` counts as R and pandas do.
     let reader = reader.keep_empty_rows(arguments.drop_missing);
     let roles = Roles::new(arguments, formula, &reader.names()?)?;
-    let may_stream = needs_rows.is_none() && !arguments.in_memory;
+    if roles.has_strengths {
+        arguments.model.kind = model::for_strengths(arguments.model.kind)?;
+    }
+    let arguments = &*arguments;
+    model::check(arguments)?;
+    let needs_rows = model::needs_rows(arguments);
+    if let (true, Some(reason)) = (arguments.stream, needs_rows) {
+        bail!("--stream cannot be used with {reason}, which needs all the rows at once");
+    }
+
+    let may_stream = needs_rows.is_none() && !roles.prefers_rows && !arguments.in_memory;
     let streams = arguments.stream || (may_stream && stream::saves_memory(&reader, &roles)?);
     let mut reading = start.elapsed();
     let (shown, has_text_groups) = if streams {
@@ -44,8 +49,7 @@ pub fn run(arguments: &FitArguments, out: &mut impl Write) -> Result<()> {
         let table = roles.reading(&reader, &roles.columns).read()?;
         reading = start.elapsed();
         progress.step("Fitting", None);
-        let is_text =
-            |by| table.column(by).and_then(|column| Ok(column.lend("keys")?.view().is_text(0)));
+        let is_text = |by| table.column(by).map(Column::is_text);
         let has_text_groups = arguments.by.as_deref().map_or(Ok(false), is_text)?;
         (in_memory(arguments, &table, &roles)?, has_text_groups)
     };

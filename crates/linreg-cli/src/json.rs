@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use linreg::{AnyFit, Test};
+use linreg::{AdditiveFit, AnyFit, RandomSummary, Test};
 use serde::Serialize;
 
 use crate::printing::{Outcome, Shown};
@@ -32,7 +32,7 @@ optional_keys!(
         group: &'a str,
         error: &'a str,
         formula: &'a str,
-        names: &'a [String],
+        names: Vec<String>,
         coefficients: Vec<f64>,
         std_errors: Vec<f64>,
         p_values: Vec<f64>,
@@ -48,6 +48,10 @@ optional_keys!(
         deviance: f64,
         log_evidence: f64,
         f_test: OverallTest,
+        smooths: Vec<Smooth<'a>>,
+        random: Vec<Random<'a>>,
+        correlations: Vec<Correlation<'a>>,
+        effective_dof: f64,
         lambda: f64,
         digits: f64,
         dropped_rows: &'a [usize],
@@ -83,6 +87,27 @@ impl From<Test> for OverallTest {
     }
 }
 
+#[derive(Serialize)]
+struct Smooth<'a> {
+    term: &'a str,
+    effective_dof: f64,
+    p_value: f64,
+}
+
+#[derive(Serialize)]
+struct Random<'a> {
+    group: &'a str,
+    term: &'a str,
+    sd: f64,
+}
+
+#[derive(Serialize)]
+struct Correlation<'a> {
+    group: &'a str,
+    terms: [&'a str; 2],
+    correlation: f64,
+}
+
 pub fn of_all<'a>(by: Option<&'a str>, shown: &'a [Shown], seconds: Option<Seconds>) -> Keys<'a> {
     let of_one = |Shown { group, outcome }: &'a Shown| {
         let keys = match outcome {
@@ -106,7 +131,7 @@ fn of_outcome(outcome: &Outcome) -> Keys<'_> {
     };
     Keys {
         formula: fit.formula().map(|formula| formula.text()),
-        names: table.is_some().then(|| fit.names()),
+        names: table.as_ref().map(|table| table.names().to_vec()),
         coefficients: column(&["estimate", "mean"]),
         std_errors: column(&["std error", "sd"]),
         p_values: column(&["p"]),
@@ -140,12 +165,44 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
             f_test: (!fit.slopes().is_empty()).then(|| fit.overall_f_test().into()),
             ..Keys::default()
         },
+        AnyFit::Additive(fit) => of_additive(fit),
         AnyFit::Bayesian(fit) => of_posterior(fit.beta(), fit.log_evidence()),
         AnyFit::GaussianProcess(fit) => of_posterior(fit.beta(), fit.log_evidence()),
         AnyFit::Ridge(fit) => of_penalty(fit.penalty()),
         AnyFit::Lasso(fit) => of_penalty(fit.penalty()),
         AnyFit::ElasticNet(fit) => of_penalty(fit.penalty()),
         _ => Keys::default(),
+    }
+}
+
+fn of_additive(fit: &AdditiveFit) -> Keys<'_> {
+    let smooths = fit.smooths().iter().map(|own| Smooth {
+        term: &own.term,
+        effective_dof: own.effective_dof,
+        p_value: own.p_value,
+    });
+    let (mut random, mut correlations) = (Vec::new(), Vec::new());
+    for RandomSummary { group, effects, std_devs, correlations: among, .. } in fit.random_terms() {
+        for (j, (term, &sd)) in effects.iter().zip(std_devs).enumerate() {
+            random.push(Random { group, term, sd });
+            correlations.extend((0..j).map(|i| Correlation {
+                group,
+                terms: [&effects[i], term],
+                correlation: among[(i, j)],
+            }));
+        }
+    }
+    Keys {
+        smooths: Some(Vec::from_iter(smooths)).filter(|own| !own.is_empty()),
+        random: Some(random).filter(|own| !own.is_empty()),
+        correlations: Some(correlations).filter(|own| !own.is_empty()),
+        effective_dof: Some(fit.effective_dof()),
+        df_residual: Some(fit.df_residual().into()),
+        noise_sd: Some(fit.noise_sd()),
+        log_likelihood: Some(fit.log_likelihood()),
+        deviance: Some(-2.0 * fit.log_likelihood()),
+        log_evidence: Some(fit.log_evidence()),
+        ..Keys::default()
     }
 }
 

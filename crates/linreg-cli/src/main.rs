@@ -40,7 +40,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &mut impl Write) -> Result<()> {
     match command {
-        Command::Fit(arguments) => fit::run(&arguments, out),
+        Command::Fit(mut arguments) => fit::run(&mut arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
         Command::Show(arguments) => printing::show(&arguments, out),
         Command::Completions { shell } => {

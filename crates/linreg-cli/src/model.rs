@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use linreg::io::Table;
 use linreg::kernel::Matern52;
 use linreg::{
-    AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Lasso, Missing, Nnls, Ols, Pcr,
-    Ridge,
+    Additive, AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Lasso, Missing, Nnls,
+    Ols, Pcr, Ridge,
 };
 
 use crate::arguments::{
@@ -13,11 +13,19 @@ use crate::arguments::{
 };
 use crate::printing::NO_TABLE;
 
+/// The model that fits a formula with smooths or random effects, where `asked` is the option.
+pub fn for_strengths(asked: ModelKind) -> Result<ModelKind> {
+    let suits = matches!(asked, ModelKind::Ols | ModelKind::Bayes | ModelKind::Additive);
+    ensure!(suits, "smooths and random effects have a model of their own; leave --model out");
+    Ok(ModelKind::Additive)
+}
+
 /// Refuses an option that does not apply to the model.
 pub fn check(arguments: &FitArguments) -> Result<()> {
-    use ModelKind::{Bayes, ElasticNet, Lasso, Ols, Pcr, Ridge};
+    use ModelKind::{Additive, Bayes, ElasticNet, Lasso, Ols, Pcr, Ridge};
     let (model, errors) = (&arguments.model, &arguments.errors);
-    let rules: [(&str, bool, &[ModelKind]); 6] = [
+    let rules: [(&str, bool, &[ModelKind]); 7] = [
+        ("--ml", model.ml, &[Additive]),
         ("--lambda", model.lambda.is_some(), &[Ridge, Lasso, ElasticNet]),
         ("--l1-ratio", model.l1_ratio.is_some(), &[ElasticNet]),
         ("--components", model.components.is_some(), &[Pcr]),
@@ -29,6 +37,10 @@ pub fn check(arguments: &FitArguments) -> Result<()> {
         let names = kinds.iter().filter_map(clap::ValueEnum::to_possible_value);
         let names: Vec<String> = names.map(|value| value.get_name().to_owned()).collect();
         let applies = !is_given || kinds.contains(&model.kind);
+        ensure!(
+            applies || model.kind != Additive,
+            "{option} does not apply to smooths and random effects"
+        );
         ensure!(applies, "{option} applies only to --model {}", names.join(", "));
     }
     ensure!(model.kind != Pcr || model.components.is_some(), "--model pcr needs --components");
@@ -59,7 +71,8 @@ pub fn needs_rows(arguments: &FitArguments) -> Option<&'static str> {
 
 /// The model, with no formula yet.
 pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result<AnyModel> {
-    let ModelArguments { kind, lambda, l1_ratio, components, standardize, .. } = arguments.model;
+    let ModelArguments { kind, lambda, l1_ratio, components, standardize, ml, .. } =
+        arguments.model;
     macro_rules! standardized {
         ($model:expr) => {
             standardize.into_iter().fold($model, |model, own| model.standardize(own)).into()
@@ -75,6 +88,8 @@ pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result
             None => ElasticNet::auto(ratio),
         }),
         ModelKind::Bayes => standardized!(Bayesian::new()),
+        ModelKind::Additive if ml => Additive::new().maximum_likelihood().into(),
+        ModelKind::Additive => Additive::new().into(),
         ModelKind::Pcr => standardized!(Pcr::new(components.unwrap_or(0))),
         ModelKind::Gp => GaussianProcess::new(Matern52::new(1.0, 1.0)).into(),
         ModelKind::Nnls => Nnls::new().into(),

@@ -101,7 +101,13 @@ impl<'a> Predictor<'a> {
 
     fn has_intervals(&self) -> bool {
         let has_them = |fit| {
-            matches!(fit, &AnyFit::Ols(_) | &AnyFit::Bayesian(_) | &AnyFit::GaussianProcess(_))
+            matches!(
+                fit,
+                &AnyFit::Ols(_)
+                    | &AnyFit::Bayesian(_)
+                    | &AnyFit::Additive(_)
+                    | &AnyFit::GaussianProcess(_)
+            )
         };
         self.fits.values().all(has_them)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow};
 use linreg::io::{Reader, Table};
-use linreg::{DesignMatrix, Formula, Response, WeightKind, Weighted};
+use linreg::{DesignMatrix, Formula, FormulaColumns, Response, WeightKind, Weighted};
 
 use crate::arguments::FitArguments;
 
@@ -13,6 +13,9 @@ pub struct Roles {
     pub weights: Option<(WeightKind, String)>,
     /// Every column that is read.
     pub columns: Vec<String>,
+    /// Whether the formula has smooths or random effects, and whether a stream would fit them worse.
+    pub has_strengths: bool,
+    pub prefers_rows: bool,
     /// The columns that are only labels, and so may hold anything.
     categories: Vec<String>,
 }
@@ -43,7 +46,8 @@ impl Roles {
         let categories = labels.filter(is_a_label).cloned().collect();
         let extra: BTreeSet<&String> = others().filter(|name| !used.all.contains(name)).collect();
         let columns = used.all.iter().chain(extra).cloned().collect();
-        Ok(Self { formula, weights, columns, categories })
+        let FormulaColumns { has_strengths, prefers_rows, .. } = used;
+        Ok(Self { formula, weights, columns, has_strengths, prefers_rows, categories })
     }
 
     /// A reader of some of the columns.

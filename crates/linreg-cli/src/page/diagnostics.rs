@@ -62,7 +62,7 @@ fn against_fitted(mut points: Vec<Point>, label: &str) -> Result<Figure> {
     Ok(Figure { title: "Residuals against fitted values".to_owned(), explanation, svg })
 }
 
-fn normal_quantiles(mut residuals: Vec<f64>, label: &str) -> Result<Figure> {
+pub fn normal_quantiles(mut residuals: Vec<f64>, label: &str) -> Result<Figure> {
     /// Of many residuals, this many are drawn at each end, and as many again between.
     const SHOWN: usize = 200;
     residuals.retain(|residual| residual.is_finite());

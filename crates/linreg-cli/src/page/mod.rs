@@ -1,5 +1,6 @@
 //! The page of `--report`: one HTML file, with no script and no link to anything else.
 
+mod additive;
 mod diagnostics;
 mod effects;
 mod plot;
@@ -43,11 +44,17 @@ pub fn render(
     let diagnostics = section("Diagnostics", "", &diagnostics::figures(&analysis)?);
     let (figures, explanation) = effects::figures(&analysis)?;
     let effects = section("Effects", &explanation, &figures);
+    let terms = match &analysis.fit {
+        AnyFit::Additive(fit) => {
+            section("Smooths and random effects", additive::EXPLANATION, &additive::figures(fit)?)
+        }
+        _ => String::new(),
+    };
     Ok(format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n\
-         <pre>{printed}</pre>\n{diagnostics}{effects}</html>\n",
+         <pre>{printed}</pre>\n{diagnostics}{effects}{terms}</html>\n",
         title = encode_text(&roles.formula.to_string()),
         style = include_str!("page.css"),
         printed = encode_text(printed),

@@ -1,5 +1,6 @@
 //! Runs the command as a process.
 
+mod additive;
 mod against_r;
 mod faults;
 mod outputs;
