@@ -240,3 +240,19 @@ fn half_precision_columns_that_differ_by_rounding_are_aliased() {
     let table = batch([("a", halves(1.0 / 7.0)), ("b", halves(1.0 / 3.0))]);
     assert_eq!(Ols::new().fit(&table, &Y).unwrap().rank(), 2);
 }
+
+#[test]
+fn a_formula_reads_booleans_as_levels_and_times_as_days() {
+    const DAY: i64 = 86_400_000;
+    let frame = batch([
+        ("y", floats(vec![1.0, 13.0, 5.0, 17.0])),
+        ("sold", Arc::new(BooleanArray::from(vec![false, true, false, true]))),
+        ("day", Arc::new(Date32Array::from(vec![0, 1, 2, 3]))),
+        ("time", Arc::new(TimestampMillisecondArray::from(vec![0, DAY, 2 * DAY, 3 * DAY]))),
+    ]);
+    for column in ["day", "time"] {
+        let fit = Ols::new().fit_formula(&format!("y ~ sold + {column}"), &frame).unwrap();
+        assert_eq!(fit.names(), ["intercept", "sold[TRUE]", column]);
+        assert_close(fit.coefficients(), &[1.0, 10.0, 2.0]);
+    }
+}

@@ -86,3 +86,14 @@ fn every_type_of_number_is_read_and_any_other_is_named() {
         "column \"town\" holds text",
     );
 }
+
+#[test]
+fn a_formula_keeps_the_order_of_an_enum() {
+    let mut frame =
+        df!("y" => [1.0, 3.0, 10.0, 12.0], "dose" => ["low", "low", "high", "high"]).unwrap();
+    let order = DataType::from_frozen_categories(FrozenCategories::new(["low", "high"]).unwrap());
+    frame.with_column(frame["dose"].cast(&order).unwrap()).unwrap();
+    let fit = Ols::new().fit_formula("y ~ dose", &frame).unwrap();
+    assert_eq!(fit.names(), ["intercept", "dose[high]"]);
+    assert_close(fit.coefficients(), &[2.0, 9.0]);
+}

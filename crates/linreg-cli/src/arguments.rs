@@ -272,6 +272,9 @@ pub struct PredictArguments {
     /// What to predict at a level, or for a group, that the model has not seen
     #[arg(long, value_name = "RULE", default_value = "error")]
     pub unseen: UnseenRule,
+    /// Set every random effect to zero, so that the file needs no columns of groups
+    #[arg(long)]
+    pub population: bool,
     /// Give no prediction for a row with a missing cell, in place of an error
     #[arg(long)]
     pub drop_missing: bool,

@@ -82,7 +82,7 @@ struct Predictor<'a> {
 
 impl<'a> Predictor<'a> {
     fn new(
-        Models { by, has_text_groups, fits, .. }: Models,
+        Models { by, has_text_groups, mut fits, .. }: Models,
         arguments: &'a PredictArguments,
     ) -> Self {
         let unseen = match arguments.unseen {
@@ -94,6 +94,11 @@ impl<'a> Predictor<'a> {
             true => fit.with_unseen(unseen).with_missing(Missing::Drop),
             false => fit.with_unseen(unseen),
         };
+        for own in fits.iter_mut().filter(|_| arguments.population) {
+            if let AnyFit::Additive(fit) = &mut own.fit {
+                *fit = fit.population();
+            }
+        }
         let inputs = fits.first().map_or_else(Vec::new, |own| own.fit.inputs());
         let fits = fits.into_iter().map(|own| (own.group, prepared(own.fit))).collect();
         Self { arguments, by, has_text_groups, fits, inputs }

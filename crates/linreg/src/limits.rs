@@ -36,6 +36,12 @@ pub(crate) fn check_summary(columns: usize) -> Result<()> {
     at_most("the summary", "slopes and targets", columns, MAX_SHORT_SIDE + 1)
 }
 
+/// Limits the Gram matrix of an additive model, which has a column for the constant.
+pub(crate) fn check_dense_terms(columns: usize) -> Result<()> {
+    let what = "functions outside its largest random factor";
+    at_most("the formula", what, columns - 1, MAX_SHORT_SIDE)
+}
+
 /// Limits the slopes of a moving window, since each thread keeps a few hundred Gram matrices.
 pub(crate) fn check_window(slopes: usize) -> Result<()> {
     at_most("x", "slopes to a window", slopes, 512)

@@ -90,6 +90,8 @@ smooths <- list(
   smooth_case("y ~ u + s(x, k = 12) + s(z, k = 6)", "y ~ u + s(x, k = 12, bs = 'cr') + s(z, k = 6, bs = 'cr')", "w"),
   smooth_case("y ~ s(x, k = 12) + s(month, k = 9, period = 12)", "y ~ s(x, k = 12, bs = 'cr') + s(month, k = 9, bs = 'cc')"),
   smooth_case("y ~ s(x, k = 12) + s(z, by = u, k = 6)", "y ~ s(x, k = 12, bs = 'cr') + s(z, by = u, k = 6, bs = 'cr')"),
+  smooth_case("y ~ g + s(x, by = g, k = 12)", "y ~ g + s(x, by = g, k = 12, bs = 'cr')"),
+  smooth_case("y ~ s(x, by = g, k = 12)", "y ~ s(x, by = g, k = 12, bs = 'cr')"),
   smooth_case("y ~ s(x, k = 12) + (1 | g)", "y ~ s(x, k = 12, bs = 'cr') + s(g, bs = 're')")
 )
 

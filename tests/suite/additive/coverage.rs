@@ -4,6 +4,8 @@ use linreg::{Additive, NamedColumns};
 
 use super::Draws;
 
+type Shape = fn(f64) -> f64;
+
 fn share_inside(band: &[(f64, f64)], truth: &[f64]) -> f64 {
     band.iter().zip(truth).filter(|((low, high), truth)| (low..=high).contains(truth)).count()
         as f64
@@ -13,7 +15,7 @@ fn share_inside(band: &[(f64, f64)], truth: &[f64]) -> f64 {
 #[test]
 fn bands_cover_curves_of_every_shape() {
     const RUNS: usize = 150;
-    let shapes: [(fn(f64) -> f64, usize); 5] = [
+    let shapes: [(Shape, usize); 5] = [
         (|x| (6.0 * x).sin(), 60),
         (|x| (40.0 * x).sin(), 400),
         (|x| x, 150),

@@ -3,6 +3,7 @@
 mod bad_input;
 mod coverage;
 mod exact;
+mod hard;
 mod mixed;
 mod smooths;
 mod splines;

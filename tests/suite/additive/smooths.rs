@@ -138,13 +138,13 @@ fn terms_add_up_to_the_prediction_and_slopes_are_their_differences() {
 }
 
 #[test]
-fn a_smooth_beside_its_own_line_or_without_its_category_is_the_same_fit() {
+fn a_smooth_beside_its_own_line_or_with_no_intercept_is_the_same_fit() {
     let data = read("even.csv");
     let of = |formula| fit(Additive::new(), formula, &data, None);
     let pairs = [
         ("y ~ s(x)", "y ~ x + s(x)"),
         ("y ~ s(x)", "y ~ 0 + s(x)"),
-        ("y ~ s(x, by = g)", "y ~ g + s(x):g"),
+        ("y ~ g + s(x, by = g)", "y ~ 0 + g + s(x):g"),
     ];
     for (plain, other) in pairs.map(|(a, b)| (of(a), of(b))) {
         assert_near(&other.predict(&data).unwrap(), &plain.predict(&data).unwrap(), 1e-5);
@@ -155,7 +155,9 @@ fn a_smooth_beside_its_own_line_or_without_its_category_is_the_same_fit() {
         &[of("y ~ s(x)").smooths()[0].effective_dof],
         4.0,
     );
-    assert_eq!(of("y ~ s(x, by = g)").smooths()[1].term, "s(x):g[b]");
+    let without_means = of("y ~ s(x, by = g)");
+    assert_eq!(without_means.smooths()[1].term, "s(x):g[b]");
+    assert!(without_means.to_string().contains("add the category as a term too"));
 }
 
 #[test]

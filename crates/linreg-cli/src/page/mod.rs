@@ -45,9 +45,11 @@ pub fn render(
     let (figures, explanation) = effects::figures(&analysis)?;
     let effects = section("Effects", &explanation, &figures);
     let terms = match &analysis.fit {
-        AnyFit::Additive(fit) => {
-            section("Smooths and random effects", additive::EXPLANATION, &additive::figures(fit)?)
-        }
+        AnyFit::Additive(fit) => section(
+            "Smooths and random effects",
+            additive::EXPLANATION,
+            &additive::figures(fit, table)?,
+        ),
         _ => String::new(),
     };
     Ok(format!(

@@ -30,6 +30,11 @@ fn random_effects_need_no_option_and_predict_a_new_group() {
     assert_agrees(&predicted["mean"], &json!([253.664, 251.405]), 5);
     assert!(predicted["low"][1].as_f64() < Some(251.405 - 1.96 * 24.74_f64.hypot(25.59)));
 
+    let population =
+        folder.run_on("Days\n0\n", &["predict", "model", "-", "--population", "--format=json"]);
+    let truth = json!({ "mean": [251.405], "mean_high": [251.405 + 2.1098 * 6.8246] });
+    assert_agrees(&serde_json::from_str(&population.unwrap()).unwrap(), &truth, 5);
+
     let by_ml = folder.json(&["fit", &data, "Reaction ~ Days + (Days | Subject)", "--ml"]);
     assert_agrees(&by_ml["deviance"], &json!(1751.93934), 8);
     folder.assert_fails(

@@ -41,6 +41,7 @@ records! {
         smooths: Vec<SmoothSummaryRecord>,
         random: Vec<RandomSummaryRecord>,
         test_dfs: Vec<f64>,
+        interval_df: f64,
         dof: f64,
         log_likelihood: f64,
         log_evidence: f64,
@@ -114,6 +115,11 @@ impl SavedDetails for AdditiveDetails {
             && uncertainty.levels.as_ref().map(|own| (own.count(), own.effects)) == eliminated
             && [uncertainty.mean_errors.len(), statistics.smooths.len()]
                 == [structure.smooths.len(); 2]
+            && structure.smooths.iter().zip(&statistics.smooths).all(|(term, own)| {
+                term.margins()
+                    .map(|(_, smooth)| smooth.knots.at.len())
+                    .eq(own.knots.iter().copied())
+            })
             && statistics.random.iter().map(|own| own.effects.len()).eq(effects())
             && statistics.test_dfs.len()
                 == structure.ordinary + usize::from(predictor.sample().has_intercept())

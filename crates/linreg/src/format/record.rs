@@ -51,6 +51,7 @@ macro_rules! records {
         }; $($rest:tt)*
     ) => {
         #[derive(serde::Serialize, serde::Deserialize)]
+        #[allow(clippy::large_enum_variant, reason = "a record lives only while it is saved or loaded")]
         pub enum $record { $($variant $(($($type),*))? $({ $($field: $own),* })?),* }
 
         impl Record<$working> for $record {

@@ -30,8 +30,9 @@ pub use self::penalised::{
     ElasticNet, ElasticNetFit, L1, L2, Lasso, LassoFit, Mixed, Norm, Path, PenalisedDetails,
     PenalisedOptions, Penalty, Ridge, RidgeFit,
 };
+pub(crate) use self::process::Kernel;
 pub use self::process::{AnyKernel, GaussianProcess, MAX_PROCESS_ROWS, ProcessFit};
+#[cfg(feature = "serde")]
 pub(crate) use self::process::{
-    Constant, Kernel, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential,
-    Sum,
+    Constant, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential, Sum,
 };

@@ -292,6 +292,12 @@ fn smooth(form: &SmoothForm, seen: &mut SeenValues, x: &str) -> Result<Smooth, S
     match sample.len() {
         0 => return Err("no row has a value here".to_owned()),
         1 => return Err(format!("{x} is constant, so it has no curve; leave this term out")),
+        2 if seen.has_many() => {
+            let [least, most] = [sample[0], sample[1]];
+            return Err(format!(
+                "{x} runs from {least:e} to {most:e}, and every value is too near one of those to tell apart; remove an outlier, or take logarithms"
+            ));
+        }
         2 => {
             return Err(format!(
                 "{x} has only two values, which a line fits; write {x} as a plain term"

@@ -58,6 +58,11 @@ impl SeenValues {
         }
     }
 
+    /// Whether there are more than two values, however close.
+    pub fn has_many(&self) -> bool {
+        self.bits.len() > 2
+    }
+
     /// The sample in order, with the least and the greatest value. Values too close together for
     /// each to be a knot count as one.
     pub fn sample(&mut self) -> Vec<f64> {
@@ -84,8 +89,10 @@ pub(super) fn knots_among(values: &[f64], count: usize) -> Vec<f64> {
     let (margin, wide) =
         ((values.len() / 10).max(5), (last - first) * (2.0 / count as f64).max(0.05));
     let inner = values.get(margin..values.len().saturating_sub(margin)).unwrap_or_default();
+    let mut spacings = Vec::from_iter(knots.windows(2).map(|pair| pair[1] - pair[0]));
+    spacings.sort_unstable_by(f64::total_cmp);
+    let near = spacings.get(spacings.len() / 4).map_or(0.0, |usual| usual / 4.0);
     for ends in inner.windows(2).filter(|ends| ends[1] - ends[0] > wide) {
-        let near = 0.01 * (ends[1] - ends[0]);
         knots.retain(|&knot| {
             knot == first || knot == last || !(ends[0] - near..ends[1] + near).contains(&knot)
         });

@@ -66,6 +66,7 @@ impl Grouping {
         Self { index: keys.iter().copied().zip(0..).collect(), keys, ..self }
     }
 
+    #[cfg(feature = "serde")]
     pub fn keys(&self) -> &[u128] {
         &self.keys
     }

@@ -42,6 +42,8 @@ pub(super) struct Factored {
     /// The logarithm of each squared pivot of the flat columns.
     pub log_flat_pivots: Vec<f64>,
     pub value: f64,
+    /// The part of `value` that comes from the squares.
+    pub misfit: f64,
     /// The rounding error of `value`.
     pub slack: f64,
 }
@@ -128,6 +130,7 @@ impl Equations {
             log_determinant,
             log_flat_pivots,
             value,
+            misfit: of_squares,
         })
     }
 }

@@ -171,7 +171,7 @@ impl AdditiveFit {
             images: Matrix::from_fn(size + 1, points.nrows(), |k, point| {
                 image(k, point) * self.estimate().unit()
             }),
-            df: self.noise_df(),
+            df: self.interval_df(),
         })
     }
 }

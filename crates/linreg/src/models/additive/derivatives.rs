@@ -274,8 +274,9 @@ impl Differentiator<'_> {
             (Change::Levels(own), Change::Prior(entries), _)
             | (Change::Prior(entries), Change::Levels(own), _) => {
                 let pairs = own.probed[2].columns().zip(self.probes[0].columns());
+                // The later row of a pair has the smaller variance, and so the smaller probing error.
                 -pairs
-                    .map(|(probed, probe)| form(entries, |i, j| probed[i] * probe[j]))
+                    .map(|(probed, probe)| form(entries, |i, j| probed[i.max(j)] * probe[i.min(j)]))
                     .sum::<f64>()
             }
             (Change::Prior(left), Change::Prior(right), _) => {

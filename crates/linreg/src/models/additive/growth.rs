@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::Result;
+use linreg_core::{Matrix, Result};
 use linreg_engine::data::{Basis, Dataset};
 
 use super::structure::SmoothTerm;
 use super::{AdditiveFit, AdditiveOptions};
 use crate::basis::smooth::Smooth;
+use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::part::Part;
+use crate::basis::terms::term::Term;
 use crate::fit::{Job, Options};
 
 /// The most knots that a curve grows to, the most dimensions of a surface, and the most columns
@@ -88,14 +90,18 @@ fn grown_smooths(
     let free = parts.filter_map(|part| {
         Some((part.label(), part.smooth().filter(|own| !own.sample.is_empty())?))
     });
-    let (free, mut grown) = (BTreeMap::from_iter(free), BTreeMap::new());
-    if free.is_empty() {
+    let (free, mut grown) = (BTreeMap::from_iter(free), BTreeMap::<String, Smooth>::new());
+    if free.is_empty() || fit.details.structure.columns() >= MOST_COLUMNS {
         return Ok(grown);
     }
     let rows = dataset.with_basis(fit.options().basis.as_deref()).sample(MOST_CHECKED_ROWS);
     let residuals = fit.predictor.form().residuals(&rows)?;
-    let most = fit.sample().tally.rows / 2;
+    let (most, mut multipliers) = (fit.sample().tally.rows / 2, Matrix::default());
     for (term, summary) in fit.details.structure.smooths.iter().zip(fit.smooths()) {
+        if let Some((by, 0)) = &term.by {
+            let layout = TermLayout::new(vec![Term::clone(by)], None);
+            multipliers = rows.with_basis(Some(&layout)).design_matrix();
+        }
         let (share_used, margins) =
             (summary.effective_dof / term.dimension() as f64, summary.knots.len());
         for ((part, _), &knots) in term.margins().zip(&summary.knots) {
@@ -105,17 +111,17 @@ fn grown_smooths(
                 (share_used > 0.3 && dimension <= MOST_DIMENSIONS.min(most))
                     .then_some(knots + knots / 2)
             } else {
-                let for_pattern = Residuals { fit, rows: &rows, residuals: &residuals }
+                let by = term.by.as_ref().map(|&(_, function)| multipliers.column(function));
+                let for_pattern = Residuals { fit, rows: &rows, residuals: &residuals, by }
                     .knots_for_pattern(term, smooth, summary.effective_dof);
                 for_pattern
                     .max((share_used > 0.5).then_some(2 * knots))
                     .map(|wanted| wanted.min(MOST_KNOTS).min(most))
             };
-            grown.extend(
-                wanted
-                    .and_then(|wanted| smooth.grown(wanted))
-                    .map(|own| (part.label().to_owned(), own)),
-            );
+            // The curves of a category's levels share their knots, and the neediest decides.
+            let so_far = grown.get(part.label()).map_or(0, |own| own.knots.at.len());
+            let richer = wanted.filter(|&own| own > so_far).and_then(|own| smooth.grown(own));
+            grown.extend(richer.map(|own| (part.label().to_owned(), own)));
         }
     }
     Ok(grown)
@@ -125,20 +131,23 @@ struct Residuals<'a> {
     fit: &'a AdditiveFit,
     rows: &'a Dataset<'a>,
     residuals: &'a [f64],
+    /// What multiplies the smooth in each row.
+    by: Option<&'a [f64]>,
 }
 
 impl Residuals<'_> {
     /// The knots that would follow a pattern in the residuals, if there is one. A curve that is too
     /// quick for its knots uses few degrees of freedom, so only its residuals can show it.
     ///
-    /// Residuals are summed in bins of the smooth's variable, and each sum is scaled by its own squares, so
-    /// that uneven noise is no pattern. The total is compared with χ². The bins are merged in pairs again and again, and the most significant width wins.
+    /// Residuals are summed in bins of the smooth's variable, and each sum is scaled by its own
+    /// squares, so that uneven noise is no pattern. The total is compared with χ². The bins are
+    /// merged in pairs again and again, and the most significant width wins.
     fn knots_for_pattern(&self, term: &SmoothTerm, smooth: &Smooth, dof: f64) -> Option<usize> {
         const SIGNIFICANT: f64 = 3.0;
-        let (part, _) = term.margins().next().filter(|_| !term.has_by)?;
+        let (part, _) = term.margins().next()?;
         let knots = smooth.knots.at.len();
         let edges = smooth.grown(MOST_KNOTS.min(self.rows.nrows() / 2))?.knots.at;
-        let mut bins = vec![(0.0, 0.0); edges.len() - 1];
+        let mut bins = vec![[0.0; 3]; edges.len() - 1];
         part.with_values(&self.rows.x(), 0..self.rows.nrows(), |values, rows| {
             for (row, residual) in
                 rows.zip(self.residuals).filter(|(_, residual)| !residual.is_nan())
@@ -147,27 +156,32 @@ impl Residuals<'_> {
                     smooth.locate(values.at(row, 0)).0,
                     self.rows.root_weight(row) / self.fit.sample().root_unit(),
                 );
-                let weighted = root * root * residual / self.fit.estimate().unit();
-                let (sum, squares) =
-                    &mut bins[edges[1..edges.len() - 1].partition_point(|&edge| edge <= x)];
-                (*sum, *squares) = (*sum + weighted, *squares + weighted * weighted);
+                let by = self.by.map_or(1.0, |own| own[row]);
+                let weighted = by * root * root * residual / self.fit.estimate().unit();
+                let bin = edges[1..edges.len() - 1].partition_point(|&edge| edge <= x);
+                bins[bin] = added(bins[bin], &[weighted, weighted.powi(2), weighted.powi(4)]);
             }
         });
         let (mut best, mut best_score) = (None, SIGNIFICANT);
         while bins.len() > knots {
-            let filled = bins.iter().filter(|(_, squares)| *squares > 0.0);
-            let squares: f64 = filled.clone().map(|(sum, squares)| sum * sum / squares).sum();
-            let df = (filled.count() as f64 - dof).max(1.0);
+            let filled = bins.iter().filter(|[_, squares, _]| *squares > 0.0);
+            let (excess, df) = filled.fold((0.0, 0.0), |(excess, df), [sum, squares, fourths]| {
+                // Under random signs, a bin of few rows varies less than χ² on one degree of freedom.
+                (excess + sum * sum / squares - 1.0, df + 1.0 - fourths / (squares * squares))
+            });
+            let (squares, df): (f64, f64) = (excess + df, f64::max(df - dof, 1.0));
             // This is the Wilson–Hilferty approximation to χ².
             let score = ((squares / df).cbrt() - 1.0 + 2.0 / (9.0 * df)) * (4.5 * df).sqrt();
-            if score > best_score {
+            if score > best_score && df > 1.0 {
                 (best, best_score) = (Some(bins.len().max(2 * knots)), score);
             }
-            bins = bins
-                .chunks(2)
-                .map(|pair| pair.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1)))
-                .collect();
+            bins = bins.chunks(2).map(|pair| pair.iter().fold([0.0; 3], added)).collect();
         }
         best
     }
+}
+
+/// Adds up two bins' sums of first, second and fourth powers.
+fn added(sums: [f64; 3], more: &[f64; 3]) -> [f64; 3] {
+    std::array::from_fn(|power| sums[power] + more[power])
 }

@@ -13,11 +13,14 @@ mod flat;
 mod growth;
 mod inference;
 mod pools;
+mod population;
 mod prediction;
 mod printing;
 mod prior;
 mod problem;
+mod restating;
 mod search;
+mod significance;
 mod small;
 mod smooths;
 mod solution;
@@ -25,6 +28,7 @@ pub(crate) mod structure;
 mod summaries;
 mod sums;
 pub(crate) mod uncertainty;
+mod valleys;
 
 use std::sync::Arc;
 
@@ -102,6 +106,8 @@ pub(crate) struct Statistics {
     pub random: Vec<RandomSummary>,
     /// Satterthwaite's degrees of freedom for each ordinary coefficient.
     pub test_dfs: Vec<f64>,
+    /// The degrees of freedom of predictions and bands.
+    pub interval_df: f64,
     pub dof: f64,
     pub log_likelihood: f64,
     pub log_evidence: f64,
@@ -227,7 +233,7 @@ impl AdditiveOptions {
         let problem = "has two random terms whose groups have one name, and differ";
         let structure = Structure::of(options, eliminates)
             .ok_or(Error::Unsuitable { argument: "the formula", problem })?;
-        limits::check_summary(structure.columns())?;
+        limits::check_dense_terms(structure.columns())?;
         let smooths = structure.smooths.iter().map(|term| (&term.name[..], term.margins().count()));
         let terms = Vec::from_iter(
             smooths.chain(structure.factors.iter().map(|own| (own.name(), own.effects.len()))),

@@ -23,9 +23,8 @@ struct RowImage {
 }
 
 impl AdditiveFit {
-    /// The degrees of freedom of the estimate of the noise.
-    pub(super) fn noise_df(&self) -> f64 {
-        if self.noise_is_known() { f64::INFINITY } else { self.df_residual().max(1.0) }
+    pub(super) fn interval_df(&self) -> f64 {
+        self.details.statistics.interval_df
     }
 
     /// Maps each row's index and image by `work`.
@@ -95,7 +94,7 @@ impl AdditiveFit {
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
         let noise =
-            Predictive::of_noise(self.noise_sd(), self.noise_df(), self.sample().weight_kind);
+            Predictive::of_noise(self.noise_sd(), self.interval_df(), self.sample().weight_kind);
         self.predictor.predictives_by(x.lend("x")?.view(), noise, |dataset| {
             let means = self.predictor.determined_predictions(dataset)?;
             Ok(self.map_images(dataset, |row, RowImage { shared, own }| {
@@ -131,7 +130,7 @@ impl AdditiveFit {
         let dataset = self.options().new_dataset(x.view())?;
         limits::check_result(dataset.nrows().max(shared_width), count.max(shared_width))?;
         let means = self.predictor.determined_predictions(&dataset)?;
-        let df = self.noise_df();
+        let df = self.interval_df();
         let uncertain_noise = ChiSquared::new(df).ok().filter(|_| df.is_finite());
         let scales = Vec::from_iter(
             (0..count).map(|_| uncertain_noise.map_or(1.0, |chi| (df / chi.sample(rng)).sqrt())),

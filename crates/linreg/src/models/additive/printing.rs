@@ -133,8 +133,9 @@ impl Display for AdditiveFit {
         )?;
         writeln!(
             f,
-            "{}, {method} log-likelihood {}",
+            "{}{}, {method} log-likelihood {}",
             self.explained(),
+            if self.random_terms().is_empty() { "" } else { " with the random effects" },
             number(self.log_likelihood(), 8)
         )?;
         self.write_accuracy_and_notes(f)?;

@@ -195,15 +195,39 @@ fn flat_columns(
     };
     let mut units = Vec::from_iter(ordinary.clone().map(|column| sums.unit(column)));
     let first_try = orthonormalised(smooths);
-    for modes in &mut *smooths {
-        let fates = &first_try.fates[units.len()..][..modes.kept_free];
-        modes.project_out(
-            &Vec::from_iter(fates.iter().map(|fate| matches!(fate, Fate::Dropped { .. }))),
-            &engine.backend,
-        );
+    let mut pooled = BTreeMap::<usize, Matrix>::new();
+    for (siblings, modes) in structure
+        .smooths
+        .iter()
+        .zip(&*smooths)
+        .filter_map(|(term, own)| Some((term.siblings.as_ref()?, own)))
+    {
+        let sum = pooled.entry(siblings.start).or_insert_with(|| modes.gram.map(|_| 0.0));
+        engine.isa.axpy(sum.as_mut_slice(), modes.unit.squared().size(), modes.gram.as_slice());
+    }
+    for (term, modes) in structure.smooths.iter().zip(&mut *smooths) {
+        let fates = &first_try.fates[units.len()..][..modes.free_count()];
+        // A mode that repeats one of its own term must stay, or projecting it out would erase both.
+        let is_left_to_others = |fate: &Fate| match fate {
+            Fate::Dropped { terms, .. } => terms.iter().all(|&(other, _)| other < units.len()),
+            Fate::Kept(_) => false,
+        };
+        let mut is_dropped = Vec::from_iter(fates.iter().map(is_left_to_others));
+        // Every level's curve is centred over all rows, so that the levels' coefficients compare
+        // them at like values.
+        let over = term.siblings.as_ref().map(|siblings| &pooled[&siblings.start]);
+        modes.lacks_mean = over.is_some() && !is_dropped[0];
+        is_dropped[0] |= over.is_some();
+        modes.project_out(&is_dropped, over, &engine.backend);
         units.extend(fates.iter().map(|_| modes.unit));
     }
-    (if smooths.is_empty() { first_try } else { orthonormalised(smooths) }, units)
+    let flat = if smooths.is_empty() { first_try } else { orthonormalised(smooths) };
+    let mut fates = flat.fates.iter().skip(ordinary.count());
+    for modes in smooths {
+        let own = fates.by_ref().take(modes.free_count());
+        modes.kept_free = own.filter(|fate| matches!(fate, Fate::Kept(_))).count();
+    }
+    (flat, units)
 }
 
 /// The dependences among the ordinary columns, and ln det XᵀX of the kept flat columns.

@@ -6,12 +6,14 @@ use linreg_engine::dense::Backend;
 use super::criterion::{Equations, Factored};
 use super::derivatives::Derivatives;
 use super::prior::Component;
+use super::valleys;
 use crate::quadratic::left_singular;
 
 const MOST_STEPS: usize = 200;
+const MOST_RESTARTS: usize = 8;
 
 /// With more coefficients than this, derivatives are too costly to take only to confirm the end.
-const COSTLY: usize = 500;
+pub(super) const COSTLY: usize = 500;
 
 /// The longest step in the logarithm of a variance.
 const LONGEST_STEP: f64 = 4.0;
@@ -27,10 +29,25 @@ pub(super) struct Optimum {
     pub undetermined: Vec<usize>,
 }
 
+const ADVICE: &str = "rescale the columns, or leave out a term that nearly repeats another";
+
 pub(super) fn maximise(equations: &Equations, start: Vec<Component>) -> Result<Optimum> {
-    let advice = "rescale the columns, or leave out a term that nearly repeats another";
-    let failure = Error::NoDigits { method: "this model", advice };
-    let mut point = equations.factor(start).ok_or(failure)?;
+    let failure = Error::NoDigits { method: "this model", advice: ADVICE };
+    let mut best = descend(equations, equations.factor(start).ok_or(failure)?)?;
+    for _ in 0..MOST_RESTARTS {
+        let Some(valley) = valleys::beyond(&best, equations)? else { break };
+        match descend(equations, valley) {
+            Ok(other) if other.point.value < best.point.value - best.point.slack - 1e-6 => {
+                best = Optimum { undetermined: best.undetermined, ..other };
+            }
+            _ => break,
+        }
+    }
+    with_zeros(best, equations)
+}
+
+/// The nearest optimum to a `point`.
+fn descend(equations: &Equations, mut point: Factored) -> Result<Optimum> {
     let mut derivatives = Derivatives::at(&point, equations);
     let has_no_effect = |component: &usize| {
         let mut own =
@@ -39,17 +56,21 @@ pub(super) fn maximise(equations: &Equations, start: Vec<Component>) -> Result<O
     };
     let undetermined = Vec::from_iter((0..point.components.len()).filter(has_no_effect));
 
+    let mut expected_before = f64::INFINITY;
     for steps in 0.. {
         if steps == MOST_STEPS {
             return Err(Error::NotConverged {
                 what: "the search for the strengths",
                 steps,
-                advice,
+                advice: ADVICE,
             });
         }
         let Step { steps, is_escaping } = Step::from(&derivatives, &equations.engine.backend)?;
         let expected = -dot(&steps, &derivatives.gradient);
-        let is_negligible = expected < 1e-11 || expected < point.slack / 16.0;
+        // With an estimated Hessian, the last tiny gains can come at a crawl.
+        let is_crawling = expected < 1e-7 && expected > expected_before / 2.0;
+        let is_negligible = expected < 1e-11 || expected < point.slack / 16.0 || is_crawling;
+        expected_before = expected;
         let next = if is_negligible && !is_escaping {
             None
         } else {
@@ -63,7 +84,12 @@ pub(super) fn maximise(equations: &Equations, start: Vec<Component>) -> Result<O
         }
         (derivatives, point) = (Derivatives::at(&next, equations), next);
     }
+    Ok(Optimum { point, derivatives, undetermined })
+}
 
+/// Sets each variance that buys next to nothing to zero.
+fn with_zeros(optimum: Optimum, equations: &Equations) -> Result<Optimum> {
+    let Optimum { mut point, derivatives, undetermined } = optimum;
     let is_zero = |k: usize| {
         derivatives.parameters[k].is_variance && derivatives.parameters[k].dof < 100.0 * LEAST_DOF
     };
@@ -163,7 +189,7 @@ fn line_search(
     Ok(None)
 }
 
-fn moved(
+pub(super) fn moved(
     from: &Factored,
     derivatives: &Derivatives,
     mut steps: &[f64],

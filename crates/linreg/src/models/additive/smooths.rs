@@ -30,6 +30,8 @@ pub(super) struct SmoothModes {
     pub kept_free: usize,
     /// If the term is centred, the squared norm of the constant that was taken out.
     pub centred_weight: Option<f64>,
+    /// Whether the term was centred although no other flat column has its mean.
+    pub lacks_mean: bool,
 }
 
 impl SmoothModes {
@@ -68,6 +70,7 @@ impl SmoothModes {
             curved: coefficients(&curved),
             kept_free: free.len(),
             centred_weight: None,
+            lacks_mean: false,
             columns,
             unit,
         }
@@ -78,6 +81,10 @@ impl SmoothModes {
             self.columns.clone().zip(coefficients.iter().map(|&own| Dd::from(own))),
             self.unit,
         )
+    }
+
+    pub fn free_count(&self) -> usize {
+        self.free.ncols()
     }
 
     /// The norm of the constant mode.
@@ -104,13 +111,14 @@ impl SmoothModes {
 
     /// Leaves each free mode that `is_dropped` to the earlier columns that span it, by making the
     /// other modes orthogonal to it over the rows. Dropping the constant centres the term.
-    pub fn project_out(&mut self, is_dropped: &[bool], backend: &Backend) {
-        self.kept_free = is_dropped.iter().filter(|&&own| !own).count();
+    /// The rows are those of the Gram matrix `over`, or else the term's own.
+    pub fn project_out(&mut self, is_dropped: &[bool], over: Option<&Matrix>, backend: &Backend) {
         self.centred_weight = Some(self.size().powi(2)).filter(|_| is_dropped[0]);
-        let least = (1e3 * DEPENDENT * self.size()).powi(2);
+        let gram = over.unwrap_or(&self.gram);
+        let least = (1e3 * DEPENDENT).powi(2) * gram.as_slice().iter().sum::<f64>();
         for dropped in (0..is_dropped.len()).filter(|&k| is_dropped[k]) {
             let mode = Matrix::from_fn(self.free.nrows(), 1, |i, _| self.free[(i, dropped)]);
-            let image = backend.product(Plain(&self.gram), Plain(&mode));
+            let image = backend.product(Plain(gram), Plain(&mode));
             let squares = dot(image.column(0), mode.column(0));
             for others in [&mut self.free, &mut self.curved].into_iter().filter(|_| squares > least)
             {

@@ -51,6 +51,7 @@ pub(super) fn fit(
     let statistics = Statistics {
         is_restricted: problem.equations.is_restricted,
         test_dfs: summariser.test_dfs(),
+        interval_df: summariser.residual_df().max(1.0),
         dof: summariser.dof(),
         fingerprint: 0,
         smooths,

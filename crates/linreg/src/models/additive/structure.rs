@@ -1,6 +1,7 @@
 //! Which functions of a basis are ordinary, smooth or random.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::basis::smooth::Smooth;
 use crate::basis::terms::layout::TermLayout;
@@ -28,8 +29,10 @@ pub(crate) struct SmoothTerm {
     pub functions: Range<usize>,
     /// The parts that are multiplied, the fastest first.
     parts: Vec<Part>,
-    /// Whether the smooth is multiplied by another variable.
-    pub has_by: bool,
+    /// The variable that multiplies the smooth, if any, and which of its functions does.
+    pub by: Option<(Arc<Term>, usize)>,
+    /// If that variable is a category, the functions of the smooths of all its levels.
+    pub siblings: Option<Range<usize>>,
 }
 
 /// All the random terms that have the same groups.
@@ -62,9 +65,12 @@ impl SmoothTerm {
         let parts = Vec::from_iter(term.margins().map(|(part, _)| part.clone()));
         let variables = Vec::from_iter(parts.iter().map(|part| &part.name[..])).join(", ");
         let stem = format!("{}({variables})", if parts.len() == 1 { "s" } else { "te" });
-        let (by, width) =
-            (term.only(|part| part.smooth().is_none()), parts.iter().map(Part::width).product());
-        functions.step_by(width).enumerate().map(move |(cell, first)| Self {
+        let (by, width) = (
+            Arc::new(term.only(|part| part.smooth().is_none())),
+            parts.iter().map(Part::width).product(),
+        );
+        let is_by_level = by.cells.is_some() && by.numeric().next().is_none();
+        functions.clone().step_by(width).enumerate().map(move |(cell, first)| Self {
             name: if by.parts.is_empty() {
                 stem.clone()
             } else {
@@ -72,7 +78,8 @@ impl SmoothTerm {
             },
             functions: first..first + width,
             parts: parts.clone(),
-            has_by: !by.parts.is_empty(),
+            by: (!by.parts.is_empty()).then(|| (Arc::clone(&by), cell)),
+            siblings: is_by_level.then(|| functions.clone()),
         })
     }
 

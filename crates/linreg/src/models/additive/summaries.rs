@@ -1,12 +1,11 @@
 //! What is reported of each term, and the covariance that it comes from.
 
-use linreg_core::Operand::{Plain, Transposed};
+use linreg_core::Operand::Plain;
 use linreg_core::{Matrix, Result, dot};
 use linreg_engine::dense::Backend;
 use linreg_engine::pass::LevelRoots;
-use linreg_engine::solve::{Estimate, Intercept};
+use linreg_engine::solve::Estimate;
 
-use super::derivatives::Parameter;
 use super::prior::Shape;
 use super::problem::{Problem, strength_units};
 use super::search::Optimum;
@@ -55,15 +54,17 @@ pub struct RandomSummary {
 }
 
 pub(super) struct Summariser<'a> {
-    problem: &'a Problem,
-    optimum: &'a Optimum,
-    structure: &'a Structure,
+    pub problem: &'a Problem,
+    pub optimum: &'a Optimum,
+    pub structure: &'a Structure,
     squares: f64,
     /// The degrees of freedom of each component of the prior.
     dofs: Vec<f64>,
     /// A square root of M⁻¹, and one of the covariance of the parameters of the prior.
-    inverse_root: Matrix,
-    parameter_root: Matrix,
+    pub inverse_root: Matrix,
+    pub parameter_root: Matrix,
+    /// The `parameter_root` with its longest columns shortened.
+    band_root: Matrix,
 }
 
 impl<'a> Summariser<'a> {
@@ -73,16 +74,19 @@ impl<'a> Summariser<'a> {
         structure: &'a Structure,
         squares: f64,
     ) -> Result<Self> {
-        /// No log variance is taken to be less certain than this, since its effect is not linear.
+        /// A band takes no log variance to be less certain than this, since its effect is not linear.
         const MOST_VARIANCE: f64 = 10.0;
         let Optimum { point, derivatives, .. } = optimum;
         let (axes, curvatures) =
             left_singular(&derivatives.hessian, &problem.equations.engine.backend)?;
-        let deviation = |k: usize| (2.0 / curvatures[k]).min(MOST_VARIANCE).sqrt();
+        let root_below = |most: f64| {
+            Matrix::from_fn(axes.nrows(), axes.ncols(), |i, k| {
+                axes[(i, k)] * (2.0 / curvatures[k]).min(most).sqrt()
+            })
+        };
         Ok(Self {
-            parameter_root: Matrix::from_fn(axes.nrows(), axes.ncols(), |i, k| {
-                axes[(i, k)] * deviation(k)
-            }),
+            parameter_root: root_below(1e6),
+            band_root: root_below(MOST_VARIANCE),
             dofs: derivatives.dofs(point, &problem.equations),
             inverse_root: point.inverse_root(),
             problem,
@@ -92,7 +96,7 @@ impl<'a> Summariser<'a> {
         })
     }
 
-    fn backend(&self) -> &Backend {
+    pub fn backend(&self) -> &Backend {
         &self.problem.equations.engine.backend
     }
 
@@ -104,6 +108,12 @@ impl<'a> Summariser<'a> {
         self.problem.equations.flat() as f64 + self.dofs.iter().sum::<f64>()
     }
 
+    /// The degrees of freedom of the estimate of the noise, which are infinite if it is known.
+    pub fn residual_df(&self) -> f64 {
+        let equations = &self.problem.equations;
+        equations.known_variance.map_or(equations.observations - self.dof(), |_| f64::INFINITY)
+    }
+
     /// The index of the first smooth among the components of the prior.
     fn first_smooth(&self) -> usize {
         self.dofs.len() - self.structure.smooths.len()
@@ -113,7 +123,7 @@ impl<'a> Summariser<'a> {
         let (Problem { sums, equations, combinations, .. }, noise) = (self.problem, self.noise());
         let (parameters, size) = (&self.optimum.derivatives.parameters, equations.size());
         let responses = Matrix::from_fn(size, parameters.len(), |i, k| parameters[k].response[i]);
-        let of_strengths = self.backend().product(Plain(&responses), Plain(&self.parameter_root));
+        let of_strengths = self.backend().product(Plain(&responses), Plain(&self.band_root));
         let mut images = side_by_side(&self.inverse_root.map(|entry| noise * entry), &of_strengths);
         (0..images.ncols())
             .for_each(|k| self.optimum.point.root.apply(images.column_mut(k), false));
@@ -163,7 +173,7 @@ impl<'a> Summariser<'a> {
         }
     }
 
-    /// The change in the eliminated factor's prior along each column of `parameter_root`.
+    /// The change in the eliminated factor's prior along each column of `band_root`.
     fn level_changes(&self) -> Vec<Matrix> {
         let Some(effects) = self.structure.eliminated_factor().map(|own| own.effects.len()) else {
             return Vec::new();
@@ -178,40 +188,7 @@ impl<'a> Summariser<'a> {
             }
             change
         };
-        self.parameter_root.columns().map(along).collect()
-    }
-
-    /// Satterthwaite's degrees of freedom: 2 over the variance of the logarithm of a coefficient's
-    /// estimated variance.
-    pub fn test_dfs(&self) -> Vec<f64> {
-        let (Problem { sums, equations, combinations, .. }, Optimum { point, derivatives, .. }) =
-            (self.problem, self.optimum);
-        let has_intercept = sums.moments.intercept == Intercept::Free;
-        let mut contrasts = Matrix::zeros(equations.size(), self.structure.ordinary + 1);
-        for (coordinate, combination) in combinations[..equations.size()].iter().enumerate() {
-            for &(column, weight) in combination {
-                contrasts[(coordinate, 0)] -= weight.hi * sums.shift(column);
-                if column < contrasts.ncols() {
-                    contrasts[(coordinate, column)] += weight.hi;
-                }
-            }
-        }
-        let is_estimated = equations.known_variance.is_none();
-        let df = |contrast: &[f64]| {
-            let mut contrast = contrast.to_vec();
-            point.root.apply(&mut contrast, true);
-            let solved = point.solve(&contrast);
-            let slope = |own: &Parameter| {
-                own.variance_slope(&solved) / dot(&solved, &contrast)
-                    - if is_estimated { own.gain / point.squares } else { 0.0 }
-            };
-            let slopes = Vec::from_iter(derivatives.parameters.iter().map(slope));
-            let of_strengths: f64 =
-                self.parameter_root.columns().map(|axis| dot(axis, &slopes).powi(2)).sum();
-            let of_noise = if is_estimated { 2.0 / equations.count() } else { 0.0 };
-            (2.0 / (of_noise + of_strengths)).max(1.0)
-        };
-        contrasts.columns().skip(usize::from(!has_intercept)).map(df).collect()
+        self.band_root.columns().map(along).collect()
     }
 
     pub fn random(&self, uncertainty: &Uncertainty) -> Vec<RandomSummary> {
@@ -240,20 +217,17 @@ impl<'a> Summariser<'a> {
         uncertainty: &Uncertainty,
         estimate: &Estimate,
     ) -> Result<Vec<SmoothSummary>> {
-        let equations = &self.problem.equations;
-        let residual_df =
-            equations.known_variance.map_or(equations.observations - self.dof(), |_| f64::INFINITY);
+        let residual_df = self.residual_df();
         let summary = |index: usize| {
             let (term, modes) = (&self.structure.smooths[index], &self.problem.smooths[index]);
             let component = self.first_smooth() + index;
-            let strengths = match &self.optimum.point.components[component].shape {
-                Shape::Smooth { variances, .. } => strength_units(term, modes, &self.problem.sums)
-                    .zip(variances)
-                    .map(|(unit, own)| unit / own)
-                    .collect(),
-                Shape::Effects(_) => Vec::new(),
+            let variances = match &self.optimum.point.components[component].shape {
+                Shape::Smooth { variances, .. } => &variances[..],
+                Shape::Effects(_) => &[],
             };
-            let is_straight = strengths.iter().all(|own: &f64| own.is_infinite());
+            let units = strength_units(term, modes, &self.problem.sums);
+            let strengths = units.zip(variances).map(|(unit, own)| unit / own).collect();
+            let is_straight = variances.iter().all(|&own| own == 0.0);
             let effective_dof =
                 modes.kept_free as f64 + if is_straight { 0.0 } else { self.dofs[component] };
             let (statistic, test_rank) = self.test(index, uncertainty, estimate)?;
@@ -275,61 +249,6 @@ impl<'a> Summariser<'a> {
         (0..self.structure.smooths.len()).map(summary).collect()
     }
 
-    /// The trace of 2F − F² over a smooth, where F is the smoother. It allows for smoothing bias.
-    fn reference_dof(&self, index: usize) -> f64 {
-        let (curved, size) = (&self.problem.curved[index], self.inverse_root.ncols());
-        let own =
-            Matrix::from_fn(curved.len(), size, |i, k| self.inverse_root[(curved.start + i, k)]);
-        let rows = self.backend().product(Plain(&self.inverse_root), Transposed(&own));
-        let shrunk = self.problem.equations.shrunk;
-        // With F = I − M⁻¹ among the shrunk coordinates, 2F − F² is I − (M⁻¹)².
-        let left: f64 = rows.columns().map(|row| dot(&row[..shrunk], &row[..shrunk])).sum();
-        (self.problem.smooths[index].kept_free + curved.len()) as f64 - left
-    }
-
-    /// The F statistic of a smooth's values at the rows, and its rank (Wood, 2013, Biometrika 100).
-    fn test(
-        &self,
-        index: usize,
-        uncertainty: &Uncertainty,
-        estimate: &Estimate,
-    ) -> Result<(f64, usize)> {
-        let (functions, modes) =
-            (&self.structure.smooths[index].functions, &self.problem.smooths[index]);
-        let (backend, size) = (self.backend(), functions.len());
-        let ridge = 1e-13 * (0..size).map(|j| modes.gram[(j, j)]).sum::<f64>();
-        let gram = Matrix::from_fn(size, size, |i, j| {
-            modes.gram[(i, j)] + if i == j { ridge } else { 0.0 }
-        });
-        let Some(triangle) = backend.cholesky(gram) else { return Ok((0.0, 0)) };
-        let to_term = |j: usize| modes.unit / self.problem.sums.unit(functions.start + j + 1);
-        let width = uncertainty.conditional.max(size);
-        let deviations = Matrix::from_fn(size, width, |j, k| {
-            if k < uncertainty.conditional {
-                uncertainty.root[(k, functions.start + j + 1)] * to_term(j)
-            } else {
-                0.0
-            }
-        });
-        let values = triangle.times(&Vec::from_iter(
-            (0..size).map(|j| estimate.slopes[functions.start + j].hi * to_term(j)),
-        ));
-        let (axes, errors) =
-            left_singular(&backend.product(Plain(&triangle), Plain(&deviations)), backend)?;
-
-        let wanted = (self.reference_dof(index) - 0.05).ceil().max(1.0) as usize;
-        let rank = errors.iter().take(wanted).filter(|&&error| error > 1e-6 * errors[0]).count();
-        let squares: f64 = axes
-            .columns()
-            .zip(&errors[..rank])
-            .map(|(axis, error)| (dot(axis, &values) / error).powi(2))
-            .sum();
-        Ok(match rank {
-            0 if uncertainty.noise == 0.0 && length(&values) > 0.0 => (f64::INFINITY, wanted),
-            _ => (squares / rank.max(1) as f64, rank),
-        })
-    }
-
     pub fn notes(&self) -> Vec<String> {
         let factors = self
             .structure
@@ -348,6 +267,9 @@ impl<'a> Summariser<'a> {
         let of_exact = is_exact.then(|| {
             "the fit is perfect to within rounding, so standard errors are zero.".to_owned()
         });
-        of_factors.map(note).chain(of_exact).collect()
+        let lacks_means = self.structure.factors.is_empty()
+            && self.problem.smooths.iter().any(|own| own.lacks_mean);
+        let of_means = lacks_means.then(|| "a smooth by a category is centred, so its levels have one mean; add the category as a term too.".to_owned());
+        of_factors.map(note).chain(of_means).chain(of_exact).collect()
     }
 }

@@ -12,7 +12,7 @@ use linreg_engine::simd::InstructionSet;
 use super::small::{Short, Small};
 use super::structure::Structure;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Uncertainty {
     /// The image of the coefficient of each column of the Gram matrix.
     pub root: Matrix,
