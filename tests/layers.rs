@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 const ENGINE: [&str; 10] =
     ["num", "parallel", "simd", "dense", "data", "source", "pass", "summary", "window", "solve"];
 
-const STATISTICS: [&str; 19] = [
+const STATISTICS: [&str; 20] = [
     "sealed",
     "text",
     "check",
@@ -13,6 +13,7 @@ const STATISTICS: [&str; 19] = [
     "backend",
     "optimize",
     "distribution",
+    "family",
     "language",
     "basis",
     "quadratic",

@@ -179,6 +179,10 @@ pub enum Error {
     #[error("{what} did not converge in {steps} steps; {advice}")]
     NotConverged { what: &'static str, steps: usize, advice: &'static str },
 
+    /// The targets can be predicted perfectly, so no finite coefficients maximise the likelihood.
+    #[error("the targets are separated: {reason}; {advice}")]
+    Separated { reason: String, advice: &'static str },
+
     /// A restriction of a Wald test cannot be tested.
     #[error("restriction {index} cannot be tested: {reason}")]
     Untestable { index: usize, reason: &'static str },
@@ -269,9 +273,11 @@ impl Error {
             Empty { .. } | NoUsableRows { .. } => ErrorKind::NoData,
             BadBatch { .. } | BadFile { .. } => ErrorKind::Unreadable,
             BadFormula { .. } => ErrorKind::Formula,
-            Undetermined { .. } | Incomparable { .. } | Untestable { .. } | NotNested { .. } => {
-                ErrorKind::Undetermined
-            }
+            Undetermined { .. }
+            | Separated { .. }
+            | Incomparable { .. }
+            | Untestable { .. }
+            | NotNested { .. } => ErrorKind::Undetermined,
             TooLarge { .. } | OutOfMemory { .. } | NoRoom { .. } => ErrorKind::TooLarge,
             BasisUnderflow { .. } | Overflow { .. } | NoDigits { .. } => ErrorKind::Numerical,
             NotConverged { .. } | Diverged { .. } => ErrorKind::NotConverged,

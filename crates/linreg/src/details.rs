@@ -3,8 +3,8 @@
 
 pub use crate::inference::{Clusters, Inferential};
 pub use crate::models::{
-    AdditiveDetails, AdditiveOptions, BayesianDetails, BayesianOptions, Comparable, L1, L2,
-    LmsDetails, LmsOptions, MEstimatorDetails, MEstimatorOptions, MinkowskiDetails,
-    MinkowskiOptions, Mixed, NnlsOptions, Norm, OlsDetails, OlsOptions, PcrDetails, PcrOptions,
-    PenalisedDetails, PenalisedOptions,
+    AdditiveDetails, AdditiveOptions, BayesianDetails, BayesianOptions, Comparable, GlmDetails,
+    GlmOptions, L1, L2, LmsDetails, LmsOptions, MEstimatorDetails, MEstimatorOptions,
+    MinkowskiDetails, MinkowskiOptions, Mixed, NnlsOptions, Norm, OlsDetails, OlsOptions,
+    PcrDetails, PcrOptions, PenalisedDetails, PenalisedOptions,
 };

@@ -41,6 +41,7 @@ mod check;
 pub mod details;
 mod distribution;
 mod dynamic;
+mod family;
 mod fit;
 #[cfg(feature = "serde")]
 mod format;
@@ -60,16 +61,17 @@ pub use self::basis::formula::{Formula, FormulaColumns, Response, Survey};
 pub use self::basis::terms::unseen::Unseen;
 pub use self::distribution::{Mixture, Predictive};
 pub use self::dynamic::{AnyFit, AnyModel};
-pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, InputColumn, Model};
+pub use self::family::{Family, Link, MeanPredictive};
+pub use self::fit::{Accuracy, Direct, Estimator, Fit, Fits, InputColumn, Model, Scores};
 pub use self::inference::{Covariance, Test};
 pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use self::models::process::kernel;
 pub use self::models::{
     Additive, AdditiveFit, Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts,
-    GaussianProcess, Influence, Lasso, LassoFit, LevelEffect, Lms, LmsFit, MAX_PROCESS_ROWS,
-    MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path,
-    Pcr, PcrFit, Penalty, Posterior, Prior, ProcessFit, RandomSummary, Ridge, RidgeFit,
-    SmoothSummary, TermCurve,
+    GaussianProcess, Glm, GlmFit, Influence, Lasso, LassoFit, LevelEffect, Lms, LmsFit,
+    MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Noise,
+    Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior, Prior, ProcessFit, RandomSummary, Residual,
+    Ridge, RidgeFit, SmoothSummary, TermCurve,
 };
 pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;

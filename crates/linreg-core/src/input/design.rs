@@ -42,6 +42,13 @@ pub trait Row: Sized {
     fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>>;
 }
 
+/// True is 1, and false is 0.
+impl Row for bool {
+    fn stack<'a>(rows: &'a [Self], argument: &'static str) -> Result<MatrixView<'a>> {
+        u8::stack(bytemuck::cast_slice(rows), argument)
+    }
+}
+
 impl<T: Number, const N: usize> Row for [T; N] {
     fn stack<'a>(rows: &'a [Self], _: &'static str) -> Result<MatrixView<'a>> {
         MatrixView::row_major(rows.as_flattened(), rows.len(), N)

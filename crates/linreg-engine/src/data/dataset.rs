@@ -7,6 +7,7 @@ use linreg_core::{MatrixView, Missing, Observed, Result, WeightKind};
 use super::basis::Basis;
 use super::compact::Sparse;
 use super::keys::Factor;
+use crate::num::Unit;
 use crate::simd::{self, Affine, Block, InstructionSet, Prefetcher};
 
 /// How closely the cells of a block are checked.
@@ -88,6 +89,16 @@ impl<'a> Dataset<'a> {
     pub fn with_other_target(self, Observed { y, weights }: Observed<'a>) -> Self {
         let weights = weights.map(|(kind, weights)| (kind, weights.with_rows_of(&self.x)));
         Self { y: y.with_rows_of(&self.x), targets: &[0], is_target_offset: false, weights, ..self }
+    }
+
+    /// Like [`with_other_target`](Self::with_other_target), but any offset still applies.
+    pub fn with_adjusted_target(self, observed: Observed<'a>) -> Self {
+        Self { is_target_offset: self.is_target_offset, ..self.with_other_target(observed) }
+    }
+
+    /// This dataset under another rule for missing values.
+    pub fn with_rule(self, missing: Missing) -> Self {
+        Self { missing, ..self }
     }
 
     /// Adds the ids of rows that belong together, for clustered errors or for folds.
@@ -314,6 +325,26 @@ impl<'a> Dataset<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Copies the first target, with no offset taken from it, to a `column` of the block.
+    pub(crate) fn read_given_target(&self, rows: Range<usize>, column: usize, block: &mut Block) {
+        let target = self.first_target_column();
+        block.read(&self.y, rows, target..target + 1, None, column);
+    }
+
+    /// The first target of some rows as it was given, and their precisions, whose square roots are
+    /// in `root_unit`. Neither is checked.
+    pub fn targets_and_precisions(&self, rows: Range<usize>, root_unit: Unit) -> [Vec<f64>; 2] {
+        let mut block = Block::new(self.isa, rows.len(), 2, false);
+        self.read_weights(rows.clone(), &mut block);
+        self.read_given_target(rows, 1, &mut block);
+        let (weights, scale) = (block.high.column(0).iter(), 1.0 / root_unit);
+        let precisions = match self.weight_kind() {
+            Some(WeightKind::Sigmas) => weights.map(|sigma| (scale / sigma).powi(2)).collect(),
+            _ => weights.map(|weight| weight * scale * scale).collect(),
+        };
+        [block.high.column(1).to_vec(), precisions]
     }
 
     /// Copies the weights, or ones, to column 0. Returns whether all are valid and positive.

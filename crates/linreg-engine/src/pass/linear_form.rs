@@ -116,23 +116,37 @@ impl LinearForm {
 
     /// The prediction at each row of a block of raw features.
     pub(super) fn of_block(&self, block: &Block) -> Vec<f64> {
+        let terms = (1..).zip(self.maps.iter().zip(&self.weights));
+        if !self.extended {
+            let mut sums = vec![self.level.hi * self.unit; block.high.nrows()];
+            dispatch!(block.isa, |_| for (j, (map, weight)) in terms {
+                for (sum, value) in sums.iter_mut().zip(block.high.column(j)) {
+                    *sum += weight.hi * self.unit * (value * map.scale + map.offset.hi);
+                }
+            });
+            return sums;
+        }
         let mut sums = vec![self.level; block.high.nrows()];
-        dispatch!(block.isa, |_| for (j, (map, &weight)) in
-            (1..).zip(self.maps.iter().zip(&self.weights))
-        {
-            let values = sums.iter_mut().zip(block.high.column(j));
-            if !self.extended {
-                values.for_each(|(sum, value)| {
-                    sum.hi += weight.hi * (value * map.scale + map.offset.hi)
-                });
-                continue;
-            }
-            for (i, (sum, &hi)) in values.enumerate() {
+        dispatch!(block.isa, |_| for (j, (map, &weight)) in terms {
+            for (i, (sum, &hi)) in sums.iter_mut().zip(block.high.column(j)).enumerate() {
                 let lo = if block.is_exact() { block.low.column(j)[i] } else { 0.0 };
                 *sum += weight * (Dd { hi, lo }.scaled(map.scale) + map.offset);
             }
         });
         sums.iter().map(|sum| sum.hi * self.unit).collect()
+    }
+
+    /// The prediction in `f64` at each row of a block whose features were read through `maps`.
+    pub(super) fn of_mapped_block(&self, block: &Block, maps: &[Affine]) -> Vec<f64> {
+        let (mut level, mut weights) = (self.level.hi, Vec::with_capacity(maps.len()));
+        for ((own, theirs), weight) in self.maps.iter().zip(maps).zip(&self.weights) {
+            let change = own.scale / theirs.scale;
+            level += weight.hi * (own.offset.hi - change * theirs.offset.hi);
+            weights.push(weight.hi * change * self.unit);
+        }
+        let mut sums = vec![level * self.unit; block.high.nrows()];
+        simd::combine(block.isa, &block.high, weights.iter().copied(), &mut sums);
+        sums
     }
 
     /// The prediction at a dataset's only row. It reuses thread-local buffers.

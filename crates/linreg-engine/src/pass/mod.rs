@@ -22,7 +22,7 @@ pub use self::linear_form::LinearForm;
 pub use self::outer::outer_products;
 pub use self::projection::{Projection, Scores};
 pub(crate) use self::residual::times_rows;
-pub use self::reweighted::Reweighted;
+pub use self::reweighted::{Reweighted, Reweighting, StoredRows};
 pub use self::whitening::Whitening;
 use crate::dense::Engine;
 use crate::num::{Dd, Tally};

@@ -2,6 +2,7 @@
 
 use linreg_core::Matrix;
 
+use super::solution::Sample;
 use crate::dense::Sweep;
 use crate::num::Dd;
 use crate::simd::InstructionSet;
@@ -32,6 +33,13 @@ impl Relation {
     pub fn defect(&self, values: &[Dd]) -> Dd {
         values[self.column]
             - self.terms.iter().map(|&(k, coefficient)| coefficient * values[k]).sum()
+    }
+
+    /// Whether the relation holds among the columns of `sample` only up to a constant.
+    pub fn involves_intercept(&self, sample: &Sample) -> bool {
+        let terms = self.terms.iter().map(|(j, share)| (share.hi * sample.means[*j].hi).abs());
+        let noise = 1e-9 * terms.sum::<f64>() + self.slack / sample.weight.hi.sqrt();
+        sample.has_intercept() && self.defect(&sample.means).hi.abs() > noise
     }
 }
 

@@ -82,6 +82,16 @@ impl Factorization {
         directions
     }
 
+    /// A column of the inverse of the factored equations, as an estimate in the units of `like`: how
+    /// all coefficients follow the one at `index`, where 0 is the intercept.
+    pub fn response(&self, index: usize, like: &Estimate) -> Estimate {
+        let mut column = vec![Dd::ZERO; self.sample.means.len() + 1];
+        for direction in self.directions().columns() {
+            column.iter_mut().zip(direction).for_each(|(sum, &own)| *sum += own * direction[index]);
+        }
+        Estimate { intercept: column.remove(0), slopes: column, ..*like }
+    }
+
     /// Each coefficient as a combination of the whitened coordinates, a column each.
     pub fn coefficient_combinations(&self) -> Matrix {
         let (directions, first) = (self.directions(), usize::from(!self.sample.has_intercept()));

@@ -16,6 +16,8 @@ pub struct PenaltyScale {
     pub basis: Option<Arc<dyn Basis>>,
     /// The ranges of slopes that have a penalty matrix of their own, in order.
     pub terms: Vec<TermPenalty>,
+    /// The moments to standardise by, if those are not the moments of the rows being fitted.
+    pub standard: Option<Arc<Moments>>,
 }
 
 /// One slope's penalty, which is `factor` times that of `value`·2^`exponent`·(scaled slope).
@@ -43,8 +45,13 @@ impl SlopeUnit {
 }
 
 /// The scale on which every raw slope counts the same.
-pub static RAW_SLOPES: PenaltyScale =
-    PenaltyScale { is_standardized: false, factors: None, basis: None, terms: Vec::new() };
+pub static RAW_SLOPES: PenaltyScale = PenaltyScale {
+    is_standardized: false,
+    factors: None,
+    basis: None,
+    terms: Vec::new(),
+    standard: None,
+};
 
 impl PenaltyScale {
     pub fn is_uniform(&self) -> bool {
@@ -70,6 +77,7 @@ impl PenaltyScale {
         };
         let mut sizes: Vec<SlopeUnit> = features.clone().map(raw).collect();
         if self.is_standardized {
+            let (fitted, moments) = (moments, self.standard.as_deref().unwrap_or(moments));
             let mut spreads: Vec<f64> = features.map(|j| moments.spread(j)).collect();
             floor_unitless(&mut spreads, &moments.exponents, self.basis.as_deref());
             for (j, (size, spread)) in sizes.iter_mut().zip(spreads).enumerate() {
@@ -78,8 +86,8 @@ impl PenaltyScale {
                 let norm =
                     [spread, moments.stored_norm(j)].into_iter().find(is_real).unwrap_or(1.0);
                 let scale = (norm / moments.weight.hi.sqrt()).min(f64::MAX);
-                size.exponent = exponent_of(scale);
-                size.value = times_power_of_two(scale, -size.exponent);
+                size.value = times_power_of_two(scale, -exponent_of(scale));
+                size.exponent = exponent_of(scale) + fitted.exponents[j] - moments.exponents[j];
                 size.is_flat = !is_real(&spread);
             }
         }

@@ -99,11 +99,15 @@ impl Factorization {
         if self.rank < self.sample.exponents.len() {
             return f64::NEG_INFINITY;
         }
+        self.log_pseudo_determinant()
+    }
+
+    /// The log-determinant, in raw units, of the equations of the columns that were kept.
+    pub fn log_pseudo_determinant(&self) -> f64 {
         let unscale = |exponent: i32| -2.0 * f64::from(exponent + self.sample.root_exponent) * LN_2;
-        let pivots =
-            self.sample.exponents.iter().enumerate().map(|(j, &exponent)| {
-                2.0 * self.factor.root[(j, j)].abs().ln() + unscale(exponent)
-            });
+        let pivots = self
+            .kept()
+            .map(|j| 2.0 * self.factor.root[(j, j)].abs().ln() + unscale(self.sample.exponents[j]));
         let ones = if self.sample.intercept == Intercept::Absent {
             0.0
         } else {
@@ -237,6 +241,11 @@ impl Estimate {
     /// The unit of the target, and so of predictions.
     pub fn unit(&self) -> Unit {
         Unit::of_scaled(self.exponent)
+    }
+
+    /// The scaled coefficient at `index`, where 0 is the intercept and 1 the first slope.
+    pub fn coefficient(&self, index: usize) -> Dd {
+        index.checked_sub(1).map_or(self.intercept, |j| self.slopes[j])
     }
 
     /// The prediction where the scaled features have these values.

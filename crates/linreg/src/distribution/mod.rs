@@ -9,4 +9,4 @@ pub use self::mixture::Mixture;
 pub(crate) use self::mixture::log_sum_exp;
 pub use self::predictive::Predictive;
 pub(crate) use self::predictive::variance_ratio;
-pub(crate) use self::student::{TestDistribution, f_tail};
+pub(crate) use self::student::{TestDistribution, f_tail, quantile};

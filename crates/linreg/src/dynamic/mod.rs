@@ -1,9 +1,9 @@
 //! Models and fits whose kind is known only at run time.
 
 use crate::models::{
-    Additive, AdditiveFit, AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Kernel,
-    Lasso, LassoFit, Lms, LmsFit, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls,
-    NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
+    Additive, AdditiveFit, AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Glm,
+    GlmFit, Kernel, Lasso, LassoFit, Lms, LmsFit, MEstimator, MEstimatorFit, Minkowski,
+    MinkowskiFit, Nnls, NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
 };
 
 macro_rules! kinds {
@@ -71,6 +71,7 @@ macro_rules! kinds {
 
 kinds!(
     Ols: Ols => OlsFit,
+    Glm: Glm => GlmFit,
     Ridge: Ridge => RidgeFit,
     Lasso: Lasso => LassoFit,
     ElasticNet: ElasticNet => ElasticNetFit,

@@ -13,6 +13,7 @@ use super::predictor::{Predictor, Shared};
 use crate::basis;
 use crate::basis::formula::Formula;
 use crate::basis::terms::unseen::Unseen;
+use crate::family::with_proportions;
 
 /// A fitted model, such as [`crate::OlsFit`], [`crate::RidgeFit`] or [`crate::Posterior`].
 /// Printing it gives a table.
@@ -66,7 +67,8 @@ impl<E> Fit<E> {
         basis::downcast(self.options().basis.as_deref()?)
     }
 
-    /// The prediction for each row of `x`, or NaN for a row that is dropped.
+    /// The prediction for each row of `x`, or NaN for a row that is dropped. With a
+    /// [`Family`](crate::Family) it is the mean, such as a probability.
     ///
     /// # Errors
     ///
@@ -88,7 +90,11 @@ impl<E> Fit<E> {
     pub fn predict_row(&self, row: &[f64]) -> Result<f64> {
         let options = self.options();
         if options.basis.is_none() && row.len() == options.inputs {
-            let value = self.predictor.form().of_features(row);
+            let linear = self.predictor.form().of_features(row);
+            let value = options
+                .family
+                .filter(|_| linear.is_finite())
+                .map_or(linear, |own| own.link.mean(linear));
             if value.is_finite() {
                 return Ok(value);
             }
@@ -117,13 +123,16 @@ impl<E> Fit<E> {
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
         let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let dataset = self.options().new_dataset_with(x.view(), y.view())?;
-        self.predictor.residuals(&dataset, self.options().unseen)
+        with_proportions(self.family(), y.view(), |observed| {
+            let dataset = self.options().new_dataset_with(x.view(), observed)?;
+            self.predictor.residuals(&dataset, self.options().unseen)
+        })
     }
 
     /// R² on any data, weighted if `y` is. On the fitted data it is
     /// [`r_squared`](Self::r_squared); on other data it can be negative. A row with a level that
-    /// the fit has not seen is left out, unless the rule is [`Unseen::Average`].
+    /// the fit has not seen is left out, unless the rule is [`Unseen::Average`]. With a
+    /// [`Family`](crate::Family), it is the share of the deviance that is explained.
     ///
     /// # Errors
     ///
@@ -133,7 +142,10 @@ impl<E> Fit<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<f64> {
-        self.predictor.score(x.lend("x")?.view(), y.lend_target()?.view().single()?)
+        match self.family() {
+            Some(_) => Ok(self.scores(x, y)?.deviance_explained),
+            None => self.predictor.score(x.lend("x")?.view(), y.lend_target()?.view().single()?),
+        }
     }
 
     /// The number of observations N: the sum of the count weights, or else the number of rows used
@@ -142,7 +154,8 @@ impl<E> Fit<E> {
         self.sample().tally.effective()
     }
 
-    /// The weighted residual sum of squares. It is zero if it is within rounding of zero.
+    /// The weighted residual sum of squares. It is zero if it is within rounding of zero. With a
+    /// [`Family`](crate::Family), the deviance takes its place, here and in R².
     pub fn rss(&self) -> f64 {
         self.estimate().rss * self.residual_unit().squared()
     }

@@ -12,6 +12,7 @@ mod model;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod predictor;
+mod scores;
 mod unseen;
 
 pub use self::accuracy::Accuracy;
@@ -24,3 +25,4 @@ pub use self::model::{Direct, Estimator, Model};
 pub(crate) use self::names::InputNames;
 pub(crate) use self::options::Options;
 pub(crate) use self::predictor::{Predictor, Provenance, Shared};
+pub use self::scores::Scores;

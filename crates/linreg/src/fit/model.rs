@@ -15,6 +15,7 @@ use super::names::InputNames;
 use super::options::Options;
 use crate::basis::formula::Formula;
 use crate::basis::terms::unseen::Unseen;
+use crate::family::with_proportions;
 use crate::limits;
 use crate::optimize::Loss;
 use crate::sealed::Sealed;
@@ -190,8 +191,9 @@ impl<E: Estimator> Model<E> {
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Fit<E::Details>> {
-        let mut fits = self.fit_views(x.lend("x")?.view(), y.lend_target()?.view().single()?)?;
-        Ok(fits.swap_remove(0))
+        self.with_job(x.lend("x")?.view(), y.lend_target()?.view(), |job| {
+            self.estimator.fit_one(job)
+        })
     }
 
     /// Fits a [`Formula`] to named columns, in place of any basis.
@@ -239,6 +241,12 @@ impl<E: Estimator> Model<E> {
         self.fit_views(x.lend("x")?.view(), targets.lend_target()?.view()).map(Fits)
     }
 
+    /// Checks the options that do not depend on the data.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.options.family.map_or(Ok(()), |family| family.check())?;
+        self.estimator.check()
+    }
+
     pub(crate) fn fit_views(
         &self,
         x: MatrixView<'_>,
@@ -254,7 +262,9 @@ impl<E: Estimator> Model<E> {
         observed: Observed<'_>,
         work: impl Fn(&Job<'_>) -> Result<T>,
     ) -> Result<T> {
-        Ok(self.for_each_pass(x, observed.single()?, |job| Ok(vec![work(job)?]))?.swap_remove(0))
+        with_proportions(self.options.family, observed, |observed| {
+            Ok(self.for_each_pass(x, observed, |job| Ok(vec![work(job)?]))?.swap_remove(0))
+        })
     }
 
     /// Learns the basis from `dataset`, and calls `work` on its job. `nrows` and `targets`
@@ -295,7 +305,7 @@ impl<E: Estimator> Model<E> {
     ) -> Result<Vec<T>> {
         /// Cross-products between targets are wasted work, so a pass takes a limited number.
         const TARGETS_PER_PASS: usize = 64;
-        self.estimator.check()?;
+        self.check()?;
         let (options, y) = (&self.options, observed.y());
         let dataset = options.dataset(x)?.with_targets(observed, &[0])?;
         let dataset = dataset.with_clusters(self.estimator.clusters())?;

@@ -17,6 +17,7 @@ use crate::basis::formula::{Formula, Response, names_of};
 use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::unseen::Unseen;
 use crate::basis::{Terms, downcast};
+use crate::family::Family;
 use crate::{backend, check, limits, text};
 
 #[derive(Clone, Debug)]
@@ -38,6 +39,10 @@ pub(crate) struct Options {
     pub coverage: Coverage,
     /// Whether the basis may have smooth and random terms.
     pub takes_strengths: bool,
+    /// The distribution of the targets, unless it is normal.
+    pub family: Option<Family>,
+    /// Whether the target may be any number of labels.
+    pub takes_classes: bool,
 }
 
 impl Default for Options {
@@ -56,6 +61,8 @@ impl Default for Options {
             unlearnt: None,
             coverage: Coverage::default(),
             takes_strengths: false,
+            family: None,
+            takes_classes: false,
         }
     }
 }
@@ -107,7 +114,21 @@ impl Options {
         {
             self.basis = Some(learnt);
         }
+        self.check_labels()?;
         self.check_strengths()
+    }
+
+    /// Refuses a target of labels, unless the model classifies so many.
+    fn check_labels(&self) -> Result<()> {
+        let Some(formula) = self.formula().filter(|_| !self.takes_classes) else { return Ok(()) };
+        let problem = match (formula.classes(), self.family.is_some_and(|own| own.is_binomial())) {
+            (None, _) | (Some([_, _]), true) => return Ok(()),
+            (Some(labels), true) => {
+                format!("the binomial family needs two labels, and this column has {}", text::list(labels))
+            }
+            _ => "this column holds text, and numbers are needed here; to classify, use the binomial or multinomial family".to_owned(),
+        };
+        Err(formula.target_error(problem))
     }
 
     /// The dataset of new rows, which must have the columns that were fitted.
@@ -307,6 +328,7 @@ impl Options {
     /// The options that are not at their defaults, in words, each after a semicolon.
     pub fn describe(&self) -> String {
         let clauses = [
+            self.family.map(|family| family.to_string()),
             (!self.intercept).then(|| "no intercept".to_owned()),
             self.names.0.as_deref().map(|names| format!("columns {}", text::list(names))),
             match self.formula() {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use linreg_core::{Error, MatrixView, Missing, Observed, Result};
 use linreg_engine::data::Dataset;
+use linreg_engine::parallel::for_each_chunk;
 use linreg_engine::pass::{LinearForm, Summation};
 use linreg_engine::solve::{CholeskyFactor, Dependence, Estimate, Factorization, Moments, Sample};
 use linreg_engine::source::Scaling;
@@ -13,6 +14,7 @@ use linreg_engine::summary::ScaledSums;
 use super::fitted::Fit;
 use super::options::Options;
 use crate::basis::terms::unseen::Unseen;
+use crate::family::{Family, Link};
 use crate::text;
 
 /// Coefficients, with all that is needed to apply them to new rows.
@@ -167,6 +169,69 @@ impl Predictor {
     }
 
     pub(super) fn predict(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
+        self.through_link(self.predict_linear(x)?)
+    }
+
+    /// Turns linear predictors into the means of the family, if there is one.
+    fn through_link(&self, mut values: Vec<f64>) -> Result<Vec<f64>> {
+        let Some(Family { link, .. }) = self.options().family else { return Ok(values) };
+        let (isa, cycles) = (self.options().engine.isa, 8 * values.len());
+        for_each_chunk(&mut values, 1 << 14, cycles, |(_, values)| {
+            isa.run(
+                #[inline(always)]
+                || match link {
+                    Link::Logit => values.iter_mut().for_each(
+                        #[inline(always)]
+                        |own| *own = Link::Logit.mean(*own),
+                    ),
+                    Link::Log => values.iter_mut().for_each(
+                        #[inline(always)]
+                        |own| *own = Link::Log.mean(*own),
+                    ),
+                    _ => values.iter_mut().for_each(|own| *own = link.mean(*own)),
+                },
+            )
+        });
+        match values.iter().position(|mean| mean.is_infinite()) {
+            Some(index) => Err(Error::Overflow { what: "the prediction for row", index }),
+            None => Ok(values),
+        }
+    }
+
+    /// The linear predictor of each row, or NaN where a fit would not use the row. Cells are checked.
+    pub(crate) fn linear_of_usable(
+        &self,
+        dataset: &Dataset<'_>,
+        unseen: Unseen,
+    ) -> Result<Vec<f64>> {
+        self.options().for_rows(dataset, unseen, f64::NAN, |rows, _| {
+            let mut residuals = self.form().residuals(rows)?;
+            self.screen_undetermined(rows, &mut residuals)?;
+            let linear = self.form().predict(&rows.with_rule(Missing::Drop))?;
+            Ok(residuals
+                .iter()
+                .zip(linear)
+                .map(|(own, linear)| if own.is_nan() { f64::NAN } else { linear })
+                .collect())
+        })
+    }
+
+    /// Each target less its prediction, whether or not the data determine that.
+    pub(crate) fn residuals_anywhere(&self, dataset: &Dataset<'_>) -> Result<Vec<f64>> {
+        let mut residuals = self.form().residuals(dataset)?;
+        if self.options().family.is_some() {
+            let means =
+                self.through_link(self.form().predict(&dataset.with_rule(Missing::Drop))?)?;
+            for (residual, (target, mean)) in
+                residuals.iter_mut().zip(dataset.first_targets().zip(means))
+            {
+                *residual = if residual.is_nan() { f64::NAN } else { target - mean };
+            }
+        }
+        Ok(residuals)
+    }
+
+    pub(crate) fn predict_linear(&self, x: MatrixView<'_>) -> Result<Vec<f64>> {
         let options = self.options();
         options.for_rows(&options.new_dataset(x)?, options.unseen, f64::NAN, |dataset, _| {
             self.determined_predictions(dataset)
@@ -181,7 +246,7 @@ impl Predictor {
 
     pub(super) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
         self.options().for_rows(dataset, unseen, f64::NAN, |dataset, _| {
-            let mut residuals = self.form().residuals(dataset)?;
+            let mut residuals = self.residuals_anywhere(dataset)?;
             self.screen_undetermined(dataset, &mut residuals).map(|()| residuals)
         })
     }
@@ -189,7 +254,7 @@ impl Predictor {
     /// Predicts one row by the general path, which applies the basis and reports bad values.
     pub(super) fn predict_row(&self, row: &[f64]) -> Result<f64> {
         let row = MatrixView::row_major(row, 1, row.len())?;
-        if self.options().unseen != Unseen::Error {
+        if self.options().unseen != Unseen::Error || self.options().family.is_some() {
             return Ok(self.predict(row)?[0]);
         }
         let dataset = self.options().new_dataset(row)?;

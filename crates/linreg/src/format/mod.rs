@@ -11,6 +11,7 @@ mod details;
 mod envelope;
 mod fit;
 mod formula;
+mod glm;
 mod kernels;
 mod migration;
 mod models;

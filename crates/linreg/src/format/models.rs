@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::additive::AdditiveOptionsRecord;
 use super::details::{LmsOptionsRecord, Nothing, PenaltyRecord};
 use super::envelope::{Opened, Refusal, inconsistent, load, save};
+use super::glm::GlmOptionsRecord;
 use super::kernels::KernelRecord;
 use super::options::OptionsRecord;
 use super::posterior::{BayesianRecord, NoiseRecord};
@@ -18,7 +19,7 @@ use crate::inference::{Clusters, Covariance};
 use crate::models::penalised::{Criterion, Strength};
 use crate::models::process::ColumnScales;
 use crate::models::{
-    AdditiveOptions, BayesianOptions, GaussianProcess, Kernel, L1, L2, LmsOptions,
+    AdditiveOptions, BayesianOptions, GaussianProcess, GlmOptions, Kernel, L1, L2, LmsOptions,
     MEstimatorOptions, MinkowskiOptions, Mixed, NnlsOptions, OlsOptions, Parameter, PcrOptions,
     PenalisedOptions,
 };
@@ -112,6 +113,7 @@ macro_rules! kinds {
 
 kinds!(
     "Ols": OlsOptions as OlsOptionsRecord,
+    "Glm": GlmOptions as GlmOptionsRecord,
     "Ridge": PenalisedOptions<L2> as RidgeRecord,
     "Lasso": PenalisedOptions<L1> as LassoRecord,
     "ElasticNet": PenalisedOptions<Mixed> as NetRecord,

@@ -10,6 +10,7 @@ use super::migration;
 use super::record::{Record, records};
 use crate::backend;
 use crate::basis::terms::unseen::Unseen;
+use crate::family::{Distribution, Family, Link};
 use crate::fit::coverage::{Coverage, Watched};
 use crate::fit::names::InputNames;
 use crate::fit::options::Options;
@@ -17,6 +18,18 @@ use crate::limits::{self, MAX_COEFFICIENTS};
 
 records! {
     enum AliasingRecord for Aliasing { Smallest, DropLater, };
+
+    enum LinkRecord for Link { Logit, Probit, Cloglog, Log, Identity, Inverse, };
+
+    enum DistributionRecord for Distribution {
+        Binomial,
+        Poisson,
+        NegativeBinomial { theta: f64, is_estimated: bool },
+        Gamma,
+        Tweedie { power: f64 },
+    };
+
+    struct FamilyRecord for Family { distribution: DistributionRecord, link: LinkRecord, is_quasi: bool, };
 
     enum UnseenRecord for Unseen { Error, Nan, Average, };
 
@@ -46,6 +59,10 @@ pub struct OptionsRecord {
     unseen: Option<UnseenRecord>,
     #[serde(default)]
     takes_strengths: bool,
+    #[serde(default)]
+    family: Option<FamilyRecord>,
+    #[serde(default)]
+    takes_classes: bool,
 }
 
 impl Record<Options> for OptionsRecord {
@@ -62,6 +79,8 @@ impl Record<Options> for OptionsRecord {
             aliasing: Some(Record::of(&options.aliasing)),
             unseen: Some(Record::of(&options.unseen)),
             takes_strengths: options.takes_strengths,
+            family: Record::of(&options.family),
+            takes_classes: options.takes_classes,
         }
     }
 
@@ -72,6 +91,8 @@ impl Record<Options> for OptionsRecord {
         options.basis = self.basis.restore()?;
         options.columns = self.columns.restore()?;
         options.missing = self.missing;
+        options.family = self.family.restore()?;
+        options.takes_classes = self.takes_classes;
         options.aliasing = self.aliasing.and_then(Record::restore).unwrap_or_default();
         options.unseen = self.unseen.and_then(Record::restore).unwrap_or_default();
         if let Some(backend) =
@@ -94,6 +115,7 @@ impl Record<Options> for OptionsRecord {
         };
         let is_sound = options.coverage.ranges.iter().all(|range| range.input < inputs)
             && options.columns.as_ref().is_none_or(|columns| columns.len() == inputs)
+            && options.family.is_none_or(|family| family.check().is_ok())
             && limits::check_fit(0, options.features(), intercept, 1).is_ok();
         is_sound.then_some(options)
     }

@@ -15,6 +15,12 @@ use crate::{check, limits};
 pub trait Inferential: Sealed + Sized {
     #[doc(hidden)]
     fn inference(fit: &Fit<Self>) -> Inference<'_>;
+
+    /// The indices of the coefficients that run to infinity.
+    #[doc(hidden)]
+    fn infinite(_fit: &Fit<Self>) -> &[usize] {
+        &[]
+    }
 }
 
 /// What standard errors and tests need of a fit: its estimate, factorization and noise model.

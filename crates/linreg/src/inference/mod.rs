@@ -3,6 +3,7 @@
 mod covariance;
 mod errors;
 mod hypothesis;
+mod predictive;
 mod restrictions;
 pub(crate) mod sandwich;
 

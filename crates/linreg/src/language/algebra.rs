@@ -29,7 +29,8 @@ pub(crate) struct Expansion {
     /// Main effects first, then interactions of two variables, and so on. Smooth terms follow all
     /// ordinary ones, and random terms come last.
     pub terms: Vec<Product>,
-    pub response: Option<Variable>,
+    /// The left side, which has two variables for `cbind(successes, failures)`.
+    pub response: Vec<Variable>,
     pub offsets: Vec<Variable>,
 }
 
@@ -37,7 +38,7 @@ impl Expansion {
     /// `dot` lists the columns that `.` may stand for, if those are not all of them.
     pub fn of(syntax: &Syntax, scope: &Scope<'_>, dot: Option<&[String]>) -> Result<Self, Fault> {
         let response =
-            syntax.left.as_ref().map(|left| Variable::numeric(left, scope)).transpose()?;
+            syntax.left.as_ref().map_or(Ok(Vec::new()), |left| Variable::of_target(left, scope))?;
         let expansion =
             Self { variables: Vec::new(), terms: Vec::new(), response, offsets: Vec::new() };
         let mut expander = Expander {
@@ -50,8 +51,9 @@ impl Expansion {
         };
         let mut terms = expander.terms(&syntax.right, true)?;
         let Expander { expansion, places, .. } = expander;
-        let label = expansion.response.as_ref().map(|response| &response.transform.label);
-        if let Some(&response) = label.and_then(|label| places.get(label)) {
+        if let [Variable { transform, .. }] = &expansion.response[..]
+            && let Some(&response) = places.get(&transform.label)
+        {
             terms.retain(|term| *term != [response]);
         }
         let has = |term: &Product, is_kind: fn(&Form) -> bool| {

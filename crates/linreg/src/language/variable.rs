@@ -70,6 +70,9 @@ pub(crate) struct SplineForm {
 }
 
 impl Variable {
+    /// The label of a target that is a category, which no variable on the right can have.
+    pub const CLASSES: &str = "~";
+
     pub fn of(node: &Node, scope: &Scope<'_>) -> Result<Self, Fault> {
         let (x, form) = match &node.kind {
             NodeKind::Call(name, arguments) if WHOLE_TERMS.contains(&name.as_str()) => {
@@ -113,6 +116,28 @@ impl Variable {
     pub(super) fn absent(name: &str, node: &Node) -> Self {
         let error = Error::BadColumn { name: name.to_owned(), problem: "is not in the data" };
         Self::new(name.to_owned(), node.span.clone(), Expression::default(), Form::Doubtful(error))
+    }
+
+    /// The left side of a formula: numbers, labels, or the two columns of `cbind`.
+    pub fn of_target(node: &Node, scope: &Scope<'_>) -> Result<Vec<Self>, Fault> {
+        let is_text = |column: usize| scope.kind(column) == Some(ColumnKind::Text);
+        let classes = |mut variable: Self| {
+            Self::CLASSES.clone_into(&mut variable.transform.label);
+            vec![variable]
+        };
+        match &node.kind {
+            NodeKind::Call(name, arguments) if name == "cbind" && arguments.len() == 2 => {
+                arguments.iter().map(|own| Self::numeric(&own.value, scope)).collect()
+            }
+            NodeKind::Call(name, _) if name == "cbind" => {
+                Err(node.fault("expected cbind(successes, failures)"))
+            }
+            NodeKind::Call(name, _) if FACTORS.contains(&name.as_str()) => {
+                Self::of(node, scope).map(classes)
+            }
+            _ if column_of(node, scope)?.is_some_and(is_text) => Self::of(node, scope).map(classes),
+            _ => Ok(vec![Self::numeric(node, scope)?]),
+        }
     }
 
     /// The numbers that `node` stands for, where true is 1: a response or an offset.

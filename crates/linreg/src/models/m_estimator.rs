@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use linreg_core::{Error, Result, WeightKind};
 use linreg_engine::data::{Dataset, Factor};
+use linreg_engine::num::Dd;
 use linreg_engine::solve::{Estimate, Factorization, Method, Moments, Solution};
 
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::inference::{Covariance, Inference, Inferential, NoiseModel, Sandwich};
 use crate::limits;
-use crate::optimize::{Loss, Newton};
+use crate::optimize::{Loss, MOST_STEPS, Newton, Point, zero_predictions};
 use crate::resample::HeldOut;
 use crate::sealed::Sealed;
 use crate::text::{number, printable};
 
 /// Minimises Σ wₙ·loss(yₙ, intercept + slopesᵀxₙ), for a [`Loss`] of your own.
 ///
-/// Each step of Newton's method reads the rows twice, and copies none. Standard errors are HC1, or
+/// Each step of Newton's method reads the rows once or twice, and copies none. Standard errors are HC1, or
 /// classical if the loss [is a likelihood](Loss::is_likelihood). Cross-validation scores the mean
 /// loss. Predictions, residuals and R² are those of the linear predictor itself.
 ///
@@ -132,14 +133,19 @@ impl MEstimatorOptions {
         let (dataset, problem) =
             (&job.rows("MEstimator")?.with_target(target), job.least_squares());
         let summary = job.summary()?.with_target(target);
-        self.check_targets(dataset)?;
-        let Solution { factorization, mut estimates, .. } =
-            summary.solve(problem, Some(dataset))?;
-        let moments =
-            &Moments::of(&summary.sums, summary.shape.clone(), factorization.sample.intercept);
+        let Solution { factorization, estimates, .. } = summary.solve(problem, Some(dataset))?;
+        let (sample, rank) = (&factorization.sample, factorization.rank);
+        let moments = &Moments::of(&summary.sums, summary.shape.clone(), sample.intercept);
         let newton =
-            Newton { loss: &*self.loss, dataset, problem, moments, factorization: &factorization };
-        let minimum = newton.minimise(estimates.swap_remove(0))?;
+            Newton { loss: &*self.loss, dataset, problem, moments, sample, rank, held: None };
+        newton
+            .predicted(&zero_predictions(dataset, moments.tally.rows)?)
+            .check_targets(|y| self.loss.check(y))?;
+        let start = self.start(&newton, &estimates[0])?;
+        let advice = "the loss may have no minimum, as where some columns separate two classes";
+        let (minimum, _) = newton.descend(start, MOST_STEPS, 1e-13)?.converged(advice)?;
+        let [loss, ..] =
+            newton.predicted(&newton.predictions(&minimum.estimate)?).loss_totals(&*self.loss);
 
         let is_classical =
             self.loss.is_likelihood() && dataset.weight_kind() != Some(WeightKind::Sampling);
@@ -148,7 +154,7 @@ impl MEstimatorOptions {
             .filter(|&kind| *kind != Covariance::Classical && !job.is_trial);
         // One more Newton step is solved, but not taken, for the Hessian and the scores.
         let working = newton.working_rows(&minimum);
-        let (mut estimate, loss) = (minimum.estimate, minimum.loss);
+        let mut estimate = minimum.estimate;
         let mut step = problem.solve_tall(&working, Method::Auto)?;
         let sandwich = robust
             .map(|kind| Sandwich::of(problem, &working, moments.tally, &mut step, kind))
@@ -173,18 +179,19 @@ impl MEstimatorOptions {
         Ok(job.predictor(Provenance::Factored(factorization), estimate)?.with(details))
     }
 
-    fn check_targets(&self, dataset: &Dataset<'_>) -> Result<()> {
-        let usable = dataset.usable_rows()?;
-        for (&row, value) in usable.iter().zip(dataset.pick(&usable).first_targets()) {
-            self.loss.check(value).map_err(|expected| Error::BadEntry {
-                argument: "y",
-                row,
-                column: dataset.first_target_column(),
-                value,
-                expected,
-            })?;
-        }
-        Ok(())
+    /// The best of a constant, zero and least squares.
+    fn start(&self, newton: &Newton<'_>, least_squares: &Estimate) -> Result<Point> {
+        let (moments, unit) = (newton.moments, least_squares.unit());
+        let constant = |level: f64| Estimate {
+            intercept: Dd::from(if newton.sample.has_intercept() { level } else { 0.0 }) / unit,
+            slopes: vec![Dd::ZERO; least_squares.slopes.len()],
+            cancels: false,
+            ..*least_squares
+        };
+        let mean = moments.means[moments.target(0)].hi * unit;
+        let starts = [constant(self.loss.start(mean)), constant(0.0), least_squares.clone()];
+        let problem = "or one of its derivatives is not finite at any starting point";
+        newton.best(starts).ok_or(Error::Unsuitable { argument: "the loss", problem })
     }
 }
 

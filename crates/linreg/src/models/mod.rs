@@ -3,6 +3,7 @@
 pub(crate) mod additive;
 pub(crate) mod bayesian;
 mod comparison;
+pub(crate) mod glm;
 pub(crate) mod lms;
 mod m_estimator;
 mod minkowski;
@@ -20,6 +21,7 @@ pub use self::bayesian::{
     Bayesian, BayesianDetails, BayesianOptions, EvidenceParts, Noise, Posterior, Prior,
 };
 pub use self::comparison::{Comparable, Comparison};
+pub use self::glm::{Glm, GlmDetails, GlmFit, GlmOptions, Residual};
 pub use self::lms::{Lms, LmsDetails, LmsFit, LmsOptions};
 pub use self::m_estimator::{MEstimator, MEstimatorDetails, MEstimatorFit, MEstimatorOptions};
 pub use self::minkowski::{Minkowski, MinkowskiDetails, MinkowskiFit, MinkowskiOptions};

@@ -1,10 +1,8 @@
-//! The loss of a row as a function of its prediction, and its total over a dataset.
+//! The loss of a row as a function of its prediction.
 
 use std::fmt::Debug;
 
-use linreg_engine::data::Dataset;
-use linreg_engine::num::Unit;
-use linreg_engine::parallel::map_if_worthwhile;
+use linreg_engine::simd::InstructionSet;
 
 /// The loss of one row, for an [`MEstimator`](crate::MEstimator). It must be convex in the
 /// prediction, and twice differentiable.
@@ -32,6 +30,15 @@ pub trait Loss: Debug + Send + Sync + 'static {
     fn is_likelihood(&self) -> bool {
         false
     }
+
+    /// The loss at each of some rows. A row that will not be used has a NaN.
+    #[doc(hidden)]
+    fn at_each(&self, rows: LossRows<'_>) -> RowLosses {
+        rows.map(|target, prediction| match (target + prediction).is_nan() {
+            true => Derivatives::NOT_FINITE,
+            false => self.at(target, prediction),
+        })
+    }
 }
 
 /// The value of a [`Loss`] at one row, and its first two derivatives.
@@ -45,6 +52,63 @@ pub struct Derivatives {
     pub curvature: f64,
 }
 
+impl Derivatives {
+    /// The loss of a prediction that is not allowed.
+    pub(crate) const NOT_FINITE: Self =
+        Self { value: f64::NAN, slope: f64::NAN, curvature: f64::NAN };
+}
+
+/// Some rows at which to evaluate a [`Loss`].
+#[derive(Clone, Copy, Debug)]
+pub struct LossRows<'a> {
+    pub(crate) targets: &'a [f64],
+    pub(crate) predictions: &'a [f64],
+    /// Whether the values are wanted, as well as the derivatives.
+    pub(crate) wants_values: bool,
+    pub(crate) isa: InstructionSet,
+}
+
+/// The [`Derivatives`] of some rows, a list for each field.
+#[derive(Debug)]
+pub struct RowLosses {
+    /// Empty unless the values were wanted.
+    pub(crate) values: Vec<f64>,
+    pub(crate) slopes: Vec<f64>,
+    pub(crate) curvatures: Vec<f64>,
+}
+
+impl LossRows<'_> {
+    /// Evaluates `at` on each row. The loop is vectorised if `at` is inlined and has no branch.
+    #[inline(always)]
+    pub(crate) fn map(self, at: impl Fn(f64, f64) -> Derivatives) -> RowLosses {
+        let count = self.targets.len();
+        let (targets, predictions) = (self.targets, &self.predictions[..count]);
+        let mut values = vec![0.0; if self.wants_values { count } else { 0 }];
+        let (mut slopes, mut curvatures) = (vec![0.0; count], vec![0.0; count]);
+        self.isa.run(
+            #[inline(always)]
+            || {
+                let rows =
+                    targets.iter().zip(predictions).zip(slopes.iter_mut().zip(&mut curvatures));
+                if values.is_empty() {
+                    for ((&target, &prediction), (slope, curvature)) in rows {
+                        Derivatives { slope: *slope, curvature: *curvature, .. } =
+                            at(target, prediction);
+                    }
+                } else {
+                    for (((&target, &prediction), (slope, curvature)), value) in
+                        rows.zip(&mut values)
+                    {
+                        Derivatives { value: *value, slope: *slope, curvature: *curvature } =
+                            at(target, prediction);
+                    }
+                }
+            },
+        );
+        RowLosses { values, slopes, curvatures }
+    }
+}
+
 /// The squared error, for a model that must be scored on its rows and not on their sums.
 #[derive(Debug)]
 pub(crate) struct SquaredError;
@@ -54,49 +118,4 @@ impl Loss for SquaredError {
         let error = prediction - target;
         Derivatives { value: error * error, slope: 2.0 * error, curvature: 2.0 }
     }
-}
-
-/// The sum of some losses, each times its row's weight, and the sum of those weights.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct TotalLoss {
-    pub loss: f64,
-    pub weight: f64,
-}
-
-impl TotalLoss {
-    pub fn of(
-        dataset: &Dataset<'_>,
-        predictions: &[f64],
-        root_unit: Unit,
-        loss: impl Fn(f64, f64) -> f64 + Sync,
-    ) -> Self {
-        let terms = |row: usize, target| [loss(target, predictions[row]), 1.0];
-        let [loss, weight] = weighted_sums(dataset, predictions, root_unit, terms);
-        Self { loss, weight }
-    }
-}
-
-/// Sums `terms` of each row's index and target, over the rows with no NaN in their target or
-/// prediction. The weights' square roots are scaled by `root_unit`.
-pub(super) fn weighted_sums<const N: usize>(
-    dataset: &Dataset<'_>,
-    predictions: &[f64],
-    root_unit: Unit,
-    terms: impl Fn(usize, f64) -> [f64; N] + Sync,
-) -> [f64; N] {
-    const RUN: usize = 4096;
-    let add = |sums: [f64; N], terms: [f64; N]| std::array::from_fn(|k| sums[k] + terms[k]);
-    let of_run = |first: usize| {
-        let rows = dataset.slice(first..predictions.len().min(first + RUN));
-        let mut sums = [0.0; N];
-        for (row, target) in rows.first_targets().enumerate() {
-            let weight = (rows.root_weight(row) / root_unit).powi(2);
-            if weight > 0.0 && !(target.is_nan() || predictions[first + row].is_nan()) {
-                sums = add(sums, terms(first + row, target).map(|term| weight * term));
-            }
-        }
-        sums
-    };
-    let firsts = (0..predictions.len()).step_by(RUN).collect();
-    map_if_worthwhile(firsts, 50 * predictions.len(), of_run).into_iter().fold([0.0; N], add)
 }

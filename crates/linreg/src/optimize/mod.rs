@@ -1,9 +1,12 @@
-//! Convex losses, Newton's method to minimise them, and bisection.
+//! Convex losses, Newton's method to minimise them, and roots of functions of one variable.
 
 pub(crate) mod bisect;
 mod loss;
 mod newton;
+mod totals;
+pub(crate) mod working;
 
 pub use self::loss::{Derivatives, Loss};
-pub(crate) use self::loss::{SquaredError, TotalLoss};
-pub(crate) use self::newton::Newton;
+pub(crate) use self::loss::{LossRows, RowLosses, SquaredError};
+pub(crate) use self::newton::{MOST_STEPS, Newton, Point, TOLERANCE};
+pub(crate) use self::totals::{Predicted, zero_predictions};

@@ -56,13 +56,8 @@ impl<E> Fit<E> {
     /// What a dropped column depends on.
     fn in_words(&self, relation: &Relation) -> String {
         const MOST_NAMED: usize = 6;
-        let (sample, first_slope) = (self.sample(), usize::from(self.has_intercept()));
-        let terms = relation.terms.iter();
-        let size: f64 =
-            terms.clone().map(|(j, share)| (share.hi * sample.means[*j].hi).abs()).sum();
-        let constant = relation.defect(&sample.means).hi.abs();
-        let noise = 1e-9 * size + relation.slack / sample.weight.hi.sqrt();
-        let of_intercept = (self.has_intercept() && constant > noise).then_some(0);
+        let (terms, first_slope) = (relation.terms.iter(), usize::from(self.has_intercept()));
+        let of_intercept = relation.involves_intercept(self.sample()).then_some(0);
         let others = of_intercept.into_iter().chain(terms.map(|(j, _)| first_slope + j));
         match Vec::from_iter(others.map(|index| &self.names()[index])) {
             names if names.is_empty() => "zero in every row".to_owned(),

@@ -5,7 +5,7 @@ mod table;
 
 use std::fmt::{self, Formatter};
 
-use linreg_core::{Missing, WeightKind};
+use linreg_core::{Missing, Result, WeightKind};
 use unicode_width::UnicodeWidthStr;
 
 use self::lines::Line;
@@ -20,6 +20,7 @@ const NAMES_IN_A_NOTE: usize = 20;
 impl<E> Fit<E> {
     pub(crate) fn loss(&self) -> &'static str {
         match self.sample().weight_kind {
+            _ if self.family().is_some() => "deviance",
             None => "RSS",
             Some(WeightKind::Counts) => "RSS weighted by counts",
             Some(WeightKind::Sigmas) => "RSS weighted by 1/sigma²",
@@ -32,7 +33,12 @@ impl<E> Fit<E> {
     pub(crate) fn write_estimates(&self, f: &mut Formatter<'_>, remark: &str) -> fmt::Result {
         f.write_str("\n\n")?;
         self.write_table(f, &self.estimates())?;
-        writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?;
+        match self.family() {
+            Some(_) => writeln!(f, "{}, deviance {}", self.sample_size(), number(self.rss(), 6))?,
+            None => {
+                writeln!(f, "{}, RMS error {}", self.sample_size(), number(self.rms_error(), 6))?
+            }
+        }
         writeln!(f, "{}, {remark}", self.explained())?;
         self.write_accuracy_and_notes(f)
     }
@@ -62,13 +68,24 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn explained(&self) -> String {
+        if self.family().is_some() {
+            return format!("deviance explained {}", number(self.r_squared(), 6));
+        }
         let kind = if self.has_intercept() { "" } else { " (uncentred)" };
         format!("R²{kind} {}", number(self.r_squared(), 6))
     }
 
     /// The coefficients, with NaN for any that was dropped.
     pub(crate) fn estimates(&self) -> CoefficientTable {
+        self.estimates_but(&[])
+    }
+
+    /// The [`estimates`](Self::estimates), with those at the indices `infinite` as ±∞.
+    fn estimates_but(&self, infinite: &[usize]) -> CoefficientTable {
         let mut estimates = self.coefficients().to_vec();
+        infinite
+            .iter()
+            .for_each(|&index| estimates[index] = f64::INFINITY.copysign(estimates[index]));
         self.dropped().for_each(|(index, _)| estimates[index] = f64::NAN);
         CoefficientTable::new(self.names())
             .with("estimate", estimates, 6)
@@ -115,7 +132,11 @@ impl<E> Fit<E> {
             write!(f, "\nNote: aliased: {}. {consequence}.", printable(&listed(&aliased)))?;
         }
         if self.r_squared().is_nan() {
-            write!(f, "\nNote: the target is constant, so R² is undefined.")?;
+            write!(
+                f,
+                "\nNote: the target is constant, so {} is undefined.",
+                if self.family().is_some() { "the deviance explained" } else { "R²" }
+            )?;
         }
         Ok(())
     }
@@ -162,6 +183,27 @@ impl<E: Inferential> Fit<E> {
         self.tests().with_intervals(self.confidence_intervals(0.95)).with_caption(caption)
     }
 
+    /// A table of the exponentials of the coefficients, under `title`, and of their intervals.
+    pub(crate) fn exponentiated(
+        &self,
+        title: &'static str,
+        level: f64,
+    ) -> Result<CoefficientTable> {
+        let (lows, highs): (Vec<f64>, Vec<f64>) =
+            self.confidence_intervals(level)?.into_iter().unzip();
+        let estimates = self.estimates_but(E::infinite(self));
+        let estimates = estimates.columns().flat_map(|(_, values)| values).copied().collect();
+        let caption = format!("{}; {}% intervals", self.caption(), number(100.0 * level, 3));
+        let columns = [(title, estimates), ("low", lows), ("high", highs)].into_iter();
+        let table = columns.fold(
+            CoefficientTable::new(self.names()),
+            |table, (title, logs): (_, Vec<f64>)| {
+                table.with(title, Vec::from_iter(logs.into_iter().map(f64::exp)), 6)
+            },
+        );
+        Ok(table.with("p", self.p_values(), 3).with_caption(caption))
+    }
+
     /// How the standard errors were estimated, as in "classical" or "HC3".
     pub fn kind_of_errors(&self) -> &str {
         self.inference().sandwich().map_or("classical", |sandwich| &sandwich.kind)
@@ -169,7 +211,7 @@ impl<E: Inferential> Fit<E> {
 
     fn tests(&self) -> CoefficientTable {
         let statistic = if self.test_df().is_infinite() { "z" } else { "t" };
-        self.estimates()
+        self.estimates_but(E::infinite(self))
             .with("std error", self.std_errors(), 6)
             .with(statistic, self.t_values(), 4)
             .with("p", self.p_values(), 3)
@@ -180,10 +222,10 @@ impl<E: Inferential> Fit<E> {
         self.write_table(f, &self.tests())?;
         write!(f, "standard errors: {}", self.kind_of_errors())?;
         match self.inference().sandwich() {
-            Some(Sandwich { df, .. }) => {
+            Some(Sandwich { df, .. }) if df.is_finite() => {
                 writeln!(f, "; t has {} degrees of freedom", observations(*df))
             }
-            None => writeln!(f),
+            _ => writeln!(f),
         }
     }
 }

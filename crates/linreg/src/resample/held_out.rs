@@ -9,7 +9,7 @@ use linreg_engine::num::{Dd, Unit};
 use linreg_engine::solve::{Estimate, Intercept, Moments, Summary, gap, is_wide};
 
 use crate::check;
-use crate::optimize::TotalLoss;
+use crate::optimize::Predicted;
 use crate::quadratic::Root;
 
 pub(crate) struct HeldOut<'a> {
@@ -39,16 +39,16 @@ impl Misfit {
         predictions: &[f64],
         loss: impl Fn(f64, f64) -> f64 + Sync,
     ) -> Result<Self> {
-        let heaviest = (0..dataset.nrows()).map(|row| dataset.root_weight(row)).fold(0.0, f64::max);
-        let unit = Unit::near(heaviest);
-        let TotalLoss { loss, weight } = TotalLoss::of(dataset, predictions, unit, loss);
+        let rows = Predicted::new(dataset, predictions);
+        let [loss, weight] = rows
+            .sums(|run| [run.sum(|i| loss(run.targets[i], run.predictions[i])), run.sum(|_| 1.0)]);
         check::that(
             loss >= 0.0,
             "the mean loss of a fold",
             loss / weight,
             "zero or more, so add a constant to the loss",
         )?;
-        Ok(Self { rms: (loss / weight).sqrt(), root_weight: weight.sqrt() * unit })
+        Ok(Self { rms: (loss / weight).sqrt(), root_weight: weight.sqrt() * rows.root_unit })
     }
 }
 

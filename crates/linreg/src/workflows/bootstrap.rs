@@ -86,7 +86,7 @@ impl<E: Estimator> Model<E> {
                 let rows: Vec<usize> = left_out().map(|k| usable[k]).collect();
                 if !rows.is_empty() {
                     left_out()
-                        .zip(fit.predictor.form().residuals(
+                        .zip(fit.predictor.residuals_anywhere(
                             &dataset.pick(&rows).with_basis(fit.options().basis.as_deref()),
                         )?)
                         .for_each(|(k, residual)| residuals[k].add(residual));

@@ -10,7 +10,8 @@ use crate::resample::{Folds, HeldOut, Misfit, Refit, Score, map_folds, map_row_f
 
 impl<E: Estimator> Model<E> {
     /// Cross-validates the model: each fold's mean squared error under a fit to the training folds.
-    /// An [`MEstimator`](crate::MEstimator) is scored by the mean of its own loss.
+    /// An [`MEstimator`](crate::MEstimator) is scored by the mean of its own loss, and a model
+    /// with a [`Family`](crate::Family) by its mean deviance.
     ///
     /// Each fold's error is that of a real refit: knots, the scales of a penalty and a λ that the
     /// model chooses all come from the training rows. Only the levels of categories come from all
@@ -40,9 +41,9 @@ impl<E: Estimator> Model<E> {
             let error = |training: &Job<'_>, held_out: Option<&HeldOut<'_>>, rows: &Dataset<'_>| {
                 self.error_on(&self.estimator.fit_one(training)?, held_out, rows)
             };
-            let errors = match self.estimator.loss() {
-                Some(_) => map_row_folds(job, folds, |training, rows| error(training, None, rows))?,
-                None => map_folds(job, folds, self.refit(job), |training, sums, rows| {
+            let errors = match self.is_scored_by_rows() {
+                true => map_row_folds(job, folds, |training, rows| error(training, None, rows))?,
+                false => map_folds(job, folds, self.refit(job), |training, sums, rows| {
                     error(training, Some(sums), rows)
                 })?,
             };
@@ -81,6 +82,12 @@ impl<E: Estimator> Model<E> {
         rows: &Dataset<'_>,
     ) -> Result<Misfit> {
         let rows = &rows.with_basis(fit.options().basis.as_deref());
+        if let Some(family) = fit.options().family {
+            let linear = fit.predictor.form().predict(rows)?;
+            return Misfit::of(rows, &linear, |target, linear| {
+                family.held_out_deviance(target, linear)
+            });
+        }
         let Some(loss) = self.estimator.loss() else {
             let error =
                 |sums: &HeldOut<'_>| sums.error(0, |j| fit.sample().unit(j), fit.estimate());
@@ -91,6 +98,11 @@ impl<E: Estimator> Model<E> {
         };
         let predictions = fit.predictor.form().predict(rows)?;
         Misfit::of(rows, &predictions, |target, prediction| loss.at(target, prediction).value)
+    }
+
+    /// Whether the error of a fit needs the held-out rows, and not only their sums.
+    pub(super) fn is_scored_by_rows(&self) -> bool {
+        self.estimator.loss().is_some() || self.options.family.is_some()
     }
 
     pub(super) fn refit(&self, job: &Job<'_>) -> Refit {

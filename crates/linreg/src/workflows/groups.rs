@@ -4,6 +4,7 @@ use linreg_core::{DesignMatrix, Result, Target};
 use linreg_engine::data::{Dataset, Keys};
 use linreg_engine::parallel::map_if_worthwhile;
 
+use crate::family::with_proportions;
 use crate::fit::{Estimator, Fit, Model, Options};
 use crate::limits;
 use crate::models::{GaussianProcess, Kernel, ProcessFit};
@@ -36,13 +37,17 @@ impl<E: Estimator> Model<E> {
         y: &(impl Target<B> + ?Sized),
         keys: &K,
     ) -> Result<Vec<(K::Key, Result<Fit<E::Details>>)>> {
-        self.estimator.check()?;
-        let (x, y) = (x.lend("x")?, y.lend_target()?);
-        let dataset = self.options.dataset(x.view())?.with_targets(y.view().single()?, &[0])?;
-        let dataset = dataset.with_clusters(self.estimator.clusters())?;
-        let options = self.options.named_like(&dataset.x())?;
-        fit_each(&options, dataset, keys, |group| {
-            self.with_learnt(&options, group, dataset.nrows(), 1, |job| self.estimator.fit_one(job))
+        self.check()?;
+        let x = x.lend("x")?;
+        with_proportions(self.options.family, y.lend_target()?.view(), |observed| {
+            let dataset = self.options.dataset(x.view())?.with_targets(observed, &[0])?;
+            let dataset = dataset.with_clusters(self.estimator.clusters())?;
+            let options = self.options.named_like(&dataset.x())?;
+            fit_each(&options, dataset, keys, |group| {
+                self.with_learnt(&options, group, dataset.nrows(), 1, |job| {
+                    self.estimator.fit_one(job)
+                })
+            })
         })
     }
 }

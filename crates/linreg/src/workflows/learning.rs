@@ -56,7 +56,7 @@ impl<E: Estimator> Model<E> {
                 limits::check_fit(test.nrows(), test.features(), true, 1)?;
                 HeldOut::of(&test, engine)
             };
-            let held_out = self.estimator.loss().is_none().then(summed_test).transpose()?;
+            let held_out = (!self.is_scored_by_rows()).then(summed_test).transpose()?;
 
             let (mut curve, mut so_far, mut summed) =
                 (LearningCurve::default(), None::<Summary>, 0);

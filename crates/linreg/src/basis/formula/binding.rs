@@ -43,7 +43,7 @@ impl Binding {
         let placed = variables.into_iter().zip(places);
         let mut used: Vec<_> = placed.filter_map(|(own, place)| place.and(Some(own))).collect();
         let of_offsets = used.len()..used.len() + offsets.len();
-        used.extend(offsets.into_iter().chain(response.filter(|_| with_response)));
+        used.extend(offsets.into_iter().chain(response.into_iter().filter(|_| with_response)));
         let learners = used.into_iter().map(|variable| {
             let learnt = formula.learnt_for(&variable);
             Learner::new(variable, learnt, scope, capacity)

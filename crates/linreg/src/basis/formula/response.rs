@@ -8,10 +8,12 @@ use linreg_engine::simd::Block;
 use super::binding::read;
 use super::learner::Learner;
 use super::{Formula, names_of};
-use crate::language::{Scope, Transform, Variable};
+use crate::basis::terms::part::{Coding, Part};
+use crate::language::{Form, Scope, Transform, Variable};
 
 /// The left side of a [`Formula`] in each row of some data. Pass it as `y`, alone or
-/// [`Weighted`](crate::Weighted). A plain column is not copied.
+/// [`Weighted`](crate::Weighted). A plain column is not copied. Labels become the numbers
+/// 0, 1, 2 and so on, and `cbind` gives two columns.
 #[derive(Clone, Debug)]
 pub struct Response<'a> {
     data: Loan<'a>,
@@ -21,14 +23,17 @@ pub struct Response<'a> {
 #[derive(Clone, Debug)]
 enum Values {
     Column(usize),
-    Computed(Vec<f64>),
+    /// The values of one column, or of two in turn.
+    Computed(Vec<f64>, usize),
 }
 
 impl DesignMatrix for Response<'_> {
     fn lend(&self, _: &'static str) -> Result<Loan<'_>> {
         Ok(match &self.values {
             Values::Column(column) => self.data.view().column(*column).into(),
-            Values::Computed(values) => MatrixView::of_slice(values).into(),
+            Values::Computed(values, ncols) => {
+                MatrixView::column_major(values, values.len() / ncols, *ncols)?.into()
+            }
         })
     }
 }
@@ -39,15 +44,15 @@ impl Formula {
     /// # Errors
     ///
     /// If the formula has no left side, or that does not suit the columns; for a value that a
-    /// transform cannot take; or for a `scale` that has not been [learnt](Self::learn_target).
+    /// transform cannot take; or for labels or a `scale` that have not been [learnt](Self::learn_target).
     pub fn target<'a, A>(&self, data: &'a (impl DesignMatrix<A> + ?Sized)) -> Result<Response<'a>> {
         let data = data.lend("x")?;
-        let learner = self.response_learner(&data.view(), &names_of(&data.view()))?;
-        let values = self.values(&learner, &data.view(), &names_of(&data.view()))?;
+        let learners = self.response_learners(&data.view(), &names_of(&data.view()))?;
+        let values = self.values(&learners, &data.view(), &names_of(&data.view()))?;
         Ok(Response { data, values })
     }
 
-    /// The formula with the mean and the standard deviation of any `scale` on its left side, from
+    /// The formula with the labels of its left side, or the moments of any `scale` there, from
     /// `data`. [`fit_formula`](crate::Model::fit_formula) and a [`Survey`](super::Survey) do this.
     ///
     /// # Errors
@@ -58,15 +63,30 @@ impl Formula {
         Ok(self.clone().with_response(data.view(), &names_of(&data.view()))?.0)
     }
 
-    fn response_learner(&self, x: &MatrixView<'_>, names: &[String]) -> Result<Learner> {
-        let missing = || self.error(self.syntax.right.fault("expected a target on the left of ~"));
+    /// The labels of the left side in order, if it is a category and has been learnt.
+    pub fn classes(&self) -> Option<&[String]> {
+        match &self.learnt.iter().find(|learnt| learnt.label == Variable::CLASSES)?.coding {
+            Coding::Category { levels, .. } => Some(&levels.names),
+            _ => None,
+        }
+    }
+
+    /// An error about the left side.
+    pub(crate) fn target_error(&self, problem: String) -> Error {
+        self.error(self.syntax.left.as_ref().unwrap_or(&self.syntax.right).fault(problem))
+    }
+
+    fn response_learners(&self, x: &MatrixView<'_>, names: &[String]) -> Result<Vec<Learner>> {
+        let missing = || self.target_error("expected a target on the left of ~".to_owned());
         let left = self.syntax.left.as_ref().ok_or_else(missing)?;
         let scope = Scope::new(names, Some(*x), &self.kinds);
-        let learner = Variable::numeric(left, &scope).and_then(|variable| {
+        let learner = |variable: Variable| {
             let learnt = self.learnt_for(&variable);
             Learner::new(variable, learnt, &scope, 0)
-        });
-        learner.map_err(|fault| self.error(fault))
+        };
+        let learners = Variable::of_target(left, &scope)
+            .and_then(|own| own.into_iter().map(learner).collect());
+        learners.map_err(|fault| self.error(fault))
     }
 
     /// The formula with its left side learnt from `x`, and that side's values.
@@ -75,29 +95,42 @@ impl Formula {
         x: MatrixView<'a>,
         names: &[String],
     ) -> Result<(Self, Response<'a>)> {
-        let mut learner = self.response_learner(&x, names)?;
-        while !learner.is_done() {
-            read(&mut learner, &x)?;
-            learner.end_reading().map_err(|fault| self.error(fault))?;
+        let mut learners = self.response_learners(&x, names)?;
+        for learner in &mut learners {
+            while !learner.is_done() {
+                read(learner, &x)?;
+                learner.end_reading().map_err(|fault| self.error(fault))?;
+            }
             self.remember(learner.learnt());
         }
-        let values = self.values(&learner, &x, names)?;
+        let values = self.values(&learners, &x, names)?;
         Ok((self, Response { data: x.into(), values }))
     }
 
-    fn values(&self, learner: &Learner, x: &MatrixView<'_>, names: &[String]) -> Result<Values> {
-        let transform = &learner.variable.transform;
-        if !learner.is_done() {
-            let problem = "scale() on the left must first be learnt, by Formula::learn_target";
-            return Err(self.error(learner.variable.fault(problem)));
+    fn values(&self, learners: &[Learner], x: &MatrixView<'_>, names: &[String]) -> Result<Values> {
+        let mut columns = Vec::new();
+        for learner in learners {
+            let Variable { transform, form, .. } = &learner.variable;
+            let is_label = matches!(form, Form::Factor { .. });
+            if !learner.is_done() || is_label && self.classes().is_none() {
+                let problem =
+                    "scale() or text on the left must first be learnt, by Formula::learn_target";
+                return Err(self.error(learner.variable.fault(problem)));
+            }
+            transform.expression.check_columns(x)?;
+            columns.push(
+                match (learner.part().filter(|_| is_label), transform.expression.plain_column()) {
+                    (Some(part), _) => codes(&part, x)?,
+                    (_, Some(column)) if learners.len() == 1 => return Ok(Values::Column(column)),
+                    _ => {
+                        let values = computed(transform, x)?;
+                        self.check_response(transform, &values, x, names).map(|()| values)?
+                    }
+                },
+            );
         }
-        transform.expression.check_columns(x)?;
-        if let Some(column) = transform.expression.plain_column() {
-            return Ok(Values::Column(column));
-        }
-        let values = computed(transform, x)?;
-        self.check_response(transform, &values, x, names)?;
-        Ok(Values::Computed(values))
+        let values = columns.into_iter().reduce(|first, second| [first, second].concat());
+        Ok(Values::Computed(values.unwrap_or_default(), learners.len()))
     }
 
     /// Fails at the first value that is NaN although its row has every column of the formula.
@@ -123,6 +156,18 @@ impl Formula {
         let bad = suspects.find(|&row| !used.iter().any(|&column| is_missing(row, column)));
         bad.and_then(|row| transform.refusal(x, row)).map_or(Ok(()), Err)
     }
+}
+
+/// The place of each row's label among the levels of a category, or NaN where it is missing.
+fn codes(part: &Part, x: &MatrixView<'_>) -> Result<Vec<f64>> {
+    let Some(levels) = part.levels() else { return Ok(Vec::new()) };
+    part.with_values(x, 0..x.nrows(), |labels, rows| {
+        let mut codes = Vec::with_capacity(rows.len());
+        levels.for_each(labels, rows, |level| codes.push(level.map_or(f64::NAN, |own| own as f64)));
+        let is_present = |row: usize| labels.text(row, 0).is_some() || !labels.at(row, 0).is_nan();
+        let unknown = (0..codes.len()).find(|&row| codes[row].is_nan() && is_present(row));
+        unknown.and_then(|row| levels.refusal(labels, row, &part.name)).map_or(Ok(codes), Err)
+    })
 }
 
 fn computed(transform: &Transform, x: &MatrixView<'_>) -> Result<Vec<f64>> {

@@ -11,14 +11,14 @@ use crate::fit::Job;
 use crate::inference::Test;
 use crate::limits;
 
-/// The influence of each row on a least-squares fit. Each list has an entry for every row of `x`. A
+/// The influence of each row on a fit. Each list has an entry for every row of `x`. A
 /// row that was left out has NaN, and a row with a count has the value of one observation.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Influence {
-    leverage: Vec<f64>,
-    standardized: Vec<f64>,
-    studentized: Vec<f64>,
-    cooks_distance: Vec<f64>,
+    pub(crate) leverage: Vec<f64>,
+    pub(crate) standardized: Vec<f64>,
+    pub(crate) studentized: Vec<f64>,
+    pub(crate) cooks_distance: Vec<f64>,
 }
 
 impl Influence {

@@ -1,0 +1,105 @@
+//! What a generalised linear model prints.
+
+use std::fmt::{self, Display, Formatter};
+
+use linreg_core::WeightKind;
+
+use super::{Criterion, GlmFit};
+use crate::distribution::f_tail;
+use crate::family::Distribution;
+use crate::report::listed;
+use crate::text::{number, observations, printable};
+
+impl Display for GlmFit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let family = self.own_family();
+        match self.details.criterion {
+            Criterion::Likelihood => writeln!(f, "Generalised linear model: {family}\n"),
+            Criterion::Firth => {
+                writeln!(f, "Generalised linear model: {family}, with Firth's correction\n")
+            }
+            Criterion::Posterior(_) => writeln!(
+                f,
+                "Bayesian generalised linear model: {family}, by Laplace's approximation\n"
+            ),
+        }?;
+        self.write_tests(f)?;
+        write!(f, "{}", self.sample_size_beside(self.details.unclustered.len()))?;
+        match self.prior_precision().zip(self.log_evidence()) {
+            Some((alpha, evidence)) => {
+                let [dof, alpha] = [self.effective_dof(), alpha].map(|own| number(own, 4));
+                writeln!(f, ", {dof} effective degrees of freedom")?;
+                writeln!(
+                    f,
+                    "prior precision {alpha} on standardised slopes, log evidence {}",
+                    number(evidence, 8)
+                )
+            }
+            None => writeln!(f, ", rank {} of {}", self.rank(), self.coefficients().len()),
+        }?;
+        let [deviance, null] = [self.deviance(), self.null_deviance()].map(|own| number(own, 6));
+        let df = observations(self.df_residual());
+        writeln!(f, "deviance {deviance} on {df} degrees of freedom, null deviance {null}")?;
+        if family.estimates_dispersion() {
+            writeln!(f, "dispersion {}, by Pearson's χ²", number(self.dispersion(), 6))?;
+        }
+        if let Some(theta) =
+            family.theta().filter(|theta| family.estimates_theta() && theta.is_finite())
+        {
+            writeln!(
+                f,
+                "θ {}, with standard error {}",
+                number(theta, 6),
+                number(self.theta_std_error(), 4)
+            )?;
+        }
+        if !self.log_likelihood().is_nan() {
+            writeln!(
+                f,
+                "log-likelihood {}, AIC {}",
+                number(self.log_likelihood(), 8),
+                number(self.aic(), 8)
+            )?;
+        }
+        self.write_accuracy_and_notes(f)?;
+        self.write_family_notes(f)
+    }
+}
+
+impl GlmFit {
+    fn write_family_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let family = self.own_family();
+        if !self.separated_rows().is_empty() {
+            let names = printable(&listed(&self.infinite_coefficients()));
+            let rows = match self.separated_rows().len() {
+                1 => "1 row is predicted perfectly, and was".to_owned(),
+                count => format!("{count} rows are predicted perfectly, and were"),
+            };
+            write!(
+                f,
+                "\nNote: separation: {rows} left out. These coefficients run to infinity: {names}. \
+                       Firth's correction or a prior keeps every row."
+            )?;
+        }
+        if family.estimates_theta() && family.theta() == Some(f64::INFINITY) {
+            write!(f, "\nNote: the counts vary no more than Poisson's, so θ is infinite.")?;
+        }
+        let (spread, df) = (self.pearson_chi_squared() / self.df_residual(), self.df_residual());
+        let has_counts = family.distribution == Distribution::Poisson
+            || (family.is_binomial() && self.sample().weight_kind == Some(WeightKind::Precision));
+        let trusts_variance = !family.estimates_dispersion() && self.details.sandwich.is_none();
+        if has_counts
+            && trusts_variance
+            && spread > 1.5
+            && f_tail(spread, (df, f64::INFINITY)) < 1e-3
+        {
+            write!(
+                f,
+                "\nNote: the counts vary {} times as much as this family allows, so the errors are \
+                       too small; use a quasi family or robust errors.",
+                number(spread, 3)
+            )?;
+        }
+        Ok(())
+    }
+}

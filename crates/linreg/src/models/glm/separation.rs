@@ -1,0 +1,189 @@
+//! Finds separation: a direction of the coefficients that fits some rows ever better, and changes
+//! no other row's prediction.
+//!
+//! Rows that are plainly not separated pin the direction to their null space, which the rank test
+//! finds in double-double. That space is usually empty, and otherwise small. Within it, the
+//! direction must move no suspect row the wrong way, which makes a cone.
+
+use linreg_core::{Matrix, MatrixView, Missing, Observed, Result};
+use linreg_engine::data::Dataset;
+use linreg_engine::num::{Dd, Unit};
+use linreg_engine::solve::{
+    Aliasing, Estimate, Factorization, Intercept, Method, Problem, Relation, Solution, Summary,
+};
+
+use super::cone;
+use crate::limits;
+
+/// A row may violate a linear dependence by this many times the dependence's rounding error.
+const LENIENCY: f64 = 64.0;
+
+/// Rows that may be separated, each with the sign of the infinite prediction that fits it.
+pub(crate) struct Suspects<'a> {
+    pub dataset: Dataset<'a>,
+    pub sides: Vec<i8>,
+}
+
+/// A direction along which the likelihood rises for ever.
+pub(crate) struct Recession<'a> {
+    /// Whether the direction moves each of the suspect rows, in order.
+    pub is_separated: Vec<bool>,
+    direction: Estimate,
+    /// The factorization of all rows, in whose units the direction is.
+    all: Factorization,
+    problem: Problem<'a>,
+}
+
+/// Least squares that drops the later of dependent columns, so that more rows keep more columns.
+fn reduced(summary: &Summary, problem: Problem<'_>) -> Result<(Factorization, Estimate)> {
+    let Solution { factorization, mut estimates, .. } =
+        summary.solve(Problem { aliasing: Aliasing::DropLater, ..problem }, None)?;
+    let zero = Estimate {
+        exponent: Unit::ONE.exponent(),
+        intercept: Dd::ZERO,
+        slopes: vec![Dd::ZERO; factorization.sample.means.len()],
+        cancels: true,
+        ..estimates.swap_remove(0)
+    };
+    Ok((factorization, zero))
+}
+
+/// The dependences that hold among `some` rows but not among `all`, each with its null vector in
+/// the units of `all`.
+fn null_vectors<'a>(
+    some: &'a Factorization,
+    all: &Factorization,
+    zero: &Estimate,
+) -> Vec<(&'a Relation, Estimate)> {
+    let is_new = |relation: &&Relation| all.dependence.columns().all(|own| own != relation.column);
+    let vector = |relation: &'a Relation| {
+        let mut vector = zero.clone();
+        vector.slopes[relation.column] = Dd::ONE;
+        relation.terms.iter().for_each(|&(j, share)| vector.slopes[j] = -share);
+        if relation.involves_intercept(&some.sample) {
+            vector.intercept = -relation.defect(&some.sample.means);
+        }
+        (relation, vector.converted(&some.sample, &all.sample, Unit::ONE))
+    };
+    some.dependence.relations.iter().filter(is_new).map(vector).collect()
+}
+
+/// The estimate whose intercept and slopes are these `coefficients`.
+fn estimate_of(coefficients: &[Dd], zero: &Estimate) -> Estimate {
+    Estimate { intercept: coefficients[0], slopes: coefficients[1..].to_vec(), ..*zero }
+}
+
+impl<'a> Recession<'a> {
+    /// A direction that separates some of the `suspects`, if there is one that moves none of the
+    /// `pinned` rows. Those and the suspects together are the rows that `all` sums.
+    pub fn find(
+        all: &Summary,
+        pinned: &[Dataset<'_>],
+        suspects: &[Suspects<'_>],
+        problem: Problem<'a>,
+    ) -> Result<Option<Self>> {
+        let (engine, (all, zero)) = (problem.engine, reduced(all, problem)?);
+        let summaries =
+            pinned.iter().map(|rows| Summary::of(rows, engine)).collect::<Result<Vec<_>>>()?;
+        let (free, floors) = match summaries
+            .into_iter()
+            .reduce(|total, own| total.merged(&own, engine))
+        {
+            Some(summary) => {
+                let (some, _) = reduced(&summary, problem)?;
+                let vectors = null_vectors(&some, &all, &zero);
+                let free = Matrix::from_fn(zero.slopes.len() + 1, vectors.len(), |j, k| {
+                    vectors[k].1.coefficient(j)
+                });
+                (
+                    free,
+                    Vec::from_iter(vectors.iter().map(|(relation, _)| LENIENCY * relation.slack)),
+                )
+            }
+            None => (all.directions(), Vec::new()),
+        };
+        if free.ncols() == 0 {
+            return Ok(None);
+        }
+        let moves = signed_moves(&all, &zero, &free, &floors, suspects, problem)?;
+        let (whitened, whitening) = whitened(moves, problem)?;
+        let Some((along, is_separated)) = cone::interior_point(whitened, engine.isa) else {
+            return Ok(None);
+        };
+        let along = Matrix::from_fn(along.len(), 1, |k, _| Dd::from(along[k]));
+        let direction = engine.isa.product(&free, &engine.isa.product(&whitening, &along));
+        Ok(Some(Self {
+            is_separated,
+            direction: estimate_of(direction.column(0), &zero),
+            all,
+            problem,
+        }))
+    }
+
+    /// The direction, made exactly null on the `kept` rows, and the indices of the coefficients that
+    /// those rows leave free. It is `None` if they leave none free.
+    pub fn within(&self, kept: &Summary) -> Result<Option<(Estimate, Vec<usize>)>> {
+        let (some, zero) = reduced(kept, self.problem)?;
+        let (mut direction, mut infinite) = (vec![Dd::ZERO; zero.slopes.len() + 1], Vec::new());
+        let first = usize::from(!some.sample.has_intercept());
+        for (Relation { column, .. }, vector) in null_vectors(&some, &self.all, &zero) {
+            let share = self.direction.slopes[*column] / vector.slopes[*column];
+            for j in (first..direction.len()).filter(|&j| vector.coefficient(j).hi != 0.0) {
+                direction[j] += share * vector.coefficient(j);
+                infinite.push(j - first);
+            }
+        }
+        Ok((!infinite.is_empty()).then(|| (estimate_of(&direction, &zero), infinite)))
+    }
+}
+
+/// How far each of the `free` directions moves each suspect row towards its side. A move within the
+/// direction's entry of `floors` is rounding, and counts as none.
+fn signed_moves(
+    all: &Factorization,
+    zero: &Estimate,
+    free: &Matrix<Dd>,
+    floors: &[f64],
+    suspects: &[Suspects<'_>],
+    problem: Problem<'_>,
+) -> Result<Matrix> {
+    let count = suspects.iter().map(|own| own.sides.len()).sum();
+    limits::check_copy(count, 2 * free.ncols())?;
+    let (mut moves, mut first) = (Matrix::zeros(count, free.ncols()), 0);
+    for Suspects { dataset, sides } in suspects {
+        let (weighted, roots) =
+            all.projection(free, zero).collect(dataset, problem.engine, free.ncols())?;
+        for (k, column) in weighted.columns().enumerate() {
+            let (out, floor) =
+                (&mut moves.column_mut(k)[first..], floors.get(k).copied().unwrap_or(0.0));
+            for (i, value) in column.iter().zip(&roots).map(|(own, root)| own / root).enumerate() {
+                out[i] = if value.abs() > floor { value * f64::from(sides[i]) } else { 0.0 };
+            }
+        }
+        first += sides.len();
+    }
+    Ok(moves)
+}
+
+/// The matrix with orthonormal columns, and what `moves` was multiplied by for that.
+fn whitened(moves: Matrix, problem: Problem<'_>) -> Result<(Matrix, Matrix<Dd>)> {
+    let (engine, zeros) = (problem.engine, vec![0.0; moves.nrows()]);
+    let x = MatrixView::column_major(moves.as_slice(), moves.nrows(), moves.ncols())?;
+    let observed = Observed { y: MatrixView::of_slice(&zeros), weights: None };
+    let dataset =
+        Dataset::new(x, None, Missing::Error, engine.isa)?.with_targets(observed, &[0])?;
+    let Solution { factorization, estimates, .. } =
+        Problem::least_squares(Intercept::Absent, engine).solve_tall(&dataset, Method::Auto)?;
+    let (directions, sample) = (factorization.directions(), &factorization.sample);
+    let (whitened, _) = factorization.projection(&directions, &estimates[0]).collect(
+        &dataset,
+        engine,
+        directions.ncols(),
+    )?;
+    Ok((
+        whitened,
+        Matrix::from_fn(moves.ncols(), directions.ncols(), |j, k| {
+            directions[(j + 1, k)] / sample.unit(j)
+        }),
+    ))
+}

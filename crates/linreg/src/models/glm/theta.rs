@@ -1,0 +1,57 @@
+//! Estimates the negative binomial's θ, in turns with the coefficients. The two are orthogonal in
+//! the expected information, so a few turns are enough.
+
+use linreg_core::{Error, Result};
+
+use super::likelihood::{Likelihood, NO_MAXIMUM};
+use super::maximum::Maximum;
+use crate::inference::Covariance;
+use crate::optimize::{MOST_STEPS, Point, TOLERANCE};
+
+impl Likelihood<'_> {
+    /// The joint maximum, from that of the Poisson likelihood at `point`.
+    pub(super) fn with_theta(
+        &self,
+        mut point: Point,
+        robust: Option<&Covariance>,
+    ) -> Result<Maximum> {
+        let (mut theta, poisson) = (f64::INFINITY, self.family.loss());
+        let mut predictions = self.newton(&poisson).predictions(&point.estimate)?;
+        let mut change = 1.0_f64;
+        for _ in 0..MOST_STEPS {
+            let found = self.family.best_theta(
+                &self.newton(&poisson).predicted(&predictions),
+                theta,
+                change.min(1.0),
+            );
+            change = if found == theta { 0.0 } else { (found / theta).ln().abs() };
+            theta = found;
+
+            let family = self.family.at_theta(theta);
+            let loss = family.loss();
+            let newton = self.newton(&loss);
+            let start = Point::at(point.estimate.clone(), point.scale);
+            let (minimum, step) =
+                newton.descend(start, MOST_STEPS, TOLERANCE)?.converged(NO_MAXIMUM)?;
+            let (level, terms) =
+                newton.sizes(&newton.moved(&minimum.estimate, &point.estimate, -1.0));
+            let movement = level.max(terms)
+                / newton.sizes(&minimum.estimate).1.max(minimum.scale / minimum.estimate.unit());
+            point = minimum;
+            predictions = newton.predictions(&point.estimate)?;
+            if change <= TOLERANCE || (movement <= TOLERANCE && change <= 1e-7) {
+                // The turns converge linearly, so the next may move the coefficients nearly as far.
+                point.estimate.error += 10.0 * movement;
+                let mut maximum = self.conclude(&newton, family, point, step.solution, robust)?;
+                maximum.statistics.theta_std_error =
+                    family.theta_std_error(&newton.predicted(&predictions));
+                return Ok(maximum);
+            }
+        }
+        Err(Error::NotConverged {
+            what: "the search for θ",
+            steps: MOST_STEPS,
+            advice: "give θ, or use the quasi-Poisson family",
+        })
+    }
+}
