@@ -22,11 +22,13 @@ const FIT_EXAMPLES: &str = "Formulas are R's:
   y ~ poly(a, 3) + ns(b, df = 4) + fourier(month, 12, 2) + offset(c)
   y ~ s(a) + s(b, by = g) + s(month, period = 12) + te(c, d)    smooths
   y ~ a + (1 | school/class) + (a | subject)                    random effects
+  cbind(killed, alive) ~ dose  counts, with --family binomial
   y ~ `any name at all`
 
 Examples:
   linreg fit wages.csv 'log(wage) ~ education + region * sex' --cluster firm
   linreg fit trial.tsv.gz 'effect ~ ns(dose, df = 3)' --by site --format json
+  linreg fit claims.csv 'claims ~ age + offset(log(years))' --family poisson
   linreg fit sales.parquet 'sales ~ .' --model bayes --report sales.html
   cut -d, -f1-4 big.csv | linreg fit - 'y ~ .'";
 
@@ -78,9 +80,11 @@ pub struct FitArguments {
     pub stream: bool,
     #[command(flatten, next_help_heading = "Model")]
     pub model: ModelArguments,
+    #[command(flatten, next_help_heading = "Classes, counts and amounts")]
+    pub family: FamilyArguments,
     #[command(flatten, next_help_heading = "Weights")]
     pub weights: WeightArguments,
-    #[command(flatten, next_help_heading = "Standard errors of least squares")]
+    #[command(flatten, next_help_heading = "Standard errors")]
     pub errors: ErrorArguments,
     #[command(flatten, next_help_heading = "Output")]
     pub printing: PrintingArguments,
@@ -136,6 +140,54 @@ pub enum ModelKind {
     Pcr,
     /// Least squares with no negative slope
     Nnls,
+}
+
+#[derive(Args)]
+pub struct FamilyArguments {
+    /// The distribution of the target [default: gaussian]
+    #[arg(long = "family", value_name = "FAMILY", ignore_case = true)]
+    pub name: Option<FamilyName>,
+    /// The function of the mean that is linear [default: logit for binomial, and otherwise log]
+    #[arg(long, ignore_case = true)]
+    pub link: Option<LinkName>,
+    /// The power of the mean in a Tweedie variance, from 1 to 3 [default: 1.5]
+    #[arg(long, allow_negative_numbers = true)]
+    pub power: Option<f64>,
+    /// The θ of a negative binomial [default: estimated]
+    #[arg(long, allow_negative_numbers = true)]
+    pub theta: Option<f64>,
+    /// Apply Firth's correction, which keeps coefficients finite under separation
+    #[arg(long)]
+    pub firth: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FamilyName {
+    Gaussian,
+    /// 0 and 1, booleans, two labels, or cbind(successes, failures)
+    Binomial,
+    /// Several labels, of which the first is the reference
+    Multinomial,
+    Poisson,
+    NegativeBinomial,
+    Gamma,
+    Tweedie,
+    /// Binomial, with a dispersion
+    #[value(alias = "quasibinomial")]
+    QuasiBinomial,
+    /// Poisson, with a dispersion
+    #[value(alias = "quasipoisson")]
+    QuasiPoisson,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LinkName {
+    Logit,
+    Probit,
+    Cloglog,
+    Log,
+    Identity,
+    Inverse,
 }
 
 #[derive(Args)]

@@ -42,6 +42,16 @@ pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
             Error::BadColumn { name, problem } if problem.starts_with("holds text") => {
                 anyhow!("column {name:?} holds text where numbers are needed")
             }
+            Error::Separated { reason, advice } => {
+                let advice = advice.replace("Firth's correction", "Firth's correction (--firth)");
+                anyhow!(
+                    Error::Separated { reason, advice: "" }.to_string()
+                        + &advice.replace("a prior", "a prior (--model bayes)")
+                )
+            }
+            Error::Mismatch { argument: "y", unit: "columns", found: 2, .. } => {
+                anyhow!("cbind(successes, failures) needs --family binomial")
+            }
             Error::BadCount { argument: "folds", most: ..2, .. } => {
                 anyhow!("there are too few rows to choose a penalty; pass --lambda")
             }
@@ -75,6 +85,9 @@ pub fn in_table(error: Error, table: &Table, earlier: usize) -> anyhow::Error {
         ),
         Error::BadWeight { argument, value, expected, .. } => {
             format!("{argument} has the value {value:?}; expected {expected}")
+        }
+        Error::BadEntry { argument: "y", value, expected, .. } => {
+            format!("the target is {value:?}; expected {expected}")
         }
         Error::BadTerm { term, values, .. } => {
             format!("{term} is not a finite number where {values}")

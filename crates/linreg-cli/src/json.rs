@@ -7,6 +7,7 @@ use linreg::{AdditiveFit, AnyFit, RandomSummary, Test};
 use serde::Serialize;
 
 use crate::printing::{Outcome, Shown};
+use crate::roles::Dropped;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Seconds {
@@ -46,6 +47,14 @@ optional_keys!(
         noise_sd: f64,
         log_likelihood: f64,
         deviance: f64,
+        null_deviance: f64,
+        deviance_explained: f64,
+        aic: f64,
+        family: String,
+        dispersion: f64,
+        theta: f64,
+        classes: &'a [String],
+        infinite: Vec<&'a str>,
         log_evidence: f64,
         f_test: OverallTest,
         smooths: Vec<Smooth<'a>>,
@@ -54,7 +63,7 @@ optional_keys!(
         effective_dof: f64,
         lambda: f64,
         digits: f64,
-        dropped_rows: &'a [usize],
+        dropped_rows: Vec<usize>,
         notes: Vec<String>,
         seconds: Seconds,
     }
@@ -129,6 +138,12 @@ fn of_outcome(outcome: &Outcome) -> Keys<'_> {
         let (_, values) = table.as_ref()?.columns().find(|(title, _)| titles.contains(title))?;
         Some(values.to_vec())
     };
+    let has_deviance = fit.family().is_some() || matches!(fit, AnyFit::Multinomial(_));
+    let left_out = |dropped: &Dropped| {
+        let mut rows = [&dropped.rows[..], fit.separated_rows()].concat();
+        rows.sort_unstable();
+        rows
+    };
     Keys {
         formula: fit.formula().map(|formula| formula.text()),
         names: table.as_ref().map(|table| table.names().to_vec()),
@@ -138,9 +153,12 @@ fn of_outcome(outcome: &Outcome) -> Keys<'_> {
         lows: column(&["2.5%"]),
         highs: column(&["97.5%"]),
         nobs: Some(fit.nobs().into()),
-        r_squared: fit.r_squared(),
+        r_squared: fit.r_squared().filter(|_| !has_deviance),
+        deviance_explained: fit.r_squared().filter(|_| has_deviance),
+        family: fit.family().map(|family| family.to_string()),
+        theta: fit.family().and_then(|family| family.theta()),
         digits: fit.digits(),
-        dropped_rows: outcome.dropped.as_ref().map(|dropped| &dropped.rows[..]),
+        dropped_rows: outcome.dropped.as_ref().map(left_out),
         notes: Some(fit.notes().into_iter().chain(outcome.own_note()).collect()),
         ..of_kind(fit)
     }
@@ -163,6 +181,30 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
             log_likelihood: Some(fit.log_likelihood()),
             deviance: Some(fit.rss()),
             f_test: (!fit.slopes().is_empty()).then(|| fit.overall_f_test().into()),
+            ..Keys::default()
+        },
+        AnyFit::Glm(fit) => Keys {
+            errors: Some(fit.kind_of_errors()),
+            df_residual: Some(fit.df_residual().into()),
+            log_likelihood: Some(fit.log_likelihood()),
+            deviance: Some(fit.deviance()),
+            null_deviance: Some(fit.null_deviance()),
+            aic: Some(fit.aic()),
+            dispersion: Some(fit.dispersion()),
+            log_evidence: fit.log_evidence(),
+            effective_dof: fit.prior_precision().map(|_| fit.effective_dof()),
+            infinite: Some(fit.infinite_coefficients()),
+            ..Keys::default()
+        },
+        AnyFit::Multinomial(fit) => Keys {
+            errors: Some(fit.kind_of_errors()),
+            log_likelihood: Some(fit.log_likelihood()),
+            deviance: Some(fit.deviance()),
+            null_deviance: Some(fit.null_deviance()),
+            aic: Some(fit.aic()),
+            classes: Some(fit.classes()),
+            effective_dof: fit.prior_precision().map(|_| fit.effective_dof()),
+            infinite: Some(fit.infinite_coefficients()),
             ..Keys::default()
         },
         AnyFit::Additive(fit) => of_additive(fit),

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod explain;
+mod family;
 mod fit;
 mod groups;
 mod input;
+mod intervals;
 mod json;
 mod model;
 mod output;

@@ -4,13 +4,14 @@ use anyhow::{Context, Result, bail, ensure};
 use linreg::io::Table;
 use linreg::kernel::Matern52;
 use linreg::{
-    Additive, AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Lasso, Missing, Nnls,
-    Ols, Pcr, Ridge,
+    Additive, AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Glm, Lasso, Missing,
+    Multinomial, Nnls, Ols, Pcr, Ridge,
 };
 
 use crate::arguments::{
     ErrorArguments, ErrorsKind, FitArguments, Format, ModelArguments, ModelKind,
 };
+use crate::family;
 use crate::printing::NO_TABLE;
 
 /// The model that fits a formula with smooths or random effects, where `asked` is the option.
@@ -43,6 +44,7 @@ pub fn check(arguments: &FitArguments) -> Result<()> {
         );
         ensure!(applies, "{option} applies only to --model {}", names.join(", "));
     }
+    family::check(arguments)?;
     ensure!(model.kind != Pcr || model.components.is_some(), "--model pcr needs --components");
     let has_no_table = matches!(arguments.printing.format, Format::Text | Format::Json);
     ensure!(model.kind != ModelKind::Gp || has_no_table, NO_TABLE);
@@ -59,6 +61,7 @@ pub fn needs_rows(arguments: &FitArguments) -> Option<&'static str> {
     let is_penalised = matches!(model.kind, Ridge | Lasso | ElasticNet);
     let reasons = [
         (model.kind == Gp, "--model gp"),
+        (!arguments.family.is_gaussian(), "--family"),
         (is_penalised && model.lambda.is_none(), "a penalty with no --lambda"),
         (errors.errors.is_some_and(|kind| kind != ErrorsKind::Classical), "--errors"),
         (!errors.cluster.is_empty(), "--cluster"),
@@ -79,7 +82,17 @@ pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result
         };
     }
     let ratio = l1_ratio.unwrap_or(0.5);
+    let (family, is_multinomial) = (arguments.family.family(), arguments.family.is_multinomial());
     let model: AnyModel = match kind {
+        ModelKind::Bayes if is_multinomial => Multinomial::new().bayesian().into(),
+        _ if is_multinomial => {
+            covariance.into_iter().fold(Multinomial::new(), Multinomial::covariance).into()
+        }
+        ModelKind::Bayes if let Some(family) = family => Glm::new(family).bayesian().into(),
+        ModelKind::Ols if let Some(family) = family => {
+            let model = covariance.into_iter().fold(Glm::new(family), Glm::covariance);
+            if arguments.family.firth { model.firth() } else { model }.into()
+        }
         ModelKind::Ols => covariance.into_iter().fold(Ols::new(), Ols::covariance).into(),
         ModelKind::Ridge => standardized!(lambda.map_or_else(Ridge::auto, Ridge::new)),
         ModelKind::Lasso => standardized!(lambda.map_or_else(Lasso::auto, Lasso::new)),

@@ -5,19 +5,15 @@ use std::io::Write;
 
 use anyhow::{Result, anyhow, bail};
 use linreg::io::{Reader, Table};
-use linreg::{AnyFit, DesignMatrix, Error, InputColumn, Meaning, Missing, Predictive, Unseen};
+use linreg::{AnyFit, DesignMatrix, Error, InputColumn, Meaning, Missing, Unseen};
 
 use crate::arguments::{PredictArguments, PredictionFormat, UnseenRule};
 use crate::explain::{in_table, place};
 use crate::groups::Groups;
+use crate::intervals::{self, NewNoise};
 use crate::progress::Progress;
 use crate::saved::{self, Models};
 use crate::{input, json};
-
-const COLUMNS: [&str; 5] = ["mean", "mean_low", "mean_high", "low", "high"];
-
-/// The values of `COLUMNS` in one row, with NaN for any that is undefined.
-type Prediction = [f64; 5];
 
 pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
     let models = saved::load(&arguments.model)?;
@@ -26,7 +22,7 @@ pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
     let reader = predictor.reading(reader.keep_empty_rows(true))?;
     let progress = Progress::start();
     progress.step("Predicting", Some(reader.size_in_bytes()?));
-    let columns = &COLUMNS[..if predictor.has_intervals() { COLUMNS.len() } else { 1 }];
+    let columns = &predictor.columns;
 
     let (mut batches, mut earlier, mut all) = (reader.batches()?, 0, Vec::new());
     while let Some(batch) = batches.next().transpose()? {
@@ -40,8 +36,8 @@ pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
     }
     drop(progress);
     if arguments.format == PredictionFormat::Json {
-        let list = |(k, name): (usize, &&'static str)| {
-            (*name, Vec::from_iter(all.iter().map(|row| row[k])))
+        let list = |(k, name): (usize, &String)| {
+            (name.clone(), Vec::from_iter(all.iter().skip(k).step_by(columns.len())))
         };
         json::write(
             out,
@@ -54,15 +50,15 @@ pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
 /// Writes every digit, and `NA` for what is undefined.
 fn write_csv(
     out: &mut impl Write,
-    columns: &[&str],
-    predictions: &[Prediction],
+    columns: &[String],
+    predictions: &[f64],
     has_header: bool,
 ) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     has_header.then(|| writer.write_record(columns)).transpose()?;
     let mut digits = ryu::Buffer::new();
-    for prediction in predictions {
-        for &value in &prediction[..columns.len()] {
+    for prediction in predictions.chunks(columns.len()) {
+        for &value in prediction {
             writer.write_field(if value.is_nan() { "NA" } else { digits.format(value) })?;
         }
         writer.write_record(None::<&[u8]>)?;
@@ -78,6 +74,8 @@ struct Predictor<'a> {
     fits: HashMap<String, AnyFit>,
     /// The columns that the fits read.
     inputs: Vec<InputColumn>,
+    /// The names of the values that each row gets. A list of predictions has them row by row.
+    columns: Vec<String>,
 }
 
 impl<'a> Predictor<'a> {
@@ -100,21 +98,17 @@ impl<'a> Predictor<'a> {
             }
         }
         let inputs = fits.first().map_or_else(Vec::new, |own| own.fit.inputs());
+        let columns = intervals::columns(fits.iter().map(|own| &own.fit));
         let fits = fits.into_iter().map(|own| (own.group, prepared(own.fit))).collect();
-        Self { arguments, by, has_text_groups, fits, inputs }
+        Self { arguments, by, has_text_groups, fits, inputs, columns }
     }
 
-    fn has_intervals(&self) -> bool {
-        let has_them = |fit| {
-            matches!(
-                fit,
-                &AnyFit::Ols(_)
-                    | &AnyFit::Bayesian(_)
-                    | &AnyFit::Additive(_)
-                    | &AnyFit::GaussianProcess(_)
-            )
-        };
-        self.fits.values().all(has_them)
+    /// Puts the predictions of some `rows` in their places among `all`.
+    fn place_rows(&self, all: &mut [f64], rows: &[usize], predictions: &[f64]) {
+        let width = self.columns.len();
+        for (row, own) in rows.iter().zip(predictions.chunks(width)) {
+            all[row * width..][..width].copy_from_slice(own);
+        }
     }
 
     /// A reader of the columns that the fits need, each of the kind that was fitted.
@@ -137,16 +131,16 @@ impl<'a> Predictor<'a> {
 
     /// The predictions of a batch, before which there were `earlier` rows.
     /// A row with nothing in it has none.
-    fn predict(&self, batch: &Table, earlier: usize) -> Result<Vec<Prediction>> {
+    fn predict(&self, batch: &Table, earlier: usize) -> Result<Vec<f64>> {
         let is_filled = |&row: &usize| batch.columns().iter().any(|own| !own.is_missing(row));
         let filled = Vec::from_iter((0..batch.nrows()).filter(is_filled));
         if filled.len() == batch.nrows() || self.inputs.is_empty() {
             return self.predict_filled(batch, earlier);
         }
-        let mut predictions = vec![[f64::NAN; 5]; batch.nrows()];
+        let mut predictions = vec![f64::NAN; batch.nrows() * self.columns.len()];
         if !filled.is_empty() {
             let own = self.predict_filled(&batch.pick_rows(&filled)?, earlier)?;
-            filled.into_iter().zip(own).for_each(|(row, own)| predictions[row] = own);
+            self.place_rows(&mut predictions, &filled, &own);
         }
         Ok(predictions)
     }
@@ -164,7 +158,7 @@ impl<'a> Predictor<'a> {
         Ok(())
     }
 
-    fn predict_filled(&self, batch: &Table, earlier: usize) -> Result<Vec<Prediction>> {
+    fn predict_filled(&self, batch: &Table, earlier: usize) -> Result<Vec<f64>> {
         self.check_dates(batch)?;
         let explained = |error: Error, table: &Table| {
             let is_unseen = matches!(error, Error::BadValue { .. });
@@ -180,7 +174,7 @@ impl<'a> Predictor<'a> {
         {
             bail!("{}: column {by:?} is missing; pass --drop-missing", place(batch, row, earlier));
         }
-        let mut predictions = vec![[f64::NAN; 5]; batch.nrows()];
+        let mut predictions = vec![f64::NAN; batch.nrows() * self.columns.len()];
         for (name, rows) in groups.names.iter().zip(&groups.rows) {
             let Some(fit) = self.fits.get(name) else {
                 let place = place(batch, rows[0], earlier);
@@ -193,36 +187,25 @@ impl<'a> Predictor<'a> {
             };
             let table = batch.pick_rows(rows)?;
             let own = self.of_fit(fit, &table).map_err(|error| explained(error, &table))?;
-            rows.iter().zip(own).for_each(|(&row, prediction)| predictions[row] = prediction);
+            self.place_rows(&mut predictions, rows, &own);
         }
         Ok(predictions)
     }
 
-    fn of_fit(&self, fit: &AnyFit, table: &Table) -> linreg::Result<Vec<Prediction>> {
-        let (means, PredictArguments { level, weights, sigmas, .. }) =
-            (fit.predict(table)?, self.arguments);
-        let Some(mut distributions) = fit.predictive(table)? else {
-            return Ok(means.into_iter().map(|mean| [mean; 5]).collect());
-        };
-        let with_weight =
-            weights.as_ref().map(|name| (name, Predictive::with_weight as fn(&_, _) -> _));
-        if let Some((name, with)) =
-            with_weight.or(sigmas.as_ref().map(|name| (name, Predictive::with_sigma as _)))
-        {
+    fn of_fit(&self, fit: &AnyFit, table: &Table) -> linreg::Result<Vec<f64>> {
+        let PredictArguments { level, weights, sigmas, .. } = self.arguments;
+        let column = |name: &String| {
             let column = table.column(name)?.lend("weights")?;
             column.view().require_kind("weights", 0, false)?;
-            for (row, own) in distributions.iter_mut().enumerate() {
-                *own = with(own, column.view().get(row, 0).unwrap_or(f64::NAN));
-            }
-        }
-        let prediction = |(mean, own): (f64, Predictive)| {
-            let ends = |interval: linreg::Result<(f64, f64)>| {
-                interval.ok().filter(|_| !mean.is_nan()).unwrap_or((f64::NAN, f64::NAN))
-            };
-            let ((mean_low, mean_high), (low, high)) =
-                (ends(own.mean_interval(*level)), ends(own.interval(*level)));
-            [mean, mean_low, mean_high, low, high]
+            Ok(Vec::from_iter(
+                (0..table.nrows()).map(|row| column.view().get(row, 0).unwrap_or(f64::NAN)),
+            ))
         };
-        Ok(means.into_iter().zip(distributions).map(prediction).collect())
+        let noise = match (weights, sigmas) {
+            (Some(name), _) => column(name).map(NewNoise::Weights),
+            (_, Some(name)) => column(name).map(NewNoise::Sigmas),
+            _ => linreg::Result::Ok(NewNoise::Fitted),
+        };
+        intervals::values(fit, table, &self.columns, *level, &noise?)
     }
 }

@@ -5,6 +5,6 @@ pub use crate::inference::{Clusters, Inferential};
 pub use crate::models::{
     AdditiveDetails, AdditiveOptions, BayesianDetails, BayesianOptions, Comparable, GlmDetails,
     GlmOptions, L1, L2, LmsDetails, LmsOptions, MEstimatorDetails, MEstimatorOptions,
-    MinkowskiDetails, MinkowskiOptions, Mixed, NnlsOptions, Norm, OlsDetails, OlsOptions,
-    PcrDetails, PcrOptions, PenalisedDetails, PenalisedOptions,
+    MinkowskiDetails, MinkowskiOptions, Mixed, MultinomialDetails, MultinomialOptions, NnlsOptions,
+    Norm, OlsDetails, OlsOptions, PcrDetails, PcrOptions, PenalisedDetails, PenalisedOptions,
 };

@@ -69,9 +69,9 @@ pub use self::models::process::kernel;
 pub use self::models::{
     Additive, AdditiveFit, Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts,
     GaussianProcess, Glm, GlmFit, Influence, Lasso, LassoFit, LevelEffect, Lms, LmsFit,
-    MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls, NnlsFit, Noise,
-    Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior, Prior, ProcessFit, RandomSummary, Residual,
-    Ridge, RidgeFit, SmoothSummary, TermCurve,
+    MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Multinomial,
+    MultinomialFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior,
+    Prior, ProcessFit, RandomSummary, Residual, Ridge, RidgeFit, SmoothSummary, TermCurve,
 };
 pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;

@@ -11,26 +11,48 @@ use crate::explain::place;
 
 pub fn figures(analysis: &Analysis<'_>) -> Result<Vec<Figure>> {
     let Analysis { fit, table, target, roles, used } = analysis;
+    if matches!(fit, AnyFit::Multinomial(_)) {
+        return Ok(Vec::new());
+    }
     let (fitted, targets) = (fit.predict(*table)?, target.lend("y")?);
     let roots = roles.root_precisions(table)?;
     let point = |&row: &usize| {
-        let residual = targets.view().get(row, 0).unwrap_or(f64::NAN) - fitted[row];
+        let value = |column: usize| targets.view().get(row, column).unwrap_or(f64::NAN);
+        let has_failures = targets.view().ncols() == 2;
+        let residual =
+            if has_failures { value(0) / (value(0) + value(1)) } else { value(0) } - fitted[row];
         (fitted[row], residual * roots.as_ref().map_or(1.0, |roots| roots[row]))
     };
-    let points: Vec<Point> = used.iter().map(point).collect();
+    let points: Vec<Point> = used.iter().map(point).filter(|own| !own.1.is_nan()).collect();
     let influence = match (fit, roles.weighted(target, table)?) {
         (AnyFit::Ols(fit), Some(weighted)) => fit.influence(*table, &weighted).ok(),
         (AnyFit::Ols(fit), None) => fit.influence(*table, *target).ok(),
+        (AnyFit::Glm(fit), Some(weighted)) => fit.influence(*table, &weighted).ok(),
+        (AnyFit::Glm(fit), None) => fit.influence(*table, *target).ok(),
         _ => None,
     };
     let label = if roots.is_some() { "weighted residual" } else { "residual" };
+    if fit.family().is_some() {
+        let of_rows = influence.map(|own| leverage(analysis, &own));
+        return [against_fitted(points, label, "A bend suggests a missing term or another link.")]
+            .into_iter()
+            .chain(of_rows)
+            .collect();
+    }
     let normality = match &influence {
         Some(own) => {
             normal_quantiles(pick(own.standardized_residuals(), used), "standardised residual")
         }
         None => normal_quantiles(points.iter().map(|own| own.1).collect(), label),
     };
-    let mut figures = vec![against_fitted(points, label)?, normality?];
+    let mut figures = vec![
+        against_fitted(
+            points,
+            label,
+            "A bend suggests a missing term, and a funnel uneven noise.",
+        )?,
+        normality?,
+    ];
     figures.extend(influence.map(|own| leverage(analysis, &own)).transpose()?);
     Ok(figures)
 }
@@ -44,7 +66,7 @@ fn of_cloud(count: usize) -> &'static str {
     if count > MOST_POINTS { " A darker point stands for more rows." } else { "" }
 }
 
-fn against_fitted(mut points: Vec<Point>, label: &str) -> Result<Figure> {
+fn against_fitted(mut points: Vec<Point>, label: &str, advice: &str) -> Result<Figure> {
     points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let runs = (points.len() / 12).clamp(1, 20);
     let mean = |run: &[Point]| {
@@ -53,10 +75,7 @@ fn against_fitted(mut points: Vec<Point>, label: &str) -> Result<Figure> {
     };
     let run = |k: usize| &points[k * points.len() / runs..(k + 1) * points.len() / runs];
     let series = vec![Series::line((0..runs).map(run).map(mean))];
-    let explanation = format!(
-        "The line joins local means. A bend suggests a missing term, and a funnel uneven noise.{}",
-        of_cloud(points.len())
-    );
+    let explanation = format!("The line joins local means. {advice}{}", of_cloud(points.len()));
     let (x_label, y_label) = ("fitted value".to_owned(), label.to_owned());
     let svg = Plot { x_label, y_label, points, series, ..Plot::default() }.to_svg()?;
     Ok(Figure { title: "Residuals against fitted values".to_owned(), explanation, svg })

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use linreg::io::{Column, Table};
-use linreg::{Chunk, Chunked, DesignMatrix, InputColumn, Meaning, NamedColumns};
+use linreg::{AnyFit, Chunk, Chunked, DesignMatrix, InputColumn, Meaning, NamedColumns};
 
 use super::plot::{MOST_SERIES, Plot, Series, Ticks};
 use super::{Analysis, Figure};
 use crate::groups::{Groups, time_of};
+use crate::intervals::{self, NewNoise};
 use crate::printing::rounded;
 
 const MOST_FIGURES: usize = 24;
@@ -109,7 +110,12 @@ pub fn figures(analysis: &Analysis<'_>) -> Result<(Vec<Figure>, String)> {
     for names in terms.iter().take(MOST_FIGURES) {
         let mut varied = Vec::from_iter(columns.iter().filter(|own| names.contains(&own.name)));
         varied.sort_by_key(|own| (own.has_levels(), Reverse(own.grid.len())));
-        figures.extend(figure(analysis, &columns, varied[0], varied.get(1).copied())?);
+        figures.extend(figure(
+            analysis,
+            &columns,
+            varied[0],
+            varied.get(1).copied().filter(|_| !matches!(fit, AnyFit::Multinomial(_))),
+        )?);
     }
     let held = |own: &Settings| format!("{} = {}", own.name, own.typical.label);
     let mut explanation = format!(
@@ -139,25 +145,26 @@ fn figure(
             (format!("{}, by {name}", along.name), each.collect())
         }
     };
-    let series = fixed.into_iter().map(|fixed| curve(analysis, columns, along, fixed));
-    let Ok(series) = series.collect() else { return Ok(None) };
+    let series = fixed.into_iter().map(|fixed| curves(analysis, columns, along, fixed));
+    let Ok(series) = series.collect::<Result<Vec<_>, _>>() else { return Ok(None) };
     let plot = Plot {
         x_label: along.name.clone(),
         y_label: analysis.roles.formula.target_name().unwrap_or_default(),
         ticks: along.ticks.clone(),
         points: Vec::new(),
-        series,
+        series: series.into_iter().flatten().collect(),
     };
     Ok(Some(Figure { title, explanation: String::new(), svg: plot.to_svg()? }))
 }
 
-/// The fitted values `along` one column, with another perhaps `fixed` at a value.
-fn curve(
+/// The fitted values `along` one column, with another perhaps `fixed` at a value. Each class of a
+/// multinomial has a curve.
+fn curves(
     Analysis { fit, .. }: &Analysis<'_>,
     columns: &[Settings],
     along: &Settings,
     fixed: Option<(&str, &Value)>,
-) -> linreg::Result<Series> {
+) -> linreg::Result<Vec<Series>> {
     let (mut rows, nrows) = (NamedColumns::new(), along.grid.len());
     for Settings { name, typical, .. } in columns {
         let held = fixed.filter(|(own, _)| own == name).map_or(typical, |(_, value)| value);
@@ -169,13 +176,29 @@ fn curve(
         };
         rows = rows.chunked(name, Chunked::new([chunk]));
     }
-    let (means, distributions) = (fit.predict(&rows)?, fit.predictive(&rows)?);
-    let value = |(row, mean): (usize, f64)| {
-        let interval = distributions.as_ref().and_then(|all| all[row].mean_interval(0.95).ok());
-        let (low, high) = interval.filter(|_| !mean.is_nan()).unwrap_or((f64::NAN, f64::NAN));
-        let x = along.grid[row].number.filter(|_| !along.has_levels()).unwrap_or(row as f64);
-        (x, [mean, low, high])
-    };
+    let x =
+        |row: usize| along.grid[row].number.filter(|_| !along.has_levels()).unwrap_or(row as f64);
     let name = fixed.map_or(String::new(), |(name, value)| format!("{name} = {}", value.label));
-    Ok(Series { name, values: means.into_iter().enumerate().map(value).collect() })
+    if let AnyFit::Multinomial(fit) = fit {
+        let of_class = |(class, probabilities): (&String, &[f64])| Series {
+            name: class.clone(),
+            values: (0..)
+                .zip(probabilities)
+                .map(|(row, &own)| (x(row), [own, f64::NAN, f64::NAN]))
+                .collect(),
+        };
+        return Ok(fit
+            .classes()
+            .iter()
+            .zip(fit.probabilities(&rows)?.columns())
+            .take(MOST_SERIES)
+            .map(of_class)
+            .collect());
+    }
+    let values =
+        intervals::with_intervals(fit, &rows, 0.95, &NewNoise::Fitted)?.into_iter().enumerate();
+    Ok(vec![Series {
+        name,
+        values: values.map(|(row, [mean, low, high, ..])| (x(row), [mean, low, high])).collect(),
+    }])
 }

@@ -8,6 +8,7 @@ use super::AnyFit;
 use crate::basis::formula::Formula;
 use crate::basis::terms::unseen::Unseen;
 use crate::distribution::Predictive;
+use crate::family::{Family, MeanPredictive};
 use crate::fit::{InputColumn, Options};
 use crate::report::CoefficientTable;
 
@@ -52,6 +53,35 @@ impl AnyFit {
             Self::Additive(fit) => fit.predictive(x).map(Some),
             Self::GaussianProcess(fit) => fit.predictive(x).map(Some),
             _ => Ok(None),
+        }
+    }
+
+    /// The mean at each row of `x` with its uncertainty, for a fit with a family that has errors.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict).
+    pub fn mean_predictive<A>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+    ) -> Result<Option<Vec<MeanPredictive>>> {
+        match self {
+            Self::Glm(fit) => fit.predictive(x).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The family of the targets, if the fit has one.
+    pub fn family(&self) -> Option<Family> {
+        self.options().family
+    }
+
+    /// The rows that were left out because they are predicted perfectly.
+    pub fn separated_rows(&self) -> &[usize] {
+        match self {
+            Self::Glm(fit) => fit.separated_rows(),
+            Self::Multinomial(fit) => fit.separated_rows(),
+            _ => &[],
         }
     }
 

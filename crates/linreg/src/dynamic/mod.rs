@@ -3,7 +3,8 @@
 use crate::models::{
     Additive, AdditiveFit, AnyKernel, Bayesian, ElasticNet, ElasticNetFit, GaussianProcess, Glm,
     GlmFit, Kernel, Lasso, LassoFit, Lms, LmsFit, MEstimator, MEstimatorFit, Minkowski,
-    MinkowskiFit, Nnls, NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
+    MinkowskiFit, Multinomial, MultinomialFit, Nnls, NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior,
+    ProcessFit, Ridge, RidgeFit,
 };
 
 macro_rules! kinds {
@@ -72,6 +73,7 @@ macro_rules! kinds {
 kinds!(
     Ols: Ols => OlsFit,
     Glm: Glm => GlmFit,
+    Multinomial: Multinomial => MultinomialFit,
     Ridge: Ridge => RidgeFit,
     Lasso: Lasso => LassoFit,
     ElasticNet: ElasticNet => ElasticNetFit,

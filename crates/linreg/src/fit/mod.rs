@@ -12,7 +12,7 @@ mod model;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod predictor;
-mod scores;
+pub(crate) mod scores;
 mod unseen;
 
 pub use self::accuracy::Accuracy;

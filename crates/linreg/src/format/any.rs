@@ -7,9 +7,11 @@ use super::fit::load_fit;
 use super::models::{PROCESS, load_model, load_process_model};
 use super::process::{PROCESS_FIT, load_process};
 use crate::dynamic::{AnyFit, AnyModel};
-use crate::models::AnyKernel;
+use crate::models::{AnyKernel, MultinomialFit};
 
 macro_rules! by_kind {
+    (@wrap load_fit, Multinomial) => { |fit| Self::Multinomial(MultinomialFit(fit)) };
+    (@wrap $load:ident, $variant:ident) => { Self::$variant };
     ($any:ident, $what:literal, $load:ident, $process:ident => $load_process:expr; $($kind:literal => $variant:ident),*) => {
         impl Serialize for $any {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -23,7 +25,7 @@ macro_rules! by_kind {
         impl<'de> Deserialize<'de> for $any {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 load(deserializer, |opened| match opened.kind.as_str() {
-                    $($kind => $load(opened).map(Self::$variant),)*
+                    $($kind => $load(opened).map(by_kind!(@wrap $load, $variant)),)*
                     $process => $load_process(opened).map(Self::from),
                     _ => Err(opened.wrong_kind($what)),
                 })
@@ -33,13 +35,13 @@ macro_rules! by_kind {
 }
 
 by_kind!(AnyModel, "a model that is not fitted", load_model, PROCESS => load_process_model::<AnyKernel>;
-    "Ols" => Ols, "Glm" => Glm, "Ridge" => Ridge, "Lasso" => Lasso, "ElasticNet" => ElasticNet, "Nnls" => Nnls,
+    "Ols" => Ols, "Glm" => Glm, "Multinomial" => Multinomial, "Ridge" => Ridge, "Lasso" => Lasso, "ElasticNet" => ElasticNet, "Nnls" => Nnls,
     "Pcr" => Pcr, "Minkowski" => Minkowski, "MEstimator" => MEstimator, "Lms" => Lms,
     "Bayesian" => Bayesian, "Additive" => Additive
 );
 
 by_kind!(AnyFit, "one fit", load_fit, PROCESS_FIT => load_process::<AnyKernel>;
-    "OlsFit" => Ols, "GlmFit" => Glm, "RidgeFit" => Ridge, "LassoFit" => Lasso, "ElasticNetFit" => ElasticNet,
+    "OlsFit" => Ols, "GlmFit" => Glm, "MultinomialFit" => Multinomial, "RidgeFit" => Ridge, "LassoFit" => Lasso, "ElasticNetFit" => ElasticNet,
     "NnlsFit" => Nnls, "PcrFit" => Pcr, "MinkowskiFit" => Minkowski, "MEstimatorFit" => MEstimator,
     "LmsFit" => Lms, "Posterior" => Bayesian, "AdditiveFit" => Additive
 );

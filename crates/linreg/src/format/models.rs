@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::additive::AdditiveOptionsRecord;
 use super::details::{LmsOptionsRecord, Nothing, PenaltyRecord};
 use super::envelope::{Opened, Refusal, inconsistent, load, save};
-use super::glm::GlmOptionsRecord;
+use super::glm::{GlmOptionsRecord, MultinomialOptionsRecord};
 use super::kernels::KernelRecord;
 use super::options::OptionsRecord;
 use super::posterior::{BayesianRecord, NoiseRecord};
@@ -20,8 +20,8 @@ use crate::models::penalised::{Criterion, Strength};
 use crate::models::process::ColumnScales;
 use crate::models::{
     AdditiveOptions, BayesianOptions, GaussianProcess, GlmOptions, Kernel, L1, L2, LmsOptions,
-    MEstimatorOptions, MinkowskiOptions, Mixed, NnlsOptions, OlsOptions, Parameter, PcrOptions,
-    PenalisedOptions,
+    MEstimatorOptions, MinkowskiOptions, Mixed, MultinomialOptions, NnlsOptions, OlsOptions,
+    Parameter, PcrOptions, PenalisedOptions,
 };
 use crate::resample::Folds;
 use crate::resample::folds::FoldKind;
@@ -114,6 +114,7 @@ macro_rules! kinds {
 kinds!(
     "Ols": OlsOptions as OlsOptionsRecord,
     "Glm": GlmOptions as GlmOptionsRecord,
+    "Multinomial": MultinomialOptions as MultinomialOptionsRecord,
     "Ridge": PenalisedOptions<L2> as RidgeRecord,
     "Lasso": PenalisedOptions<L1> as LassoRecord,
     "ElasticNet": PenalisedOptions<Mixed> as NetRecord,

@@ -84,7 +84,7 @@ impl<E: Inferential> Fit<E> {
         let mut of_terms = BTreeSet::new();
         for name in names.iter().map(AsRef::as_ref) {
             let first_slope = usize::from(self.has_intercept());
-            match self.slopes_of_term(name)[..] {
+            match self.options().slopes_of_term(name)[..] {
                 [] => indices.push(
                     self.predictor.position(name).ok_or_else(|| self.predictor.unknown(name))?,
                 ),
@@ -100,25 +100,6 @@ impl<E: Inferential> Fit<E> {
         } else {
             self.test_of_estimable_part(restrictions)
         }
-    }
-
-    /// The slopes of the terms whose columns are called `name`: one column's name, or several
-    /// joined by colons in any order.
-    fn slopes_of_term(&self, name: &str) -> Vec<usize> {
-        let Options { basis, names, .. } = self.options();
-        let Some(basis) = basis.as_ref() else { return Vec::new() };
-        let terms = downcast::<Terms>(&**basis).into_iter().flat_map(Terms::spans);
-        let labelled = terms.filter(|(_, labels, _)| is_joined_from(name, labels.clone()));
-        let mut slopes: Vec<usize> = labelled.flat_map(|(functions, ..)| functions).collect();
-        let is_named = |&slope: &usize| {
-            let columns: Vec<String> =
-                basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();
-            is_joined_from(name, columns)
-        };
-        slopes.extend((0..self.slopes().len()).filter(is_named));
-        slopes.sort_unstable();
-        slopes.dedup();
-        slopes
     }
 
     /// Tests whether `restrictions`·coefficients = `values`. The matrix has a row for each
@@ -212,6 +193,27 @@ impl<E: Inferential> Fit<E> {
             Some(index) => Err(undetermined(index)),
             None => self.inference().test(restrictions, self.engine()),
         }
+    }
+}
+
+impl Options {
+    /// The slopes of the terms whose columns are called `name`: one column's name, or several
+    /// joined by colons in any order.
+    pub(crate) fn slopes_of_term(&self, name: &str) -> Vec<usize> {
+        let Options { basis, names, .. } = self;
+        let Some(basis) = basis.as_ref() else { return Vec::new() };
+        let terms = downcast::<Terms>(&**basis).into_iter().flat_map(Terms::spans);
+        let labelled = terms.filter(|(_, labels, _)| is_joined_from(name, labels.clone()));
+        let mut slopes: Vec<usize> = labelled.flat_map(|(functions, ..)| functions).collect();
+        let is_named = |&slope: &usize| {
+            let columns: Vec<String> =
+                basis.term_inputs(slope).into_iter().map(|input| names.of(input)).collect();
+            is_joined_from(name, columns)
+        };
+        slopes.extend((0..self.features()).filter(is_named));
+        slopes.sort_unstable();
+        slopes.dedup();
+        slopes
     }
 }
 

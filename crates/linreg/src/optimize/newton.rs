@@ -3,26 +3,39 @@
 //! A long step is checked by a line search. A short one is taken on trust, which saves a reading of
 //! the rows, and is taken back unless the step after it is shorter.
 
-use linreg_core::{Error, Missing, ROUNDING_UNIT, Result, norm};
+use linreg_core::{Error, ROUNDING_UNIT, Result, norm};
 use linreg_engine::data::Dataset;
 use linreg_engine::num::{Dd, ratio};
-use linreg_engine::pass::Reweighted;
-use linreg_engine::solve::{Estimate, Method, Moments, Problem, Sample, Solution, TermSizes};
+use linreg_engine::solve::{Estimate, Moments, Problem, Sample, Solution, TermSizes};
 
 use super::loss::Loss;
-use super::totals::Predicted;
-use super::working::{Change, with_source, working_rows};
 
 /// A fit ends at a step of this relative length, so its last Hessian is as good as that.
 pub(crate) const TOLERANCE: f64 = 2e-10;
 
 pub(crate) const MOST_STEPS: usize = 200;
 
+/// What Newton's method needs of the function that it minimises.
+pub(crate) trait Objective {
+    /// The weighted least-squares fit of the working rows at `point`.
+    fn solve_working(&self, newton: &Newton<'_, Self>, point: &Point) -> Result<Solution>;
+
+    /// The predictions of `estimate`, and their [totals](super::Predicted::loss_totals).
+    fn totals(
+        &self,
+        newton: &Newton<'_, Self>,
+        estimate: &Estimate,
+    ) -> Result<(Vec<f64>, [f64; 3])>;
+
+    /// The change in the loss between two sets of predictions, summed row by row so that it does
+    /// not cancel, and the size that its rounding is relative to.
+    fn change(&self, newton: &Newton<'_, Self>, starts: &[f64], ends: &[f64]) -> [f64; 2];
+}
+
 /// Minimises a loss, plus half of any ridge penalty of `problem`, over the coefficients of a
 /// dataset with one target.
-#[derive(Clone, Copy)]
-pub(crate) struct Newton<'a> {
-    pub loss: &'a dyn Loss,
+pub(crate) struct Newton<'a, L: ?Sized = dyn Loss> {
+    pub loss: &'a L,
     pub dataset: &'a Dataset<'a>,
     pub problem: Problem<'a>,
     /// The moments of the rows under their own weights. Estimates are in the scaled units of these.
@@ -33,6 +46,14 @@ pub(crate) struct Newton<'a> {
     /// A coefficient that keeps its starting value, where 0 is the intercept and 1 the first slope.
     pub held: Option<usize>,
 }
+
+impl<L: ?Sized> Clone for Newton<'_, L> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<L: ?Sized> Copy for Newton<'_, L> {}
 
 /// An estimate, and what the loss is like there.
 #[derive(Clone)]
@@ -83,27 +104,11 @@ impl Descent {
     }
 }
 
-impl<'a> Newton<'a> {
+impl<L: Objective + ?Sized> Newton<'_, L> {
     /// Whichever of the `starts` has the least loss, unless none has a finite one.
     pub fn best(&self, starts: impl IntoIterator<Item = Estimate>) -> Option<Point> {
         let points = starts.into_iter().filter_map(|start| self.evaluate(start));
         points.min_by(|a, b| a.loss().total_cmp(&b.loss()))
-    }
-
-    /// A start for many rows: the rough minimum on a sample of them, from its own `start`.
-    pub fn start_from_sample(&self, start: impl Fn(&Newton<'_>) -> Option<Point>) -> Option<Point> {
-        /// The sample is made of runs of rows, each of which fills whole cache lines.
-        const RUN: usize = 32;
-        let (nrows, x) = (self.dataset.nrows(), self.dataset.x());
-        let wanted = (nrows / 32).max(100 * self.dataset.ncols()).max(2048);
-        let firsts =
-            (nrows >= 8 * wanted).then(|| (0..nrows - RUN).step_by(RUN * (nrows / wanted)))?;
-        let rows = Vec::from_iter(
-            firsts.flat_map(|first| first..first + RUN).map(|row| x.source_row(row)),
-        );
-        let newton = Newton { dataset: &self.dataset.pick(&rows), rank: 0, ..*self };
-        let Point { estimate, scale, .. } = newton.descend(start(&newton)?, 8, 1e-2).ok()?.point;
-        Some(Point::at(estimate, scale))
     }
 
     /// Takes at most `steps` steps from `point`, and stops once they are within `tolerance`.
@@ -146,19 +151,6 @@ impl<'a> Newton<'a> {
         Ok(Descent { point, last: None })
     }
 
-    pub fn working_rows(&self, point: &Point) -> Reweighted<'a, impl Change + use<'a>> {
-        working_rows(self.loss, self.dataset, point.estimate.form(self.sample), point.scale)
-    }
-
-    /// The prediction for each row, or NaN for one that is not usable.
-    pub fn predictions(&self, estimate: &Estimate) -> Result<Vec<f64>> {
-        estimate.form(self.sample).predict(&self.dataset.with_rule(Missing::Drop))
-    }
-
-    pub fn predicted<'b>(&'b self, predictions: &'b [f64]) -> Predicted<'b> {
-        Predicted { dataset: self.dataset, predictions, root_unit: self.moments.root_unit() }
-    }
-
     /// The ridge penalty of an estimate, over λ.
     pub fn penalised_squares(&self, estimate: &Estimate) -> f64 {
         let sizes =
@@ -181,10 +173,9 @@ impl<'a> Newton<'a> {
     }
 
     /// The Newton step, or `None` if the loss is flat in some direction or is not finite.
-    fn step(&self, Point { estimate, scale, .. }: &Point) -> Result<Option<Step>> {
-        let rows = working_rows(self.loss, self.dataset, estimate.form(self.sample), *scale);
-        let solution = match with_source(&rows, |rows| self.problem.solve_tall(rows, Method::Auto))
-        {
+    fn step(&self, point: &Point) -> Result<Option<Step>> {
+        let Point { estimate, scale, .. } = point;
+        let solution = match self.loss.solve_working(self, point) {
             Err(Error::NoUsableRows { .. } | Error::Overflow { .. }) => return Ok(None),
             Ok(solution) if solution.factorization.rank < self.rank => return Ok(None),
             solution => solution?,
@@ -232,7 +223,7 @@ impl<'a> Newton<'a> {
     }
 
     /// Whether the loss does not rise. If the totals are too close to say, as where an outlier
-    /// swamps them, the rows' changes are summed, each within the bounds that convexity gives it.
+    /// swamps them, the rows' changes are summed.
     fn is_downhill(&self, from: &Point, to: &Point) -> bool {
         let (Some((first_loss, starts)), Some((loss, ends))) = (&from.evaluated, &to.evaluated)
         else {
@@ -241,15 +232,7 @@ impl<'a> Newton<'a> {
         if (loss - first_loss).abs() > 1e-11 * first_loss.abs() {
             return loss < first_loss;
         }
-        let [change, size] = self.predicted(ends).sums(|run| {
-            let change = |i: usize| {
-                let predictions = [starts[run.first + i], run.predictions[i]];
-                let [before, after] = predictions.map(|own| self.loss.at(run.targets[i], own));
-                let shift = predictions[1] - predictions[0];
-                (after.value - before.value).max(before.slope * shift).min(after.slope * shift)
-            };
-            [run.sum(change), run.sum(|i| change(i).abs())]
-        });
+        let [change, size] = self.loss.change(self, starts, ends);
         let [before, after] = [from, to].map(|own| self.penalty(&own.estimate));
         change + after - before <= 1e-13 * (size + before)
     }
@@ -266,9 +249,8 @@ impl<'a> Newton<'a> {
 
     /// The point at `estimate`, unless a prediction or the loss is not finite there.
     fn evaluate(&self, estimate: Estimate) -> Option<Point> {
-        let predictions = self.predictions(&estimate).ok()?;
-        let totals @ [loss, steepness, curvature] =
-            self.predicted(&predictions).loss_totals(self.loss);
+        let (predictions, totals @ [loss, steepness, curvature]) =
+            self.loss.totals(self, &estimate).ok()?;
         // These shifts of all predictions would double the loss, and the rows' slopes.
         let shift = (2.0 * loss.abs() / curvature).sqrt().min(steepness / curvature);
         let spread = (estimate.total / self.moments.weight.hi).sqrt() * estimate.unit();

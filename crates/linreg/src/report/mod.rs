@@ -68,7 +68,7 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn explained(&self) -> String {
-        if self.family().is_some() {
+        if self.family().is_some() || self.options().takes_classes {
             return format!("deviance explained {}", number(self.r_squared(), 6));
         }
         let kind = if self.has_intercept() { "" } else { " (uncentred)" };
@@ -181,6 +181,32 @@ impl<E: Inferential> Fit<E> {
     pub fn table(&self) -> CoefficientTable {
         let caption = format!("{}; standard errors: {}", self.caption(), self.kind_of_errors());
         self.tests().with_intervals(self.confidence_intervals(0.95)).with_caption(caption)
+    }
+
+    pub(crate) fn infinite_names(&self) -> Vec<&str> {
+        E::infinite(self).iter().map(|&index| &self.names()[index][..]).collect()
+    }
+
+    /// Writes a note if coefficients run to infinity, for which so many `rows` were left out.
+    pub(crate) fn write_separation(
+        &self,
+        f: &mut Formatter<'_>,
+        rows: usize,
+        remedy: &str,
+    ) -> fmt::Result {
+        if E::infinite(self).is_empty() {
+            return Ok(());
+        }
+        let rows = match rows {
+            0 => "some classes can be ruled out for some rows".to_owned(),
+            1 => "1 row is predicted perfectly, and was left out".to_owned(),
+            count => format!("{count} rows are predicted perfectly, and were left out"),
+        };
+        let names = printable(&listed(&self.infinite_names()));
+        write!(
+            f,
+            "\nNote: the targets are separated: {rows}. These coefficients run to infinity: {names}. {remedy} keeps them finite."
+        )
     }
 
     /// A table of the exponentials of the coefficients, under `title`, and of their intervals.

@@ -72,6 +72,11 @@ impl Sandwich {
         Some(is_needed.then(|| engine.backend.svd(&self.meat))??.v)
     }
 
+    /// The covariance of a likelihood with no dispersion, whose tests are normal unless clustered.
+    pub fn with_known_dispersion(self) -> Self {
+        Self { df: if self.is_clustered() { self.df } else { f64::INFINITY }, ..self }
+    }
+
     pub fn is_clustered(&self) -> bool {
         self.floor > 0.0
     }

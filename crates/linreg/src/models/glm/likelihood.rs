@@ -26,12 +26,14 @@ pub(crate) struct Likelihood<'a> {
 
 pub(super) const NO_MAXIMUM: &str = "the likelihood may be greatest where a mean reaches the end of its range, so try the default link";
 
+pub(crate) const REMEDIES: &str = "use Firth's correction or a prior";
+
 /// The error of a fit in which no row is left once the separated ones are gone.
-pub(crate) fn all_separated() -> Error {
+pub(crate) fn all_separated(advice: &'static str) -> Error {
     Error::Separated {
         reason: "every row can be predicted perfectly, so no finite coefficients fit best"
             .to_owned(),
-        advice: "use Firth's correction or a prior",
+        advice,
     }
 }
 

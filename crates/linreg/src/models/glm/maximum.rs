@@ -1,12 +1,12 @@
 //! Maximises a likelihood, without the rows that are separated, and measures the maximum.
 
 use linreg_core::{Error, Result, WeightKind};
-use linreg_engine::num::ratio;
+use linreg_engine::num::{Unit, ratio};
 use linreg_engine::solve::{Estimate, Factorization, Method, Solution};
 use linreg_engine::source::RowSource;
 
-use super::likelihood::{Likelihood, NO_MAXIMUM, all_separated};
-use super::separation::{Recession, Suspects};
+use super::likelihood::{Likelihood, NO_MAXIMUM, REMEDIES, all_separated};
+use super::separation::{Recession, STEPS_BETWEEN_CHECKS, SUSPICIOUS, Separated, Suspects};
 use super::{Criterion, Statistics};
 use crate::family::{Family, NullModel};
 use crate::inference::{Covariance, Sandwich};
@@ -22,18 +22,8 @@ pub(crate) struct Maximum {
     pub information: (Factorization, Estimate),
     pub sandwich: Option<Sandwich>,
     pub statistics: Statistics,
-    pub separated: Vec<usize>,
-    pub infinite: Vec<usize>,
+    pub separated: Separated,
 }
-
-/// Newton's method needs fewer steps than this unless rows are separated, or nearly so.
-const STEPS_BETWEEN_CHECKS: usize = 12;
-
-/// After those steps, the fitted mean of a separated row is nearer its target than this.
-const SUSPICIOUS: f64 = 1e-2;
-
-/// A linear predictor of this size gives a mean within rounding of the end of its range.
-const AS_GOOD_AS_INFINITE: f64 = 40.0;
 
 /// The source rows whose targets an infinite prediction would fit, each with that one's sign.
 type Sides = Vec<(usize, i8)>;
@@ -41,7 +31,7 @@ type Sides = Vec<(usize, i8)>;
 impl Likelihood<'_> {
     pub fn maximum(&self, robust: Option<&Covariance>) -> Result<Maximum> {
         if self.null.intercept.is_infinite() {
-            return Err(all_separated());
+            return Err(all_separated(REMEDIES));
         }
         let loss = self.family.loss();
         let newton = self.newton(&loss);
@@ -91,7 +81,7 @@ impl Likelihood<'_> {
             (suspects, are_all_right)
         });
         match runs.iter().all(|(_, are_all_right)| *are_all_right) {
-            true => Err(all_separated()),
+            true => Err(all_separated(REMEDIES)),
             false => Ok(runs.into_iter().flat_map(|(suspects, _)| suspects).collect()),
         }
     }
@@ -127,25 +117,20 @@ impl Likelihood<'_> {
             suspects.into_iter().partition(|_| is_separated.next() == Some(&true));
         let kept = others(&separated);
         if kept.is_empty() {
-            return Err(all_separated());
+            return Err(all_separated(REMEDIES));
         }
         let rest = Likelihood::of(self.family, self.dataset.pick(&kept), self.problem)?;
-        let Some((direction, infinite)) = recession.within(&rest.summary)? else { return Ok(None) };
+        let Some(ray) = recession.within(&rest.summary)? else { return Ok(None) };
         let mut maximum =
             rest.without_separated(doubtful, robust)?.map_or_else(|| rest.maximum(robust), Ok)?;
 
         let (loss, sample) = (self.family.loss(), &self.factorization.sample);
-        let finite =
-            maximum.estimate.converted(&rest.factorization.sample, sample, direction.unit());
+        let finite = maximum.estimate.converted(&rest.factorization.sample, sample, Unit::ONE);
         let (rows, sides): (Vec<usize>, Vec<i8>) = separated.into_iter().unzip();
-        let dataset = self.dataset.pick(&rows);
-        let (starts, rates) =
-            (finite.form(sample).predict(&dataset)?, direction.form(sample).evaluate(&dataset)?);
-        let needed = |i: usize| (AS_GOOD_AS_INFINITE * f64::from(sides[i]) - starts[i]) / rates[i];
-        let distance = (0..rows.len()).map(needed).fold(0.0, f64::max);
-        maximum.estimate =
-            Estimate { cancels: true, ..self.newton(&loss).moved(&finite, &direction, distance) };
-        maximum.add_separated(rows, infinite);
+        let separated = Suspects { dataset: self.dataset.pick(&rows), sides };
+        maximum.estimate = ray.followed(&self.newton(&loss), &finite, &[separated])?;
+        maximum.separated.add(rows, ray.infinite);
+        maximum.separated.mark(&mut maximum.information.0);
         Ok(Some(maximum))
     }
 
@@ -159,7 +144,7 @@ impl Likelihood<'_> {
         robust: Option<&Covariance>,
     ) -> Result<Maximum> {
         let scoring = family.scoring_loss();
-        let newton = Newton { loss: &scoring, ..*newton };
+        let newton: Newton<'_> = Newton { loss: &scoring, ..*newton };
         let predictions = newton.predictions(&point.estimate)?;
         let rows = newton.predicted(&predictions);
         let [half_deviance, pearson] = rows.sums(|run| {
@@ -195,10 +180,8 @@ impl Likelihood<'_> {
         } else if robust.is_some() || !family.is_scored() {
             sandwich = with_source(&working, inform)?;
         }
-        for own in
-            sandwich.iter_mut().filter(|own| !own.is_clustered() && !family.estimates_dispersion())
-        {
-            own.df = f64::INFINITY;
+        if !family.estimates_dispersion() {
+            sandwich = sandwich.map(Sandwich::with_known_dispersion);
         }
 
         let Solution { mut factorization, estimates, dof } = solution;
@@ -230,22 +213,7 @@ impl Likelihood<'_> {
                 log_evidence: f64::NAN,
                 effective_dof: dof,
             },
-            separated: Vec::new(),
-            infinite: Vec::new(),
+            separated: Separated::default(),
         })
-    }
-}
-
-impl Maximum {
-    fn add_separated(&mut self, rows: Vec<usize>, infinite: Vec<usize>) {
-        let (factorization, _) = &mut self.information;
-        infinite.iter().for_each(|&index| factorization.aliased[index] = true);
-        // No one column of a separating combination can stand for the others.
-        factorization.is_reduced = false;
-        for (all, more) in [(&mut self.separated, rows), (&mut self.infinite, infinite)] {
-            all.extend(more);
-            all.sort_unstable();
-            all.dedup();
-        }
     }
 }

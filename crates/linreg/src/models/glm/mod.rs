@@ -10,7 +10,7 @@ mod firth;
 pub(crate) mod likelihood;
 mod maximum;
 mod printing;
-mod prior;
+pub(crate) mod prior;
 mod profile;
 pub(crate) mod separation;
 mod statistics;
@@ -26,6 +26,7 @@ use linreg_engine::solve::{Estimate, Factorization};
 pub use self::diagnostics::Residual;
 use self::likelihood::Likelihood;
 use self::maximum::Maximum;
+use self::separation::Separated;
 use crate::family::Family;
 use crate::fit::{Estimator, Fit, Job, Model, Options, Predictor, Provenance, Shared};
 use crate::inference::{Covariance, Sandwich};
@@ -210,8 +211,7 @@ impl GlmOptions {
             information,
             sandwich,
             statistics,
-            separated,
-            infinite,
+            separated: Separated { rows: separated, infinite },
         } = maximum;
         let Likelihood { mut factorization, least_squares, .. } = likelihood;
         let sketch = if job.is_trial { Sketch::default() } else { dataset.sketch(0) };

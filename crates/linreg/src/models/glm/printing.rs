@@ -7,8 +7,7 @@ use linreg_core::WeightKind;
 use super::{Criterion, GlmFit};
 use crate::distribution::f_tail;
 use crate::family::Distribution;
-use crate::report::listed;
-use crate::text::{number, observations, printable};
+use crate::text::{number, observations};
 
 impl Display for GlmFit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -69,18 +68,7 @@ impl Display for GlmFit {
 impl GlmFit {
     fn write_family_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let family = self.own_family();
-        if !self.separated_rows().is_empty() {
-            let names = printable(&listed(&self.infinite_coefficients()));
-            let rows = match self.separated_rows().len() {
-                1 => "1 row is predicted perfectly, and was".to_owned(),
-                count => format!("{count} rows are predicted perfectly, and were"),
-            };
-            write!(
-                f,
-                "\nNote: separation: {rows} left out. These coefficients run to infinity: {names}. \
-                       Firth's correction or a prior keeps every row."
-            )?;
-        }
+        self.write_separation(f, self.separated_rows().len(), "Firth's correction or a prior")?;
         if family.estimates_theta() && family.theta() == Some(f64::INFINITY) {
             write!(f, "\nNote: the counts vary no more than Poisson's, so θ is infinite.")?;
         }

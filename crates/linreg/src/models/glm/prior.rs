@@ -38,19 +38,13 @@ impl Likelihood<'_> {
             point = found.clone();
             Ok((found, step.solution))
         };
-        // This is MacKay's equation γ = α‖w‖², with the prior τ²/(1 + τ²)² on τ = 1/√α.
-        let imbalance = |log_alpha: f64| -> Result<f64> {
-            let alpha = log_alpha.exp();
+        let imbalance = |alpha: f64| {
             let (found, hessian) = mode(alpha, 1e-6)?;
-            let determined = hessian.dof - f64::from(options.intercept);
-            Ok(determined - alpha * under(alpha).penalised_squares(&found.estimate)
-                + 4.0 / (1.0 + alpha)
-                - 3.0)
+            Ok(hessian.dof
+                - f64::from(options.intercept)
+                - alpha * under(alpha).penalised_squares(&found.estimate))
         };
-        let alpha = match alpha {
-            Some(alpha) => alpha,
-            None => bisect::falling_root(imbalance, [0.0, 1.0], -30.0..=30.0, 1e-8)?.exp(),
-        };
+        let alpha = alpha.map_or_else(|| chosen_precision(imbalance), Ok)?;
 
         let ((found, hessian), newton) = (mode(alpha, TOLERANCE)?, under(alpha));
         let squares = alpha * newton.penalised_squares(&found.estimate);
@@ -64,6 +58,13 @@ impl Likelihood<'_> {
             + (of_prior + of_intercept - squares - maximum.information.0.log_determinant()) / 2.0;
         Ok(Maximum { criterion: Criterion::Posterior(Some(alpha)), ..maximum })
     }
+}
+
+/// The α that solves MacKay's equation γ = α‖w‖², given the `imbalance` γ − α‖w‖² at any α. The
+/// prior τ²/(1 + τ²)² on τ = 1/√α keeps α finite and above zero.
+pub(crate) fn chosen_precision(mut imbalance: impl FnMut(f64) -> Result<f64>) -> Result<f64> {
+    let with_prior = |log: f64| Ok(imbalance(log.exp())? + 4.0 / (1.0 + log.exp()) - 3.0);
+    bisect::falling_root(with_prior, [0.0, 1.0], -30.0..=30.0, 1e-8).map(f64::exp)
 }
 
 pub(super) fn with_prior<'a>(

@@ -14,14 +14,83 @@ use linreg_engine::solve::{
 
 use super::cone;
 use crate::limits;
+use crate::optimize::{Newton, Objective};
 
 /// A row may violate a linear dependence by this many times the dependence's rounding error.
 const LENIENCY: f64 = 64.0;
+
+/// Newton's method needs fewer steps than this unless rows are separated, or nearly so.
+pub(crate) const STEPS_BETWEEN_CHECKS: usize = 12;
+
+/// After those steps, the fitted mean of a separated row is nearer its target than this.
+pub(crate) const SUSPICIOUS: f64 = 1e-2;
+
+/// A linear predictor of this size gives a mean within rounding of the end of its range.
+const AS_GOOD_AS_INFINITE: f64 = 40.0;
+
+/// The source rows that are separated, and the coefficients that run to infinity, each in order.
+#[derive(Default)]
+pub(crate) struct Separated {
+    pub rows: Vec<usize>,
+    pub infinite: Vec<usize>,
+}
+
+impl Separated {
+    pub fn add(&mut self, rows: Vec<usize>, infinite: Vec<usize>) {
+        for (all, more) in [(&mut self.rows, rows), (&mut self.infinite, infinite)] {
+            all.extend(more);
+            all.sort_unstable();
+            all.dedup();
+        }
+    }
+
+    /// Takes the standard errors from the infinite coefficients of the rows that are left.
+    pub fn mark(&self, information: &mut Factorization) {
+        self.infinite.iter().for_each(|&index| information.aliased[index] = true);
+        // No one column of a separating combination can stand for the others.
+        information.is_reduced &= self.infinite.is_empty();
+    }
+}
+
+/// A separating direction that is exactly null on the other rows.
+pub(crate) struct Ray {
+    direction: Estimate,
+    /// The indices of the coefficients that the other rows leave free.
+    pub infinite: Vec<usize>,
+}
+
+impl Ray {
+    /// The estimate that goes along the ray from `finite` until the `separated` rows are predicted
+    /// perfectly.
+    pub fn followed<L: Objective + ?Sized>(
+        &self,
+        newton: &Newton<'_, L>,
+        finite: &Estimate,
+        separated: &[Suspects<'_>],
+    ) -> Result<Estimate> {
+        let mut distance = 0.0_f64;
+        for Suspects { dataset, sides } in separated {
+            let starts = finite.form(newton.sample).predict(dataset)?;
+            let rates = self.direction.form(newton.sample).evaluate(dataset)?;
+            let needed =
+                |i: usize| (AS_GOOD_AS_INFINITE * f64::from(sides[i]) - starts[i]) / rates[i];
+            distance = (0..sides.len()).map(needed).fold(distance, f64::max);
+        }
+        Ok(Estimate { cancels: true, ..newton.moved(finite, &self.direction, distance) })
+    }
+}
 
 /// Rows that may be separated, each with the sign of the infinite prediction that fits it.
 pub(crate) struct Suspects<'a> {
     pub dataset: Dataset<'a>,
     pub sides: Vec<i8>,
+}
+
+impl<'a> Suspects<'a> {
+    /// Rows that a prediction of +∞ would fit.
+    pub fn leading(dataset: Dataset<'a>) -> Self {
+        Self { sides: vec![1; dataset.nrows()], dataset }
+    }
 }
 
 /// A direction along which the likelihood rises for ever.
@@ -82,6 +151,9 @@ impl<'a> Recession<'a> {
         suspects: &[Suspects<'_>],
         problem: Problem<'a>,
     ) -> Result<Option<Self>> {
+        if suspects.is_empty() {
+            return Ok(None);
+        }
         let (engine, (all, zero)) = (problem.engine, reduced(all, problem)?);
         let summaries =
             pinned.iter().map(|rows| Summary::of(rows, engine)).collect::<Result<Vec<_>>>()?;
@@ -120,9 +192,8 @@ impl<'a> Recession<'a> {
         }))
     }
 
-    /// The direction, made exactly null on the `kept` rows, and the indices of the coefficients that
-    /// those rows leave free. It is `None` if they leave none free.
-    pub fn within(&self, kept: &Summary) -> Result<Option<(Estimate, Vec<usize>)>> {
+    /// The direction within the null space of the `kept` rows, unless that is empty.
+    pub fn within(&self, kept: &Summary) -> Result<Option<Ray>> {
         let (some, zero) = reduced(kept, self.problem)?;
         let (mut direction, mut infinite) = (vec![Dd::ZERO; zero.slopes.len() + 1], Vec::new());
         let first = usize::from(!some.sample.has_intercept());
@@ -133,7 +204,8 @@ impl<'a> Recession<'a> {
                 infinite.push(j - first);
             }
         }
-        Ok((!infinite.is_empty()).then(|| (estimate_of(&direction, &zero), infinite)))
+        Ok((!infinite.is_empty())
+            .then(|| Ray { direction: estimate_of(&direction, &zero), infinite }))
     }
 }
 

@@ -118,7 +118,7 @@ impl GlmFit {
     /// [`separated_rows`](Self::separated_rows). They have no standard error, and tables show them
     /// as infinite. Their values here are only large enough to predict those rows to the last digit.
     pub fn infinite_coefficients(&self) -> Vec<&str> {
-        self.details.infinite.iter().map(|&index| &self.names()[index][..]).collect()
+        self.infinite_names()
     }
 
     /// The exponential of each coefficient and of its Wald interval at `level`. They are odds ratios
