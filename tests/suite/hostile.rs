@@ -185,6 +185,22 @@ proptest! {
     }
 
     #[test]
+    fn families(mut case in case(), kind in 0..12_usize) {
+        let families = [Family::binomial(), Family::binomial().link(Link::Probit), Family::binomial().link(Link::Log), Family::poisson(), Family::negative_binomial(), Family::gamma().link(Link::Inverse), Family::tweedie(1.5)];
+        let model = families.get(kind).map_or_else(|| [Glm::logistic().firth(), Glm::logistic().bayesian(), Glm::poisson().firth(), Glm::poisson().prior_precision(case.strength), Glm::logistic()][kind - 7].clone(), |&own| Glm::new(own));
+        let is_binary = matches!(kind, 0..3 | 7 | 8 | 11);
+        case.y.iter_mut().filter(|y| y.is_finite()).for_each(|y| *y = if is_binary { f64::from(*y > 0.5) } else { y.abs() });
+        let x = &case.x;
+        if kind == 11 {
+            let fit = case.with_target(|y| case.prepared(Multinomial::new()).fit(x, y));
+            fit.iter().for_each(|fit| case.assert_predictions(fit.predict(x)));
+        } else if let Some(fit) = case.fit(model) {
+            let _ = fit.predictive(x).map(|all| all[0].with_weight(1.0).interval(0.9));
+            let _ = case.with_target(|y| (fit.influence(x, y), (x.ncols() < 3).then(|| fit.profile_intervals(x, y, 0.9))));
+        }
+    }
+
+    #[test]
     fn penalties_and_other_losses(case in case(), kind in 0..12) {
         let strength = case.strength;
         match kind {

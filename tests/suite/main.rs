@@ -14,6 +14,7 @@ mod diagnostics;
 mod dynamic;
 mod edges;
 mod evidence;
+mod families;
 mod formulas;
 mod groups;
 mod hostile;

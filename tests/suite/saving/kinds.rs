@@ -120,6 +120,29 @@ fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
         let printed = fit.to_string().lines().count() as f64;
         Ok(scales.chain(errors).chain(curve).chain(fit.p_values()).chain([printed]).collect())
     });
+    let counts =
+        Vec::from_iter(all.y.iter().enumerate().map(|(i, y)| (y.abs() * (i % 3) as f64).round()));
+    let model =
+        linreg::Glm::new(linreg::Family::negative_binomial()).covariance(Covariance::cluster(&ids));
+    v.visit("v3-model-glm", model.clone(), |model| Ok(model.fit(&x, &counts)?.std_errors()));
+    v.visit("v3-glm", model.fit(&x, &counts)?, |fit| {
+        let (low, high) = fit.predictive(&x)?[0].interval(0.9)?;
+        let printed = fit.to_string().lines().count() as f64;
+        Ok([fit.predict(&data(4).view())?, fit.std_errors(), vec![low, high, fit.aic(), printed]]
+            .concat())
+    });
+    let classes = Vec::from_iter(counts.iter().map(|count| count % 3.0));
+    let model = linreg::Multinomial::new().prior_precision(2.0);
+    v.visit("v3-model-multinomial", model, |model| Ok(model.fit(&x, &classes)?.std_errors()));
+    v.visit("v3-multinomial", linreg::Multinomial::new().fit(&x, &classes)?, |fit| {
+        let printed = fit.to_string().lines().count() as f64;
+        Ok([
+            fit.probabilities(&data(4).view())?.as_slice(),
+            &fit.std_errors(),
+            &[fit.aic(), printed],
+        ]
+        .concat())
+    });
     let models: [(_, linreg::AnyModel); 6] = [
         (
             "additive",

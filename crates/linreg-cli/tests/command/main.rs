@@ -2,6 +2,7 @@
 
 mod additive;
 mod against_r;
+mod families;
 mod faults;
 mod outputs;
 
