@@ -17,7 +17,8 @@
 //! Where `f64` sums would not give 12 digits, it sums more carefully: see [`Accuracy`].
 //!
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
-//! [`MEstimator`], [`Bayesian`] or, for smooths and random effects, [`Additive`].
+//! [`MEstimator`], [`Bayesian`] or, for smooths and random effects, [`Additive`]. Classes and counts
+//! have [`Glm`] and [`Multinomial`].
 //! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. A [`Formula`] names a target and
 //! its terms as in R, and [`basis`] has more curves. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
@@ -110,6 +111,7 @@ mod manual {
         Bases: "docs/bases.md",
         Bayesian: "docs/bayesian.md",
         Choosing: "docs/choosing.md",
+        Families: "docs/families.md",
         Formulas: "docs/formulas.md",
         Inference: "docs/inference.md",
         Pieces: "docs/pieces.md",

@@ -6,6 +6,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use cdflib::special::{error_fc, error_fc_scaled};
 use linreg_engine::num::{exp, ln, ln_with_excess};
 
+use super::proportions::has_proportions;
 use super::{Distribution, Family, Link};
 use crate::optimize::{Derivatives, Loss, LossRows, RowLosses};
 
@@ -108,10 +109,10 @@ impl Loss for HalfDeviance {
                 )
             };
         }
-        let has_proportions =
-            || rows.targets.iter().fold(false, |any, &y| any | ((y > 0.0) & (y < 1.0)));
         match (self.family.distribution, self.family.link) {
-            (Distribution::Binomial, Link::Logit) if rows.wants_values && has_proportions() => {
+            (Distribution::Binomial, Link::Logit)
+                if rows.wants_values && has_proportions(rows.targets) =>
+            {
                 vectorised!(|y, eta| less_entropy(logistic(y, eta), y))
             }
             (Distribution::Binomial, Link::Logit) => vectorised!(|y, eta| logistic(y, eta)),

@@ -7,6 +7,7 @@ use cdflib::special::{gamma_log, psi};
 use linreg_core::WeightKind;
 use linreg_engine::num::ln_with_excess;
 
+use super::proportions::has_proportions;
 use super::{Distribution, Family};
 use crate::optimize::{Predicted, bisect};
 
@@ -142,7 +143,7 @@ fn binomial_coefficients(rows: &Predicted<'_>) -> f64 {
                     / trials
             }
         };
-        [run.sum(term)]
+        [if has_proportions(&run.targets) { run.sum(term) } else { 0.0 }]
     });
     sum * rows.root_unit.squared()
 }

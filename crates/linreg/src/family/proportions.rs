@@ -47,3 +47,8 @@ pub(crate) fn with_proportions<T>(
         weights: Some((kind, MatrixView::of_slice(&trials))),
     })
 }
+
+/// Whether any target is strictly between 0 and 1.
+pub(super) fn has_proportions(targets: &[f64]) -> bool {
+    targets.iter().fold(false, |any, &y| any | ((y > 0.0) & (y < 1.0)))
+}

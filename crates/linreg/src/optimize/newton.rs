@@ -62,8 +62,16 @@ pub(crate) struct Point {
     /// A change in the predictions that matters to the loss. Under a robust loss, no outlier can
     /// inflate it.
     pub scale: f64,
-    /// The total loss in the weights' scaled unit, and the predictions, if they have been computed.
-    evaluated: Option<(f64, Vec<f64>)>,
+    evaluated: Option<Evaluation>,
+}
+
+#[derive(Clone)]
+struct Evaluation {
+    /// The total loss and penalty, in the weights' scaled unit.
+    loss: f64,
+    /// What the rounding of the predictions alone could add to the loss.
+    slack: f64,
+    predictions: Vec<f64>,
 }
 
 /// Where Newton's method ended.
@@ -92,7 +100,7 @@ impl Point {
     }
 
     fn loss(&self) -> f64 {
-        self.evaluated.as_ref().map_or(f64::INFINITY, |(loss, _)| *loss)
+        self.evaluated.as_ref().map_or(f64::INFINITY, |own| own.loss)
     }
 }
 
@@ -120,6 +128,21 @@ impl<L: Objective + ?Sized> Newton<'_, L> {
         for _ in 0..steps {
             let step = self.step(&point)?;
             let rate = step.as_ref().map_or(f64::INFINITY, |step| step.length / last_length);
+            if std::env::var_os("TRACE").is_some() {
+                eprintln!(
+                    "{:?} loss {:e} rate {rate:.3} trust {trusted_length} scale {:e}",
+                    step.as_ref().map(|s| format!(
+                        "len {:.2e} size {:.2e} noise {:.2e} rank {} {:?}",
+                        s.length,
+                        s.size,
+                        s.noise,
+                        s.solution.factorization.rank,
+                        s.solution.factorization.sample.route
+                    )),
+                    point.loss(),
+                    point.scale
+                );
+            } //TRACE
             let is_rounding = |step: &Step| {
                 step.length
                     <= (1e3 * step.noise)
@@ -197,12 +220,14 @@ impl<L: Objective + ?Sized> Newton<'_, L> {
         let stretches = hessian.kept().map(|j| deviation(j) / norms[j]);
         let stretch = stretches.fold(hessian.sample.weight.hi.sqrt().recip(), f64::max);
         let of_solver = end.error * end.term_sizes(&hessian.sample, &norms).largest * stretch;
+        let variances = norms.iter().zip(&hessian.factor.variances);
+        let inflation = 1.0 + variances.map(|(norm, variance)| norm * norm * variance).sum::<f64>();
         let (of_level, of_terms) = self.sizes(&direction);
         Ok(Some(Step {
             length: of_level.max(of_terms),
             size: self.sizes(estimate).1.max(*scale / estimate.unit()),
             noise: of_solver * (end.unit() / estimate.unit())
-                + 16.0 * self.rounding(estimate) * hessian.factor.condition_number().max(1.0),
+                + 16.0 * self.rounding(estimate) * inflation.sqrt(),
             direction,
             solution,
         }))
@@ -225,16 +250,13 @@ impl<L: Objective + ?Sized> Newton<'_, L> {
     /// Whether the loss does not rise. If the totals are too close to say, as where an outlier
     /// swamps them, the rows' changes are summed.
     fn is_downhill(&self, from: &Point, to: &Point) -> bool {
-        let (Some((first_loss, starts)), Some((loss, ends))) = (&from.evaluated, &to.evaluated)
-        else {
-            return false;
-        };
-        if (loss - first_loss).abs() > 1e-11 * first_loss.abs() {
-            return loss < first_loss;
+        let (Some(start), Some(end)) = (&from.evaluated, &to.evaluated) else { return false };
+        if (end.loss - start.loss).abs() > 1e-11 * start.loss.abs() + start.slack {
+            return end.loss < start.loss;
         }
-        let [change, size] = self.loss.change(self, starts, ends);
+        let [change, size] = self.loss.change(self, &start.predictions, &end.predictions);
         let [before, after] = [from, to].map(|own| self.penalty(&own.estimate));
-        change + after - before <= 1e-13 * (size + before)
+        change + after - before <= 1e-13 * (size + before) + start.slack
     }
 
     /// `estimate` plus a `share` of `direction`.
@@ -254,7 +276,9 @@ impl<L: Objective + ?Sized> Newton<'_, L> {
         // These shifts of all predictions would double the loss, and the rows' slopes.
         let shift = (2.0 * loss.abs() / curvature).sqrt().min(steepness / curvature);
         let spread = (estimate.total / self.moments.weight.hi).sqrt() * estimate.unit();
-        let evaluated = Some((loss + self.penalty(&estimate), predictions));
+        let slack = 16.0 * steepness * (self.rounding(&estimate) * estimate.unit());
+        let evaluated =
+            Some(Evaluation { loss: loss + self.penalty(&estimate), slack, predictions });
         let is_finite = totals.iter().all(|total| total.is_finite());
         is_finite.then_some(Point { estimate, scale: shift.min(spread.max(1.0)), evaluated })
     }

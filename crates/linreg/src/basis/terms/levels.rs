@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use linreg_core::{Error, MatrixView, Result};
 use linreg_engine::parallel::map_if_worthwhile;
+use linreg_engine::simd::Block;
 
 use crate::language::ColumnKind;
 use crate::language::operations::{date_of, days_of};
@@ -59,11 +60,19 @@ impl Spelling {
     }
 }
 
-/// The value in a row, if it is a whole number from 0 to below `end`.
+/// A value, if it is a whole number from 0 to below `end`.
 #[inline(always)]
-fn small_at(column: &MatrixView<'_>, row: usize, end: usize) -> Option<usize> {
-    let value = column.at(row, 0);
-    Some(value as u32 as usize).filter(|&whole| whole as f64 == value && whole < end)
+fn small(value: f64, end: usize) -> Option<usize> {
+    let whole = value as u32;
+    (f64::from(whole) == value && (whole as usize) < end).then_some(whole as usize)
+}
+
+/// Calls `read` on some rows of a column of numbers, which are converted all at once.
+#[inline(always)]
+fn with_numbers(column: &MatrixView<'_>, rows: Range<usize>, read: impl FnOnce(&[f64])) {
+    if !rows.is_empty() {
+        read(Block::of_rows(rows.len()).scratch(1).copy_input(column, rows, 0, 0));
+    }
 }
 
 impl Code {
@@ -130,9 +139,13 @@ impl SeenLevels {
             let rows = first..nrows.min(first + RUN);
             match is_text {
                 true => column.for_each_text(rows, |label| _ = label.map(|own| labels.insert(own))),
-                false => rows.for_each(|row| match small_at(column, row, SMALL) {
-                    Some(whole) => small.push(whole as u32),
-                    None => codes.extend(Code::at(column, row)),
+                false => with_numbers(column, rows.clone(), |numbers| {
+                    for (row, &number) in rows.zip(numbers) {
+                        match self::small(number, SMALL) {
+                            Some(whole) => small.push(whole as u32),
+                            None => codes.extend(Code::at(column, row)),
+                        }
+                    }
                 }),
             }
             labels.retain(|label| !self.labels.contains(*label));
@@ -178,17 +191,6 @@ impl Index {
         let mut table = vec![u32::MAX; wholes.iter().max().map_or(0, |most| most + 1)];
         wholes.into_iter().zip(0..).for_each(|(whole, level)| table[whole] = level);
         (table.iter().filter(|&&level| level != u32::MAX).count(), Self::Small(table))
-    }
-
-    #[inline(always)]
-    fn of_number(&self, column: &MatrixView<'_>, row: usize) -> Option<usize> {
-        match self {
-            Self::Small(table) => Some(table[small_at(column, row, table.len())?])
-                .filter(|&level| level != u32::MAX)
-                .map(|level| level as usize),
-            Self::Codes(index) => index.get(&Code::at(column, row)?).copied(),
-            Self::Text(_) => None,
-        }
     }
 }
 
@@ -262,7 +264,15 @@ impl Levels {
                     take(label.and_then(|own| index.get(own)).copied())
                 });
             }
-            index => rows.for_each(|row| take(index.of_number(column, row))),
+            Index::Small(table) => with_numbers(column, rows, |numbers| {
+                for &number in numbers {
+                    let level = small(number, table.len()).map(|whole| table[whole]);
+                    take(level.filter(|&own| own != u32::MAX).map(|own| own as usize));
+                }
+            }),
+            Index::Codes(index) => rows.for_each(|row| {
+                take(Code::at(column, row).and_then(|code| index.get(&code).copied()))
+            }),
         }
     }
 

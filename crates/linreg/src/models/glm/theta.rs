@@ -24,13 +24,20 @@ impl Likelihood<'_> {
                 theta,
                 change.min(1.0),
             );
+            // The means of the first turns may be far off, and must not drive θ to zero.
+            let found = found.max(theta.min(1.0) / 30.0);
             change = if found == theta { 0.0 } else { (found / theta).ln().abs() };
             theta = found;
 
             let family = self.family.at_theta(theta);
             let loss = family.loss();
             let newton = self.newton(&loss);
-            let start = Point::at(point.estimate.clone(), point.scale);
+            let mut start = Point::at(point.estimate.clone(), point.scale);
+            if change > 1.0 && theta < 1.0 {
+                start = newton
+                    .best([start.estimate, self.cold_start(&newton)?.estimate])
+                    .unwrap_or(point.clone());
+            }
             let (minimum, step) =
                 newton.descend(start, MOST_STEPS, TOLERANCE)?.converged(NO_MAXIMUM)?;
             let (level, terms) =
