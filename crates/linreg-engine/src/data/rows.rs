@@ -92,6 +92,18 @@ impl Dataset<'_> {
         Matrix::from_fn(self.nrows(), self.features, |i, j| block.high.column(j + 1)[i])
     }
 
+    /// Feature `j` of every row, unchecked.
+    pub fn feature(&self, j: usize) -> Vec<f64> {
+        const RUN: usize = 1024;
+        let mut block = Block::new(self.isa, self.nrows().min(RUN), 2, true);
+        let mut values = Vec::with_capacity(self.nrows());
+        for first in (0..self.nrows()).step_by(RUN) {
+            self.read(first..self.nrows().min(first + RUN), j..j + 1, None, &mut block);
+            values.extend(block.high.column(1));
+        }
+        values
+    }
+
     /// The square root of the precision of a usable row.
     pub fn root_weight(&self, row: usize) -> f64 {
         match self.weights {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod clusters;
+mod gradients;
 mod gram;
 mod levels;
 mod linear_form;

@@ -14,6 +14,7 @@ mod isa;
 mod lanes;
 mod prefetch;
 mod read;
+pub(crate) mod thin;
 mod tiling;
 mod weights;
 mod whiten;
