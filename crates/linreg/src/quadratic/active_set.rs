@@ -5,7 +5,7 @@
 //! the optimality (KKT) conditions. It ends in finitely many steps, however correlated the columns
 //! are, and needs few after a small change of the costs.
 
-use linreg_core::{Error, ROUNDING_UNIT, Result, golden_sequence, norm};
+use linreg_core::{Error, ROUNDING_UNIT, Result, norm};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{DEPENDENT, ratio};
 use linreg_engine::parallel::for_each_chunk;
@@ -395,20 +395,7 @@ impl<'a> ActiveSet<'a> {
         let (Shrunk { mut estimate, dof }, error_scale) = self.estimate();
         let (columns, support) = (columns!(self), &self.support);
         let lengths: Vec<f64> = support.iter().map(|&j| columns.length(j)).collect();
-        let inverse =
-            largest_eigenvalue(&lengths, |vector| _ = self.hessian.solve(columns, support, vector));
-        let largest = largest_eigenvalue(
-            &lengths.iter().map(|length| length.recip()).collect::<Vec<_>>(),
-            |vector| {
-                let mut image = vec![0.0; columns.a.nrows()];
-                columns.add_to(&mut image, 1.0, support, vector);
-                for ((entry, product), &j) in
-                    vector.iter_mut().zip(columns.products(support, &image)).zip(support)
-                {
-                    *entry = product + columns.l2[j] * *entry;
-                }
-            },
-        );
+        let [inverse, largest] = self.hessian.extremes(columns, support, &lengths);
         let disturbance =
             (self.kkt_violation() + self.root.noise * self.size()) * (lengths.len() as f64).sqrt();
         let magnification = inverse.max(self.magnification_by_rivals(disturbance));
@@ -416,18 +403,4 @@ impl<'a> ActiveSet<'a> {
         estimate.condition_number = Some((inverse * largest).sqrt().max(1.0));
         Shrunk { estimate, dof }
     }
-}
-
-/// A power-iteration estimate of the largest eigenvalue of S·M·S, where S = diag(`scales`) and
-/// `apply` multiplies by M.
-fn largest_eigenvalue(scales: &[f64], mut apply: impl FnMut(&mut [f64])) -> f64 {
-    const STEPS: usize = 4;
-    let mut vector = golden_sequence(scales.len());
-    for _ in 0..STEPS {
-        let length = norm(&vector);
-        vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale / length);
-        apply(&mut vector);
-        vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
-    }
-    norm(&vector)
 }

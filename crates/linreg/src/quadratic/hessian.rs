@@ -1,12 +1,12 @@
 //! An updatable factorization of H = AᵀA + diag(l2), on columns that change a few at a time.
 
 use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{Matrix, Solve};
+use linreg_core::{Matrix, Panel, Solve, golden_sequence, norm};
 use linreg_engine::dense::Engine;
 
 /// Columns of `a` with the curvature that a penalty adds to each.
 #[derive(Clone, Copy)]
-pub(super) struct PenalisedColumns<'a> {
+pub(crate) struct PenalisedColumns<'a> {
     pub a: &'a Matrix,
     pub norms: &'a [f64],
     pub l2: &'a [f64],
@@ -31,20 +31,34 @@ impl PenalisedColumns<'_> {
         (self.norms[j] * self.norms[j] + self.l2[j]).sqrt()
     }
 
+    /// The Cholesky factor of H on the `support`, from its Gram matrix.
+    fn cholesky(&self, support: &[usize]) -> Option<Matrix> {
+        let mut stack = Panel::zeros(self.a.nrows().max(1), support.len());
+        let mut products = Matrix::zeros(support.len(), support.len());
+        for (k, &j) in support.iter().enumerate() {
+            stack.column_mut(k)[..self.a.nrows()].copy_from_slice(self.a.column(j));
+            products[(k, k)] = self.l2[j];
+        }
+        self.engine.backend.add_gram(&stack, &mut products);
+        self.engine.backend.cholesky(products)
+    }
+
     /// `l2[j]`, floored so that Woodbury can divide by it. Newton's method corrects for the floor.
     fn diagonal(&self, j: usize) -> f64 {
         self.l2[j].max(1e-10 * self.norms[j] * self.norms[j])
     }
 }
 
-pub(super) enum Hessian {
+#[derive(Clone)]
+pub(crate) enum Hessian {
     /// The columns of the upper triangle R, where RᵀR = H.
     Triangle(Vec<Vec<f64>>),
     /// An N × N system from the Woodbury identity, for far more active columns than rows.
     Woodbury(Woodbury),
 }
 
-pub(super) struct Woodbury {
+#[derive(Clone)]
+pub(crate) struct Woodbury {
     /// Σ aaᵀ/l2 over the active columns a, not counting the `pending` changes.
     products: Matrix,
     /// Columns added (+1) or removed (−1) since `products` was last updated.
@@ -54,7 +68,7 @@ pub(super) struct Woodbury {
 }
 
 /// A column that is nearly a linear combination of the support, with these `weights`.
-pub(super) struct Dependent {
+pub(crate) struct Dependent {
     pub weights: Vec<f64>,
     /// The squared length of the column's part outside the support's span, penalty included.
     pub curvature: f64,
@@ -75,29 +89,67 @@ impl Hessian {
         if size == 0 {
             return Self::Triangle(Vec::new());
         }
-        let gathered = |height: usize| {
-            let mut stack = Matrix::zeros(height, size);
-            support
-                .iter()
-                .enumerate()
-                .for_each(|(k, &j)| stack.column_mut(k)[..a.nrows()].copy_from_slice(a.column(j)));
-            stack
-        };
-        let by_products = || {
-            let stack = gathered(a.nrows());
-            let mut products = engine.backend.product(Transposed(&stack), Plain(&stack));
-            support.iter().enumerate().for_each(|(k, &j)| products[(k, k)] += l2[j]);
-            engine.backend.cholesky(products)
-        };
+        let by_products = || columns.cholesky(support);
         let is_well_conditioned = support.iter().all(|&j| l2[j] >= 1e-8 * norms[j] * norms[j]);
         let triangle = is_well_conditioned.then(by_products).flatten().unwrap_or_else(|| {
-            let mut stack = gathered(a.nrows() + size);
-            support.iter().enumerate().for_each(|(k, &j)| stack[(a.nrows() + k, k)] = l2[j].sqrt());
+            let mut stack = Matrix::zeros(a.nrows() + size, size);
+            for (k, &j) in support.iter().enumerate() {
+                stack.column_mut(k)[..a.nrows()].copy_from_slice(a.column(j));
+                stack[(a.nrows() + k, k)] = l2[j].sqrt();
+            }
             engine.backend.qr_triangle(&stack)
         });
+        Self::of_triangle(&triangle)
+    }
+
+    /// Factors H on a `support` that is not empty, unless its columns are close to dependent.
+    pub fn if_well_conditioned(columns: PenalisedColumns<'_>, support: &[usize]) -> Option<Self> {
+        const LEAST_PIVOT: f64 = 1e-4;
+        if support.len() > Self::most_in_a_triangle(columns.a.nrows()) {
+            return Some(Self::new(columns, support));
+        }
+        let triangle = columns.cholesky(support)?;
+        let is_clear =
+            |(k, &j): (usize, &usize)| triangle[(k, k)] > LEAST_PIVOT * columns.length(j);
+        support.iter().enumerate().all(is_clear).then(|| Self::of_triangle(&triangle))
+    }
+
+    fn of_triangle(triangle: &Matrix) -> Self {
         Self::Triangle(
             triangle.columns().enumerate().map(|(k, column)| column[..=k].to_vec()).collect(),
         )
+    }
+
+    /// The sum of the leverages of the first `nrows` rows of A. `None` if H is numerically singular.
+    pub fn total_leverage(
+        &mut self,
+        columns: PenalisedColumns<'_>,
+        support: &[usize],
+        nrows: usize,
+    ) -> Option<f64> {
+        let Engine { backend, isa } = columns.engine;
+        Some(match self {
+            Self::Triangle(r) => {
+                let leverage = |i: usize| {
+                    let mut row = Vec::from_iter(support.iter().map(|&j| columns.a[(i, j)]));
+                    forward(r, columns, &mut row);
+                    isa.dot(&row, &row)
+                };
+                (0..nrows).map(leverage).sum()
+            }
+            Self::Woodbury(woodbury) => {
+                let lengths = backend.invert_triangle(woodbury.factor(columns)?).row_lengths();
+                lengths[..nrows].iter().map(|length| 1.0 - length * length).sum()
+            }
+        })
+    }
+
+    /// The most that this factorization overstates any `l2` of the `support`, as a factor.
+    pub fn damping(&self, columns: PenalisedColumns<'_>, support: &[usize]) -> f64 {
+        let is_floored = |&&j: &&usize| matches!(self, Self::Woodbury(_)) && columns.l2[j] > 0.0;
+        let factors =
+            support.iter().filter(is_floored).map(|&j| columns.diagonal(j) / columns.l2[j]);
+        factors.fold(1.0, f64::max)
     }
 
     pub fn most_in_a_triangle(nrows: usize) -> usize {
@@ -201,6 +253,29 @@ impl Hessian {
         Ok(())
     }
 
+    /// Power-iteration estimates of the largest eigenvalues of H⁻¹ and of H, once H is scaled by
+    /// dividing each row and column by its entry in `lengths`.
+    pub fn extremes(
+        &mut self,
+        columns: PenalisedColumns<'_>,
+        support: &[usize],
+        lengths: &[f64],
+    ) -> [f64; 2] {
+        let inverse =
+            largest_eigenvalue(lengths, |vector| _ = self.solve(columns, support, vector));
+        let scales = Vec::from_iter(lengths.iter().map(|length| length.recip()));
+        let largest = largest_eigenvalue(&scales, |vector| {
+            let mut image = vec![0.0; columns.a.nrows()];
+            columns.add_to(&mut image, 1.0, support, vector);
+            for ((entry, product), &j) in
+                vector.iter_mut().zip(columns.products(support, &image)).zip(support)
+            {
+                *entry = product + columns.l2[j] * *entry;
+            }
+        });
+        [inverse, largest]
+    }
+
     /// Removes column `j`, which is at `position` in the support.
     pub fn remove(&mut self, position: usize, j: usize) {
         let r = match self {
@@ -265,4 +340,18 @@ fn backward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
         let (earlier, own) = vector.split_at_mut(k);
         columns.engine.isa.axpy(earlier, -own[0], column);
     }
+}
+
+/// A power-iteration estimate of the largest eigenvalue of S·M·S, where S = diag(`scales`) and
+/// `apply` multiplies by M.
+fn largest_eigenvalue(scales: &[f64], mut apply: impl FnMut(&mut [f64])) -> f64 {
+    const STEPS: usize = 4;
+    let mut vector = golden_sequence(scales.len());
+    for _ in 0..STEPS {
+        let length = norm(&vector);
+        vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale / length);
+        apply(&mut vector);
+        vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
+    }
+    norm(&vector)
 }

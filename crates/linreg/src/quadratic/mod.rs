@@ -18,6 +18,7 @@ mod spectrum;
 
 pub(crate) use self::active_set::{ActiveSet, Costs};
 pub(crate) use self::covariance_root::{CovarianceRoot, LowRank, side_by_side};
+pub(crate) use self::hessian::{Dependent, Hessian, PenalisedColumns};
 pub(crate) use self::loadings::{Loadings, NULL_SPACE_SHARE};
 pub(crate) use self::root::{Root, Shrunk};
 pub(crate) use self::singular::left_singular;

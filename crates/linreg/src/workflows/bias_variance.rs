@@ -221,7 +221,7 @@ impl<'a> KnownTruth<'a> {
     ///
     /// As for [`simulate`](Self::simulate), or if the model is not linear in its targets.
     pub fn closed_form<E: Estimator>(&self, model: &Model<E>) -> Result<BiasVariance> {
-        if !model.estimator.is_linear() {
+        if !model.estimator.is_linear() || model.options.family.is_some() {
             let problem = "is not linear in its targets, so its bias and variance have no closed \
                            form; use simulate";
             return Err(Error::Unsuitable { argument: "the model", problem });

@@ -108,7 +108,10 @@ impl<E: Estimator> Model<E> {
     pub(super) fn refit(&self, job: &Job<'_>) -> Refit {
         if job.options.unlearnt.is_some() {
             Refit::WithBasis
-        } else if self.estimator.needs_rows() || self.options.method != Method::Auto {
+        } else if self.estimator.needs_rows()
+            || self.options.family.is_some()
+            || self.options.method != Method::Auto
+        {
             Refit::FromRows
         } else {
             Refit::FromSummary

@@ -1,10 +1,10 @@
 //! The lasso and the elastic net.
 
-use linreg_core::{Error, Result};
+use linreg_core::Result;
 use linreg_engine::num::Unit;
-use linreg_engine::solve::SlopeUnit;
+use linreg_engine::solve::{Sample, SlopeUnit};
 
-use super::{Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
+use super::{Norm, PathSolver, PenalisedDetails, PenalisedOptions, Penalty, Strength, grid};
 use crate::fit::{Fit, Job, Model, Provenance};
 use crate::quadratic::{ActiveSet, Costs, Root, Shrunk};
 use crate::sealed::Sealed;
@@ -183,27 +183,14 @@ impl<'a> ElasticNetSolver<'a> {
     }
 }
 
-impl Family for ElasticNetSolver<'_> {
-    fn root(&self) -> Result<&Root> {
-        Ok(&self.root)
+impl PathSolver for ElasticNetSolver<'_> {
+    fn sample(&self) -> Result<Sample> {
+        Ok(self.root.sample())
     }
 
     fn grid(&self, target: usize, depth: u32) -> Result<Vec<f64>> {
-        /// With no L1 term, no λ zeroes the slopes, so the grid assumes at least this L1 ratio.
-        const LEAST_RATIO: f64 = 1e-3;
         const MOST_DEPTH: u32 = 5;
-        let largest = self.start(target)?.1 / self.ratio.max(LEAST_RATIO);
-        if largest.is_infinite() {
-            return Err(Error::Unsuitable {
-                argument: "lambda",
-                problem: "would be beyond the range of f64; rescale x or y",
-            });
-        }
-        // Near a perfect fit, which wide data always allow, there is little left to choose.
-        let decades = if self.root.width() >= self.root.moments.tally.rows { 2.0 } else { 4.0 };
-        let step = (decades - self.ratio.max(LEAST_RATIO).log10()) / 99.0;
-        let count = if largest == 0.0 { 1 } else { 100 << depth.min(MOST_DEPTH) };
-        Ok((0..count).map(|k| largest * 10_f64.powf(-step * f64::from(k))).collect())
+        grid::below(self.start(target)?.1, self.ratio, &self.root.moments, depth.min(MOST_DEPTH))
     }
 
     fn falls_short(&self, target: usize, Shrunk { estimate, dof }: &Shrunk) -> bool {
@@ -238,23 +225,14 @@ impl Family for ElasticNetSolver<'_> {
     }
 
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>> {
-        /// A large drop in λ is quicker by warm-started halvings, but more than these gain little.
-        const MOST_HALVINGS: usize = 16;
         let (mut set, largest) = self.start(target)?;
-        let mut order: Vec<usize> = (0..lambdas.len()).collect();
-        order.sort_by(|&a, &b| lambdas[b].total_cmp(&lambdas[a]));
-
         let (mut last, mut estimates) = (largest / self.ratio, vec![None; lambdas.len()]);
-        for l in order {
+        for l in grid::descending(lambdas) {
             // At λ = 0 the active columns might be linearly dependent, so the active set restarts.
             if lambdas[l] == 0.0 {
                 (set, last) = (self.start(target)?.0, 0.0);
             }
-            let halves = std::iter::successors(Some(last / 2.0), |lambda| Some(lambda / 2.0));
-            for lambda in halves
-                .take(MOST_HALVINGS)
-                .take_while(|&lambda| lambda > lambdas[l] && lambda.is_finite())
-            {
+            for lambda in grid::halvings(last, lambdas[l]) {
                 set.minimise(self.costs(target, lambda))?;
             }
             set.minimise(self.costs(target, lambdas[l]))?;

@@ -1,7 +1,7 @@
 //! Exact leave-one-out for ridge: each row's residual divided by 1 − leverage.
 
 use linreg_core::Operand::Plain;
-use linreg_core::{DesignMatrix, Matrix, Result, Target, dot};
+use linreg_core::{DesignMatrix, Error, Matrix, Result, Target, dot};
 use linreg_engine::data::Dataset;
 use linreg_engine::num::Dd;
 use linreg_engine::parallel::map_if_worthwhile;
@@ -29,12 +29,16 @@ impl RidgeFit {
     ///
     /// # Errors
     ///
-    /// As for [`Model::fit`](crate::Model::fit).
+    /// As for [`Model::fit`](crate::Model::fit), or if the fit has a family.
     pub fn loo_residuals<A, B>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
         y: &(impl Target<B> + ?Sized),
     ) -> Result<Vec<f64>> {
+        if self.family().is_some() {
+            let problem = "needs normal noise; with a family, use cross_validate";
+            return Err(Error::Unsuitable { argument: "leave-one-out", problem });
+        }
         let (x, y) = (x.lend("x")?, y.lend_target()?);
         self.left_out(&self.details.penalty, self.options().new_dataset_with(x.view(), y.view())?)
     }

@@ -1,6 +1,8 @@
 //! What ridge, the lasso and the elastic net share: the penalty, the path and the choice of λ.
 
 mod choice;
+mod deviance;
+mod grid;
 mod lasso;
 mod leave_one_out;
 mod path;
@@ -13,14 +15,15 @@ use std::sync::Arc;
 
 use linreg_core::{Error, Result};
 use linreg_engine::data::Factor;
-use linreg_engine::solve::PenaltyScale;
+use linreg_engine::solve::{Method, PenaltyScale, Sample};
 
 pub use self::lasso::{ElasticNet, ElasticNetFit, L1, Lasso, LassoFit, Mixed};
 pub use self::path::Path;
 pub use self::ridge::{L2, Ridge, RidgeFit};
 use crate::check;
+use crate::family::Family;
 use crate::fit::{Estimator, Fit, Job, Model, Predictor, Provenance, Shared};
-use crate::quadratic::{Root, Shrunk};
+use crate::quadratic::Shrunk;
 use crate::resample::{Curve, Folds};
 use crate::sealed::Sealed;
 
@@ -34,7 +37,7 @@ pub struct Penalty {
     /// root mean square if there is no intercept.
     pub is_standardized: bool,
     /// Whether an elastic net's squared term is also divided by the target's scale, as it must be
-    /// for the unit of the target not to matter.
+    /// for the unit of the target not to matter. With a [`Family`] it never is.
     pub scales_target: bool,
     /// Whether the intercept is shrunk like a slope.
     pub covers_intercept: bool,
@@ -80,7 +83,7 @@ pub struct PenalisedOptions<N> {
     pub(crate) norm: N,
     pub(crate) penalty: Penalty,
     pub(crate) strength: Strength,
-    /// `None` means leave-one-out for ridge, and the default folds for the other norms.
+    /// `None` means leave-one-out for ridge with no family, and otherwise the default folds.
     pub(crate) criterion: Option<Criterion>,
     pub(crate) prefers_simplest: bool,
 }
@@ -110,8 +113,9 @@ pub struct PenalisedDetails<N> {
 }
 
 /// The fits of one dataset at any λ.
-trait Family: Sync {
-    fn root(&self) -> Result<&Root>;
+trait PathSolver: Sync {
+    /// The sample in whose units the fits of a [`path`](Self::path) are.
+    fn sample(&self) -> Result<Sample>;
 
     /// The values of λ that are worth trying, from the largest down. Each `depth` reaches smaller
     /// values than the one before, until the grid can go no further.
@@ -123,7 +127,7 @@ trait Family: Sync {
         false
     }
 
-    /// The fit at each λ, in the root's units. Error bounds are needed only if the fits `are_kept`.
+    /// The fit at each λ. Error bounds are needed only if the fits `are_kept`.
     fn path(&self, target: usize, lambdas: &[f64], are_kept: bool) -> Result<Vec<Shrunk>>;
 
     /// The fit at `lambda` of the given target, or of every target if `None`.
@@ -135,11 +139,11 @@ impl<N: Norm> PenalisedOptions<N> {
         Model::with(Self { norm, penalty, strength, criterion: None, prefers_simplest: false })
     }
 
-    fn criterion(&self) -> Criterion {
-        match (&self.criterion, self.norm.l1_ratio()) {
-            (Some(criterion), _) => criterion.clone(),
-            (None, Some(_)) => Criterion::Folds(Folds::default()),
-            (None, None) => Criterion::LeaveOneOut,
+    fn criterion(&self, family: Option<Family>) -> Criterion {
+        match (&self.criterion, self.norm.l1_ratio(), family) {
+            (Some(criterion), ..) => criterion.clone(),
+            (None, None, None) => Criterion::LeaveOneOut,
+            (None, ..) => Criterion::Folds(Folds::default()),
         }
     }
 
@@ -170,12 +174,34 @@ impl<N: Norm> PenalisedOptions<N> {
         Self::model(norm, Penalty::from(0.0), Strength::Among(lambdas.into()))
     }
 
-    fn family<'a>(&'a self, job: &'a Job<'a>) -> Result<Box<dyn Family + 'a>> {
+    fn solver<'a>(&'a self, job: &'a Job<'a>) -> Result<Box<dyn PathSolver + 'a>> {
         self.check_factors(job)?;
+        if let Some(family) = job.options.family {
+            self.check_suits_a_family(family, job)?;
+            let ratio = self.norm.l1_ratio();
+            return Ok(Box::new(deviance::DevianceSolver::new(job, family, &self.penalty, ratio)?));
+        }
         Ok(match self.norm.l1_ratio() {
             Some(ratio) => Box::new(lasso::ElasticNetSolver::new(job, &self.penalty, ratio)?),
             None => Box::new(ridge::Ridges::new(job, &self.penalty)?),
         })
+    }
+
+    /// Refuses the options that hold only for normal noise.
+    fn check_suits_a_family(&self, family: Family, job: &Job<'_>) -> Result<()> {
+        let (argument, problem) = match self.criterion {
+            Some(Criterion::Generalized) => {
+                ("generalized", "needs normal noise; with a family, choose λ by folds")
+            }
+            _ if family.estimates_theta() => {
+                ("θ", "is not estimated under a penalty; give it, as in negative_binomial_with")
+            }
+            _ if job.options.method != Method::Auto => {
+                ("the method", "must be Method::Auto for a penalty with a family")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Unsuitable { argument, problem })
     }
 
     fn check_factors(&self, job: &Job<'_>) -> Result<()> {
@@ -189,7 +215,9 @@ impl<N: Norm> PenalisedOptions<N> {
         fit: Shrunk,
         lambda: f64,
     ) -> Result<Fit<PenalisedDetails<N>>> {
-        let scales_target = self.penalty.scales_target && self.penalty.is_standardized;
+        let scales_target = self.penalty.scales_target
+            && self.penalty.is_standardized
+            && shared.options.family.is_none();
         let penalty = Penalty { lambda, scales_target, ..self.penalty.clone() };
         let details =
             PenalisedDetails { norm: self.norm.clone(), penalty, dof: fit.dof, choice: None };
@@ -240,7 +268,7 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
                 chosen => chosen,
             };
         }
-        let (source, fits) = self.family(job)?.fits(None, self.penalty.lambda)?;
+        let (source, fits) = self.solver(job)?.fits(None, self.penalty.lambda)?;
         let shared = Shared::new(job.options.clone(), source);
         fits.into_iter().map(|fit| self.finished(&shared, fit, self.penalty.lambda)).collect()
     }
@@ -267,7 +295,7 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
             Some(ratio) => format!("Elastic net of L1 ratio {ratio:?}"),
         };
         let slopes = if self.penalty.is_standardized { "standardised" } else { "raw" };
-        let strength = match (&self.strength, self.criterion()) {
+        let strength = match (&self.strength, self.criterion(None)) {
             (Strength::Given, _) => format!("= {:?}", self.penalty.lambda),
             (_, Criterion::LeaveOneOut) => "by leave-one-out".to_owned(),
             (_, Criterion::Generalized) => "by generalised cross-validation".to_owned(),
@@ -278,6 +306,36 @@ impl<N: Norm> Estimator for PenalisedOptions<N> {
 }
 
 impl<N: Norm> Model<PenalisedOptions<N>> {
+    /// Puts the deviance of a [`Family`] in place of the RSS, so that a lasso minimises
+    /// deviance/(2n) + λ‖slopes‖₁, and ridge deviance + λ‖slopes‖². Under `auto()` and `among()`, λ
+    /// has the least held-out deviance, by default over ten shuffled folds.
+    ///
+    /// Each step of a proximal Newton method reads the rows, so a summary cannot be fitted. Rows
+    /// that penalised columns separate all stay. If unpenalised columns separate some, as at λ = 0,
+    /// fitting fails with [`Error::Separated`]. A negative binomial's θ must be given.
+    ///
+    /// ```
+    /// use linreg::{Family, Lasso};
+    ///
+    /// // Hours of study, and whether each student passed. The hours separate the outcomes.
+    /// let (hours, passed) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [0.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
+    /// let fit = Lasso::new(0.1).family(Family::binomial()).fit(&hours, &passed)?;
+    /// assert_eq!(format!("{:.2?}", fit.predict(&[3.5])?), "[0.50]");
+    /// # Ok::<(), linreg::Error>(())
+    /// ```
+    pub fn family(mut self, family: Family) -> Self {
+        self.options.family = Some(family);
+        // A free line could separate the targets, so a spline's line is shrunk too.
+        if self.estimator.penalty.line_share == Some(0.0) {
+            self.estimator.penalty.line_share = Some(ridge::SHRUNK_LINE);
+        }
+        // This names the criterion for `describe`, which does not see the family.
+        if !matches!(self.estimator.strength, Strength::Given) {
+            self.estimator.criterion = Some(self.estimator.criterion(Some(family)));
+        }
+        self
+    }
+
     /// `true` penalises standardised slopes, so that no unit changes a prediction, and `false` raw
     /// ones. The default is `true` under `auto()`, and `false` for a λ given as a number.
     /// Coefficients are always reported in raw units.

@@ -39,17 +39,17 @@ impl<N: Norm> Model<PenalisedOptions<N>> {
 
 impl<N: Norm> PenalisedOptions<N> {
     pub(crate) fn path(&self, job: &Job<'_>) -> Result<Path<N>> {
-        let family = self.family(job)?;
-        let (mut lambdas, root) = (self.lambdas(&*family, 0, 0)?, family.root()?);
-        let mut estimates = family.path(0, &lambdas, true)?;
+        let solver = self.solver(job)?;
+        let mut lambdas = self.lambdas(job, &*solver, 0, 0)?;
+        let mut estimates = solver.path(0, &lambdas, true)?;
         for depth in 1.. {
-            let falls_short = estimates.last().is_some_and(|last| family.falls_short(0, last));
-            let deeper = falls_short.then(|| self.lambdas(&*family, 0, depth)).transpose()?;
+            let falls_short = estimates.last().is_some_and(|last| solver.falls_short(0, last));
+            let deeper = falls_short.then(|| self.lambdas(job, &*solver, 0, depth)).transpose()?;
             let Some(deeper) = deeper.filter(|deeper| *deeper != lambdas) else { break };
-            estimates.extend(family.path(0, &deeper[lambdas.len()..], true)?);
+            estimates.extend(solver.path(0, &deeper[lambdas.len()..], true)?);
             lambdas = deeper;
         }
-        let shared = Shared::new(job.options.clone(), Provenance::Unfactored(root.sample()));
+        let shared = Shared::new(job.options.clone(), Provenance::Unfactored(solver.sample()?));
         let fit = |(fit, &lambda)| self.finished(&shared, fit, lambda);
         estimates.into_iter().zip(&lambdas).map(fit).collect::<Result<_>>().map(Path)
     }

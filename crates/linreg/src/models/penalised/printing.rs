@@ -50,6 +50,7 @@ impl<N: Norm> Display for Fit<PenalisedDetails<N>> {
         {
             f.write_str(", or a term's own penalty")?;
         }
+        self.family().map_or(Ok(()), |family| write!(f, "\nFamily: {family}"))?;
         self.chosen_by().map_or(Ok(()), |criterion| write!(f, "\nλ was chosen by {criterion}"))?;
         let size = match self.ratio() {
             None => format!("effective degrees of freedom {}", number(self.details.dof, 4)),

@@ -6,11 +6,11 @@ use linreg_core::{Error, Result};
 use linreg_engine::num::{Unit, leaves_a_digit};
 use linreg_engine::solve::{
     Aliasing, MOST_PRIMAL_FALLBACK_SLOPES, Method, Objective, PenaltyScale, Problem, RAW_SLOPES,
-    Solution,
+    Sample, Solution,
 };
 
 use super::search::SpectrumRange;
-use super::{Criterion, Family, Norm, PenalisedDetails, PenalisedOptions, Penalty, Strength};
+use super::{Criterion, Norm, PathSolver, PenalisedDetails, PenalisedOptions, Penalty, Strength};
 use crate::fit::{Direct, Fit, Job, Model, Provenance};
 use crate::quadratic::{Root, Shrinkage, Shrunk, Spectrum};
 use crate::resample::Score;
@@ -77,13 +77,18 @@ impl Ridge {
 }
 
 impl RidgeFit {
-    /// The trace of the hat matrix: Σ d²/(d² + λ), plus 1 for a free intercept.
+    /// The trace of the hat matrix: Σ d²/(d² + λ), plus 1 for a free intercept. With a family,
+    /// the rows have their working weights.
     pub fn effective_dof(&self) -> f64 {
         self.details.dof
     }
 
-    /// The generalised cross-validation error, (RSS/Σw)/(1 − dof/N)².
+    /// The generalised cross-validation error, (RSS/Σw)/(1 − dof/N)². It needs normal noise, so
+    /// it is NaN with a [`family`](Model::family).
     pub fn gcv(&self) -> f64 {
+        if self.family().is_some() {
+            return f64::NAN;
+        }
         let (rss, dof) = (self.estimate().rss, self.details.dof);
         generalized(rss / self.sample().weight.hi, 1.0 - dof / self.nobs(), self.estimate().unit())
             .error
@@ -139,6 +144,10 @@ impl<'a> Ridges<'a> {
         let root = self.job.root(self.job.intercept(self.covers_intercept))?;
         let spectrum = Spectrum::of_penalty(root, &self.penalty_scale, self.job.engine())?;
         Ok(self.spectrum.get_or_init(|| spectrum))
+    }
+
+    fn root(&self) -> Result<&Root> {
+        Ok(&self.spectrum()?.root)
     }
 
     /// The problem at this λ. At λ = 0 it asks for the minimum-norm raw slopes, whatever the scale.
@@ -275,9 +284,9 @@ impl<'a> Ridges<'a> {
     }
 }
 
-impl Family for Ridges<'_> {
-    fn root(&self) -> Result<&Root> {
-        Ok(&self.spectrum()?.root)
+impl PathSolver for Ridges<'_> {
+    fn sample(&self) -> Result<Sample> {
+        Ok(self.root()?.sample())
     }
 
     fn grid(&self, _: usize, depth: u32) -> Result<Vec<f64>> {
