@@ -14,6 +14,7 @@ mod diagnostics;
 mod dynamic;
 mod edges;
 mod evidence;
+mod family_paths;
 mod formulas;
 mod groups;
 mod hostile;

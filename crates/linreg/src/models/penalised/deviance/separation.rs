@@ -32,7 +32,7 @@ impl DevianceSolver<'_> {
             true => self.separated_by(dataset),
             false => self.separated_by_copy(&dataset, design, &columns, in_terms)?,
         };
-        let Some(Separated { rows, features }) = found else { return Ok(()) };
+        let Some(Finding { rows, features }) = found else { return Ok(()) };
 
         let names = self.job.options.coefficient_names(dataset.features());
         let name = |k: usize| match columns.get(k) {
@@ -58,7 +58,7 @@ impl DevianceSolver<'_> {
         design: &dyn Design,
         columns: &[usize],
         combinations: &[Vec<f64>],
-    ) -> Result<Option<Separated>> {
+    ) -> Result<Option<Finding>> {
         let (nrows, count) = (dataset.nrows(), columns.len() + combinations.len());
         limits::check_copy(nrows, count)?;
         // Raw values keep the exact ties and dependences on which separation turns.
@@ -84,15 +84,15 @@ impl DevianceSolver<'_> {
     }
 
     /// What all the features of `dataset` separate, if anything.
-    fn separated_by(&self, dataset: Dataset<'_>) -> Option<Separated> {
+    fn separated_by(&self, dataset: Dataset<'_>) -> Option<Finding> {
         let problem = Problem::least_squares(self.job.intercept(false), self.job.engine());
         let first = usize::from(self.job.options.intercept);
         match Likelihood::of(self.family, dataset, problem).and_then(|own| own.maximum(None)) {
-            Err(Error::Separated { .. }) => Some(Separated { rows: None, features: None }),
-            Ok(maximum) if !maximum.separated.is_empty() => Some(Separated {
-                rows: Some(maximum.separated.len()),
+            Err(Error::Separated { .. }) => Some(Finding { rows: None, features: None }),
+            Ok(maximum) if !maximum.separated.rows.is_empty() => Some(Finding {
+                rows: Some(maximum.separated.rows.len()),
                 features: Some(
-                    maximum.infinite.iter().filter_map(|k| k.checked_sub(first)).collect(),
+                    maximum.separated.infinite.iter().filter_map(|k| k.checked_sub(first)).collect(),
                 ),
             }),
             // Any other failure is left for the penalised fit to meet, if it concerns that too.
@@ -102,7 +102,7 @@ impl DevianceSolver<'_> {
 }
 
 /// The number of separated rows and the features that separate them, each `None` if it is all.
-struct Separated {
+struct Finding {
     rows: Option<usize>,
     features: Option<Vec<usize>>,
 }
