@@ -128,7 +128,8 @@ impl Objective<'_> {
 
 /// Normal columns of which three matter, and classes drawn from a logistic model.
 fn classes(nrows: usize, ncols: usize) -> Data {
-    let slopes = Vec::from_iter((0..ncols).map(|j| [1.5, -1.0, 0.7].get(j).copied().unwrap_or(0.0)));
+    let slopes =
+        Vec::from_iter((0..ncols).map(|j| [1.5, -1.0, 0.7].get(j).copied().unwrap_or(0.0)));
     let mut data = Draws::new(7).linear(nrows, &slopes);
     data.y.iter_mut().for_each(|y| *y = f64::from(*y > 0.3));
     data
@@ -160,7 +161,8 @@ struct GlmnetPath {
 
 #[test]
 fn paths_reach_the_objective_of_glmnet() {
-    let cases: Vec<Case> = serde_json::from_str(include_str!("../data/paths/expected.json")).unwrap();
+    let cases: Vec<Case> =
+        serde_json::from_str(include_str!("../data/paths/expected.json")).unwrap();
     for Case { name, family: kind, x, y, weights, offset, paths } in cases {
         let data = &Data::new(x, y);
         let columns = Vec::from_iter((0..data.ncols()).map(|j| data.column(j)));
@@ -169,15 +171,22 @@ fn paths_reach_the_objective_of_glmnet() {
             table = table.numbers(name, column);
         }
         let formula = format!("y ~ {} + offset(o)", data.names.join(" + "));
-        let (formula, y) = (linreg::Formula::new(&formula).unwrap(), Weighted::precision(&data.y, &weights));
+        let (formula, y) =
+            (linreg::Formula::new(&formula).unwrap(), Weighted::precision(&data.y, &weights));
         for GlmnetPath { ratio, largest, lambdas, coefficients } in paths {
             let objective = Objective { kind, data, weights: &weights, offset: &offset, ratio };
             let check = |found: &[f64], rss: f64, digits: f64, l: usize| {
-                let [ours, theirs] = [found, &coefficients[l]].map(|own| objective.value(own, lambdas[l]));
-                let context = format!("{name}, ratio {ratio}, λ {l}: {ours} and {theirs}, {digits} digits");
-                assert!(ours <= theirs * (1.0 + 1e-13) && ours >= theirs * (1.0 - 1e-9), "{context}");
+                let [ours, theirs] =
+                    [found, &coefficients[l]].map(|own| objective.value(own, lambdas[l]));
+                let context =
+                    format!("{name}, ratio {ratio}, λ {l}: {ours} and {theirs}, {digits} digits");
+                assert!(
+                    ours <= theirs * (1.0 + 1e-13) && ours >= theirs * (1.0 - 1e-9),
+                    "{context}"
+                );
                 assert!(objective.violation(found, lambdas[l]) < 1e-8 && digits > 4.0, "{context}");
-                let [ours, theirs] = [found, &coefficients[l]].map(|own| objective.standardised(&own[1..]));
+                let [ours, theirs] =
+                    [found, &coefficients[l]].map(|own| objective.standardised(&own[1..]));
                 assert_near(&ours, &theirs, 1e-5);
                 let deviance = 2.0 * objective.mean_loss(found) * weights.iter().sum::<f64>();
                 assert_digits(&[rss], &[deviance], 11.0);
@@ -247,15 +256,20 @@ proptest! {
 
 #[test]
 fn large_paths_are_optimal_on_every_instruction_set() {
-    for (data, ratio) in [(classes(6001, 13), 1.0), (classes(70, 700), 1.0), (classes(30, 400), 0.05)] {
+    for (data, ratio) in
+        [(classes(6001, 13), 1.0), (classes(70, 700), 1.0), (classes(30, 400), 0.05)]
+    {
         let (ones, zeros) = (vec![1.0; data.y.len()], vec![0.0; data.y.len()]);
-        let objective = Objective { kind: Kind::Logit, data: &data, weights: &ones, offset: &zeros, ratio };
+        let objective =
+            Objective { kind: Kind::Logit, data: &data, weights: &ones, offset: &zeros, ratio };
         let lambdas = Vec::from_iter((0..16).map(|k| 0.1 * 0.85_f64.powi(k)));
         let model = ElasticNet::among(&lambdas, ratio).standardize(true).family(Family::binomial());
         for model in everywhere(model) {
             let path = model.path(&data.view(), &data.y).unwrap();
             for (fit, &lambda) in path.iter().zip(&lambdas) {
-                assert!(objective.violation(fit.coefficients(), lambda) < 1e-8 && fit.digits() > 4.0);
+                assert!(
+                    objective.violation(fit.coefficients(), lambda) < 1e-8 && fit.digits() > 4.0
+                );
             }
             let alone = ElasticNet::new(path[15].penalty(), ratio).family(Family::binomial());
             objective.assert_honest(&path[15], &alone.fit(&data.view(), &data.y).unwrap());
@@ -269,7 +283,11 @@ fn no_penalty_is_maximum_likelihood_and_ridge_is_a_prior() {
     let family = Family::binomial().link(Link::Cloglog);
     let mode = Glm::new(family).prior_precision(3.0).fit(&data.view(), &data.y).unwrap();
     for model in on_each_backend(Ridge::new(3.0).standardize(true).family(family)) {
-        assert_digits(model.fit(&data.view(), &data.y).unwrap().coefficients(), mode.coefficients(), 9.0);
+        assert_digits(
+            model.fit(&data.view(), &data.y).unwrap().coefficients(),
+            mode.coefficients(),
+            9.0,
+        );
     }
     data.y = data.rows().zip(&data.y).map(|(row, y)| 1e4 * (9.0 + row[0] + y)).collect();
     let links = [Link::Log, Link::Identity, Link::Inverse];
@@ -287,7 +305,8 @@ fn no_penalty_is_maximum_likelihood_and_ridge_is_a_prior() {
 fn the_degrees_of_freedom_of_ridge_are_those_of_its_working_rows() {
     for data in [classes(80, 4), classes(20, 30), classes(20, 200)] {
         let fit = Ridge::new(2.0).family(Family::binomial()).fit(&data.view(), &data.y).unwrap();
-        let weights = Vec::from_iter(fit.predict(&data.view()).unwrap().iter().map(|p| p * (1.0 - p)));
+        let weights =
+            Vec::from_iter(fit.predict(&data.view()).unwrap().iter().map(|p| p * (1.0 - p)));
         let working = Ridge::new(2.0).fit(&data.view(), &Weighted::precision(&data.y, &weights));
         assert_digits(&[fit.effective_dof()], &[working.unwrap().effective_dof()], 5.0);
     }
@@ -304,7 +323,11 @@ fn lambda_has_the_least_held_out_deviance() {
             let given = Lasso::new(fit.penalty()).family(Family::binomial());
             assert_near(given.fit(&x, &data.y).unwrap().coefficients(), fit.coefficients(), 1e-11);
             let least = curve.errors().into_iter().fold(f64::INFINITY, f64::min);
-            assert_digits(&[least], &[given.cross_validate(&x, &data.y, &folds).unwrap().error], 5.0);
+            assert_digits(
+                &[least],
+                &[given.cross_validate(&x, &data.y, &folds).unwrap().error],
+                5.0,
+            );
             let simplest = model.one_standard_error().fit(&x, &data.y).unwrap();
             assert_eq!(simplest.penalty().lambda, curve.one_standard_error());
         }
@@ -330,12 +353,17 @@ fn units_counts_and_dropped_rows_change_nothing() {
         let counts = Vec::from_iter((0..data.y.len()).map(|row| (row % 3) as f64));
         let mut holed = data.clone();
         (holed.x[5], holed.y[2]) = (f64::NAN, f64::NAN);
-        let repeated = data.subset(&Vec::from_iter((3..data.y.len()).flat_map(|row| vec![row; row % 3])));
+        let repeated =
+            data.subset(&Vec::from_iter((3..data.y.len()).flat_map(|row| vec![row; row % 3])));
         let dropping = model.clone().missing(Missing::Drop);
         let counted = dropping.fit(&holed.view(), &Weighted::counts(&holed.y, &counts)).unwrap();
         let plain = model.fit(&repeated.view(), &repeated.y).unwrap();
         assert_near(counted.coefficients(), plain.coefficients(), 1e-11);
-        assert_digits(&[counted.rss(), counted.r_squared()], &[plain.rss(), plain.r_squared()], 11.0);
+        assert_digits(
+            &[counted.rss(), counted.r_squared()],
+            &[plain.rss(), plain.r_squared()],
+            11.0,
+        );
     }
 }
 
@@ -363,13 +391,15 @@ fn formulas_take_labels_counts_of_trials_and_splines() {
     let (a, b) = (data.column(0), data.column(1));
     let labels = Vec::from_iter(data.y.iter().map(|&y| ["no", "yes"][y as usize]));
     let group = Vec::from_iter((0..200).map(|row| ["p", "q", "r"][row % 3]));
-    let table = NamedColumns::new().numbers("a", &a).numbers("b", &b).text("y", &labels).text("g", &group);
+    let table =
+        NamedColumns::new().numbers("a", &a).numbers("b", &b).text("y", &labels).text("g", &group);
     let folds = Folds::shuffled(3, 0);
     let lasso = logistic().folds(folds.clone()).fit_formula("y ~ a * g + b", &table).unwrap();
     assert!(lasso.coefficient("a").unwrap() > 1.0 && lasso.r_squared() > 0.3, "{lasso}");
 
     // At its minimum, ridge is the Gaussian ridge of its own working rows, under a spline's roughness too.
     let ridge = Ridge::auto().family(Family::binomial()).folds(folds);
+    let table = NamedColumns::new().numbers("a", &a).numbers("b", &b).numbers("y", &data.y);
     let fit = ridge.fit_formula("y ~ bs(a, 8) + bs(b, 5)", &table).unwrap();
     let (means, linear) = (fit.predict(&table).unwrap(), fit.predict_linear(&table).unwrap());
     let weights = Vec::from_iter(means.iter().map(|p| p * (1.0 - p)));
@@ -398,14 +428,19 @@ fn a_penalty_keeps_separated_rows_and_free_columns_are_named() {
         let faint = Lasso::new(1e-12).family(binomial).fit(&x, &data.y).unwrap();
         assert!(faint.rss() < 1e-7 && faint.digits() > 5.0, "{faint}");
 
-        let every_row = "the targets are separated: every row can be predicted perfectly by x1, x2";
+        let every_row =
+            r#"the targets are separated: every row can be predicted perfectly by "x1", "x2""#;
         assert_says(Lasso::new(0.0).family(binomial).fit(&x, &data.y), every_row);
         assert_says(logistic().penalty_factors([0.0, 0.0, 1.0]).fit(&x, &data.y), every_row);
-        assert_says(logistic().fit(&x, &vec![1.0; nrows]), "the targets are separated: every target is 1.0");
+        assert_says(
+            logistic().fit(&x, &vec![1.0; nrows]),
+            "the targets are separated: every target is 1.0",
+        );
     }
     let x = [[0.3, 1.0], [0.1, 1.0], [0.5, 0.0], [0.9, 0.0], [0.2, 0.0], [0.7, 0.0]];
     let ridge = Ridge::new(1.0).family(Family::poisson()).penalty_factors([1.0, 0.0]);
-    let some_rows = "the targets are separated: 2 of the rows can be predicted perfectly by x2,";
+    let some_rows =
+        r#"the targets are separated: 2 of the rows can be predicted perfectly by "x2","#;
     assert_says(ridge.fit(&x, &[0.0, 0.0, 3.0, 1.0, 0.0, 2.0]), some_rows);
 }
 
@@ -436,11 +471,20 @@ fn huge_counts_and_extreme_strengths_overflow_nothing() {
 fn what_cannot_apply_is_refused() {
     let (data, binomial) = (classes(40, 2), Family::binomial());
     let (x, y) = (&data.view(), &data.y);
-    assert_says(Ridge::auto().generalized().family(binomial).fit(x, y), "generalized needs normal noise");
-    assert_says(Ridge::auto().family(binomial).generalized().path(x, y), "generalized needs normal noise");
+    assert_says(
+        Ridge::auto().generalized().family(binomial).fit(x, y),
+        "generalized needs normal noise",
+    );
+    assert_says(
+        Ridge::auto().family(binomial).generalized().path(x, y),
+        "generalized needs normal noise",
+    );
     assert_says(Lasso::auto().family(Family::negative_binomial()).fit(x, y), "θ is not estimated");
     let ridge = Ridge::new(1.0).family(binomial);
-    assert_says(ridge.clone().method(linreg::Method::Qr).fit(x, y), "the method must be Method::Auto");
+    assert_says(
+        ridge.clone().method(linreg::Method::Qr).fit(x, y),
+        "the method must be Method::Auto",
+    );
     assert_says(ridge.fit(x, &Weighted::sigmas(y, &[1.0; 40])), "sigmas do not suit a family");
     let mut stats = linreg::SufficientStats::new();
     stats.add(x, y).unwrap();
@@ -453,7 +497,10 @@ fn what_cannot_apply_is_refused() {
     bad.y[17] = 2.0;
     assert!(matches!(logistic().fit(x, &bad.y), Err(Error::BadEntry { row: 17, value: 2.0, .. })));
     bad.x[9] = f64::INFINITY;
-    assert_eq!(logistic().fit(&bad.view(), y).unwrap_err(), linreg::Ols::new().fit(&bad.view(), y).unwrap_err());
+    assert_eq!(
+        logistic().fit(&bad.view(), y).unwrap_err(),
+        linreg::Ols::new().fit(&bad.view(), y).unwrap_err()
+    );
     let rows = [0, 1, 2, 3, 4, 5, 6, 7];
     let flat = logistic().folds(Folds::shuffled(2, 0)).fit(&[3.0; 8], &pick(y, &rows)).unwrap();
     assert_eq!(flat.slopes(), [0.0]);
@@ -466,7 +513,10 @@ fn fits_and_models_print_their_objective_and_are_saved() {
     let fit = model.fit(&data.view(), &data.y).unwrap();
     let text = fit.to_string();
     assert!(text.starts_with("Elastic net: minimises deviance/(2n) + "), "{text}");
-    assert!(text.contains("‖slopes‖²/2), on standardised slopes\nFamily: Poisson, log link\n"), "{text}");
+    assert!(
+        text.contains("‖slopes‖²/2), on standardised slopes\nFamily: Poisson, log link\n"),
+        "{text}"
+    );
     let loaded: ElasticNet = serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
     assert_eq!(loaded.fit(&data.view(), &data.y).unwrap().to_string(), text);
 

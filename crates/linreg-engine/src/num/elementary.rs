@@ -38,7 +38,8 @@ pub fn exp(x: f64) -> f64 {
     let shifted = x * LOG2_E + ROUNDER;
     let (twos, whole) = (shifted - ROUNDER, shifted.to_bits() as i32);
     let rest = (x - twos * LN_2_HIGH) - twos * LN_2_LOW;
-    let power = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << MANTISSA_BITS);
+    let power =
+        |exponent: i32| f64::from_bits((exponent.wrapping_add(1023) as u64) << MANTISSA_BITS);
     // Two factors reach the subnormal numbers and infinity, which one cannot.
     (1.0 + (rest + rest * rest * polynomial(rest, TAYLOR)))
         * power(whole >> 1)
@@ -61,7 +62,7 @@ pub fn ln(x: f64) -> f64 {
     let bits = (x * if is_subnormal { (1_u64 << LIFT) as f64 } else { 1.0 }).to_bits() as i64;
     let exponent = bits.wrapping_sub(FRAC_1_SQRT_2.to_bits() as i64) >> MANTISSA_BITS;
     let excess = f64::from_bits(bits.wrapping_sub(exponent << MANTISSA_BITS) as u64) - 1.0;
-    let twos = f64::from(exponent as i32 - if is_subnormal { LIFT } else { 0 });
+    let twos = f64::from((exponent as i32).wrapping_sub(if is_subnormal { LIFT } else { 0 }));
     let s = excess / (2.0 + excess);
     let of_mantissa = excess - s * (excess - 2.0 * s * s * polynomial(s * s, ATANH));
     let inside = twos * LN_2_HIGH + (of_mantissa + twos * LN_2_LOW);

@@ -4,6 +4,9 @@ use linreg_core::Operand::{Plain, Transposed};
 use linreg_core::{Matrix, Panel, Solve, golden_sequence, norm};
 use linreg_engine::dense::Engine;
 
+/// Inner products alone can factor a column if this share of its length is outside the others' span.
+const LEAST_PIVOT: f64 = 1e-3;
+
 /// Columns of `a` with the curvature that a penalty adds to each.
 #[derive(Clone, Copy)]
 pub(crate) struct PenalisedColumns<'a> {
@@ -104,7 +107,6 @@ impl Hessian {
 
     /// Factors H on a `support` that is not empty, unless its columns are close to dependent.
     pub fn if_well_conditioned(columns: PenalisedColumns<'_>, support: &[usize]) -> Option<Self> {
-        const LEAST_PIVOT: f64 = 1e-4;
         if support.len() > Self::most_in_a_triangle(columns.a.nrows()) {
             return Some(Self::new(columns, support));
         }
@@ -253,6 +255,44 @@ impl Hessian {
         Ok(())
     }
 
+    /// Appends the `entrants` in turn, until one is close to dependent, and returns how many it took.
+    /// This reads the `support` once for them all, where `push` reads it twice for each.
+    pub fn extend(
+        &mut self,
+        columns: PenalisedColumns<'_>,
+        support: &[usize],
+        entrants: &[usize],
+    ) -> usize {
+        const BAND: usize = 8;
+        let Self::Triangle(r) = self else { return 0 };
+        let (isa, all) = (columns.engine.isa, [support, entrants].concat());
+        for band in entrants.chunks(BAND) {
+            let earlier = &all[..r.len() + band.len() - 1];
+            let mut products = vec![Vec::with_capacity(earlier.len() + 1); band.len()];
+            for (k, &j) in earlier.iter().enumerate() {
+                for (own, &entrant) in products.iter_mut().zip(band) {
+                    let mut product = isa.dot(columns.a.column(j), columns.a.column(entrant));
+                    if let Some(column) = r.get(k) {
+                        product = (product - isa.dot(&column[..k], own)) / column[k];
+                    }
+                    own.push(product);
+                }
+            }
+            let known = r.len();
+            for (mut above, &j) in products.into_iter().zip(band) {
+                above.truncate(r.len());
+                forward_from(known, r, columns, &mut above);
+                let pivot = (columns.length(j).powi(2) - isa.dot(&above, &above)).max(0.0).sqrt();
+                if pivot <= LEAST_PIVOT * columns.length(j) {
+                    return r.len() - support.len();
+                }
+                above.push(pivot);
+                r.push(above);
+            }
+        }
+        entrants.len()
+    }
+
     /// Power-iteration estimates of the largest eigenvalues of H⁻¹ and of H, once H is scaled by
     /// dividing each row and column by its entry in `lengths`.
     pub fn extremes(
@@ -264,16 +304,25 @@ impl Hessian {
         let inverse =
             largest_eigenvalue(lengths, |vector| _ = self.solve(columns, support, vector));
         let scales = Vec::from_iter(lengths.iter().map(|length| length.recip()));
-        let largest = largest_eigenvalue(&scales, |vector| {
-            let mut image = vec![0.0; columns.a.nrows()];
-            columns.add_to(&mut image, 1.0, support, vector);
-            for ((entry, product), &j) in
-                vector.iter_mut().zip(columns.products(support, &image)).zip(support)
-            {
-                *entry = product + columns.l2[j] * *entry;
-            }
-        });
-        [inverse, largest]
+        [inverse, largest_eigenvalue(&scales, |vector| self.multiply(columns, support, vector))]
+    }
+
+    /// Replaces `vector` by H times it.
+    fn multiply(&self, columns: PenalisedColumns<'_>, support: &[usize], vector: &mut [f64]) {
+        let isa = columns.engine.isa;
+        if let Self::Triangle(r) = self {
+            let mut image = vec![0.0; r.len()];
+            r.iter().zip(&*vector).for_each(|(column, &entry)| isa.axpy(&mut image, entry, column));
+            vector.iter_mut().zip(r).for_each(|(entry, column)| *entry = isa.dot(column, &image));
+            return;
+        }
+        let mut image = vec![0.0; columns.a.nrows()];
+        columns.add_to(&mut image, 1.0, support, vector);
+        for ((entry, product), &j) in
+            vector.iter_mut().zip(columns.products(support, &image)).zip(support)
+        {
+            *entry = product + columns.l2[j] * *entry;
+        }
     }
 
     /// Removes column `j`, which is at `position` in the support.
@@ -329,7 +378,12 @@ impl Woodbury {
 }
 
 fn forward(r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
-    for (k, column) in r.iter().enumerate() {
+    forward_from(0, r, columns, vector);
+}
+
+/// Finishes a forward substitution whose entries before the `first` are already solved.
+fn forward_from(first: usize, r: &[Vec<f64>], columns: PenalisedColumns<'_>, vector: &mut [f64]) {
+    for (k, column) in r.iter().enumerate().skip(first) {
         vector[k] = (vector[k] - columns.engine.isa.dot(&column[..k], &vector[..k])) / column[k];
     }
 }

@@ -205,8 +205,11 @@ impl<'a> Descent<'a> {
         if self.face.support != before {
             self.history = Anderson::default();
         }
+        // A strong L2 cost makes a slope small, so its change counts for more.
         let change = |&(j, end): &(usize, f64)| {
-            (end - self.at.coefficients[j]).abs() * self.setting.shrinkage.deviations[j]
+            let deviation = self.setting.shrinkage.deviations[j];
+            let of_penalty = ratio(self.costs.l2[j], self.at.totals.curvature * deviation);
+            (end - self.at.coefficients[j]).abs() * deviation.max(of_penalty.min(1e8 * deviation))
         };
         self.length =
             step.ends.iter().map(change).fold(0.0, f64::max) / self.setting.size(&self.at);

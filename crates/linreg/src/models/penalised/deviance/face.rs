@@ -137,7 +137,12 @@ impl Face {
                 return (admitted.to_vec(), is_whole);
             }
         }
-        for pull in outside.into_iter().flatten() {
+        let outside = Vec::from_iter(outside.into_iter().flatten());
+        let entrants = Vec::from_iter(outside.iter().map(|pull| pull.column));
+        let clear = self.hessian.extend(columns!(self, root, engine), &self.support, &entrants);
+        self.support.extend(&entrants[..clear]);
+        members.extend(&outside[..clear]);
+        for &pull in &outside[clear..] {
             if let Err(Dependent { weights, .. }) = self.push(pull.column, root, engine) {
                 // The columns that explain this one may already account for its force.
                 let (mut force, mut noise, mut length) =

@@ -92,7 +92,12 @@ impl DevianceSolver<'_> {
             Ok(maximum) if !maximum.separated.rows.is_empty() => Some(Finding {
                 rows: Some(maximum.separated.rows.len()),
                 features: Some(
-                    maximum.separated.infinite.iter().filter_map(|k| k.checked_sub(first)).collect(),
+                    maximum
+                        .separated
+                        .infinite
+                        .iter()
+                        .filter_map(|k| k.checked_sub(first))
+                        .collect(),
                 ),
             }),
             // Any other failure is left for the penalised fit to meet, if it concerns that too.

@@ -105,18 +105,21 @@ impl Shrinkage {
         /// A cost above this acts as infinity.
         const PROHIBITIVE: f64 = 1e300;
         let strength = lambda * self.l2_share;
-        let of_column = |j: usize| {
-            let (size, factor) = (self.sizes[j], self.factors[j]);
-            let (l1, l2) = (lambda * size * factor * self.ratio, strength * size * size * factor);
-            match factor {
-                _ if self.deviations[j] == 0.0 => (f64::INFINITY, 0.0),
-                _ if self.is_in_a_term[j] && lambda.is_infinite() => (f64::INFINITY, 0.0),
-                _ if factor == 0.0 || lambda == 0.0 => (0.0, 0.0),
-                _ if l1 + l2 < PROHIBITIVE => (l1, l2),
-                _ => (f64::INFINITY, 0.0),
+        let (mut l1, mut l2) = (vec![0.0; self.sizes.len()], vec![0.0; self.sizes.len()]);
+        let columns = self.sizes.iter().zip(&self.factors).zip(&self.deviations);
+        for (((&size, &factor), &deviation), (l1, l2)) in columns.zip(l1.iter_mut().zip(&mut l2)) {
+            if factor > 0.0 && lambda > 0.0 {
+                *l1 = lambda * size * factor * self.ratio;
+                *l2 = strength * size * size * factor;
             }
-        };
-        let (l1, l2) = (0..self.sizes.len()).map(of_column).unzip();
+            let is_allowed = deviation > 0.0 && *l1 + *l2 < PROHIBITIVE;
+            if !is_allowed {
+                (*l1, *l2) = (f64::INFINITY, 0.0);
+            }
+        }
+        if lambda.is_infinite() {
+            (0..l1.len()).filter(|&j| self.is_in_a_term[j]).for_each(|j| l1[j] = f64::INFINITY);
+        }
         let root = if lambda.is_finite() { strength.sqrt() } else { 0.0 };
         Costs { lambda, l1, l2, term_rows: self.term_rows.map(|entry| root * entry) }
     }
