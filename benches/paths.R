@@ -12,36 +12,41 @@ simulate <- function(rows, columns, correlation) {
   list(x = x, y = rbinom(rows, 1, plogis(x[, sample(columns, 20)] %*% rnorm(20, sd = 0.5))))
 }
 
-# Prints the least time of each side over some rounds, and how far glmnet's objective is above ours.
-race <- function(rows, columns, correlation, rounds = 3) {
+# Prints the least time of each side over some rounds. glmnet runs at its default tolerance and at a
+# tight one, and each is shown with the most by which its objective exceeds ours.
+race <- function(rows, columns, correlation, rounds = 2) {
   data <- simulate(rows, columns, correlation)
-  peer <- function() glmnet(data$x, data$y, "binomial")
-  theirs <- peer()
-  lambdas <- theirs$lambda
+  lambdas <- glmnet(data$x, data$y, "binomial")$lambda
   file <- tempfile()
   writeBin(c(rows, length(lambdas), lambdas, data$y, data$x), file)
   ours <- function(threads) {
     variables <- sprintf("RAYON_NUM_THREADS=%d LINREG_PATH=%s", threads, file)
     system(paste(variables, suite, "--ignored time_a_path"), ignore.stdout = TRUE)
-    readBin(paste0(file, ".out"), "double", 1 + (columns + 1) * length(lambdas))
+    numbers <- readBin(paste0(file, ".out"), "double", 1 + (columns + 1) * length(lambdas))
+    list(time = numbers[1], path = matrix(numbers[-1], columns + 1))
   }
-  times <- replicate(rounds, c(system.time(peer())[["elapsed"]], ours(1)[1], ours(2)[1]))
-  least <- 1000 * apply(times, 1, min)
+  theirs <- function(thresh) {
+    time <- system.time(fit <- glmnet(data$x, data$y, "binomial", lambda = lambdas, thresh = thresh))
+    list(time = time[["elapsed"]], path = as.matrix(coef(fit)))
+  }
+  runs <- replicate(rounds, list(theirs(1e-7), theirs(1e-13), ours(1), ours(2)), simplify = FALSE)
+  least <- 1000 * apply(sapply(runs, function(run) sapply(run, `[[`, "time")), 1, min)
+  unlink(paste0(file, c("", ".out")))
 
   scales <- apply(data$x, 2, sd) * sqrt(1 - 1 / rows)
-  objective <- function(coefficients, l) {
-    linear <- coefficients[1, l] + data$x %*% coefficients[-1, l]
-    mean(log1p(exp(linear)) - data$y * linear) + lambdas[l] * sum(abs(coefficients[-1, l]) * scales)
+  some <- seq(2, length(lambdas), 7)
+  objectives <- function(side) {
+    path <- runs[[1]][[side]]$path[, some]
+    linear <- sweep(data$x %*% path[-1, ], 2, path[1, ], "+")
+    colMeans(log1p(exp(linear)) - data$y * linear) + lambdas[some] * colSums(abs(path[-1, ]) * scales)
   }
-  found <- matrix(ours(2)[-1], columns + 1)
-  excess <- sapply(seq(2, length(lambdas), 7), function(l) objective(as.matrix(coef(theirs)), l) / objective(found, l) - 1)
+  excess <- sapply(1:2, function(side) max(objectives(side) / objectives(4) - 1))
   cat(sprintf(
-    "%7d x %5d, correlation %.1f, %3d values: glmnet %5.0f ms; linreg %5.0f ms on one thread (%.1f times), %5.0f ms on two (%.1f times); excess %.0e to %.0e\n",
-    rows, columns, correlation, length(lambdas), least[1], least[2], least[1] / least[2], least[3], least[1] / least[3], min(excess), max(excess)
+    "%6d x %5d, correlation %.1f: glmnet %5.0f ms (%.0e), tight %5.0f ms (%.0e); linreg %4.0f ms on one thread, %4.0f ms on two\n",
+    rows, columns, correlation, least[1], excess[1], least[2], excess[2], least[3], least[4]
   ))
-  unlink(paste0(file, c("", ".out")))
 }
 
-for (shape in list(c(1e5, 100), c(2e5, 20), c(500, 1e4), c(100, 2e4))) {
+for (shape in list(c(1e5, 100), c(500, 1e4), c(100, 2e4))) {
   for (correlation in c(0, 0.8)) race(shape[1], shape[2], correlation)
 }

@@ -6,6 +6,7 @@ use linreg_core::MatrixView;
 
 use super::columns::{self, add_multiple};
 use super::read::{ReadRequest, read};
+use super::thin::{self, TILE};
 use crate::num::Dd;
 
 /// A SIMD instruction set that this processor has.
@@ -96,6 +97,12 @@ impl InstructionSet {
     #[doc(hidden)]
     pub fn dot(self, a: &[f64], b: &[f64]) -> f64 {
         dispatch!(self, |simd| columns::simd_dot(simd, a, b))
+    }
+
+    /// The inner products of `a` with each of four vectors that are at least as long.
+    #[doc(hidden)]
+    pub fn dots(self, a: &[f64], others: [&[f64]; TILE]) -> [f64; TILE] {
+        dispatch!(self, |simd| thin::dots(simd, a, others))
     }
 
     /// Adds `factor * terms` to `sums`, entry by entry.

@@ -106,3 +106,27 @@ fn some_columns<S: Lanes, const COUNT: usize>(
     }
     columns
 }
+
+/// The inner products of `a` with each of the `others`.
+#[inline(always)]
+pub fn dots<S: Lanes>(simd: S, a: &[f64], others: [&[f64]; TILE]) -> [f64; TILE] {
+    let (whole, rest) = S::as_simd_f64s(a);
+    let mut across = [whole; TILE];
+    for (own, other) in across.iter_mut().zip(others) {
+        *own = &vectors(simd, other)[..whole.len()];
+    }
+    let mut sums = [simd.splat_f64s(0.0); TILE];
+    for (step, &value) in whole.iter().enumerate() {
+        for k in 0..TILE {
+            sums[k] = simd.mul_add_e_f64s(value, across[k][step], sums[k]);
+        }
+    }
+    let mut totals = [0.0; TILE];
+    for k in 0..TILE {
+        totals[k] = simd.reduce_sum_f64s(sums[k]);
+        for (value, other) in rest.iter().zip(&others[k][a.len() - rest.len()..]) {
+            totals[k] += value * other;
+        }
+    }
+    totals
+}

@@ -256,27 +256,28 @@ impl Hessian {
     }
 
     /// Appends the `entrants` in turn, until one is close to dependent, and returns how many it took.
-    /// This reads the `support` once for them all, where `push` reads it twice for each.
+    /// This reads the `support` once for every four, where `push` reads it twice for each.
     pub fn extend(
         &mut self,
         columns: PenalisedColumns<'_>,
         support: &[usize],
         entrants: &[usize],
     ) -> usize {
-        const BAND: usize = 8;
+        const BAND: usize = 4;
         let Self::Triangle(r) = self else { return 0 };
         let (isa, all) = (columns.engine.isa, [support, entrants].concat());
         for band in entrants.chunks(BAND) {
             let earlier = &all[..r.len() + band.len() - 1];
-            let mut products = vec![Vec::with_capacity(earlier.len() + 1); band.len()];
+            // A short band repeats its columns.
+            let own_columns = [0, 1, 2, 3].map(|k| columns.a.column(band[k % band.len()]));
+            let mut products = [(); BAND].map(|()| vec![0.0; earlier.len()]);
             for (k, &j) in earlier.iter().enumerate() {
-                for (own, &entrant) in products.iter_mut().zip(band) {
-                    let mut product = isa.dot(columns.a.column(j), columns.a.column(entrant));
-                    if let Some(column) = r.get(k) {
-                        product = (product - isa.dot(&column[..k], own)) / column[k];
-                    }
-                    own.push(product);
+                let mut entries = isa.dots(columns.a.column(j), own_columns);
+                if let Some(column) = r.get(k) {
+                    let solved = isa.dots(&column[..k], products.each_ref().map(Vec::as_slice));
+                    entries = std::array::from_fn(|own| (entries[own] - solved[own]) / column[k]);
                 }
+                products.iter_mut().zip(entries).for_each(|(own, entry)| own[k] = entry);
             }
             let known = r.len();
             for (mut above, &j) in products.into_iter().zip(band) {

@@ -70,8 +70,10 @@ impl<'a> Copied<'a> {
         let (mut totals, mut gradient) = (Totals::default(), vec![0.0; cells.ncols()]);
         self.outcomes.differentiate(0..cells.nrows(), &mut row_slopes, &mut totals);
         self.columns.unweight(&mut row_slopes);
-        for &j in watched.iter().rev() {
-            gradient[j] = isa.dot(cells.column(j), &row_slopes);
+        // The columns that were read last are the likeliest to be in the cache.
+        for band in watched.rchunks(4) {
+            let columns = [0, 1, 2, 3].map(|k| cells.column(band[k % band.len()]));
+            band.iter().zip(isa.dots(&row_slopes, columns)).for_each(|(&j, own)| gradient[j] = own);
         }
         let (watched, bounds) = (watched.to_vec(), Vec::new());
         Evaluation { coefficients, totals, watched, gradient, row_slopes, bounds }
@@ -133,7 +135,7 @@ impl Design for Copied<'_> {
     }
 
     fn cost_of_hessian(&self, active: usize) -> f64 {
-        2.0 + active.min(self.columns.cells.nrows()) as f64 / 20.0
+        2.0 + active.min(self.columns.cells.nrows()) as f64 / 50.0
     }
 
     fn sums(&self, coefficients: &[f64]) -> Result<Vec<f64>> {

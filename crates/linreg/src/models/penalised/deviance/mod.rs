@@ -166,6 +166,10 @@ impl<'a> DevianceSolver<'a> {
     fn shrunk(&self, minimum: Minimum, null: &NullModel, spreads: &[f64]) -> Shrunk {
         let Minimum { coefficients, loss, error, condition_number, dof } = minimum;
         let (weight, exponent) = (self.moments.weight.hi, Unit::ONE.exponent());
+        // The expected information can overstate the curvature, and so make a last step too short.
+        let is_canonical = [Family::binomial(), Family::poisson()]
+            .contains(&Family { is_quasi: false, ..self.family });
+        let error = if self.family.is_scored() && !is_canonical { 100.0 * error } else { error };
         let slopes = Vec::from_iter(coefficients[1..].iter().map(|&slope| Dd::from(slope)));
         let TermSizes { underflow, cancels, .. } =
             TermSizes::of(&slopes, spreads, &self.moments.exponents, weight.sqrt(), exponent);

@@ -45,7 +45,10 @@ pub(in crate::models::penalised) fn held_out(
             let predictions = &Vec::from_iter(own.map(|(sum, offset): (&f64, _)| sum + offset));
             let [half_deviance, ..] = Predicted { predictions, ..all }.loss_totals(&family.loss());
             // A mean outside the family's range has a loss of NaN, and counts as infinitely bad.
-            let deviance = (2.0 * half_deviance / weight).min(f64::INFINITY).max(0.0);
+            let deviance = match 2.0 * half_deviance / weight {
+                mean if mean.is_nan() => f64::INFINITY,
+                mean => mean.max(0.0),
+            };
             misfits
                 .push(Misfit { rms: deviance.sqrt(), root_weight: weight.sqrt() * all.root_unit });
         }

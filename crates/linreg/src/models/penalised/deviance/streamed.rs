@@ -39,7 +39,7 @@ impl Design for Streamed<'_> {
     fn batch(&self) -> usize {
         /// Fewer cells than these stay in the cache, so that reading them again costs little.
         const CACHED: usize = 1 << 16;
-        if self.dataset.nrows() * self.dataset.ncols() > CACHED { 12 } else { 1 }
+        if self.dataset.nrows() * self.dataset.ncols() > CACHED { 24 } else { 1 }
     }
 
     fn evaluate(&self, points: Vec<Vec<f64>>, _: &[usize]) -> Result<Vec<Evaluation>> {

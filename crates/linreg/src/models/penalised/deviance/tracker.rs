@@ -53,7 +53,7 @@ struct Running<'a> {
 }
 
 /// No descent takes more rounds than this at the front of the queue.
-const MOST_ROUNDS: usize = 2000;
+const MOST_ROUNDS: usize = 1000;
 
 fn not_converged(steps: usize) -> Error {
     let advice = "raise λ, or use the default link if a mean may reach the end of its range";
@@ -82,7 +82,7 @@ impl<'a> Tracker<'a> {
         mut keep: impl FnMut(Minimum),
     ) -> Result<()> {
         /// More descents than this would start too far from their minima.
-        const ENTRANTS_PER_ROUND: usize = 2;
+        const ENTRANTS_PER_ROUND: usize = 4;
         let has_terms = self.setting.shrinkage.has_terms();
         let batch = if has_terms || self.wants_leverage { 1 } else { self.design.batch() };
         let (mut queue, mut next, mut rounds) = (VecDeque::<Running<'a>>::new(), 0, 0);
