@@ -15,6 +15,7 @@ mod dynamic;
 mod edges;
 mod evidence;
 mod families;
+mod family_paths;
 mod formulas;
 mod groups;
 mod hostile;
