@@ -171,7 +171,11 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
         log_evidence: Some(log_evidence),
         ..Keys::default()
     };
-    let of_penalty = |own: linreg::Penalty| Keys { lambda: Some(own.lambda), ..Keys::default() };
+    let of_penalty = |own: linreg::Penalty, misfit: f64| Keys {
+        lambda: Some(own.lambda),
+        deviance: fit.family().and(Some(misfit)),
+        ..Keys::default()
+    };
     match fit {
         AnyFit::Ols(fit) => Keys {
             errors: Some(fit.kind_of_errors()),
@@ -210,9 +214,9 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
         AnyFit::Additive(fit) => of_additive(fit),
         AnyFit::Bayesian(fit) => of_posterior(fit.beta(), fit.log_evidence()),
         AnyFit::GaussianProcess(fit) => of_posterior(fit.beta(), fit.log_evidence()),
-        AnyFit::Ridge(fit) => of_penalty(fit.penalty()),
-        AnyFit::Lasso(fit) => of_penalty(fit.penalty()),
-        AnyFit::ElasticNet(fit) => of_penalty(fit.penalty()),
+        AnyFit::Ridge(fit) => of_penalty(fit.penalty(), fit.rss()),
+        AnyFit::Lasso(fit) => of_penalty(fit.penalty(), fit.rss()),
+        AnyFit::ElasticNet(fit) => of_penalty(fit.penalty(), fit.rss()),
         _ => Keys::default(),
     }
 }

@@ -81,8 +81,13 @@ pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result
             standardize.into_iter().fold($model, |model, own| model.standardize(own)).into()
         };
     }
-    let ratio = l1_ratio.unwrap_or(0.5);
     let (family, is_multinomial) = (arguments.family.family(), arguments.family.is_multinomial());
+    macro_rules! penalised {
+        ($model:expr) => {
+            standardized!(family.into_iter().fold($model, |model, own| model.family(own)))
+        };
+    }
+    let ratio = l1_ratio.unwrap_or(0.5);
     let model: AnyModel = match kind {
         ModelKind::Bayes if is_multinomial => Multinomial::new().bayesian().into(),
         _ if is_multinomial => {
@@ -94,9 +99,9 @@ pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result
             if arguments.family.firth { model.firth() } else { model }.into()
         }
         ModelKind::Ols => covariance.into_iter().fold(Ols::new(), Ols::covariance).into(),
-        ModelKind::Ridge => standardized!(lambda.map_or_else(Ridge::auto, Ridge::new)),
-        ModelKind::Lasso => standardized!(lambda.map_or_else(Lasso::auto, Lasso::new)),
-        ModelKind::ElasticNet => standardized!(match lambda {
+        ModelKind::Ridge => penalised!(lambda.map_or_else(Ridge::auto, Ridge::new)),
+        ModelKind::Lasso => penalised!(lambda.map_or_else(Lasso::auto, Lasso::new)),
+        ModelKind::ElasticNet => penalised!(match lambda {
             Some(lambda) => ElasticNet::new(lambda, ratio),
             None => ElasticNet::auto(ratio),
         }),

@@ -172,9 +172,13 @@ impl<E> Fit<E> {
     }
 
     /// The maximum-likelihood noise precision β = N/RSS. It is infinite for a perfect fit, and 1
-    /// under [`Weighted::sigmas`](crate::Weighted::sigmas).
+    /// under [`Weighted::sigmas`](crate::Weighted::sigmas), and NaN with a family.
     pub fn noise_precision(&self) -> f64 {
-        if self.noise_is_known() { 1.0 } else { self.sample().tally.observations / self.rss() }
+        match self.noise_is_known() {
+            _ if self.has_deviance() => f64::NAN,
+            true => 1.0,
+            false => self.sample().tally.observations / self.rss(),
+        }
     }
 
     /// How the fit was computed, its condition number, and the guaranteed digits of its slopes.
@@ -255,6 +259,11 @@ impl<E> Fit<E> {
 
     pub(crate) fn has_free_intercept(&self) -> bool {
         self.sample().intercept == Intercept::Free
+    }
+
+    /// Whether a deviance stands in for the residual sum of squares.
+    pub(crate) fn has_deviance(&self) -> bool {
+        self.options().family.is_some() || self.options().takes_classes
     }
 
     pub(crate) fn noise_is_known(&self) -> bool {

@@ -14,8 +14,8 @@ impl<E> Fits<E> {
     /// The maximum-likelihood noise precision NK/ΣRSS, if all K targets share one noise level.
     /// Where targets have different rows, NK is the sum of their N.
     pub fn noise_precision(&self) -> f64 {
-        if self.iter().all(Fit::noise_is_known) {
-            return 1.0;
+        if self.iter().all(|fit| fit.noise_is_known() || fit.has_deviance()) {
+            return self[0].noise_precision();
         }
         self.iter().map(|fit| fit.sample().tally.observations).sum::<f64>()
             / self.iter().map(Fit::rss).sum::<f64>()

@@ -128,21 +128,6 @@ impl<L: Objective + ?Sized> Newton<'_, L> {
         for _ in 0..steps {
             let step = self.step(&point)?;
             let rate = step.as_ref().map_or(f64::INFINITY, |step| step.length / last_length);
-            if std::env::var_os("TRACE").is_some() {
-                eprintln!(
-                    "{:?} loss {:e} rate {rate:.3} trust {trusted_length} scale {:e}",
-                    step.as_ref().map(|s| format!(
-                        "len {:.2e} size {:.2e} noise {:.2e} rank {} {:?}",
-                        s.length,
-                        s.size,
-                        s.noise,
-                        s.solution.factorization.rank,
-                        s.solution.factorization.sample.route
-                    )),
-                    point.loss(),
-                    point.scale
-                );
-            } //TRACE
             let is_rounding = |step: &Step| {
                 step.length
                     <= (1e3 * step.noise)

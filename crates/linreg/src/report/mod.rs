@@ -68,7 +68,7 @@ impl<E> Fit<E> {
     }
 
     pub(crate) fn explained(&self) -> String {
-        if self.family().is_some() || self.options().takes_classes {
+        if self.has_deviance() {
             return format!("deviance explained {}", number(self.r_squared(), 6));
         }
         let kind = if self.has_intercept() { "" } else { " (uncentred)" };

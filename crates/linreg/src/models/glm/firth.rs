@@ -8,7 +8,7 @@ use linreg_engine::pass::StoredRows;
 use linreg_engine::solve::{Solution, Summary, remainders};
 
 use super::Criterion;
-use super::likelihood::{Likelihood, NO_MAXIMUM};
+use super::likelihood::Likelihood;
 use super::maximum::Maximum;
 use crate::inference::Covariance;
 use crate::optimize::{MOST_STEPS, Newton, Point, TOLERANCE};
@@ -49,7 +49,7 @@ impl Likelihood<'_> {
                 (Point::at(point.estimate.clone(), 1.0), last_change.clamp(TOLERANCE, 1e-3));
             let (next, _) = Newton { dataset, ..*newton }
                 .descend(start, MOST_STEPS, tolerance)?
-                .converged(NO_MAXIMUM)?;
+                .converged(self.advice())?;
 
             let (level, terms) = newton.sizes(&newton.moved(&next.estimate, &point.estimate, -1.0));
             let change = level.max(terms) / newton.sizes(&next.estimate).1.max(1.0);

@@ -24,8 +24,6 @@ pub(crate) struct Likelihood<'a> {
     pub reach: f64,
 }
 
-pub(super) const NO_MAXIMUM: &str = "the likelihood may be greatest where a mean reaches the end of its range, so try the default link";
-
 pub(crate) const REMEDIES: &str = "use Firth's correction or a prior";
 
 /// The error of a fit in which no row is left once the separated ones are gone.
@@ -66,6 +64,21 @@ impl<'a> Likelihood<'a> {
             null,
             reach,
         })
+    }
+
+    /// Why Newton's method may not have converged, and what to do.
+    pub fn advice(&self) -> &'static str {
+        match self.family.link {
+            Link::Log if !self.family.is_binomial() => {
+                "some rows are all but separated, so use a prior or fewer terms"
+            }
+            Link::Logit | Link::Probit | Link::Cloglog => {
+                "some rows are all but separated, so use a prior or Firth's correction"
+            }
+            _ => {
+                "the likelihood may be greatest where a mean leaves its range, so try the default link"
+            }
+        }
     }
 
     pub fn newton<'b>(&'b self, loss: &'b dyn Loss) -> Newton<'b> {

@@ -1,11 +1,11 @@
 //! Maximises a likelihood, without the rows that are separated, and measures the maximum.
 
 use linreg_core::{Error, Result, WeightKind};
-use linreg_engine::num::{Unit, ratio};
+use linreg_engine::num::{Unit, leaves_a_digit, ratio};
 use linreg_engine::solve::{Estimate, Factorization, Method, Solution};
 use linreg_engine::source::RowSource;
 
-use super::likelihood::{Likelihood, NO_MAXIMUM, REMEDIES, all_separated};
+use super::likelihood::{Likelihood, REMEDIES, all_separated};
 use super::separation::{Recession, STEPS_BETWEEN_CHECKS, SUSPICIOUS, Separated, Suspects};
 use super::{Criterion, Statistics};
 use crate::family::{Family, NullModel};
@@ -60,7 +60,11 @@ impl Likelihood<'_> {
                 }
             }
         }
-        Err(Error::NotConverged { what: "Newton's method", steps: MOST_STEPS, advice: NO_MAXIMUM })
+        Err(Error::NotConverged {
+            what: "Newton's method",
+            steps: MOST_STEPS,
+            advice: self.advice(),
+        })
     }
 
     /// The rows that may be separated: those at an end of the range, with a slope below `bound`.
@@ -154,11 +158,11 @@ impl Likelihood<'_> {
             };
             [run.sum(|i| values[i]), run.sum(squared)]
         });
-        if !half_deviance.is_finite() {
+        if !(half_deviance.is_finite() && leaves_a_digit(point.estimate.error)) {
             return Err(Error::NotConverged {
                 what: "Newton's method",
                 steps: MOST_STEPS,
-                advice: NO_MAXIMUM,
+                advice: self.advice(),
             });
         }
         let null = match family == self.family {

@@ -7,7 +7,7 @@ use linreg_core::{Error, Result};
 use linreg_engine::solve::{Objective, PenaltyScale, Problem, SlopeUnit};
 
 use super::Criterion;
-use super::likelihood::{Likelihood, NO_MAXIMUM};
+use super::likelihood::Likelihood;
 use super::maximum::Maximum;
 use crate::fit::Options;
 use crate::optimize::{MOST_STEPS, Newton, Point, TOLERANCE, bisect};
@@ -34,7 +34,7 @@ impl Likelihood<'_> {
         let mut mode = |alpha: f64, tolerance: f64| {
             let start = Point::at(point.estimate.clone(), point.scale);
             let (found, step) =
-                under(alpha).descend(start, MOST_STEPS, tolerance)?.converged(NO_MAXIMUM)?;
+                under(alpha).descend(start, MOST_STEPS, tolerance)?.converged(self.advice())?;
             point = found.clone();
             Ok((found, step.solution))
         };

@@ -4,7 +4,7 @@ use linreg_core::{DesignMatrix, Error, Result, Target};
 use linreg_engine::parallel::map_if_worthwhile;
 use linreg_engine::solve::Estimate;
 
-use super::likelihood::{Likelihood, NO_MAXIMUM};
+use super::likelihood::Likelihood;
 use super::prior::with_prior;
 use super::{Criterion, GlmFit};
 use crate::check;
@@ -105,14 +105,15 @@ impl Profile<'_> {
 
     /// The least penalised deviance at the value that `start` gives the held coefficient.
     fn minimum(&self, newton: &Newton<'_>, start: Estimate) -> Result<(Estimate, f64)> {
-        let outside = Error::NotConverged { what: "a profile", steps: 0, advice: NO_MAXIMUM };
+        let outside =
+            Error::NotConverged { what: "a profile", steps: 0, advice: self.likelihood.advice() };
         let start: Point = newton.best([start]).ok_or(outside)?;
         let (estimate, penalty) = if self.fit.details.criterion == Criterion::Firth {
             let (point, information) = self.likelihood.firth_descent(newton, start)?;
             (point.estimate, -information.factorization.log_pseudo_determinant())
         } else {
             let (Point { estimate, .. }, _) =
-                newton.descend(start, MOST_STEPS, 1e-7)?.converged(NO_MAXIMUM)?;
+                newton.descend(start, MOST_STEPS, 1e-7)?.converged(self.likelihood.advice())?;
             let squares = newton.problem.objective.lambda * newton.penalised_squares(&estimate);
             (estimate, squares)
         };

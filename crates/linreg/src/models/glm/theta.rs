@@ -3,7 +3,7 @@
 
 use linreg_core::{Error, Result};
 
-use super::likelihood::{Likelihood, NO_MAXIMUM};
+use super::likelihood::Likelihood;
 use super::maximum::Maximum;
 use crate::inference::Covariance;
 use crate::optimize::{MOST_STEPS, Point, TOLERANCE};
@@ -39,7 +39,7 @@ impl Likelihood<'_> {
                     .unwrap_or(point.clone());
             }
             let (minimum, step) =
-                newton.descend(start, MOST_STEPS, TOLERANCE)?.converged(NO_MAXIMUM)?;
+                newton.descend(start, MOST_STEPS, TOLERANCE)?.converged(self.advice())?;
             let (level, terms) =
                 newton.sizes(&newton.moved(&minimum.estimate, &point.estimate, -1.0));
             let movement = level.max(terms)

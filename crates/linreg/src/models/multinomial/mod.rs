@@ -151,10 +151,6 @@ impl Multinomial {
     /// # Errors
     ///
     /// For a bad option, or for inputs that are empty or differ in length.
-    #[expect(
-        clippy::type_complexity,
-        reason = "a name would hide that it is a plain list of pairs"
-    )]
     pub fn fit_groups<A, B, C, K: Keys<C> + ?Sized>(
         &self,
         x: &(impl DesignMatrix<A> + ?Sized),
