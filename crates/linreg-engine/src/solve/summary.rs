@@ -63,6 +63,12 @@ impl Summary {
         Ok(Self::exact(sums, source.shape()))
     }
 
+    /// Sums other weights and targets of the same features in double-double, in this summary's scaling.
+    pub fn reweighted(&self, source: &dyn RowSource, engine: &Engine) -> Result<Self> {
+        let sums = ScaledSums::extended_in(source, self.sums.scaling.clone(), engine)?;
+        Ok(Self::exact(sums, source.shape()))
+    }
+
     /// Summarises a batch that will be merged with others, in double-double if the batch is small.
     pub fn of_batch(source: &dyn RowSource, engine: &Engine) -> Result<Self> {
         let dataset = source.dataset();

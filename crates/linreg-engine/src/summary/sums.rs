@@ -98,6 +98,19 @@ impl ScaledSums {
         }
     }
 
+    /// Sums the rows in double-double, in the `scaling` of an earlier such pass over the same features.
+    ///
+    /// # Errors
+    ///
+    /// As for [`of`](Self::of).
+    pub fn extended_in(source: &dyn RowSource, scaling: Scaling, engine: &Engine) -> Result<Self> {
+        let (products, tally) = match source.sparse() {
+            Some(_) => sparse::sum(source.dataset(), &scaling),
+            None => scaling.sum(source, Summation::Extended, engine),
+        }?;
+        Ok(Self::new(scaling, tally, products))
+    }
+
     /// Wraps `products`, which must have been summed in `scaling`.
     pub fn new(scaling: Scaling, tally: Tally, products: CrossProducts) -> Self {
         let weight = products.column(0)[0];

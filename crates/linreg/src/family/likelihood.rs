@@ -11,7 +11,7 @@ use super::{Distribution, Family};
 use crate::optimize::{Predicted, bisect};
 
 /// ln x! − x ln x + x, which is small where each of its terms is large.
-fn stirling_rest(x: f64) -> f64 {
+pub(super) fn stirling_rest(x: f64) -> f64 {
     const ASYMPTOTIC: [f64; 5] =
         [1.0 / 1188.0, -1.0 / 1680.0, 1.0 / 1260.0, -1.0 / 360.0, 1.0 / 12.0];
     match x {

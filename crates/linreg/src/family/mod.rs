@@ -6,6 +6,7 @@ mod link;
 mod null_model;
 mod observation;
 mod proportions;
+mod saturated;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -15,6 +16,7 @@ pub use self::link::Link;
 pub(crate) use self::null_model::NullModel;
 pub use self::observation::MeanPredictive;
 pub(crate) use self::proportions::with_proportions;
+pub(crate) use self::saturated::Saturated;
 use crate::check;
 use crate::text::number;
 

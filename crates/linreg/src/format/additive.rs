@@ -68,6 +68,8 @@ records! {
         conditional: usize,
         shifts: Vec<f64>,
         noise: f64,
+        #[serde(default)]
+        prior_noise: Option<f64>,
         effect_roots: Vec<Matrix>,
         levels: Option<LevelRootsRecord>,
         residual: Vec<f64>,

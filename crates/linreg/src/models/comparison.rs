@@ -65,10 +65,15 @@ impl Comparable for AdditiveDetails {
 
     fn target(fit: &AdditiveFit) -> (u64, f64) {
         let variance = fit.estimate().total / fit.sample().weight.hi;
-        (fit.details.statistics.fingerprint, variance.sqrt() * fit.estimate().unit())
+        // A family's total is its null deviance, which depends on more than the targets.
+        let spread = fit.family().map_or(variance.sqrt() * fit.estimate().unit(), |_| 0.0);
+        (fit.details.statistics.fingerprint, spread)
     }
 
     fn exactness(fit: &AdditiveFit) -> Option<&'static str> {
+        if fit.family().is_some_and(|own| !own.has_exact_density()) {
+            return Some("its family has no likelihood, and so no evidence");
+        }
         (!fit.log_evidence().is_finite()).then_some("it fits exactly, so its evidence is infinite")
     }
 }
@@ -269,6 +274,14 @@ fn objection<E: Comparable>(first: &Fit<E>, model: &Fit<E>) -> Option<&'static s
             ],
         )
     });
+    let [our_scales, their_scales] = [first, model].map(|fit| {
+        fit.family().map(|own| (own.link, own.is_binomial(), own.has_continuous_targets()))
+    });
+    if our_scales != their_scales {
+        return Some(
+            "it and models[0] differ in their link or their kind of target, so their evidences are on different scales",
+        );
+    }
     // A fit to a summary has no hash.
     if (our_hash != their_hash && our_hash != 0 && their_hash != 0)
         || ours.iter().zip(theirs).any(|(a, b)| (a - b).abs() > 1e-9 * a.abs())

@@ -19,10 +19,19 @@ pub(super) struct Equations {
     pub shrunk: usize,
     pub observations: f64,
     pub known_variance: Option<f64>,
+    /// The noise variance that standard errors use, if a family estimates its dispersion.
+    pub pearson: Option<Pearson>,
     /// The sum of squares that the target's own rounding could explain.
     pub least_squares: f64,
     pub is_restricted: bool,
     pub engine: Engine,
+}
+
+/// A dispersion from Pearson's χ², in the scaled unit of the squares.
+#[derive(Clone, Copy)]
+pub(super) struct Pearson {
+    pub variance: f64,
+    pub df: f64,
 }
 
 /// The equations at one prior, factored and solved.
@@ -33,9 +42,11 @@ pub(super) struct Factored {
     pub between: Option<Matrix>,
     cholesky: TiledCholesky,
     /// The columns E such that M⁻¹ is the inverse of the shrunk block plus EEᵀ.
-    flat_inverse_root: Matrix,
+    pub flat_inverse_root: Matrix,
     /// The whitened coefficients v, and then the flat ones.
     pub solution: Vec<f64>,
+    /// The vector g, if the solution minimises the squares plus 2gᵀβ for the flat coefficients β.
+    pub tilt: Vec<f64>,
     pub squares: f64,
     /// The log-determinant of the target's covariance, over that of the noise.
     pub log_determinant: f64,
@@ -122,6 +133,7 @@ impl Equations {
             flat_inverse_root: Matrix::from_fn(size, flat, inverse_root),
             slack: floor / 8.0 / self.variance(squares)
                 + 1e-14 * (log_determinant.abs() + of_squares.abs()),
+            tilt: Vec::new(),
             components,
             root,
             between,
@@ -138,6 +150,16 @@ impl Equations {
 impl Factored {
     fn shrunk(&self) -> usize {
         self.solution.len() - self.flat_inverse_root.ncols()
+    }
+
+    /// Moves the solution to where this [`tilt`](Self::tilt) puts it. The squares are left as they were.
+    pub fn tilted(mut self, tilt: &[f64]) -> Self {
+        let shrunk = self.shrunk();
+        for column in self.flat_inverse_root.columns().filter(|_| !tilt.is_empty()) {
+            let along = dot(&column[shrunk..], tilt);
+            self.solution.iter_mut().zip(column).for_each(|(own, entry)| *own -= along * entry);
+        }
+        Self { tilt: tilt.to_vec(), ..self }
     }
 
     /// M⁻¹ times `vector`, of which any entry for the target is ignored.

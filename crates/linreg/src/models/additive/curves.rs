@@ -92,6 +92,7 @@ impl TermCurve {
 impl AdditiveFit {
     /// One smooth at some `points`, which have a column for each of its variables.
     ///
+    /// With a [family](crate::Model::family), the curve and its bands are on the scale of the link.
     /// `term` is named as in [`smooths`](Self::smooths). The points of `s(log(x))` are logarithms.
     /// A smooth has a mean of zero over its rows if the intercept or another term takes its level,
     /// and its standard error is then at least that of a mean, so that the band does not pinch.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use linreg_core::{Matrix, Result};
+use linreg_core::{Matrix, Missing, Result};
 use linreg_engine::data::{Basis, Dataset};
 
 use super::structure::SmoothTerm;
@@ -13,6 +13,7 @@ use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::part::Part;
 use crate::basis::terms::term::Term;
 use crate::fit::{Job, Options};
+use crate::optimize::Loss;
 
 /// The most knots that a curve grows to, the most dimensions of a surface, and the most columns
 /// of the whole Gram matrix.
@@ -62,20 +63,39 @@ impl AdditiveOptions {
                     && term.margins().any(|(part, _)| grown.contains_key(part.label()))
             });
             match self.fit_rows(dataset, &richer) {
-                Ok(better)
-                    if is_used_up
-                        || better.log_likelihood() > fit.log_likelihood() + LEAST_GAIN =>
-                {
+                Ok(better) if is_used_up || gain(&fit, &better) > LEAST_GAIN => {
                     (fit, options) = (better, richer)
                 }
                 _ => break,
             }
         }
         if !job.is_trial {
-            fit.details.statistics.fingerprint = dataset.fingerprint(0, 0);
+            // A family's targets are hashed as they were given, since an offset is not on their scale.
+            let targets = if fit.family().is_some() { dataset.with_basis(None) } else { *dataset };
+            fit.details.statistics.fingerprint = targets.fingerprint(0, 0);
         }
         Ok(fit)
     }
+}
+
+/// How much higher the maximised likelihood of `richer` is, or NaN if the two are of different kinds.
+fn gain(fit: &AdditiveFit, richer: &AdditiveFit) -> f64 {
+    let [before, after] = [fit, richer].map(|own| own.details.statistics.log_likelihood);
+    if fit.is_restricted() == richer.is_restricted() { after - before } else { f64::NAN }
+}
+
+/// The residual of each row, or NaN for one that is dropped. For a family it is the score.
+fn residuals_of(fit: &AdditiveFit, rows: &Dataset<'_>) -> Result<Vec<f64>> {
+    let form = fit.predictor.form();
+    let mut residuals = form.residuals(rows)?;
+    if let Some(family) = fit.family() {
+        let linear = form.predict(&rows.with_rule(Missing::Drop))?;
+        let all = residuals.iter_mut().zip(rows.first_targets().zip(linear));
+        for (residual, (target, linear)) in all.filter(|(residual, _)| !residual.is_nan()) {
+            *residual = -family.loss().at(target, linear).slope * fit.estimate().unit();
+        }
+    }
+    Ok(residuals)
 }
 
 /// The smooths of `options` that should have more knots than in `fit`, by the labels of their parts.
@@ -95,7 +115,7 @@ fn grown_smooths(
         return Ok(grown);
     }
     let rows = dataset.with_basis(fit.options().basis.as_deref()).sample(MOST_CHECKED_ROWS);
-    let residuals = fit.predictor.form().residuals(&rows)?;
+    let residuals = residuals_of(fit, &rows)?;
     let (most, mut multipliers) = (fit.sample().tally.rows / 2, Matrix::default());
     for (term, summary) in fit.details.structure.smooths.iter().zip(fit.smooths()) {
         if let Some((by, 0)) = &term.by {

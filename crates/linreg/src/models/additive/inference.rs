@@ -38,9 +38,17 @@ impl AdditiveFit {
         &self.details.statistics.random
     }
 
-    /// The standard deviation of the noise in a row of weight 1.
+    /// The standard deviation of the noise in a row of weight 1. With a [family](crate::Model::family),
+    /// it is the square root of the [dispersion](Self::dispersion).
     pub fn noise_sd(&self) -> f64 {
         self.details.uncertainty.noise * self.residual_unit()
+    }
+
+    /// The dispersion φ that standard errors use. It is 1 for the binomial, Poisson and negative binomial
+    /// families, and for the others Pearson's χ² over the [residual degrees of freedom](Self::df_residual).
+    /// With no family, it is the variance of the noise.
+    pub fn dispersion(&self) -> f64 {
+        self.noise_sd().powi(2)
     }
 
     /// The trace of the hat matrix.
@@ -56,8 +64,16 @@ impl AdditiveFit {
     /// The log-likelihood that the strengths maximise: the restricted one, as lme4 defines it,
     /// unless the model asked for [`maximum_likelihood`](crate::Model::maximum_likelihood).
     /// Restricted likelihoods are comparable only between fits with the same ordinary terms.
+    ///
+    /// With a [family](crate::Model::family) it is Laplace's approximation. It is NaN for a quasi family,
+    /// and for a Tweedie whose power is 1, or between 2 and 3.
     pub fn log_likelihood(&self) -> f64 {
-        self.details.statistics.log_likelihood
+        self.if_likelihood(self.details.statistics.log_likelihood)
+    }
+
+    /// `value`, or NaN if the fit's family has no likelihood.
+    fn if_likelihood(&self, value: f64) -> f64 {
+        if self.family().is_none_or(|own| own.has_exact_density()) { value } else { f64::NAN }
     }
 
     /// Whether the strengths maximise the restricted likelihood.
@@ -68,11 +84,12 @@ impl AdditiveFit {
     /// The log evidence that a [`Comparison`](crate::Comparison) uses. Each unpenalised column but the
     /// intercept has a unit-information prior (Kass and Wasserman, 1995), so no unit of `x` matters.
     pub fn log_evidence(&self) -> f64 {
-        self.details.statistics.log_evidence
+        self.if_likelihood(self.details.statistics.log_evidence)
     }
 
     /// The degrees of freedom of each ordinary coefficient's t test and interval, by Satterthwaite's
-    /// method. They allow for the variances being estimates.
+    /// method. They allow for the variances being estimates. With a [family](crate::Model::family) they are
+    /// infinite, as for z tests, or the residual ones if the dispersion is estimated.
     pub fn test_dfs(&self) -> &[f64] {
         &self.details.statistics.test_dfs
     }

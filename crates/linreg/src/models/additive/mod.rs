@@ -4,14 +4,17 @@
 //! A fit goes through these modules in turn. [`structure`] sorts the basis functions, [`sums`] reads
 //! the rows, and [`problem`] restates the sums in coordinates with a simple [`prior`]. Then [`search`]
 //! minimises the [`criterion`] by its [`derivatives`], [`solution`] turns the optimum into
-//! coefficients, and [`growth`] repeats all this while a smooth needs more knots.
+//! coefficients, and [`growth`] repeats all this while a smooth needs more knots. With a
+//! family, [`laplace`] takes the place of the search.
 
 mod criterion;
 mod curves;
 mod derivatives;
 mod flat;
 mod growth;
+mod images;
 mod inference;
+mod laplace;
 mod pools;
 mod population;
 mod prediction;
@@ -44,6 +47,7 @@ use self::sums::Sums;
 use self::uncertainty::Uncertainty;
 use crate::basis::terms::layout::TermLayout;
 use crate::basis::terms::part::Part;
+use crate::family::Family;
 use crate::fit::{Estimator, Fit, Job, Model, Options};
 use crate::optimize::{Loss, SquaredError};
 use crate::sealed::Sealed;
@@ -130,6 +134,17 @@ impl Additive {
         model
     }
 
+    /// Takes the target from a [`Family`], such as the binomial. The terms add up on the scale of its
+    /// link, and the strengths maximise Laplace's approximation to the evidence.
+    ///
+    /// A formula with a smooth is fitted by REML, as by mgcv's `gam(method = "REML")`. One with none is
+    /// fitted by [maximum likelihood](Self::maximum_likelihood), as by lme4's `glmer`. Fitting needs the
+    /// rows, and fails with [`Error::Separated`] if unpenalised columns predict some of them perfectly.
+    pub fn family(mut self, family: Family) -> Self {
+        self.options.family = Some(family);
+        self
+    }
+
     /// Maximises the likelihood (ML) instead of the restricted one. That suits a likelihood-ratio
     /// test of ordinary terms, and gives variances that are too small.
     pub fn maximum_likelihood(mut self) -> Self {
@@ -139,7 +154,7 @@ impl Additive {
 
     /// Fixes the strengths of a term, which is named as in the printed fit, such as `"s(x)"`.
     ///
-    /// A smooth has a λ for each variable, and adds λ∫f″² to the RSS. The groups of random terms,
+    /// A smooth has a λ for each variable, and adds λ∫f″² to the RSS, or to the deviance. The groups of random terms,
     /// such as `"g"`, have a λ for each effect, which adds λΣu² and makes the effects independent.
     /// An infinite λ leaves only a smooth's line, and nothing of an effect.
     pub fn strengths(mut self, term: &str, strengths: impl AsRef<[f64]>) -> Self {
@@ -169,6 +184,9 @@ impl Estimator for AdditiveOptions {
         if job.shape().weight_kind == Some(WeightKind::Sampling) {
             let problem = "do not suit a model of the noise; give precisions, counts or sigmas";
             return Err(Error::Unsuitable { argument: "sampling weights", problem });
+        }
+        if job.options.family.is_some() {
+            job.rows("an additive model with a family")?;
         }
         let of_target = |target: usize| match job.dataset() {
             Some(dataset) => self.fit_growing(job, &dataset.with_target(target)),
@@ -211,19 +229,16 @@ impl AdditiveOptions {
         let is_exact = options.features() <= MOST_EXACT_FEATURES
             && options.layout().and_then(TermLayout::largest_grouping).is_some_and(is_given);
         let structure = self.structure(&options, !is_exact)?;
-        let sums =
-            Sums::of_rows(&dataset.with_basis(options.basis.as_deref()), &options, &structure)?;
+        let dataset = dataset.with_basis(options.basis.as_deref());
+        if let Some(family) = options.family {
+            return laplace::fit(self, family, &dataset, structure, &options);
+        }
+        let sums = Sums::of_rows(&dataset, &options, &structure)?;
         self.fit_sums(sums, structure, options)
     }
 
     fn fit_sums(&self, sums: Sums, structure: Structure, options: Options) -> Result<AdditiveFit> {
         let problem = Problem::new(sums, &structure, self, &options.engine)?;
-        if problem.equations.known_variance.is_none()
-            && problem.equations.observations <= problem.equations.flat() as f64
-        {
-            let problem = "has no more rows than unpenalised columns, so nothing is left to estimate the noise from";
-            return Err(Error::Unsuitable { argument: "x", problem });
-        }
         let optimum = search::maximise(&problem.equations, problem.start.clone())?;
         solution::fit(problem, &optimum, structure, options)
     }

@@ -14,7 +14,8 @@ use crate::fit::{Options, Predictor, Provenance, Shared};
 
 impl AdditiveFit {
     /// This fit with every random effect at zero, as lme4 predicts with `re.form = NA`. Its new rows
-    /// need no columns of groups, and its intervals are those of an average group.
+    /// need no columns of groups, and its intervals are those of an average group. With a family,
+    /// that is the group at the centre on the link scale, whose mean is not the mean over groups.
     #[must_use]
     pub fn population(&self) -> Self {
         self.without_random_terms().unwrap_or_else(|| self.clone())

@@ -2,85 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use linreg_core::{DesignMatrix, Matrix, Result, dot};
+use linreg_core::{DesignMatrix, Error, Matrix, MatrixView, Result, dot};
 use linreg_engine::data::Dataset;
 use rand::Rng;
 use rand_distr::{ChiSquared, Distribution, StandardNormal};
 
 use super::AdditiveFit;
-use super::small::Short;
+use super::images::RowImage;
 use super::uncertainty::length;
 use crate::basis::terms::grouping::Membership;
 use crate::distribution::Predictive;
+use crate::family::MeanPredictive;
 use crate::limits;
-
-/// The [image](super::uncertainty) of the prediction at one row.
-struct RowImage {
-    /// The part that all rows share.
-    shared: Vec<f64>,
-    /// The parts that only the rows of one level share, with that level's factor.
-    own: Vec<(usize, Membership<usize>, Short)>,
-}
 
 impl AdditiveFit {
     pub(super) fn interval_df(&self) -> f64 {
         self.details.statistics.interval_df
     }
 
-    /// Maps each row's index and image by `work`.
     fn map_images<T: Send>(
         &self,
         dataset: &Dataset<'_>,
         work: impl Fn(usize, RowImage) -> T + Sync,
     ) -> Vec<T> {
-        const RUN: usize = 1 << 14;
-        let (structure, uncertainty) = (&*self.details.structure, &*self.details.uncertainty);
-        let (origin, mut all) = (uncertainty.origin(), Vec::with_capacity(dataset.nrows()));
-        for first in (0..dataset.nrows()).step_by(RUN) {
-            let rows = dataset.slice(first..dataset.nrows().min(first + RUN));
-            let of_factors = Vec::from_iter(structure.factors.iter().map(|factor| {
-                let effects = rows.with_basis(Some(&factor.basis)).design_matrix().transpose();
-                (factor.groups.groups_of(&rows.x(), 0..rows.nrows()), effects)
-            }));
-            all.extend(rows.map_entries(8 * uncertainty.root.nrows(), |row, entries| {
-                let (mut weights, mut own) = (origin.clone(), Vec::new());
-                for &(function, value) in entries {
-                    let column = structure.column(function);
-                    column
-                        .into_iter()
-                        .for_each(|column| weights[column] += value / self.sample().unit(function));
-                }
-                for (factor, (groups, effects)) in of_factors.iter().enumerate() {
-                    let image = match groups[row] {
-                        Membership::New => uncertainty.prior_image(factor, effects.column(row)),
-                        Membership::Known(level) if structure.eliminated == Some(factor) => {
-                            uncertainty.add_level(
-                                structure,
-                                level,
-                                effects.column(row),
-                                &mut weights,
-                            )
-                        }
-                        _ => continue,
-                    };
-                    own.push((factor, groups[row], image));
-                }
-                let mut shared = uncertainty.image(&weights, rows.isa);
-                if let Some((groups, effects)) =
-                    structure.eliminated.map(|factor| &of_factors[factor])
-                    && let Membership::Known(level) = groups[row]
-                {
-                    uncertainty.add_level_response(
-                        structure,
-                        level,
-                        effects.column(row),
-                        &mut shared,
-                    );
-                }
-                work(first + row, RowImage { shared, own })
-            }));
-        }
-        all
+        self.details.uncertainty.map_images(&self.details.structure, self.sample(), dataset, work)
     }
 
     /// The distribution of a new observation at each row of `x`. It is Student's t, and allows to
@@ -91,11 +36,39 @@ impl AdditiveFit {
     ///
     /// # Errors
     ///
-    /// As for [`predict`](Self::predict).
+    /// As for [`predict`](Self::predict), or if the fit has a [family](crate::Model::family), for which
+    /// there is [`mean_predictive`](Self::mean_predictive).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
+        if self.family().is_some() {
+            let problem = "has observations that are not normal; use mean_predictive";
+            return Err(Error::Unsuitable { argument: "a fit with a family", problem });
+        }
+        self.linear_predictor(x.lend("x")?.view())
+    }
+
+    /// The mean of the fit's [family](crate::Model::family) at each row of `x`, with intervals for it and
+    /// for a new observation. A new group adds its effects' variance to the linear predictor.
+    ///
+    /// # Errors
+    ///
+    /// As for [`predict`](Self::predict), or if the fit has no family, for which there is
+    /// [`predictive`](Self::predictive).
+    pub fn mean_predictive<A>(
+        &self,
+        x: &(impl DesignMatrix<A> + ?Sized),
+    ) -> Result<Vec<MeanPredictive>> {
+        let problem = "has normal observations; use predictive";
+        let refusal = Error::Unsuitable { argument: "a fit with no family", problem };
+        let family = self.family().ok_or(refusal)?;
+        let linear = self.linear_predictor(x.lend("x")?.view())?;
+        Ok(linear.into_iter().map(|linear| MeanPredictive::new(family, linear)).collect())
+    }
+
+    /// The distribution of the linear predictor at each row, with the scale of the noise.
+    fn linear_predictor(&self, x: MatrixView<'_>) -> Result<Vec<Predictive>> {
         let noise =
             Predictive::of_noise(self.noise_sd(), self.interval_df(), self.sample().weight_kind);
-        self.predictor.predictives_by(x.lend("x")?.view(), noise, |dataset| {
+        self.predictor.predictives_by(x, noise, |dataset| {
             let means = self.predictor.determined_predictions(dataset)?;
             Ok(self.map_images(dataset, |row, RowImage { shared, own }| {
                 let (mut scale, mut df) = (length(&shared), noise.df);
@@ -115,7 +88,8 @@ impl AdditiveFit {
     }
 
     /// Draws `count` regression functions from the posterior, one per row of the result, evaluated
-    /// at the rows of `x`. The rows of one new group share a draw of its effects.
+    /// at the rows of `x`. The rows of one new group share a draw of its effects. With a
+    /// [family](crate::Model::family), the draws are of the mean, as predictions are.
     ///
     /// # Errors
     ///
@@ -159,7 +133,8 @@ impl AdditiveFit {
                     .for_each(|(sum, normals)| *sum += dot(normals, &image));
             }
             for (draw, deviation) in draws.column_mut(row).iter_mut().zip(deviations) {
-                *draw = means[row] + deviation * self.estimate().unit();
+                let linear = means[row] + deviation * self.estimate().unit();
+                *draw = self.family().map_or(linear, |own| own.link.mean(linear));
             }
         }
         Ok(draws)

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{AdditiveFit, RandomSummary, SmoothSummary, method_name};
+use crate::family::Family;
 use crate::report::{CoefficientTable, write_titled};
 use crate::text::{number, observations, p_value, printable};
 
@@ -23,24 +24,43 @@ impl AdditiveFit {
         let terms = String::from_iter(
             self.smooths().iter().map(of_smooth).chain(self.std_devs().map(of_effect)),
         );
-        let caption = format!(
-            "{}; by {}{terms}; noise sd {}",
-            self.caption(),
-            method_name(self.is_restricted()),
-            number(self.noise_sd(), 4)
-        );
+        let noise = match self.family() {
+            None => format!("noise sd {}", number(self.noise_sd(), 4)),
+            Some(family) => format!("{family}; {}", self.spread(family, 4)),
+        };
+        let method = method_name(self.is_restricted());
+        let caption = format!("{}; by {method}{terms}; {noise}", self.caption());
         self.tests().with_intervals(self.confidence_intervals(0.95)).with_caption(caption)
     }
 
     fn tests(&self) -> CoefficientTable {
         let mut estimates = self.ordinary_coefficients().to_vec();
         self.dropped().for_each(|(index, _)| estimates[index] = f64::NAN);
-        CoefficientTable::new(&self.options().coefficient_names(self.details.structure.ordinary))
-            .with("estimate", estimates, 6)
-            .with("std error", self.std_errors(), 6)
-            .with("df", self.test_dfs(), 4)
-            .with("t", self.t_values(), 4)
-            .with("p", self.p_values(), 3)
+        let names = self.options().coefficient_names(self.details.structure.ordinary);
+        let table = CoefficientTable::new(&names).with("estimate", estimates, 6).with(
+            "std error",
+            self.std_errors(),
+            6,
+        );
+        let table = match self.family() {
+            None => table.with("df", self.test_dfs(), 4).with("t", self.t_values(), 4),
+            Some(_) => table.with(if self.has_z_tests() { "z" } else { "t" }, self.t_values(), 4),
+        };
+        table.with("p", self.p_values(), 3)
+    }
+
+    fn has_z_tests(&self) -> bool {
+        self.family().is_some_and(|own| !own.estimates_dispersion())
+    }
+
+    /// The θ of a negative binomial if it was estimated, and otherwise the dispersion.
+    fn spread(&self, family: Family, digits: i32) -> String {
+        match family.theta().filter(|_| family.estimates_theta()) {
+            Some(f64::INFINITY) => "θ infinite, as for Poisson counts".to_owned(),
+            Some(theta) => format!("θ {}", number(theta, digits)),
+            None if self.has_z_tests() => "dispersion 1".to_owned(),
+            None => format!("dispersion {}, by Pearson's χ²", number(self.dispersion(), digits)),
+        }
     }
 
     /// The name and the standard deviation of each random effect.
@@ -60,8 +80,11 @@ impl AdditiveFit {
             self.smooths().iter().map(|own| own.term.clone()),
         ))
         .with("effective df", column(|own| own.effective_dof), 4)
-        .with("knots", column(|own| own.knots.iter().product::<usize>() as f64), 0)
-        .with("F", column(|own| own.statistic), 4)
+        .with("knots", column(|own| own.knots.iter().product::<usize>() as f64), 0);
+        let table = match self.has_z_tests() {
+            true => table.with("χ²", column(|own| own.statistic * own.test_rank as f64), 4),
+            false => table.with("F", column(|own| own.statistic), 4),
+        }
         .with("rank", column(|own| own.test_rank as f64), 0)
         .with("p", column(|own| own.p_value), 3);
         write_titled(f, "smooth", &table)
@@ -110,7 +133,12 @@ impl AdditiveFit {
 impl Display for AdditiveFit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let method = method_name(self.is_restricted());
-        writeln!(f, "Additive model: strengths by {method}\n")?;
+        match self.family() {
+            None => writeln!(f, "Additive model: strengths by {method}\n"),
+            Some(family) => {
+                writeln!(f, "Additive model: {family}; strengths by {method} (Laplace)\n")
+            }
+        }?;
         self.write_table(f, &self.tests())?;
         if !self.smooths().is_empty() {
             self.write_smooths(f)?;
@@ -118,26 +146,31 @@ impl Display for AdditiveFit {
         if !self.random_terms().is_empty() {
             self.write_random_terms(f)?;
         }
-        writeln!(f, "standard errors: given the variances; df by Satterthwaite's method")?;
+        let of_dfs = if self.family().is_none() { "; df by Satterthwaite's method" } else { "" };
+        writeln!(f, "standard errors: given the variances{of_dfs}")?;
         writeln!(
             f,
             "{}, {} effective degrees of freedom",
             self.sample_size(),
             number(self.effective_dof(), 4)
         )?;
-        writeln!(
-            f,
-            "residual standard error {} on {} degrees of freedom",
-            number(self.noise_sd(), 6),
-            observations(self.df_residual())
-        )?;
-        writeln!(
-            f,
-            "{}{}, {method} log-likelihood {}",
-            self.explained(),
-            if self.random_terms().is_empty() { "" } else { " with the random effects" },
-            number(self.log_likelihood(), 8)
-        )?;
+        let df = observations(self.df_residual());
+        match self.family() {
+            None => {
+                let error = number(self.noise_sd(), 6);
+                writeln!(f, "residual standard error {error} on {df} degrees of freedom")
+            }
+            Some(family) => {
+                let (deviance, spread) = (number(self.rss(), 6), self.spread(family, 6));
+                writeln!(f, "deviance {deviance} on {df} degrees of freedom; {spread}")
+            }
+        }?;
+        let with = if self.random_terms().is_empty() { "" } else { " with the random effects" };
+        write!(f, "{}{with}", self.explained())?;
+        if !self.log_likelihood().is_nan() {
+            write!(f, ", {method} log-likelihood {}", number(self.log_likelihood(), 8))?;
+        }
+        writeln!(f)?;
         self.write_accuracy_and_notes(f)?;
         self.notes().try_for_each(|note| write!(f, "\nNote: {}", printable(&note)))
     }

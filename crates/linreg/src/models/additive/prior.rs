@@ -122,7 +122,21 @@ impl Shape {
 
     /// The shape after a step of each parameter. A step of −∞ makes a variance zero.
     pub fn moved(&self, steps: &[f64], backend: &Backend) -> Result<Self> {
-        Ok(match self {
+        match self.stepped(steps, backend) {
+            Self::Effects(root) if root.ncols() > 1 && !steps.contains(&f64::NEG_INFINITY) => {
+                let (axes, lengths) = left_singular(&root, backend)?;
+                Ok(Self::Effects(Matrix::from_fn(root.ncols(), root.ncols(), |i, j| {
+                    axes[(i, j)] * lengths[j]
+                })))
+            }
+            shape => Ok(shape),
+        }
+    }
+
+    /// Like [`moved`](Self::moved), but a root's columns are not made orthogonal again. After a short
+    /// step, the parameters thus keep their meaning.
+    pub fn stepped(&self, steps: &[f64], backend: &Backend) -> Self {
+        match self {
             Self::Smooth { roughness, variances } => Self::Smooth {
                 roughness: Arc::clone(roughness),
                 variances: variances
@@ -140,16 +154,9 @@ impl Shape {
                         change[(j, j)] * step * Self::turn(root, (i, j))
                     };
                 }
-                let moved = backend.product(Plain(root), Plain(&change));
-                if root.ncols() == 1 || steps.contains(&f64::NEG_INFINITY) {
-                    return Ok(Self::Effects(moved));
-                }
-                let (axes, lengths) = left_singular(&moved, backend)?;
-                Self::Effects(Matrix::from_fn(root.ncols(), root.ncols(), |i, j| {
-                    axes[(i, j)] * lengths[j]
-                }))
+                Self::Effects(backend.product(Plain(root), Plain(&change)))
             }
-        })
+        }
     }
 }
 

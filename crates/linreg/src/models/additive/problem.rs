@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use linreg_core::{Error, Matrix, ROUNDING_UNIT, Result, WeightKind};
+use linreg_core::Operand::Plain;
+use linreg_core::{Error, Matrix, ROUNDING_UNIT, Result};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{Dd, Unit};
 use linreg_engine::solve::{Dependence, Intercept, Relation};
@@ -105,22 +106,23 @@ impl Problem {
         let shrunk = combinations.len();
         let (dependence, log_flat_volume) = verdicts(&flat.fates, &units, structure, &sums);
         combinations.extend(flat.combinations);
-        sums.remove_levels();
-        let within = gram_of(&combinations, &std::mem::take(&mut sums.gram), engine);
-        let pools = sums.levels.as_ref().zip(structure.eliminated).map(|(levels, factor)| {
-            Pools::new(&levels.roots, &combinations, random, &whitenings[factor], engine)
-        });
-        let is_noise_known = sums.summary.shape.weight_kind == Some(WeightKind::Sigmas);
+        let whitening = structure.eliminated.map(|factor| &whitenings[factor]);
+        let (within, pools) = restated(&mut sums, &combinations, random, whitening, engine);
         let equations = Equations {
             within: within.map(|sum| sum.hi),
             pools,
             shrunk,
             observations: sums.moments.tally.observations,
-            known_variance: is_noise_known.then(|| 1.0 / sums.noise_unit().squared()),
+            known_variance: sums.is_noise_known.then(|| 1.0 / sums.noise_unit().squared()),
+            pearson: None,
             least_squares: sums.moments.tolerance(sums.target() - 1).powi(2),
             is_restricted: model.is_restricted,
             engine: engine.clone(),
         };
+        if !sums.is_noise_known && equations.observations <= equations.flat() as f64 {
+            let problem = "has no more rows than unpenalised columns, so nothing is left to estimate the noise from";
+            return Err(Error::Unsuitable { argument: "x", problem });
+        }
         let condition_number = flat.condition_number;
         Ok(Self {
             sums,
@@ -136,6 +138,68 @@ impl Problem {
             condition_number,
         })
     }
+
+    /// The problem of other weights and targets, whose `sums` are in the same scaling. It keeps the
+    /// coordinates, so that a prior means the same in both problems.
+    pub fn reweighted(&self, mut sums: Sums, structure: &Structure) -> Self {
+        let engine = self.equations.engine.clone();
+        let smooths = self.smooths.iter().map(|modes| modes.reweighted(&sums)).collect();
+        let random = self.curved.first().map_or(self.equations.shrunk, |first| first.start);
+        let whitening = structure.eliminated.map(|factor| &self.whitenings[factor]);
+        let (within, pools) = restated(&mut sums, &self.combinations, random, whitening, &engine);
+        Self {
+            equations: Equations {
+                within: within.map(|sum| sum.hi),
+                least_squares: sums.moments.tolerance(sums.target() - 1).powi(2),
+                pools,
+                engine,
+                ..self.equations
+            },
+            combinations: self.combinations.clone(),
+            start: self.start.clone(),
+            whitenings: self.whitenings.clone(),
+            curved: self.curved.clone(),
+            dependence: self.dependence.clone(),
+            sums,
+            within,
+            smooths,
+            ..*self
+        }
+    }
+
+    /// For each factor, a root of the prior covariance of one level's effects, over the noise.
+    pub fn effect_roots(&self, components: &[Component], structure: &Structure) -> Vec<Matrix> {
+        let mut shapes = components.iter().map(|own| &own.shape);
+        let effect_root = |(factor, whitening): (&RandomFactor, &Matrix)| {
+            let mut whole = Matrix::zeros(factor.effects.len(), factor.effects.len());
+            for (block, shape) in factor.blocks.iter().zip(&mut shapes) {
+                let Shape::Effects(own) = shape else { continue };
+                block
+                    .clone()
+                    .zip(own.columns())
+                    .for_each(|(j, own)| whole.column_mut(j)[block.clone()].copy_from_slice(own));
+            }
+            self.equations.engine.backend.product(Plain(whitening), Plain(&whole))
+        };
+        structure.factors.iter().zip(&self.whitenings).map(effect_root).collect()
+    }
+}
+
+/// The Gram matrix of the `combinations` within the eliminated levels, and the pools of those levels.
+/// The first `random` combinations are effects of other factors. This uses up the Gram matrix of `sums`.
+fn restated(
+    sums: &mut Sums,
+    combinations: &[Combination],
+    random: usize,
+    whitening: Option<&Matrix>,
+    engine: &Engine,
+) -> (Matrix<Dd>, Option<Pools>) {
+    sums.remove_levels();
+    let within = gram_of(combinations, &std::mem::take(&mut sums.gram), engine);
+    let pools = sums.levels.as_ref().zip(whitening).map(|(levels, whitening)| {
+        Pools::new(&levels.roots, combinations, random, whitening, engine)
+    });
+    (within, pools)
 }
 
 /// For each margin of a smooth, its strength λ on the raw ∫f″² times its variance.
@@ -225,7 +289,7 @@ fn flat_columns(
     let mut fates = flat.fates.iter().skip(ordinary.count());
     for modes in smooths {
         let own = fates.by_ref().take(modes.free_count());
-        modes.kept_free = own.filter(|fate| matches!(fate, Fate::Kept(_))).count();
+        modes.is_kept = own.map(|fate| matches!(fate, Fate::Kept(_))).collect();
     }
     (flat, units)
 }
@@ -277,8 +341,7 @@ fn whitening(
             "has only one level, which cannot show how levels vary; leave its random term out",
         ));
     }
-    let is_noise_known = sums.summary.shape.weight_kind == Some(WeightKind::Sigmas);
-    if levels as f64 >= sums.moments.tally.observations && !is_noise_known {
+    if levels as f64 >= sums.moments.tally.observations && !sums.is_noise_known {
         return Err(refused(
             "has a level for each row, so its effects cannot be told from the noise; leave its random term out, or give the known sigmas",
         ));

@@ -4,7 +4,7 @@ use linreg_core::{Error, Matrix, Result, dot};
 use linreg_engine::dense::Backend;
 
 use super::criterion::{Equations, Factored};
-use super::derivatives::Derivatives;
+use super::derivatives::{Derivatives, Parameter};
 use super::prior::Component;
 use super::valleys;
 use crate::quadratic::left_singular;
@@ -16,7 +16,7 @@ const MOST_RESTARTS: usize = 8;
 pub(super) const COSTLY: usize = 500;
 
 /// The longest step in the logarithm of a variance.
-const LONGEST_STEP: f64 = 4.0;
+pub(super) const LONGEST_STEP: f64 = 4.0;
 
 /// A variance that buys fewer degrees of freedom than this is not lowered any further.
 const LEAST_DOF: f64 = 1e-8;
@@ -29,11 +29,21 @@ pub(super) struct Optimum {
     pub undetermined: Vec<usize>,
 }
 
-const ADVICE: &str = "rescale the columns, or leave out a term that nearly repeats another";
+pub(super) const ADVICE: &str =
+    "rescale the columns, or leave out a term that nearly repeats another";
+
+/// The error of equations that cannot be factored.
+pub(super) fn no_digits() -> Error {
+    Error::NoDigits { method: "this model", advice: ADVICE }
+}
 
 pub(super) fn maximise(equations: &Equations, start: Vec<Component>) -> Result<Optimum> {
-    let failure = Error::NoDigits { method: "this model", advice: ADVICE };
-    let mut best = descend(equations, equations.factor(start).ok_or(failure)?)?;
+    with_zeros(lowest_valley(equations, start)?, equations)
+}
+
+/// The best optimum that can be found, in which no variance has yet been set to zero.
+pub(super) fn lowest_valley(equations: &Equations, start: Vec<Component>) -> Result<Optimum> {
+    let mut best = descend(equations, equations.factor(start).ok_or_else(no_digits)?)?;
     for _ in 0..MOST_RESTARTS {
         let Some(valley) = valleys::beyond(&best, equations)? else { break };
         match descend(equations, valley) {
@@ -43,7 +53,7 @@ pub(super) fn maximise(equations: &Equations, start: Vec<Component>) -> Result<O
             _ => break,
         }
     }
-    with_zeros(best, equations)
+    Ok(best)
 }
 
 /// The nearest optimum to a `point`.
@@ -87,15 +97,16 @@ fn descend(equations: &Equations, mut point: Factored) -> Result<Optimum> {
     Ok(Optimum { point, derivatives, undetermined })
 }
 
+/// A step of −∞ for each variance that buys next to nothing, and none for the other parameters.
+pub(super) fn steps_to_zero(parameters: &[Parameter]) -> Vec<f64> {
+    let is_zero = |own: &Parameter| own.is_variance && own.dof < 100.0 * LEAST_DOF;
+    parameters.iter().map(|own| if is_zero(own) { f64::NEG_INFINITY } else { 0.0 }).collect()
+}
+
 /// Sets each variance that buys next to nothing to zero.
 fn with_zeros(optimum: Optimum, equations: &Equations) -> Result<Optimum> {
     let Optimum { mut point, derivatives, undetermined } = optimum;
-    let is_zero = |k: usize| {
-        derivatives.parameters[k].is_variance && derivatives.parameters[k].dof < 100.0 * LEAST_DOF
-    };
-    let steps = Vec::from_iter(
-        (0..derivatives.gradient.len()).map(|k| if is_zero(k) { f64::NEG_INFINITY } else { 0.0 }),
-    );
+    let steps = steps_to_zero(&derivatives.parameters);
     if steps.contains(&f64::NEG_INFINITY)
         && let Some(settled) = equations.factor(moved(&point, &derivatives, &steps, equations)?)
     {
@@ -105,22 +116,22 @@ fn with_zeros(optimum: Optimum, equations: &Equations) -> Result<Optimum> {
     Ok(Optimum { point, derivatives, undetermined })
 }
 
-struct Step {
-    steps: Vec<f64>,
+pub(super) struct Step {
+    pub steps: Vec<f64>,
     /// Whether a variance is so small that the criterion is flat there, and yet should be larger.
-    is_escaping: bool,
+    pub is_escaping: bool,
 }
 
 impl Step {
     /// Newton's step, with the Hessian's eigenvalues made positive. Near a variance of zero the
     /// criterion is exponential in its logarithm, and Newton's method would only crawl, so such a
-    /// variance takes the longest step.
-    fn from(
+    /// variance takes the longest step. The gradient may go on past the parameters of the prior.
+    pub fn from(
         Derivatives { parameters, gradient, hessian }: &Derivatives,
         backend: &Backend,
     ) -> Result<Self> {
         let fixed_step = |k: usize| {
-            let (own, slope, curvature) = (&parameters[k], gradient[k], hessian[(k, k)]);
+            let (own, slope, curvature) = (parameters.get(k)?, gradient[k], hessian[(k, k)]);
             match own.dof {
                 _ if !own.is_variance => (curvature == 0.0).then_some(0.0),
                 // Newton's method in the variance itself would step to zero or below.

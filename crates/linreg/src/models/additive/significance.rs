@@ -57,7 +57,7 @@ impl Summariser<'_> {
         let shrunk = self.problem.equations.shrunk;
         // With F = I − M⁻¹ among the shrunk coordinates, 2F − F² is I − (M⁻¹)².
         let left: f64 = rows.columns().map(|row| dot(&row[..shrunk], &row[..shrunk])).sum();
-        (self.problem.smooths[index].kept_free + curved.len()) as f64 - left
+        (self.problem.smooths[index].kept_free().count() + curved.len()) as f64 - left
     }
 
     /// The F statistic of a smooth's values at the rows, and its rank (Wood, 2013, Biometrika 100).

@@ -15,6 +15,7 @@ use crate::basis::smooth::Modes;
 /// The share of a mode's length below which it counts as rounding error.
 const DEPENDENT: f64 = 1e-10;
 
+#[derive(Clone)]
 pub(super) struct SmoothModes {
     columns: Range<usize>,
     /// The unit in which the term's functions have a mean square near 1.
@@ -26,8 +27,8 @@ pub(super) struct SmoothModes {
     curved: Matrix,
     /// For each margin, the roughness of each curved mode along it.
     pub roughness: Vec<Vec<f64>>,
-    /// The number of free modes that no earlier column spans.
-    pub kept_free: usize,
+    /// For each free mode, whether no earlier column spans it.
+    pub is_kept: Vec<bool>,
     /// If the term is centred, the squared norm of the constant that was taken out.
     pub centred_weight: Option<f64>,
     /// Whether the term was centred although no other flat column has its mean.
@@ -62,18 +63,29 @@ impl SmoothModes {
         };
         let along = |margin: usize| curved.iter().map(|&mode| roughness_of(mode)[margin]).collect();
         Self {
-            gram: Matrix::from_fn(columns.len(), columns.len(), |i, j| {
-                sums.raw_product(columns.start + i, columns.start + j, unit).hi
-            }),
+            gram: gram_of_functions(&columns, unit, sums),
             roughness: (0..margins.len()).map(along).collect(),
             free: coefficients(&free),
             curved: coefficients(&curved),
-            kept_free: free.len(),
+            is_kept: vec![true; free.len()],
             centred_weight: None,
             lacks_mean: false,
             columns,
             unit,
         }
+    }
+
+    /// The same modes, over rows that have other weights.
+    pub fn reweighted(&self, sums: &Sums) -> Self {
+        let mut modes =
+            Self { gram: gram_of_functions(&self.columns, self.unit, sums), ..self.clone() };
+        modes.centred_weight = self.centred_weight.map(|_| modes.size().powi(2));
+        modes
+    }
+
+    /// The coefficients of each free mode that no earlier column spans.
+    pub fn kept_free(&self) -> impl Iterator<Item = &[f64]> {
+        self.free.columns().zip(&self.is_kept).filter(|(_, is_kept)| **is_kept).map(|own| own.0)
     }
 
     fn combination(&self, coefficients: &[f64], sums: &Sums) -> Combination {
@@ -140,6 +152,13 @@ impl SmoothModes {
         };
         self.roughness.iter().map(of_margin).collect()
     }
+}
+
+/// The Gram matrix of the raw functions in some `columns`, each over `unit`.
+fn gram_of_functions(columns: &Range<usize>, unit: Unit, sums: &Sums) -> Matrix {
+    Matrix::from_fn(columns.len(), columns.len(), |i, j| {
+        sums.raw_product(columns.start + i, columns.start + j, unit).hi
+    })
 }
 
 /// Splits an index into one for each margin, which has as many as `count` of its coefficients says.

@@ -19,9 +19,12 @@ use super::{AdditiveDetails, AdditiveFit, Statistics};
 use crate::fit::{Options, Predictor, Provenance, Shared};
 
 /// The solution after iterative refinement against the sums in double-double.
-struct Refined {
+pub(super) struct Refined {
     /// The residual, as a combination of the Gram matrix's columns.
-    residual: Vec<Dd>,
+    pub residual: Vec<Dd>,
+    /// The whitened coefficients v, and the flat ones.
+    pub whitened: Vec<f64>,
+    pub flat: Vec<f64>,
     /// The residual sum of squares within levels, and the whole penalised one.
     within: f64,
     squares: f64,
@@ -88,7 +91,7 @@ impl Problem {
         terms.fold(0.0, f64::max)
     }
 
-    fn refine(&self, point: &Factored) -> Refined {
+    pub(super) fn refine(&self, point: &Factored) -> Refined {
         const MOST_STEPS: usize = 4;
         let (isa, shrunk) = (self.equations.engine.isa, self.equations.shrunk);
         let mut whitened = point.solution[..shrunk].to_vec();
@@ -114,6 +117,7 @@ impl Problem {
                 Vec::from_iter(products.iter().zip(between).map(|(own, between)| own.hi + between));
             point.root.apply(&mut slopes, true);
             isa.axpy(&mut slopes[..shrunk], -1.0, &whitened);
+            slopes[shrunk..].iter_mut().zip(&point.tilt).for_each(|(own, tilt)| *own -= tilt);
             let mut step = point.solve(&slopes);
             isa.axpy(&mut whitened, 1.0, &step[..shrunk]);
             point.root.apply(&mut step, false);
@@ -139,15 +143,32 @@ impl Problem {
             |squares: f64| if squares > self.equations.least_squares { squares } else { 0.0 };
         Refined {
             residual: self.in_columns(&residual),
+            flat: residual[shrunk..residual.len() - 1].iter().map(|own| -own.hi).collect(),
+            whitened,
             within: unless_rounding(within),
             squares: unless_rounding(squares),
             error,
         }
     }
 
+    /// The rows' counts, and the scaling and the mean of every function.
+    pub(super) fn sample(&self, structure: &Structure) -> Sample {
+        let moments = &self.sums.moments;
+        let columns = || (0..structure.features).map(|function| structure.column(function));
+        Sample {
+            exponents: columns()
+                .map(|column| column.map_or(0, |own| moments.exponents[own - 1]))
+                .collect(),
+            means: columns()
+                .map(|column| column.map_or(Dd::ZERO, |own| moments.means[own - 1]))
+                .collect(),
+            ..moments.sample(self.sums.summary.route)
+        }
+    }
+
     /// The estimate of every coefficient. Those of the eliminated factor are in raw units of their
     /// effects, and are not centred.
-    fn estimate(
+    pub(super) fn estimate(
         &self,
         refined: &Refined,
         uncertainty: &Uncertainty,
@@ -158,15 +179,7 @@ impl Problem {
         let mut slopes = Vec::from_iter(
             columns().map(|column| column.map_or(Dd::ZERO, |own| -refined.residual[own])),
         );
-        let sample = Sample {
-            exponents: columns()
-                .map(|column| column.map_or(0, |own| moments.exponents[own - 1]))
-                .collect(),
-            means: columns()
-                .map(|column| column.map_or(Dd::ZERO, |own| moments.means[own - 1]))
-                .collect(),
-            ..moments.sample(self.sums.summary.route)
-        };
+        let sample = self.sample(structure);
 
         let mut rss = refined.within;
         if let Some(factor) = structure.eliminated_factor() {
@@ -219,14 +232,22 @@ impl Problem {
         let likelihood =
             log_density(equations.count(), if equations.is_restricted { log_flat } else { 0.0 });
 
-        let intercepts = usize::from(moments.intercept == Intercept::Free);
+        let count = equations.observations - self.intercepts() as f64;
+        (likelihood, log_density(count, self.log_flat_occam(point)))
+    }
+
+    pub(super) fn intercepts(&self) -> usize {
+        usize::from(self.sums.moments.intercept == Intercept::Free)
+    }
+
+    /// What the flat columns add to the log-determinant of the evidence, when every one but the
+    /// intercept has a unit-information prior.
+    pub(super) fn log_flat_occam(&self, point: &Factored) -> f64 {
+        let (equations, moments) = (&self.equations, &self.sums.moments);
         let log_weight = moments.weight.hi.ln() + 2.0 * moments.root_unit().ln();
         let of_intercept: f64 =
-            point.log_flat_pivots[..intercepts].iter().map(|pivot| pivot + log_weight).sum();
-        let of_others = (equations.flat() - intercepts) as f64 * equations.observations.ln_1p();
-        (
-            likelihood,
-            log_density(equations.observations - intercepts as f64, of_intercept + of_others),
-        )
+            point.log_flat_pivots[..self.intercepts()].iter().map(|pivot| pivot + log_weight).sum();
+        of_intercept
+            + (equations.flat() - self.intercepts()) as f64 * equations.observations.ln_1p()
     }
 }

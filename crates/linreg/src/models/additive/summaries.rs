@@ -29,7 +29,8 @@ pub struct SmoothSummary {
     /// The λ of each variable, as [`strengths`](crate::Model::strengths) takes it. It is infinite
     /// where the smooth is straight.
     pub strengths: Vec<f64>,
-    /// Wood's (2013) F statistic, on the `test_rank` best-determined directions of the smooth.
+    /// Wood's (2013) F statistic, on the `test_rank` best-determined directions of the smooth. If the
+    /// noise or the dispersion is known, it is χ² over that rank.
     pub statistic: f64,
     /// The numerator's degrees of freedom.
     pub test_rank: usize,
@@ -96,12 +97,32 @@ impl<'a> Summariser<'a> {
         })
     }
 
+    /// A summariser that serves only for its [`uncertainty`](Self::uncertainty), in which the rows past
+    /// the conditional ones are the derivatives in each parameter of the prior.
+    pub fn of_responses(
+        problem: &'a Problem,
+        optimum: &'a Optimum,
+        structure: &'a Structure,
+    ) -> Self {
+        Self {
+            parameter_root: Matrix::default(),
+            band_root: Matrix::identity(optimum.derivatives.parameters.len()),
+            dofs: Vec::new(),
+            inverse_root: optimum.point.inverse_root(),
+            squares: optimum.point.squares,
+            problem,
+            optimum,
+            structure,
+        }
+    }
+
     pub fn backend(&self) -> &Backend {
         &self.problem.equations.engine.backend
     }
 
     fn noise(&self) -> f64 {
-        self.problem.equations.variance(self.squares).sqrt()
+        let equations = &self.problem.equations;
+        equations.pearson.map_or(equations.variance(self.squares), |own| own.variance).sqrt()
     }
 
     pub fn dof(&self) -> f64 {
@@ -111,7 +132,8 @@ impl<'a> Summariser<'a> {
     /// The degrees of freedom of the estimate of the noise, which are infinite if it is known.
     pub fn residual_df(&self) -> f64 {
         let equations = &self.problem.equations;
-        equations.known_variance.map_or(equations.observations - self.dof(), |_| f64::INFINITY)
+        let if_known = equations.pearson.map_or(f64::INFINITY, |own| own.df);
+        equations.known_variance.map_or(equations.observations - self.dof(), |_| if_known)
     }
 
     /// The index of the first smooth among the components of the prior.
@@ -134,29 +156,12 @@ impl<'a> Summariser<'a> {
             });
         }
 
-        let mut shapes = self.optimum.point.components.iter().map(|own| &own.shape);
-        let effect_root = |(factor, whitening): (&RandomFactor, &Matrix)| {
-            let mut whole = Matrix::zeros(factor.effects.len(), factor.effects.len());
-            for (block, shape) in factor.blocks.iter().zip(&mut shapes) {
-                let Shape::Effects(own) = shape else { continue };
-                block
-                    .clone()
-                    .zip(own.columns())
-                    .for_each(|(j, own)| whole.column_mut(j)[block.clone()].copy_from_slice(own));
-            }
-            self.backend().product(Plain(whitening), Plain(&whole))
-        };
         let mean_error = |weight: Option<f64>| {
             weight.filter(|&own| own > 0.0).map_or(0.0, |own| noise / own.sqrt())
         };
         Uncertainty {
-            effect_roots: self
-                .structure
-                .factors
-                .iter()
-                .zip(&self.problem.whitenings)
-                .map(effect_root)
-                .collect(),
+            effect_roots: self.problem.effect_roots(&self.optimum.point.components, self.structure),
+            prior_noise: equations.pearson.and(equations.known_variance).map(f64::sqrt),
             mean_errors: self
                 .problem
                 .smooths
@@ -205,7 +210,10 @@ impl<'a> Summariser<'a> {
                 group: factor.name().to_owned(),
                 levels: factor.levels(),
                 effects: factor.effects.iter().map(|own| own.name.clone()).collect(),
-                std_devs: lengths.iter().map(|own| own * uncertainty.noise * unit).collect(),
+                std_devs: lengths
+                    .iter()
+                    .map(|own| own * uncertainty.prior_noise() * unit)
+                    .collect(),
                 correlations: Matrix::from_fn(lengths.len(), lengths.len(), correlation),
             }
         };
@@ -228,8 +236,8 @@ impl<'a> Summariser<'a> {
             let units = strength_units(term, modes, &self.problem.sums);
             let strengths = units.zip(variances).map(|(unit, own)| unit / own).collect();
             let is_straight = variances.iter().all(|&own| own == 0.0);
-            let effective_dof =
-                modes.kept_free as f64 + if is_straight { 0.0 } else { self.dofs[component] };
+            let effective_dof = modes.kept_free().count() as f64
+                + if is_straight { 0.0 } else { self.dofs[component] };
             let (statistic, test_rank) = self.test(index, uncertainty, estimate)?;
             Ok(SmoothSummary {
                 term: term.name.clone(),

@@ -1,6 +1,6 @@
 //! All that an additive model needs of its rows.
 
-use linreg_core::{Matrix, Missing, Result};
+use linreg_core::{Matrix, Missing, Result, WeightKind};
 use linreg_engine::data::{Basis, Dataset};
 use linreg_engine::dense::Engine;
 use linreg_engine::num::{Dd, Unit};
@@ -24,6 +24,44 @@ pub(super) struct Sums {
     /// The Gram matrix of the ones, those functions and the target.
     pub gram: Matrix<Dd>,
     pub levels: Option<LevelSums>,
+    /// Whether the weights are the precisions themselves, and not only in proportion to them.
+    pub is_noise_known: bool,
+}
+
+/// The factor that is summed level by level, for some usable rows.
+pub(super) struct Elimination<'a> {
+    factor: &'a RandomFactor,
+    /// The terms of all other functions.
+    rest: TermLayout,
+    /// The level of each row.
+    levels: Vec<u32>,
+}
+
+impl<'a> Elimination<'a> {
+    /// `None` if the structure eliminates no factor.
+    pub fn of(
+        usable: &Dataset<'_>,
+        options: &Options,
+        structure: &'a Structure,
+    ) -> Result<Option<Self>> {
+        let Some((factor, layout)) = structure.eliminated_factor().zip(options.layout()) else {
+            return Ok(None);
+        };
+        let is_kept =
+            |term: &&Term| term.groups().is_none_or(|groups| groups.name != factor.name());
+        let rest = TermLayout::new(
+            layout.terms.iter().filter(is_kept).cloned().collect(),
+            layout.offset.clone(),
+        );
+        Ok(Some(Self { factor, rest, levels: levels_of(usable, factor)? }))
+    }
+}
+
+/// The source rows that a fit uses, unless it uses them all.
+pub(super) fn usable_rows(dataset: &Dataset<'_>) -> Result<Option<Vec<usize>>> {
+    let may_drop = dataset.missing() == Missing::Drop || dataset.weight_kind().is_some();
+    let usable = may_drop.then(|| dataset.usable_rows()).transpose()?;
+    Ok(usable.filter(|own| own.len() < dataset.nrows()))
 }
 
 impl Sums {
@@ -32,35 +70,31 @@ impl Sums {
         options: &Options,
         structure: &Structure,
     ) -> Result<Self> {
-        let engine = &options.engine;
-        let Some((factor, layout)) = structure.eliminated_factor().zip(options.layout()) else {
-            return Ok(Self::of_summary(Summary::extended(dataset, engine)?, options));
-        };
-        let is_kept =
-            |term: &&Term| term.groups().is_none_or(|groups| groups.name != factor.name());
-        let rest = TermLayout::new(
-            layout.terms.iter().filter(is_kept).cloned().collect(),
-            layout.offset.clone(),
-        );
-        let (nrows, may_drop) = (
-            dataset.nrows(),
-            dataset.missing() == Missing::Drop || dataset.weight_kind().is_some(),
-        );
-        let usable =
-            may_drop.then(|| dataset.usable_rows()).transpose()?.filter(|own| own.len() < nrows);
+        let nrows = dataset.nrows();
+        let usable = if structure.eliminated.is_some() { usable_rows(dataset)? } else { None };
         let dataset = usable.as_ref().map_or(*dataset, |rows| dataset.pick(rows));
-        let levels = levels_of(&dataset, factor)?;
+        let elimination = Elimination::of(&dataset, options, structure)?;
+        Self::of_usable(&dataset, elimination.as_ref(), options, |rows| {
+            let mut summary = Summary::extended(rows, &options.engine)?;
+            summary.shape.nrows = nrows;
+            Ok(summary)
+        })
+    }
 
-        let dataset = dataset.with_basis(Some(&rest as &dyn Basis));
-        let mut summary = Summary::extended(&dataset, engine)?;
-        summary.shape.nrows = nrows;
-        let levels = LevelSums::of(
-            &dataset,
-            &levels,
-            factor.levels(),
-            &factor.basis,
-            &summary.sums.scaling,
-        )?;
+    /// Sums the rows of an `elimination`. `summarise` sums the functions that are not eliminated.
+    pub fn of_usable(
+        dataset: &Dataset<'_>,
+        elimination: Option<&Elimination<'_>>,
+        options: &Options,
+        summarise: impl FnOnce(&Dataset<'_>) -> Result<Summary>,
+    ) -> Result<Self> {
+        let Some(Elimination { factor, rest, levels }) = elimination else {
+            return Ok(Self::of_summary(summarise(dataset)?, options));
+        };
+        let dataset = dataset.with_basis(Some(rest as &dyn Basis));
+        let summary = summarise(&dataset)?;
+        let scaling = &summary.sums.scaling;
+        let levels = LevelSums::of(&dataset, levels, factor.levels(), &factor.basis, scaling)?;
         Ok(Self { levels: Some(levels), ..Self::of_summary(summary, options) })
     }
 
@@ -71,7 +105,11 @@ impl Sums {
             products.column(i.max(j))[i.min(j)]
         });
         let moments = Moments::of(&summary.sums, summary.shape.clone(), intercept);
-        Self { summary, moments, gram, levels: None }
+        let is_noise_known = match options.family {
+            Some(family) => !family.estimates_dispersion(),
+            None => summary.shape.weight_kind == Some(WeightKind::Sigmas),
+        };
+        Self { summary, moments, gram, levels: None, is_noise_known }
     }
 
     /// The target's column.

@@ -22,6 +22,8 @@ pub(crate) struct Uncertainty {
     pub shifts: Vec<f64>,
     /// The standard deviation of the noise.
     pub noise: f64,
+    /// The standard deviation that the priors are relative to, if it is not `noise`.
+    pub prior_noise: Option<f64>,
     /// For each factor, a root of the prior covariance of one level's effects, over the noise.
     pub effect_roots: Vec<Matrix>,
     pub levels: Option<LevelRoots>,
@@ -50,11 +52,15 @@ impl Uncertainty {
         image
     }
 
+    pub(super) fn prior_noise(&self) -> f64 {
+        self.prior_noise.unwrap_or(self.noise)
+    }
+
     /// The image of some effects of a level that has no rows.
     pub(super) fn prior_image(&self, factor: usize, effects: &[f64]) -> Short {
         self.effect_roots[factor]
             .columns()
-            .map(|column| self.noise * dot(column, effects))
+            .map(|column| self.prior_noise() * dot(column, effects))
             .collect()
     }
 
@@ -128,6 +134,16 @@ impl Uncertainty {
             .times(&shrinker)
             .times_vector(&Short::from_iter((0..effects).map(of_effect)));
         (loaded, left)
+    }
+
+    /// The whitened effects of every eliminated level, whose squares are its penalty.
+    pub(super) fn whitened_effects(&self, structure: &Structure) -> Vec<f64> {
+        let Some((levels, root)) = self.eliminated(structure) else { return Vec::new() };
+        let of_level = |level: usize| {
+            let (loaded, left) = self.level_residual(levels.get(level), &root);
+            loaded.transpose().times_vector(&left)
+        };
+        (0..levels.count()).flat_map(of_level).collect()
     }
 
     /// The effects of some eliminated levels, and what those levels add to the RSS within them.
