@@ -3,6 +3,7 @@
 mod bad_input;
 mod coverage;
 mod exact;
+mod families;
 mod hard;
 mod mixed;
 mod smooths;
@@ -26,8 +27,12 @@ fn read(file: &str) -> Table {
 
 /// One list of the cases that `expected.R` wrote.
 fn cases<Case: DeserializeOwned>(list: &str) -> Vec<Case> {
+    cases_in("expected.json", list)
+}
+
+fn cases_in<Case: DeserializeOwned>(file: &str, list: &str) -> Vec<Case> {
     let mut all: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(path("expected.json")).unwrap()).unwrap();
+        serde_json::from_slice(&std::fs::read(path(file)).unwrap()).unwrap();
     serde_json::from_value(all[list].take()).unwrap()
 }
 
