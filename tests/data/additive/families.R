@@ -38,7 +38,10 @@ mixed_case <- function(data, formula, name, family, weights = NULL) {
   theta <- NULL
   if (is.null(family)) {
     deviance <- function(log) -2 * as.numeric(logLik(fit_with(MASS::negative.binomial(exp(log)))))
-    theta <- exp(optimize(deviance, c(0, 4), tol = 1e-6)$minimum)
+    # The deviance is noisy in its last digits, so θ comes from a polynomial through its minimum.
+    logs <- optimize(deviance, c(0, 4), tol = 1e-3)$minimum + seq(-0.1, 0.1, 0.025)
+    curve <- lm(sapply(logs, deviance) ~ poly(logs, 4))
+    theta <- exp(optimize(function(log) predict(curve, list(logs = log)), range(logs), tol = 1e-9)$minimum)
     family <- MASS::negative.binomial(theta)
   }
   fit <- fit_with(family)
@@ -60,16 +63,21 @@ mixed <- list(
   mixed_case(ticks, "TICKS ~ factor(YEAR) + scale(cHEIGHT) + (1 | BROOD) + (1 | INDEX) + (1 | LOCATION)", "poisson", poisson()),
   mixed_case(seizures, "y ~ trt + period + offset(log(base)) + (period | subject)", "poisson", poisson()),
   mixed_case(seizures, "y ~ trt + log(base) + (1 | subject)", "theta 5", MASS::negative.binomial(5)),
-  mixed_case(seizures, "y ~ trt + log(base) + (1 | subject)", "negative binomial", NULL)
+  mixed_case(seizures, "y ~ trt + scale(log(base)) + (1 | subject)", "negative binomial", NULL)
 )
 
-# Smooths by REML. mgcv's `cr` basis is the same natural spline as ours, on the knots that are recorded.
+# Smooths by REML. mgcv's `cr` basis is the same natural spline as ours, on the same knots.
 smooth_case <- function(data, formula, name, family, weights = NULL) {
   data$.w <- if (is.null(weights)) 1 else data[[weights]]
   theirs <- gsub("\\(1 \\| (\\w+)\\)", "s(factor_\\1, bs = 're')", gsub("k = (\\d+)", "k = \\1, bs = 'cr'", formula))
   for (column in names(data)) data[[paste0("factor_", column)]] <- factor(data[[column]])
-  fit <- gam(as.formula(theirs), family, data, weights = .w, method = "REML",
-    control = gam.control(epsilon = 1e-12, newton = list(conv.tol = 1e-10), scale.est = "pearson"))
+  # The tolerance is the tightest at which gam converges.
+  for (epsilon in 10^(-12:-8)) {
+    fit <- suppressWarnings(gam(as.formula(theirs), family, data, weights = .w, method = "REML",
+      control = gam.control(epsilon = epsilon, newton = list(conv.tol = 100 * epsilon), scale.est = "pearson")))
+    if (fit$converged) break
+  }
+  stopifnot(fit$converged)
   table <- summary(fit)
   is_curve <- !grepl("factor_", rownames(table$s.table))
   list(
@@ -89,7 +97,7 @@ smooths <- list(
   smooth_case(quakes, "stations ~ s(mag, k = 8) + s(depth, k = 10)", "poisson", poisson()),
   smooth_case(quakes, "stations ~ s(mag, k = 8) + s(depth, k = 10)", "quasi-poisson", quasipoisson()),
   smooth_case(quakes, "stations ~ s(mag, k = 8) + s(depth, k = 10)", "negative binomial", nb()),
-  smooth_case(seizures, "y ~ trt + s(age, k = 6) + offset(log(base)) + (1 | subject)", "theta 5", negbin(5)),
+  smooth_case(seizures, "y ~ trt + s(age, k = 6) + offset(log(base)) + (1 | subject)", "theta 5", nb(theta = 5)),
   smooth_case(ozone, "Ozone ~ s(Wind, k = 8) + s(Temp, k = 8)", "gamma", Gamma("log")),
   smooth_case(ozone, "Ozone ~ s(Wind, k = 8)", "gamma", Gamma("log"), "Temp"),
   smooth_case(ozone, "Ozone ~ s(Wind, k = 8)", "inverse gamma", Gamma("inverse")),

@@ -55,7 +55,6 @@ fn smooth_and_random_terms_keep_the_rows_that_they_separate() {
     {
         for model in on_each_backend(model(Family::binomial(), formula)) {
             let fit = model.fit(&data, y).unwrap();
-            println!("{fit}");
             assert_eq!(fit.nobs(), 200.0);
             assert!(
                 fit.predict(&data).unwrap().iter().zip(y).all(|(mean, y)| (mean - y).abs() < 0.5)
@@ -170,7 +169,7 @@ fn small_noisy_problems_converge_or_are_separated() {
         Family::tweedie(3.0),
     ];
     let mut failures = Vec::new();
-    for seed in 0..std::env::var("SEEDS").map_or(126, |own| own.parse().unwrap()) {
+    for seed in 0..126 {
         let (formula, family) = (formulas[seed % formulas.len()], families[seed % families.len()]);
         let mut draws = Draws::new(seed as u64);
         let (rows, spread) = ([40, 150][seed % 2], [0.0, 0.3, 1.0, 1.0, 2.5][seed % 5]);
@@ -187,20 +186,8 @@ fn small_noisy_problems_converge_or_are_separated() {
         };
         let data =
             NamedColumns::new().numbers("x", &x).numbers("z", &z).numbers("g", &g).numbers("h", &h);
-        let clock = std::time::Instant::now();
         match model(family, formula).fit(&data, &y) {
-            Ok(fit)
-                if fit.std_errors().iter().all(|own| own.is_finite())
-                    && !fit.to_string().is_empty() =>
-            {
-                if fit.digits() < 2.0 || clock.elapsed().as_millis() > 500 {
-                    println!(
-                        "SLOW {seed} {family} {formula} {:.1} {:?}",
-                        fit.digits(),
-                        clock.elapsed()
-                    )
-                }
-            }
+            Ok(fit) if fit.std_errors().iter().all(|own| own.is_finite()) => {}
             Err(Error::Separated { .. }) => {}
             other => failures.push(format!("{seed}, {family}, {formula}: {:?}", other.err())),
         }
@@ -211,7 +198,7 @@ fn small_noisy_problems_converge_or_are_separated() {
 #[test]
 fn awkward_data_give_a_fit_or_say_why_not() {
     let mut failures = Vec::new();
-    for seed in 0..std::env::var("SEEDS").map_or(120, |own| own.parse().unwrap()) {
+    for seed in 0..120 {
         let awkward = Awkward::new(seed).data;
         let (x, z) = (awkward.column(0), awkward.column(awkward.ncols() - 1));
         let groups = Vec::from_iter((0..x.len() as i32).map(|row| row % 3));
@@ -225,15 +212,17 @@ fn awkward_data_give_a_fit_or_say_why_not() {
         };
         let y = Vec::from_iter(awkward.y.iter().map(|&y| target(y)));
         let formula = ["~ x + z + (1 | g)", "~ z + s(x)", "~ s(z) + (x | g)"][seed as usize % 3];
-        let clock = std::time::Instant::now();
         match model(family, formula).fit(&data, &y) {
-            Ok(fit) => assert!(fit.log_likelihood().is_finite() && fit.rss() >= 0.0, "{seed}: {fit}"),
-            Err(error @ (Error::NotConverged { .. } | Error::NoDigits { .. } | Error::Overflow { .. })) => {
-                failures.push(format!("{seed}, {} rows, {family}, {formula}: {error}", x.len()))
+            Ok(fit) => {
+                assert!(fit.log_likelihood().is_finite() && fit.rss() >= 0.0, "{seed}: {fit}")
             }
+            Err(
+                error @ (Error::NotConverged { .. }
+                | Error::NoDigits { .. }
+                | Error::Overflow { .. }),
+            ) => failures.push(format!("{seed}, {} rows, {family}, {formula}: {error}", x.len())),
             Err(_) => {}
         }
-        if clock.elapsed().as_millis() > 500 { println!("SLOW awkward {seed} {:?}", clock.elapsed()) }
     }
     assert!(failures.is_empty(), "{failures:#?}");
 }

@@ -11,6 +11,7 @@ use linreg_core::{Error, Result};
 
 use super::super::criterion::Factored;
 use super::super::problem::Problem;
+use super::curvature::Curvature;
 use super::mode::{Effort, Mode};
 use super::{Laplace, Setting};
 use crate::family::Family;
@@ -32,7 +33,7 @@ pub(super) struct Evidence {
 
 impl Laplace<'_> {
     /// The loss whose curvature is in the log-determinant. REML takes the observed information, as mgcv
-    /// does, and maximum likelihood the expected, as lme4 does. A canonical link makes them the same.
+    /// does, unless that may be negative. Maximum likelihood takes the expected, as lme4 does.
     pub fn informing_loss(&self, family: Family) -> impl Loss + use<> {
         if self.is_restricted() { family.loss() } else { family.scoring_loss() }
     }
@@ -41,7 +42,12 @@ impl Laplace<'_> {
         let family = setting.family;
         let mut mode = self.mode_near(near, &setting, Effort::FULL)?;
         let linear = &mode.solved.iterate.linear;
-        let mut expected = (!self.is_restricted() && !family.is_scored())
+        let needs_expected = match Curvature::of(family) {
+            Curvature::Canonical => false,
+            Curvature::Convex => !self.is_restricted(),
+            Curvature::Indefinite => true,
+        };
+        let mut expected = needs_expected
             .then(|| self.working_problem(&family.scoring_loss(), linear))
             .transpose()?;
         let of_expected = expected.as_ref().map(|problem| setting.point(problem)).transpose()?;
@@ -80,7 +86,11 @@ impl Laplace<'_> {
         if deviance > information * (1e-10 * self.typical_scale()).powi(2) {
             return Ok(());
         }
-        let problem = "is fitted exactly, so nothing is left to estimate the dispersion from";
-        Err(Error::Unsuitable { argument: "y", problem })
+        Err(exact_fit())
     }
+}
+
+pub(super) fn exact_fit() -> Error {
+    let problem = "is fitted exactly, so nothing is left to estimate the dispersion from";
+    Error::Unsuitable { argument: "y", problem }
 }

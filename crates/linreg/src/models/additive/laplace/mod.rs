@@ -7,6 +7,7 @@
 //! [`search`] is Newton's method with a [`secant`] correction, and [`conclusion`] makes the fit.
 
 mod conclusion;
+mod curvature;
 mod evidence;
 mod mode;
 mod search;
@@ -73,7 +74,7 @@ pub(super) fn fit(
             None => laplace.reference.equations.is_restricted = false,
         }
         notes.push(
-            "the smooths predict some rows perfectly, and the restricted likelihood then has no maximum, \
+            "penalised terms predict some rows perfectly, and the restricted likelihood then has no maximum, \
              so the strengths are by ML."
                 .to_owned(),
         );

@@ -9,11 +9,12 @@ use super::super::criterion::Factored;
 use super::super::problem::Problem;
 use super::super::sums::Sums;
 use super::super::uncertainty::Uncertainty;
+use super::curvature::newton_loss;
 use super::{Laplace, Setting};
 use crate::optimize::Loss;
 use crate::optimize::working::reweighting;
 
-pub(super) const ADVICE: &str = "use the family's default link, or give the strengths";
+const ADVICE: &str = "a mean may be reaching the end of its range, so try the default link";
 
 /// How closely a mode is found.
 #[derive(Clone, Copy)]
@@ -148,24 +149,24 @@ impl Laplace<'_> {
         const ROUNDING: f64 = 1e-6;
         const MOST_HALVINGS: i32 = 50;
         let failure = |steps| Error::NotConverged { what: "penalised IRLS", steps, advice: ADVICE };
-        let loss = setting.family.loss();
+        let (loss, of_steps) = (setting.family.loss(), newton_loss(setting.family));
         let (mut objective, mut step_before) = (self.objective(&loss, &iterate), f64::INFINITY);
         if !objective.is_finite() {
             return Err(failure(0));
         }
         for steps in 0..effort.most_steps {
-            let problem = self.working_problem(&loss, &iterate.linear)?;
+            let problem = self.working_problem(&*of_steps, &iterate.linear)?;
             let solved = self.solve(&problem, setting)?;
             let step = self.distance(&iterate.linear, &solved.iterate.linear);
             if step <= effort.tolerance || (step < ROUNDING && step > 0.95 * step_before) {
                 return Ok(Mode { problem, solved, last_step: step });
             }
-            let shorter = (0..MOST_HALVINGS).map(|halvings| {
+            let mut shorter = (0..MOST_HALVINGS).map(|halvings| {
                 let next = iterate.towards(&solved.iterate, 0.5_f64.powi(halvings));
                 (self.objective(&loss, &next), next)
             });
             let highest = objective + 1e-12 * objective.abs();
-            (objective, iterate) = { shorter }
+            (objective, iterate) = shorter
                 .find(|(own, _)| own.is_finite() && (*own <= highest || step < ROUNDING))
                 .ok_or_else(|| failure(steps))?;
             step_before = step;

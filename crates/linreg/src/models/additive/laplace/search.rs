@@ -5,8 +5,8 @@ use linreg_core::{Error, Result, dot};
 use super::super::derivatives::Derivatives;
 use super::super::search::Step;
 use super::Laplace;
-use super::evidence::Evidence;
-use super::mode::ADVICE;
+use super::evidence::{Evidence, exact_fit};
+use super::mode::Solved;
 use super::secant::Secant;
 use super::start::Start;
 
@@ -23,15 +23,10 @@ pub(super) struct Summit {
 }
 
 impl Laplace<'_> {
-    /// `None` if the restricted likelihood rises for ever. That of maximum likelihood is never `None`.
+    /// The maximum of the evidence. It is `None` only under REML, if that rises for ever.
     pub fn summit(&self) -> Result<Option<Summit>> {
         /// The search has converged if the gain that it cannot find is below this.
         const UNRESOLVED: f64 = 1e-6;
-        let failure = |steps| Error::NotConverged {
-            what: "the search for the strengths",
-            steps,
-            advice: ADVICE,
-        };
         let Start { setting, mode, undetermined } = self.start()?;
         let mut evidence = self.evidence_near(&mode, setting)?;
         drop(mode);
@@ -73,10 +68,21 @@ impl Laplace<'_> {
                         undetermined,
                     }));
                 }
-                None => return Err(failure(count)),
+                None => return Err(self.failure(&evidence, count)),
             }
         }
-        Err(failure(MOST_STEPS))
+        Err(self.failure(&evidence, MOST_STEPS))
+    }
+
+    /// The error of a search that has ended at `evidence`, which is no maximum.
+    fn failure(&self, evidence: &Evidence, steps: usize) -> Error {
+        let deviance = self.deviance(&self.family.loss(), &evidence.mode.solved.iterate.linear);
+        if self.family.estimates_dispersion() && deviance < 1e-8 * self.null.scaled_deviance {
+            return exact_fit();
+        }
+        let advice =
+            "a variance may be running to infinity, so simplify the terms or give their strengths";
+        Error::NotConverged { what: "the search for the strengths", steps, advice }
     }
 
     /// The first point along `steps` that is lower, or that is the whole step and within the slack. It
@@ -120,10 +126,15 @@ impl Laplace<'_> {
     fn has_run_off(&self, evidence: &Evidence) -> bool {
         /// The standard error, on the scale of the link, of a flat column with a mean square of 1.
         const LARGEST_ERROR: f64 = 30.0;
+        /// Light weights also give large errors, but with no linear predictor as far out as this.
+        const EXTREME: f64 = 5.0;
         let moments = &self.reference.sums.moments;
         let log_weight = moments.weight.hi.ln() + 2.0 * moments.root_unit().ln();
         let log_variance = |pivot: &f64| evidence.dispersion.ln() - pivot - log_weight;
         let is_lost = |pivot: &f64| log_variance(pivot) > 2.0 * LARGEST_ERROR.ln();
-        self.is_unitless() && evidence.mode.solved.point.log_flat_pivots.iter().any(is_lost)
+        let Solved { point, iterate, .. } = &evidence.mode.solved;
+        self.is_unitless()
+            && point.log_flat_pivots.iter().any(is_lost)
+            && iterate.linear.iter().any(|linear| linear.abs() > EXTREME)
     }
 }

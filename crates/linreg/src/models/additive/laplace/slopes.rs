@@ -11,12 +11,11 @@ use super::super::images::RowImage;
 use super::super::problem::Problem;
 use super::super::search::{LONGEST_STEP, Optimum};
 use super::super::summaries::Summariser;
+use super::curvature::Curvature;
 use super::evidence::Evidence;
 use super::{Laplace, Setting};
-use crate::family::{Distribution, Link};
-use crate::optimize::Loss;
 
-/// The step of a central difference, in the logarithm of a variance or of θ.
+/// The step of a central difference, in ln θ or in standard errors of another parameter.
 const DIFFERENCE: f64 = 2e-3;
 
 /// What the rows add to the gradient by way of their weights.
@@ -90,7 +89,7 @@ impl Laplace<'_> {
             let step = |linear: f64| 1e-5 * if self.is_unitless() { 1.0 } else { linear.abs() };
             let [below, above] = [-1.0, 1.0].map(|sign| {
                 let moved = run.predictions.iter().map(|&linear| linear + sign * step(linear));
-                run.losses_at(&loss as &dyn Loss, &Vec::from_iter(moved)).curvatures
+                run.losses_at(&loss, &Vec::from_iter(moved)).curvatures
             });
             let slope = |i: usize| {
                 run.weights[i] * (above[i] - below[i]) / (2.0 * step(run.predictions[i]))
@@ -141,40 +140,35 @@ impl Laplace<'_> {
         drift
     }
 
-    /// Whether the working weights are the loss's own curvature. Under Fisher scoring they are not, and
-    /// the working problem only approximates how the mode moves.
+    /// Whether the working weights are the loss's own curvature. If they are not, the working problem
+    /// only approximates how the mode moves.
     pub fn has_exact_responses(&self) -> bool {
-        !self.family.is_scored()
-            || matches!(
-                (self.family.distribution, self.family.link),
-                (Distribution::Binomial, Link::Logit)
-                    | (Distribution::Poisson, Link::Log)
-                    | (Distribution::Gamma, Link::Inverse)
-            )
+        Curvature::of(self.family) != Curvature::Indefinite
     }
 
     /// Finds by central differences the derivatives in θ, and any slopes that are only approximate.
     fn take_differences(&self, evidence: &Evidence, derivatives: &mut Derivatives) -> Result<()> {
         let Derivatives { parameters, gradient, hessian } = derivatives;
         let (backend, count) = (&self.options.engine.backend, gradient.len());
-        let on_both_sides = |k: usize| -> Result<[f64; 2]> {
+        let on_both_sides = |k: usize, reach: f64| -> Result<[f64; 2]> {
             let value = |step: f64| {
                 let steps = Vec::from_iter((0..count).map(|j| if j == k { step } else { 0.0 }));
                 let setting = evidence.setting.moved(parameters, &steps, backend)?;
                 self.evidence_near(&evidence.mode, setting).map(|own| own.value)
             };
-            Ok([value(-DIFFERENCE)?, value(DIFFERENCE)?])
+            Ok([value(-reach)?, value(reach)?])
         };
         let theta = parameters.len() + evidence.setting.tilt.len();
         // A difference cannot resolve the slope of a parameter that hardly matters.
         for k in (0..theta).filter(|&k| !self.has_exact_responses() && hessian[(k, k)].abs() > 1e-3)
         {
-            if let Ok([below, above]) = on_both_sides(k) {
-                gradient[k] = (above - below) / (2.0 * DIFFERENCE);
+            let reach = DIFFERENCE / hessian[(k, k)].abs().sqrt().max(1.0);
+            if let Ok([below, above]) = on_both_sides(k, reach) {
+                gradient[k] = (above - below) / (2.0 * reach);
             }
         }
         if theta < count && evidence.setting.family.theta().is_some_and(f64::is_finite) {
-            let [below, above] = on_both_sides(theta)?;
+            let [below, above] = on_both_sides(theta, DIFFERENCE)?;
             let slope = (above - below) / (2.0 * DIFFERENCE);
             let curvature = (above + below - 2.0 * evidence.value) / DIFFERENCE.powi(2);
             // On the way to an infinite θ the criterion is linear in 1/θ, and Newton's method would crawl.
