@@ -68,13 +68,13 @@ records! {
         conditional: usize,
         shifts: Vec<f64>,
         noise: f64,
-        #[serde(default)]
-        prior_noise: Option<f64>,
         effect_roots: Vec<Matrix>,
         levels: Option<LevelRootsRecord>,
         residual: Vec<f64>,
         level_changes: Vec<Matrix>,
         mean_errors: Vec<f64>,
+        #[serde(default)]
+        prior_noise: Option<f64>,
     } if |own| {
         let fits_levels = |levels: &LevelRoots| {
             levels.columns.iter().all(|&column| (column as usize) < own.residual.len())
