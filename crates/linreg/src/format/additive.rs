@@ -73,6 +73,8 @@ records! {
         residual: Vec<f64>,
         level_changes: Vec<Matrix>,
         mean_errors: Vec<f64>,
+        #[serde(default)]
+        prior_noise: Option<f64>,
     } if |own| {
         let fits_levels = |levels: &LevelRoots| {
             levels.columns.iter().all(|&column| (column as usize) < own.residual.len())
