@@ -29,6 +29,7 @@ mod promises;
 mod rank;
 mod ridge;
 mod robust;
+mod sandwich;
 mod saving;
 mod seams;
 mod sparse;

@@ -108,6 +108,15 @@ pub struct ModelArguments {
     /// The number of principal components, for pcr
     #[arg(long, value_name = "COUNT")]
     pub components: Option<usize>,
+    /// The quantile to fit, between 0 and 1 [default: 0.5, the median]
+    #[arg(long, allow_negative_numbers = true)]
+    pub quantile: Option<f64>,
+    /// Take a quantile's standard errors from so many bootstrap refits [default: nid errors]
+    #[arg(long, value_name = "COUNT")]
+    pub resamples: Option<usize>,
+    /// The seed of mm's search, or of --resamples [default: 0]
+    #[arg(long)]
+    pub seed: Option<u64>,
     /// Whether a penalty, a prior or pcr sees standardised columns [default: unless --lambda]
     #[arg(long, value_name = "BOOLEAN")]
     pub standardize: Option<bool>,
@@ -136,6 +145,12 @@ pub enum ModelKind {
     Pcr,
     /// Least squares with no negative slope
     Nnls,
+    /// The median, or any other --quantile
+    Quantile,
+    /// Huber's regression, which limits the pull of a wild target
+    Huber,
+    /// MM regression, which resists almost half of the rows being wrong
+    Mm,
 }
 
 #[derive(Args)]

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use linreg::{AdditiveFit, AnyFit, RandomSummary, Test};
+use linreg::details::Inferential;
+use linreg::{AdditiveFit, AnyFit, Fit, RandomSummary, Test};
 use serde::Serialize;
 
 use crate::printing::{Outcome, Shown};
@@ -53,6 +54,8 @@ optional_keys!(
         correlations: Vec<Correlation<'a>>,
         effective_dof: f64,
         lambda: f64,
+        quantile: f64,
+        loss: f64,
         digits: f64,
         dropped_rows: &'a [usize],
         notes: Vec<String>,
@@ -156,22 +159,34 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
     let of_penalty = |own: linreg::Penalty| Keys { lambda: Some(own.lambda), ..Keys::default() };
     match fit {
         AnyFit::Ols(fit) => Keys {
-            errors: Some(fit.kind_of_errors()),
-            df_residual: Some(fit.df_residual().into()),
             adj_r_squared: Some(fit.adj_r_squared()),
             noise_sd: Some(fit.residual_std_error()),
             log_likelihood: Some(fit.log_likelihood()),
             deviance: Some(fit.rss()),
             f_test: (!fit.slopes().is_empty()).then(|| fit.overall_f_test().into()),
-            ..Keys::default()
+            ..of_tests(fit)
         },
         AnyFit::Additive(fit) => of_additive(fit),
         AnyFit::Bayesian(fit) => of_posterior(fit.beta(), fit.log_evidence()),
         AnyFit::GaussianProcess(fit) => of_posterior(fit.beta(), fit.log_evidence()),
+        AnyFit::Quantile(fit) => {
+            Keys { quantile: Some(fit.quantile()), loss: Some(fit.total_loss()), ..of_tests(fit) }
+        }
+        AnyFit::Huber(fit) => Keys { noise_sd: Some(fit.scale()), ..of_tests(fit) },
+        AnyFit::Mm(fit) => Keys { noise_sd: Some(fit.scale()), ..of_tests(fit) },
         AnyFit::Ridge(fit) => of_penalty(fit.penalty()),
         AnyFit::Lasso(fit) => of_penalty(fit.penalty()),
         AnyFit::ElasticNet(fit) => of_penalty(fit.penalty()),
         _ => Keys::default(),
+    }
+}
+
+/// The keys that say how a fit's coefficients are tested.
+fn of_tests<E: Inferential>(fit: &Fit<E>) -> Keys<'_> {
+    Keys {
+        errors: Some(fit.kind_of_errors()),
+        df_residual: Some(fit.df_residual().into()),
+        ..Keys::default()
     }
 }
 

@@ -7,6 +7,7 @@ use linreg::{
     Additive, AnyModel, Bayesian, Covariance, ElasticNet, GaussianProcess, Lasso, Missing, Nnls,
     Ols, Pcr, Ridge,
 };
+use linreg::{Huber, Mm, Quantile};
 
 use crate::arguments::{
     ErrorArguments, ErrorsKind, FitArguments, Format, ModelArguments, ModelKind,
@@ -24,11 +25,14 @@ pub fn for_strengths(asked: ModelKind) -> Result<ModelKind> {
 pub fn check(arguments: &FitArguments) -> Result<()> {
     use ModelKind::{Additive, Bayes, ElasticNet, Lasso, Ols, Pcr, Ridge};
     let (model, errors) = (&arguments.model, &arguments.errors);
-    let rules: [(&str, bool, &[ModelKind]); 7] = [
+    let rules: [(&str, bool, &[ModelKind]); 10] = [
         ("--ml", model.ml, &[Additive]),
         ("--lambda", model.lambda.is_some(), &[Ridge, Lasso, ElasticNet]),
         ("--l1-ratio", model.l1_ratio.is_some(), &[ElasticNet]),
         ("--components", model.components.is_some(), &[Pcr]),
+        ("--quantile", model.quantile.is_some(), &[ModelKind::Quantile]),
+        ("--resamples", model.resamples.is_some(), &[ModelKind::Quantile]),
+        ("--seed", model.seed.is_some(), &[ModelKind::Quantile, ModelKind::Mm]),
         ("--standardize", model.standardize.is_some(), &[Ridge, Lasso, ElasticNet, Bayes, Pcr]),
         ("--errors", errors.errors.is_some(), &[Ols]),
         ("--cluster", !errors.cluster.is_empty(), &[Ols]),
@@ -44,6 +48,11 @@ pub fn check(arguments: &FitArguments) -> Result<()> {
         ensure!(applies, "{option} applies only to --model {}", names.join(", "));
     }
     ensure!(model.kind != Pcr || model.components.is_some(), "--model pcr needs --components");
+    let uses_seed = model.kind != ModelKind::Quantile || model.resamples.is_some();
+    ensure!(
+        model.seed.is_none() || uses_seed,
+        "--seed applies to a quantile only with --resamples"
+    );
     let has_no_table = matches!(arguments.printing.format, Format::Text | Format::Json);
     ensure!(model.kind != ModelKind::Gp || has_no_table, NO_TABLE);
     ensure!(errors.cluster.len() <= 2, "--cluster takes one column or two");
@@ -59,6 +68,9 @@ pub fn needs_rows(arguments: &FitArguments) -> Option<&'static str> {
     let is_penalised = matches!(model.kind, Ridge | Lasso | ElasticNet);
     let reasons = [
         (model.kind == Gp, "--model gp"),
+        (model.kind == ModelKind::Quantile, "--model quantile"),
+        (model.kind == ModelKind::Huber, "--model huber"),
+        (model.kind == ModelKind::Mm, "--model mm"),
         (is_penalised && model.lambda.is_none(), "a penalty with no --lambda"),
         (errors.errors.is_some_and(|kind| kind != ErrorsKind::Classical), "--errors"),
         (!errors.cluster.is_empty(), "--cluster"),
@@ -93,8 +105,19 @@ pub fn build(arguments: &FitArguments, covariance: Option<Covariance>) -> Result
         ModelKind::Pcr => standardized!(Pcr::new(components.unwrap_or(0))),
         ModelKind::Gp => GaussianProcess::new(Matern52::new(1.0, 1.0)).into(),
         ModelKind::Nnls => Nnls::new().into(),
+        ModelKind::Quantile => quantile(&arguments.model).into(),
+        ModelKind::Huber => Huber::new().into(),
+        ModelKind::Mm => arguments.model.seed.into_iter().fold(Mm::new(), Mm::seed).into(),
     };
     Ok(model.missing(missing(arguments.drop_missing)).backend(backend(&arguments.model)?))
+}
+
+fn quantile(&ModelArguments { quantile, resamples, seed, .. }: &ModelArguments) -> Quantile {
+    let model = Quantile::new(quantile.unwrap_or(0.5));
+    match resamples {
+        Some(resamples) => model.bootstrap_errors(resamples, seed.unwrap_or(0)),
+        None => model,
+    }
 }
 
 pub fn missing(drops: bool) -> Missing {

@@ -26,7 +26,11 @@ pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
     let reader = predictor.reading(reader.keep_empty_rows(true))?;
     let progress = Progress::start();
     progress.step("Predicting", Some(reader.size_in_bytes()?));
-    let columns = &COLUMNS[..if predictor.has_intervals() { COLUMNS.len() } else { 1 }];
+    let columns = predictor.columns();
+    let is_weighted = arguments.weights.is_some() || arguments.sigmas.is_some();
+    if is_weighted && columns != COLUMNS {
+        bail!("--weights and --sigmas apply only to a model that gives low and high");
+    }
 
     let (mut batches, mut earlier, mut all) = (reader.batches()?, 0, Vec::new());
     while let Some(batch) = batches.next().transpose()? {
@@ -104,17 +108,16 @@ impl<'a> Predictor<'a> {
         Self { arguments, by, has_text_groups, fits, inputs }
     }
 
-    fn has_intervals(&self) -> bool {
-        let has_them = |fit| {
-            matches!(
-                fit,
-                &AnyFit::Ols(_)
-                    | &AnyFit::Bayesian(_)
-                    | &AnyFit::Additive(_)
-                    | &AnyFit::GaussianProcess(_)
-            )
+    /// Those of `COLUMNS` that every fit gives.
+    fn columns(&self) -> &'static [&'static str] {
+        let count = |fit: &AnyFit| match fit {
+            AnyFit::Ols(_) | AnyFit::Bayesian(_) | AnyFit::Additive(_) => COLUMNS.len(),
+            AnyFit::GaussianProcess(_) | AnyFit::Huber(_) | AnyFit::Mm(_) => COLUMNS.len(),
+            // A quantile has an interval of its own, but none for a new observation.
+            AnyFit::Quantile(_) => 3,
+            _ => 1,
         };
-        self.fits.values().all(has_them)
+        &COLUMNS[..self.fits.values().map(count).min().unwrap_or(COLUMNS.len())]
     }
 
     /// A reader of the columns that the fits need, each of the kind that was fitted.

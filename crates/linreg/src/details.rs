@@ -8,3 +8,4 @@ pub use crate::models::{
     MinkowskiOptions, Mixed, NnlsOptions, Norm, OlsDetails, OlsOptions, PcrDetails, PcrOptions,
     PenalisedDetails, PenalisedOptions,
 };
+pub use crate::models::{HuberOptions, MmOptions, QuantileDetails, QuantileOptions, RobustDetails};

@@ -18,6 +18,7 @@
 //!
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
 //! [`MEstimator`], [`Bayesian`] or, for smooths and random effects, [`Additive`].
+//! Against outliers, there are [`Quantile`], [`Huber`] and [`Mm`].
 //! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. A [`Formula`] names a target and
 //! its terms as in R, and [`basis`] has more curves. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
@@ -71,6 +72,7 @@ pub use self::models::{
     Pcr, PcrFit, Penalty, Posterior, Prior, ProcessFit, RandomSummary, Ridge, RidgeFit,
     SmoothSummary, TermCurve,
 };
+pub use self::models::{Huber, HuberFit, Mm, MmFit, Quantile, QuantileFit};
 pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;
 pub use self::resample::{Curve, Folds, Score};
@@ -111,6 +113,7 @@ mod manual {
         Formulas: "docs/formulas.md",
         Inference: "docs/inference.md",
         Pieces: "docs/pieces.md",
-        Recipes: "docs/recipes.md"
+        Recipes: "docs/recipes.md",
+        Robust: "docs/robust.md"
     );
 }

@@ -11,7 +11,7 @@ pub use self::optima::{assert_least_loss, assert_nonnegative_optimum};
 use crate::support::seeded;
 
 /// Runs `check` on so many seeds, and names all those on which it panics.
-fn for_each_case(cases: u32, check: impl Fn(&Awkward, u64) + std::panic::RefUnwindSafe) {
+pub fn for_each_case(cases: u32, check: impl Fn(&Awkward, u64) + std::panic::RefUnwindSafe) {
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse().unwrap());
     let seeds = first..first + u64::from(seeded(cases).cases);
     let fails = |&seed: &u64| {

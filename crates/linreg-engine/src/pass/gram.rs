@@ -15,7 +15,7 @@ use crate::simd::{self, Block, EXTENDED_BLOCK_VECTORS, NarrowGram, Prefetcher, p
 use crate::source::BlockReader;
 
 /// Past this many columns, the backend is faster than this crate's Gram kernel.
-const NARROW: usize = 160;
+pub(super) const NARROW: usize = 160;
 
 const BLOCKS_PER_CARRY: usize = 16;
 

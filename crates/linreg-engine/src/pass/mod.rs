@@ -10,8 +10,10 @@ mod projection;
 mod qr;
 mod residual;
 mod reweighted;
+mod signed_gram;
 pub(crate) mod sparse;
 mod sparse_rows;
+mod whitened;
 mod whitening;
 
 use linreg_core::{Matrix, ROUNDING_UNIT, Result};
@@ -23,6 +25,7 @@ pub use self::outer::outer_products;
 pub use self::projection::{Projection, Scores};
 pub(crate) use self::residual::times_rows;
 pub use self::reweighted::Reweighted;
+pub use self::whitened::{Order, RowTerms, WhitenedDesign, WhitenedSums};
 pub use self::whitening::Whitening;
 use crate::dense::Engine;
 use crate::num::{Dd, Tally};

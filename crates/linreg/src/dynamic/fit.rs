@@ -37,7 +37,8 @@ impl AnyFit {
     }
 
     /// The distribution of a new observation at each row of `x`, for least squares, a posterior, an
-    /// additive fit and a Gaussian process. Other models have none.
+    /// additive fit, a Gaussian process, and Huber and MM regression. That of a quantile has only
+    /// an interval for its mean. Other models have none.
     ///
     /// # Errors
     ///
@@ -48,6 +49,9 @@ impl AnyFit {
     ) -> Result<Option<Vec<Predictive>>> {
         match self {
             Self::Ols(fit) => fit.predictive(x).map(Some),
+            Self::Quantile(fit) => fit.predictive(x).map(Some),
+            Self::Huber(fit) => fit.predictive(x).map(Some),
+            Self::Mm(fit) => fit.predictive(x).map(Some),
             Self::Bayesian(fit) => fit.predictive(x).map(Some),
             Self::Additive(fit) => fit.predictive(x).map(Some),
             Self::GaussianProcess(fit) => fit.predictive(x).map(Some),

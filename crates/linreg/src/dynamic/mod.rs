@@ -5,6 +5,7 @@ use crate::models::{
     Lasso, LassoFit, Lms, LmsFit, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Nnls,
     NnlsFit, Ols, OlsFit, Pcr, PcrFit, Posterior, ProcessFit, Ridge, RidgeFit,
 };
+use crate::models::{Huber, HuberFit, Mm, MmFit, Quantile, QuantileFit};
 
 macro_rules! kinds {
     ($($kind:ident: $model:ty => $fit:ty),*) => {
@@ -76,6 +77,9 @@ kinds!(
     ElasticNet: ElasticNet => ElasticNetFit,
     Nnls: Nnls => NnlsFit,
     Pcr: Pcr => PcrFit,
+    Quantile: Quantile => QuantileFit,
+    Huber: Huber => HuberFit,
+    Mm: Mm => MmFit,
     Minkowski: Minkowski => MinkowskiFit,
     MEstimator: MEstimator => MEstimatorFit,
     Lms: Lms => LmsFit,

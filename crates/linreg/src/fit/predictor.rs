@@ -179,7 +179,7 @@ impl Predictor {
         self.screen_undetermined(dataset, &mut predictions).map(|()| predictions)
     }
 
-    pub(super) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
+    pub(crate) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
         self.options().for_rows(dataset, unseen, f64::NAN, |dataset, _| {
             let mut residuals = self.form().residuals(dataset)?;
             self.screen_undetermined(dataset, &mut residuals).map(|()| residuals)

@@ -34,12 +34,14 @@ macro_rules! by_kind {
 
 by_kind!(AnyModel, "a model that is not fitted", load_model, PROCESS => load_process_model::<AnyKernel>;
     "Ols" => Ols, "Ridge" => Ridge, "Lasso" => Lasso, "ElasticNet" => ElasticNet, "Nnls" => Nnls,
+    "Quantile" => Quantile, "Huber" => Huber, "Mm" => Mm,
     "Pcr" => Pcr, "Minkowski" => Minkowski, "MEstimator" => MEstimator, "Lms" => Lms,
     "Bayesian" => Bayesian, "Additive" => Additive
 );
 
 by_kind!(AnyFit, "one fit", load_fit, PROCESS_FIT => load_process::<AnyKernel>;
     "OlsFit" => Ols, "RidgeFit" => Ridge, "LassoFit" => Lasso, "ElasticNetFit" => ElasticNet,
+    "QuantileFit" => Quantile, "HuberFit" => Huber, "MmFit" => Mm,
     "NnlsFit" => Nnls, "PcrFit" => Pcr, "MinkowskiFit" => Minkowski, "MEstimatorFit" => MEstimator,
     "LmsFit" => Lms, "Posterior" => Bayesian, "AdditiveFit" => Additive
 );

@@ -135,7 +135,7 @@ kinds! {
 }
 
 /// Whether a factorization and a sandwich have the sizes that standard errors need.
-fn has_errors(factorization: &Factorization, sandwich: Option<&Sandwich>) -> bool {
+pub(super) fn has_errors(factorization: &Factorization, sandwich: Option<&Sandwich>) -> bool {
     let features = factorization.sample.means.len();
     if !factorization.has_feature_factor() {
         return factorization.rank < features && !factorization.aliased.contains(&false);

@@ -18,6 +18,7 @@ mod options;
 mod posterior;
 mod process;
 mod record;
+mod robust;
 mod summary;
 
 pub use self::envelope::FORMAT_VERSION;

@@ -12,6 +12,7 @@ use super::kernels::KernelRecord;
 use super::options::OptionsRecord;
 use super::posterior::{BayesianRecord, NoiseRecord};
 use super::record::{Code, Record, records};
+use super::robust::{HuberOptionsRecord, MmOptionsRecord, QuantileOptionsRecord};
 use crate::fit::Model;
 use crate::fit::options::Options;
 use crate::inference::{Clusters, Covariance};
@@ -22,6 +23,7 @@ use crate::models::{
     MEstimatorOptions, MinkowskiOptions, Mixed, NnlsOptions, OlsOptions, Parameter, PcrOptions,
     PenalisedOptions,
 };
+use crate::models::{HuberOptions, MmOptions, QuantileOptions};
 use crate::resample::Folds;
 use crate::resample::folds::FoldKind;
 
@@ -117,6 +119,9 @@ kinds!(
     "ElasticNet": PenalisedOptions<Mixed> as NetRecord,
     "Nnls": NnlsOptions as Nothing,
     "Pcr": PcrOptions as PcrOptionsRecord,
+    "Quantile": QuantileOptions as QuantileOptionsRecord,
+    "Huber": HuberOptions as HuberOptionsRecord,
+    "Mm": MmOptions as MmOptionsRecord,
     "Minkowski": MinkowskiOptions as MinkowskiOptionsRecord,
     "MEstimator": MEstimatorOptions as Code,
     "Lms": LmsOptions as LmsOptionsRecord,

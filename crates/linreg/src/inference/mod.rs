@@ -3,6 +3,7 @@
 mod covariance;
 mod errors;
 mod hypothesis;
+mod prediction;
 mod restrictions;
 pub(crate) mod sandwich;
 

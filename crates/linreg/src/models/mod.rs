@@ -11,6 +11,9 @@ mod ols;
 mod pcr;
 pub(crate) mod penalised;
 pub(crate) mod process;
+pub(crate) mod quantile;
+pub(crate) mod robust;
+pub(crate) mod whitened;
 
 pub use self::additive::{
     Additive, AdditiveDetails, AdditiveFit, AdditiveOptions, LevelEffect, RandomSummary,
@@ -36,3 +39,5 @@ pub use self::process::{AnyKernel, GaussianProcess, MAX_PROCESS_ROWS, ProcessFit
 pub(crate) use self::process::{
     Constant, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential, Sum,
 };
+pub use self::quantile::{Quantile, QuantileDetails, QuantileFit, QuantileOptions};
+pub use self::robust::{Huber, HuberFit, HuberOptions, Mm, MmFit, MmOptions, RobustDetails};

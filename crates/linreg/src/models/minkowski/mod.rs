@@ -1,32 +1,27 @@
 //! Minimises Σ|residual|^q.
-//!
-//! Least squares gives the start, and coordinates in which the columns are orthonormal. Steps are
-//! found there in `f64`, but residuals come from the rows in double-double, so neither a badly
-//! conditioned design matrix nor a gross outlier costs digits.
 
 mod newton;
-mod simplex;
-mod whitened;
+mod power;
 
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::{Error, Result, WeightKind};
+use linreg_core::{Result, WeightKind};
 use linreg_engine::data::Dataset;
-use linreg_engine::solve::{MOST_PRIMAL_FALLBACK_SLOPES, Solution};
 
-use self::whitened::WhitenedRows;
+use super::quantile::{QuantileSolver, TIES_NOTE};
+use super::whitened::{self, Weighting, WhitenedRows, is_perfect, least_squares_start};
+use crate::check;
 use crate::fit::{Estimator, Fit, Job, Model, Provenance};
 use crate::report::CoefficientTable;
 use crate::sealed::Sealed;
 use crate::text::number;
-use crate::{check, limits};
 
 /// Minimises Σ|residual|^q, for q ≥ 1.
 ///
 /// q = 2 is least squares, and estimates the conditional mean. q = 1 is least absolute deviations,
 /// estimates the median, and is not moved by a wild target; it is solved exactly, as a linear
-/// programme. Precisions and counts multiply each term, and sigmas divide each residual. It works
-/// on one copy of the rows.
+/// programme. Precisions and counts multiply each term, and sigmas divide each residual. For the
+/// median with standard errors, or any other quantile, see [`Quantile`](crate::Quantile).
 ///
 /// ```
 /// let (x, y) = ([0.0, 1.0, 2.0, 3.0, 4.0], [1.0, 3.0, 5.0, 700.0, 9.0]);
@@ -85,11 +80,7 @@ impl Estimator for MinkowskiOptions {
     }
 
     fn check_size(&self, dataset: &Dataset<'_>, _: usize) -> Result<()> {
-        if self.needs_rows() {
-            limits::check_copy(dataset.nrows(), dataset.ncols())
-        } else {
-            Ok(())
-        }
+        if self.needs_rows() { whitened::check_size(dataset) } else { Ok(()) }
     }
 
     fn fit(&self, job: &Job<'_>) -> Result<Vec<MinkowskiFit>> {
@@ -111,11 +102,13 @@ impl Estimator for MinkowskiOptions {
 
 impl MinkowskiOptions {
     fn fit_target(&self, job: &Job<'_>, target: usize) -> Result<MinkowskiFit> {
-        let (q, problem) = (self.0, job.least_squares());
-        let mut start = job.solve_target(target, problem)?;
-        let Solution { factorization, estimates, .. } = &start;
-        // A perfect least-squares fit is optimal for every q.
-        if q == 2.0 || estimates[0].rss == 0.0 {
+        let q = self.0;
+        let mut start = if q == 2.0 {
+            job.solve_target(target, job.least_squares())?
+        } else {
+            least_squares_start(job, target)?
+        };
+        if q == 2.0 || is_perfect(&start) {
             let estimate = start.estimates.swap_remove(0);
             let loss =
                 estimate.rss * (estimate.unit() * start.factorization.sample.root_unit()).squared();
@@ -123,22 +116,18 @@ impl MinkowskiOptions {
             return Ok(predictor.with(MinkowskiDetails { q, loss, has_ties: false }));
         }
         let dataset = job.rows("Minkowski")?.with_target(target);
-        if !factorization.has_feature_factor() {
-            if dataset.features() > MOST_PRIMAL_FALLBACK_SLOPES {
-                let problem = "has far more columns than rows, and rows that no fit reconciles; \
-                               Minkowski cannot take both";
-                return Err(Error::Unsuitable { argument: "x", problem });
-            }
-            start = job.summary()?.with_target(target).solve(problem, Some(&dataset))?;
-        }
-
-        let mut rows = WhitenedRows::new(&dataset, job.engine(), &start, q)?;
+        let mut rows = WhitenedRows::new(dataset, job.engine(), &start, Weighting::OfTerms(q))?;
         let has_ties = if q == 1.0 {
-            simplex::minimise(&mut rows)?
+            QuantileSolver::new(&rows)?.minimise(&mut rows, 0.5)?
         } else {
             newton::minimise(&mut rows, q).map(|()| false)?
         };
-        let (estimate, loss) = rows.finish();
+        let loss = match q {
+            1.0 => rows.total_loss(q, f64::abs),
+            1.5 => rows.total_loss(q, |r| r.abs() * r.abs().sqrt()),
+            _ => rows.total_loss(q, |r| r.abs().powf(q)),
+        };
+        let estimate = rows.estimate();
         let predictor = job.predictor(Provenance::Factored(start.factorization), estimate)?;
         Ok(predictor.with(MinkowskiDetails { q, loss, has_ties }))
     }
@@ -153,8 +142,6 @@ impl Display for MinkowskiFit {
         };
         write!(f, "Minkowski regression: minimises {terms}^{:?}", self.q())?;
         self.write_estimates(f, &format!("loss {}", number(self.total_loss(), 6)))?;
-        let note =
-            "\nNote: other coefficients have the same loss; these are midway between some of them.";
-        f.write_str(if self.details.has_ties { note } else { "" })
+        f.write_str(if self.details.has_ties { TIES_NOTE } else { "" })
     }
 }

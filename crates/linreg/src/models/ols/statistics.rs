@@ -2,8 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use linreg_core::Operand::{Plain, Transposed};
-use linreg_core::{DesignMatrix, Matrix, Result, WeightKind};
+use linreg_core::{DesignMatrix, Result, WeightKind};
 use linreg_engine::solve::Factorization;
 
 use super::{OlsDetails, OlsFit};
@@ -87,45 +86,7 @@ impl OlsFit {
     ///
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
-        /// A row may violate a linear dependence by this many times the dependence's own rounding.
-        const LENIENCY: f64 = 16.0;
-        let (factorization, (noise, unit), backend) =
-            (self.factorization(), self.inference().scale(), self.solver());
-        let unit_noise =
-            Predictive::of_noise(self.unit_noise(), self.test_df(), self.sample().weight_kind);
-        let (slopes, relations) = (self.slopes().len(), &factorization.dependence.relations);
-        if !factorization.has_feature_factor() {
-            return self.predictor.predictives(x.lend("x")?.view(), unit_noise, 0, |rows| {
-                vec![f64::NAN; rows.nrows()]
-            });
-        }
-        // The rows arrive centred, so only the first direction has an intercept term.
-        let mut root = factorization.directions().map(|entry| entry.hi);
-        (usize::from(self.has_intercept())..root.ncols()).for_each(|k| root[(0, k)] = 0.0);
-        let mut defects = Matrix::zeros(slopes + 1, relations.len());
-        for (k, relation) in relations.iter().enumerate() {
-            defects[(relation.column + 1, k)] = 1.0 / relation.slack;
-            relation.terms.iter().for_each(|(j, coefficient)| {
-                defects[(j + 1, k)] = -coefficient.hi / relation.slack
-            });
-        }
-        let scale = noise * unit;
-        self.predictor.predictives(x.lend("x")?.view(), unit_noise, root.as_slice().len(), |rows| {
-            let [lengths, defects] = [&root, &defects].map(|matrix| {
-                self.engine().isa.row_lengths(&backend.product(Plain(rows), Plain(matrix)))
-            });
-            let robust = self.sandwich().map(|sandwich| {
-                sandwich.deviations(
-                    &backend.product(Transposed(&root), Transposed(rows)),
-                    self.engine(),
-                )
-            });
-            let spreads = robust.as_ref().unwrap_or(&lengths);
-            let scale = |i: usize| {
-                if defects[i] <= LENIENCY * lengths[i] { scale * spreads[i] } else { f64::NAN }
-            };
-            (0..lengths.len()).map(scale).collect()
-        })
+        self.predictive_with_noise(x.lend("x")?.view(), self.unit_noise())
     }
 
     /// The noise standard deviation of a new row of weight 1. Sampling weights do not affect noise.
