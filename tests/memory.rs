@@ -20,6 +20,7 @@ fn peak_bytes(work: impl FnOnce()) -> usize {
 fn working_memory_is_bounded() {
     a_fit_needs_a_fixed_amount_for_each_thread();
     a_summary_does_not_grow();
+    other_losses_do_not_copy_the_design();
     an_online_fit_allocates_nothing();
     a_row_is_predicted_without_allocating();
     ten_times_the_rows_take_no_more();
@@ -52,6 +53,21 @@ fn a_fit_needs_a_fixed_amount_for_each_thread() {
                 assert!(peak < allowed, "{peak} bytes for {model:?}");
             }
         }
+    }
+}
+
+fn other_losses_do_not_copy_the_design() {
+    use linreg::{AnyModel, Huber, Minkowski, Mm, Quantile};
+    let data = Synthetic::easy(600_000, 30).generate();
+    let models: [AnyModel; 4] = [
+        Quantile::new(0.9).into(),
+        Huber::new().into(),
+        Mm::new().into(),
+        Minkowski::new(1.5).into(),
+    ];
+    for model in models {
+        let peak = peak_bytes(|| drop(model.fit(&data.view(), &data.y).unwrap()));
+        assert!(peak < 10 * size_of_val(&data.y[..]), "{model}: {peak} bytes");
     }
 }
 

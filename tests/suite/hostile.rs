@@ -207,6 +207,19 @@ proptest! {
     }
 
     #[test]
+    fn quantiles_and_outliers(case in case(), kind in 0..4) {
+        use linreg::{Huber, Mm, Quantile};
+        let (x, quantile) = (&case.x, Quantile::new(case.strength / (1.0 + case.strength)));
+        let predictives = match kind {
+            0 => case.fit(quantile).map(|fit| fit.predictive(x)),
+            1 => case.fit(quantile.bootstrap_errors(2, 0)).filter(|fit| fit.bootstrap_intervals(0.9).is_ok()).map(|fit| fit.predictive(x)),
+            2 => case.fit(Huber::new()).map(|fit| case.with_target(|y| fit.robustness_weights(x, y)).and(fit.predictive(x))),
+            _ => case.fit(Mm::new().subsamples(10)).map(|fit| fit.wald(fit.names()).and(fit.predictive(x))),
+        };
+        predictives.into_iter().for_each(|own| case.assert_predictives(own));
+    }
+
+    #[test]
     fn posteriors(case in case(), kind in 0..6) {
         let (model, prior) = (Bayesian::new(), Prior::isotropic(case.strength));
         let model = match kind {

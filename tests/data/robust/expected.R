@@ -55,20 +55,31 @@ control <- lmrob.control(
   nResample = 5000, best.r.s = 20, k.max = 1e5, max.it = 1e5, maxit.scale = 1e5,
   refine.tol = 1e-13, rel.tol = 1e-13, scale.tol = 1e-14
 )
+# Where its finalists end at different minima, lmrob's errors can use the residuals of one that lost.
+# It is therefore given the S-estimate, with that estimate's own residuals.
+mm_fit <- function(formula, data) {
+  x <- sqrt(data$.w) * model.matrix(formula, data)
+  y <- sqrt(data$.w) * model.response(model.frame(formula, data))
+  set.seed(1)
+  start <- lmrob.S(x, y, control)
+  start$residuals <- drop(y - x %*% start$coefficients)
+  fit <- lmrob.fit(x, y, control, init = start)
+  c(fit, list(table = cbind(fit$coefficients, sqrt(diag(fit$cov)))))
+}
+
 cases <- lapply(sets, function(set) {
   data <- read.csv(set[[1]], stringsAsFactors = TRUE)
   weights <- if (length(set) > 2) set[[3]]
   data$.w <- if (is.null(weights)) 1 else data[[weights]]
   formula <- as.formula(set[[2]])
   huber <- rlm(formula, data, weights = .w, acc = 1e-14, maxit = 1e5)
-  set.seed(1)
-  mm <- lmrob(formula, data, weights = .w, control = control)
+  mm <- mm_fit(formula, data)
   stopifnot(huber$converged, mm$converged)
   list(
     file = set[[1]], formula = set[[2]], weights = weights,
     quantiles = lapply(c(0.1, 0.27, 0.5, 0.9), function(tau) quantile_case(formula, data, tau)),
     huber = c(tests_of(coef(summary(huber))), list(scale = huber$s, weights = I(head(huber$w, 50)))),
-    mm = c(tests_of(coef(summary(mm))), list(scale = mm$scale, weights = I(unname(head(mm$rweights, 50)))))
+    mm = c(tests_of(mm$table), list(scale = mm$scale, weights = I(unname(head(mm$rweights, 50)))))
   )
 })
 writeLines(jsonlite::toJSON(cases, digits = NA, auto_unbox = TRUE, null = "null"), "expected.json")

@@ -74,7 +74,9 @@ fn quantiles_and_their_errors_are_those_of_quantreg() {
                     assert_each(fit.coefficients(), &truth.coefficients, 9);
                     // R takes 1.5e-8 off each row's gap between two fits, in any units.
                     assert_each(&fit.std_errors(), &truth.std_errors, 5);
-                    assert_near(&fit.p_values(), &truth.p_values, 1e-4);
+                    // R subtracts a probability from 1, so a tiny p-value of its own has no digits.
+                    let mut pairs = fit.p_values().into_iter().zip(&truth.p_values);
+                    assert!(pairs.all(|(found, truth)| (found - truth).abs() < 1e-6), "{fit}");
                 }
             }
         }

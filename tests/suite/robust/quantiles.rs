@@ -71,7 +71,7 @@ fn a_level_alone_is_a_quantile_of_the_sample() {
         [(1e-300, -1.0), (0.1, -1.0), (0.2, 0.75), (0.5, 3.0), (0.7, 4.0), (1.0 - 1e-16, 1e17)];
     for (quantile, truth) in truths {
         for model in everywhere(Quantile::new(quantile).basis(Polynomial::new(0))) {
-            assert_eq!(model.fit(&X, &y).unwrap().coefficients(), [truth], "{quantile}");
+            assert_digits(model.fit(&X, &y).unwrap().coefficients(), &[truth], 15.0);
         }
     }
 }

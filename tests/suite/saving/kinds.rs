@@ -143,7 +143,45 @@ fn visit_newer(v: &mut impl Visit) -> linreg::Result<()> {
     Ok(())
 }
 
+/// Quantile, Huber and MM regression, fitted and not.
+fn visit_robust(v: &mut impl Visit) -> linreg::Result<()> {
+    use linreg::{AnyFit, AnyModel, Huber, Mm, Quantile};
+    let (all, weights) = (data(60), cycling_weights(60));
+    let (x, y) = (all.view(), Weighted::precision(&all.y, &weights));
+    let of_any = |fit: AnyFit| {
+        let table = fit.table().into_iter();
+        let figures =
+            table.flat_map(|own| Vec::from_iter(own.columns().flat_map(|(_, all)| all.to_vec())));
+        let predictives = fit.predictive(&data(4).view())?.into_iter().flatten();
+        let spreads = predictives.flat_map(|own| [own.mean(), own.model_variance()]);
+        Ok(figures.chain(spreads).collect::<Vec<f64>>())
+    };
+    let models: [(_, AnyModel); 5] = [
+        ("quantile", Quantile::new(0.7).into()),
+        ("quantile-bare", Quantile::new(0.1).without_errors().into()),
+        ("quantile-bootstrap", Quantile::new(0.4).bootstrap_errors(9, 5).into()),
+        ("huber", Huber::new().threshold(1.1).into()),
+        ("mm", Mm::new().seed(3).subsamples(80).into()),
+    ];
+    for (name, model) in models {
+        v.visit(&format!("v3-{name}"), model.fit(&x, &y)?, of_any);
+        v.visit(&format!("v3-model-{name}"), model, |model| {
+            model.fit(&x, &y)?.predict(&data(4).view())
+        });
+    }
+    let fits = Quantile::new(0.5).bootstrap_errors(5, 1).fit_quantiles(&x, &y, &[0.2, 0.9])?;
+    v.visit("v3-list-quantile", fits, |fits| {
+        let (low, high) = fits[fits.len() - 1].bootstrap_intervals(0.8)?[1];
+        Ok(vec![fits[0].quantile(), fits[0].total_loss(), low, high])
+    });
+    v.visit("v3-mm-weights", Mm::new().fit(&x, &y)?, |fit| {
+        Ok([fit.robustness_weights(&x, &y)?, vec![fit.scale()]].concat())
+    });
+    Ok(())
+}
+
 pub fn visit_all(v: &mut impl Visit) -> linreg::Result<()> {
+    visit_robust(v)?;
     visit_newer(v)?;
     let (all, weights) = (data(60), cycling_weights(60));
     let (x, y) = (all.view(), Weighted::precision(&all.y, &weights));

@@ -4,6 +4,7 @@ mod additive;
 mod against_r;
 mod faults;
 mod outputs;
+mod robust;
 
 use std::io::Write;
 use std::path::Path;

@@ -155,6 +155,11 @@ impl<'a> WhitenedDesign<'a> {
         rows.iter().map(|&row| x.source_row(row)).collect()
     }
 
+    /// A copy of the features of some rows, in raw units.
+    pub fn features(&self, rows: &[usize]) -> Matrix {
+        self.all.pick(&self.source_rows(rows)).design_matrix()
+    }
+
     /// A copy of some rows of Z.
     pub fn gather(&self, rows: &[usize]) -> Result<Matrix> {
         let mut some = match &self.reading {
@@ -192,7 +197,7 @@ impl<'a> WhitenedDesign<'a> {
             _ => step.to_vec(),
         });
         let plan = self.plan(if order == Order::Second { width * width / 32 } else { 0 });
-        let values_of = plan.share_out(if values.is_empty() { Vec::new() } else { vec![values] });
+        let values_of = (!values.is_empty()).then(|| plan.share_out(vec![values]));
         let start = || {
             let gram = (order == Order::Second)
                 .then(|| SignedGram::new(self.engine, plan.block_rows, width));
@@ -212,7 +217,8 @@ impl<'a> WhitenedDesign<'a> {
                         self.combine(&block.high, combination, changes);
                         self.apply_factors(&rows, changes);
                     }
-                    let values = values_of(rows.clone()).pop().unwrap_or_default();
+                    let values = values_of.as_ref().and_then(|of| of(rows.clone()).pop());
+                    let values = values.unwrap_or_default();
                     let marked = &mut part.marked;
                     work(RowTerms { rows: rows.clone(), changes, values, firsts, seconds, marked });
                     if order >= Order::First {

@@ -47,59 +47,68 @@ impl QuantileSolver {
     pub fn minimise(&self, rows: &mut WhitenedRows<'_>, quantile: f64) -> Result<bool> {
         /// Ties would stall the method, so the residuals are perturbed by this share of their size.
         const JIGGLE: f64 = 1e-9;
-        const ROUNDS: usize = 40;
+        const ROUNDS: usize = 60;
         if rows.design.size() == 0 {
             return Ok(false);
         }
         let tilt = 2.0 * equivalent_quantile(rows, quantile) - 1.0;
-        let (mut size, mut rng) = (rows.typical_residual(), Xoshiro256PlusPlus::seed_from_u64(0));
+        let (mut size, mut band) = (rows.typical_residual(), self.band);
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         for _ in 0..ROUNDS {
             let jiggle = |r: &f64| r + JIGGLE * (r.abs() + size) * (rng.random::<f64>() - 0.5);
             let residuals = rows.residuals.iter().map(jiggle).collect();
-            let (vertex, step, signs) = self.solve(Position::new(rows, residuals, tilt)?)?;
+            let (vertex, step, signs) =
+                self.solve(Position::new(rows, residuals, tilt)?, &mut band)?;
             rows.step(&step);
             vertex.refine(rows, &vec![0.0; step.len()])?;
 
-            // The vertex is optimal unless the perturbation flipped a sign. If so, retry on that scale.
-            size = largest_of_wrong_sign(rows, &signs);
-            if size == 0.0 {
+            // The vertex is optimal unless a residual lacks the sign that was assumed for it.
+            let wrong = largest_of_wrong_sign(rows, &signs);
+            if wrong == 0.0 {
                 rows.uncertainty = 16.0 * ROUNDING_UNIT * rows.typical_residual();
                 return vertex.centre(rows, &signs);
             }
+            // More than the perturbation explains means that the row lay outside the band.
+            if wrong > 1e2 * JIGGLE * size {
+                band = band.saturating_mul(2);
+            }
+            size = wrong;
         }
         Err(not_converged(ROUNDS))
     }
 
-    /// Returns the optimal vertex, the step to it, and the sign of each residual there.
-    fn solve(&self, mut position: Position<'_>) -> Result<(Vertex, Vec<f64>, Vec<f64>)> {
-        let (rows, mut band) = (position.rows, self.band);
-        let nrows = position.residuals.len();
+    /// Returns the vertex that is optimal if the rows outside a band keep their signs, the step to
+    /// it, and the sign of each residual there. The band grows until it bounds the loss.
+    fn solve(
+        &self,
+        mut position: Position<'_>,
+        band: &mut usize,
+    ) -> Result<(Vertex, Vec<f64>, Vec<f64>)> {
+        let (rows, nrows) = (position.rows, position.residuals.len());
         loop {
-            let live = match self.narrowing.as_ref().filter(|_| 2 * band < nrows) {
+            let live = match self.narrowing.as_ref().filter(|_| *band < nrows / 2) {
                 Some((lengths, descent)) => {
-                    position.approach(descent, band)?;
-                    position.nearest(lengths, band)
+                    position.approach(descent, *band)?;
+                    position.nearest(lengths, *band)
                 }
                 None => (0..nrows).collect(),
             };
             let residuals = live.iter().map(|&row| position.residuals[row]).collect();
             let z = rows.design.gather(&live)?;
             let mut simplex = Simplex::new(z, residuals, &position.pull, rows.engine);
-            match simplex.run() {
-                Some(duals) if position.keeps_signs(&simplex.step, &live)? => {
-                    let Position { residuals: mut signs, mut step, .. } = position;
-                    signs.iter_mut().for_each(|r| *r = 1.0_f64.copysign(*r));
-                    live.iter().zip(&simplex.signs).for_each(|(&row, &sign)| signs[row] = sign);
-                    rows.engine.isa.axpy(&mut step, 1.0, &simplex.step);
-                    let rows = simplex.basis.iter().flatten().map(|&i| live[i]).collect();
-                    return Ok((Vertex { rows, edges: simplex.edges, duals }, step, signs));
-                }
-                _ if live.len() == nrows => {
-                    return Err(not_converged(Simplex::most_steps(rows.design.size())));
-                }
-                _ => position.search_along(&simplex.step)?,
+            if let Some(duals) = simplex.run() {
+                let Position { residuals: mut signs, mut step, .. } = position;
+                signs.iter_mut().for_each(|r| *r = 1.0_f64.copysign(*r));
+                live.iter().zip(&simplex.signs).for_each(|(&row, &sign)| signs[row] = sign);
+                rows.engine.isa.axpy(&mut step, 1.0, &simplex.step);
+                let rows = simplex.basis.iter().flatten().map(|&i| live[i]).collect();
+                return Ok((Vertex { rows, edges: simplex.edges, duals }, step, signs));
             }
-            band *= 2;
+            if live.len() == nrows {
+                return Err(not_converged(Simplex::most_steps(rows.design.size())));
+            }
+            position.search_along(&simplex.step)?;
+            *band *= 2;
         }
     }
 }
@@ -180,22 +189,6 @@ impl<'a> Position<'a> {
         let reach = rough_order_statistic(nrows, count as f64 / nrows as f64, distance);
         let is_near = |&row: &usize| residuals[row].abs() <= reach * lengths[row];
         map_runs(nrows, 3, |run| Vec::from_iter(run.filter(is_near))).concat()
-    }
-
-    /// Whether a step leaves the sign of every residual as it is, but those of the `live` rows.
-    fn keeps_signs(&self, step: &[f64], live: &[usize]) -> Result<bool> {
-        if live.len() == self.residuals.len() {
-            return Ok(true);
-        }
-        let work = |terms: RowTerms<'_>| {
-            let pairs = self.residuals[terms.rows.clone()].iter().zip(terms.changes);
-            for (row, (r, change)) in terms.rows.zip(pairs) {
-                if (r - change) * 1.0_f64.copysign(*r) < 0.0 && live.binary_search(&row).is_err() {
-                    *terms.marked += 1;
-                }
-            }
-        };
-        Ok(self.rows.design.pass(Some(step), Order::None, &mut [], &work)?.marked == 0)
     }
 
     /// Goes to the lowest point of the whole loss along `direction`.

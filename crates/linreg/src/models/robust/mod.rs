@@ -1,5 +1,6 @@
 //! Regression that resists outliers: Huber's M-estimator, and the MM-estimator.
 
+mod candidate;
 mod details;
 mod huber;
 mod loss;
@@ -9,6 +10,7 @@ mod scale;
 mod search;
 mod subsets;
 mod walk;
+mod weighted;
 
 pub use self::details::RobustDetails;
 #[cfg(feature = "serde")]

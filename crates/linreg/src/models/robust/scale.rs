@@ -25,11 +25,10 @@ impl ScaleEquation<'_> {
         sum_terms(self.isa, (residuals, residuals), self.counts, |r, _| terms(r))
     }
 
-    /// Whether the scale of these residuals is below `scale`.
-    pub fn is_below(self, residuals: &[f64], scale: f64) -> bool {
+    /// Σ χ(rₙ/`scale`), which is below the total if the residuals' own scale is below `scale`.
+    pub fn loss(self, residuals: &[f64], scale: f64) -> f64 {
         let inverse = scale.recip();
-        scale > 0.0
-            && self.sum(residuals, |r| [Bisquare::RESISTANT.bounded(r * inverse)])[0] < self.total
+        self.sum(residuals, |r| [Bisquare::RESISTANT.bounded(r * inverse)])[0]
     }
 
     /// The scale, by Newton's method in its logarithm from any `start`, until a step is within

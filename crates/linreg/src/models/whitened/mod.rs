@@ -14,7 +14,7 @@ mod sums;
 
 pub(crate) use self::errors::Errors;
 pub(super) use self::errors::WhitenedCovariance;
-pub(super) use self::newton::{NewtonStep, damped_cholesky, line_search, with_ridge};
+pub(super) use self::newton::{NewtonStep, line_search, with_ridge};
 pub(super) use self::order::{largest_size, median_size, rough_order_statistic};
 pub(super) use self::rows::{Weighting, WhitenedRows};
 pub(super) use self::sample::RowSample;

@@ -13,7 +13,7 @@ pub(in crate::models) fn with_ridge(matrix: &Matrix, ridge: f64) -> Matrix {
 
 /// The Cholesky factor of a Hessian, with damping that takes over only in directions whose
 /// curvature is lost in rounding. `None` if the Hessian has a negative eigenvalue beyond that.
-pub(in crate::models) fn damped_cholesky(hessian: &Matrix, engine: &Engine) -> Option<Matrix> {
+fn damped_cholesky(hessian: &Matrix, engine: &Engine) -> Option<Matrix> {
     let trace: f64 = (0..hessian.ncols()).map(|k| hessian[(k, k)]).sum();
     let damped = |units: f64| with_ridge(hessian, units * ROUNDING_UNIT * trace);
     let mut ladder = [4.0, 1e3, 1e6].into_iter().filter(|_| trace.is_finite());

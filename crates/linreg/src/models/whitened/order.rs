@@ -47,10 +47,14 @@ fn middle_sizes(values: &[f64]) -> Option<(usize, Vec<f64>)> {
     let [low, high] =
         [0.48, 0.52].map(|share| rough_order_statistic(values.len(), share, |i| values[i].abs()));
     let parts = map_runs(values.len(), 4, |run| {
-        let sizes = values[run].iter().map(|value| value.abs());
-        let middle: Vec<f64> =
-            sizes.clone().filter(|&size| (low <= size) & (size <= high)).collect();
-        (sizes.filter(|&size| size < low).count(), middle)
+        // Every size is written, and kept only if it is in range, as a branch would be mispredicted.
+        let (mut middle, mut kept, mut below) = (vec![0.0; run.len()], 0, 0);
+        for size in values[run].iter().map(|value| value.abs()) {
+            middle[kept] = size;
+            kept += usize::from((low <= size) & (size <= high));
+            below += usize::from(size < low);
+        }
+        (below, middle[..kept].to_vec())
     });
     let (below, middle): (Vec<usize>, Vec<Vec<f64>>) = parts.into_iter().unzip();
     Some((below.into_iter().sum(), middle.concat()))
