@@ -90,8 +90,8 @@ fn mm_withstands_two_fifths_of_bad_leverage_points() {
 
 #[test]
 fn mm_fits_rare_categories_among_outliers() {
-    for nrows in [300, 20_000] {
-        let mut data = Draws::new(8).linear(nrows, &[1.0, 0.0]);
+    for (seed, nrows) in (0..10).zip([300, 20_000].into_iter().cycle()) {
+        let mut data = Draws::new(8 + seed).linear(nrows, &[1.0, 0.0]);
         for (row, cells) in data.x.chunks_mut(2).enumerate() {
             cells[1] = if row < 70 { (row / 7) as f64 } else { (10 + row % 3) as f64 };
             data.y[row] += 50.0 * cells[1] + if row % 7 == 3 { 500.0 } else { 0.0 };

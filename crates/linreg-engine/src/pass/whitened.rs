@@ -313,36 +313,32 @@ impl<'a> WhitenedDesign<'a> {
             .collect())
     }
 
-    /// Each row's length, as if the columns were uncorrelated where that is cheaper. `spreads`
-    /// holds the norms of the column of ones and of the centred features.
-    pub fn rough_lengths(&self, spreads: &[f64]) -> Result<Vec<f64>> {
-        let scale = |j: usize| match spreads.get(j) {
-            _ if !self.reads_scaled_rows() => 1.0,
-            Some(spread) if *spread > 0.0 => spread.recip(),
-            _ => 0.0,
+    /// The length of each row of Z. Without the row's factor, it is the root of its leverage.
+    pub fn lengths(&self) -> Result<Vec<f64>> {
+        let isa = self.engine.isa;
+        let add_squares = |sums: &mut [f64], cells: &[f64]| {
+            dispatch!(isa, |_| for (sum, cell) in sums.iter_mut().zip(cells) {
+                *sum += cell * cell;
+            });
         };
-        let scales: Vec<f64> = (0..self.width()).map(scale).collect();
         let mut lengths = vec![0.0; self.nrows()];
-        self.fill(&self.projection.scaling, &mut lengths, |panel, lengths| {
-            dispatch!(self.engine.isa, |_| {
-                for (j, scale) in scales.iter().enumerate() {
-                    for (sum, cell) in lengths.iter_mut().zip(panel.column(j)) {
-                        *sum += (scale * cell) * (scale * cell);
-                    }
+        self.fill(&self.projection.scaling, &mut lengths, |panel, sums| {
+            if let Reading::Scaled(whitening) = &self.reading {
+                let coordinate = &mut [0.0; BLOCK_ROWS][..sums.len()];
+                for weights in whitening.columns() {
+                    // The whitening is mostly triangular, so half of the work can be skipped.
+                    let used = weights.iter().rposition(|&weight| weight != 0.0).unwrap_or(0);
+                    self.combine(panel, &weights[..=used], coordinate);
+                    add_squares(sums, coordinate);
                 }
-                for length in lengths.iter_mut() {
-                    *length = length.sqrt();
-                }
+            } else {
+                (0..self.size()).for_each(|k| add_squares(sums, panel.column(k)));
+            }
+            dispatch!(isa, |_| for sum in sums {
+                *sum = sum.sqrt();
             });
         })?;
         Ok(lengths)
-    }
-
-    /// The length of each row of Z without its factor: the square root of its leverage.
-    pub fn root_leverages(&self) -> Result<Vec<f64>> {
-        let reading =
-            if self.reads_scaled_rows() { Reading::Projected } else { self.reading.clone() };
-        Self { reading, factors: None, ..self.clone() }.rough_lengths(&[])
     }
 
     /// Has `work` compute a value from each row of each block, and applies the rows' factors.

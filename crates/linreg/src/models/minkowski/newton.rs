@@ -27,8 +27,8 @@ pub(super) fn minimise(rows: &mut WhitenedRows<'_>, q: f64) -> Result<()> {
         return Ok(());
     }
     // A row of leverage 1 has no residual under any loss.
-    let is_lone = |root_leverage: f64| root_leverage > 1.0 - 1e-11;
-    let lone: Vec<bool> = rows.design.root_leverages()?.into_iter().map(is_lone).collect();
+    let is_lone = |(row, length): (usize, f64)| length / rows.design.factor(row) > 1.0 - 1e-11;
+    let lone: Vec<bool> = rows.design.lengths()?.into_iter().enumerate().map(is_lone).collect();
     settle(rows, q, &lone)?;
     if rows.error() < ENOUGH {
         return Ok(());

@@ -38,7 +38,7 @@ impl QuantileSolver {
         if size == 0 || 2 * band >= nrows {
             return Ok(Self { band, narrowing: None });
         }
-        let lengths = rows.lengths()?;
+        let lengths = rows.design.lengths()?;
         let descent = Descent::new(rows, &lengths, 4 * band)?;
         Ok(Self { band, narrowing: Some((lengths, descent)) })
     }

@@ -104,13 +104,16 @@ fn minimise(walk: &mut Walk<'_>, loss: HuberLoss) -> Result<bool> {
     const HASTY_STEPS: usize = 3;
     /// The relative error that is allowed in the scale.
     const TOLERANCE: f64 = 1e-13;
+    let advice = "raise the threshold, or fit the median with Quantile";
+    let failure = |steps| Error::NotConverged { what: "Huber regression", steps, advice };
     walk.scale = implied_scale(walk);
     let mut search = ScaleSearch::default();
     for steps in 0..MOST_STEPS {
         if walk.scale == 0.0 || walk.rows.design.size() == 0 {
             return Ok(false);
         }
-        let Some(Progress { step, remaining, is_flat }) = newton_step(walk, loss)? else { break };
+        let Progress { step, remaining, is_flat } =
+            newton_step(walk, loss)?.ok_or(failure(steps))?;
         let implied = walk.measure(implied_scale)?;
         let gap = (implied / walk.scale - 1.0).abs();
         if remaining > (0.01 * gap.min(1.0) * walk.reach()).max(walk.noise(&step)) {
@@ -128,8 +131,7 @@ fn minimise(walk: &mut Walk<'_>, loss: HuberLoss) -> Result<bool> {
         }
         walk.scale = next;
     }
-    let advice = "raise the threshold, or fit the median with Quantile";
-    Err(Error::NotConverged { what: "Huber regression", steps: MOST_STEPS, advice })
+    Err(failure(MOST_STEPS))
 }
 
 /// What one step at a fixed scale achieved.

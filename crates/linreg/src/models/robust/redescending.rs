@@ -22,7 +22,9 @@ pub(super) fn minimise(
     /// With a larger inverse Hessian, the rows that have weight get coordinates of their own.
     const MOST_COMPLIANCE: f64 = 1e8;
     let (engine, mut is_near) = (walk.rows.engine, false);
-    for _ in 0..MOST_STEPS {
+    let advice = "try another seed, or fit fewer columns";
+    let failure = |steps| Error::NotConverged { what: "MM regression", steps, advice };
+    for steps in 0..MOST_STEPS {
         walk.scale = walk.measure(&rule)?;
         if walk.scale == 0.0 {
             return Ok(());
@@ -37,7 +39,7 @@ pub(super) fn minimise(
         }
 
         let sums = walk.sums(|u| (loss.slope(u), loss.weight(u)))?;
-        let Some(step) = NewtonStep::of(&sums, engine) else { break };
+        let step = NewtonStep::of(&sums, engine).ok_or(failure(steps))?;
         // Far rows that are rejected can have made the others nearly collinear in these coordinates.
         if step.compliance > MOST_COMPLIANCE
             && walk.rows.axes.is_none()
@@ -45,6 +47,10 @@ pub(super) fn minimise(
         {
             walk.rows.change_axes(engine.backend.invert_triangle(&root))?;
             continue;
+        }
+        // The rows that have weight leave some coefficient to rounding.
+        if step.noise > NEAR * walk.reach() {
+            return Err(failure(steps));
         }
         let length = norm(&step.direction);
         if is_near && length <= walk.noise(&step) {
@@ -54,12 +60,11 @@ pub(super) fn minimise(
         }
         let size = step.fall.sqrt() / walk.reach();
         walk.aim(&step.direction)?;
-        let distance = if is_near { stretch(walk, loss, NEAR / size) } else { 1.0 };
+        let distance = if is_near { stretch(walk, loss) } else { 1.0 };
         walk.go(&step.direction, distance);
         is_near = size < NEAR;
     }
-    let advice = "try another seed, or fit fewer columns";
-    Err(Error::NotConverged { what: "MM regression", steps: MOST_STEPS, advice })
+    Err(failure(MOST_STEPS))
 }
 
 /// The change in the loss at this `distance` in the direction aimed at.
@@ -67,30 +72,33 @@ fn rise(walk: &Walk<'_>, loss: Bisquare, distance: f64) -> f64 {
     walk.sum_along(|u, change| loss.bounded(u - distance * change) - loss.bounded(u))
 }
 
+/// Whether this `distance` in the direction aimed at moves no row that has weight by much. A longer
+/// step could leave the valley that reweighted least squares would stay in, if only in one category.
+fn is_short(walk: &Walk<'_>, loss: Bisquare, distance: f64) -> bool {
+    const LONGEST: f64 = 0.5;
+    let is_far = |u: f64, change: f64| (loss.weight(u) > 0.0) & (distance * change.abs() > LONGEST);
+    walk.sum_along(|u, change| f64::from(is_far(u, change))) == 0.0
+}
+
 /// Takes and returns Newton's step, if it is short and lowers the loss.
 fn newton_step(walk: &mut Walk<'_>, loss: Bisquare) -> Result<Option<NewtonStep>> {
-    /// A longer step could leave the valley that reweighted least squares would stay in.
-    const LONGEST: f64 = 0.2;
     /// Rounding would hide the fall in the loss over a shorter step.
     const SHORTEST_TESTED: f64 = 1e-6;
     let sums = walk.sums(|u| (loss.slope(u), loss.curvature(u)))?;
     let Some(step) = NewtonStep::of(&sums, walk.rows.engine) else { return Ok(None) };
-    let size = step.fall.sqrt() / walk.reach();
-    if size > LONGEST {
-        return Ok(None);
-    }
     walk.aim(&step.direction)?;
-    if size > SHORTEST_TESTED && rise(walk, loss, 1.0) > 0.0 {
+    let is_tested = step.fall.sqrt() > SHORTEST_TESTED * walk.reach();
+    if !is_short(walk, loss, 1.0) || (is_tested && rise(walk, loss, 1.0) > 0.0) {
         return Ok(None);
     }
     walk.go(&step.direction, 1.0);
     Ok(Some(step))
 }
 
-/// Doubles a step while the loss falls, up to `most` times its length, to leave a saddle quickly.
-fn stretch(walk: &Walk<'_>, loss: Bisquare, most: f64) -> f64 {
+/// Doubles a step while it stays short and the loss falls, to leave a saddle quickly.
+fn stretch(walk: &Walk<'_>, loss: Bisquare) -> f64 {
     let (mut distance, mut lowest) = (1.0, rise(walk, loss, 1.0));
-    while 2.0 * distance <= most.min(1e6) {
+    while distance < 1e6 && is_short(walk, loss, 2.0 * distance) {
         let further = rise(walk, loss, 2.0 * distance);
         if further >= lowest {
             break;

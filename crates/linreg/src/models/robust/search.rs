@@ -35,7 +35,7 @@ pub(super) fn finalists(walk: &Walk<'_>, subsamples: usize, seed: u64) -> Result
     const HEATS: usize = 8;
     let (rows, mut rng) = (&walk.rows, Xoshiro256PlusPlus::seed_from_u64(seed));
     let wanted = (25 * rows.design.size()).max(600);
-    let sample = RowSample::draw(&rows.lengths()?, rows.counts(), wanted, rng.random());
+    let sample = RowSample::draw(&rows.design.lengths()?, rows.counts(), wanted, rng.random());
     let (sampled, features) = (gather(walk, &sample)?, rows.design.features(&sample.rows));
     let draws = Draws::new(&sample.frequencies, &mut rng);
 

@@ -192,13 +192,6 @@ impl<'a> WhitenedRows<'a> {
         self.design.exact_residuals(self.residual_projection(), rows)
     }
 
-    /// The rough length of each row of Z.
-    pub fn lengths(&self) -> Result<Vec<f64>> {
-        let sample = &self.factorization.sample;
-        let of_ones = if sample.has_intercept() { sample.weight.hi.sqrt() } else { 0.0 };
-        self.design.rough_lengths(&[vec![of_ones], spreads(self.factorization)].concat())
-    }
-
     /// The sum of each slope's size times its feature's norm.
     fn sum_of_terms(&self) -> f64 {
         let terms = self.estimate.slopes.iter().zip(spreads(self.factorization));

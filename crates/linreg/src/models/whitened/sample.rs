@@ -26,7 +26,7 @@ impl RowSample {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         for (row, length) in lengths.iter().enumerate() {
             let chance = count(row) * (even + by_leverage * length.powi(2));
-            // Sums that overflowed give no chance, and the row is then kept.
+            // A row is kept if overflow has left its chance undefined.
             if chance.is_nan() || rng.random::<f64>() < chance {
                 sample.rows.push(row);
                 sample.frequencies.push(count(row) / chance.min(1.0));
