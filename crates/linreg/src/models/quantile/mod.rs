@@ -32,7 +32,7 @@ pub(super) const TIES_NOTE: &str =
     "\nNote: other coefficients have the same loss; these are midway between some of them.";
 
 /// Fits a conditional quantile τ, such as the median, by minimising the check loss
-/// Σ wₙ·rₙ·(τ − [rₙ < 0]) exactly.
+/// Σ wₙ·rₙ·(τ − \[rₙ < 0\]) exactly.
 ///
 /// A wild target does not move the fit, but a wild row of `x` can: for those, see
 /// [`Mm`](crate::Mm). Weights multiply each term, and sigmas divide each residual. Standard errors
@@ -136,7 +136,7 @@ impl QuantileFit {
         self.details.quantile
     }
 
-    /// The check loss Σ wₙ·rₙ·(τ − [rₙ < 0]) at the minimum.
+    /// The check loss Σ wₙ·rₙ·(τ − \[rₙ < 0\]) at the minimum.
     pub fn total_loss(&self) -> f64 {
         self.details.loss
     }
