@@ -13,7 +13,7 @@ pub enum NewNoise {
 
 /// The names of the values that these fits give a row.
 pub fn columns<'a>(fits: impl Iterator<Item = &'a AnyFit>) -> Vec<String> {
-    let (mut classes, mut have_intervals) = (Vec::new(), true);
+    let (mut classes, mut count) = (Vec::new(), INTERVALS.len());
     for fit in fits {
         match fit {
             AnyFit::Multinomial(fit) => {
@@ -29,11 +29,14 @@ pub fn columns<'a>(fits: impl Iterator<Item = &'a AnyFit>) -> Vec<String> {
             | AnyFit::Glm(_)
             | AnyFit::Bayesian(_)
             | AnyFit::Additive(_)
-            | AnyFit::GaussianProcess(_) => {}
-            _ => have_intervals = false,
+            | AnyFit::GaussianProcess(_)
+            | AnyFit::Huber(_)
+            | AnyFit::Mm(_) => {}
+            // A quantile has an interval of its own, but none for a new observation.
+            AnyFit::Quantile(_) => count = count.min(3),
+            _ => count = 1,
         }
     }
-    let count = if have_intervals { INTERVALS.len() } else { 1 };
     if classes.is_empty() {
         INTERVALS[..count].iter().map(|&name| name.to_owned()).collect()
     } else {

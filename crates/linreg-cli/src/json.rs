@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use linreg::{AdditiveFit, AnyFit, RandomSummary, Test};
+use linreg::details::Inferential;
+use linreg::{AdditiveFit, AnyFit, Fit, RandomSummary, Test};
 use serde::Serialize;
 
 use crate::printing::{Outcome, Shown};
@@ -62,6 +63,8 @@ optional_keys!(
         correlations: Vec<Correlation<'a>>,
         effective_dof: f64,
         lambda: f64,
+        quantile: f64,
+        loss: f64,
         digits: f64,
         dropped_rows: Vec<usize>,
         notes: Vec<String>,
@@ -178,18 +181,14 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
     };
     match fit {
         AnyFit::Ols(fit) => Keys {
-            errors: Some(fit.kind_of_errors()),
-            df_residual: Some(fit.df_residual().into()),
             adj_r_squared: Some(fit.adj_r_squared()),
             noise_sd: Some(fit.residual_std_error()),
             log_likelihood: Some(fit.log_likelihood()),
             deviance: Some(fit.rss()),
             f_test: (!fit.slopes().is_empty()).then(|| fit.overall_f_test().into()),
-            ..Keys::default()
+            ..of_tests(fit)
         },
         AnyFit::Glm(fit) => Keys {
-            errors: Some(fit.kind_of_errors()),
-            df_residual: Some(fit.df_residual().into()),
             log_likelihood: Some(fit.log_likelihood()),
             deviance: Some(fit.deviance()),
             null_deviance: Some(fit.null_deviance()),
@@ -198,7 +197,7 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
             log_evidence: fit.log_evidence(),
             effective_dof: fit.prior_precision().map(|_| fit.effective_dof()),
             infinite: Some(fit.infinite_coefficients()),
-            ..Keys::default()
+            ..of_tests(fit)
         },
         AnyFit::Multinomial(fit) => Keys {
             errors: Some(fit.kind_of_errors()),
@@ -214,10 +213,24 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
         AnyFit::Additive(fit) => of_additive(fit),
         AnyFit::Bayesian(fit) => of_posterior(fit.beta(), fit.log_evidence()),
         AnyFit::GaussianProcess(fit) => of_posterior(fit.beta(), fit.log_evidence()),
+        AnyFit::Quantile(fit) => {
+            Keys { quantile: Some(fit.quantile()), loss: Some(fit.total_loss()), ..of_tests(fit) }
+        }
+        AnyFit::Huber(fit) => Keys { noise_sd: Some(fit.scale()), ..of_tests(fit) },
+        AnyFit::Mm(fit) => Keys { noise_sd: Some(fit.scale()), ..of_tests(fit) },
         AnyFit::Ridge(fit) => of_penalty(fit.penalty(), fit.rss()),
         AnyFit::Lasso(fit) => of_penalty(fit.penalty(), fit.rss()),
         AnyFit::ElasticNet(fit) => of_penalty(fit.penalty(), fit.rss()),
         _ => Keys::default(),
+    }
+}
+
+/// The keys that say how a fit's coefficients are tested.
+fn of_tests<E: Inferential>(fit: &Fit<E>) -> Keys<'_> {
+    Keys {
+        errors: Some(fit.kind_of_errors()),
+        df_residual: Some(fit.df_residual().into()),
+        ..Keys::default()
     }
 }
 
@@ -244,7 +257,8 @@ fn of_additive(fit: &AdditiveFit) -> Keys<'_> {
         correlations: Some(correlations).filter(|own| !own.is_empty()),
         effective_dof: Some(fit.effective_dof()),
         df_residual: Some(fit.df_residual().into()),
-        noise_sd: Some(fit.noise_sd()),
+        noise_sd: fit.family().is_none().then(|| fit.noise_sd()),
+        dispersion: fit.family().map(|_| fit.dispersion()),
         log_likelihood: Some(fit.log_likelihood()),
         deviance: Some(-2.0 * fit.log_likelihood()),
         log_evidence: Some(fit.log_evidence()),

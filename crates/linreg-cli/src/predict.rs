@@ -23,6 +23,10 @@ pub fn run(arguments: &PredictArguments, out: &mut impl Write) -> Result<()> {
     let progress = Progress::start();
     progress.step("Predicting", Some(reader.size_in_bytes()?));
     let columns = &predictor.columns;
+    let is_weighted = arguments.weights.is_some() || arguments.sigmas.is_some();
+    if is_weighted && columns.iter().all(|name| name != "low") {
+        bail!("--weights and --sigmas apply only to a model that gives low and high");
+    }
 
     let (mut batches, mut earlier, mut all) = (reader.batches()?, 0, Vec::new());
     while let Some(batch) = batches.next().transpose()? {

@@ -8,3 +8,4 @@ pub use crate::models::{
     MinkowskiDetails, MinkowskiOptions, Mixed, MultinomialDetails, MultinomialOptions, NnlsOptions,
     Norm, OlsDetails, OlsOptions, PcrDetails, PcrOptions, PenalisedDetails, PenalisedOptions,
 };
+pub use crate::models::{HuberOptions, MmOptions, QuantileDetails, QuantileOptions, RobustDetails};

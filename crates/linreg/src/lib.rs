@@ -18,7 +18,7 @@
 //!
 //! Start from [`Ols`], [`Ridge`], [`Lasso`], [`ElasticNet`], [`Nnls`], [`Pcr`], [`Minkowski`],
 //! [`MEstimator`], [`Bayesian`] or, for smooths and random effects, [`Additive`]. Classes and counts
-//! have [`Glm`] and [`Multinomial`].
+//! have [`Glm`] and [`Multinomial`], and against outliers there are [`Quantile`], [`Huber`] and [`Mm`].
 //! Their options are on [`Model`], their results on [`Fit`], and the accepted inputs
 //! under [`DesignMatrix`], [`NamedColumns`] and [`Weighted`]. A [`Formula`] names a target and
 //! its terms as in R, and [`basis`] has more curves. Data that arrive in pieces go through [`SufficientStats`], a [`Window`] or [`Lms`].
@@ -69,10 +69,11 @@ pub use self::limits::{MAX_COEFFICIENTS, MAX_SHORT_SIDE};
 pub use self::models::process::kernel;
 pub use self::models::{
     Additive, AdditiveFit, Bayesian, Comparison, ElasticNet, ElasticNetFit, EvidenceParts,
-    GaussianProcess, Glm, GlmFit, Influence, Lasso, LassoFit, LevelEffect, Lms, LmsFit,
-    MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Multinomial,
-    MultinomialFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path, Pcr, PcrFit, Penalty, Posterior,
-    Prior, ProcessFit, RandomSummary, Residual, Ridge, RidgeFit, SmoothSummary, TermCurve,
+    GaussianProcess, Glm, GlmFit, Huber, HuberFit, Influence, Lasso, LassoFit, LevelEffect, Lms,
+    LmsFit, MAX_PROCESS_ROWS, MEstimator, MEstimatorFit, Minkowski, MinkowskiFit, Mm, MmFit,
+    Multinomial, MultinomialFit, Nnls, NnlsFit, Noise, Ols, OlsFit, Path, Pcr, PcrFit, Penalty,
+    Posterior, Prior, ProcessFit, Quantile, QuantileFit, RandomSummary, Residual, Ridge, RidgeFit,
+    SmoothSummary, TermCurve,
 };
 pub use self::optimize::{Derivatives, Loss};
 pub use self::report::CoefficientTable;
@@ -115,6 +116,7 @@ mod manual {
         Formulas: "docs/formulas.md",
         Inference: "docs/inference.md",
         Pieces: "docs/pieces.md",
-        Recipes: "docs/recipes.md"
+        Recipes: "docs/recipes.md",
+        Robust: "docs/robust.md"
     );
 }

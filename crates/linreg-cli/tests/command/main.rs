@@ -5,6 +5,7 @@ mod against_r;
 mod families;
 mod faults;
 mod outputs;
+mod robust;
 
 use std::io::Write;
 use std::path::Path;

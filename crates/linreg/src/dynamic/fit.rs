@@ -38,7 +38,8 @@ impl AnyFit {
     }
 
     /// The distribution of a new observation at each row of `x`, for least squares, a posterior, an
-    /// additive fit and a Gaussian process. Other models have none.
+    /// additive fit, a Gaussian process, and Huber and MM regression. That of a quantile has only
+    /// an interval for its mean. Other models have none.
     ///
     /// # Errors
     ///
@@ -49,8 +50,11 @@ impl AnyFit {
     ) -> Result<Option<Vec<Predictive>>> {
         match self {
             Self::Ols(fit) => fit.predictive(x).map(Some),
+            Self::Quantile(fit) => fit.predictive(x).map(Some),
+            Self::Huber(fit) => fit.predictive(x).map(Some),
+            Self::Mm(fit) => fit.predictive(x).map(Some),
             Self::Bayesian(fit) => fit.predictive(x).map(Some),
-            Self::Additive(fit) => fit.predictive(x).map(Some),
+            Self::Additive(fit) if fit.family().is_none() => fit.predictive(x).map(Some),
             Self::GaussianProcess(fit) => fit.predictive(x).map(Some),
             _ => Ok(None),
         }
@@ -67,6 +71,7 @@ impl AnyFit {
     ) -> Result<Option<Vec<MeanPredictive>>> {
         match self {
             Self::Glm(fit) => fit.predictive(x).map(Some),
+            Self::Additive(fit) if fit.family().is_some() => fit.mean_predictive(x).map(Some),
             _ => Ok(None),
         }
     }

@@ -244,7 +244,7 @@ impl Predictor {
         self.screen_undetermined(dataset, &mut predictions).map(|()| predictions)
     }
 
-    pub(super) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
+    pub(crate) fn residuals(&self, dataset: &Dataset<'_>, unseen: Unseen) -> Result<Vec<f64>> {
         self.options().for_rows(dataset, unseen, f64::NAN, |dataset, _| {
             let mut residuals = self.residuals_anywhere(dataset)?;
             self.screen_undetermined(dataset, &mut residuals).map(|()| residuals)

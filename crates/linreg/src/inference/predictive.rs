@@ -8,12 +8,14 @@ use crate::distribution::Predictive;
 use crate::fit::{Fit, Predictor, Provenance, Shared};
 
 impl<E: Inferential> Fit<E> {
-    /// The distribution `noise` at each row of `x`, about the linear predictor and with its error.
-    pub(crate) fn linear_predictives(
+    /// The distribution of a new observation at each row of `x`, whose noise at a weight of 1 has
+    /// this standard `deviation`.
+    pub(crate) fn predictive_with_noise(
         &self,
         x: MatrixView<'_>,
-        noise: Predictive,
+        deviation: f64,
     ) -> Result<Vec<Predictive>> {
+        let noise = Predictive::of_noise(deviation, self.test_df(), self.sample().weight_kind);
         let inference @ Inference { factorization, estimate, .. } = self.inference();
         if std::ptr::eq(&factorization.sample, self.sample()) {
             return inference.predictives(&self.predictor, x, noise);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use linreg_core::{DesignMatrix, Error, Result};
 
 use super::{Criterion, GlmDetails, GlmFit};
-use crate::distribution::Predictive;
 use crate::family::{Family, Link, MeanPredictive};
 use crate::fit::{Predictor, Provenance, Shared};
 use crate::inference::{Inference, Inferential, NoiseModel, Test};
@@ -153,12 +152,7 @@ impl GlmFit {
         x: &(impl DesignMatrix<A> + ?Sized),
     ) -> Result<Vec<MeanPredictive>> {
         let (x, family) = (x.lend("x")?, self.own_family());
-        let noise = Predictive::of_noise(
-            self.dispersion().sqrt(),
-            self.test_df(),
-            self.sample().weight_kind,
-        );
-        let linear = self.linear_predictives(x.view(), noise)?;
+        let linear = self.predictive_with_noise(x.view(), self.dispersion().sqrt())?;
         Ok(linear.into_iter().map(|linear| MeanPredictive::new(family, linear)).collect())
     }
 

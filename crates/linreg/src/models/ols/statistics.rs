@@ -86,9 +86,7 @@ impl OlsFit {
     ///
     /// As for [`predict`](Self::predict).
     pub fn predictive<A>(&self, x: &(impl DesignMatrix<A> + ?Sized)) -> Result<Vec<Predictive>> {
-        let noise =
-            Predictive::of_noise(self.unit_noise(), self.test_df(), self.sample().weight_kind);
-        self.linear_predictives(x.lend("x")?.view(), noise)
+        self.predictive_with_noise(x.lend("x")?.view(), self.unit_noise())
     }
 
     /// The noise standard deviation of a new row of weight 1. Sampling weights do not affect noise.
