@@ -5,7 +5,7 @@ use std::hint::black_box;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use linreg::{
-    ElasticNet, Folds, InstructionSet, Lasso, Matrix, Minkowski, Nnls, Ols, OlsFit, Pcr, Ridge,
+    ElasticNet, Folds, Glm, InstructionSet, Lasso, Matrix, Minkowski, Nnls, Ols, OlsFit, Pcr, Ridge,
     Weighted,
 };
 use linreg_tests::Data;
@@ -36,6 +36,12 @@ fn on_avx2(data: &Data) -> Run<'_> {
 fn weighted(data: &Data) -> Run<'_> {
     let weights = weights(data);
     succeeds(move || Ols::new().fit(&data.view(), &Weighted::precision(&data.y, &weights)))
+}
+
+/// The signs of the targets, with every seventh turned so that no column separates them.
+fn logistic(data: &Data) -> Run<'_> {
+    let classes = Vec::from_iter((0..).zip(&data.y).map(|(row, &y)| f64::from((y > 0.0) != (row % 7 == 0))));
+    succeeds(move || Glm::logistic().fit(&data.view(), &classes).map(|fit| fit.std_errors()))
 }
 
 fn eight_targets(data: &Data) -> Run<'_> {
@@ -133,6 +139,7 @@ pub(crate) const TASKS: &[Task] = &[
     Task::new("non-negative", Size::ALL, fit!(Nnls::new())),
     Task::new("principal components", Size::ALL, fit!(Pcr::new(2))),
     Task::new("power 1.5", Size::TALL, fit!(Minkowski::new(1.5))),
+    Task::new("logistic", Size::TALL, logistic).at(&[(500, 5), (1_000_000, 20)], 6.0),
     Task::new("cross-validation", Size::TALL, |data| {
         succeeds(|| Ols::new().cross_validate(&data.view(), &data.y, &Folds::shuffled(5, 0)))
     }),

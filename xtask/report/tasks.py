@@ -35,6 +35,12 @@ def fitting(make: Callable[[], Any], x: Array, y: Array) -> Task:
     return Task(lambda: make().fit(x, y))
 
 
+def logistic(x: Array, y: Array) -> Task:
+    classes = (y > 0) != (np.arange(len(y)) % 7 == 0)
+    model = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky")
+    return Task(lambda: model.fit(x, classes))
+
+
 def predictive(x: Array, y: Array) -> Task:
     model = linear_model.BayesianRidge().fit(x, y)
     return Task(lambda: model.predict(x, return_std=True))
@@ -180,6 +186,7 @@ TASKS: dict[str, dict[str, Callable[[Array, Array], Task]]] = {
     "non-negative": {SCIPY: lambda x, y: Task(partial(optimize.nnls, x, y))},
     "principal components": {LEARN: components},
     "power 1.5": {SCIPY: power_loss},
+    "logistic": {LEARN: logistic},
     "cross-validation": {LEARN: cross_validation},
     "predict": {NUMPY: partial(with_slopes, lambda x, _, slopes: x @ slopes)},
     "score": {NUMPY: partial(with_slopes, lambda x, y, w: 1 - (e := y - x @ w) @ e / y.var())},
