@@ -160,6 +160,12 @@ impl<'a> WhitenedDesign<'a> {
         self.all.pick(&self.source_rows(rows)).design_matrix()
     }
 
+    /// A column of the targets of some rows, as they were given.
+    pub fn targets(&self, rows: &[usize]) -> Matrix {
+        let targets = Vec::from_iter(self.all.pick(&self.source_rows(rows)).first_targets());
+        Matrix::from_fn(targets.len(), 1, |i, _| targets[i])
+    }
+
     /// A copy of some rows of Z.
     pub fn gather(&self, rows: &[usize]) -> Result<Matrix> {
         let mut some = match &self.reading {

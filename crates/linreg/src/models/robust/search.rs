@@ -1,9 +1,9 @@
 //! The global search for an S-estimate, after the fast-S of Salibián-Barrera and Yohai (2006).
 //!
 //! It works on a sample of the rows. Each start gets one step of reweighted least squares, and the
-//! best go on until they settle. Most starts are exact fits to random rows. Three are not random. The
-//! median resists wild targets. Least squares on the rows nearest the centre of the design, in raw
-//! and in whitened coordinates, finds the way where columns are too many for a subset to be clean.
+//! best go on until they settle. Most starts are exact fits to random rows. Four are not random. The
+//! median resists wild targets. Least squares on the rows nearest the centre of the features, of the
+//! whitened features or of the targets finds the way where columns are too many for a clean subset.
 
 use linreg_core::{Matrix, Result, norm};
 use linreg_engine::parallel::map_if_worthwhile;
@@ -39,7 +39,9 @@ pub(super) fn finalists(walk: &Walk<'_>, subsamples: usize, seed: u64) -> Result
     let (sampled, features) = (gather(walk, &sample)?, rows.design.features(&sample.rows));
     let draws = Draws::new(&sample.frequencies, &mut rng);
 
-    let mut starts = vec![Start::Median, Start::Centre(&features), Start::Centre(&sampled.z)];
+    let targets = rows.design.targets(&sample.rows);
+    let mut starts = vec![Start::Median];
+    starts.extend([&features, &sampled.z, &targets].map(Start::Centre));
     starts.extend((0..HEATS.min(subsamples)).map(|heat| Start::Random {
         subsets: (subsamples - heat).div_ceil(HEATS),
         seed: rng.random(),
