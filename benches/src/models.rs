@@ -5,8 +5,8 @@ use std::hint::black_box;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use linreg::{
-    ElasticNet, Folds, Glm, InstructionSet, Lasso, Matrix, Minkowski, Nnls, Ols, OlsFit, Pcr, Ridge,
-    Weighted,
+    ElasticNet, Folds, Glm, InstructionSet, Lasso, Matrix, Minkowski, Nnls, Ols, OlsFit, Pcr,
+    Ridge, Weighted,
 };
 use linreg_tests::Data;
 use rayon::prelude::*;
@@ -40,7 +40,8 @@ fn weighted(data: &Data) -> Run<'_> {
 
 /// The signs of the targets, with every seventh turned so that no column separates them.
 fn logistic(data: &Data) -> Run<'_> {
-    let classes = Vec::from_iter((0..).zip(&data.y).map(|(row, &y)| f64::from((y > 0.0) != (row % 7 == 0))));
+    let classes =
+        Vec::from_iter((0..).zip(&data.y).map(|(row, &y)| f64::from((y > 0.0) != (row % 7 == 0))));
     succeeds(move || Glm::logistic().fit(&data.view(), &classes).map(|fit| fit.std_errors()))
 }
 

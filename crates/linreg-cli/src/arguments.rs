@@ -112,7 +112,7 @@ pub struct ModelArguments {
     /// The number of principal components, for pcr
     #[arg(long, value_name = "COUNT")]
     pub components: Option<usize>,
-    /// The quantile to fit, between 0 and 1 [default: 0.5, the median]
+    /// The one quantile to fit, between 0 and 1 [default: 0.5, the median]
     #[arg(long, allow_negative_numbers = true)]
     pub quantile: Option<f64>,
     /// Take a quantile's standard errors from so many bootstrap refits [default: nid errors]

@@ -160,6 +160,10 @@ fn of_outcome(outcome: &Outcome) -> Keys<'_> {
         deviance_explained: fit.r_squared().filter(|_| has_deviance),
         family: fit.family().map(|family| family.to_string()),
         theta: fit.family().and_then(|family| family.theta()),
+        classes: match fit {
+            AnyFit::Multinomial(fit) => Some(fit.classes()),
+            _ => fit.formula().and_then(|formula| formula.classes()),
+        },
         digits: fit.digits(),
         dropped_rows: outcome.dropped.as_ref().map(left_out),
         notes: Some(fit.notes().into_iter().chain(outcome.own_note()).collect()),
@@ -205,7 +209,6 @@ fn of_kind(fit: &AnyFit) -> Keys<'_> {
             deviance: Some(fit.deviance()),
             null_deviance: Some(fit.null_deviance()),
             aic: Some(fit.aic()),
-            classes: Some(fit.classes()),
             effective_dof: fit.prior_precision().map(|_| fit.effective_dof()),
             infinite: Some(fit.infinite_coefficients()),
             ..Keys::default()
@@ -260,7 +263,7 @@ fn of_additive(fit: &AdditiveFit) -> Keys<'_> {
         noise_sd: fit.family().is_none().then(|| fit.noise_sd()),
         dispersion: fit.family().map(|_| fit.dispersion()),
         log_likelihood: Some(fit.log_likelihood()),
-        deviance: Some(-2.0 * fit.log_likelihood()),
+        deviance: Some(fit.family().map_or(-2.0 * fit.log_likelihood(), |_| fit.rss())),
         log_evidence: Some(fit.log_evidence()),
         ..Keys::default()
     }

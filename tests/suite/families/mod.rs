@@ -4,6 +4,7 @@ mod against_r;
 mod awkward;
 mod bad_input;
 mod exact;
+mod hard;
 mod priors;
 mod separation;
 

@@ -99,7 +99,13 @@ fn a_separated_reference_level_leaves_the_other_terms_and_the_clusters_right() {
         ];
         assert_digits(
             &found,
-            &[truth.slopes()[0], truth.std_errors()[1], 60.0, truth.aic(), truth.p_values()[2]],
+            &[
+                truth.slopes()[0],
+                truth.std_errors()[1],
+                60.0,
+                truth.aic() + 2.0,
+                truth.p_values()[2],
+            ],
             8.0,
         );
         assert_says(fit.wald(&["g[b]"]), "restriction 0 cannot be tested");

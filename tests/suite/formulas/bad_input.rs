@@ -76,7 +76,7 @@ fn a_value_that_a_transform_cannot_take_is_named_even_if_rows_may_be_dropped() {
     );
     assert_says(
         Formula::new("scale(y) ~ gap").unwrap().target(&table),
-        "scale() on the left must first",
+        "scale() or text on the left must first",
     );
 }
 

@@ -16,13 +16,13 @@ fn labels_are_fitted_saved_and_predicted_as_probabilities() {
         "--save=model",
         "--report=page",
     ]);
-    let truth = json!({ "coefficients": [-5.503636, 0.03778372], "std_errors": [0.8360797, 0.006277534], "deviance": 207.3727, "nobs": 200 });
+    let truth = json!({ "coefficients": [-5.503636, 0.03778372], "std_errors": [0.8360797, 0.006277534], "deviance": 207.3727, "nobs": 200, "classes": ["No", "Yes"] });
     assert_agrees(&fit, &truth, 5);
     assert!(fit.get("r_squared").is_none() && folder.read("page").contains("Cook's distance"));
     let predictions = folder.json(&["predict", "model", "new.csv"]);
     assert_agrees(
         &predictions,
-        &json!({ "mean": [0.151, 0.785], "low": [0, 0], "high": [1, 1] }),
+        &json!({ "mean": [0.1511944, 0.7854027], "low": [0.0, 0.0], "high": [1.0, 1.0] }),
         3,
     );
 }

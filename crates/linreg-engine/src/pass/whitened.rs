@@ -150,7 +150,7 @@ impl<'a> WhitenedDesign<'a> {
         Ok(self.projection.collect(dataset, self.engine, self.size())?.0)
     }
 
-    fn source_rows(&self, rows: &[usize]) -> Vec<usize> {
+    pub fn source_rows(&self, rows: &[usize]) -> Vec<usize> {
         let x = self.dataset().x();
         rows.iter().map(|&row| x.source_row(row)).collect()
     }

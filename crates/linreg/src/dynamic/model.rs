@@ -79,7 +79,7 @@ impl AnyModel {
     ///
     /// # Errors
     ///
-    /// As for [`Model::fit_stats`](crate::Model::fit_stats).
+    /// As for `fit_stats` of any [`Model`](crate::Model).
     pub fn fit_stats(&self, stats: &SufficientStats) -> Result<AnyFit> {
         let refusal = needs_rows("a Gaussian process");
         for_its_kind!(self, |model| model.fit_stats(stats).map(AnyFit::from), |_| Err(refusal))

@@ -15,6 +15,8 @@ pub(crate) struct HalfDeviance {
     family: Family,
     /// Whether the curvature is the expected information, and not the second derivative itself.
     is_expected: bool,
+    /// The least share of the expected information that a second derivative is given.
+    least_share: f64,
 }
 
 /// The half deviance of one row, with both kinds of information.
@@ -34,21 +36,34 @@ impl Family {
             (Distribution::Tweedie { power }, Link::Log) => power <= 2.0,
             (_, link) => link == Link::Log,
         };
-        HalfDeviance { family: self, is_expected: !is_convex }
+        HalfDeviance { family: self, is_expected: !is_convex, least_share: 0.0 }
+    }
+
+    /// The loss whose curvature is the observed information, kept above a share of the expected where
+    /// it may be negative. Fisher scoring would overshoot where some rows have far more than the expected.
+    pub(crate) fn newton_loss(self) -> HalfDeviance {
+        let least_share = if self.loss().is_expected { 0.01 } else { 0.0 };
+        HalfDeviance { family: self, is_expected: false, least_share }
     }
 
     /// The loss whose curvature is the expected information, as standard errors need.
     pub(crate) fn scoring_loss(self) -> HalfDeviance {
-        HalfDeviance { family: self, is_expected: true }
+        HalfDeviance { family: self, is_expected: true, least_share: 0.0 }
     }
 
     /// Whether [`loss`](Self::loss) already has the expected information as its curvature.
     pub(crate) fn is_scored(self) -> bool {
-        self.loss().is_expected
-            || matches!(
-                (self.distribution, self.link),
-                (Distribution::Binomial, Link::Logit) | (Distribution::Poisson, Link::Log)
-            )
+        self.loss().is_expected || self.is_canonical()
+    }
+
+    /// Whether the observed information equals the expected.
+    pub(crate) fn is_canonical(self) -> bool {
+        matches!(
+            (self.distribution, self.link),
+            (Distribution::Binomial, Link::Logit)
+                | (Distribution::Poisson, Link::Log)
+                | (Distribution::Gamma, Link::Inverse)
+        )
     }
 
     /// The deviance of a new observation, which is infinite if its mean is outside the family's range.
@@ -66,6 +81,8 @@ impl Family {
 impl HalfDeviance {
     #[inline(always)]
     fn derivatives(&self, Unit { value, slope, observed, expected }: Unit) -> Derivatives {
+        let least = times(self.least_share, expected);
+        let observed = if observed < least { least } else { observed };
         Derivatives { value, slope, curvature: if self.is_expected { expected } else { observed } }
     }
 }
@@ -89,11 +106,11 @@ impl Loss for HalfDeviance {
             _ if eta <= 0.0 => return Derivatives::NOT_FINITE,
             _ => {
                 let sign = if link == Link::Inverse { -1.0 } else { 1.0 };
-                let Unit { value, slope, expected, .. } = of_log_mean(sign * eta.ln());
+                let Unit { value, slope, observed, expected } = of_log_mean(sign * eta.ln());
                 Unit {
                     value,
                     slope: sign * slope / eta,
-                    observed: f64::NAN,
+                    observed: (observed - sign * slope) / eta / eta,
                     expected: expected / eta / eta,
                 }
             }
@@ -172,10 +189,12 @@ fn binomial(y: f64, eta: f64, link: Link) -> Unit {
         Link::Probit => [probit(eta), probit(-eta)],
         Link::Cloglog => [cloglog(eta), [eta.exp(); 3]],
         Link::Log if eta < 0.0 => {
-            [[-eta, 1.0, 0.0], [-(-eta.exp_m1()).ln(), (-eta).exp_m1().recip(), f64::NAN]]
+            let odds = (-eta).exp_m1().recip();
+            [[-eta, 1.0, 0.0], [-(-eta.exp_m1()).ln(), odds, odds * (1.0 + odds)]]
         }
         Link::Identity if 0.0 < eta && eta < 1.0 => {
-            [[-eta.ln(), eta.recip(), f64::NAN], [-(-eta).ln_1p(), (1.0 - eta).recip(), f64::NAN]]
+            let (up, down) = (eta.recip(), (1.0 - eta).recip());
+            [[-eta.ln(), up, up * up], [-(-eta).ln_1p(), down, down * down]]
         }
         _ => [[f64::NAN; 3]; 2],
     };

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::f64::consts::TAU;
 
 use cdflib::special::{gamma_log, psi};
-use linreg_core::WeightKind;
+use linreg_core::{ROUNDING_UNIT, WeightKind};
 use linreg_engine::num::ln_with_excess;
 
 use super::proportions::has_proportions;
@@ -27,6 +27,9 @@ pub(super) fn stirling_rest(x: f64) -> f64 {
 /// ψ(x) − ln x + 1/(2x), where ψ is the digamma function.
 fn digamma_rest(x: f64) -> f64 {
     const ASYMPTOTIC: [f64; 5] = [1.0 / 132.0, -1.0 / 240.0, 1.0 / 252.0, -1.0 / 120.0, 1.0 / 12.0];
+    if x.is_nan() || x < f64::MIN_POSITIVE {
+        return f64::NEG_INFINITY;
+    }
     if x < 20.0 {
         return psi(x) - x.ln() + 0.5 / x;
     }
@@ -76,6 +79,18 @@ impl Family {
             _ => -total(&tabulated(stirling_rest, nrows)),
         };
         saturated - deviance / 2.0
+    }
+
+    /// The change in a linear predictor that the rounding of proportions near 1 could cause.
+    pub(crate) fn target_rounding(&self, rows: &Predicted<'_>) -> f64 {
+        if !self.is_binomial() {
+            return 0.0;
+        }
+        let [rounded, failed] = rows.sums(|run| match has_proportions(&run.targets) {
+            true => [run.sum(|i| run.targets[i].fract()), run.sum(|i| 1.0 - run.targets[i])],
+            false => [0.0; 2],
+        });
+        if rounded > 0.0 { 16.0 * ROUNDING_UNIT * rounded / failed } else { 0.0 }
     }
 
     /// The θ of greatest likelihood at the predictions of `rows`, which is infinite if they vary no

@@ -5,6 +5,7 @@ mod likelihood;
 mod link;
 mod null_model;
 mod observation;
+mod overdispersion;
 mod proportions;
 mod saturated;
 

@@ -14,15 +14,23 @@ pub struct MeanPredictive {
     linear: Predictive,
 }
 
+impl Family {
+    /// Whether a link has given a `mean` that no target can have.
+    pub(crate) fn is_beyond_range(self, mean: f64) -> bool {
+        mean < 0.0 || (self.is_binomial() && mean > 1.0)
+    }
+}
+
 impl MeanPredictive {
     /// A new row of the binomial is one trial, unless it is given a weight.
     pub(crate) fn new(family: Family, linear: Predictive) -> Self {
         Self { family, linear: if family.is_binomial() { linear.with_weight(1.0) } else { linear } }
     }
 
-    /// The mean at the fitted coefficients.
+    /// The mean at the fitted coefficients, or NaN if the link puts it outside the family's range.
     pub fn mean(&self) -> f64 {
-        self.family.link.mean(self.linear())
+        let mean = self.family.link.mean(self.linear());
+        if self.family.is_beyond_range(mean) { f64::NAN } else { mean }
     }
 
     /// The linear predictor.
@@ -67,6 +75,7 @@ impl MeanPredictive {
         let most = if self.family.is_binomial() { 1.0 } else { f64::INFINITY };
         let mean = |linear: f64| link.mean(linear).clamp(0.0, most);
         Ok(match link {
+            _ if self.mean().is_nan() => (f64::NAN, f64::NAN),
             Link::Inverse => (mean(high), if low <= 0.0 { most } else { mean(low) }),
             _ => (mean(low), mean(high)),
         })
@@ -96,7 +105,7 @@ impl MeanPredictive {
         let dispersion =
             (noise_scale * if self.family.estimates_dispersion() { widening } else { 1.0 }).powi(2);
         let at = |probability: f64| match self.family.distribution {
-            _ if (mean + of_fit + dispersion + weight).is_nan() || mean < 0.0 => f64::NAN,
+            _ if (mean + of_fit + dispersion + weight).is_nan() => f64::NAN,
             Distribution::Binomial => proportion(mean, weight, dispersion, of_fit, probability),
             Distribution::Gamma => {
                 amount(mean, dispersion / weight * (mean * mean + of_fit) + of_fit, probability)

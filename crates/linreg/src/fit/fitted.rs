@@ -95,7 +95,7 @@ impl<E> Fit<E> {
                 .family
                 .filter(|_| linear.is_finite())
                 .map_or(linear, |own| own.link.mean(linear));
-            if value.is_finite() {
+            if value.is_finite() && !options.family.is_some_and(|own| own.is_beyond_range(value)) {
                 return Ok(value);
             }
         }

@@ -174,7 +174,7 @@ impl Predictor {
 
     /// Turns linear predictors into the means of the family, if there is one.
     fn through_link(&self, mut values: Vec<f64>) -> Result<Vec<f64>> {
-        let Some(Family { link, .. }) = self.options().family else { return Ok(values) };
+        let Some(family @ Family { link, .. }) = self.options().family else { return Ok(values) };
         let (isa, cycles) = (self.options().engine.isa, 8 * values.len());
         for_each_chunk(&mut values, 1 << 14, cycles, |(_, values)| {
             isa.run(
@@ -192,8 +192,20 @@ impl Predictor {
                 },
             )
         });
-        match values.iter().position(|mean| mean.is_infinite()) {
-            Some(index) => Err(Error::Overflow { what: "the prediction for row", index }),
+        match values.iter().position(|&mean| mean.is_infinite() || family.is_beyond_range(mean)) {
+            Some(index) if values[index].is_infinite() => {
+                Err(Error::Overflow { what: "the prediction for row", index })
+            }
+            Some(row) => {
+                let expected = "a mean that the family allows, which this link does not ensure; predictive gives NaN there";
+                Err(Error::BadEntry {
+                    argument: "predictions",
+                    row,
+                    column: 0,
+                    value: values[row],
+                    expected,
+                })
+            }
             None => Ok(values),
         }
     }

@@ -9,5 +9,5 @@ pub(crate) mod working;
 
 pub use self::loss::{Derivatives, Loss};
 pub(crate) use self::loss::{LossRows, RowLosses, SquaredError};
-pub(crate) use self::newton::{MOST_STEPS, Newton, Objective, Point, TOLERANCE};
+pub(crate) use self::newton::{Descent, MOST_STEPS, Newton, Objective, Point, TOLERANCE};
 pub(crate) use self::totals::{Predicted, zero_predictions};

@@ -101,6 +101,16 @@ impl<E> Fit<E> {
         caption
     }
 
+    /// Writes which label is success, if the target of a binomial has labels.
+    pub(crate) fn write_success(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.formula().and_then(|formula| formula.classes()) {
+            Some([failure, success]) => {
+                writeln!(f, "the mean is the probability of {success:?}, against {failure:?}")
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Writes the formula if there is one, and the table. A category with many levels takes one
     /// line, unless the format is `{:#}`.
     pub(crate) fn write_table(
@@ -179,7 +189,10 @@ pub(crate) fn listed(items: &[impl fmt::Display]) -> String {
 impl<E: Inferential> Fit<E> {
     /// A table of the estimates, standard errors, tests and 95% confidence intervals, for export.
     pub fn table(&self) -> CoefficientTable {
-        let caption = format!("{}; standard errors: {}", self.caption(), self.kind_of_errors());
+        let separated =
+            if E::infinite(self).is_empty() { "" } else { "; separated rows are not in N" };
+        let caption =
+            format!("{}{separated}; standard errors: {}", self.caption(), self.kind_of_errors());
         self.tests().with_intervals(self.confidence_intervals(0.95)).with_caption(caption)
     }
 
@@ -206,7 +219,12 @@ impl<E: Inferential> Fit<E> {
         write!(
             f,
             "\nNote: the targets are separated: {rows}. These coefficients run to infinity: {names}. {remedy} keeps them finite."
-        )
+        )?;
+        match self.sample().has_intercept() && E::infinite(self)[0] == 0 && self.formula().is_some()
+        {
+            true => f.write_str(" If a reference level is separated, choose another with ref."),
+            false => Ok(()),
+        }
     }
 
     /// A table of the exponentials of the coefficients, under `title`, and of their intervals.

@@ -126,7 +126,13 @@ impl AdditiveFit {
                 term.name
             )
         });
-        self.details.statistics.notes.iter().cloned().chain(of_smooths)
+        let of_counts = self.family().and_then(|family| {
+            family.overdispersion(self.rss(), self.df_residual(), self.sample().weight_kind)
+        });
+        let of_counts = of_counts.map(|note| {
+            format!("{note} and smooths too wiggly; use a quasi family or the negative binomial.")
+        });
+        self.details.statistics.notes.iter().cloned().chain(of_smooths).chain(of_counts)
     }
 }
 
@@ -140,6 +146,7 @@ impl Display for AdditiveFit {
             }
         }?;
         self.write_table(f, &self.tests())?;
+        self.write_success(f)?;
         if !self.smooths().is_empty() {
             self.write_smooths(f)?;
         }

@@ -11,7 +11,15 @@ use super::Criterion;
 use super::likelihood::Likelihood;
 use super::maximum::Maximum;
 use crate::inference::Covariance;
-use crate::optimize::{MOST_STEPS, Newton, Point, TOLERANCE};
+use crate::optimize::{Descent, MOST_STEPS, Newton, Point, TOLERANCE};
+
+/// A row of this leverage can give the corrected likelihood several local maxima.
+const HIGH_LEVERAGE: f64 = 0.1;
+
+/// The logarithm of the corrected likelihood.
+fn corrected(maximum: &Maximum) -> f64 {
+    maximum.statistics.log_likelihood + maximum.information.0.log_determinant() / 2.0
+}
 
 impl Likelihood<'_> {
     pub(super) fn firth_maximum(&self, robust: Option<&Covariance>) -> Result<Maximum> {
@@ -25,9 +33,34 @@ impl Likelihood<'_> {
             level
         });
         let newton = self.newton(&loss);
-        let (point, information) = self.firth_descent(&newton, Point::at(start, 1.0))?;
-        let maximum = self.conclude(&newton, self.family, point, information, robust)?;
-        Ok(Maximum { criterion: Criterion::Firth, ..maximum })
+        let mut plain = Point::at(start, 1.0);
+        let (point, information) = self.firth_descent(&newton, plain.clone())?;
+        let has_rivals = self.leverages(&newton, &point)?.0.iter().any(|&own| own > HIGH_LEVERAGE);
+        let mut best = self.conclude(&newton, self.family, point, information, robust)?;
+        // Other starts lie along the path of plain maximum likelihood.
+        for _ in 0..if has_rivals { 2 } else { 0 } {
+            let Ok(Descent { point, last }) = newton.descend(plain, 8, 1e-3) else { break };
+            let rival =
+                self.firth_descent(&newton, point.clone()).and_then(|(point, information)| {
+                    self.conclude(&newton, self.family, point, information, robust)
+                });
+            best =
+                rival.ok().filter(|own| corrected(own) > corrected(&best) + 1e-6).unwrap_or(best);
+            if last.is_some() {
+                break;
+            }
+            plain = point;
+        }
+        Ok(Maximum { criterion: Criterion::Firth, ..best })
+    }
+
+    /// The leverage of each working row at `point`, and their solution.
+    fn leverages(&self, newton: &Newton<'_>, point: &Point) -> Result<(Vec<f64>, Solution)> {
+        let stored = newton.working_rows(point).stored()?;
+        let working = self.dataset.with_other_target(stored.observed());
+        let (rows, information) =
+            remainders(self.problem, &working, &Summary::of(&working, self.problem.engine)?)?;
+        Ok((rows.leverages, information))
     }
 
     /// The maximum of the corrected likelihood from `point`, and the working rows' solution there.
@@ -39,11 +72,8 @@ impl Likelihood<'_> {
         const MOST_TURNS: usize = 2000;
         let mut last_change = f64::INFINITY;
         for _ in 0..MOST_TURNS {
-            let stored = newton.working_rows(&point).stored()?;
-            let working = self.dataset.with_other_target(stored.observed());
-            let (rows, information) =
-                remainders(self.problem, &working, &Summary::of(&working, self.problem.engine)?)?;
-            let adjusted = self.adjusted(newton, &point, &rows.leverages)?;
+            let (leverages, information) = self.leverages(newton, &point)?;
+            let adjusted = self.adjusted(newton, &point, &leverages)?;
             let dataset = &self.dataset.with_adjusted_target(adjusted.observed());
             let (start, tolerance) =
                 (Point::at(point.estimate.clone(), 1.0), last_change.clamp(TOLERANCE, 1e-3));
@@ -58,7 +88,7 @@ impl Likelihood<'_> {
             if remaining <= TOLERANCE
                 || (change >= last_change && change <= 10.0 * point.estimate.error.min(1e-7))
             {
-                point.estimate.error += 2.0 * remaining;
+                point.estimate.error += 8.0 * remaining;
                 return Ok((point, information));
             }
             last_change = change;

@@ -66,6 +66,17 @@ impl<'a> Likelihood<'a> {
         })
     }
 
+    /// The scaled null deviance under a `family` that may have another θ.
+    pub fn null_under(&self, family: Family) -> Result<f64> {
+        if family == self.family {
+            return Ok(self.null.scaled_deviance);
+        }
+        let predictions = &zero_predictions(&self.dataset, self.moments.tally.rows)?;
+        let rows =
+            Predicted { dataset: &self.dataset, predictions, root_unit: self.moments.root_unit() };
+        Ok(NullModel::of(family, &rows, self.factorization.sample.has_intercept()).scaled_deviance)
+    }
+
     /// Why Newton's method may not have converged, and what to do.
     pub fn advice(&self) -> &'static str {
         match self.family.link {

@@ -8,7 +8,7 @@ use linreg_engine::source::RowSource;
 use super::likelihood::{Likelihood, REMEDIES, all_separated};
 use super::separation::{Recession, STEPS_BETWEEN_CHECKS, SUSPICIOUS, Separated, Suspects};
 use super::{Criterion, Statistics};
-use crate::family::{Family, NullModel};
+use crate::family::Family;
 use crate::inference::{Covariance, Sandwich};
 use crate::optimize::working::with_source;
 use crate::optimize::{MOST_STEPS, Newton, Point, RowLosses, TOLERANCE};
@@ -33,7 +33,7 @@ impl Likelihood<'_> {
         if self.null.intercept.is_infinite() {
             return Err(all_separated(REMEDIES));
         }
-        let loss = self.family.loss();
+        let loss = self.family.newton_loss();
         let newton = self.newton(&loss);
         let mut point = self.start(&newton)?;
         for steps in (STEPS_BETWEEN_CHECKS..).step_by(STEPS_BETWEEN_CHECKS) {
@@ -128,11 +128,13 @@ impl Likelihood<'_> {
         let mut maximum =
             rest.without_separated(doubtful, robust)?.map_or_else(|| rest.maximum(robust), Ok)?;
 
-        let (loss, sample) = (self.family.loss(), &self.factorization.sample);
+        let (loss, sample) = (self.family.newton_loss(), &self.factorization.sample);
         let finite = maximum.estimate.converted(&rest.factorization.sample, sample, Unit::ONE);
         let (rows, sides): (Vec<usize>, Vec<i8>) = separated.into_iter().unzip();
         let separated = Suspects { dataset: self.dataset.pick(&rows), sides };
         maximum.estimate = ray.followed(&self.newton(&loss), &finite, &[separated])?;
+        maximum.estimate.total =
+            self.null_under(maximum.family)? / maximum.estimate.unit().squared();
         maximum.separated.add(rows, ray.infinite);
         maximum.separated.mark(&mut maximum.information.0);
         Ok(Some(maximum))
@@ -158,20 +160,20 @@ impl Likelihood<'_> {
             };
             [run.sum(|i| values[i]), run.sum(squared)]
         });
-        if !(half_deviance.is_finite() && leaves_a_digit(point.estimate.error)) {
+        // Slopes that are zero have no relative digits, and need none.
+        let has_digits =
+            leaves_a_digit(point.estimate.error) || newton.sizes(&point.estimate).1 < 1e-9;
+        if !(half_deviance.is_finite() && has_digits) {
             return Err(Error::NotConverged {
                 what: "Newton's method",
                 steps: MOST_STEPS,
                 advice: self.advice(),
             });
         }
-        let null = match family == self.family {
-            true => self.null.scaled_deviance,
-            false => NullModel::of(family, &rows, newton.sample.has_intercept()).scaled_deviance,
-        };
+        let null = self.null_under(family)?;
         let (mut solution, mut sandwich, working) = (hessian, None, newton.working_rows(&point));
         let mut inform = |source: &dyn RowSource| {
-            if !family.is_scored() {
+            if !family.is_canonical() {
                 solution = newton.problem.solve_tall(source, Method::Auto)?;
             }
             let of_kind = |kind| {
@@ -181,7 +183,7 @@ impl Likelihood<'_> {
         };
         if self.dataset.weight_kind() == Some(WeightKind::Counts) && robust.is_some() {
             sandwich = inform(&working)?;
-        } else if robust.is_some() || !family.is_scored() {
+        } else if robust.is_some() || !family.is_canonical() {
             sandwich = with_source(&working, inform)?;
         }
         if !family.estimates_dispersion() {
@@ -191,7 +193,8 @@ impl Likelihood<'_> {
         let Solution { mut factorization, estimates, dof } = solution;
         factorization.sample.tally = self.moments.tally;
         let squared_unit = point.estimate.unit().squared();
-        let estimate = Estimate { rss: pearson / squared_unit, ..point.estimate };
+        let error = point.estimate.error + family.target_rounding(&rows);
+        let estimate = Estimate { rss: pearson / squared_unit, error, ..point.estimate };
         let restated =
             estimate.clone().converted(newton.sample, &factorization.sample, estimates[0].unit());
         let deviance = 2.0 * half_deviance.max(0.0);

@@ -2,11 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use linreg_core::WeightKind;
-
 use super::{Criterion, GlmFit};
-use crate::distribution::f_tail;
-use crate::family::Distribution;
 use crate::text::{number, observations};
 
 impl Display for GlmFit {
@@ -23,6 +19,7 @@ impl Display for GlmFit {
             ),
         }?;
         self.write_tests(f)?;
+        self.write_success(f)?;
         write!(f, "{}", self.sample_size_beside(self.details.unclustered.len()))?;
         match self.prior_precision().zip(self.log_evidence()) {
             Some((alpha, evidence)) => {
@@ -72,22 +69,14 @@ impl GlmFit {
         if family.estimates_theta() && family.theta() == Some(f64::INFINITY) {
             write!(f, "\nNote: the counts vary no more than Poisson's, so θ is infinite.")?;
         }
-        let (spread, df) = (self.pearson_chi_squared() / self.df_residual(), self.df_residual());
-        let has_counts = family.distribution == Distribution::Poisson
-            || (family.is_binomial() && self.sample().weight_kind == Some(WeightKind::Precision));
-        let trusts_variance = !family.estimates_dispersion() && self.details.sandwich.is_none();
-        if has_counts
-            && trusts_variance
-            && spread > 1.5
-            && f_tail(spread, (df, f64::INFINITY)) < 1e-3
-        {
-            write!(
-                f,
-                "\nNote: the counts vary {} times as much as this family allows, so the errors are \
-                       too small; use a quasi family or robust errors.",
-                number(spread, 3)
-            )?;
-        }
-        Ok(())
+        let trusts_variance = self.details.sandwich.is_none();
+        let note = family.overdispersion(
+            self.pearson_chi_squared(),
+            self.df_residual(),
+            self.sample().weight_kind,
+        );
+        note.filter(|_| trusts_variance).map_or(Ok(()), |note| {
+            write!(f, "\nNote: {note}; use a quasi family or robust errors.")
+        })
     }
 }

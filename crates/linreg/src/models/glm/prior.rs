@@ -28,7 +28,7 @@ impl Likelihood<'_> {
                 format!("every target is {:?}, so the intercept runs to infinity", self.null.mean);
             return Err(Error::Separated { reason, advice: "use Firth's correction" });
         }
-        let (loss, scale) = (self.family.loss(), self.prior_scale(options));
+        let (loss, scale) = (self.family.newton_loss(), self.prior_scale(options));
         let under = |alpha: f64| with_prior(self.newton(&loss), alpha, &scale);
         let mut point = self.start(&under(alpha.unwrap_or(1.0)))?;
         let mut mode = |alpha: f64, tolerance: f64| {

@@ -34,7 +34,8 @@ impl GlmFit {
         self.with_fitted_rows(x.lend("x")?.view(), y.lend_target()?.view(), |dataset, _| {
             let job = Job::of_rows(self.options(), dataset);
             let likelihood = Likelihood::of(self.own_family(), dataset, job.least_squares())?;
-            let (loss, scale) = (likelihood.family.loss(), likelihood.prior_scale(self.options()));
+            let (loss, scale) =
+                (likelihood.family.newton_loss(), likelihood.prior_scale(self.options()));
             let newton = match self.details.criterion {
                 Criterion::Posterior(Some(alpha)) => {
                     with_prior(likelihood.newton(&loss), alpha, &scale)

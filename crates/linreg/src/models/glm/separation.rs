@@ -26,7 +26,7 @@ pub(crate) const STEPS_BETWEEN_CHECKS: usize = 12;
 pub(crate) const SUSPICIOUS: f64 = 1e-2;
 
 /// A linear predictor of this size gives a mean within rounding of the end of its range.
-const AS_GOOD_AS_INFINITE: f64 = 40.0;
+pub(super) const AS_GOOD_AS_INFINITE: f64 = 40.0;
 
 /// The source rows that are separated, and the coefficients that run to infinity, each in order.
 #[derive(Default)]
@@ -117,22 +117,41 @@ fn reduced(summary: &Summary, problem: Problem<'_>) -> Result<(Factorization, Es
     Ok((factorization, zero))
 }
 
-/// The dependences that hold among `some` rows but not among `all`, each with its null vector in
-/// the units of `all`.
-fn null_vectors<'a>(
-    some: &'a Factorization,
-    all: &Factorization,
-    zero: &Estimate,
-) -> Vec<(&'a Relation, Estimate)> {
+/// A direction that moves none of some rows.
+struct NullVector {
+    /// The dependent column, whose slope is 1.
+    column: usize,
+    direction: Estimate,
+    /// The largest move of a row that rounding could explain.
+    floor: f64,
+}
+
+/// The dependences that hold among `some` rows but not among `all`, in the units of `all`.
+fn null_vectors(some: &Factorization, all: &Factorization, zero: &Estimate) -> Vec<NullVector> {
+    let sample = &some.sample;
     let is_new = |relation: &&Relation| all.dependence.columns().all(|own| own != relation.column);
-    let vector = |relation: &'a Relation| {
+    let vector = |relation @ Relation { column, terms, slack }: &Relation| {
         let mut vector = zero.clone();
-        vector.slopes[relation.column] = Dd::ONE;
-        relation.terms.iter().for_each(|&(j, share)| vector.slopes[j] = -share);
-        if relation.involves_intercept(&some.sample) {
-            vector.intercept = -relation.defect(&some.sample.means);
+        vector.slopes[*column] = Dd::ONE;
+        terms.iter().for_each(|&(j, share)| vector.slopes[j] = -share);
+        let (defect, size) = (
+            relation.defect(&sample.means),
+            terms.iter().map(|(j, share)| (share.hi * sample.means[*j].hi).abs()),
+        );
+        let noise = 1e-13 * size.sum::<f64>() + slack / sample.weight.hi.sqrt();
+        if sample.has_intercept() && defect.hi.abs() > noise {
+            vector.intercept = -defect;
         }
-        (relation, vector.converted(&some.sample, &all.sample, Unit::ONE))
+        // A column that is zero in these rows has an arbitrary unit, which must not reach the others.
+        let unit = all.sample.unit(*column) / sample.unit(*column);
+        NullVector {
+            column: *column,
+            direction: Estimate {
+                exponent: zero.exponent,
+                ..vector.converted(sample, &all.sample, unit)
+            },
+            floor: LENIENCY * slack / unit,
+        }
     };
     some.dependence.relations.iter().filter(is_new).map(vector).collect()
 }
@@ -157,23 +176,18 @@ impl<'a> Recession<'a> {
         let (engine, (all, zero)) = (problem.engine, reduced(all, problem)?);
         let summaries =
             pinned.iter().map(|rows| Summary::of(rows, engine)).collect::<Result<Vec<_>>>()?;
-        let (free, floors) = match summaries
-            .into_iter()
-            .reduce(|total, own| total.merged(&own, engine))
-        {
-            Some(summary) => {
-                let (some, _) = reduced(&summary, problem)?;
-                let vectors = null_vectors(&some, &all, &zero);
-                let free = Matrix::from_fn(zero.slopes.len() + 1, vectors.len(), |j, k| {
-                    vectors[k].1.coefficient(j)
-                });
-                (
-                    free,
-                    Vec::from_iter(vectors.iter().map(|(relation, _)| LENIENCY * relation.slack)),
-                )
-            }
-            None => (all.directions(), Vec::new()),
-        };
+        let (free, floors) =
+            match summaries.into_iter().reduce(|total, own| total.merged(&own, engine)) {
+                Some(summary) => {
+                    let (some, _) = reduced(&summary, problem)?;
+                    let vectors = null_vectors(&some, &all, &zero);
+                    let free = Matrix::from_fn(zero.slopes.len() + 1, vectors.len(), |j, k| {
+                        vectors[k].direction.coefficient(j)
+                    });
+                    (free, Vec::from_iter(vectors.iter().map(|own| own.floor)))
+                }
+                None => (all.directions(), Vec::new()),
+            };
         if free.ncols() == 0 {
             return Ok(None);
         }
@@ -197,8 +211,8 @@ impl<'a> Recession<'a> {
         let (some, zero) = reduced(kept, self.problem)?;
         let (mut direction, mut infinite) = (vec![Dd::ZERO; zero.slopes.len() + 1], Vec::new());
         let first = usize::from(!some.sample.has_intercept());
-        for (Relation { column, .. }, vector) in null_vectors(&some, &self.all, &zero) {
-            let share = self.direction.slopes[*column] / vector.slopes[*column];
+        for NullVector { column, direction: vector, .. } in null_vectors(&some, &self.all, &zero) {
+            let share = self.direction.slopes[column];
             for j in (first..direction.len()).filter(|&j| vector.coefficient(j).hi != 0.0) {
                 direction[j] += share * vector.coefficient(j);
                 infinite.push(j - first);

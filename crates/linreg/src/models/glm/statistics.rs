@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use linreg_core::{DesignMatrix, Error, Result};
+use linreg_engine::solve::Factorization;
 
+use super::separation::AS_GOOD_AS_INFINITE;
 use super::{Criterion, GlmDetails, GlmFit};
+use crate::distribution::Predictive;
 use crate::family::{Family, Link, MeanPredictive};
 use crate::fit::{Predictor, Provenance, Shared};
 use crate::inference::{Inference, Inferential, NoiseModel, Test};
@@ -75,9 +78,11 @@ impl GlmFit {
         self.details.statistics.log_likelihood
     }
 
-    /// The rank or, under a prior, the number of coefficients that the data determine.
+    /// The rank of all rows, separated ones included, or under a prior the number of coefficients that
+    /// the data determine.
     pub fn effective_dof(&self) -> f64 {
-        self.prior_precision().map_or(self.rank() as f64, |_| self.details.statistics.effective_dof)
+        let rank = |own: &Factorization| own.parameters() as f64;
+        self.predictor.factorization().map_or(self.details.statistics.effective_dof, rank)
     }
 
     /// The effective degrees of freedom, and 1 more for an estimated dispersion or θ.
@@ -108,7 +113,7 @@ impl GlmFit {
     }
 
     /// The rows of `x` that the model can predict perfectly, in order. They say nothing of the finite
-    /// coefficients, so every statistic leaves them out.
+    /// coefficients, so the errors and the degrees of freedom leave them out.
     pub fn separated_rows(&self) -> &[usize] {
         &self.details.separated
     }
@@ -142,7 +147,8 @@ impl GlmFit {
     }
 
     /// The mean at each row of `x`, with its uncertainty. That is NaN at a row whose linear predictor
-    /// the data do not determine, such as a separated one.
+    /// the data do not determine, such as a separated one. So is the mean of a row that an infinite
+    /// coefficient moves only part of the way to its limit.
     ///
     /// # Errors
     ///
@@ -153,7 +159,14 @@ impl GlmFit {
     ) -> Result<Vec<MeanPredictive>> {
         let (x, family) = (x.lend("x")?, self.own_family());
         let linear = self.predictive_with_noise(x.view(), self.dispersion().sqrt())?;
-        Ok(linear.into_iter().map(|linear| MeanPredictive::new(family, linear)).collect())
+        let of_row = |mut own: Predictive| {
+            let is_partway = own.model_scale.is_nan() && own.mean.abs() < AS_GOOD_AS_INFINITE - 1.0;
+            if is_partway && !self.details.infinite.is_empty() {
+                own.mean = f64::NAN;
+            }
+            MeanPredictive::new(family, own)
+        };
+        Ok(linear.into_iter().map(of_row).collect())
     }
 
     /// The likelihood-ratio test of a `smaller` model of the same family and rows: χ² on the fall in

@@ -10,12 +10,29 @@ use crate::optimize::{MOST_STEPS, Point, TOLERANCE};
 
 impl Likelihood<'_> {
     /// The joint maximum, from that of the Poisson likelihood at `point`.
-    pub(super) fn with_theta(
+    pub(super) fn with_theta(&self, point: Point, robust: Option<&Covariance>) -> Result<Maximum> {
+        const OTHER_START: f64 = 1.0;
+        let first = self.turns_from(point.clone(), f64::INFINITY, robust)?;
+        if first.family.theta() != Some(f64::INFINITY) {
+            return Ok(first);
+        }
+        // The Poisson limit may be only a local maximum, where a few large counts hold the fit.
+        let loss = self.family.at_theta(OTHER_START).newton_loss();
+        let other = self.newton(&loss).descend(Point::at(point.estimate, point.scale), 30, 1e-4);
+        let second = other.and_then(|own| self.turns_from(own.point, OTHER_START, robust));
+        let is_better =
+            |own: &Maximum| own.statistics.log_likelihood > first.statistics.log_likelihood + 1e-6;
+        Ok(second.ok().filter(is_better).unwrap_or(first))
+    }
+
+    /// The local maximum that the turns reach from a `point` that suits `theta`.
+    fn turns_from(
         &self,
         mut point: Point,
+        mut theta: f64,
         robust: Option<&Covariance>,
     ) -> Result<Maximum> {
-        let (mut theta, poisson) = (f64::INFINITY, self.family.loss());
+        let poisson = self.family.newton_loss();
         let mut predictions = self.newton(&poisson).predictions(&point.estimate)?;
         let mut change = 1.0_f64;
         for _ in 0..MOST_STEPS {
@@ -30,7 +47,7 @@ impl Likelihood<'_> {
             theta = found;
 
             let family = self.family.at_theta(theta);
-            let loss = family.loss();
+            let loss = family.newton_loss();
             let newton = self.newton(&loss);
             let mut start = Point::at(point.estimate.clone(), point.scale);
             if change > 1.0 && theta < 1.0 {

@@ -93,9 +93,9 @@ impl MultinomialOptions {
             route: information.sample.route,
             ..contest.factorization.sample.clone()
         };
-        let null_deviance = rows.null_deviance(&kept) / joint.root_unit().squared();
+        let null_deviance = rows.null_deviance() / joint.root_unit().squared();
         let details = MultinomialDetails {
-            effective_dof: prior.map_or(information.parameters() as f64, |(_, dof)| dof),
+            effective_dof: prior.map_or(contest.factorization.parameters() as f64, |(_, dof)| dof),
             information: Arc::new((information, estimates.swap_remove(0))),
             sandwich: sandwich.map(Arc::new),
             prior_precision: prior.map(|(alpha, _)| alpha),

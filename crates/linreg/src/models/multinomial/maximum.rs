@@ -52,10 +52,10 @@ impl Observations<'_> {
         }
     }
 
-    /// The deviance of some `rows` under their classes' shares, or equal ones if there is no intercept.
-    pub fn null_deviance(&self, rows: &[usize]) -> f64 {
+    /// The deviance of the rows under their classes' shares, or equal ones if there is no intercept.
+    pub fn null_deviance(&self) -> f64 {
         let mut totals = vec![0.0; self.classes];
-        rows.iter().for_each(|&row| totals[self.observed[row]] += self.weights[row]);
+        (0..self.observed.len()).for_each(|row| totals[self.observed[row]] += self.weights[row]);
         let weight: f64 = totals.iter().sum();
         let odds =
             |total: f64| if self.options.intercept { weight / total } else { self.classes as f64 };

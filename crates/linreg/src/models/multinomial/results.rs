@@ -51,7 +51,7 @@ impl MultinomialFit {
         -self.deviance() / 2.0
     }
 
-    /// The rank or, under a prior, the number of coefficients that the data determine.
+    /// The rank of all rows, separated ones included, or under a prior the number of coefficients that the data determine.
     pub fn effective_dof(&self) -> f64 {
         self.details.effective_dof
     }

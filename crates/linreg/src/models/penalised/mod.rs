@@ -193,9 +193,10 @@ impl<N: Norm> PenalisedOptions<N> {
             Some(Criterion::Generalized) => {
                 ("generalized", "needs normal noise; with a family, choose λ by folds")
             }
-            _ if family.estimates_theta() => {
-                ("θ", "is not estimated under a penalty; give it, as in negative_binomial_with")
-            }
+            _ if family.estimates_theta() => (
+                "θ",
+                "is not estimated under a penalty; give it, by negative_binomial_with or --theta",
+            ),
             _ if job.options.method != Method::Auto => {
                 ("the method", "must be Method::Auto for a penalty with a family")
             }

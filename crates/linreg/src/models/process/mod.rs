@@ -20,10 +20,11 @@ use linreg_engine::source::WideRows;
 
 pub use self::fit::ProcessFit;
 pub use self::kernel::AnyKernel;
+#[cfg(feature = "serde")]
 pub(crate) use self::kernel::{
-    Constant, Kernel, Linear, Matern32, Matern52, Parameter, Periodic, Product, SquaredExponential,
-    Sum,
+    Constant, Linear, Matern32, Matern52, Periodic, Product, SquaredExponential, Sum,
 };
+pub(crate) use self::kernel::{Kernel, Parameter};
 use self::points::Points;
 use self::setting::{ColumnMap, Setting};
 use self::tuning::{JITTER, Search};

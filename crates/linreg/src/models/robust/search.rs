@@ -5,7 +5,7 @@
 //! median resists wild targets. Least squares on the rows nearest the centre of the features, of the
 //! whitened features or of the targets finds the way where columns are too many for a clean subset.
 
-use linreg_core::{Matrix, Result, norm};
+use linreg_core::{Error, Matrix, Result, norm};
 use linreg_engine::parallel::map_if_worthwhile;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -40,6 +40,8 @@ pub(super) fn finalists(walk: &Walk<'_>, subsamples: usize, seed: u64) -> Result
     let draws = Draws::new(&sample.frequencies, &mut rng);
 
     let targets = rows.design.targets(&sample.rows);
+    check_resolved("x", &features, 1e11, &sample, walk)?;
+    check_resolved("y", &targets, 1e250, &sample, walk)?;
     let mut starts = vec![Start::Median];
     starts.extend([&features, &sampled.z, &targets].map(Start::Centre));
     starts.extend((0..HEATS.min(subsamples)).map(|heat| Start::Random {
@@ -51,6 +53,33 @@ pub(super) fn finalists(walk: &Walk<'_>, subsamples: usize, seed: u64) -> Result
     let in_scaled_units =
         |own: Candidate<'_>| own.step.iter().map(|entry| entry * walk.scale).collect();
     Ok(best_distinct(winners, walk.reach()).into_iter().map(in_scaled_units).collect())
+}
+
+/// Refuses a cell that is beyond `most`, both in size and in multiples of its column's median absolute
+/// deviation. Beside it, rounding would hide how the other rows differ.
+fn check_resolved(
+    argument: &'static str,
+    columns: &Matrix,
+    most: f64,
+    sample: &RowSample,
+    walk: &Walk<'_>,
+) -> Result<()> {
+    for (column, cells) in columns
+        .columns()
+        .enumerate()
+        .filter(|(_, cells)| cells.iter().any(|cell| cell.abs() > most))
+    {
+        let centre = *cells.to_vec().select_nth_unstable_by(cells.len() / 2, f64::total_cmp).1;
+        let deviations = Vec::from_iter(cells.iter().map(|cell| cell - centre));
+        let spread = median_size(&deviations, Some(&sample.frequencies));
+        if let Some(i) = deviations.iter().position(|own| spread > 0.0 && own.abs() > most * spread)
+        {
+            let row = walk.rows.design.source_rows(&sample.rows)[i];
+            let expected = "a value that MM regression can tell from infinity; mark it as missing";
+            return Err(Error::BadEntry { argument, row, column, value: cells[i], expected });
+        }
+    }
+    Ok(())
 }
 
 fn gather<'a>(walk: &Walk<'a>, sample: &'a RowSample) -> Result<SampledRows<'a>> {

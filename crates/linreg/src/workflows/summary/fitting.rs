@@ -57,7 +57,7 @@ impl<E: Estimator> Model<E> {
     ///
     /// # Errors
     ///
-    /// As for [`fit_stats`](Self::fit_stats).
+    /// As for `fit_stats`.
     pub fn fit_many_stats(&self, stats: &SufficientStats) -> Result<Fits<E::Details>> {
         self.with_summary(stats, |job| self.estimator.fit(job)).map(Fits)
     }
@@ -98,7 +98,7 @@ impl<N: Norm> Model<PenalisedOptions<N>> {
     ///
     /// # Errors
     ///
-    /// As for [`fit_stats`](Self::fit_stats).
+    /// As for `fit_stats`.
     pub fn path_stats(&self, stats: &SufficientStats) -> Result<Path<N>> {
         self.with_summary(stats, |job| self.estimator.path(job))
     }

@@ -9,7 +9,6 @@ use super::super::criterion::Factored;
 use super::super::problem::Problem;
 use super::super::sums::Sums;
 use super::super::uncertainty::Uncertainty;
-use super::curvature::newton_loss;
 use super::{Laplace, Setting};
 use crate::optimize::Loss;
 use crate::optimize::working::reweighting;
@@ -149,13 +148,13 @@ impl Laplace<'_> {
         const ROUNDING: f64 = 1e-6;
         const MOST_HALVINGS: i32 = 50;
         let failure = |steps| Error::NotConverged { what: "penalised IRLS", steps, advice: ADVICE };
-        let (loss, of_steps) = (setting.family.loss(), newton_loss(setting.family));
+        let (loss, of_steps) = (setting.family.loss(), setting.family.newton_loss());
         let (mut objective, mut step_before) = (self.objective(&loss, &iterate), f64::INFINITY);
         if !objective.is_finite() {
             return Err(failure(0));
         }
         for steps in 0..effort.most_steps {
-            let problem = self.working_problem(&*of_steps, &iterate.linear)?;
+            let problem = self.working_problem(&of_steps, &iterate.linear)?;
             let solved = self.solve(&problem, setting)?;
             let step = self.distance(&iterate.linear, &solved.iterate.linear);
             if step <= effort.tolerance || (step < ROUNDING && step > 0.95 * step_before) {
