@@ -1,18 +1,19 @@
 //! Likelihoods with several maxima, links that leave the range, and separation in odd units.
 
-use linreg::{Family, Glm, Link, Mm, NamedColumns, Weighted};
+use linreg::{Family, Glm, Link, Mm, NamedColumns, Ols, Weighted};
 
 use super::read;
 use crate::support::*;
 
-/// Scoring from zero in R reaches these coefficients. A lower maximum has a negative last one.
+/// The coefficients are from R's `optim` on the corrected likelihood, which is −84.83 there. It has
+/// other maxima of −85.80 and −98.81, and the last has a negative slope.
 #[test]
-fn firths_correction_finds_the_higher_of_two_maxima() {
+fn firths_correction_finds_the_highest_of_several_maxima() {
     let fit = Glm::logistic()
         .firth()
         .fit_formula("card ~ share + expenditure", &read("CreditCard.csv"))
         .unwrap();
-    assert_digits(&fit.coefficients(), &[-2.700854, 340.0011, 1.398728], 5.0);
+    assert_digits(&fit.coefficients(), &[-2.90759288, 616.085756, 11.6986907], 6.0);
     assert!(fit.to_string().contains(r#"the probability of "yes", against "no""#), "{fit}");
 }
 
@@ -63,6 +64,12 @@ fn a_separating_column_may_be_large_and_its_rows_weighted() {
         let new = fit.predictive(&[size, size / 100.0]).unwrap();
         assert!(new[0].mean() < 1e-16 && new[1].mean().is_nan());
     }
+}
+
+#[test]
+fn a_column_of_zeros_under_weights_takes_any_new_value() {
+    let fit = Ols::new().fit(&[0.0; 3], &Weighted::precision(&[1, 2, 4], &[1, 2, 1])).unwrap();
+    assert_close(&fit.predict(&[1e9, 1e100]).unwrap(), &[2.25; 2]);
 }
 
 #[test]

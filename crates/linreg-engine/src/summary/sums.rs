@@ -42,7 +42,7 @@ impl ScaledSums {
     ) -> Result<Self> {
         let dataset = source.dataset();
         // Each new shift gains some 14 digits on the mean.
-        let (mut shifts_left, mut may_lift) = (24, source.weight_kind().is_some());
+        let (mut shifts_left, mut unlifted) = (24, None::<Scaling>);
         let sparse = source.sparse().filter(|_| matches!(summation, Summation::Extended));
         let is_fixed = sparse.map(|sparse| sparse.is_fixed(dataset));
         // A shift would fill in the zeros of a sparse column.
@@ -82,7 +82,10 @@ impl ScaledSums {
                     {
                         shifts_left -= 1;
                         sums.centred_scaling()
-                    } else if !sums.is_in_range(may_vanish) && std::mem::take(&mut may_lift) {
+                    } else if let Some(unlifted) = unlifted {
+                        return Ok(sums.with_zeros_in(&unlifted));
+                    } else if source.weight_kind().is_some() && !sums.is_in_range(may_vanish) {
+                        unlifted = Some(sums.scaling.clone());
                         sums.lifted_scaling()
                     } else {
                         return Ok(sums);
@@ -216,6 +219,16 @@ impl ScaledSums {
             *map = Affine { scale, offset: map.offset.scaled(scale / map.scale) };
         }
         scaling
+    }
+
+    /// Gives each column of zeros its scale in `other`. A lifted one would make new rows overflow.
+    fn with_zeros_in(mut self, other: &Scaling) -> Self {
+        for (j, map) in other.maps.iter().enumerate() {
+            if self.magnitude(j) == 0.0 {
+                self.scaling.maps[j].scale = map.scale;
+            }
+        }
+        self
     }
 
     /// Roughly the sum of squares of column `j` before its shift.
