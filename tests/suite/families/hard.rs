@@ -13,7 +13,7 @@ fn firths_correction_finds_the_highest_of_several_maxima() {
         .firth()
         .fit_formula("card ~ share + expenditure", &read("CreditCard.csv"))
         .unwrap();
-    assert_digits(&fit.coefficients(), &[-2.90759288, 616.085756, 11.6986907], 6.0);
+    assert_digits(fit.coefficients(), &[-2.90759288, 616.085756, 11.6986907], 6.0);
     assert!(fit.to_string().contains(r#"the probability of "yes", against "no""#), "{fit}");
 }
 
@@ -33,7 +33,7 @@ fn an_identity_link_reaches_its_maximum_and_predicts_no_negative_mean() {
     let model = Glm::new(Family::gamma().link(Link::Identity));
     let fit =
         model.fit_formula("wage ~ education + experience + gender", &read("CPS1985.csv")).unwrap();
-    assert_digits(&fit.coefficients(), &[-3.316581, 0.720133, 0.09351509, 2.260073], 5.5);
+    assert_digits(fit.coefficients(), &[-3.316581, 0.720133, 0.09351509, 2.260073], 5.5);
 
     let new = NamedColumns::new()
         .numbers("education", &[12, 0])
