@@ -187,3 +187,14 @@ fn bad_options_are_named() {
     assert_says(Mm::new().subsamples(0).fit(&X, &Y), "subsamples is 0; expected 1 to");
     assert_says(Mm::new().fit(&X, &Weighted::counts(&Y, &[0.1; 5])), "counts must add up");
 }
+
+#[test]
+fn a_wild_target_does_not_inflate_the_stated_digits() {
+    let x = Vec::from_iter((0..50).map(f64::from));
+    let mut y = Vec::from_iter(x.iter().map(|x| 2.0 * x + (7.0 * x).sin()));
+    let mut digits = |wild: f64| {
+        y[3] = wild;
+        linreg::Huber::new().fit(&x, &y).unwrap().digits()
+    };
+    assert!((digits(1e37) - digits(1e3)).abs() < 1.0);
+}

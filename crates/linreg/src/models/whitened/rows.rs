@@ -253,7 +253,13 @@ impl<'a> WhitenedRows<'a> {
     }
 
     fn terms(&self) -> TermSizes {
-        self.estimate.term_sizes(&self.factorization.sample, &spreads(self.factorization))
+        // A wild target must not inflate the spread that errors are relative to.
+        let sample = &self.factorization.sample;
+        let total = match sample.weight.hi * (10.0 * self.typical_target).powi(2) {
+            most if self.typical_target > 0.0 => self.estimate.total.min(most),
+            _ => self.estimate.total,
+        };
+        Estimate { total, ..self.estimate.clone() }.term_sizes(sample, &spreads(self.factorization))
     }
 
     /// The sum, in raw units, of a `loss` of the residuals that is homogeneous of this `degree`.
