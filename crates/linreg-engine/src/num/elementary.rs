@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn both_agree_with_the_standard_library_over_the_whole_range() {
-        for share in golden_sequence(20_000) {
+        for share in golden_sequence(20_000).into_iter().map(|own| own + 0.4) {
             for x in [1500.0 * share - 750.0, 4.0 * share - 2.0, 1e-9 * share] {
                 assert_close(exp(x), x.exp());
                 assert_close(ln(x.exp()), x.exp().ln());
