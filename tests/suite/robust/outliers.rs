@@ -192,9 +192,10 @@ fn bad_options_are_named() {
 fn a_wild_target_does_not_inflate_the_stated_digits() {
     let x = Vec::from_iter((0..50).map(f64::from));
     let mut y = Vec::from_iter(x.iter().map(|x| 2.0 * x + (7.0 * x).sin()));
-    let mut digits = |wild: f64| {
-        y[3] = wild;
-        linreg::Huber::new().fit(&x, &y).unwrap().digits()
-    };
-    assert!((digits(1e37) - digits(1e3)).abs() < 1.0);
+    y[3] = 1e37;
+    let fit = linreg::Huber::new().fit(&x, &y).unwrap();
+    let [x, y] = [x, y].map(|own| Vec::from_iter(own.into_iter().rev()));
+    assert_digits(linreg::Huber::new().fit(&x, &y).unwrap().slopes(), fit.slopes(), fit.digits());
+    // The search for the scale stops at 13 digits, so the slopes cannot have them all.
+    assert!(fit.digits() < 15.0, "{fit}");
 }

@@ -125,8 +125,10 @@ impl Shape {
         match self.stepped(steps, backend) {
             Self::Effects(root) if root.ncols() > 1 && !steps.contains(&f64::NEG_INFINITY) => {
                 let (axes, lengths) = left_singular(&root, backend)?;
+                // Each column keeps its sign, so that derivatives from before a short step still hold.
+                let sign = |j: usize| dot(axes.column(j), root.column(j));
                 Ok(Self::Effects(Matrix::from_fn(root.ncols(), root.ncols(), |i, j| {
-                    axes[(i, j)] * lengths[j]
+                    axes[(i, j)] * lengths[j].copysign(sign(j))
                 })))
             }
             shape => Ok(shape),
